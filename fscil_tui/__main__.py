@@ -1,0 +1,3 @@
+from fscil_tui.cli import main
+
+main()

@@ -1,0 +1,14 @@
+"""Networks from images to feature vectors. Their settings load without torch."""
+
+from fscil_tui.backbones.settings import Backbone
+from fscil_tui.components import Registry
+
+BACKBONES: Registry[Backbone] = Registry(
+    "fscil_tui.backbones",
+    {
+        "resnet12": "fscil_tui.backbones.settings:ResNet12",
+        "resnet20": "fscil_tui.backbones.settings:ResNet20",
+    },
+)
+
+__all__ = ["BACKBONES", "Backbone"]

@@ -1,0 +1,63 @@
+"""The two small residual networks of the FSCIL literature."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+LEAK = 0.1
+
+
+class Residual(nn.Module):
+    def __init__(self, body: nn.Module, shortcut: nn.Module, after: nn.Module) -> None:
+        super().__init__()
+        self.body, self.shortcut, self.after = body, shortcut, after
+
+    def forward(self, images: Tensor) -> Tensor:
+        output: Tensor = self.after(self.body(images).add_(self.shortcut(images)))
+        return output
+
+
+class GlobalAverage(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.float().mean(dim=(2, 3))
+
+
+def resnet20(widths: Sequence[int]) -> nn.Module:
+    width = widths[0]
+    layers = [*_normed_convolution(3, width), nn.ReLU(inplace=True)]
+    for stage_width in widths:
+        for _ in range(3):
+            stride = 1 if stage_width == width else 2
+            body = nn.Sequential(
+                *_normed_convolution(width, stage_width, stride=stride),
+                nn.ReLU(inplace=True),
+                *_normed_convolution(stage_width, stage_width),
+            )
+            shortcut = _normed_convolution(width, stage_width, 1, stride) if stride == 2 else []
+            layers.append(Residual(body, nn.Sequential(*shortcut), nn.ReLU(inplace=True)))
+            width = stage_width
+    return nn.Sequential(*layers, GlobalAverage())
+
+
+def resnet12(widths: Sequence[int]) -> nn.Module:
+    blocks = []
+    for before, width in zip((3, *widths), widths, strict=False):
+        body = nn.Sequential(
+            *_normed_convolution(before, width),
+            nn.LeakyReLU(LEAK, inplace=True),
+            *_normed_convolution(width, width),
+            nn.LeakyReLU(LEAK, inplace=True),
+            *_normed_convolution(width, width),
+        )
+        shortcut = nn.Sequential(*_normed_convolution(before, width, 1))
+        after = nn.Sequential(nn.LeakyReLU(LEAK, inplace=True), nn.MaxPool2d(2))
+        blocks.append(Residual(body, shortcut, after))
+    return nn.Sequential(*blocks, GlobalAverage())
+
+
+def _normed_convolution(
+    before: int, after: int, kernel: int = 3, stride: int = 1
+) -> list[nn.Module]:
+    convolution = nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False)
+    nn.init.kaiming_normal_(convolution.weight, mode="fan_out", nonlinearity="relu")
+    return [convolution, nn.BatchNorm2d(after)]

@@ -1,0 +1,52 @@
+"""The recipe keys of each backbone."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import Field, PositiveInt
+
+from fscil_tui.components import Component
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Backbone(Component):
+    smallest_image: ClassVar[int] = 1
+
+    @property
+    def title(self) -> str:
+        """The name that tables show."""
+        return self.name
+
+    @abstractmethod
+    def build(self) -> tuple["nn.Module", int]:
+        """A module from N x 3 x H x W images to N x D features, and D."""
+
+
+class ResNet20(Backbone):
+    @property
+    def title(self) -> str:
+        return "ResNet-20"
+
+    def build(self) -> tuple["nn.Module", int]:
+        from fscil_tui.backbones.resnets import resnet20
+
+        widths = (16, 32, 64)
+        return resnet20(widths), widths[-1]
+
+
+class ResNet12(Backbone):
+    smallest_image: ClassVar[int] = 16
+
+    widths: list[PositiveInt] = Field(default=[64, 160, 320, 640], min_length=4, max_length=4)
+
+    @property
+    def title(self) -> str:
+        standard = self.widths == ResNet12.model_fields["widths"].default
+        return "ResNet-12" if standard else f"ResNet-12 (width {self.widths[-1]})"
+
+    def build(self) -> tuple["nn.Module", int]:
+        from fscil_tui.backbones.resnets import resnet12
+
+        return resnet12(self.widths), self.widths[-1]

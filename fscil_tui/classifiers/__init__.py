@@ -1,0 +1,14 @@
+"""Incremental rules on frozen features."""
+
+from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
+from fscil_tui.components import Registry
+
+CLASSIFIERS: Registry[Classifier] = Registry(
+    "fscil_tui.classifiers",
+    {
+        "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
+        "ctrl": "fscil_tui.classifiers.ctrl:Ctrl",
+    },
+)
+
+__all__ = ["CLASSIFIERS", "Classifier", "Learner", "TrainedModel"]

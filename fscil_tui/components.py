@@ -1,0 +1,50 @@
+"""Typed settings, and the registries that find a component's class by its recipe name."""
+
+from difflib import get_close_matches
+from importlib.metadata import EntryPoint, entry_points
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Settings(BaseModel):
+    """A section of a recipe. Strict, because lax mode reads `epochs: true` as 1."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Component(Settings):
+    """A section whose `name` picks the class, and so the other keys."""
+
+    name: str
+
+
+C = TypeVar("C", bound=Component)
+
+
+class Registry(Generic[C]):
+    """Built-in components, plus those in other packages' entry-point `group`."""
+
+    def __init__(self, group: str, built_in: dict[str, str]) -> None:
+        self._group = group
+        self._built_in = built_in
+
+    def names(self) -> list[str]:
+        return sorted({*self._built_in, *entry_points(group=self._group).names})
+
+    def load(self, name: str) -> type[C]:
+        """Import the class called `name`; raise ValueError if there is none."""
+        if name in self._built_in:
+            point = EntryPoint(name, self._built_in[name], self._group)
+        elif name in (installed := entry_points(group=self._group)).names:
+            point = installed[name]
+        else:
+            raise ValueError(f"unknown name {name!r}; {suggest(name, self.names())}")
+        loaded: type[C] = point.load()
+        return loaded
+
+
+def suggest(word: str, valid: list[str]) -> str:
+    """Name the nearest valid word, or all of them when none is near."""
+    near = get_close_matches(word, valid, n=1, cutoff=0.6)
+    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(valid)}"

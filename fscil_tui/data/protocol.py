@@ -1,0 +1,86 @@
+"""The protocol as one array: for each training image, the session that may see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fscil_tui.errors import InputError
+
+Ints = NDArray[np.int64]
+
+BASE = 0
+SPARE = -1  # an image of a novel class that is not one of its shots
+UNUSED = -2  # left out by the recipe
+
+
+@dataclass(frozen=True)
+class Layout:
+    base_classes: int
+    way: int
+    shot: int
+    novel_sessions: int
+
+    def classes_of(self, session: int) -> range:
+        end = self.base_classes + session * self.way
+        return range(0 if session == BASE else end - self.way, end)
+
+
+def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
+    """All images of the base classes, and seeded shots of the others."""
+    random = np.random.default_rng(seed)
+    sessions = np.where(labels < layout.base_classes, BASE, SPARE)
+    for session in range(1, layout.novel_sessions + 1):
+        for label in layout.classes_of(session):
+            rows = np.flatnonzero(labels == label)
+            sessions[random.choice(rows, layout.shot, replace=False)] = session
+    return sessions
+
+
+def redraw_shots(labels: Ints, sessions: Ints, seed: int) -> Ints:
+    """Other shots, as many for each class and in the same sessions."""
+    random = np.random.default_rng(seed)
+    redrawn = sessions.copy()
+    for label in np.unique(labels[sessions > BASE]):
+        rows = np.flatnonzero(labels == label)
+        redrawn[rows] = random.permutation(sessions[rows])
+    return redrawn
+
+
+def limit_per_class(labels: Ints, sessions: Ints, role: int, limit: int | None) -> Ints:
+    """Keep each class's first `limit` images of that role."""
+    if limit is None:
+        return sessions
+    limited = sessions.copy()
+    for label in np.unique(labels[sessions == role]):
+        limited[np.flatnonzero((labels == label) & (sessions == role))[limit:]] = UNUSED
+    return limited
+
+
+def sessions_from_lists(
+    labels: Ints, lists: Sequence[tuple[str, Ints]], layout: Layout, class_names: Sequence[str]
+) -> Ints:
+    """Check each (file name, rows) against the layout; the first is the base session's."""
+    sessions = np.where(labels < layout.base_classes, UNUSED, SPARE)
+    for session, (file, rows) in enumerate(lists):
+        values, repeats = np.unique(rows, return_counts=True)
+        if (repeats > 1).any():
+            raise InputError(f"{file}: image {values[repeats > 1][0]} is listed twice")
+        expected = layout.classes_of(session)
+        counts = np.bincount(labels[rows], minlength=len(class_names))
+        for label, count in enumerate(counts):
+            if label not in expected:
+                wanted = "none" if count else None
+            elif session == BASE:
+                wanted = None if count else "at least one"
+            else:
+                wanted = None if count == layout.shot else str(layout.shot)
+            if wanted:
+                raise InputError(
+                    f"{file}: lists {count} images of class {label} ({class_names[label]}), but "
+                    f"this session takes {wanted}. Restore the list, or remove its folder to "
+                    "download the standard one"
+                )
+        sessions[rows] = session
+    return sessions

@@ -1,0 +1,15 @@
+"""Base-training objectives. Each has its settings, which load without torch, and its head."""
+
+from fscil_tui.components import Registry
+from fscil_tui.methods.settings import Method
+
+METHODS: Registry[Method] = Registry(
+    "fscil_tui.methods",
+    {
+        "baseline": "fscil_tui.methods.baseline:Baseline",
+        "clom": "fscil_tui.methods.clom:Clom",
+        "ctrl": "fscil_tui.methods.ctrl:Ctrl",
+    },
+)
+
+__all__ = ["METHODS", "Method"]

@@ -1,0 +1,35 @@
+"""CLOM: Margin-Based FSCIL with Class-Level Overfitting Mitigation (NeurIPS 2022)."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from fscil_tui.components import Settings
+from fscil_tui.methods.settings import Method, Task
+
+if TYPE_CHECKING:
+    from fscil_tui.methods.head import Head
+
+
+class Margin(Settings):
+    average: float
+    upper: float
+
+
+class Clom(Method):
+    published_as: ClassVar[str | None] = "CLOM"
+
+    temperature: PositiveFloat = 16.0
+    projection_width: PositiveInt = 256
+    negative_margin: Margin = Margin(average=-0.2, upper=-0.5)
+    positive_margin: Margin = Margin(average=0.1, upper=0.2)
+    relation_mapping: bool = True
+    positive_weight: NonNegativeFloat = 1.0
+
+    def part_names(self) -> list[str]:
+        return ["negative", "positive"]
+
+    def build(self, task: Task) -> "Head":
+        from fscil_tui.methods.clom.head import ClomHead
+
+        return ClomHead(self, task)

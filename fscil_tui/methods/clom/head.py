@@ -1,0 +1,42 @@
+"""CLOM's two branches: a negative margin on f, and a positive one on F = g(f)."""
+
+from torch import Tensor, nn
+
+from fscil_tui.methods.clom import Clom, Margin
+from fscil_tui.methods.head import Head, Outcome, Targets
+from fscil_tui.methods.margins import MarginClassifier
+from fscil_tui.methods.settings import Task
+
+
+class ClomHead(Head):
+    def __init__(self, settings: Clom, task: Task) -> None:
+        super().__init__()
+
+        def branch(width: int, margin: Margin) -> MarginClassifier:
+            upper = margin.upper if settings.relation_mapping else margin.average
+            return MarginClassifier(
+                task.base_classes, width, settings.temperature, margin.average, upper
+            )
+
+        width = settings.projection_width
+        linear = nn.Linear(task.feature_width, width, bias=False)
+        # The authors' matrix is stored transposed, so its bound comes from the output width.
+        nn.init.uniform_(linear.weight, -(width**-0.5), width**-0.5)
+        self.projection = nn.Sequential(linear, nn.BatchNorm1d(width), nn.LeakyReLU(0.1))
+        self.negative = branch(task.feature_width, settings.negative_margin)
+        self.positive = branch(width, settings.positive_margin)
+        self.positive_weight = settings.positive_weight
+
+    def start_epoch(self) -> None:
+        self.negative.refresh_margins()
+        self.positive.refresh_margins()
+
+    def forward(self, features: Tensor, targets: Targets) -> Outcome:
+        """Eq. 8."""
+        negative, negative_scores = self.negative(features, targets)
+        positive, positive_scores = self.positive(self.projection(features), targets)
+        losses = {"negative": negative, "positive": self.positive_weight * positive}
+        return Outcome(losses, negative_scores + positive_scores)
+
+    def parts(self, features: Tensor) -> list[Tensor]:
+        return [features, self.projection(features)]

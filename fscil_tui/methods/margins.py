@@ -1,0 +1,44 @@
+"""A cosine classifier with a margin for each pair of classes (CLOM, Eq. 2, 6 and 7)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fscil_tui.methods.head import Targets, class_weights, cosines
+
+
+def relation_margins(weights: Tensor, average: float, upper: float) -> Tensor:
+    """Eq. 7: `average` for classes of average similarity, `upper` for identical ones."""
+    adjacency = cosines(weights, weights)
+    off_diagonal = 1 - torch.eye(len(weights), device=weights.device)
+    mean = (adjacency * off_diagonal).sum() / off_diagonal.sum()
+    return (average + (upper - average) * (adjacency - mean) / (1 - mean)) * off_diagonal
+
+
+class MarginClassifier(nn.Module):
+    """With `upper` equal to `average`, every margin is the same and Eq. 6 is Eq. 2."""
+
+    margins: Tensor
+
+    def __init__(
+        self, classes: int, width: int, temperature: float, average: float, upper: float
+    ) -> None:
+        super().__init__()
+        self.temperature, self.average, self.upper = temperature, average, upper
+        self.weight = class_weights(classes, width)
+        self.register_buffer("margins", torch.empty(classes, classes))
+        self.refresh_margins()
+
+    @torch.no_grad()
+    def refresh_margins(self) -> None:
+        self.margins.copy_(relation_margins(self.weight, self.average, self.upper))
+
+    def forward(self, features: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
+        """The loss of Eq. 6, and the cosines without margins."""
+        scores = cosines(features, self.weight)
+
+        def per_sample(labels: Tensor) -> Tensor:
+            logits = self.temperature * (scores + self.margins[labels])
+            return functional.cross_entropy(logits, labels, reduction="none")
+
+        return targets.mean(per_sample), scores

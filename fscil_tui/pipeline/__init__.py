@@ -1,0 +1,1 @@
+"""From a recipe to a result: the steps that the commands share."""

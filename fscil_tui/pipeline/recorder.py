@@ -1,0 +1,91 @@
+"""Writes what a run does to its events, its log and its status."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from fscil_tui.report.event_lines import line_for
+from fscil_tui.store import FORMAT, liveness
+from fscil_tui.store.events import Event, EventWriter
+from fscil_tui.store.records import Status
+from fscil_tui.store.run import Run
+
+Listener = Callable[[Event], None]
+
+SPARKLINE_POINTS = 16
+STATUS_SECONDS = 0.25
+FREQUENT = ("train", "progress")
+
+
+class Recorder:
+    def __init__(self, run: Run, listener: Listener) -> None:
+        self._run, self._listener = run, listener
+        before = run.status()
+        self._status = Status(
+            state="queued",
+            owner=liveness.owner_of(),
+            **before.model_dump(include={"progress", "epoch", "epochs", "losses", "accuracy"}),
+        )
+        self._status_written = 0.0
+        self._events = EventWriter(run.events_file)
+        self._closed = threading.Event()
+        threading.Thread(target=self._beat, daemon=True).start()
+        self.emit("start", format=FORMAT)
+
+    def emit(self, kind: str, **values: Any) -> None:
+        event = {"kind": kind, "time": round(time.time(), 3), **values}
+        _apply(event, self._status)
+        if kind != "progress":
+            self._events.write(event)
+        if line := line_for(event):
+            self.log(line)
+        if kind not in FREQUENT or time.monotonic() - self._status_written > STATUS_SECONDS:
+            self._status.write(self._run.status_file, durable=kind == "end")
+            self._status_written = time.monotonic()
+        self._listener(event)
+
+    def phase(self, name: str, text: str) -> None:
+        self.emit("phase", name=name, text=text)
+
+    def warn(self, text: str) -> None:
+        self.emit("warning", text=text)
+
+    def log(self, text: str) -> None:
+        with self._run.log_file.open("a", encoding="utf-8") as file:
+            file.write(f"{time.strftime('%H:%M:%S')} {text}\n")
+
+    def close(self) -> None:
+        self._closed.set()
+        self._events.close()
+
+    def _beat(self) -> None:
+        """Shows other hosts that the run lives, also while it compiles or waits."""
+        while not self._closed.wait(liveness.HEARTBEAT_SECONDS):
+            with contextlib.suppress(OSError):
+                os.utime(self._run.status_file)
+
+
+def _apply(event: Event, status: Status) -> None:
+    match event["kind"]:
+        case "device":
+            status.state, status.device = "running", event["device"]
+        case "phase":
+            status.phase, status.seconds_left = event["name"], None
+        case "progress":
+            status.seconds_left = event["seconds_left"]
+        case "train":
+            status.epoch = event["step"] / event["steps_per_epoch"]
+            status.epochs = event["epochs"]
+            status.progress = status.epoch / status.epochs
+            status.seconds_left = event["seconds_left"]
+            # One point for each equal share of the training, the last one still moving.
+            point = min(int(status.progress * SPARKLINE_POINTS), SPARKLINE_POINTS - 1)
+            status.losses = [*status.losses[:point], round(sum(event["losses"].values()), 4)]
+        case "session":
+            status.accuracy = [*status.accuracy[: event["session"]], event["accuracy"]]
+        case "end":
+            status.state, status.message = event["state"], event["message"]
+            status.seconds_left = None

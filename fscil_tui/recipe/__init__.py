@@ -1,0 +1,1 @@
+"""Recipes: the schema, YAML files with `extends`, and KEY=VALUE overrides."""

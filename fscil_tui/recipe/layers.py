@@ -1,0 +1,75 @@
+"""Stacking recipe files and overrides, while remembering where each value came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fscil_tui.errors import InputError
+from fscil_tui.recipe import yaml_text
+
+Tree = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layer:
+    origin: str
+    values: Tree
+
+
+def merge(below: Tree, above: Tree) -> Tree:
+    """Lay `above` over `below`. A section that changes its `name` starts afresh."""
+    merged = dict(below)
+    for key, value in above.items():
+        old = merged.get(key)
+        both_sections = isinstance(old, dict) and isinstance(value, dict)
+        if both_sections and isinstance(old, dict) and not _renames(old, value):
+            merged[key] = merge(old, value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _renames(old: Tree, new: Tree) -> bool:
+    return "name" in old and "name" in new and old["name"] != new["name"]
+
+
+def override_layer(overrides: Sequence[str]) -> Layer:
+    """Gather KEY=VALUE words into one layer, so that their order does not matter."""
+    values: Tree = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        key = key.strip()
+        if not equals or not all(key.split(".")):
+            raise InputError(f"{override!r} is not KEY=VALUE; write it like train.epochs=10")
+        if not text.strip():
+            raise InputError(f"override {key} has no value; write {key}=null to unset it")
+        value = yaml_text.parse(text, f"override {key}")
+        for word in reversed(key.split(".")):
+            value = {word: value}
+        given = flatten(values)
+        for new in flatten(value):
+            if any(f"{new}.".startswith(f"{old}.") or old.startswith(f"{new}.") for old in given):
+                raise InputError(f"override {new} is repeated; keep one")
+        values = merge(values, value)
+    return Layer("override", values)
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Tree:
+    """Map dotted keys to the values at the leaves."""
+    flat: Tree = {}
+    for key, value in tree.items():
+        if isinstance(value, dict) and value:
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def origin_of(key: str, layers: Sequence[Layer]) -> str:
+    """Name the topmost layer that sets `key`, or else the nearest section above it."""
+    while key:
+        for layer in reversed(layers):
+            if any(f"{leaf}.".startswith(f"{key}.") for leaf in flatten(layer.values)):
+                return layer.origin
+        key = key.rpartition(".")[0]
+    return next((layer.origin for layer in reversed(layers) if layer.values), layers[0].origin)

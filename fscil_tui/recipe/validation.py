@@ -1,0 +1,103 @@
+"""Turning stacked layers into a Recipe, or into messages that name the file and the key."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from fscil_tui.components import suggest
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.layers import Layer, Tree, merge, origin_of
+from fscil_tui.recipe.schema import REGISTRIES, Recipe
+
+Problem = tuple[str, str]
+
+
+def validate(layers: Sequence[Layer]) -> Recipe:
+    values: Tree = reduce(merge, (layer.values for layer in layers), {})
+    problems: list[Problem] = []
+    for section in REGISTRIES:
+        values[section] = _build_component(section, values.get(section), problems)
+    try:
+        recipe = Recipe.model_validate(_with_nested_defaults(Recipe, values))
+    except ValidationError as error:
+        problems += (p for p in _explain(error, Recipe, "") if p[0] not in REGISTRIES)
+    if problems:
+        raise InputError(
+            "\n".join(
+                ": ".join(filter(None, (origin_of(key, layers), key, text)))
+                for key, text in dict(problems).items()
+            )
+        )
+    return recipe
+
+
+def _build_component(section: str, values: Any, problems: list[Problem]) -> BaseModel | None:
+    registry = REGISTRIES[section]
+    if not isinstance(values, dict) or not isinstance(values.get("name"), str):
+        names = ", ".join(registry.names())
+        problems.append((section, f"needs {section}.name, one of {names}"))
+        return None
+    try:
+        model: type[BaseModel] = registry.load(values["name"])
+        return model.model_validate(_with_nested_defaults(model, values))
+    except ValidationError as error:
+        problems += _explain(error, model, f"{section}.")
+    except ValueError as error:
+        problems.append((f"{section}.name", str(error)))
+    return None
+
+
+def _with_nested_defaults(model: type[BaseModel], values: Tree) -> Tree:
+    """Setting one key of a nested section keeps the section's other defaults."""
+    filled = dict(values)
+    for key, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel) and isinstance(values.get(key), dict):
+            filled[key] = merge(field.default.model_dump(), values[key])
+    return filled
+
+
+def _explain(error: ValidationError, model: type[BaseModel], prefix: str) -> Iterator[Problem]:
+    alternatives: dict[str, list[str]] = {}
+    for detail in error.errors():
+        path, owner = _walk(model, detail["loc"])
+        key = (prefix + ".".join(path)).rstrip(".")
+        if detail["type"] in ("extra_forbidden", "invalid_key"):
+            yield key, _unknown_key(path, owner, model, prefix)
+        elif detail["type"] == "value_error":
+            yield key, str(detail["ctx"]["error"])
+        elif detail["type"] == "missing":
+            yield key, "is required"
+        elif detail["type"] == "model_type":
+            yield key, f"should be a section of keys, not {detail['input']!r}"
+        else:
+            wanted = alternatives.setdefault(key, [])
+            wanted.append(detail["msg"].removeprefix("Input ").removeprefix("should be "))
+            yield key, f"should be {' or '.join(wanted)}, not {detail['input']!r}"
+
+
+def _walk(
+    model: type[BaseModel], location: Sequence[str | int]
+) -> tuple[list[str], type[BaseModel]]:
+    """Follow a pydantic location through sections, leaving out list indices and union labels."""
+    path: list[str] = []
+    for word in map(str, location):
+        path.append(word)
+        field = model.model_fields.get(word)
+        if field is None or not isinstance(field.default, BaseModel):
+            break
+        model = type(field.default)
+    return path, model
+
+
+def _unknown_key(
+    path: list[str], owner: type[BaseModel], root: type[BaseModel], prefix: str
+) -> str:
+    word = path[-1].rpartition(".")[2]
+    if "." in path[-1]:
+        return "unknown key; in a file, nest keys instead of joining them with dots"
+    for section, field in root.model_fields.items():
+        if isinstance(field.default, BaseModel) and word in type(field.default).model_fields:
+            return f"unknown key; did you mean '{prefix}{section}.{word}'?"
+    return f"unknown key; {suggest(word, list(owner.model_fields))}"

@@ -1,0 +1,1 @@
+"""Metrics, published results and tables."""

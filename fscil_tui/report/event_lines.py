@@ -1,0 +1,40 @@
+"""Events as lines of plain text, for the log and for piped output."""
+
+from fscil_tui.store.events import Event
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+
+
+def training_figures(event: Event) -> str:
+    return (
+        f"loss {sum(event['losses'].values()):.3f}  {event['images_per_second']:,.0f} img/s  "
+        f"{duration(event['seconds_left'])} left"
+    )
+
+
+def line_for(event: Event) -> str | None:
+    """None for events that are too frequent to print."""
+    match event["kind"]:
+        case "phase":
+            return str(event["text"])
+        case "train" if event["step"] % event["steps_per_epoch"] == 0:
+            epoch = event["step"] // event["steps_per_epoch"]
+            return f"epoch {epoch}/{event['epochs']}  {training_figures(event)}"
+        case "preview":
+            figures = " ".join(f"{accuracy:.1f}" for accuracy in event["accuracy"])
+            return f"preview after epoch {event['epoch']} (display only): {figures}"
+        case "session":
+            return (
+                f"session {event['session']}: {event['accuracy']:.2f} on {event['classes']} classes"
+            )
+        case "warning":
+            return f"warning: {event['text']}"
+        case "end":
+            return ": ".join(filter(None, (event["state"], event["message"])))
+    return None

@@ -1,0 +1,13 @@
+"""Run folders and the files in them. docs/store.md gives the format."""
+
+from fscil_tui.errors import InputError
+
+FORMAT = 1
+
+
+def check_format(found: object, path: object) -> None:
+    if isinstance(found, int) and found > FORMAT:
+        raise InputError(
+            f"{path} has store format {found}, and this version reads up to {FORMAT}; "
+            "upgrade fscil-tui"
+        )

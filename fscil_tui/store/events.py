@@ -1,0 +1,54 @@
+"""events.jsonl: one JSON object a line, only ever appended to."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+Event = dict[str, Any]
+
+
+class EventWriter:
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("a+b", buffering=0)
+        if self._file.tell():
+            self._file.seek(-1, 2)
+            if self._file.read(1) != b"\n":  # a killed writer left half a line
+                self._file.write(b"\n")
+
+    def write(self, event: Event) -> None:
+        self._file.write(json.dumps(event, separators=(",", ":")).encode() + b"\n")
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class EventTail:
+    """Reads what has been appended since the last call."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = 0
+        self.behind = False
+
+    def read(self, max_bytes: int = -1) -> list[Event]:
+        """Holds back an unfinished last line, and skips lines that are not events."""
+        try:
+            with self._path.open("rb") as file:
+                file.seek(self._offset)
+                lines = file.readlines(max_bytes)
+                self.behind = bool(file.read(1))
+        except OSError:
+            self.behind = False
+            return []
+        if lines and not lines[-1].endswith(b"\n"):
+            lines.pop()
+        self._offset += sum(map(len, lines))
+        return [event for event in map(_decode, lines) if event is not None]
+
+
+def _decode(line: bytes) -> Event | None:
+    try:
+        event = json.loads(line)
+    except ValueError:
+        return None
+    return event if isinstance(event, dict) and "kind" in event else None

@@ -1,0 +1,97 @@
+"""The JSON files of a run folder."""
+
+import json
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from fscil_tui.errors import InputError
+from fscil_tui.files import write_text
+from fscil_tui.store import FORMAT, check_format
+
+State = Literal["queued", "running", "stopped", "failed", "died", "done", "damaged"]
+LIVE: tuple[State, ...] = ("queued", "running")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            values = json.loads(path.read_bytes())
+            check_format(values.get("format"), path)
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        except OSError as error:
+            cause = str(error.strerror)
+        except (ValueError, AttributeError):
+            cause = "not a JSON object"
+        raise InputError(f"{path} is damaged ({cause})")
+
+    def write(self, path: Path, *, durable: bool = True) -> None:
+        write_text(path, self.model_dump_json(indent=2) + "\n", durable=durable)
+
+
+class RunInfo(Record):
+    """What was asked for. Written once."""
+
+    created: float = Field(ge=0, le=1e11)
+    source: str
+    overrides: list[str] = []
+    dataset: str
+    method: str
+    backbone: str
+    published_as: str | None = None
+    seed: int
+    device: str = "auto"
+    data_folder: str | None = None
+    base_only: bool = False
+    wait_turn: bool = False
+
+
+class Owner(BaseModel):
+    """The process that works on a run. Its start time tells it from a later one with its pid."""
+
+    host: str
+    pid: int = Field(gt=0, lt=2**31)
+    started: float
+
+
+class Status(Record):
+    """A summary of the events so far, so that listing runs needs no event file."""
+
+    state: State
+    owner: Owner | None = None
+    device: str | None = None
+    phase: str = ""
+    progress: float = Field(default=0.0, ge=0, le=1)
+    epoch: float = 0.0
+    epochs: int = 0
+    seconds_left: float | None = None
+    losses: list[float] = []
+    accuracy: list[float] = []
+    message: str = ""
+
+
+class Result(Record):
+    """One evaluation. Accuracies are percentages, one for each session."""
+
+    created: float
+    incremental: dict[str, JsonValue]
+    overrides: list[str] = []
+    marks: list[str] = []
+    base_only: bool = False
+    classes: list[int]
+    accuracy: list[float] = Field(min_length=1)
+    base_accuracy: list[float]
+    novel_accuracy: list[float | None]
+    harmonic_mean: list[float | None]
+    novel_only_accuracy: list[float | None]
+    warnings: list[str] = []
+    seconds: float = 0.0

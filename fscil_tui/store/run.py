@@ -1,0 +1,140 @@
+"""One run's folder."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fscil_tui.errors import InputError
+from fscil_tui.files import write_json
+from fscil_tui.store import FORMAT, liveness
+from fscil_tui.store.records import LIVE, Result, RunInfo, Status
+
+if TYPE_CHECKING:
+    from fscil_tui.store.class_details import ClassDetails
+
+CLAIM_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def info_file(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def recipe_file(self) -> Path:
+        return self.path / "recipe.yaml"
+
+    @property
+    def status_file(self) -> Path:
+        return self.path / "status.json"
+
+    @property
+    def events_file(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def log_file(self) -> Path:
+        return self.path / "log.txt"
+
+    @property
+    def checkpoint_file(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def features_file(self) -> Path:
+        return self.path / "features.h5"
+
+    @property
+    def stop_file(self) -> Path:
+        """Its presence asks the owner to stop, on whichever host that runs."""
+        return self.path / "stop"
+
+    def info(self) -> RunInfo:
+        return RunInfo.read(self.info_file)
+
+    def status(self) -> Status:
+        """Never raises: a run that cannot be read is `damaged`, one without its process `died`."""
+        try:
+            status = Status.read(self.status_file)
+            heartbeat = self.status_file.stat().st_mtime
+            if status.state not in LIVE or liveness.is_alive(status.owner, heartbeat):
+                return status
+            status = Status.read(self.status_file)  # the owner may have just finished
+        except (InputError, OSError) as error:
+            return Status(state="damaged", message=str(error))
+        if status.state in LIVE:
+            status.state, status.seconds_left = "died", None
+            status.message = "its process ended without a word (killed, or out of memory?)"
+        return status
+
+    def provenance(self) -> dict[str, Any]:
+        """Empty until the run has loaded its data."""
+        try:
+            facts = json.loads((self.path / "provenance.json").read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return facts if isinstance(facts, dict) else {}
+
+    def write_provenance(self, facts: dict[str, Any]) -> None:
+        write_json(self.path / "provenance.json", {"format": FORMAT} | facts)
+
+    def result_numbers(self) -> list[int]:
+        stems = (file.stem for file in (self.path / "results").glob("*.json"))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
+
+    def result(self, number: int) -> Result:
+        return Result.read(self._result_file(number))
+
+    def results(self) -> dict[int, Result]:
+        return {number: self.result(number) for number in self.result_numbers()}
+
+    def headline_number(self) -> int | None:
+        """The first result over all sessions: never the best, which would choose on test data."""
+        numbers = self.result_numbers()
+        whole = (number for number in numbers if not self.result(number).base_only)
+        return next(whole, numbers[0] if numbers else None)
+
+    def details_file(self, number: int) -> Path:
+        return self._result_file(number).with_suffix(".npz")
+
+    def add_result(self, result: Result, details: "ClassDetails") -> int:
+        (self.path / "results").mkdir(exist_ok=True)
+        number = max(self.result_numbers(), default=0) + 1
+        while True:
+            try:
+                self.details_file(number).touch(exist_ok=False)  # claims the number
+                break
+            except FileExistsError:
+                number += 1
+        details.write(self.details_file(number))
+        result.write(self._result_file(number))
+        return number
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the only process that trains or removes this run."""
+        from filelock import FileLock, Timeout
+
+        # Outside the run's folder, so that the folder can be removed while it is held.
+        lock = FileLock(self.path.parents[1] / "locks" / f"run-{self.name}")
+        try:
+            lock.acquire(timeout=CLAIM_SECONDS)
+        except Timeout:
+            raise InputError(f"{self.name} is in use by another process; stop it first") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _result_file(self, number: int) -> Path:
+        return self.path / "results" / f"{number}.json"

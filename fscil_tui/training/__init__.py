@@ -1,0 +1,1 @@
+"""The one training loop, with its device set-up and batched augmentation."""

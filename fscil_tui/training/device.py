@@ -1,0 +1,84 @@
+"""Choosing the device, and the precision and compiler that suit it."""
+
+import ctypes
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.schema import Runtime
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    bf16: bool
+
+    def autocast(self) -> torch.autocast:
+        # Cached casts would be frozen into a CUDA graph.
+        return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
+
+    def describe(self) -> dict[str, object]:
+        facts: dict[str, object] = {
+            "device": str(self.device),
+            "device_name": _processor_name(),
+            "precision": "bf16" if self.bf16 else "fp32",
+            "threads": torch.get_num_threads(),
+        }
+        if self.device.type == "cuda":
+            properties = torch.cuda.get_device_properties(self.device)
+            facts |= {"device_name": properties.name, "gpu_uuid": f"GPU-{properties.uuid}"}
+        return facts
+
+
+def candidate_devices(request: str) -> list[str]:
+    """The devices that would satisfy `request`, best first."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    if request in ("auto", "cuda") and gpus:
+        return gpus
+    if request == "auto":
+        return present[:1]
+    if request not in present:
+        raise InputError(f"device {request} is not available here; choose {' or '.join(present)}")
+    return [request]
+
+
+def set_up(name: str, runtime: Runtime) -> Hardware:
+    device = torch.device(name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    elif device.type == "cpu":
+        _keep_freed_memory()
+    bf16 = _has_bf16(device) if runtime.precision == "auto" else runtime.precision == "bf16"
+    return Hardware(device, bf16)
+
+
+def _has_bf16(device: torch.device) -> bool:
+    """Emulated bf16 is slower than fp32, so only native instructions count."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(re.search(r"\b(avx512|amx)_bf16\b", _cpu_info()))
+
+
+def _cpu_info() -> str:
+    return Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
+
+
+def _processor_name() -> str:
+    named = re.search(r"model name\s*: (.+)", _cpu_info())
+    return named[1] if named else platform.processor() or platform.machine()
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning activations to the kernel, which re-faults them in every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(top_pad, 1 << 28)
+        mallopt(mmap_threshold, 1 << 25)

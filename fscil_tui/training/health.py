@@ -1,0 +1,47 @@
+"""Stopping a run that can no longer give a meaningful result."""
+
+import math
+
+import numpy as np
+
+from fscil_tui.classifiers.interface import Floats, unit
+from fscil_tui.errors import RunError
+
+MEND = "Try a lower train.lr or more train.warmup_steps"
+
+
+def check_losses(losses: dict[str, float], epoch: int, lr: float) -> None:
+    for name, value in losses.items():
+        if not math.isfinite(value):
+            raise RunError(
+                f"the {name} loss became {value} in epoch {epoch}, at rate {lr:.3g}. {MEND}"
+            )
+
+
+class CollapseWatch:
+    """Training accuracy that stays at chance, for long enough that it is no slow start."""
+
+    EPOCHS = 5
+    STEPS = 200
+    CHANCE_FACTOR = 1.25
+
+    def __init__(self, classes: int, steps_per_epoch: int) -> None:
+        self.chance = 100 / classes
+        self.patience = max(self.EPOCHS, math.ceil(self.STEPS / steps_per_epoch))
+        self.epochs_at_chance = 0
+
+    def check(self, accuracy: float, epoch: int) -> None:
+        at_chance = accuracy < self.CHANCE_FACTOR * self.chance
+        self.epochs_at_chance = self.epochs_at_chance + 1 if at_chance else 0
+        if self.epochs_at_chance >= self.patience:
+            raise RunError(
+                f"training collapsed: accuracy has been at chance ({accuracy:.1f}%) for "
+                f"{self.patience} epochs, up to epoch {epoch}. {MEND}"
+            )
+
+
+def check_features(features: Floats) -> None:
+    if not np.isfinite(features).all():
+        raise RunError(f"the trained network gives features that are not finite. {MEND}")
+    if np.ptp(unit(features[:: max(1, len(features) // 1000)]), axis=0).max() < 1e-5:
+        raise RunError(f"training collapsed: every image has the same features. {MEND}")

@@ -1,0 +1,121 @@
+"""Base training, for every method."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.protocol import BASE
+from fscil_tui.recipe.schema import Train
+from fscil_tui.schedules import cosine_factor, warmup_factor
+from fscil_tui.training import health, plan
+from fscil_tui.training.acceleration import FastStep, accelerate
+from fscil_tui.training.model import Model, sizes_of
+from fscil_tui.training.step import Step
+
+REPORT_SECONDS = 1.0
+# On a GPU, compiling saves about 5 microseconds an image; below this it costs more than it saves.
+IMAGES_WORTH_COMPILING = 2_000_000
+
+
+@dataclass(frozen=True)
+class Report:
+    """Means over the steps since the last report."""
+
+    step: int
+    losses: dict[str, float]
+    accuracy: float
+    lr: float
+    images_per_second: float
+
+
+def learning_rate(train: Train, step: int, steps_per_epoch: int) -> float:
+    if train.schedule == "cosine":
+        factor = cosine_factor(step, train.epochs * steps_per_epoch, train.final_lr_fraction)
+    else:
+        epoch = step // steps_per_epoch
+        factor = train.decay ** sum(epoch >= round(at * train.epochs) for at in train.milestones)
+    return train.lr * factor * warmup_factor(step, train.warmup_steps)
+
+
+class Trainer:
+    def __init__(self, model: Model, benchmark: Benchmark) -> None:
+        self.model, self.recipe, self.device = model, model.recipe, model.hardware.device
+        rows = np.flatnonzero(benchmark.train_sessions == BASE)
+        self.sizes = sizes_of(benchmark.train_images, len(rows))
+        self.step = Step(
+            model,
+            torch.from_numpy(benchmark.train_images[rows]).to(self.device),
+            torch.from_numpy(benchmark.train_labels[rows]).to(self.device),
+        )
+        full_batches, rest = divmod(len(rows), self.recipe.train.batch_size)
+        # BatchNorm cannot train on a last batch of one image.
+        self.steps_per_epoch = full_batches + (rest > 1)
+        self.images_per_epoch = len(rows) - (rest == 1)
+        self.total_steps = self.recipe.train.epochs * self.steps_per_epoch
+        self.collapse = health.CollapseWatch(benchmark.base_classes, self.steps_per_epoch)
+        self.position = 0
+
+    def accelerated(self, warn: Callable[[str], None]) -> FastStep:
+        runtime, on_cuda = self.recipe.runtime, self.device.type == "cuda"
+        images = self.images_per_epoch * (self.total_steps - self.position) / self.steps_per_epoch
+        pays = on_cuda and images >= IMAGES_WORTH_COMPILING
+        self.model.train()
+        return accelerate(
+            self.step,
+            list({len(rows): rows for rows in self._batches(epoch=0)}.values()),
+            compile_it=pays if runtime.compile == "auto" else runtime.compile,
+            capture_it=on_cuda and runtime.cuda_graph,
+            warn=warn,
+        )
+
+    def epoch(self, run_step: FastStep) -> Iterator[Report]:
+        """Train to the end of the current epoch. The caller may stop at any report."""
+        epoch, first = divmod(self.position, self.steps_per_epoch)
+        started, images, epoch_hits, epoch_images = time.perf_counter(), 0, 0.0, 0
+        self.model.train()
+        if first == 0:
+            self.model.head.start_epoch()
+        for rows in self._batches(epoch)[first:]:
+            lr = learning_rate(self.recipe.train, self.position, self.steps_per_epoch)
+            self.step.lr.fill_(lr)
+            if self.device.type == "cpu":
+                # For heads with dropout: a resumed run then draws what an unbroken one would.
+                torch.default_generator.manual_seed(self.recipe.seed * 1_000_003 + self.position)
+            run_step(rows)
+            self.position += 1
+            images += len(rows)
+            finished = self.position % self.steps_per_epoch == 0
+            if finished or time.perf_counter() - started >= REPORT_SECONDS:
+                report = self._report(images, started, lr)
+                health.check_losses(report.losses, epoch + 1, lr)
+                epoch_hits += report.accuracy * images
+                epoch_images += images
+                yield report
+                started, images = time.perf_counter(), 0
+        self.collapse.check(epoch_hits / epoch_images, epoch + 1)
+
+    def _batches(self, epoch: int) -> tuple[Tensor, ...]:
+        batch_size = self.recipe.train.batch_size
+        table = plan.training_plan(
+            self.recipe.transform, self.sizes, batch_size, self.recipe.seed, epoch
+        )
+        return torch.split(
+            torch.from_numpy(table[: self.images_per_epoch]).to(self.device), batch_size
+        )
+
+    def _report(self, images: int, started: float, lr: float) -> Report:
+        """The only place where training waits for the device."""
+        *losses, accuracy = (self.step.totals / images).tolist()
+        self.step.totals.zero_()
+        return Report(
+            step=self.position,
+            losses=dict(zip(self.step.loss_names, losses, strict=True)),
+            accuracy=100 * accuracy,
+            lr=lr,
+            images_per_second=images / (time.perf_counter() - started),
+        )

@@ -1,0 +1,84 @@
+"""One optimisation step, the same on every device: gather, augment, forward, backward, update."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from fscil_tui.methods.head import Targets
+from fscil_tui.training import plan
+from fscil_tui.training.model import Model
+
+Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
+
+
+class Step:
+    """Everything that changes lives in tensors that stay in place, as a CUDA graph requires."""
+
+    def __init__(self, model: Model, images: Tensor, labels: Tensor) -> None:
+        self.model, self.images, self.labels = model, images, labels
+        device = model.hardware.device
+        self.lr = torch.zeros((), device=device)
+        self.optimizer = self._make_optimizer()
+        self.loss_names = self._probe_loss_names()
+        # Sums over images since they were last read: each loss term, then the accuracy.
+        self.totals = torch.zeros(len(self.loss_names) + 1, device=device)
+
+    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss for these rows of a plan, and what they add to `totals`."""
+        chosen = rows[:, plan.IMAGE].long()
+        inputs, targets = self.model.augmenter.for_training(
+            self.images[chosen], self.labels[chosen], rows
+        )
+        losses, scores = self.model.head(self.model.features(inputs), targets)
+        predictions = scores.argmax(dim=1)
+        accuracy = targets.mean(lambda labels: (predictions == labels).float())
+        terms = torch.stack(list(losses.values()))
+        return terms.sum(), torch.cat([terms.detach(), accuracy[None]]) * len(rows)
+
+    def __call__(self, rows: Tensor, forward: Forward) -> None:
+        loss, sums = forward(rows)
+        torch.autograd.backward(loss)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.totals += sums.detach()
+
+    def state(self) -> dict[str, Tensor]:
+        """The live tensors that a checkpoint must hold."""
+        momenta = {
+            f"momentum.{name}": self.optimizer.state[parameter]["momentum_buffer"]
+            for name, parameter in self.model.named_parameters()
+            if parameter.requires_grad
+        }
+        return self.model.state_dict(prefix="model.") | momenta
+
+    @torch.no_grad()
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        for name, tensor in self.state().items():
+            tensor.copy_(saved[name])
+
+    def _make_optimizer(self) -> torch.optim.SGD:
+        train = self.model.recipe.train
+        undecayed = set(self.model.head.undecayed())
+        trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        groups = [
+            {"params": [p for p in trained if p not in undecayed]},
+            {"params": [p for p in trained if p in undecayed], "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.SGD(
+            [group for group in groups if group["params"]],
+            lr=self.lr,
+            momentum=train.momentum,
+            nesterov=train.nesterov,
+            weight_decay=train.weight_decay,
+            fused=True,
+        )
+        # SGD treats a first step without buffers specially, and a graph would freeze that branch.
+        for parameter in trained:
+            optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return optimizer
+
+    @torch.no_grad()
+    def _probe_loss_names(self) -> list[str]:
+        features = torch.ones(2, self.model.feature_width, device=self.labels.device)
+        return list(self.model.head.eval()(features, Targets(self.labels[:2])).losses)

@@ -1,0 +1,60 @@
+"""The `fscil` command. Verbs import what they need when called, so that --help is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fscil_tui import __version__
+from fscil_tui.cli import compare, dashboard, data, evaluate, recipes, remove, run, runs, show, stop
+from fscil_tui.cli.common import tell
+from fscil_tui.cli.resume import resume
+from fscil_tui.errors import InputError, RunError
+
+app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
+app.command()(run.run)
+app.command()(resume)
+app.command()(stop.stop)
+app.command("eval")(evaluate.evaluate)
+app.command()(compare.compare)
+app.command()(runs.runs)
+app.command()(show.show)
+app.command("rm")(remove.remove)
+app.command()(dashboard.dashboard)
+app.add_typer(recipes.app, name="recipes")
+app.add_typer(data.app, name="data")
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    store: Annotated[Path | None, typer.Option(help="The store, for any command.")] = None,
+    data: Annotated[Path | None, typer.Option(help="The data folder, for any command.")] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Train, evaluate and compare few-shot class-incremental learners.
+
+    Without a command, opens the dashboard. A first run: fscil run digits/clom
+    """
+    if version:
+        print(f"fscil {__version__}")
+        raise typer.Exit
+    for variable, folder in (("FSCIL_STORE", store), ("FSCIL_DATA", data)):
+        if folder is not None:
+            os.environ[variable] = str(folder)
+    if context.invoked_subcommand is None:
+        app(["dashboard"], prog_name="fscil")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="fscil")
+    except (InputError, RunError) as error:
+        tell(f"error: {error}", "red")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        tell(f"error: {cause}", "red")
+        sys.exit(2)

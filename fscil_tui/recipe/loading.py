@@ -47,10 +47,6 @@ def load_recipe(reference: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     return validate([*_file_layers(locate(str(reference))), override_layer(overrides)])
 
 
-def with_overrides(recipe: Recipe, overrides: Sequence[str]) -> Recipe:
-    return validate([Layer("recipe", recipe.model_dump()), override_layer(overrides)])
-
-
 def recipe_text(recipe: Recipe) -> str:
     return yaml_text.dump(recipe.model_dump())
 

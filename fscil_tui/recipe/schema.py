@@ -61,7 +61,7 @@ class Train(Settings):
     nesterov: bool = True
     weight_decay: NonNegativeFloat = 5e-4
     schedule: Literal["milestones", "cosine"] = "cosine"
-    milestones: list[Fraction] = [0.6, 0.7]
+    milestones: list[Fraction] = Field(default=[0.6, 0.7])
     decay: Fraction = 0.1
     final_lr_fraction: Fraction = 0.0
     warmup_steps: NonNegativeInt = 0

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from fscil_tui.components import suggest
+from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.layers import Layer, Tree, merge, origin_of
 from fscil_tui.recipe.schema import REGISTRIES, Recipe
@@ -23,14 +24,27 @@ def validate(layers: Sequence[Layer]) -> Recipe:
         recipe = Recipe.model_validate(_with_nested_defaults(Recipe, values))
     except ValidationError as error:
         problems += (p for p in _explain(error, Recipe, "") if p[0] not in REGISTRIES)
-    if problems:
-        raise InputError(
-            "\n".join(
-                ": ".join(filter(None, (origin_of(key, layers), key, text)))
-                for key, text in dict(problems).items()
-            )
-        )
+    _refuse(problems, layers)
     return recipe
+
+
+def validate_data_source(name: str, overrides: Layer) -> DataSource:
+    """The `data` section alone, for commands that take a data set instead of a recipe."""
+    layers = [Layer("data set", {"data": {"name": name}}), overrides]
+    problems = [(key, "only data.* keys apply here") for key in overrides.values if key != "data"]
+    source = _build_component("data", merge(layers[0].values, overrides.values)["data"], problems)
+    _refuse(problems, layers)
+    assert isinstance(source, DataSource)
+    return source
+
+
+def _refuse(problems: list[Problem], layers: Sequence[Layer]) -> None:
+    lines = [
+        ": ".join(filter(None, (origin_of(key, layers), key, text)))
+        for key, text in dict(problems).items()
+    ]
+    if lines:
+        raise InputError("\n".join(lines))
 
 
 def _build_component(section: str, values: Any, problems: list[Problem]) -> BaseModel | None:

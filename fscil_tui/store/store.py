@@ -22,7 +22,7 @@ _FORBIDDEN = re.compile(r'[/\\:*?"<>|@\x00-\x1f\x7f]|^[.\-\s]|[.\s]$')
 def check_name(name: str) -> None:
     if not name or name == "last" or _FORBIDDEN.search(name) or not name.isprintable():
         raise InputError(
-            f"{name!r} cannot name a run: it must not be 'last', hold any of / \\ : * ? \" < > | @, "
+            f"{name!r} cannot name a run: it must not be 'last', hold any of /\\:*?\"<>|@, "
             "start with a dash, or start or end with a dot or a space"
         )
     if len(name.encode()) > MAX_NAME_BYTES:

@@ -1,0 +1,45 @@
+"""What `run` and `resume` do once there is a run: follow it here, or send it to the background."""
+
+import shlex
+
+import typer
+
+from fscil_tui.cli.common import DEFAULT_STORE, print_json, print_result, tell
+from fscil_tui.cli.progress import progress_display
+from fscil_tui.pipeline.execution import execute
+from fscil_tui.pipeline.launching import detach
+from fscil_tui.pipeline.stopping import Stopped
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+
+EXIT_STOPPED = 130
+
+
+def carry_out(store: Store, run: Run, *, in_background: bool, as_json: bool) -> None:
+    if in_background:
+        detach(store, run)
+        tell(f"started in the background; follow it with: {command_for('show', store, run)}")
+        if as_json:
+            print_json({"run": run.name, "state": "queued"})
+        else:
+            print(run.name)
+        return
+    tell(f"run {run.name}", "bold")
+    try:
+        with progress_display() as display:
+            execute(store, run, display.show)
+    except Stopped:
+        tell_how_to_resume(store, run)
+        raise typer.Exit(EXIT_STOPPED) from None
+    number = run.headline_number()
+    assert number is not None
+    print_result(run, number, as_json)
+
+
+def tell_how_to_resume(store: Store, run: Run) -> None:
+    tell(f"stopped; go on with: {command_for('resume', store, run)}")
+
+
+def command_for(verb: str, store: Store, run: Run) -> str:
+    elsewhere = [] if store.path == DEFAULT_STORE.absolute() else ["--store", str(store.path)]
+    return shlex.join(["fscil", verb, run.name, *elsewhere])

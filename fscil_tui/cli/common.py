@@ -1,0 +1,82 @@
+"""Options and output that the verbs share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+if TYPE_CHECKING:
+    from fscil_tui.store.run import Run
+    from fscil_tui.store.store import Store
+
+DEFAULT_STORE = Path("store")
+
+
+def _expand(path: Path | None) -> Path | None:
+    return path and path.expanduser()
+
+
+StoreOption = Annotated[
+    Path,
+    typer.Option("--store", envvar="FSCIL_STORE", callback=_expand, help="Where runs are kept."),
+]
+DataOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--data",
+        envvar="FSCIL_DATA",
+        callback=_expand,
+        help="The folder that holds cifar-100-python/ and index_list/.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+DetachOption = Annotated[bool, typer.Option("--detach", help="Go on in the background.")]
+QueueOption = Annotated[
+    bool, typer.Option("--queue", help="Wait until no other run of this store is on the device.")
+]
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's name, a unique prefix of it, or 'last'.")
+]
+RecipeArgument = Annotated[
+    str, typer.Argument(metavar="RECIPE", help="A YAML file, or a name such as cifar100/clom.")
+]
+OverridesArgument = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="Recipe keys to change, such as train.epochs=10."
+    ),
+]
+
+
+def open_store(path: Path) -> "Store":
+    from fscil_tui.errors import InputError
+    from fscil_tui.store.store import Store
+
+    if path.exists() and not path.is_dir():
+        raise InputError(f"the store {path} is a file; give --store a folder")
+    return Store(path.absolute())
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Prints strings as they are: they often hold users' text."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def tell(message: str, style: str | None = None) -> None:
+    console(stderr=True).print(message, style=style, soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def print_result(run: "Run", number: int, as_json: bool) -> None:
+    from fscil_tui.report.rows import result_row
+    from fscil_tui.report.summaries import result_json, result_table
+
+    if as_json:
+        print_json(result_json(run, number))
+    else:
+        console().print(result_table(result_row(run, number)))

@@ -1,0 +1,15 @@
+import sys
+
+from fscil_tui.cli import common
+from fscil_tui.errors import InputError
+
+
+def dashboard(
+    store_path: common.StoreOption = common.DEFAULT_STORE, data: common.DataOption = None
+) -> None:
+    """Launch, watch and compare runs. The same as `fscil` alone."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("the dashboard needs a terminal; `fscil --help` lists the other commands")
+    from fscil_tui.dashboard.app import Dashboard
+
+    Dashboard(common.open_store(store_path), data).run()

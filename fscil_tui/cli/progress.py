@@ -1,0 +1,70 @@
+"""A run's events on stderr: progress bars on a terminal, plain lines otherwise."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+from fscil_tui.cli.common import console
+from fscil_tui.report.event_lines import duration, line_for, training_figures
+from fscil_tui.store.events import Event
+
+PLAIN_LINE_SECONDS = 15
+
+
+class ProgressDisplay:
+    def __init__(self, bars: Progress) -> None:
+        self._bars = bars
+        self._task = bars.add_task("starting", total=None, figures="")
+        self._last_line = time.monotonic()
+
+    def show(self, event: Event) -> None:
+        kind = event["kind"]
+        if kind == "train":
+            steps = event["steps_per_epoch"]
+            text = f"epoch {-(-event['step'] // steps)}/{event['epochs']}"
+            self._advance(text, event["step"], steps * event["epochs"], training_figures(event))
+        elif kind == "progress":
+            self.show_transfer(event["text"], event["done"], event["total"], event["seconds_left"])
+        elif kind == "phase":
+            self._bars.remove_task(self._task)
+            self._task = self._bars.add_task(event["text"], total=None, figures="")
+        on_the_bar = self._bars.console.is_terminal and kind in ("train", "phase", "session")
+        if kind != "end" and not on_the_bar and (line := line_for(event)):
+            self._print(line)
+
+    def show_transfer(
+        self, text: str, done: int, total: int | None, seconds_left: float | None = None
+    ) -> None:
+        figures = f"{done / total:.0%}" if total else f"{done:,}"
+        left = "" if seconds_left is None else f"  {duration(seconds_left)} left"
+        self._advance(text, done, total, figures + left)
+
+    def _advance(self, text: str, done: int, total: int | None, figures: str) -> None:
+        self._bars.update(
+            self._task, description=text, completed=done, total=total, figures=figures
+        )
+        silent = time.monotonic() - self._last_line
+        if not self._bars.console.is_terminal and silent > PLAIN_LINE_SECONDS:
+            self._print(f"{text} ...  {figures}")
+
+    def _print(self, line: str) -> None:
+        self._bars.console.print(line, soft_wrap=True)
+        self._last_line = time.monotonic()
+
+
+@contextmanager
+def progress_display() -> Iterator[ProgressDisplay]:
+    stderr = console(stderr=True)
+    with Progress(
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TextColumn("{task.fields[figures]}", markup=False),
+        console=stderr,
+        transient=True,
+        refresh_per_second=4,
+        disable=not stderr.is_terminal,
+    ) as bars:
+        yield ProgressDisplay(bars)

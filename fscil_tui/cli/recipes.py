@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fscil_tui.cli import common
+from fscil_tui.errors import InputError
+
+app = typer.Typer(help="Find, print, copy and check recipes.")
+
+
+@app.callback(invoke_without_command=True)
+def default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_recipes()
+
+
+@app.command("list")
+def list_recipes() -> None:
+    """List the bundled recipes."""
+    from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
+    from fscil_tui.report.summaries import plain_table
+
+    table = plain_table()
+    table.add_column("recipe", no_wrap=True, style="bold")
+    table.add_column("description")
+    for name in bundled_names():
+        table.add_row(name, load_recipe(bundled_path(name)).description)
+    common.console().print(table)
+
+
+@app.command()
+def show(recipe: common.RecipeArgument, overrides: common.OverridesArgument = None) -> None:
+    """Print a recipe with every key resolved."""
+    from fscil_tui.recipe.loading import load_recipe, recipe_text
+
+    print(recipe_text(load_recipe(recipe, overrides or [])), end="")
+
+
+@app.command()
+def copy(
+    recipe: common.RecipeArgument,
+    destination: Annotated[Path, typer.Argument(help="A new file, or a folder.")] = Path(),
+) -> None:
+    """Write a recipe, with every key resolved, to a file that you can edit."""
+    from fscil_tui.recipe.loading import load_recipe, recipe_text
+
+    resolved, destination = load_recipe(recipe), destination.expanduser()
+    if destination.is_dir():
+        destination /= f"{resolved.data.name}-{resolved.method.name}.yaml"
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with destination.open("x", encoding="utf-8") as file:
+            file.write(recipe_text(resolved))
+    except FileExistsError:
+        raise InputError(f"{destination} exists; give another destination") from None
+    print(destination)
+
+
+@app.command()
+def check(
+    words: Annotated[list[str], typer.Argument(metavar="RECIPE... [KEY=VALUE]...")],
+) -> None:
+    """Validate recipes without running them."""
+    from fscil_tui.recipe.loading import load_recipe
+
+    overrides = [word for word in words[1:] if "=" in word and not word.endswith((".yaml", ".yml"))]
+    problems = []
+    for reference in (word for word in words if word not in overrides):
+        try:
+            load_recipe(reference, overrides)
+            print(f"{reference}: ok")
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))

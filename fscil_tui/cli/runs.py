@@ -1,0 +1,38 @@
+from fscil_tui.cli import common
+
+
+def runs(
+    as_json: common.JsonOption = False, store_path: common.StoreOption = common.DEFAULT_STORE
+) -> None:
+    """List the runs in the store, oldest first."""
+    from fscil_tui.report.comparison import figure
+    from fscil_tui.report.run_facts import progress_words
+    from fscil_tui.report.summaries import plain_table
+    from fscil_tui.store.listing import Listing
+
+    store = common.open_store(store_path)
+    listings = [Listing.of(run) for run in store.runs()]
+    if as_json:
+        common.print_json(
+            [
+                {"run": each.run.name, "state": each.status.state, "recipe": each.recipe}
+                | {"created": each.created, "progress": each.status.progress}
+                | each.headline()
+                for each in listings
+            ]
+        )
+        return
+    if not listings:
+        common.tell(f"{store.path} holds no runs; start one with: fscil run digits/clom")
+        return
+    table = plain_table()
+    for title in ("run", "recipe"):
+        table.add_column(title, overflow="fold")
+    for title in ("state", "progress"):
+        table.add_column(title, no_wrap=True)
+    for title in ("first", "last", "mean"):
+        table.add_column(title, justify="right", no_wrap=True)
+    for each in listings:
+        words = (each.run.name, each.recipe, each.status.state, progress_words(each.status))
+        table.add_row(*words, *map(figure, each.headline().values()))
+    common.console().print(table)

@@ -1,0 +1,137 @@
+"""Comparisons as Markdown, LaTeX, CSV and JSON. Users' text stays text in each."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Sequence
+
+from fscil_tui.report.comparison import CAVEAT, Comparison, figure
+from fscil_tui.report.rows import Row
+
+_LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # else read as arguments of \\
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "Δ": r"$\Delta$",
+    }
+)
+
+
+def to_markdown(comparisons: Sequence[Comparison]) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+
+    blocks = []
+    for comparison in comparisons:
+        names = comparison.measure_names()
+        lines = [
+            ["method", "backbone", *names, "source"],
+            ["---", "---", *["--:"] * len(names), "---"],
+        ]
+        for row in comparison.rows:
+            label = escape(comparison.label(row))
+            label = f"**{label}**" if row.result else label
+            lines.append([label, escape(row.backbone), *comparison.cells(row), escape(row.source)])
+        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        blocks += [f"### {escape(comparison.title)}", table, *map(escape, comparison.remarks())]
+    return "\n\n".join(blocks) + "\n"
+
+
+def to_latex(comparisons: Sequence[Comparison]) -> str:
+    def escape(text: str) -> str:
+        return text.translate(_LATEX_ESCAPES)
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for comparison in comparisons:
+        names = comparison.measure_names()
+        lines += [
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{escape(comparison.title)}.}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{ll{'r' * len(names)}}}",
+            r"\toprule",
+            line(["Method", "Backbone", *map(escape, names)]),
+            r"\midrule",
+        ]
+        for row in comparison.rows:
+            label = escape(comparison.label(row))
+            label = rf"\textbf{{{label}}}" if row.result else label
+            cells = [cell.replace("-", "$-$") for cell in comparison.cells(row)]
+            lines.append(line([label, escape(row.backbone), *cells]))
+        sources = dict.fromkeys(row.source for row in comparison.rows if not row.result)
+        remarks = comparison.remarks() + ([f"Sources: {'; '.join(sources)}."] if sources else [])
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\par\smallskip\raggedright\footnotesize"]
+        lines += [rf"{escape(remark)}\par" for remark in remarks]
+        lines.append(r"\end{table*}")
+    return "\n".join(lines) + "\n"
+
+
+def to_csv(comparisons: Sequence[Comparison]) -> str:
+    def inert(text: str) -> str:
+        """Spreadsheets run a cell that starts like a formula."""
+        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+    sessions = max((comparison.sessions for comparison in comparisons), default=0)
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(
+        [
+            *("dataset", "name", "kind", "backbone", "venue", "source", "notes"),
+            *(f"s{session}" for session in range(sessions)),
+            *("mean", "last", "drop", "mean_difference", "last_difference"),
+        ]
+    )
+    for row in (row for comparison in comparisons for row in comparison.rows):
+        notes = "; ".join([*row.notes, *(["last epoch"] if row.result else [])])
+        words = [row.dataset, row.name, _kind(row), row.backbone, row.venue, row.source, notes]
+        numbers = [*row.accuracy, *[None] * (sessions - len(row.accuracy))]
+        numbers += [row.mean, row.last, row.drop, row.difference("mean"), row.difference("last")]
+        writer.writerow([*map(inert, words), *map(figure, numbers)])
+    return output.getvalue()
+
+
+def to_json(comparisons: Sequence[Comparison]) -> str:
+    rows = [
+        {
+            "dataset": row.dataset,
+            "name": row.name,
+            "kind": _kind(row),
+            "backbone": row.backbone,
+            "venue": row.venue,
+            "source": row.source,
+            "notes": row.notes,
+            "accuracy": row.accuracy,
+            "mean": row.mean,
+            "last": row.last,
+            "drop": row.drop,
+            "published_as": row.reference.name if row.reference else None,
+            "mean_difference": row.difference("mean"),
+            "last_difference": row.difference("last"),
+        }
+        for comparison in comparisons
+        for row in comparison.rows
+    ]
+    return json.dumps({"rows": rows, "caveat": CAVEAT}, indent=2) + "\n"
+
+
+def _kind(row: Row) -> str:
+    return "run" if row.result else "published"
+
+
+EXPORTS: dict[str, Callable[[Sequence[Comparison]], str]] = {
+    "markdown": to_markdown,
+    "latex": to_latex,
+    "csv": to_csv,
+    "json": to_json,
+}

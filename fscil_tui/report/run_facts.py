@@ -1,0 +1,42 @@
+"""A run's state and origins, in words."""
+
+import time
+from typing import Any
+
+from fscil_tui.recipe.layers import flatten
+from fscil_tui.report.event_lines import duration
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.records import LIVE, Status
+
+
+def progress_words(status: Status) -> str:
+    if status.state in LIVE and status.phase != "training":
+        return status.phase
+    return f"epoch {int(status.epoch)}/{status.epochs}" if status.epochs else ""
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def run_facts(listing: Listing) -> dict[str, Any]:
+    status, info = listing.status, listing.info
+    left = status.seconds_left is not None and f"{duration(status.seconds_left)} left"
+    facts: dict[str, Any] = {
+        "run": listing.run.name,
+        "state": ", ".join(filter(None, (status.state, progress_words(status), left or ""))),
+        "cause": status.message,
+        "folder": listing.run.path,
+    }
+    if info:
+        facts |= {
+            "recipe": " ".join([info.source, *info.overrides]),
+            "created": local_time(info.created),
+            "seed": info.seed,
+        }
+    provenance = listing.run.provenance()
+    match provenance.get("starts"):
+        case [*_, dict() as latest]:
+            facts |= flatten(latest)
+    facts |= flatten({"fingerprint": provenance.get("fingerprints", "")})
+    return {key: value for key, value in facts.items() if value != ""}

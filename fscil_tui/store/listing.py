@@ -1,0 +1,42 @@
+"""A run at a glance, from its two small files."""
+
+from dataclasses import dataclass
+
+from fscil_tui.errors import InputError
+from fscil_tui.store.records import RunInfo, Status
+from fscil_tui.store.run import Run
+
+
+@dataclass(frozen=True)
+class Listing:
+    run: Run
+    info: RunInfo | None  # None if the run is damaged
+    status: Status
+
+    @classmethod
+    def of(cls, run: Run) -> "Listing":
+        try:
+            info, status = run.info(), run.status()
+            if info.base_only and (number := run.headline_number()):
+                status.accuracy = run.result(number).accuracy  # `eval` may have added the rest
+            return cls(run, info, status)
+        except InputError as error:
+            return cls(run, None, Status(state="damaged", message=str(error)))
+
+    @property
+    def created(self) -> float:
+        return self.info.created if self.info else 0.0
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.info.dataset}/{self.info.method}" if self.info else ""
+
+    def headline(self) -> dict[str, float | None]:
+        """The first, last and mean accuracy of the run's own result, once it has one."""
+        accuracy = self.status.accuracy
+        whole = self.status.state == "done" and len(accuracy) > 1
+        return {
+            "first": accuracy[0] if accuracy else None,
+            "last": accuracy[-1] if whole else None,
+            "mean": sum(accuracy) / len(accuracy) if whole else None,
+        }

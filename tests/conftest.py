@@ -1,0 +1,71 @@
+import json
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from fscil_tui.cli import main
+from fscil_tui.pipeline.execution import execute
+from fscil_tui.pipeline.launching import Launch, create_run
+from fscil_tui.store.store import Store
+from tests.helpers import QUICK
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def store(tmp_path, monkeypatch):
+    """An empty store, which is also the one that every command finds."""
+    monkeypatch.setenv("FSCIL_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("FSCIL_DATA", "")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.chdir(tmp_path)
+    return Store(tmp_path / "store")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def fscil(capsys):
+    def call(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        return Outcome(ending.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def trained_once(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("trained"))
+    for method in ("clom", "ctrl"):
+        execute(store, create_run(store, Launch(f"digits/{method}", QUICK, method, "cpu")))
+    return store
+
+
+@pytest.fixture
+def trained(trained_once, store):
+    """The store, with two short but real runs called `clom` and `ctrl`."""
+    shutil.copytree(trained_once.runs_folder, store.runs_folder)
+    return store

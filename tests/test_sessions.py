@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import accuracy_score, confusion_matrix
+from sklearn.metrics.pairwise import cosine_similarity
+
+from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
+from fscil_tui.classifiers.class_mean import ClassMean, ClassMeanLearner
+from fscil_tui.classifiers.ctrl import Ctrl
+from fscil_tui.errors import RunError
+from fscil_tui.methods.ctrl import Ctrl as CtrlMethod
+from fscil_tui.methods.settings import Task
+from fscil_tui.pipeline.sessions import run_sessions
+from fscil_tui.report.metrics import SessionMetrics, session_metrics
+from tests.helpers import blob_features
+
+CLASS_MEAN = ClassMean(name="class_mean")
+
+
+def with_ctrl_head(**options):
+    torch.manual_seed(0)
+    head = CtrlMethod(name="ctrl", hidden_width=64, embedding_width=32).build(Task(12, 4, 8))
+    return blob_features(head={k: t.numpy() for k, t in head.session_tensors().items()}, **options)
+
+
+def test_metrics_by_hand():
+    labels = np.array([0, 0, 1, 1, 2, 2, 3, 3])
+    scores = np.array(
+        [
+            *([9, 0, 0, 0], [9, 0, 0, 0], [0, 9, 0, 0], [0, 0, 9, 0]),  # three of four base
+            *([0, 0, 9, 0], [9, 0, 5, 0], [9, 0, 0, 5], [0, 0, 9, 0]),  # one novel; three if alone
+        ]
+    )
+    assert session_metrics(scores, labels, 2) == SessionMetrics(4, 50, 75, 25, 37.5, 75)
+    assert session_metrics(scores[:3, :2], labels[:3], 2) == SessionMetrics(2, 100, 100)
+    assert session_metrics(np.eye(2)[::-1], np.arange(2), 1).harmonic_mean == 0
+
+
+@given(st.integers(0, 1000), st.sampled_from([None, ["f"], ["g"]]))
+def test_class_means_add_the_cosines_of_each_part(seed, wanted):
+    features = blob_features(seed, noise=1.5)
+    features = replace(features, model=TrainedModel({"f": 4, "g": 8}))
+    shown = features.train_sessions >= 0
+    means = np.array(
+        [features.train_features[shown & (features.train_labels == c)].mean(0) for c in range(8)]
+    )
+    columns = {"f": slice(0, 4), "g": slice(4, 12)}
+    scores = sum(
+        cosine_similarity(features.test_features[:, columns[part]], means[:, columns[part]])
+        for part in wanted or columns
+    )
+    sessions = run_sessions(features, ClassMean(name="class_mean", parts=wanted))
+    for metrics, classes in zip(sessions.metrics, (4, 6, 8), strict=True):
+        tested = features.test_labels < classes
+        expected = accuracy_score(features.test_labels[tested], scores[tested, :classes].argmax(1))
+        assert metrics.accuracy == pytest.approx(100 * expected)
+    expected = confusion_matrix(features.test_labels, scores.argmax(1))
+    assert np.array_equal(sessions.details.confusion, expected)
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS.names())
+def test_no_session_depends_on_later_or_spare_samples(name):
+    features, classifier = with_ctrl_head(noise=1.5), CLASSIFIERS.load(name)(name=name)
+    hidden = np.isin(features.train_sessions, [2, -1])[:, None]
+    changed = replace(features, train_features=np.where(hidden, 7, features.train_features))
+    before, after = (run_sessions(each, classifier).metrics for each in (features, changed))
+    assert before[:2] == after[:2]
+    assert before[2] != after[2]
+
+
+def test_the_controller_learns_novel_classes_and_keeps_the_old():
+    last = run_sessions(with_ctrl_head(noise=0.2), Ctrl(name="ctrl")).metrics[-1]
+    assert last.base_accuracy > 90
+    assert last.novel_accuracy > 90
+
+
+def test_steps_can_differ_by_session():
+    assert [Ctrl(name="ctrl", steps=[5, 7]).steps_in(session) for session in (1, 2, 3)] == [5, 7, 7]
+
+
+def test_a_diverging_classifier_is_an_error():
+    with pytest.raises(RunError, match="session 1, the ctrl classifier"):
+        run_sessions(with_ctrl_head(), Ctrl(name="ctrl", lr=1e20, clip_norm=None))
+
+
+def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
+    assert run_sessions(blob_features(), CLASS_MEAN).warnings() == []
+    scores = ClassMeanLearner.scores
+    monkeypatch.setattr(
+        ClassMeanLearner, "scores", lambda self, x: scores(self, x) * (len(self.prototypes) < 3)
+    )
+    warnings = run_sessions(blob_features(), CLASS_MEAN).warnings()
+    assert warnings == ["collapsed to chance in session 2"]

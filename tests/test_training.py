@@ -1,0 +1,166 @@
+import copy
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.errors import RunError
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.training import acceleration, device, health, plan
+from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
+from fscil_tui.training.loop import Trainer, learning_rate
+from fscil_tui.training.model import Model
+
+SMALL = ["data.base_images=12", "train.batch_size=32", "train.epochs=2"]
+
+
+def make_trainer(*overrides, recipe="digits/clom", on="cpu", small=SMALL):
+    recipe = load_recipe(recipe, [*small, *overrides])
+    benchmark = recipe.data.load(DataFolders(None))
+    return Trainer(Model(recipe, benchmark, device.set_up(on, recipe.runtime)), benchmark)
+
+
+def train(trainer, run_step=None):
+    run_step = run_step or trainer.accelerated(pytest.fail)
+    reports = []
+    while trainer.position < trainer.total_steps:
+        reports += trainer.epoch(run_step)
+    return reports
+
+
+def test_rates_follow_torchs_schedulers():
+    milestones, cosine = load_recipe("cifar100/clom").train, load_recipe("cifar100/ctrl").train
+    rates = [learning_rate(milestones, 235 * epoch, 235) for epoch in (0, 59, 60, 69, 70, 99)]
+    assert rates == pytest.approx([0.1, 0.1, 0.01, 0.01, 0.001, 0.001])
+    optimizer = torch.optim.SGD([torch.zeros(1)], lr=0.25)
+    reference = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 200, eta_min=0.0025)
+    for step in range(200):
+        expected = reference.get_last_lr()[0] * min(1, (step + 1) / 101)
+        assert learning_rate(cosine, step, 2) == pytest.approx(expected)
+        optimizer.step()
+        reference.step()
+
+
+def test_the_tuned_step_equals_a_textbook_one():
+    trainer = make_trainer("runtime.precision=fp32")
+    model, step = copy.deepcopy(trainer.model).train(), trainer.step
+    model.to(memory_format=torch.contiguous_format)
+    optimizer = torch.optim.SGD(
+        model.parameters(), 0, momentum=0.9, nesterov=True, weight_decay=5e-4
+    )
+    table = torch.tensor(plan.training_plan(model.recipe.transform, trainer.sizes, 32, 0, 0))
+    for index, rows in enumerate(table.split(32)):
+        chosen = rows[:, plan.IMAGE].long()
+        inputs, targets = model.augmenter.for_training(
+            step.images[chosen], step.labels[chosen], rows
+        )
+        optimizer.param_groups[0]["lr"] = learning_rate(model.recipe.train, index, 3)
+        optimizer.zero_grad()
+        sum(model.head(model.backbone(inputs.contiguous()), targets).losses.values()).backward()
+        optimizer.step()
+    list(trainer.epoch(trainer.accelerated(pytest.fail)))
+    torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=5e-3, rtol=1e-2)
+
+
+@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
+def test_resuming_inside_an_epoch_is_exact(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr("fscil_tui.training.loop.REPORT_SECONDS", 0)
+    unbroken, broken, resumed = (make_trainer(recipe=recipe) for _ in range(3))
+    losses = [report.losses for report in train(unbroken)]
+    run_step = broken.accelerated(pytest.fail)
+    list(broken.epoch(run_step))
+    next(broken.epoch(run_step))
+    save_checkpoint(tmp_path / "checkpoint", broken.step, broken.position)
+    resumed.position = load_checkpoint(tmp_path / "checkpoint", resumed.step)
+    assert [report.losses for report in train(resumed)] == losses[4:]
+    torch.testing.assert_close(resumed.step.state(), unbroken.step.state(), atol=0, rtol=0)
+
+
+def test_a_step_never_reads_a_value_from_the_device():
+    """Tensors on the meta device hold no values, so any wait for one would raise."""
+    for recipe in ("digits/clom", "cifar100/ctrl"):
+        overrides = ["data.name=digits", "data.base_images=4"]
+        trainer = make_trainer(*overrides, "runtime.precision=fp32", recipe=recipe, small=[])
+        step = trainer.step
+        trainer.model.train().to("meta")
+        step.images, step.labels = step.images.to("meta"), step.labels.to("meta")
+        loss, sums = step.forward(torch.empty(8, plan.WIDTH, device="meta"))
+        loss.backward()
+        assert sums.shape == step.totals.shape
+
+
+@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
+def test_the_step_compiles_as_one_graph(recipe):
+    trainer = make_trainer("transform.jitter=0.4", "transform.cutmix.probability=1", recipe=recipe)
+    trainer.model.train()
+    rows = torch.tensor(plan.training_plan(trainer.recipe.transform, trainer.sizes, 32, 0, 0)[:32])
+    traced = torch.compile(trainer.step.forward, backend="eager", fullgraph=True)
+    torch.testing.assert_close(traced(rows), trainer.step.forward(rows))
+
+
+def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatch):
+    def breaks_after_a_step(step, rows, forward):
+        step(rows, forward)
+        raise RuntimeError("operation not permitted when stream is capturing")
+
+    def no_compiler(rows):
+        raise OSError("no C++ compiler")
+
+    monkeypatch.setattr(torch, "compile", lambda function, **options: no_compiler)
+    monkeypatch.setattr(acceleration, "_capture", breaks_after_a_step)
+    eager, fallen, warnings = make_trainer(), make_trainer(), []
+    table = torch.tensor(plan.training_plan(fallen.recipe.transform, fallen.sizes, 32, 0, 0))
+    fallen.model.train()
+    run_step = acceleration.accelerate(
+        fallen.step, [table[:32], table[:8]], compile_it=True, capture_it=True, warn=warnings.append
+    )
+    assert (run_step.compiled, run_step.captured) == (False, False)
+    assert "no C++ compiler" in warnings[0]
+    assert "stream is capturing" in warnings[1]
+    train(eager)
+    train(fallen, run_step)
+    torch.testing.assert_close(fallen.step.state(), eager.step.state(), atol=0, rtol=0)
+
+
+def test_bf16_keeps_the_weights_and_the_loss_in_fp32():
+    losses = {}
+    for precision in ("fp32", "bf16"):
+        trainer = make_trainer(f"runtime.precision={precision}")
+        trainer.model.train()
+        table = plan.training_plan(trainer.recipe.transform, trainer.sizes, 32, 0, 0)
+        losses[precision], _ = trainer.step.forward(torch.tensor(table[:32]))
+    assert losses["bf16"].dtype == next(trainer.model.parameters()).dtype == torch.float32
+    assert losses["bf16"] != losses["fp32"]
+    assert losses["bf16"].item() == pytest.approx(losses["fp32"].item(), rel=0.1)
+
+
+def test_a_last_batch_of_one_image_is_left_out():
+    trainer = make_trainer(small=["data.base_images=11", "train.batch_size=65", "train.epochs=1"])
+    assert [report.step for report in train(trainer)] == [1]
+
+
+def test_health_checks_name_the_cause():
+    with pytest.raises(RunError, match="anchoring loss became nan in epoch 3"):
+        health.check_losses({"classification": 1.0, "anchoring": math.nan}, 3, 0.1)
+    with pytest.raises(RunError, match="same features"):
+        health.check_features(np.ones((5, 3), dtype=np.float32))
+    watch = health.CollapseWatch(classes=60, steps_per_epoch=235)
+    for epoch, accuracy in enumerate([1.6, 1.7, 30, 1.7, 1.7, 1.7, 1.7], 1):
+        watch.check(accuracy, epoch)
+    with pytest.raises(RunError, match=r"at chance \(1.7%\) for 5 epochs, up to epoch 8"):
+        watch.check(1.7, 8)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_captured_step_trains_like_an_eager_one(recipe, compiled):
+    common = {"recipe": recipe, "on": "cuda:0"}
+    eager = make_trainer("runtime.precision=fp32", "runtime.cuda_graph=false", **common)
+    fast = make_trainer("runtime.precision=fp32", f"runtime.compile={compiled}", **common)
+    run_step = fast.accelerated(pytest.fail)
+    assert (run_step.compiled, run_step.captured) == (compiled, True)
+    expected, found = train(eager)[-1].losses, train(fast, run_step)[-1].losses
+    assert found == pytest.approx(expected, rel=0.1, abs=0.05)

@@ -45,6 +45,10 @@ def test_rates_follow_torchs_schedulers():
 
 def test_the_tuned_step_equals_a_textbook_one():
     trainer = make_trainer("runtime.precision=fp32")
+    # A rounding error can flip a ReLU, and training would amplify that; smooth ones cannot flip.
+    for name, module in list(trainer.model.named_modules()):
+        if isinstance(module, torch.nn.ReLU | torch.nn.LeakyReLU):
+            trainer.model.set_submodule(name, torch.nn.Softplus())
     model, step = copy.deepcopy(trainer.model).train(), trainer.step
     model.to(memory_format=torch.contiguous_format)
     optimizer = torch.optim.SGD(
@@ -61,7 +65,7 @@ def test_the_tuned_step_equals_a_textbook_one():
         sum(model.head(model.backbone(inputs.contiguous()), targets).losses.values()).backward()
         optimizer.step()
     list(trainer.epoch(trainer.accelerated(pytest.fail)))
-    torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=5e-3, rtol=1e-2)
+    torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])

@@ -63,7 +63,8 @@ class Classifier(Component):
 
 def unit(rows: Floats) -> Floats:
     lengths: Floats = np.linalg.norm(rows, axis=-1, keepdims=True)
-    return rows / np.maximum(lengths, np.float32(1e-12))
+    units: Floats = np.divide(rows, lengths.clip(min=1e-12))
+    return units
 
 
 def unit_parts(features: Floats, model: TrainedModel) -> Floats:

@@ -1,14 +1,24 @@
 """The `fscil` command. Verbs import what they need when called, so that --help is quick."""
 
-import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fscil_tui import __version__
-from fscil_tui.cli import compare, dashboard, data, evaluate, recipes, remove, run, runs, show, stop
+from fscil_tui.cli import (
+    common,
+    compare,
+    dashboard,
+    data,
+    evaluate,
+    recipes,
+    remove,
+    run,
+    runs,
+    show,
+    stop,
+)
 from fscil_tui.cli.common import tell
 from fscil_tui.cli.resume import resume
 from fscil_tui.errors import InputError, RunError
@@ -30,8 +40,8 @@ app.add_typer(data.app, name="data")
 @app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
-    store: Annotated[Path | None, typer.Option(help="The store, for any command.")] = None,
-    data: Annotated[Path | None, typer.Option(help="The data folder, for any command.")] = None,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Train, evaluate and compare few-shot class-incremental learners.
@@ -41,11 +51,8 @@ def root(
     if version:
         print(f"fscil {__version__}")
         raise typer.Exit
-    for variable, folder in (("FSCIL_STORE", store), ("FSCIL_DATA", data)):
-        if folder is not None:
-            os.environ[variable] = str(folder)
     if context.invoked_subcommand is None:
-        app(["dashboard"], prog_name="fscil")
+        dashboard.dashboard(store_path, data)
 
 
 def main(arguments: list[str] | None = None) -> None:

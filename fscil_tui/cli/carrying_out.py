@@ -4,7 +4,7 @@ import shlex
 
 import typer
 
-from fscil_tui.cli.common import DEFAULT_STORE, print_json, print_result, tell
+from fscil_tui.cli.common import print_json, print_result, tell
 from fscil_tui.cli.progress import progress_display
 from fscil_tui.pipeline.execution import execute
 from fscil_tui.pipeline.launching import detach
@@ -41,5 +41,4 @@ def tell_how_to_resume(store: Store, run: Run) -> None:
 
 
 def command_for(verb: str, store: Store, run: Run) -> str:
-    elsewhere = [] if store.path == DEFAULT_STORE.absolute() else ["--store", str(store.path)]
-    return shlex.join(["fscil", verb, run.name, *elsewhere])
+    return shlex.join(["fscil", verb, run.name, *store.option()])

@@ -14,7 +14,13 @@ if TYPE_CHECKING:
 DEFAULT_STORE = Path("store")
 
 
-def _expand(path: Path | None) -> Path | None:
+def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | None) -> Path | None:
+    """A folder may be named before the verb or after it; the later one wins."""
+    for level in (context, context.find_root()):
+        source = level.get_parameter_source(str(option.name))
+        if source and source.name == "COMMANDLINE":
+            path = path if level is context else Path(level.params[str(option.name)])
+            break
     return path and path.expanduser()
 
 

@@ -38,6 +38,7 @@ def create_run(store: Store, launch: Launch) -> Run:
     check_device_name(launch.device)
     info = RunInfo(
         created=time.time(),
+        ordinal=len(store.names()),
         source=launch.recipe,
         overrides=list(launch.overrides),
         dataset=recipe.data.name,

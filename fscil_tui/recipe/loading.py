@@ -8,7 +8,7 @@ from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.layers import Layer, override_layer
-from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.schema import SECTIONS, Recipe
 from fscil_tui.recipe.validation import validate
 
 MAX_EXTENDS_DEPTH = 16
@@ -68,7 +68,9 @@ def _file_layers(path: Path) -> list[Layer]:
         parent = values.pop("extends", None)
         if layers:
             values.pop("description", None)
-        layers.insert(0, Layer(str(path), values))
+        # A section whose lines are all commented out reads as null, and changes nothing.
+        given = {k: v for k, v in values.items() if v is not None or k not in SECTIONS}
+        layers.insert(0, Layer(str(path), given))
         if parent is None:
             return layers
         if not isinstance(parent, str):

@@ -99,6 +99,7 @@ class Recipe(Settings):
         return self
 
 
+SECTIONS = set(Recipe.model_fields) - {"description", "seed"}
 REGISTRIES: dict[str, Registry[Any]] = {
     "data": DATA_SOURCES,
     "backbone": BACKBONES,

@@ -114,4 +114,5 @@ def _unknown_key(
     for section, field in root.model_fields.items():
         if isinstance(field.default, BaseModel) and word in type(field.default).model_fields:
             return f"unknown key; did you mean '{prefix}{section}.{word}'?"
-    return f"unknown key; {suggest(word, list(owner.model_fields))}"
+    valid = [*owner.model_fields, *(["extends"] if owner is Recipe else [])]
+    return f"unknown key; {suggest(word, valid)}"

@@ -49,7 +49,7 @@ def parse(text: str | bytes, origin: str) -> Any:
         if root is None:
             return None
         _check_nodes(root, origin)
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{origin}{line}: not valid YAML: {error.problem}") from None

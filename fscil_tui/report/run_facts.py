@@ -37,6 +37,11 @@ def run_facts(listing: Listing) -> dict[str, Any]:
     provenance = listing.run.provenance()
     match provenance.get("starts"):
         case [*_, dict() as latest]:
-            facts |= flatten(latest)
-    facts |= flatten({"fingerprint": provenance.get("fingerprints", "")})
+            facts |= {_label(key): value for key, value in flatten(latest).items()}
+    fingerprints = flatten({"": provenance.get("fingerprints", "")})
+    facts |= {f"{_label(key).split(' ')[-1]} hash": value for key, value in fingerprints.items()}
     return {key: value for key, value in facts.items() if value != ""}
+
+
+def _label(key: str) -> str:
+    return key.rpartition(".")[2].replace("_", " ")

@@ -55,9 +55,9 @@ def result_table(row: Row) -> RenderableType:
     return Group(Text(title, style="bold"), table, *lines)
 
 
-def facts_table(facts: Mapping[str, object]) -> Table:
+def facts_table(facts: Mapping[str, object], key_style: str = "dim") -> Table:
     table = Table.grid(padding=(0, 2))
-    table.add_column(style="dim", no_wrap=True)
+    table.add_column(style=key_style, no_wrap=True)
     table.add_column(overflow="fold")
     for key, value in facts.items():
         table.add_row(Text(key), Text(str(value)))

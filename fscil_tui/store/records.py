@@ -42,6 +42,7 @@ class RunInfo(Record):
     """What was asked for. Written once."""
 
     created: float = Field(ge=0, le=1e11)
+    ordinal: int = 0  # how many runs the store held before; picks the run's colour
     source: str
     overrides: list[str] = []
     dataset: str

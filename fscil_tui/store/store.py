@@ -41,6 +41,11 @@ class Store:
     def data_folder(self) -> Path:
         return self.path / "data"
 
+    def option(self) -> list[str]:
+        """The words that point a command at this store, if it would not find it by itself."""
+        usual = Path(os.environ.get("FSCIL_STORE") or "store").expanduser().absolute()
+        return [] if self.path == usual else ["--store", str(self.path)]
+
     def names(self) -> list[str]:
         try:
             with os.scandir(self.runs_folder) as entries:

@@ -61,7 +61,7 @@ class Augmenter(nn.Module):
         return weights / weights.sum(dim=2, keepdim=True).clamp(min=1e-6)
 
     def _jitter(self, pixels: Tensor, rounds: Tensor) -> Tensor:
-        for weights in rounds[:, :, None, None, None].split(3, dim=1):
+        for weights in torch.split(rounds[:, :, None, None, None], 3, dim=1):
             own, of_grey, of_mean = weights.unbind(1)
             grey = (pixels * self.grey_weights).sum(dim=3, keepdim=True)
             mean = grey.mean(dim=(1, 2), keepdim=True)

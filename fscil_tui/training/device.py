@@ -61,7 +61,7 @@ def set_up(name: str, runtime: Runtime) -> Hardware:
 def _has_bf16(device: torch.device) -> bool:
     """Emulated bf16 is slower than fp32, so only native instructions count."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(re.search(r"\b(avx512|amx)_bf16\b", _cpu_info()))
 
 

@@ -90,7 +90,7 @@ def _resized_crop_lengths(min_area: float, sizes: Columns, random: np.random.Gen
     """The height and width of each image's first try that fits, or zeros."""
     shape = (len(sizes), CROP_TRIES)
     areas = sizes.prod(axis=1, keepdims=True) * random.uniform(min_area, 1, shape)
-    aspects = np.exp(random.uniform(*np.log(ASPECT_RANGE), shape))
+    aspects = np.exp(random.uniform(math.log(ASPECT_RANGE[0]), math.log(ASPECT_RANGE[1]), shape))
     tries = np.round(np.sqrt(np.stack([areas / aspects, areas * aspects], axis=-1)))
     fits = ((tries > 0) & (tries <= sizes[:, None])).all(axis=-1)
     first: Columns = tries[np.arange(len(sizes)), fits.argmax(axis=1)]

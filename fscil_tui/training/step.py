@@ -1,6 +1,7 @@
 """One optimisation step, the same on every device: gather, augment, forward, backward, update."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -61,7 +62,7 @@ class Step:
         train = self.model.recipe.train
         undecayed = set(self.model.head.undecayed())
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in trained if p not in undecayed]},
             {"params": [p for p in trained if p in undecayed], "weight_decay": 0.0},
         ]

@@ -1,0 +1,118 @@
+"""The dashboard application: it watches the store, and runs commands for its screens."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual import work
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.markup import escape
+from textual.screen import Screen
+
+from fscil_tui.dashboard.commands import Commands, Finished
+from fscil_tui.dashboard.screens.base import BaseScreen
+from fscil_tui.dashboard.screens.runs import RunsScreen
+from fscil_tui.dashboard.watcher import StoreWatcher
+from fscil_tui.errors import InputError
+from fscil_tui.store.store import Store
+
+POLL_SECONDS = 0.5
+Words = Sequence[str]
+
+
+class Dashboard(App[None]):
+    TITLE = "fscil"
+    CSS_PATH = "dashboard.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark", "help", "Help", tooltip="Show the keys"),
+        Binding("q", "quit", "Quit", tooltip="Quit; runs go on"),
+        Binding("t", "toggle_dark", "Light or dark theme", show=False),
+    ]
+
+    def __init__(self, store: Store, data: Path | None = None) -> None:
+        super().__init__()
+        self.store, self.commands = store, Commands(store, data)
+        self.watcher = StoreWatcher(store)
+        self.watcher.poll()
+        self.leaving = False
+        self.animation_level = "none"  # animations cost keys their turn, and smear over SSH
+
+    def get_default_screen(self) -> Screen[None]:
+        return RunsScreen()
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL_SECONDS, self.poll)
+
+    def poll(self) -> None:
+        screen = self.screen if self.screen_stack else None
+        if self.watcher.poll() and isinstance(screen, BaseScreen) and screen.is_mounted:
+            screen.store_changed()
+
+    def open_run(self, name: str) -> None:
+        from fscil_tui.dashboard.screens.run import RunScreen
+
+        if listing := self.watcher.listings.get(name):
+            self.push_screen(RunScreen(listing))
+
+    def open_classes(self, reference: str) -> None:
+        from fscil_tui.dashboard.screens.classes import ClassesScreen
+        from fscil_tui.store.class_details import ClassDetails
+
+        try:
+            run, number = self.store.find_result(reference)
+            if number is None:
+                raise InputError(f"{run.name} has no result yet")
+            self.push_screen(ClassesScreen(reference, ClassDetails.read(run.details_file(number))))
+        except InputError as error:
+            self.notify(str(error), severity="error", markup=False)
+
+    async def run_command(self, words: Words) -> Finished:
+        finished = await self.commands.run(words)
+        if not finished.succeeded:
+            self.notify(finished.errors[-600:], severity="error", timeout=12, markup=False)
+        self.poll()
+        return finished
+
+    def run_commands(self, commands: Sequence[Words]) -> None:
+        for words in commands:
+            self.notify(self.commands.spelled(words), timeout=2, markup=False)
+            self.run_worker(self.run_command(words))
+
+    def ask_then_run(self, question: str, verb: str, commands: Sequence[Words]) -> None:
+        from fscil_tui.dashboard.screens.confirm import Confirm
+
+        dialog = Confirm(question, self.commands.spelled(commands[0])[:200], verb)
+        self.push_screen(dialog, lambda yes: self.run_commands(commands) if yes else None)
+
+    @work(group="launch")
+    async def launch(self, commands: Sequence[Words]) -> None:
+        """One after the other, so that they queue in order. A single run is then opened."""
+        self.notify(self.commands.spelled(commands[0]), timeout=2, markup=False)
+        for words in commands:
+            finished = await self.run_command(words)
+        if len(commands) == 1 and isinstance(self.screen, RunsScreen) and not self.leaving:
+            self.open_run(finished.output)
+
+    async def action_quit(self) -> None:
+        self.leaving = True
+        if launching := [worker for worker in self.workers if worker.group == "launch"]:
+            await self.workers.wait_for_complete(launching)
+        self.exit()
+
+    def action_help(self) -> None:
+        from fscil_tui.dashboard.screens.help import Help
+
+        self.push_screen(Help(self.screen))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        offered = {
+            binding.tooltip: (binding, node)
+            for node, binding, enabled, _ in screen.active_bindings.values()
+            if enabled and binding.tooltip and isinstance(node, BaseScreen)
+        }
+        for title, (binding, node) in offered.items():
+            action = partial(self.run_action, binding.action, node)
+            yield SystemCommand(title, f"key: {escape(self.get_key_display(binding))}", action)
+        yield from super().get_system_commands(screen)

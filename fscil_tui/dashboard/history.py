@@ -1,0 +1,66 @@
+"""A run's events, gathered into curves."""
+
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from fscil_tui.store.events import Event, EventTail
+
+SLICE_BYTES = 64 * 1024  # read between two keys, so that a long history never blocks one
+LARGEST = 1e12
+SESSION_KEYS = ("accuracy", "base_accuracy", "novel_accuracy")
+
+
+class Curve:
+    def __init__(self) -> None:
+        self.xs, self.ys = array("d"), array("d")
+
+    def add(self, x: float, y: float | None) -> None:
+        """A resumed run repeats the steps since its checkpoint; the repeat replaces them."""
+        if y is None or not (abs(x) < LARGEST and abs(y) < LARGEST):  # also drops NaN
+            return
+        if self.xs and x <= self.xs[-1]:
+            kept = bisect_left(self.xs, x)
+            del self.xs[kept:], self.ys[kept:]
+        self.xs.append(x)
+        self.ys.append(y)
+
+
+class History:
+    def __init__(self, events_file: Path) -> None:
+        self._tail = EventTail(events_file)
+        self.losses: dict[str, Curve] = defaultdict(Curve)
+        self.lr, self.speed = Curve(), Curve()
+        self.sessions = {key: Curve() for key in SESSION_KEYS}
+        self.preview = Curve()
+        self.preview_epoch = 0
+
+    @property
+    def behind(self) -> bool:
+        return self._tail.behind
+
+    def advance(self) -> bool:
+        """Read one slice of new events, and say whether there were any."""
+        events = self._tail.read(SLICE_BYTES)
+        for event in events:
+            with suppress(KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
+                self._take(event)
+        return bool(events)
+
+    def _take(self, event: Event) -> None:
+        match event["kind"]:
+            case "train":
+                epoch = event["step"] / event["steps_per_epoch"]
+                for name, value in event["losses"].items():
+                    self.losses[name].add(epoch, value)
+                self.lr.add(epoch, event["lr"])
+                self.speed.add(epoch, event["images_per_second"])
+            case "preview":
+                self.preview_epoch = int(event["epoch"])
+                for session, accuracy in enumerate(event["accuracy"]):
+                    self.preview.add(session, accuracy)
+            case "session":
+                for key, curve in self.sessions.items():
+                    curve.add(event["session"], event[key])

@@ -1,0 +1,184 @@
+"""Chosen results among the published ones."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.widgets import Input, Static
+
+from fscil_tui.dashboard.colours import MARKERS, MUTED, SERIES, run_colour
+from fscil_tui.dashboard.screens.base import BACK, PanedScreen
+from fscil_tui.dashboard.screens.export import Export
+from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.filter_bar import FilterBar
+from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
+from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
+from fscil_tui.errors import InputError
+from fscil_tui.report.comparison import CAVEAT, Comparison, compare
+from fscil_tui.report.rows import DATASET_TITLES, Row, result_row
+from fscil_tui.store.run import Run
+
+Key = tuple[str, str, bool]
+
+
+def _key(row: Row) -> Key:
+    return row.dataset, row.name, row.result is not None
+
+
+class CompareScreen(PanedScreen):
+    HEADING = "Compare"
+    PANES: ClassVar[dict[str, str]] = {
+        "table": "Table",
+        "curves": "Curves",
+        "differences": "Recipe differences",
+    }
+    OVERVIEW = tuple(PANES)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        BACK,
+        Binding("space", "toggle_curve", "Curve", tooltip="Draw this row's curve, or stop"),
+        Binding("b", "next_backbone", "Backbone", tooltip="Filter by the next backbone"),
+        Binding("d", "next_dataset", "Data set", tooltip="Show the next data set"),
+        Binding("slash", "filter", "Filter", tooltip="Filter the rows"),
+        Binding("w", "export", "Export", tooltip="Write the rows shown to a file"),
+    ]
+
+    def __init__(self, references: Sequence[str]) -> None:
+        super().__init__()
+        self._references = references
+        self._ours: list[tuple[Run, Row]] = []
+        self._curves: dict[Key, tuple[str, str]] = {}  # the colour and marker of each row drawn
+        self._datasets: list[str] = []
+        self._backbone: str | None = None
+        self.table: RowList[Row] = RowList([], _key, order="last")
+        self._filter = FilterBar("method, backbone or venue")
+
+    def body(self) -> ComposeResult:
+        yield self.tabs()
+        with Vertical(id="panes"):
+            yield Vertical(self.table, Static(id="detail"), self._filter, id="table")
+            yield Chart("accuracy by session", waiting="space draws a row's curve", id="curves")
+            yield VerticalScroll(RecipeDifferences(), id="differences")
+        yield Static(Text(CAVEAT), id="caveat")
+
+    def on_mount(self) -> None:
+        for reference in self._references:
+            try:
+                run, number = self.dashboard.store.find_result(reference)
+                if number is None:
+                    raise InputError(f"{run.name} has no result yet")
+                row, colour = result_row(run, number), run_colour(run.info())
+            except InputError as error:
+                self.notify(str(error), severity="warning", markup=False)
+                continue
+            self._add_curve(row, None if "@" in row.name else colour)
+            self._ours.append((run, row))
+        for reference_row in filter(None, (row.reference for _, row in self._ours)):
+            self._add_curve(reference_row, MUTED)
+        self._datasets = list(dict.fromkeys([*(r.dataset for _, r in self._ours), *DATASET_TITLES]))
+        self.query_one("#differences").border_title = "what differs between the recipes"
+        self.show_rows(_key(self._ours[0][1]) if self._ours else None)
+
+    @property
+    def _whole(self) -> Comparison:
+        return compare([row for _, row in self._ours], self._datasets[0])[0]
+
+    @on(Input.Changed)
+    def filter_changed(self) -> None:
+        self.show_rows()
+
+    def show_rows(self, focus_on: Key | None = None) -> None:
+        whole = self._whole
+        self.table.columns = self._columns(whole)
+        self.table.show(
+            (
+                row
+                for row in whole.rows
+                if (self._backbone is None or row.backbone == self._backbone)
+                and self._filter.matches(row.name, row.backbone, row.venue)
+            ),
+            focus_on,
+        )
+        title = DATASET_TITLES.get(whole.dataset, whole.dataset)
+        self.set_subject(
+            f"{title}, {self._backbone or 'all backbones'}, {len(self.table.rows)} rows"
+        )
+        self.query_one(Chart).show(
+            [
+                Line.by_session(row.name, look[0], row.accuracy, look[1])
+                for row in whole.rows
+                if (look := self._curves.get(_key(row)))
+            ]
+        )
+        shown = [(run, row) for run, row in self._ours if row.dataset == whole.dataset]
+        self.query_one(RecipeDifferences).show(shown)
+
+    @on(RowList.Moved)
+    def show_detail(self) -> None:
+        row = self.table.current
+        words = "; ".join([*row.notes, row.source]) if row else "No row matches the filter."
+        self.query_one("#detail", Static).update(Text(words), layout=False)
+
+    def action_toggle_curve(self) -> None:
+        if (row := self.table.current) and self._curves.pop(_key(row), None) is None:
+            own = (run for run, ours in self._ours if ours is row and "@" not in row.name)
+            listing = self.dashboard.watcher.listings.get(next((run.name for run in own), ""))
+            self._add_curve(row, run_colour(listing.info) if listing else None)
+        self.show_rows()
+
+    def action_next_backbone(self) -> None:
+        choices = [None, *sorted({row.backbone for row in self._whole.rows} - {""})]
+        self._backbone = choices[(choices.index(self._backbone) + 1) % len(choices)]
+        self.show_rows()
+
+    def action_next_dataset(self) -> None:
+        self._datasets.append(self._datasets.pop(0))
+        self._backbone = None
+        self.show_rows()
+
+    def action_filter(self) -> None:
+        if self.pane == "table":
+            self._filter.open(self.table)
+
+    def action_export(self) -> None:
+        self.app.push_screen(Export(Comparison(self._datasets[0], self.table.rows)))
+
+    def _add_curve(self, row: Row, colour: str | None) -> None:
+        def least_used(choices: Sequence[str]) -> str:
+            return min(
+                choices, key=lambda choice: sum(choice in look for look in self._curves.values())
+            )
+
+        if _key(row) not in self._curves:
+            self._curves[_key(row)] = (colour or least_used(SERIES), least_used(MARKERS))
+
+    def _columns(self, whole: Comparison) -> list[Column[Row]]:
+        def name(row: Row) -> Text:
+            colour, marker = self._curves.get(_key(row), ("", " "))
+            label = row.name + ("*" if row.notes else "")
+            return Text.assemble(
+                (f"{marker} ", colour), (label, f"bold {colour}" if row.result else "")
+            )
+
+        def session(index: int) -> Column[Row]:
+            # The first stays; odd sessions go before even ones.
+            optional = 0 if index == 0 else 3 if index % 2 else 2 if index % 4 else 1
+            return number_column(
+                str(index), lambda row: (row.accuracy[index:] or [None])[0], optional=optional
+            )
+
+        delta: Column[Row] = number_column("Δ last", lambda r: r.difference("last"), form="+.2f")
+        return [
+            Column("method", 19, name, lambda row: row.name.casefold(), grow_to=30),
+            Column("backbone", 12, lambda row: row.backbone, lambda row: row.backbone, grow_to=32),
+            *map(session, range(max(1, whole.sessions - 1))),
+            number_column("last", lambda row: row.last),
+            number_column("mean", lambda row: row.mean),
+            number_column("drop", lambda row: row.drop),
+            *([delta] if whole.has_differences else []),
+            Column(" venue", 17, lambda row: f" {row.venue}", lambda row: row.venue, optional=4),
+            Column("source", 28, lambda row: Text(row.source, "dim"), optional=5, grow_to=54),
+        ]

@@ -1,0 +1,156 @@
+"""Another classifier, or other settings, on a finished run's features."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Button, Input, Label, Select, Static
+
+from fscil_tui.classifiers import CLASSIFIERS
+from fscil_tui.dashboard.colours import BAD, MARKERS, SERIES
+from fscil_tui.dashboard.screens.base import BACK, BaseScreen
+from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
+from fscil_tui.dashboard.widgets.row_list import Column, RowList
+from fscil_tui.errors import InputError
+from fscil_tui.pipeline.evaluation import evaluation_recipe
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.report.summaries import RESULT_COLUMNS, result_cells
+from fscil_tui.store.run import Run
+
+Cells = list[str]
+
+
+def _result_column(index: int) -> Column[Cells]:
+    title = RESULT_COLUMNS[index]
+    width, grow_to = (14, 60) if title == "classifier" else (max(6, len(title)), 0)
+    return Column(title, width, lambda cells: cells[index], right=index > 1, grow_to=grow_to)
+
+
+class EvaluateScreen(BaseScreen):
+    HEADING = "Re-evaluate"
+    AUTO_FOCUS = "#classifier"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        BACK,
+        Binding("ctrl+r", "evaluate", "Evaluate", tooltip="Run the command shown", priority=True),
+        Binding("tab", "app.focus_next", "Next field"),
+        Binding("c", "compare", "Compare", tooltip="Compare all of this run's results"),
+    ]
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._run_name, self._own_classifier = name, ""
+        self._editor = RecipeEditor(prefix="incremental.", example="incremental.KEY=VALUE")
+        self._classifier = Select.from_values(
+            CLASSIFIERS.names(), allow_blank=False, compact=True, id="classifier"
+        )
+        columns = [_result_column(index) for index in range(len(RESULT_COLUMNS))]
+        self.results = RowList(columns, lambda cells: cells[0], id="results")
+
+    @property
+    def run(self) -> Run:
+        return self.dashboard.store.run(self._run_name)
+
+    def body(self) -> ComposeResult:
+        listings = self.dashboard.watcher.listings
+        done = {self._run_name, *(n for n, row in listings.items() if row.status.state == "done")}
+        options = [(Text(name), name) for name in sorted(done)]
+        with Horizontal(classes="field"):
+            yield Label("Run")
+            yield Select(options, value=self._run_name, allow_blank=False, compact=True, id="run")
+            yield from (Label("Classifier"), self._classifier)
+        with Vertical(id="work"):
+            yield self._editor
+            with Horizontal(classes="command"):
+                yield Static(id="command")
+                yield Button("Evaluate", "success", compact=True)
+            yield self.results
+        yield Chart("accuracy by session", waiting="no result yet")
+
+    def on_resize(self) -> None:
+        self.query_one(Chart).display = self.size.height >= 36
+
+    @on(Select.Changed, "#run")
+    def choose_run(self, event: Select.Changed) -> None:
+        self._run_name = str(event.value)
+        self.set_subject(f"{self._run_name}, from its cached features")
+        try:
+            self._own_classifier = evaluation_recipe(self.run, []).incremental.name
+            self._classifier.value = self._own_classifier
+        except (InputError, OSError):
+            pass  # the editor shows the cause
+        self._editor.edit(self._resolve)
+        self.store_changed()
+
+    @on(Select.Changed, "#classifier")
+    def choose_classifier(self) -> None:
+        self._editor.edit(self._resolve)
+
+    @on(RecipeEditor.Checked)
+    def show_command(self) -> None:
+        problem = self._editor.problem.replace(f"{self.run.recipe_file}: ", "")
+        text = (
+            Text(problem, BAD)
+            if problem
+            else Text(self.dashboard.commands.spelled(self._command()))
+        )
+        self.query_one("#command", Static).update(text)
+        self.query_one(Button).disabled = bool(problem)
+
+    @on(RowList.Chosen)
+    def open_classes(self) -> None:
+        if cells := self.results.current:
+            self.dashboard.open_classes(self._run_name + cells[0])
+
+    def store_changed(self, focus_on: str | None = None) -> None:
+        rows, lines = [], []
+        for number in self.run.result_numbers():
+            try:
+                cells, accuracy = result_cells(self.run, number), self.run.result(number).accuracy
+            except InputError:
+                rows.append([f"@{number}", "damaged", *[""] * (len(RESULT_COLUMNS) - 2)])
+                continue
+            rows.append(cells)
+            look = (number - 1) % len(SERIES)
+            lines.append(
+                Line.by_session(" ".join(cells[:2]), SERIES[look], accuracy, MARKERS[look])
+            )
+        if rows != self.results.rows:
+            self.results.show(rows, focus_on)
+            self.query_one(Chart).show(lines[-len(SERIES) :])
+
+    @on(Button.Pressed)
+    @on(Input.Submitted)
+    def action_evaluate(self) -> None:
+        self._editor.check()
+        if not self._editor.problem:
+            self._evaluate(self._command())
+
+    def action_compare(self) -> None:
+        from fscil_tui.dashboard.screens.compare import CompareScreen
+
+        self.app.push_screen(CompareScreen([self._run_name + row[0] for row in self.results.rows]))
+
+    @work
+    async def _evaluate(self, words: list[str]) -> None:
+        self.results.border_title = "evaluating…"
+        await self.dashboard.run_command(words)
+        self.results.border_title = "results (enter shows a result's classes)"
+        self.store_changed(f"@{max(self.run.result_numbers(), default=0)}")
+
+    def on_mount(self) -> None:
+        self.results.border_title = "results (enter shows a result's classes)"
+
+    def _overrides(self, changes: Sequence[str]) -> list[str]:
+        other = self._classifier.value != self._own_classifier
+        return [*([f"incremental.name={self._classifier.value}"] if other else []), *changes]
+
+    def _resolve(self, changes: Sequence[str]) -> Recipe:
+        return evaluation_recipe(self.run, self._overrides(changes))
+
+    def _command(self) -> list[str]:
+        return ["eval", self._run_name, *self._overrides(self._editor.overrides)]

@@ -1,0 +1,174 @@
+"""One run, live or finished."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.css.query import NoMatches
+from textual.widgets import Static
+
+from fscil_tui.dashboard import machine
+from fscil_tui.dashboard.cells import bar, state_text
+from fscil_tui.dashboard.colours import BAD, MUTED, SERIES, run_colour
+from fscil_tui.dashboard.history import History
+from fscil_tui.dashboard.screens.base import BACK, PanedScreen
+from fscil_tui.dashboard.screens.run_actions import RunActions
+from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.log_tail import LogTail
+from fscil_tui.dashboard.widgets.training_charts import TrainingCharts
+from fscil_tui.report.event_lines import duration
+from fscil_tui.report.rows import published_row
+from fscil_tui.report.run_facts import progress_words, run_facts
+from fscil_tui.report.summaries import facts_table
+from fscil_tui.store import liveness
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.records import LIVE
+
+POLL_SECONDS = 0.25
+PAUSE_SECONDS = 0.02  # between slices of work, for keys and painting
+LOAD_SECONDS = 2.0
+
+
+class RunScreen(RunActions, PanedScreen):
+    HEADING = "Run"
+    PANES: ClassVar[dict[str, str]] = {
+        "training": "Training",
+        "sessions": "Sessions",
+        "log": "Log",
+        "origins": "Recipe and provenance",
+    }
+    OVERVIEW = ("training", "sessions", "log")
+    BINDINGS: ClassVar[list[BindingType]] = [BACK]
+
+    def __init__(self, listing: Listing) -> None:
+        super().__init__()
+        self.listing, self._deleted = listing, False
+        self.history = History(listing.run.events_file)
+        self._drawn_sessions: object = None
+        self._phase: object = None
+        self._gpu: str | None = None
+        self._load, self._load_read = "", 0.0
+
+    def body(self) -> ComposeResult:
+        yield Static(id="progress")
+        yield Static(id="cause")
+        yield self.tabs()
+        with Vertical(id="panes"):
+            yield TrainingCharts("training")
+            with Horizontal(id="sessions"):
+                yield Chart("accuracy by session", waiting="no session scored yet", id="all")
+                yield Chart("base and novel", waiting="comes after training", id="split")
+            yield LogTail(self.listing.run.log_file, "log")
+            with Horizontal(id="origins"):
+                yield VerticalScroll(Static(id="recipe"))
+                yield VerticalScroll(Static(id="provenance"))
+
+    def on_mount(self) -> None:
+        self.query_one("#log").border_title = "log"
+        self.run_worker(self._follow())
+
+    def pointed_at(self) -> Listing | None:
+        return None if self._deleted else self.listing
+
+    def store_changed(self) -> None:
+        current = self.dashboard.watcher.listings.get(self.listing.run.name)
+        self._deleted = current is None or (
+            bool(current.info) and current.created != self.listing.created
+        )
+        if current and not self._deleted:
+            self.listing = current
+        status = self.listing.status
+        cause = "This run has been deleted." if self._deleted else status.message
+        banner = self.query_one("#cause", Static)
+        banner.display = bool(cause)
+        banner.update(Text(cause, BAD), layout=bool(cause))
+        name = (f"● {self.listing.run.name}", f"bold {run_colour(self.listing.info)}")
+        self.set_subject(Text.assemble(name, (f"  {self.listing.recipe}", "dim")))
+        if (status.state, status.phase) != self._phase:
+            self._phase = (status.state, status.phase)
+            self._show_origins()
+        self._show_progress()
+        self.refresh_abilities()
+
+    async def _follow(self) -> None:
+        with suppress(NoMatches):  # a closing screen loses its widgets before its workers
+            await self._keep_drawing()
+
+    async def _keep_drawing(self) -> None:
+        charts, log = self.query_one(TrainingCharts), self.query_one(LogTail)
+        while True:
+            if self.history.advance():
+                charts.mark_stale()
+            if self.history.behind:
+                await asyncio.sleep(PAUSE_SECONDS / 10)
+                continue
+            self._show_sessions()
+            log.follow()
+            colour, epochs = run_colour(self.listing.info), self.listing.status.epochs
+            while await charts.draw_next(self.history, colour, epochs):
+                await asyncio.sleep(PAUSE_SECONDS)
+            if (
+                self.listing.status.state in LIVE
+                and time.monotonic() > self._load_read + LOAD_SECONDS
+            ):
+                self._load, self._load_read = machine.load_words(self._gpu), time.monotonic()
+                self._show_progress()
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _show_progress(self) -> None:
+        status = self.listing.status
+        filled = bar(
+            status.progress, 30 if self.size.width > 120 else 12, run_colour(self.listing.info)
+        )
+        words = [progress_words(status)]
+        if status.seconds_left is not None:
+            words.append(f"{duration(status.seconds_left)} left")
+        if status.state in LIVE and status.owner:
+            words.append(
+                self._load if liveness.is_local(status.owner) else f"on {status.owner.host}"
+            )
+        words += [f"{key} {value:.2f}" for key, value in self.listing.headline().items() if value]
+        line = Text("  ").join([state_text(status.state), filled, *map(Text, filter(None, words))])
+        self.query_one("#progress", Static).update(line, layout=False)
+
+    def _show_sessions(self) -> None:
+        history, info = self.history, self.listing.info
+        whole, base, novel = history.sessions.values()
+        if (drawing := (list(whole.ys), list(history.preview.ys))) == self._drawn_sessions:
+            return
+        self._drawn_sessions = drawing
+        paper = published_row(info.dataset, info.published_as) if info else None
+        lines = []
+        if paper:
+            label = f"{paper.name} paper {paper.last:.1f}"
+            lines.append(Line.by_session(label, MUTED, paper.accuracy, "○"))
+        if ours := whole if whole.ys else history.preview if history.preview.ys else None:
+            preview = f"preview at epoch {history.preview_epoch}, display only"
+            label = f"this run {whole.ys[-1]:.1f}" if whole.ys else preview
+            lines.append(Line(label, run_colour(info), ours.xs, ours.ys, "●"))
+        self.query_one("#all", Chart).show(lines)
+        split = [("base", SERIES[2], base, "■"), ("novel", SERIES[3], novel, "▲")]
+        self.query_one("#split", Chart).show(
+            [
+                Line(f"{name} {curve.ys[-1]:.1f}", colour, curve.xs, curve.ys, marker)
+                for name, colour, curve, marker in split
+                if curve.ys
+            ]
+        )
+
+    def _show_origins(self) -> None:
+        try:
+            recipe = self.listing.run.recipe_file.read_text(encoding="utf-8", errors="replace")
+        except OSError as error:
+            recipe = f"the recipe cannot be read: {error.strerror}"
+        text = Text(recipe)
+        text.highlight_regex(r"(?m)^\w+:", "bold")
+        facts = run_facts(self.listing)
+        self._gpu = str(facts.get("gpu uuid", ""))
+        self.query_one("#recipe", Static).update(text)
+        self.query_one("#provenance", Static).update(facts_table(facts))

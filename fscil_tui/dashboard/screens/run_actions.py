@@ -1,0 +1,85 @@
+"""What can be done to runs, from the list or from a run's own screen."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from fscil_tui.dashboard.screens.base import BaseScreen
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.records import LIVE
+
+ALLOWED: dict[str, Callable[[Listing], bool]] = {
+    "stop": lambda row: row.status.state in LIVE,
+    "resume": lambda row: row.status.state in ("stopped", "died", "failed"),
+    "delete": lambda row: row.status.state not in LIVE,
+    "evaluate": lambda row: row.status.state == "done",
+    "classes": lambda row: row.status.state == "done",
+}
+
+
+class RunActions(BaseScreen):
+    """Other screens are imported when first opened, so that the first paint is quick."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "compare", "Compare", tooltip="Compare with the published results"),
+        Binding("e", "evaluate", "Eval", tooltip="Re-evaluate from the cached features"),
+        Binding("a", "classes", "Classes", tooltip="Accuracy and relations by class"),
+        Binding("s", "stop", "Stop", tooltip="Stop at a checkpoint"),
+        Binding("r", "resume", "Resume", tooltip="Resume from the checkpoint"),
+        Binding("x,delete", "delete", "Delete", tooltip="Delete the run"),
+    ]
+
+    _abilities: object = None
+
+    def pointed_at(self) -> Listing | None:
+        raise NotImplementedError
+
+    def targets(self) -> list[Listing]:
+        return [row] if (row := self.pointed_at()) else []
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ALLOWED:
+            return bool(self._names_for(action))
+        return super().check_action(action, parameters)
+
+    def refresh_abilities(self) -> None:
+        """Rebuilding the footer is slow, so only when it would differ."""
+        abilities = [bool(self._names_for(action)) for action in ALLOWED]
+        if abilities != self._abilities:
+            self._abilities = abilities
+            self.refresh_bindings()
+
+    def action_compare(self) -> None:
+        from fscil_tui.dashboard.screens.compare import CompareScreen
+
+        self.app.push_screen(CompareScreen([row.run.name for row in self.targets()]))
+
+    def action_evaluate(self) -> None:
+        from fscil_tui.dashboard.screens.evaluate import EvaluateScreen
+
+        self.app.push_screen(EvaluateScreen(self._names_for("evaluate")[0]))
+
+    def action_classes(self) -> None:
+        self.dashboard.open_classes(self._names_for("classes")[0])
+
+    def action_stop(self) -> None:
+        names = self._names_for("stop")
+        question = f"Stop {_listed(names)}? It can be resumed from where it stops."
+        self.dashboard.ask_then_run(question, "Stop", [["stop", name] for name in names])
+
+    def action_resume(self) -> None:
+        names = self._names_for("resume")
+        self.dashboard.run_commands([["resume", name, "--detach", "--queue"] for name in names])
+
+    def action_delete(self) -> None:
+        names = self._names_for("delete")
+        question = f"Delete {_listed(names)}, with checkpoint, features and results?"
+        self.dashboard.ask_then_run(question, "Delete", [["rm", *names]])
+
+    def _names_for(self, action: str) -> list[str]:
+        return [row.run.name for row in self.targets() if ALLOWED[action](row)]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 5 else f"{len(names)} runs"

@@ -1,0 +1,169 @@
+"""All the runs in the store."""
+
+from collections import Counter
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from fscil_tui.dashboard.cells import bar, sparkline, state_text
+from fscil_tui.dashboard.colours import BAD, run_colour
+from fscil_tui.dashboard.screens.run_actions import RunActions
+from fscil_tui.dashboard.widgets.filter_bar import FilterBar
+from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
+from fscil_tui.report.event_lines import duration
+from fscil_tui.report.run_facts import local_time, progress_words
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.records import LIVE
+
+WELCOME = """\
+[b]No runs yet.[/b]
+
+[b reverse] d [/] runs the demo: CLOM on 8x8 digits, in seconds, with no download
+[b reverse] n [/] launches any recipe, such as cifar100/clom
+[b reverse] c [/] shows the published results"""
+
+
+class RunsScreen(RunActions):
+    HEADING = "Runs"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "new", "New", tooltip="Launch a recipe"),
+        Binding("d", "demo", "Demo", tooltip="Run the demo"),
+        Binding("slash", "filter", "Filter", tooltip="Filter the runs"),
+        Binding("space", "select", "Select", tooltip="Select the run, to act on several"),
+        Binding("escape", "clear", "Clear the selection and the filter", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.selected: set[str] = set()
+        self.table = RowList(self._columns(), lambda row: row.run.name, order="created")
+        self._filter = FilterBar("name, recipe or state")
+
+    def body(self) -> ComposeResult:
+        yield Static(WELCOME, id="welcome")
+        yield self.table
+        yield Static(id="detail")
+        yield self._filter
+
+    def pointed_at(self) -> Listing | None:
+        return self.table.current
+
+    def targets(self) -> list[Listing]:
+        listings = self.dashboard.watcher.listings
+        return [
+            listings[name] for name in sorted(self.selected & set(listings))
+        ] or super().targets()
+
+    @on(Input.Changed)
+    def store_changed(self) -> None:
+        listings = self.dashboard.watcher.listings
+        self.selected &= set(listings)
+        self.query_one("#welcome").display, self.table.display = not listings, bool(listings)
+        self.table.show(
+            row
+            for row in listings.values()
+            if self._filter.matches(row.run.name, row.recipe, row.status.state)
+        )
+        if listings and self.focused is None:
+            self.table.focus()
+        counts = Counter[str](row.status.state for row in listings.values())
+        counts["selected"] = len(self.selected)
+        words = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+        self.set_subject(Text.assemble(words, (f"  {self.dashboard.store.path}", "dim")))
+
+    @on(RowList.Moved)
+    def show_detail(self) -> None:
+        row, detail = self.table.current, Text()
+        if row and row.status.message:
+            detail = Text(row.status.message.partition("\n")[0], BAD)
+        elif row and row.info:
+            detail = Text(" ".join([row.info.source, *row.info.overrides]), "dim")
+        elif self.dashboard.watcher.listings:
+            detail = Text("No run matches the filter; esc clears it.")
+        self.query_one("#detail", Static).update(detail, layout=False)
+        self.refresh_abilities()
+
+    @on(RowList.Chosen)
+    def open_run(self) -> None:
+        if row := self.table.current:
+            self.dashboard.open_run(row.run.name)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("demo", "filter", "select"):
+            return (action == "demo") != bool(self.dashboard.watcher.listings)
+        return super().check_action(action, parameters)
+
+    def action_new(self) -> None:
+        from fscil_tui.dashboard.screens.launch import LaunchScreen
+
+        self.app.push_screen(LaunchScreen())
+
+    def action_demo(self) -> None:
+        self.dashboard.launch([["run", "digits/clom", "--detach", "--queue"]])
+
+    def action_filter(self) -> None:
+        self._filter.open(self.table)
+
+    def action_select(self) -> None:
+        if row := self.table.current:
+            self.selected ^= {row.run.name}
+            self.table.action_move(1)
+            self.store_changed()
+
+    def action_clear(self) -> None:
+        self.selected.clear()
+        self._filter.action_close()
+        self.store_changed()
+
+    def _columns(self) -> list[Column[Listing]]:
+        def name(row: Listing) -> Text:
+            chosen = row.run.name in self.selected
+            mark = ("✔ " if chosen else "● ", run_colour(row.info))
+            return Text.assemble(mark, (row.run.name, "bold underline" if chosen else ""))
+
+        def headline(key: str, optional: int = 0) -> Column[Listing]:
+            return number_column(key, lambda row: row.headline()[key], optional=optional)
+
+        return [
+            Column("run", 20, name, lambda row: row.run.name.casefold(), grow_to=44),
+            Column("recipe", 18, lambda row: row.recipe, lambda row: row.recipe, optional=3),
+            Column("backbone", 21, _backbone, _backbone, optional=6),
+            Column("seed", 4, _seed, optional=5, right=True),
+            Column("state", 9, lambda r: state_text(r.status.state), lambda r: r.status.state),
+            Column("progress", 13, _progress, lambda row: row.status.progress),
+            Column("epoch", 14, lambda row: progress_words(row.status), optional=4),
+            Column("left", 7, lambda row: duration(row.status.seconds_left), right=True),
+            Column("loss", 8, _loss_line),
+            headline("first"),
+            headline("last"),
+            headline("mean", optional=1),
+            Column("device", 7, lambda row: f" {row.status.device or ''}", optional=7),
+            Column("created", 17, _created, lambda row: row.created, right=True, optional=2),
+        ]
+
+
+def _backbone(row: Listing) -> str:
+    return row.info.backbone if row.info else ""
+
+
+def _seed(row: Listing) -> str:
+    return str(row.info.seed) if row.info else ""
+
+
+def _created(row: Listing) -> str:
+    return local_time(row.created) if row.info else ""
+
+
+def _loss_line(row: Listing) -> Text:
+    return Text(sparkline(row.status.losses, 8), run_colour(row.info))
+
+
+def _progress(row: Listing) -> Text:
+    status = row.status
+    if status.state in LIVE and status.phase != "training":
+        return Text(f"{status.phase or 'starting'}…", "italic")
+    return bar(status.progress, 8, run_colour(row.info)).append(f"{status.progress:5.0%}")

@@ -1,0 +1,39 @@
+"""The store's runs, kept fresh at the cost of one stat for each run at rest."""
+
+import os
+
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.records import LIVE
+from fscil_tui.store.store import Store
+
+
+class StoreWatcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._stamps: dict[str, tuple[int, int]] = {}
+        self.listings: dict[str, Listing] = {}
+
+    def poll(self) -> bool:
+        """Look again, and say whether anything changed."""
+        stamps, listings, changed = self._read_stamps(), {}, False
+        for name, stamp in stamps.items():
+            known = self.listings.get(name)
+            if known and stamp == self._stamps[name] and known.status.state not in LIVE:
+                listings[name] = known
+            else:
+                listings[name] = Listing.of(self._store.run(name))
+                changed = changed or listings[name] != known
+        changed = changed or len(listings) != len(self.listings)
+        self._stamps, self.listings = stamps, listings
+        return changed
+
+    def _read_stamps(self) -> dict[str, tuple[int, int]]:
+        """Replacing a run's status changes the modification time of its folder."""
+        folder, stamps = str(self._store.runs_folder), {}
+        for name in self._store.names():
+            try:
+                stat = os.stat(f"{folder}/{name}")
+            except OSError:
+                continue  # deleted meanwhile
+            stamps[name] = (stat.st_ino, stat.st_mtime_ns)
+        return stamps

@@ -1,0 +1,49 @@
+"""The recipe keys on which the compared results disagree."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual.widgets import Static
+
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.differences import differing_keys
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.report.rows import Row
+from fscil_tui.report.summaries import plain_table
+from fscil_tui.store.run import Run
+
+MOST_RUNS = 6
+
+
+class RecipeDifferences(Static):
+    _shown: object = None
+
+    def show(self, results: Sequence[tuple[Run, Row]]) -> None:
+        if results == self._shown:
+            return
+        self._shown = results
+        if len(results) < 2:
+            marks = "; ".join(results[0][1].notes) if results else ""
+            advice = "Select two or more runs with space in the list of runs, then press c."
+            self.update(
+                Text(f"Against the standard recipe: {marks}\n\n{advice}" if marks else advice)
+            )
+            return
+        try:
+            trees = [
+                load_recipe(
+                    run.recipe_file, row.result.overrides if row.result else []
+                ).model_dump()
+                for run, row in results[:MOST_RUNS]
+            ]
+        except (InputError, OSError) as error:
+            self.update(Text(str(error)))
+            return
+        table = plain_table()
+        for title in ("key", *(row.name for _, row in results[:MOST_RUNS])):
+            table.add_column(Text(title), overflow="fold")
+        if len(results) > MOST_RUNS:
+            table.caption = f"the first {MOST_RUNS} of {len(results)} runs"
+        for key, values in differing_keys(trees).items():
+            table.add_row(*map(Text, (key, *values)))
+        self.update(table if table.rows else Text("The recipes are the same."))

@@ -1,0 +1,127 @@
+"""A recipe's resolved keys, with a line of changes that is checked as it is typed."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
+from textual.suggester import Suggester
+from textual.widgets import Input, Label
+
+from fscil_tui.dashboard.colours import SERIES
+from fscil_tui.dashboard.widgets.row_list import Column, RowList
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.layers import flatten
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.yaml_text import dump_inline
+
+Resolver = Callable[[Sequence[str]], Recipe]
+
+
+class Setting(NamedTuple):
+    key: str
+    value: str
+    before: str | None  # if the changes replaced it
+
+
+def _value_text(setting: Setting) -> Text:
+    if setting.before is None:
+        return Text(setting.value)
+    return Text.assemble((setting.value, f"bold {SERIES[1]}"), (f"  was {setting.before}", "dim"))
+
+
+class _KeySuggester(Suggester):
+    def __init__(self, keys: RowList[Setting]) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+        self._keys = keys
+
+    async def get_suggestion(self, value: str) -> str | None:
+        word = value.rpartition(" ")[2]
+        endings = (row.key[len(word) :] for row in self._keys.rows if row.key.startswith(word))
+        return next((f"{value}{ending}=" for ending in endings if word), None)
+
+
+class RecipeEditor(Vertical):
+    class Checked(Message):
+        """`recipe`, `overrides` and `problem` are up to date."""
+
+    def __init__(self, *, prefix: str, example: str) -> None:
+        super().__init__()
+        self._prefix = prefix
+        self._resolve: Resolver | None = None
+        self._original: dict[str, str] = {}
+        self.recipe: Recipe | None = None
+        self.overrides: list[str] = []
+        self.problem = ""
+        columns: list[Column[Setting]] = [
+            Column("key (enter edits it)", 22, lambda row: row.key, grow_to=31),
+            Column("value", 16, _value_text, grow_to=60),
+        ]
+        self.keys = RowList(columns, lambda row: row.key)
+        self.changes = Input(
+            placeholder=example,
+            suggester=_KeySuggester(self.keys),
+            select_on_focus=False,
+            compact=True,
+            id="changes",
+        )
+
+    def compose(self) -> ComposeResult:
+        with Horizontal(classes="field"):
+            yield Label("Changes")
+            yield self.changes
+        yield self.keys
+
+    def edit(self, resolve: Resolver) -> None:
+        self._resolve = resolve
+        try:
+            self._original = self._spelled(resolve([]))
+        except (InputError, OSError):
+            self._original = {}
+        self.keys.show(Setting(key, value, None) for key, value in self._original.items())
+        self.check()
+
+    @on(Input.Changed)
+    def check(self) -> None:
+        if self._resolve is None:
+            return
+        try:
+            self.overrides = self._words()
+            self.recipe, self.problem = self._resolve(self.overrides), ""
+        except (InputError, OSError) as error:
+            self.recipe, self.problem = None, str(error).replace("override: ", "")
+        else:
+            self.keys.show(
+                Setting(
+                    key, value, None if (was := self._original.get(key, "unset")) == value else was
+                )
+                for key, value in self._spelled(self.recipe).items()
+            )
+        self.changes.set_class(bool(self.problem), "wrong")
+        self.post_message(self.Checked())
+
+    @on(RowList.Chosen)
+    def start_changing(self, event: RowList.Chosen) -> None:
+        """Put the chosen key at the end of the changes, with its value selected."""
+        event.stop()
+        if (setting := self.keys.current) is None:
+            return
+        others = [word for word in self.overrides if word.partition("=")[0] != setting.key]
+        start, value = f"{shlex.join(others)} {setting.key}=".lstrip(), shlex.quote(setting.value)
+        self.changes.value = start + value
+        self.changes.focus()
+        self.changes.selection = type(self.changes.selection)(len(start), len(start + value))
+
+    def _words(self) -> list[str]:
+        try:
+            return shlex.split(self.changes.value)
+        except ValueError as error:
+            raise InputError(f"{str(error).lower()}; quote values as in a shell") from None
+
+    def _spelled(self, recipe: Recipe) -> dict[str, str]:
+        values = flatten(recipe.model_dump(exclude={"description"}))
+        return {k: dump_inline(v) for k, v in values.items() if k.startswith(self._prefix)}

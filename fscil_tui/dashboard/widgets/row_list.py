@@ -1,0 +1,180 @@
+"""A sortable table that draws only the rows in view, and sheds columns to fit its width."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column(Generic[T]):
+    title: str
+    width: int
+    cell: Callable[[T], str | Text]
+    sort: Callable[[T], Any] | None = None
+    right: bool = False
+    grow_to: int = 0  # takes spare room, up to this width
+    optional: int = 0  # when room is short, the highest goes first; 0 always stays
+
+
+def number_column(
+    title: str, value: Callable[[T], float | None], *, optional: int = 0, form: str = ".2f"
+) -> Column[T]:
+    return Column(
+        title,
+        max(len(title) + 1, 6),
+        lambda row: "" if (number := value(row)) is None else format(number, form),
+        lambda row: -1e9 if (number := value(row)) is None else number,
+        right=True,
+        optional=optional,
+    )
+
+
+class RowList(ScrollView, Generic[T], can_focus=True):
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--header", "row-list--cursor"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", "Up", show=False),
+        Binding("down,j", "move(1)", "Down", show=False),
+        Binding("pageup", "page(-1)", "Page up", show=False),
+        Binding("pagedown", "page(1)", "Page down", show=False),
+        Binding("home,g", "page(-100000)", "First row", show=False),
+        Binding("end,G", "page(100000)", "Last row", show=False),
+        Binding("enter", "choose", "Choose the row", show=False),
+        Binding("o", "next_order", "Sort by the next column (or click its title)", show=False),
+        Binding("O", "reverse", "Reverse the order", show=False),
+    ]
+
+    class Chosen(Message):
+        def __init__(self, source: "RowList[Any]") -> None:
+            super().__init__()
+            self.source = source
+
+        @property
+        def control(self) -> "RowList[Any]":
+            return self.source
+
+    class Moved(Message):
+        """The cursor is on another row, or the rows have changed."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column[T]],
+        key: Callable[[T], Hashable],
+        *,
+        order: str | None = None,
+        id: str | None = None,
+    ) -> None:
+        super().__init__(id=id)
+        self.columns, self._key = columns, key
+        self.order, self._descending = order, True
+        self.rows: list[T] = []
+        self.cursor = 0
+
+    @property
+    def current(self) -> T | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    def show(self, rows: Iterable[T], focus_on: Hashable = None) -> None:
+        """Replace the rows. The cursor stays with its row, or goes to the one named."""
+        wanted = focus_on or (None if self.current is None else self._key(self.current))
+        self.rows = list(rows)
+        for column in self.columns:
+            if column.title == self.order and column.sort:
+                self.rows.sort(key=column.sort, reverse=self._descending)
+        keys = [self._key(row) for row in self.rows]
+        self.virtual_size = Size(0, len(self.rows) + 1)
+        target = keys.index(wanted) if wanted in keys else self.cursor
+        self._move_to(target, reveal=target != self.cursor)
+
+    def render_line(self, y: int) -> Strip:
+        index, style = self.scroll_offset.y + y - 1, self.rich_style
+        line = Text(">" if y and index == self.cursor and self.rows else " ", end="")
+        for column, width in self._fitted():
+            if y == 0:
+                arrow = "▲▼"[self._descending] if column.title == self.order and column.sort else ""
+                cell = Text(column.title + arrow)
+            else:
+                content = column.cell(self.rows[index]) if index < len(self.rows) else ""
+                cell = Text(content) if isinstance(content, str) else content.copy()
+            cell.truncate(width, overflow="ellipsis")
+            cell.align("right" if column.right else "left", width)
+            line.append_text(cell).append(" ")
+        if y == 0 or (index == self.cursor and self.rows):
+            style += self.get_component_rich_style("row-list--" + ("cursor" if y else "header"))
+        strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width, Style())
+        return strip.apply_style(style)
+
+    def on_resize(self) -> None:
+        self._move_to(self.cursor)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        if offset.y == 0:
+            edge = 0
+            for column, width in self._fitted():
+                if offset.x <= (edge := edge + width + 1):
+                    self._sort_by(column)
+                    break
+        elif (index := self.scroll_offset.y + offset.y - 1) < len(self.rows):
+            self._move_to(index)
+            if event.chain == 2:
+                self.action_choose()
+
+    def action_move(self, rows: int) -> None:
+        self._move_to(self.cursor + rows)
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(1, self.size.height - 1))
+
+    def action_choose(self) -> None:
+        if self.rows:
+            self.post_message(self.Chosen(self))
+
+    def action_next_order(self) -> None:
+        sortable = [column for column, _ in self._fitted() if column.sort]
+        titles = [column.title for column in sortable]
+        if sortable:
+            following = titles.index(self.order) + 1 if self.order in titles else 0
+            self._sort_by(sortable[following % len(sortable)])
+
+    def action_reverse(self) -> None:
+        self._descending = not self._descending
+        self.show(self.rows)
+
+    def _sort_by(self, column: Column[T]) -> None:
+        if column.sort:
+            self._descending = not self._descending if column.title == self.order else column.right
+            self.order = column.title
+            self.show(self.rows)
+
+    def _move_to(self, index: int, *, reveal: bool = True) -> None:
+        self.cursor = max(0, min(index, len(self.rows) - 1))
+        if reveal:  # two lines, because the titles cover the first
+            self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True)
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def _fitted(self) -> list[tuple[Column[T], int]]:
+        columns = list(self.columns)
+        spare = self.scrollable_content_region.width - sum(c.width + 1 for c in columns) - 1
+        for column in sorted(self.columns, key=lambda column: -column.optional):
+            if spare < 0 and column.optional:
+                columns.remove(column)
+                spare += column.width + 1
+        fitted = []
+        for column in columns:
+            extra = max(0, min(spare, column.grow_to - column.width))
+            fitted.append((column, column.width + extra))
+            spare -= extra
+        return fitted

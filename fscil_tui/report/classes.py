@@ -1,0 +1,59 @@
+"""Accuracy by class, and which classes are taken for which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fscil_tui.store.class_details import ClassDetails
+
+MOST_CONFUSIONS = 300
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    name: str
+    session: int
+    accuracy: float
+    mistaken_for: str
+
+    @property
+    def kind(self) -> str:
+        return "novel" if self.session else "base"
+
+
+@dataclass(frozen=True)
+class Confusion:
+    true: ClassScore
+    taken: ClassScore
+    share: float  # of the true class's test images, in percent
+    relation: float
+
+
+def class_scores(details: ClassDetails) -> list[ClassScore]:
+    shares, mistakes = _shares(details)
+    return [
+        ClassScore(
+            name,
+            int(details.sessions[label]),
+            float(shares[label, label]),
+            details.names[mistakes[label].argmax()] if mistakes[label].any() else "",
+        )
+        for label, name in enumerate(details.names)
+    ]
+
+
+def confusions(details: ClassDetails) -> list[Confusion]:
+    """The commonest mistakes first."""
+    scores, (_, mistakes) = class_scores(details), _shares(details)
+    order = np.argsort(-mistakes, axis=None, kind="stable")[:MOST_CONFUSIONS]
+    return [
+        Confusion(scores[a], scores[b], float(mistakes[a, b]), float(details.relations[a, b]))
+        for a, b in zip(*np.unravel_index(order, mistakes.shape), strict=True)
+        if mistakes[a, b] > 0
+    ]
+
+
+def _shares(details: ClassDetails) -> tuple[np.ndarray, np.ndarray]:
+    """The confusion matrix in percent of each row, with and without its diagonal."""
+    shares = 100 * details.confusion / details.confusion.sum(axis=1, keepdims=True).clip(min=1)
+    return shares, shares - np.diag(shares.diagonal())

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,7 +16,14 @@ class Settings(BaseModel):
 class Component(Settings):
     """A section whose `name` picks the class, and so the other keys."""
 
+    path_keys: ClassVar[tuple[str, ...]] = ()
+
     name: str
+
+    @classmethod
+    def is_path(cls, key: str, value: str) -> bool:
+        """Paths are made absolute, from the folder of the recipe that gives them."""
+        return key in cls.path_keys
 
 
 C = TypeVar("C", bound=Component)

@@ -46,11 +46,12 @@ def blob_features(seed=0, width=12, noise=0.5, head=None):
         standard_shots=True,
         train_features=around(train_labels),
         train_labels=train_labels,
-        train_sessions=draw_sessions(train_labels, Layout(4, 2, 3, 2), seed),
+        train_sessions=draw_sessions(train_labels, Layout(4, 2, 3, 8), seed),
         train_ids=np.arange(len(train_labels)),
         test_features=around(test_labels),
         test_labels=test_labels,
         test_ids=np.arange(len(test_labels)),
+        train_first_layer=around(train_labels)[:, :3],
     )
 
 

@@ -103,6 +103,18 @@ def test_resume_rebuilds_damaged_features_but_not_from_other_data(fscil, trained
     assert figures(fscil("eval", "clom", "--json").json()) == figures(before)
 
 
+def test_the_best_epoch_on_test_data_is_marked_and_never_the_headline(fscil, trained):
+    honest = fscil("show", "clom", "--json").json()
+    words = [*QUICK, "runtime.report_best_epoch=true", "--device", "cpu", "--json"]
+    tempted = fscil("run", "digits/clom", *words).json()
+    assert figures(tempted) == figures(honest)
+    assert honest["chosen_on_test"] is None
+    assert tempted["chosen_on_test"]["accuracy"][-1] >= honest["last"]
+    assert 1 <= tempted["chosen_on_test"]["epoch"] <= 3
+    for words in (["show"], *(["compare", "--format", f] for f in ("table", "csv", "latex"))):
+        assert "chosen on test data" in " ".join(fscil(*words, "last").out.split())
+
+
 def test_a_diverging_run_fails_with_its_cause(fscil, store):
     outcome = fscil("run", "digits/clom", *QUICK, "train.lr=1e12")
     assert (outcome.code, outcome.out) == (1, "")

@@ -66,7 +66,9 @@ def server(folder, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(cifar100, "ARCHIVE", Remote(f"{address}/{archive.name}", "md5", digest))
         monkeypatch.setattr(session_lists, "BASE_URL", f"{address}/index_list")
-        monkeypatch.setattr(session_lists, "SHA256", session_lists.SHA256 | {"cifar100": digests})
+        files = {f"session_{n}.txt": digest for n, digest in enumerate(digests, 1)}
+        pins = session_lists.PINS["cifar100"] | {"files": files}
+        monkeypatch.setitem(session_lists.PINS, "cifar100", pins)
         yield
         http.shutdown()
 
@@ -94,7 +96,7 @@ def test_downloads_once_with_progress(store, folder):
     folders = DataFolders(store.data_folder, None, lambda *report: progress.append(report))
     assert CIFAR.load(folders).fingerprints() == read(store, folder).fingerprints()
     size = (folder / "archive.tar.gz").stat().st_size
-    assert ("cifar-100-python.tar.gz", size, size) in progress
+    assert ("archive.tar.gz", size, size) in progress
     progress.clear()
     CIFAR.load(folders)
     assert progress == []
@@ -184,7 +186,7 @@ def test_digits_protocol_and_its_options():
 
 @given(st.integers(0, 1000), st.integers(1, 4), st.integers(1, 3), st.integers(1, 5))
 def test_drawn_and_redrawn_shots_obey_the_layout(seed, base, way, shot):
-    layout = protocol.Layout(base, way, shot, novel_sessions=3)
+    layout = protocol.Layout(base, way, shot, classes=base + 3 * way)
     labels = np.random.default_rng(seed).permutation(np.repeat(np.arange(base + 3 * way), 6))
     drawn = protocol.draw_sessions(labels, layout, seed)
     for sessions in (drawn, protocol.redraw_shots(labels, drawn, seed)):
@@ -197,7 +199,7 @@ def test_drawn_and_redrawn_shots_obey_the_layout(seed, base, way, shot):
 
 
 @pytest.mark.skipif(not (SHARED / "data").exists(), reason="the real CIFAR-100 is not at hand")
-def test_the_real_cifar100(store, tmp_path, monkeypatch):
+def test_the_real_cifar100(store, tmp_path):
     root = tmp_path / "real"
     subprocess.run([sys.executable, SHARED / "data/cifar100/unpack.py", root], check=True)
     (root / "index_list").symlink_to(SHARED / "data/index_list")
@@ -207,6 +209,3 @@ def test_the_real_cifar100(store, tmp_path, monkeypatch):
     assert benchmark.train_images.mean(axis=(0, 1, 2)) / 255 == pytest.approx(
         benchmark.mean, abs=1e-3
     )
-    monkeypatch.undo()
-    found = [hashlib.sha256(list_file(root, n).read_bytes()).hexdigest() for n in range(1, 10)]
-    assert found == session_lists.SHA256["cifar100"]

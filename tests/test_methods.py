@@ -9,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fscil_tui.backbones.settings import ResNet12, ResNet20
-from fscil_tui.classifiers.ctrl.learner import balance_weights, disentanglement_loss
+from fscil_tui.classifiers.adapting.learner import balance_weights
+from fscil_tui.classifiers.ctrl.learner import disentanglement_loss
 from fscil_tui.errors import InputError
 from fscil_tui.methods.baseline import Baseline
 from fscil_tui.methods.clom import Clom
 from fscil_tui.methods.ctrl import Ctrl
 from fscil_tui.methods.head import Targets, cosines
 from fscil_tui.methods.margins import relation_margins
+from fscil_tui.methods.nc_fscil import NcFscil
 from fscil_tui.methods.settings import Task
 
 TASK = Task(feature_width=5, base_classes=4, classes=6)
@@ -194,3 +196,60 @@ def test_backbones_have_their_usual_size(backbone, parameters, width):
     network, declared = backbone.build()
     assert sum(parameter.numel() for parameter in network.parameters()) == parameters
     assert network(torch.randn(2, 3, 32, 32)).shape == (2, width) == (2, declared)
+
+
+def test_the_direct_variant_pushes_on_the_base_classes_themselves():
+    features, labels = batch(0)
+    head = Ctrl(name="ctrl", hidden_width=9, embedding_width=8, proxies=3, direct=True).build(TASK)
+    loss = head(features, Targets(labels)).losses["base-novel"]
+    loss.backward()
+    assert loss.item() == near(sum(cos(*pair) for pair in product(head.weight, head.proxies)))
+    assert head.weight.grad.abs().min() > 0
+
+
+def test_nc_fscil_regresses_onto_a_simplex_frame():
+    features, labels = batch(0)
+    head = NcFscil(name="nc_fscil", embedding_width=8).build(TASK)
+    torch.testing.assert_close(head.frame @ head.frame.T, 1.2 * torch.eye(6) - 0.2)
+    pairs = zip(head.neck(features), labels, strict=True)
+    expected = 5 * sum((cos(e, head.frame[y]) - 1) ** 2 for e, y in pairs) / 7
+    assert head(features, Targets(labels)).losses["dot regression"].item() == near(expected)
+
+
+def face_case(loss, margin):
+    """The head's loss on one batch, with each sample's own cosine and its others."""
+    features, labels = batch(3)
+    head = Baseline(name="baseline", loss=loss, margin=margin).build(TASK)
+    found = head(features, Targets(labels)).losses["classification"].item()
+    rows = [[cos(f, w) for w in head.classifier.weight] for f in features]
+    return found, [(row.pop(y), row) for row, y in zip(rows, labels, strict=True)]
+
+
+def softmax_loss(samples, scale):
+    terms = (sum(math.exp(scale * (c - own)) for c in others) for own, others in samples)
+    return sum(map(math.log1p, terms)) / len(samples)
+
+
+def test_curricularface():
+    found, samples = face_case("curricularface", 0.3)
+    t = 0.01 * sum(own for own, _ in samples) / 7
+    widened = [(math.cos(math.acos(own) + 0.3), others) for own, others in samples]
+    modulated = [(own, [c * (t + c) if c > own else c for c in others]) for own, others in widened]
+    assert found == near(softmax_loss(modulated, 16))
+
+
+def test_adacos():
+    found, samples = face_case("adacos", 0.0)
+    first_scale = math.sqrt(2) * math.log(3)
+    b_average = sum(math.exp(first_scale * c) for _, others in samples for c in others) / 7
+    median_angle = sorted(math.acos(own) for own, _ in samples)[3]
+    scale = math.log(b_average) / math.cos(min(math.pi / 4, median_angle))
+    assert found == near(softmax_loss(samples, scale))
+
+
+def test_elasticface_draws_a_margin_for_each_sample():
+    torch.manual_seed(0)
+    classifier = Baseline(name="baseline", loss="elasticface", margin=0.2).build(TASK).classifier
+    margins = -classifier.logits(torch.zeros(5000, 4), torch.full((5000,), 2)) / 16
+    assert margins[:, [0, 1, 3]].abs().max() == 0
+    assert (margins[:, 2].mean(), margins[:, 2].std()) == pytest.approx((0.2, 0.05), abs=0.003)

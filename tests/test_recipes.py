@@ -38,6 +38,20 @@ def test_the_clom_recipe_has_the_papers_settings():
     assert recipe.method.positive_margin.model_dump() == {"average": 0.1, "upper": 0.2}
 
 
+def test_milestones_fall_on_the_authors_epochs():
+    expected = {"mini_imagenet/clom": [130, 140], "cub200/clom": [40, 50, 60]}
+    for name, epochs in (expected | {"mini_imagenet/nc-fscil": [200, 300, 350, 400, 450]}).items():
+        train = load_recipe(name).train
+        assert [round(share * train.epochs) for share in train.milestones] == epochs
+
+
+def test_paths_are_relative_to_whatever_gives_them(tmp_path):
+    text = "extends: cub200/clom\ndata: {name: folder, root: ..\\my birds, base_classes: 2}"
+    recipe = load_recipe(written(text, "recipes/mine.yaml"), ["backbone.weights=start.pth"])
+    assert Path(recipe.data.root) == tmp_path.resolve() / "my birds"
+    assert Path(recipe.backbone.weights) == tmp_path.resolve() / "start.pth"
+
+
 def test_overrides_beat_the_file_which_beats_its_parent():
     path = written("extends: cifar100/clom\ntrain: {epochs: 5, lr: 1e-2}")
     train = load_recipe(path, ["train.epochs=7"]).train

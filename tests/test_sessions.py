@@ -11,8 +11,10 @@ from sklearn.metrics.pairwise import cosine_similarity
 from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.classifiers.class_mean import ClassMean, ClassMeanLearner
 from fscil_tui.classifiers.ctrl import Ctrl
+from fscil_tui.classifiers.nc_fscil import NcFscil
 from fscil_tui.errors import RunError
 from fscil_tui.methods.ctrl import Ctrl as CtrlMethod
+from fscil_tui.methods.nc_fscil import NcFscil as NcFscilMethod
 from fscil_tui.methods.settings import Task
 from fscil_tui.pipeline.sessions import run_sessions
 from fscil_tui.report.metrics import SessionMetrics, session_metrics
@@ -21,10 +23,12 @@ from tests.helpers import blob_features
 CLASS_MEAN = ClassMean(name="class_mean")
 
 
-def with_ctrl_head(**options):
+def with_heads(**options):
     torch.manual_seed(0)
     head = CtrlMethod(name="ctrl", hidden_width=64, embedding_width=32).build(Task(12, 4, 8))
-    return blob_features(head={k: t.numpy() for k, t in head.session_tensors().items()}, **options)
+    other = NcFscilMethod(name="nc_fscil", embedding_width=32).build(Task(12, 4, 8))
+    tensors = head.session_tensors() | other.session_tensors()
+    return blob_features(head={name: t.numpy() for name, t in tensors.items()}, **options)
 
 
 def test_metrics_by_hand():
@@ -64,7 +68,7 @@ def test_class_means_add_the_cosines_of_each_part(seed, wanted):
 
 @pytest.mark.parametrize("name", CLASSIFIERS.names())
 def test_no_session_depends_on_later_or_spare_samples(name):
-    features, classifier = with_ctrl_head(noise=1.5), CLASSIFIERS.load(name)(name=name)
+    features, classifier = with_heads(noise=1.5), CLASSIFIERS.load(name)(name=name)
     hidden = np.isin(features.train_sessions, [2, -1])[:, None]
     changed = replace(features, train_features=np.where(hidden, 7, features.train_features))
     before, after = (run_sessions(each, classifier).metrics for each in (features, changed))
@@ -72,8 +76,11 @@ def test_no_session_depends_on_later_or_spare_samples(name):
     assert before[2] != after[2]
 
 
-def test_the_controller_learns_novel_classes_and_keeps_the_old():
-    last = run_sessions(with_ctrl_head(noise=0.2), Ctrl(name="ctrl")).metrics[-1]
+@pytest.mark.parametrize(
+    "classifier", [Ctrl(name="ctrl"), Ctrl(name="ctrl", objective="finetune"), NcFscil(name="nc")]
+)
+def test_a_learned_classifier_learns_novel_classes_and_keeps_the_old(classifier):
+    last = run_sessions(with_heads(noise=0.2), classifier).metrics[-1]
     assert last.base_accuracy > 90
     assert last.novel_accuracy > 90
 
@@ -84,7 +91,7 @@ def test_steps_can_differ_by_session():
 
 def test_a_diverging_classifier_is_an_error():
     with pytest.raises(RunError, match="session 1, the ctrl classifier"):
-        run_sessions(with_ctrl_head(), Ctrl(name="ctrl", lr=1e20, clip_norm=None))
+        run_sessions(with_heads(), Ctrl(name="ctrl", lr=1e20, clip_norm=None))
 
 
 def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
@@ -95,3 +102,12 @@ def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
     )
     warnings = run_sessions(blob_features(), CLASS_MEAN).warnings()
     assert warnings == ["collapsed to chance in session 2"]
+
+
+def test_nc_fscil_repeats_earlier_novel_means_by_the_session_number():
+    features = with_heads()
+    learner = NcFscil(name="nc", steps=1, repeat_novel_means=True).build(features.model)
+    for session in (0, 1):
+        shown = features.train_sessions == session
+        learner.learn(features.train_features[shown], features.train_labels[shown])
+    assert learner.remembered_labels().tolist() == [0, 1, 2, 3, 4, 5, 4, 5]

@@ -54,7 +54,7 @@ def test_the_tuned_step_equals_a_textbook_one():
     optimizer = torch.optim.SGD(
         model.parameters(), 0, momentum=0.9, nesterov=True, weight_decay=5e-4
     )
-    table = torch.tensor(plan.training_plan(model.recipe.transform, trainer.sizes, 32, 0, 0))
+    table = torch.tensor(plan.training_plan(model.recipe.transform, trainer.chosen.sizes, 32, 0, 0))
     for index, rows in enumerate(table.split(32)):
         chosen = rows[:, plan.IMAGE].long()
         inputs, targets = model.augmenter.for_training(
@@ -68,7 +68,7 @@ def test_the_tuned_step_equals_a_textbook_one():
     torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
+@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl", "digits/nc-fscil"])
 def test_resuming_inside_an_epoch_is_exact(recipe, tmp_path, monkeypatch):
     monkeypatch.setattr("fscil_tui.training.loop.REPORT_SECONDS", 0)
     unbroken, broken, resumed = (make_trainer(recipe=recipe) for _ in range(3))
@@ -84,7 +84,8 @@ def test_resuming_inside_an_epoch_is_exact(recipe, tmp_path, monkeypatch):
 
 def test_a_step_never_reads_a_value_from_the_device():
     """Tensors on the meta device hold no values, so any wait for one would raise."""
-    for recipe in ("digits/clom", "cifar100/ctrl"):
+    methods = ("clom", "ctrl", "nc-fscil", "clom-adacos", "clom-curricularface", "clom-elasticface")
+    for recipe in (f"cifar100/{method}" for method in methods):
         overrides = ["data.name=digits", "data.base_images=4"]
         trainer = make_trainer(*overrides, "runtime.precision=fp32", recipe=recipe, small=[])
         step = trainer.step
@@ -99,7 +100,9 @@ def test_a_step_never_reads_a_value_from_the_device():
 def test_the_step_compiles_as_one_graph(recipe):
     trainer = make_trainer("transform.jitter=0.4", "transform.cutmix.probability=1", recipe=recipe)
     trainer.model.train()
-    rows = torch.tensor(plan.training_plan(trainer.recipe.transform, trainer.sizes, 32, 0, 0)[:32])
+    rows = torch.tensor(
+        plan.training_plan(trainer.recipe.transform, trainer.chosen.sizes, 32, 0, 0)[:32]
+    )
     traced = torch.compile(trainer.step.forward, backend="eager", fullgraph=True)
     torch.testing.assert_close(traced(rows), trainer.step.forward(rows))
 
@@ -115,7 +118,7 @@ def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatc
     monkeypatch.setattr(torch, "compile", lambda function, **options: no_compiler)
     monkeypatch.setattr(acceleration, "_capture", breaks_after_a_step)
     eager, fallen, warnings = make_trainer(), make_trainer(), []
-    table = torch.tensor(plan.training_plan(fallen.recipe.transform, fallen.sizes, 32, 0, 0))
+    table = torch.tensor(plan.training_plan(fallen.recipe.transform, fallen.chosen.sizes, 32, 0, 0))
     fallen.model.train()
     run_step = acceleration.accelerate(
         fallen.step, [table[:32], table[:8]], compile_it=True, capture_it=True, warn=warnings.append
@@ -133,7 +136,7 @@ def test_bf16_keeps_the_weights_and_the_loss_in_fp32():
     for precision in ("fp32", "bf16"):
         trainer = make_trainer(f"runtime.precision={precision}")
         trainer.model.train()
-        table = plan.training_plan(trainer.recipe.transform, trainer.sizes, 32, 0, 0)
+        table = plan.training_plan(trainer.recipe.transform, trainer.chosen.sizes, 32, 0, 0)
         losses[precision], _ = trainer.step.forward(torch.tensor(table[:32]))
     assert losses["bf16"].dtype == next(trainer.model.parameters()).dtype == torch.float32
     assert losses["bf16"] != losses["fp32"]
@@ -143,6 +146,33 @@ def test_bf16_keeps_the_weights_and_the_loss_in_fp32():
 def test_a_last_batch_of_one_image_is_left_out():
     trainer = make_trainer(small=["data.base_images=11", "train.batch_size=65", "train.epochs=1"])
     assert [report.step for report in train(trainer)] == [1]
+
+
+@pytest.mark.parametrize("on", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_streaming_trains_like_holding_the_images(on):
+    held, streamed = (make_trainer(f"runtime.stream={value}", on=on) for value in (False, True))
+    assert (len(held.step.images), len(streamed.step.images)) == (72, 32)
+    tolerance = 0 if on == "cpu" else 0.1
+    assert train(streamed)[-1].losses == pytest.approx(train(held)[-1].losses, tolerance, 0)
+
+
+def test_a_backbone_has_its_own_rate_and_frozen_stages():
+    def moved(*overrides):
+        small = ["data.base_images=2", "train.epochs=1", "backbone.name=resnet18"]
+        trainer = make_trainer(*overrides, small=small)
+        before = copy.deepcopy(trainer.model.state_dict())
+        train(trainer)
+        after = trainer.model.state_dict()
+        return {name: (after[name] - before[name]).float().norm().item() for name in before}
+
+    whole, slow = moved(), moved("train.backbone_lr_factor=0.1", "backbone.frozen_stages=1")
+    unfrozen = moved("train.backbone_lr_factor=0.1")
+    deep, head = "backbone.layer4.1.conv2.weight", "head.negative.weight"
+    assert unfrozen[deep] == pytest.approx(whole[deep] / 10, rel=1e-2)
+    assert unfrozen[head] == pytest.approx(whole[head])
+    frozen = ("backbone.conv1", "backbone.bn1", "backbone.layer1")
+    assert {change for name, change in slow.items() if name.startswith(frozen)} == {0}
+    assert slow["backbone.layer2.0.conv1.weight"] > 0
 
 
 def test_health_checks_name_the_cause():

@@ -7,6 +7,7 @@ BACKBONES: Registry[Backbone] = Registry(
     "fscil_tui.backbones",
     {
         "resnet12": "fscil_tui.backbones.settings:ResNet12",
+        "resnet18": "fscil_tui.backbones.settings:ResNet18",
         "resnet20": "fscil_tui.backbones.settings:ResNet20",
     },
 )

@@ -1,6 +1,7 @@
 """The recipe keys of each backbone."""
 
 from abc import abstractmethod
+from pathlib import PurePath
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field, PositiveInt
@@ -50,3 +51,26 @@ class ResNet12(Backbone):
         from fscil_tui.backbones.resnets import resnet12
 
         return resnet12(self.widths), self.widths[-1]
+
+
+class ResNet18(Backbone):
+    weights: str | None = None
+    frozen_stages: int = Field(default=0, ge=0, le=4)
+
+    @classmethod
+    def is_path(cls, key: str, value: str) -> bool:
+        return key == "weights" and value.endswith((".pth", ".pt", ".bin", ".safetensors"))
+
+    @property
+    def title(self) -> str:
+        if self.weights is None:
+            return "ResNet-18"
+        start = (
+            "ImageNet pre-trained" if self.weights == "imagenet" else PurePath(self.weights).name
+        )
+        return f"ResNet-18 ({start})"
+
+    def build(self) -> tuple["nn.Module", int]:
+        from fscil_tui.backbones import resnet18
+
+        return resnet18.ResNet18(self.weights, self.frozen_stages), 512

@@ -8,6 +8,7 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     {
         "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
         "ctrl": "fscil_tui.classifiers.ctrl:Ctrl",
+        "nc_fscil": "fscil_tui.classifiers.nc_fscil:NcFscil",
     },
 )
 

@@ -21,6 +21,10 @@ class TrainedModel:
     head: dict[str, Floats] = field(default_factory=dict)
     seed: int = 0
 
+    def split(self, features: Floats) -> dict[str, Floats]:
+        borders = np.cumsum(list(self.parts.values()))[:-1]
+        return dict(zip(self.parts, np.split(features, borders, axis=1), strict=True))
+
 
 class Learner(ABC):
     @abstractmethod
@@ -69,8 +73,7 @@ def unit(rows: Floats) -> Floats:
 
 def unit_parts(features: Floats, model: TrainedModel) -> Floats:
     """Normalise each part alone, so that a dot product adds up the parts' cosines."""
-    borders = np.cumsum(list(model.parts.values()))[:-1]
-    return np.hstack([unit(part) for part in np.split(features, borders, axis=1)])
+    return np.hstack([unit(part) for part in model.split(features).values()])
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:

@@ -7,28 +7,31 @@ import typer
 
 from fscil_tui import __version__
 from fscil_tui.cli import (
+    analyze,
     common,
     compare,
     dashboard,
     data,
     evaluate,
+    plot,
     recipes,
     remove,
+    resume,
     run,
     runs,
     show,
     stop,
 )
-from fscil_tui.cli.common import tell
-from fscil_tui.cli.resume import resume
 from fscil_tui.errors import InputError, RunError
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
 app.command()(run.run)
-app.command()(resume)
+app.command()(resume.resume)
 app.command()(stop.stop)
 app.command("eval")(evaluate.evaluate)
 app.command()(compare.compare)
+app.command()(analyze.analyze)
+app.command()(plot.plot)
 app.command()(runs.runs)
 app.command()(show.show)
 app.command("rm")(remove.remove)
@@ -59,9 +62,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="fscil")
     except (InputError, RunError) as error:
-        tell(f"error: {error}", "red")
+        common.tell(f"error: {error}", "red")
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        tell(f"error: {cause}", "red")
+        common.tell(f"error: {cause}", "red")
         sys.exit(2)

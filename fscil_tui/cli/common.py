@@ -34,7 +34,7 @@ DataOption = Annotated[
         "--data",
         envvar="FSCIL_DATA",
         callback=_expand,
-        help="The folder that holds cifar-100-python/ and index_list/.",
+        help="The folder that holds your data sets and index_list/.",
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

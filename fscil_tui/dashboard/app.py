@@ -61,9 +61,7 @@ class Dashboard(App[None]):
         from fscil_tui.store.class_details import ClassDetails
 
         try:
-            run, number = self.store.find_result(reference)
-            if number is None:
-                raise InputError(f"{run.name} has no result yet")
+            run, number = self.store.find_finished(reference)
             self.push_screen(ClassesScreen(reference, ClassDetails.read(run.details_file(number))))
         except InputError as error:
             self.notify(str(error), severity="error", markup=False)

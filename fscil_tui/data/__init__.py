@@ -7,6 +7,9 @@ DATA_SOURCES: Registry[DataSource] = Registry(
     "fscil_tui.data",
     {
         "cifar100": "fscil_tui.data.cifar100:Cifar100",
+        "cub200": "fscil_tui.data.cub200:Cub200",
+        "folder": "fscil_tui.data.own_images:OwnImages",
+        "mini_imagenet": "fscil_tui.data.mini_imagenet:MiniImageNet",
         "digits": "fscil_tui.data.digits:Digits",
     },
 )

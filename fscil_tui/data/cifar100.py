@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fscil_tui.data.benchmark import Benchmark, Images, fingerprint
+from fscil_tui.data.benchmark import Benchmark, Images
 from fscil_tui.data.download import Remote, download
 from fscil_tui.data.folders import DataFolders, building
 from fscil_tui.data.protocol import Ints, Layout, sessions_from_lists
-from fscil_tui.data.session_lists import SessionList, read_lists
+from fscil_tui.data.session_lists import are_standard, read_lists
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
 
@@ -22,9 +22,7 @@ ARCHIVE = Remote(
     "eb9058c3a382ffc7106e4002c42a8d85",
 )
 FOLDER = "cifar-100-python"
-LAYOUT = Layout(base_classes=60, way=5, shot=5, novel_sessions=8)
-CLASSES = 100
-STANDARD_SHOTS = "fe9f0473b57ca67c"  # fingerprint of the sessions that the standard lists give
+LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
 
 
 class Cifar100(DataSource):
@@ -34,7 +32,9 @@ class Cifar100(DataSource):
         names = _read_class_names(folder / "meta")
         train_images, train_labels = _read_split(folder / "train")
         test_images, test_labels = _read_split(folder / "test")
-        rows = [(str(each.path), _rows(each, len(train_labels))) for each in lists]
+        row_of = {str(row): row for row in range(len(train_labels))}
+        wanted = f"a row from 0 to {len(train_labels) - 1}"
+        rows = [(str(each.path), each.rows(row_of, wanted)) for each in lists]
         sessions = sessions_from_lists(train_labels, rows, LAYOUT, names)
         return Benchmark(
             class_names=names,
@@ -45,12 +45,12 @@ class Cifar100(DataSource):
             test_labels=test_labels,
             mean=(0.507, 0.487, 0.441),
             deviation=(0.267, 0.256, 0.276),
-            standard_shots=fingerprint(sessions) == STANDARD_SHOTS,
+            standard_shots=are_standard("cifar100", lists),
         )
 
     def keep_copy(self, folders: DataFolders) -> None:
-        folders.copy_into_store(FOLDER)
-        folders.copy_into_store("index_list/cifar100")
+        folders.copy_into_store(folders.find(FOLDER), FOLDER)
+        folders.copy_into_store(folders.find_lists("cifar100"), "index_list/cifar100")
 
 
 def _fetch(folders: DataFolders) -> Path:
@@ -58,7 +58,7 @@ def _fetch(folders: DataFolders) -> Path:
     mend = f"Try again, or give --data the folder that holds your {FOLDER}/"
     with building(target) as scratch:
         archive = scratch / f"{FOLDER}.tar.gz"
-        download(ARCHIVE, archive, folders.on_download, mend)
+        download(ARCHIVE, archive, folders.on_progress, mend)
         with tarfile.open(archive) as tar:
             for name in ("train", "test", "meta"):
                 member = tar.extractfile(f"{FOLDER}/{name}")
@@ -97,7 +97,7 @@ def _damaged(path: Path, cause: str) -> InputError:
 
 def _read_class_names(path: Path) -> list[str]:
     (names,) = _unpickle(path, "fine_label_names")
-    if len(names) != CLASSES:
+    if len(names) != LAYOUT.classes:
         raise _damaged(path, f"it names {len(names)} classes")
     return [str(name) for name in names]
 
@@ -107,15 +107,6 @@ def _read_split(path: Path) -> tuple[Images, Ints]:
     pixels, labels = np.asarray(pixels), np.asarray(listed, dtype=np.int64)
     if pixels.dtype != np.uint8 or pixels.shape != (len(labels), 3 * 32 * 32):
         raise _damaged(path, f"its images are {pixels.dtype} of shape {pixels.shape}")
-    if set(labels.tolist()) != set(range(CLASSES)):
-        raise _damaged(path, f"its labels are not 0 to {CLASSES - 1}")
+    if set(labels.tolist()) != set(range(LAYOUT.classes)):
+        raise _damaged(path, f"its labels are not 0 to {LAYOUT.classes - 1}")
     return np.ascontiguousarray(pixels.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)), labels
-
-
-def _rows(session: SessionList, count: int) -> Ints:
-    for number, entry in session.entries.items():
-        if not (entry.isdecimal() and len(entry) < 10 and int(entry) < count):
-            raise InputError(
-                f"{session.path}, line {number}: {entry[:40]!r} is not a row from 0 to {count - 1}"
-            )
-    return np.array([int(entry) for entry in session.entries.values()], dtype=np.int64)

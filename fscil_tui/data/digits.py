@@ -7,7 +7,7 @@ from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import Layout, draw_sessions
 from fscil_tui.data.source import DataSource
 
-LAYOUT = Layout(base_classes=6, way=2, shot=5, novel_sessions=2)
+LAYOUT = Layout(base_classes=6, way=2, shot=5, classes=10)
 NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 TEST_IMAGES_PER_CLASS = 50
 

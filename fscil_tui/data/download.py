@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.error import URLError
 from urllib.request import urlopen
 
-from fscil_tui.data.folders import DownloadProgress
+from fscil_tui.data.folders import OnProgress
 from fscil_tui.errors import InputError
 
 TIMEOUT_SECONDS = 30
@@ -20,7 +20,7 @@ class Remote:
     digest: str
 
 
-def download(remote: Remote, target: Path, on_progress: DownloadProgress, mend: str) -> None:
+def download(remote: Remote, target: Path, on_progress: OnProgress, mend: str) -> None:
     """`mend` tells the user how to get the file another way."""
     digest = hashlib.new(remote.algorithm, usedforsecurity=False)
     try:
@@ -29,7 +29,7 @@ def download(remote: Remote, target: Path, on_progress: DownloadProgress, mend: 
             while chunk := response.read(1 << 18):
                 file.write(chunk)
                 digest.update(chunk)
-                on_progress(target.name, file.tell(), total)
+                on_progress(remote.url.rpartition("/")[2], file.tell(), total)
     except (URLError, HTTPException, TimeoutError, ConnectionError) as error:
         reason = getattr(error, "reason", error)
         raise InputError(f"could not download {remote.url} ({reason}). {mend}") from None

@@ -9,40 +9,58 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fscil_tui.errors import InputError
+from fscil_tui.files import write_text
 
-# Called with a file's name, the bytes received, and the bytes expected if known.
-DownloadProgress = Callable[[str, int, int | None], None]
+# Called with what is going on, how much of it is done, and how much there is, if known.
+OnProgress = Callable[[str, int, int | None], None]
 
 
 @dataclass(frozen=True)
 class DataFolders:
     store: Path
     user: Path | None = None
-    on_download: DownloadProgress = lambda name, received, total: None
+    on_progress: OnProgress = lambda text, done, total: None
 
     def __post_init__(self) -> None:
         if self.user is not None and not self.user.is_dir():
             raise InputError(f"the data folder {self.user} does not exist; check --data")
 
-    def find(self, relative: str) -> Path | None:
-        """The folder `relative`, the user's before the store's."""
-        candidates = [self.store / relative]
-        if self.user is not None:
-            # People also point --data at the data set's own folder.
-            beside = [self.user.parent] if self.user.name == "cifar-100-python" else []
-            candidates = [root / relative for root in (self.user, *beside)] + candidates
-        return next((path for path in candidates if path.is_dir()), None)
+    def find(self, *names: str) -> Path | None:
+        """The first of these in the user's folder, the store, or a folder that was prepared."""
+        wanted = [name.lower() for name in names]
+        for root in filter(None, (self.user, self.store, *self._remembered())):
+            if root.name.lower() in wanted and root.is_dir():
+                return root  # --data may name the data set's own folder
+            present = {path.name.lower(): path for path in root.glob("*")}
+            if found := next((present[name] for name in wanted if name in present), None):
+                return found
+        return None
+
+    def find_lists(self, dataset: str) -> Path | None:
+        roots = [self.user, self.user and self.user.parent, self.store, *self._remembered()]
+        folders = (root / "index_list" / dataset for root in roots if root)
+        return next(filter(Path.is_dir, folders), None)
 
     def download_target(self, relative: str) -> Path:
         writable = self.user is not None and os.access(self.user, os.W_OK)
         return (self.user if self.user and writable else self.store) / relative
 
-    def copy_into_store(self, relative: str) -> None:
-        found, target = self.find(relative), self.store / relative
-        if found is not None and not target.exists():
-            with building(target) as scratch:
+    def copy_into_store(self, found: Path | None, relative: str) -> None:
+        if found is not None and not (self.store / relative).exists():
+            with building(self.store / relative) as scratch:
                 for file in filter(Path.is_file, found.iterdir()):
                     shutil.copyfile(file, scratch / file.name)
+
+    def remember(self) -> None:
+        """Let later commands find the user's folder without --data."""
+        if self.user is not None:
+            roots = dict.fromkeys([self.user.resolve(), *self._remembered()])
+            self.store.mkdir(parents=True, exist_ok=True)
+            write_text(self.store / "folders.txt", "".join(f"{root}\n" for root in roots))
+
+    def _remembered(self) -> list[Path]:
+        file = self.store / "folders.txt"
+        return list(map(Path, file.read_text("utf-8").splitlines())) if file.exists() else []
 
 
 @contextmanager

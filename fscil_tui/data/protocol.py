@@ -1,5 +1,6 @@
 """The protocol as one array: for each training image, the session that may see it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,11 +21,16 @@ class Layout:
     base_classes: int
     way: int
     shot: int
-    novel_sessions: int
+    classes: int
+
+    @property
+    def novel_sessions(self) -> int:
+        return math.ceil((self.classes - self.base_classes) / self.way)
 
     def classes_of(self, session: int) -> range:
+        """The last session takes the classes that are left, if they are fewer than `way`."""
         end = self.base_classes + session * self.way
-        return range(0 if session == BASE else end - self.way, end)
+        return range(0 if session == BASE else end - self.way, min(end, self.classes))
 
 
 def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
@@ -64,9 +70,6 @@ def sessions_from_lists(
     """Check each (file name, rows) against the layout; the first is the base session's."""
     sessions = np.where(labels < layout.base_classes, UNUSED, SPARE)
     for session, (file, rows) in enumerate(lists):
-        values, repeats = np.unique(rows, return_counts=True)
-        if (repeats > 1).any():
-            raise InputError(f"{file}: image {values[repeats > 1][0]} is listed twice")
         expected = layout.classes_of(session)
         counts = np.bincount(labels[rows], minlength=len(class_names))
         for label, count in enumerate(counts):

@@ -1,29 +1,29 @@
 """The standard session lists of Tao et al. (2020), as the CEC repository distributes them."""
 
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from fscil_tui.data.download import Remote, download
 from fscil_tui.data.folders import DataFolders, building
+from fscil_tui.data.protocol import Ints, Layout, sessions_from_lists
 from fscil_tui.errors import InputError
+
+if TYPE_CHECKING:
+    from fscil_tui.data.catalog import Split
 
 BASE_URL = (
     "https://raw.githubusercontent.com/icoz69/CEC-CVPR2021/"
     "3a5d335f19349aa2e5fa75c88aa2c701b6e5513d/data/index_list"
 )
-SHA256 = {
-    "cifar100": [
-        "5f402fb2c5260a05bb02ea000f9b9e32f23e305281969afa6ea47a9a22b69cf7",
-        "654db7b72e383a1aac94a4e570ea26c9f3cb8b7bf95a7aff2a9e1626f4e0b330",
-        "a466c0f920549096435c9b298e9f52f2b4a676db34f2c54de04f4147759a2eea",
-        "c2d0f0a6db516358055d448b1dd8033a778ae7ba30de78adbd8ea2e1b94282b0",
-        "2907fe7d341f9f4da0c2cdf59bcf33a50619f41e9ebd3232fe2c6c11bc30bfa4",
-        "87f70d04e01acb3ba0bbce24f84bf78ee905721d3609e53c5f11bf92d3237197",
-        "70131153942c3a30418843097a482d0e24dedbaa394876b101db205a5099a595",
-        "8bcefabac5ff2d3086e3cc097b306713661f07aa670ef3935570226293e1c2f1",
-        "242fd41330db6081d11216a8324f92aebd64545b2171bd567a162a7521a62ed7",
-    ],
-}
+# For each data set, the SHA-256 of each file, and of the entries however they are saved.
+PINS = json.loads(files(__package__).joinpath("session_lists.json").read_bytes())
 
 
 @dataclass(frozen=True)
@@ -31,31 +31,57 @@ class SessionList:
     path: Path
     entries: dict[int, str]  # by line number
 
+    def rows(self, row_of: Mapping[str, int], wanted: str) -> Ints:
+        rows: dict[int, int] = {}
+        for number, entry in self.entries.items():
+            if (row := row_of.get(file_name(entry))) is None:
+                raise InputError(f"{self.path}, line {number}: {entry[:100]!r} is not {wanted}")
+            if rows.setdefault(row, number) != number:
+                raise InputError(f"{self.path}, line {number}: image {entry} is listed twice")
+        return np.array(list(rows), dtype=np.int64)
+
 
 def read_lists(dataset: str, folders: DataFolders) -> list[SessionList]:
     """The user's lists, or else the standard ones, downloaded. The first is the base session."""
-    relative = f"index_list/{dataset}"
-    files = [f"session_{number}.txt" for number in range(1, len(SHA256[dataset]) + 1)]
-    folder = folders.find(relative)
+    digests = PINS[dataset]["files"]
+    folder = folders.find_lists(dataset)
     if folder is None:
-        folder = folders.download_target(relative)
-        mend = f"Try again, or copy the CEC repository's data/{relative} to {folder}"
+        folder = folders.download_target(f"index_list/{dataset}")
+        mend = f"Try again, or copy the CEC repository's data/index_list/{dataset} to {folder}"
         with building(folder) as scratch:
-            for file, digest in zip(files, SHA256[dataset], strict=True):
+            for file, digest in digests.items():
                 remote = Remote(f"{BASE_URL}/{dataset}/{file}", "sha256", digest)
-                download(remote, scratch / file, folders.on_download, mend)
-    return [_read_list(folder / file) for file in files]
+                download(remote, scratch / file, folders.on_progress, mend)
+    paths = [folder / file for file in digests if file.startswith("session_")]
+    return [SessionList(path, read_lines(path)) for path in paths]
 
 
-def _read_list(path: Path) -> SessionList:
+def are_standard(dataset: str, lists: Sequence[SessionList]) -> bool:
+    entries = [sorted(map(file_name, each.entries.values())) for each in lists]
+    return bool(
+        hashlib.sha256(json.dumps(entries).encode()).hexdigest() == PINS[dataset]["entries"]
+    )
+
+
+def assign_by_file_name(
+    dataset: str, lists: Sequence[SessionList], train: "Split", layout: Layout, classes: list[str]
+) -> tuple[Ints, bool]:
+    """Each training image's session, and whether that is the standard assignment."""
+    row_of = {name: row for row, name in enumerate(train.names)}
+    rows = [(str(each.path), each.rows(row_of, "a training image")) for each in lists]
+    return sessions_from_lists(train.labels, rows, layout, classes), are_standard(dataset, lists)
+
+
+def file_name(entry: str) -> str:
+    return entry.replace("\\", "/").rpartition("/")[2]
+
+
+def read_lines(path: Path) -> dict[int, str]:
+    """The lines that are not blank, by number."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except FileNotFoundError:
-        raise InputError(
-            f"{path} is missing. Restore it, or remove its folder to download the standard lists"
-        ) from None
+        raise InputError(f"{path} is missing. Restore it, or remove its folder") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    return SessionList(
-        path, {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}
-    )
+    return {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}

@@ -16,12 +16,18 @@ class DataSource(Component):
     base_images: PositiveInt | None = None
     spare_images: NonNegativeInt | None = None
 
+    @property
+    def label(self) -> str:
+        """Results are compared with those of the same label."""
+        return self.name
+
     @abstractmethod
     def read(self, folders: DataFolders) -> Benchmark:
         """All the images, with the data set's own assignment of them to sessions."""
 
     def keep_copy(self, folders: DataFolders) -> None:
-        """Copy files found in the user's folder into the store, for later runs without --data."""
+        """Let later runs do without --data."""
+        folders.remember()
 
     def load(self, folders: DataFolders) -> Benchmark:
         """The benchmark as this recipe asks for it."""

@@ -28,6 +28,16 @@ class MarginClassifier(nn.Module):
         self.weight = class_weights(classes, width)
         self.register_buffer("margins", torch.empty(classes, classes))
         self.refresh_margins()
+        self.add_state(classes)
+
+    def add_state(self, classes: int) -> None:
+        """For variants that learn from the batches they see."""
+
+    def observe(self, scores: Tensor, labels: Tensor) -> None:
+        """Update that state, in place, from a training batch."""
+
+    def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
+        return self.temperature * (scores + self.margins[labels])
 
     @torch.no_grad()
     def refresh_margins(self) -> None:
@@ -36,9 +46,10 @@ class MarginClassifier(nn.Module):
     def forward(self, features: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
         """The loss of Eq. 6, and the cosines without margins."""
         scores = cosines(features, self.weight)
+        if self.training:
+            self.observe(scores.detach(), targets.labels)
 
         def per_sample(labels: Tensor) -> Tensor:
-            logits = self.temperature * (scores + self.margins[labels])
-            return functional.cross_entropy(logits, labels, reduction="none")
+            return functional.cross_entropy(self.logits(scores, labels), labels, reduction="none")
 
         return targets.mean(per_sample), scores

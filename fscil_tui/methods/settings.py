@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from fscil_tui.components import Component
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
+
+MarginLoss = Literal["cosine", "curricularface", "adacos", "elasticface"]
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,14 @@ from fscil_tui.pipeline.recorder import Recorder
 from fscil_tui.pipeline.sessions import run_sessions
 from fscil_tui.pipeline.stopping import Stopped, StopRequest
 from fscil_tui.store.features import write_features
+from fscil_tui.store.records import BestEpoch
 from fscil_tui.store.run import Run
 from fscil_tui.training import health
 from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
 from fscil_tui.training.loop import Report, Trainer
 from fscil_tui.training.model import Model
+
+PREVIEW_BASE_IMAGES = 50
 
 
 class BaseSession:
@@ -44,6 +47,8 @@ class BaseSession:
     def _train(self, trainer: Trainer) -> None:
         if self.run.checkpoint_file.exists():
             trainer.position = load_checkpoint(self.run.checkpoint_file, trainer.step)
+        if trainer.position and trainer.position % trainer.steps_per_epoch == 0:
+            self._track_best_epoch(trainer)  # it may have stopped just before that
         if trainer.position == trainer.total_steps:
             return
         self.recorder.phase("preparing", "preparing the training step")
@@ -65,6 +70,7 @@ class BaseSession:
                     saved = time.monotonic()
                 if stopping:
                     raise Stopped
+            self._track_best_epoch(trainer)
             self._preview_if_due(trainer.position // trainer.steps_per_epoch)
 
     def _emit(self, report: Report, trainer: Trainer) -> None:
@@ -84,11 +90,21 @@ class BaseSession:
         epochs, previews = self.recipe.train.epochs, self.recipe.runtime.previews
         points = {round(epochs * point / (previews + 1)) for point in range(1, previews + 1)}
         if epoch in points - {epochs}:
-            features = extract_features(self.model, self.benchmark, lambda *_: None, preview=True)
+            features = extract_features(self.model, self.benchmark, base_images=PREVIEW_BASE_IMAGES)
             health.check_features(features.train_features)
             sessions = run_sessions(features, ClassMean(name="class_mean"))
             accuracy = [each.accuracy for each in sessions.metrics]
             self.recorder.emit("preview", epoch=epoch, accuracy=accuracy)
+
+    def _track_best_epoch(self, trainer: Trainer) -> None:
+        """Only figures are kept: the checkpoint and the features stay the last epoch's."""
+        if self.recipe.runtime.report_best_epoch:
+            features = extract_features(self.model, self.benchmark)
+            metrics = run_sessions(features, self.recipe.incremental).metrics
+            epoch = trainer.position // trainer.steps_per_epoch
+            self.run.offer_epoch(
+                BestEpoch(epoch=epoch, accuracy=[each.accuracy for each in metrics])
+            )
 
     def _cache_features(self) -> None:
         self.recorder.phase("features", "caching features")
@@ -101,6 +117,6 @@ class BaseSession:
                 "progress", text="features", done=done, total=total, seconds_left=left
             )
 
-        features = extract_features(self.model, self.benchmark, on_progress, preview=False)
+        features = extract_features(self.model, self.benchmark, on_progress, spare=True)
         health.check_features(features.train_features)
         write_features(self.run.features_file, features)

@@ -57,6 +57,7 @@ def evaluate(
         base_only=base_only,
         warnings=sessions.warnings(),
         seconds=time.perf_counter() - started,
+        chosen_on_test=None if overrides or base_only else run.best_epoch(),
         **by_metric,  # type: ignore[arg-type]
     )
     return run.add_result(result, sessions.details)

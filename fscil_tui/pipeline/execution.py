@@ -50,13 +50,13 @@ def _make_features(store: Store, run: Run, recorder: Recorder, stop: StopRequest
     info, recipe = run.info(), load_recipe(run.recipe_file)
     name = take_device(store, run, device.candidate_devices(info.device), recorder, stop)
 
-    def on_download(file: str, received: int, total: int | None) -> None:
+    def on_progress(file: str, received: int, total: int | None) -> None:
         stop.check()
         recorder.emit("progress", text=file, done=received, total=total, seconds_left=None)
 
     recorder.phase("data", f"reading {recipe.data.name}")
     user_folder = Path(info.data_folder) if info.data_folder else None
-    benchmark = recipe.data.load(DataFolders(store.data_folder, user_folder, on_download))
+    benchmark = recipe.data.load(DataFolders(store.data_folder, user_folder, on_progress))
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     model = Model(recipe, benchmark, device.set_up(name, recipe.runtime))

@@ -9,17 +9,19 @@ from fscil_tui.data.protocol import BASE, SPARE, limit_per_class
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.training.model import Model
 
-PREVIEW_BASE_IMAGES = 50
-
 
 def extract_features(
-    model: Model, benchmark: Benchmark, on_progress: Callable[[int, int], None], *, preview: bool
+    model: Model,
+    benchmark: Benchmark,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    spare: bool = False,
+    base_images: int | None = None,
 ) -> FeatureSet:
-    """A preview leaves out the spare images and most base images. Progress is (done, total)."""
-    labels, sessions = benchmark.train_labels, benchmark.train_sessions
-    if preview:
-        sessions = limit_per_class(labels, sessions, BASE, PREVIEW_BASE_IMAGES)
-    train_ids = np.flatnonzero(sessions >= (BASE if preview else SPARE))
+    """`base_images` limits each base class. Progress is (done, total)."""
+    labels = benchmark.train_labels
+    sessions = limit_per_class(labels, benchmark.train_sessions, BASE, base_images)
+    train_ids = np.flatnonzero(sessions >= (SPARE if spare else BASE))
     test_ids = np.arange(len(benchmark.test_labels))
     done = 0
 
@@ -28,15 +30,18 @@ def extract_features(
         done += images
         on_progress(done, len(train_ids) + len(test_ids))
 
+    train_features, first_layer = model.extract(benchmark.training_rows(train_ids), advance)
+    test_features, _ = model.extract(benchmark.test_rows(test_ids), advance)
     return FeatureSet(
         class_names=benchmark.class_names,
         model=model.for_sessions(),
         standard_shots=benchmark.standard_shots,
-        train_features=model.extract(benchmark.train_images, train_ids, advance),
+        train_features=train_features,
         train_labels=labels[train_ids],
         train_sessions=sessions[train_ids],
         train_ids=train_ids,
-        test_features=model.extract(benchmark.test_images, test_ids, advance),
+        test_features=test_features,
         test_labels=benchmark.test_labels,
         test_ids=test_ids,
+        train_first_layer=first_layer,
     )

@@ -41,7 +41,7 @@ def create_run(store: Store, launch: Launch) -> Run:
         ordinal=len(store.names()),
         source=launch.recipe,
         overrides=list(launch.overrides),
-        dataset=recipe.data.name,
+        dataset=recipe.data.label,
         method=recipe.method.name,
         backbone=recipe.backbone.title,
         published_as=recipe.method.published_as,

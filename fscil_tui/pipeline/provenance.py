@@ -22,6 +22,8 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
                     f"{run.name} began with other {name} (fingerprint {expected}, now {found}); "
                     "give --data the folder that it began with"
                 )
+        fingerprints |= earlier.get("fingerprints", {})
+    fingerprints.setdefault("starting_weights", model.starting_fingerprint)
     start: dict[str, Any] = {
         "host": platform.node(),
         **model.hardware.describe(),
@@ -37,7 +39,7 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
             "seed": model.recipe.seed,
             "shot_seed": model.recipe.data.shot_seed,
             "standard_shots": benchmark.standard_shots,
-            "fingerprints": fingerprints | {"starting_weights": model.starting_fingerprint},
+            "fingerprints": fingerprints,
             "starts": [*earlier.get("starts", []), start],
         }
     )

@@ -14,10 +14,10 @@ def comparisons_for(
     store: Store, references: Sequence[str], dataset: str | None, warn: Callable[[str], None]
 ) -> list[Comparison]:
     """The named results, or else the headline result of every run that has one."""
-    known = sorted({*DATASET_TITLES, *DATA_SOURCES.names()})
+    rows = _named_rows(store, references, dataset) if references else _headline_rows(store, warn)
+    known = sorted({*DATASET_TITLES, *DATA_SOURCES.names(), *(row.dataset for row in rows)})
     if dataset is not None and dataset not in known:
         raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, known)}")
-    rows = _named_rows(store, references, dataset) if references else _headline_rows(store, warn)
     comparisons = [each for each in compare(rows, dataset) if each.rows]
     if not comparisons:
         raise InputError(
@@ -29,9 +29,7 @@ def comparisons_for(
 
 def _named_rows(store: Store, references: Sequence[str], dataset: str | None) -> list[Row]:
     rows = []
-    for run, number in dict.fromkeys(map(store.find_result, references)):
-        if number is None:
-            raise InputError(f"{run.name} has no result yet; its state is {run.status().state}")
+    for run, number in dict.fromkeys(map(store.find_finished, references)):
         rows.append(result_row(run, number))
         if dataset not in (None, rows[-1].dataset):
             raise InputError(f"{run.name} ran on {rows[-1].dataset}, not on {dataset}")

@@ -23,7 +23,7 @@ def differing_keys(trees: Sequence[Tree]) -> dict[str, list[str]]:
 
 def departures(recipe: Recipe) -> list[str]:
     """How `recipe` differs from the bundled one for its data and method, as short marks."""
-    name = f"{recipe.data.name}/{recipe.method.name}"
+    name = f"{recipe.data.name}/{recipe.method.name.replace('_', '-')}"
     if name not in bundled_names():
         return ["own recipe"]
     ours, standard = recipe.model_dump(), load_recipe(bundled_path(name)).model_dump()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from fscil_tui.errors import InputError
@@ -14,6 +15,7 @@ Tree = dict[str, Any]
 class Layer:
     origin: str
     values: Tree
+    folder: Path = Path()  # where its relative paths start
 
 
 def merge(below: Tree, above: Tree) -> Tree:
@@ -65,11 +67,11 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Tree:
     return flat
 
 
-def origin_of(key: str, layers: Sequence[Layer]) -> str:
-    """Name the topmost layer that sets `key`, or else the nearest section above it."""
+def layer_of(key: str, layers: Sequence[Layer]) -> Layer:
+    """The topmost layer that sets `key`, or else the nearest section above it."""
     while key:
         for layer in reversed(layers):
             if any(f"{leaf}.".startswith(f"{key}.") for leaf in flatten(layer.values)):
-                return layer.origin
+                return layer
         key = key.rpartition(".")[0]
-    return next((layer.origin for layer in reversed(layers) if layer.values), layers[0].origin)
+    return next((layer for layer in reversed(layers) if layer.values), layers[0])

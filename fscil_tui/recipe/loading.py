@@ -70,7 +70,7 @@ def _file_layers(path: Path) -> list[Layer]:
             values.pop("description", None)
         # A section whose lines are all commented out reads as null, and changes nothing.
         given = {k: v for k, v in values.items() if v is not None or k not in SECTIONS}
-        layers.insert(0, Layer(str(path), given))
+        layers.insert(0, Layer(str(path), given, path.parent))
         if parent is None:
             return layers
         if not isinstance(parent, str):

@@ -39,6 +39,7 @@ class Transform(Settings):
     mixup: Mixing = Mixing(alpha=0.8)
     cutmix: Mixing = Mixing()
     test_resize: PositiveInt | None = None
+    test_keep_aspect: bool = True
 
     @property
     def mixes(self) -> bool:
@@ -57,6 +58,7 @@ class Train(Settings):
     epochs: PositiveInt = 100
     batch_size: int = Field(default=128, ge=2)
     lr: PositiveFloat = 0.1
+    backbone_lr_factor: NonNegativeFloat = 1.0
     momentum: float = Field(default=0.9, gt=0, lt=1)
     nesterov: bool = True
     weight_decay: NonNegativeFloat = 5e-4
@@ -73,6 +75,8 @@ class Runtime(Settings):
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     compile: Literal["auto"] | bool = "auto"
     cuda_graph: bool = True
+    stream: Literal["auto"] | bool = "auto"
+    report_best_epoch: bool = False
     previews: NonNegativeInt = 4
     checkpoint_seconds: NonNegativeFloat = 30.0
 

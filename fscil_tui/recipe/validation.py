@@ -1,15 +1,16 @@
 """Turning stacked layers into a Recipe, or into messages that name the file and the key."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from fscil_tui.components import suggest
+from fscil_tui.components import Component, suggest
 from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
-from fscil_tui.recipe.layers import Layer, Tree, merge, origin_of
+from fscil_tui.recipe.layers import Layer, Tree, layer_of, merge
 from fscil_tui.recipe.schema import REGISTRIES, Recipe
 
 Problem = tuple[str, str]
@@ -19,7 +20,7 @@ def validate(layers: Sequence[Layer]) -> Recipe:
     values: Tree = reduce(merge, (layer.values for layer in layers), {})
     problems: list[Problem] = []
     for section in REGISTRIES:
-        values[section] = _build_component(section, values.get(section), problems)
+        values[section] = _build_component(section, values.get(section), layers, problems)
     try:
         recipe = Recipe.model_validate(_with_nested_defaults(Recipe, values))
     except ValidationError as error:
@@ -32,7 +33,9 @@ def validate_data_source(name: str, overrides: Layer) -> DataSource:
     """The `data` section alone, for commands that take a data set instead of a recipe."""
     layers = [Layer("data set", {"data": {"name": name}}), overrides]
     problems = [(key, "only data.* keys apply here") for key in overrides.values if key != "data"]
-    source = _build_component("data", merge(layers[0].values, overrides.values)["data"], problems)
+    source = _build_component(
+        "data", merge(layers[0].values, overrides.values)["data"], layers, problems
+    )
     _refuse(problems, layers)
     assert isinstance(source, DataSource)
     return source
@@ -40,27 +43,38 @@ def validate_data_source(name: str, overrides: Layer) -> DataSource:
 
 def _refuse(problems: list[Problem], layers: Sequence[Layer]) -> None:
     lines = [
-        ": ".join(filter(None, (origin_of(key, layers), key, text)))
+        ": ".join(filter(None, (layer_of(key, layers).origin, key, text)))
         for key, text in dict(problems).items()
     ]
     if lines:
         raise InputError("\n".join(lines))
 
 
-def _build_component(section: str, values: Any, problems: list[Problem]) -> BaseModel | None:
+def _build_component(
+    section: str, values: Any, layers: Sequence[Layer], problems: list[Problem]
+) -> BaseModel | None:
     registry = REGISTRIES[section]
     if not isinstance(values, dict) or not isinstance(values.get("name"), str):
         names = ", ".join(registry.names())
         problems.append((section, f"needs {section}.name, one of {names}"))
         return None
     try:
-        model: type[BaseModel] = registry.load(values["name"])
-        return model.model_validate(_with_nested_defaults(model, values))
+        model: type[Component] = registry.load(values["name"])
+        paths = {
+            key: _absolute(value, layer_of(f"{section}.{key}", layers))
+            for key, value in values.items()
+            if isinstance(value, str) and model.is_path(key, value)
+        }
+        return model.model_validate(_with_nested_defaults(model, values | paths))
     except ValidationError as error:
         problems += _explain(error, model, f"{section}.")
     except ValueError as error:
         problems.append((f"{section}.name", str(error)))
     return None
+
+
+def _absolute(path: str, layer: Layer) -> str:
+    return os.path.abspath(layer.folder / os.path.expanduser(path.replace("\\", "/")))
 
 
 def _with_nested_defaults(model: type[BaseModel], values: Tree) -> Tree:

@@ -57,3 +57,25 @@ def _shares(details: ClassDetails) -> tuple[np.ndarray, np.ndarray]:
     """The confusion matrix in percent of each row, with and without its diagonal."""
     shares = 100 * details.confusion / details.confusion.sum(axis=1, keepdims=True).clip(min=1)
     return shares, shares - np.diag(shares.diagonal())
+
+
+@dataclass(frozen=True)
+class Relation:
+    first: str
+    second: str
+    cosine: float
+
+
+def strongest_relations(details: ClassDetails, count: int) -> dict[str, list[Relation]]:
+    """The pairs that CTRL-FSCIL calls spurious, strongest first."""
+    a, b = np.triu_indices(len(details.names), k=1)
+    order = np.argsort(-details.relations[a, b], kind="stable")
+    a, b, novel = a[order], b[order], details.sessions > 0
+    kinds = {"base_novel": ~novel[a] & novel[b], "novel_novel": novel[a] & novel[b]}
+    return {
+        kind: [
+            Relation(details.names[i], details.names[j], float(details.relations[i, j]))
+            for i, j in zip(a[chosen][:count], b[chosen][:count], strict=True)
+        ]
+        for kind, chosen in kinds.items()
+    }

@@ -34,10 +34,12 @@ def sessions_table(benchmark: Benchmark) -> Table:
     table = plain_table()
     table.add_column("session", justify="right")
     table.add_column("classes", max_width=38)
-    table.add_column("training images, by row", min_width=30)
+    table.add_column("training images", min_width=30, overflow="fold")
     base_names = Text(", ".join(names[: benchmark.base_classes]))
     table.add_row(str(BASE), base_names, f"{(sessions == BASE).sum():,} in all")
     for label in range(benchmark.base_classes, len(names)):
         rows = np.flatnonzero((labels == label) & (sessions > BASE))
-        table.add_row(str(sessions[rows[0]]), Text(names[label]), " ".join(map(str, rows)))
+        files = benchmark.train_names
+        shots = "\n".join(files[row] for row in rows) if files else " ".join(map(str, rows))
+        table.add_row(str(sessions[rows[0]]), Text(names[label]), Text(shots))
     return table

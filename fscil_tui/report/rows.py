@@ -85,7 +85,18 @@ def result_row(run: Run, number: int) -> Row:
             *(["base session only"] if result.base_only else []),
             *result.marks,
             *result.warnings,
+            *_best_epoch_note(result),
         ),
         result=result,
         reference=published_row(info.dataset, info.published_as),
     )
+
+
+def _best_epoch_note(result: Result) -> list[str]:
+    if (best := result.chosen_on_test) is None:
+        return []
+    gain = best.accuracy[-1] - result.accuracy[-1]
+    return [
+        f"chosen on test data, so not a fair result: epoch {best.epoch} would end at "
+        f"{best.accuracy[-1]:.2f} ({gain:+z.2f})"
+    ]

@@ -31,7 +31,7 @@ def result_json(run: Run, number: int | None) -> dict[str, Any]:
         **{key: result.get(key, []) for key in METRICS},
         **{key: getattr(row, key, None) for key in ("mean", "last", "drop")},
         **{key: result.get(key, []) for key in ("classes", "marks", "warnings")},
-        "incremental": result.get("incremental"),
+        **{key: result.get(key) for key in ("incremental", "chosen_on_test")},
     }
 
 

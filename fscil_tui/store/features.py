@@ -20,6 +20,7 @@ _ARRAYS = (
     "test_features",
     "test_labels",
     "test_ids",
+    "train_first_layer",
 )
 
 
@@ -37,6 +38,7 @@ class FeatureSet:
     test_features: Floats
     test_labels: Ints
     test_ids: Ints
+    train_first_layer: Floats  # for CKA; no columns if the backbone has no such layer
 
     def prototypes(self) -> Floats:
         """Each class's mean over the images that the protocol shows."""

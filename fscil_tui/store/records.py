@@ -80,6 +80,13 @@ class Status(Record):
     message: str = ""
 
 
+class BestEpoch(Record):
+    """The epoch with the best last session on the test images. Not a fair result."""
+
+    epoch: int
+    accuracy: list[float] = Field(min_length=1)
+
+
 class Result(Record):
     """One evaluation. Accuracies are percentages, one for each session."""
 
@@ -96,3 +103,4 @@ class Result(Record):
     novel_only_accuracy: list[float | None]
     warnings: list[str] = []
     seconds: float = 0.0
+    chosen_on_test: BestEpoch | None = None

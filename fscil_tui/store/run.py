@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_json
 from fscil_tui.store import FORMAT, liveness
-from fscil_tui.store.records import LIVE, Result, RunInfo, Status
+from fscil_tui.store.records import LIVE, BestEpoch, Result, RunInfo, Status
 
 if TYPE_CHECKING:
     from fscil_tui.store.class_details import ClassDetails
@@ -87,6 +87,15 @@ class Run:
 
     def write_provenance(self, facts: dict[str, Any]) -> None:
         write_json(self.path / "provenance.json", {"format": FORMAT} | facts)
+
+    def best_epoch(self) -> BestEpoch | None:
+        path = self.path / "best_epoch.json"
+        return BestEpoch.read(path) if path.exists() else None
+
+    def offer_epoch(self, candidate: BestEpoch) -> None:
+        best = self.best_epoch()
+        if best is None or candidate.accuracy[-1] > best.accuracy[-1]:
+            candidate.write(self.path / "best_epoch.json")
 
     def result_numbers(self) -> list[int]:
         stems = (file.stem for file in (self.path / "results").glob("*.json"))

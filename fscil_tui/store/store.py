@@ -88,6 +88,12 @@ class Store:
             )
         return run, int(number)
 
+    def find_finished(self, reference: str) -> tuple[Run, int]:
+        run, number = self.find_result(reference)
+        if number is None:
+            raise InputError(f"{run.name} has no result yet; its state is {run.status().state}")
+        return run, number
+
     def create(self, info: RunInfo, recipe_text: str, name: str | None, stem: str) -> Run:
         """Make a queued run called `name`, or else `stem` with the first free number."""
         check_name(stem if name is None else name)

@@ -12,9 +12,9 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE
 from fscil_tui.recipe.schema import Train
 from fscil_tui.schedules import cosine_factor, warmup_factor
-from fscil_tui.training import health, plan
+from fscil_tui.training import health, plan, supply
 from fscil_tui.training.acceleration import FastStep, accelerate
-from fscil_tui.training.model import Model, sizes_of
+from fscil_tui.training.model import Model
 from fscil_tui.training.step import Step
 
 REPORT_SECONDS = 1.0
@@ -46,13 +46,15 @@ class Trainer:
     def __init__(self, model: Model, benchmark: Benchmark) -> None:
         self.model, self.recipe, self.device = model, model.recipe, model.hardware.device
         rows = np.flatnonzero(benchmark.train_sessions == BASE)
-        self.sizes = sizes_of(benchmark.train_images, len(rows))
-        self.step = Step(
-            model,
-            torch.from_numpy(benchmark.train_images[rows]).to(self.device),
-            torch.from_numpy(benchmark.train_labels[rows]).to(self.device),
-        )
-        full_batches, rest = divmod(len(rows), self.recipe.train.batch_size)
+        self.chosen = benchmark.training_rows(rows)
+        source = (benchmark.train_images, benchmark.train_labels, rows, self.device)
+        stream = self.recipe.runtime.stream
+        if stream == "auto":
+            stream = not supply.fits(benchmark.train_images, len(rows), self.device)
+        batch_size = self.recipe.train.batch_size
+        self.supply = supply.Streamed(*source, batch_size) if stream else supply.Resident(*source)
+        self.step = Step(model, self.supply.images, self.supply.labels)
+        full_batches, rest = divmod(len(rows), batch_size)
         # BatchNorm cannot train on a last batch of one image.
         self.steps_per_epoch = full_batches + (rest > 1)
         self.images_per_epoch = len(rows) - (rest == 1)
@@ -67,7 +69,7 @@ class Trainer:
         self.model.train()
         return accelerate(
             self.step,
-            list({len(rows): rows for rows in self._batches(epoch=0)}.values()),
+            [next(self._batches(0, first)) for first in sorted({0, self._first_short_step()})],
             compile_it=pays if runtime.compile == "auto" else runtime.compile,
             capture_it=on_cuda and runtime.cuda_graph,
             warn=warn,
@@ -80,9 +82,9 @@ class Trainer:
         self.model.train()
         if first == 0:
             self.model.head.start_epoch()
-        for rows in self._batches(epoch)[first:]:
+        for rows in self._batches(epoch, first):
             lr = learning_rate(self.recipe.train, self.position, self.steps_per_epoch)
-            self.step.lr.fill_(lr)
+            self.step.set_lr(lr)
             if self.device.type == "cpu":
                 # For heads with dropout: a resumed run then draws what an unbroken one would.
                 torch.default_generator.manual_seed(self.recipe.seed * 1_000_003 + self.position)
@@ -99,14 +101,17 @@ class Trainer:
                 started, images = time.perf_counter(), 0
         self.collapse.check(epoch_hits / epoch_images, epoch + 1)
 
-    def _batches(self, epoch: int) -> tuple[Tensor, ...]:
-        batch_size = self.recipe.train.batch_size
+    def _first_short_step(self) -> int:
+        """The step of an epoch that has a short batch, or 0 if none has."""
+        return self.images_per_epoch // self.recipe.train.batch_size % self.steps_per_epoch
+
+    def _batches(self, epoch: int, first: int) -> Iterator[Tensor]:
+        recipe, batch_size = self.recipe, self.recipe.train.batch_size
         table = plan.training_plan(
-            self.recipe.transform, self.sizes, batch_size, self.recipe.seed, epoch
+            recipe.transform, self.chosen.sizes, batch_size, recipe.seed, epoch
         )
-        return torch.split(
-            torch.from_numpy(table[: self.images_per_epoch]).to(self.device), batch_size
-        )
+        table = plan.stretched(table, self.chosen.stretch)
+        return self.supply.batches(table[first * batch_size : self.images_per_epoch], batch_size)
 
     def _report(self, images: int, started: float, lr: float) -> Report:
         """The only place where training waits for the device."""

@@ -1,14 +1,14 @@
 """A backbone with its method's head, and the features that they give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fscil_tui.classifiers.interface import Floats, TrainedModel
-from fscil_tui.data.benchmark import Benchmark, Images, fingerprint
-from fscil_tui.data.protocol import Ints
+from fscil_tui.data.benchmark import Benchmark, Selection, fingerprint
 from fscil_tui.methods.settings import Task
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.training import plan
@@ -38,22 +38,24 @@ class Model(nn.Module):
         return features.float()
 
     @torch.no_grad()
-    def extract(
-        self, images: Images, rows: Ints, on_batch: Callable[[int], None] = lambda count: None
-    ) -> Floats:
-        """The joined parts for `images[rows]`, under the test transform."""
+    def extract(self, chosen: Selection, on_batch: Callable[[int], None]) -> tuple[Floats, Floats]:
+        """Under the test transform: the joined parts, and the first layer's channel means."""
         device, transform = self.hardware.device, self.recipe.transform
-        table = torch.tensor(plan.evaluation_plan(transform, sizes_of(images, len(rows))))
+        table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
         batch_size = max(8, EXTRACTION_PIXELS[device.type] // transform.size**2)
-        joined = np.empty((len(rows), sum(self.for_sessions().parts.values())), dtype=np.float32)
+        joined = np.empty((len(table), sum(self.for_sessions().parts.values())), dtype=np.float32)
         self.eval()
-        for start in range(0, len(rows), batch_size):
-            batch = slice(start, start + batch_size)
-            pixels = torch.from_numpy(images[rows[batch]]).to(device)
-            inputs = self.augmenter.for_evaluation(pixels, table[batch].to(device))
-            joined[batch] = torch.cat(self.head.parts(self.features(inputs)), dim=1).cpu().numpy()
-            on_batch(len(pixels))
-        return joined
+        with _first_activations(self.backbone) as first:
+            for start in range(0, len(table), batch_size):
+                batch = slice(start, start + batch_size)
+                pixels = torch.from_numpy(chosen.images[chosen.rows[batch]]).to(device)
+                inputs = self.augmenter.for_evaluation(
+                    pixels, torch.tensor(table[batch]).to(device)
+                )
+                parts = self.head.parts(self.features(inputs))
+                joined[batch] = torch.cat(parts, dim=1).cpu().numpy()
+                on_batch(len(pixels))
+        return joined, torch.cat(first).cpu().numpy() if first else joined[:, :0]
 
     @torch.no_grad()
     def for_sessions(self) -> TrainedModel:
@@ -67,5 +69,18 @@ class Model(nn.Module):
         )
 
 
-def sizes_of(images: Images, count: int) -> plan.Columns:
-    return np.tile(np.array(images.shape[1:3], dtype=np.float64), (count, 1))
+@contextmanager
+def _first_activations(backbone: nn.Module) -> Iterator[list[Tensor]]:
+    """Collects the pooled output of the first activation function, if that gives feature maps."""
+    collected: list[Tensor] = []
+
+    def collect(module: nn.Module, inputs: object, output: Tensor) -> None:
+        if output.dim() == 4:
+            collected.append(output.float().mean(dim=(2, 3)))
+
+    with ExitStack() as hooks:
+        for module in backbone.modules():
+            if isinstance(module, nn.ReLU | nn.LeakyReLU):
+                hooks.enter_context(module.register_forward_hook(collect))
+                break
+        yield collected

@@ -56,6 +56,14 @@ def evaluation_plan(transform: Transform, sizes: Columns) -> Table:
     return plan
 
 
+def stretched(table: Table, stretch: Columns) -> Table:
+    """Move the boxes from each image's own pixels to the stored ones."""
+    factors = stretch[table[:, IMAGE].astype(np.int64)]
+    table[:, ROWS] *= factors[:, :1]
+    table[:, COLUMNS] *= factors[:, 1:]
+    return table
+
+
 def _axes(starts: Columns, lengths: Columns, low: Columns, high: Columns) -> Columns:
     """From four N x 2 arrays to 2 x N x 4: the ROWS and the COLUMNS."""
     return np.stack([starts, lengths, low, high], axis=-1).swapaxes(0, 1)
@@ -65,6 +73,8 @@ def _centre_boxes(transform: Transform, sizes: Columns) -> Columns:
     """Resize the short side to `test_resize`, then take the centre."""
     short_side = transform.test_resize or transform.size
     resized = np.floor(short_side * sizes / sizes.min(axis=1, keepdims=True))
+    if not transform.test_keep_aspect:
+        resized = np.full_like(sizes, short_side)
     scale = sizes / resized
     starts = np.round((resized - transform.size) / 2) * scale
     return _axes(starts, transform.size * scale, np.zeros_like(sizes), sizes)

@@ -1,7 +1,7 @@
 """One optimisation step, the same on every device: gather, augment, forward, backward, update."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,7 +19,6 @@ class Step:
     def __init__(self, model: Model, images: Tensor, labels: Tensor) -> None:
         self.model, self.images, self.labels = model, images, labels
         device = model.hardware.device
-        self.lr = torch.zeros((), device=device)
         self.optimizer = self._make_optimizer()
         self.loss_names = self._probe_loss_names()
         # Sums over images since they were last read: each loss term, then the accuracy.
@@ -44,6 +43,10 @@ class Step:
         self.optimizer.zero_grad()
         self.totals += sums.detach()
 
+    def set_lr(self, lr: float) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"].fill_(lr * group["lr_factor"])
+
     def state(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint must hold."""
         momenta = {
@@ -62,16 +65,19 @@ class Step:
         train = self.model.recipe.train
         undecayed = set(self.model.head.undecayed())
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in trained if p not in undecayed]},
-            {"params": [p for p in trained if p in undecayed], "weight_decay": 0.0},
-        ]
+        in_backbone = set(self.model.backbone.parameters())
+        groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        for parameter in trained:
+            factor = train.backbone_lr_factor if parameter in in_backbone else 1.0
+            groups[factor, 0.0 if parameter in undecayed else train.weight_decay].append(parameter)
         optimizer = torch.optim.SGD(
-            [group for group in groups if group["params"]],
-            lr=self.lr,
+            [
+                {"params": members, "lr_factor": factor, "weight_decay": decay}
+                | {"lr": torch.zeros((), device=self.model.hardware.device)}
+                for (factor, decay), members in groups.items()
+            ],
             momentum=train.momentum,
             nesterov=train.nesterov,
-            weight_decay=train.weight_decay,
             fused=True,
         )
         # SGD treats a first step without buffers specially, and a graph would freeze that branch.

@@ -1,24 +1,19 @@
-"""Trains the controller in each session, on its shots and one mean per earlier class."""
+"""Trains the controller in each session: by Eq. 7, or by plain fine-tuning for the ablation."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fscil_tui.classifiers.ctrl import Balance, Ctrl
-from fscil_tui.classifiers.interface import Floats, Learner, TrainedModel, class_means, unit
+from fscil_tui.classifiers.adapting import Adapting, Balance
+from fscil_tui.classifiers.adapting.learner import (
+    AdaptingLearner,
+    balance_weights,
+    with_trained_weights,
+)
+from fscil_tui.classifiers.interface import Floats, TrainedModel, class_means, unit
 from fscil_tui.data.protocol import Ints
 from fscil_tui.methods.ctrl.head import make_controller
-from fscil_tui.schedules import cosine_factor, warmup_factor
-
-
-def balance_weights(labels: Tensor, balance: Balance) -> Tensor:
-    """The gamma of Eq. 7 for each sample of a batch."""
-    counts = torch.bincount(labels)[labels].float()
-    if balance == "printed":
-        return counts / len(labels)
-    weights = 1 / counts if balance == "inverse" else torch.ones_like(counts)
-    return weights / weights.sum()
+from fscil_tui.methods.head import cosines
 
 
 def disentanglement_loss(
@@ -29,55 +24,28 @@ def disentanglement_loss(
     return (balance_weights(labels, balance) * distances).sum()
 
 
-class CtrlLearner(Learner):
-    def __init__(self, settings: Ctrl, model: TrainedModel) -> None:
-        self.settings = settings
-        head = {name: torch.tensor(array) for name, array in model.head.items()}
-        hidden_width, feature_width = head["controller.0.weight"].shape
-        self.controller = make_controller(feature_width, hidden_width, head["weight"].shape[1])
-        self.controller.load_state_dict(
-            {name: head[f"controller.{name}"] for name in self.controller.state_dict()}
-        )
-        self.targets = torch.cat([head["weight"], head["proxies"]])
-        self.means = np.empty((0, feature_width), dtype=np.float32)
-        self.random = np.random.default_rng(model.seed)
-        self.session = 0
+class CtrlLearner(AdaptingLearner):
+    def __init__(self, settings: Adapting, model: TrainedModel) -> None:
+        hidden_width, feature_width = model.head["controller.0.weight"].shape
+        targets = torch.cat([torch.tensor(model.head[name]) for name in ("weight", "proxies")])
+        controller = make_controller(feature_width, hidden_width, targets.shape[1])
+        network = with_trained_weights(controller, model, "controller.")
+        super().__init__(settings, network, targets, model.seed)
 
-    def learn(self, features: Floats, labels: Ints) -> None:
-        if self.session > 0:
-            self._adapt(
-                torch.tensor(np.vstack([self.means, features])),
-                torch.tensor(np.concatenate([np.arange(len(self.means)), labels])),
-            )
-        self.means = np.vstack([self.means, class_means(features, labels)])
-        self.session += 1
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        embeddings = self.network(features)
+        return disentanglement_loss(embeddings, labels, self.targets, self.adapting.balance)
 
-    def scores(self, features: Floats) -> Floats:
-        return unit(self.embed(features)) @ unit(self.targets[: len(self.means)].numpy()).T
 
-    @torch.no_grad()
-    def embed(self, features: Floats) -> Floats:
-        embeddings: Floats = self.controller(torch.tensor(features)).numpy()
-        return embeddings
+class FineTuner(CtrlLearner):
+    """No proxies: new rows start at their embedded class means, and all rows learn by Eq. 4."""
 
-    def _adapt(self, features: Tensor, labels: Tensor) -> None:
-        settings, parameters = self.settings, list(self.controller.parameters())
-        optimizer = torch.optim.SGD(
-            parameters, momentum=settings.momentum, weight_decay=settings.weight_decay, fused=True
-        )
-        steps = settings.steps_in(self.session)
-        for step in range(steps):
-            optimizer.param_groups[0]["lr"] = (
-                settings.lr
-                * warmup_factor(step, settings.warmup_steps)
-                * cosine_factor(step, steps, settings.final_lr_fraction)
-            )
-            batch = torch.tensor(self.random.permutation(len(labels))[: settings.batch_size])
-            loss = disentanglement_loss(
-                self.controller(features[batch]), labels[batch], self.targets, settings.balance
-            )
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            if settings.clip_norm is not None:
-                torch.nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
-            optimizer.step()
+    def trained_tensors(self, features: Floats, labels: Ints) -> list[Tensor]:
+        new_rows = torch.tensor(unit(self.embed(class_means(features, labels))))
+        self.targets = torch.cat([self.targets[: self.classes].detach(), new_rows]).requires_grad_()
+        return [*self.network.parameters(), self.targets]
+
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        scores = cosines(self.network(features), self.targets)
+        losses = functional.cross_entropy(scores, labels, reduction="none")
+        return (balance_weights(labels, self.adapting.balance) * losses).sum()

@@ -67,9 +67,7 @@ class CompareScreen(PanedScreen):
     def on_mount(self) -> None:
         for reference in self._references:
             try:
-                run, number = self.dashboard.store.find_result(reference)
-                if number is None:
-                    raise InputError(f"{run.name} has no result yet")
+                run, number = self.dashboard.store.find_finished(reference)
                 row, colour = result_row(run, number), run_colour(run.info())
             except InputError as error:
                 self.notify(str(error), severity="warning", markup=False)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from textual import events, on
 from textual.widgets import Log
 
 LAST_BYTES = 32 * 1024
@@ -12,7 +13,9 @@ class LogTail(Log):
         super().__init__(max_lines=2000, id=id)
         self._path, self._offset = path, 0
 
-    def on_show(self) -> None:
+    @on(events.Show)
+    @on(events.Resize)
+    def show_the_end(self) -> None:
         self.scroll_end(animate=False, x_axis=False)
 
     def follow(self) -> None:
@@ -26,5 +29,7 @@ class LogTail(Log):
         except OSError:
             return
         if whole_lines:
+            if not self._offset:
+                self.call_after_refresh(self.show_the_end)
             self._offset += len(whole_lines) + 1
             self.write_lines(whole_lines.decode(errors="replace").splitlines())

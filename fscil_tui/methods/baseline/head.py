@@ -1,15 +1,20 @@
 from torch import Tensor
 
+from fscil_tui.methods.baseline import Baseline
+from fscil_tui.methods.face_losses import CLASSIFIER_FOR
 from fscil_tui.methods.head import Head, Outcome, Targets
-from fscil_tui.methods.margins import MarginClassifier
 from fscil_tui.methods.settings import Task
 
 
 class BaselineHead(Head):
-    def __init__(self, task: Task, temperature: float, margin: float) -> None:
+    def __init__(self, settings: Baseline, task: Task) -> None:
         super().__init__()
-        self.classifier = MarginClassifier(
-            task.base_classes, task.feature_width, temperature, margin, margin
+        self.classifier = CLASSIFIER_FOR[settings.loss](
+            task.base_classes,
+            task.feature_width,
+            settings.temperature,
+            settings.margin,
+            settings.margin,
         )
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:

@@ -1,11 +1,11 @@
 """CLOM: Margin-Based FSCIL with Class-Level Overfitting Mitigation (NeurIPS 2022)."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from fscil_tui.components import Settings
-from fscil_tui.methods.settings import Method, Task
+from fscil_tui.methods.settings import MarginLoss, Method, Task
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
@@ -24,7 +24,16 @@ class Clom(Method):
     negative_margin: Margin = Margin(average=-0.2, upper=-0.5)
     positive_margin: Margin = Margin(average=0.1, upper=0.2)
     relation_mapping: bool = True
+    loss: MarginLoss = "cosine"
     positive_weight: NonNegativeFloat = 1.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.loss != "cosine" and self.relation_mapping:
+            raise ValueError(
+                f"{self.loss} replaces the relation mapping; set relation_mapping=false"
+            )
+        return self
 
     def part_names(self) -> list[str]:
         return ["negative", "positive"]

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from fscil_tui.methods.clom import Clom, Margin
+from fscil_tui.methods.face_losses import CLASSIFIER_FOR
 from fscil_tui.methods.head import Head, Outcome, Targets
 from fscil_tui.methods.margins import MarginClassifier
 from fscil_tui.methods.settings import Task
@@ -14,7 +15,7 @@ class ClomHead(Head):
 
         def branch(width: int, margin: Margin) -> MarginClassifier:
             upper = margin.upper if settings.relation_mapping else margin.average
-            return MarginClassifier(
+            return CLASSIFIER_FOR[settings.loss](
                 task.base_classes, width, settings.temperature, margin.average, upper
             )
 

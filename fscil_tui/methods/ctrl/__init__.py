@@ -20,6 +20,7 @@ class Ctrl(Method):
     anchoring_weight: NonNegativeFloat = 1.0
     base_novel_weight: NonNegativeFloat = 1.0
     novel_novel_weight: NonNegativeFloat = 1.0
+    direct: bool = False
     decay_proxies: bool = False
 
     def build(self, task: Task) -> "Head":

@@ -56,7 +56,9 @@ class CtrlHead(Head):
         settings = self.settings
         scores = cosines(self.controller(features), self.weight)
         logits = settings.temperature * scores
-        base_novel, novel_novel = boosting_losses(self.anchors, self.proxies)
+        base_novel, novel_novel = boosting_losses(
+            self.weight if settings.direct else self.anchors, self.proxies
+        )
         losses = {
             "classification": targets.mean(
                 lambda labels: functional.cross_entropy(logits, labels, reduction="none")

@@ -1,0 +1,86 @@
+"""Trains a network towards fixed class targets, on a session's shots and earlier class means."""
+
+from abc import abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fscil_tui.classifiers.adapting import Adapting, Balance
+from fscil_tui.classifiers.interface import Floats, Learner, TrainedModel, class_means, unit
+from fscil_tui.data.protocol import Ints
+from fscil_tui.schedules import cosine_factor, warmup_factor
+
+
+def balance_weights(labels: Tensor, balance: Balance) -> Tensor:
+    """The weight of each sample of a batch: the gamma of CTRL-FSCIL's Eq. 7."""
+    counts = torch.bincount(labels)[labels].float()
+    if balance == "printed":
+        return counts / len(labels)
+    weights = 1 / counts if balance == "inverse" else torch.ones_like(counts)
+    return weights / weights.sum()
+
+
+def with_trained_weights(network: nn.Module, model: TrainedModel, prefix: str) -> nn.Module:
+    names = network.state_dict()
+    network.load_state_dict({name: torch.tensor(model.head[prefix + name]) for name in names})
+    return network
+
+
+class AdaptingLearner(Learner):
+    def __init__(self, settings: Adapting, network: nn.Module, targets: Tensor, seed: int) -> None:
+        self.adapting, self.network, self.targets = settings, network, targets
+        self.random = np.random.default_rng(seed)
+        self.means: list[Floats] = []  # one array for each session so far
+
+    @abstractmethod
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor: ...
+
+    def remembered_labels(self) -> Ints:
+        """The earlier classes whose means join this session's shots."""
+        return np.arange(self.classes)
+
+    def trained_tensors(self, features: Floats, labels: Ints) -> list[Tensor]:
+        """Called at the start of each session, with its shots."""
+        return list(self.network.parameters())
+
+    @property
+    def classes(self) -> int:
+        return sum(map(len, self.means))
+
+    def learn(self, features: Floats, labels: Ints) -> None:
+        if self.means:
+            earlier = self.remembered_labels()
+            self._adapt(
+                self.trained_tensors(features, labels),
+                torch.tensor(np.vstack([np.vstack(self.means)[earlier], features])),
+                torch.tensor(np.concatenate([earlier, labels])),
+            )
+        self.means.append(class_means(features, labels))
+
+    def scores(self, features: Floats) -> Floats:
+        return unit(self.embed(features)) @ unit(self.targets[: self.classes].detach().numpy()).T
+
+    @torch.no_grad()
+    def embed(self, features: Floats) -> Floats:
+        embeddings: Floats = self.network(torch.tensor(features)).numpy()
+        return embeddings
+
+    def _adapt(self, trained: list[Tensor], features: Tensor, labels: Tensor) -> None:
+        settings = self.adapting
+        optimizer = torch.optim.SGD(
+            trained, momentum=settings.momentum, weight_decay=settings.weight_decay, fused=True
+        )
+        steps = settings.steps_in(len(self.means))
+        for step in range(steps):
+            optimizer.param_groups[0]["lr"] = (
+                settings.lr
+                * warmup_factor(step, settings.warmup_steps)
+                * cosine_factor(step, steps, settings.final_lr_fraction)
+            )
+            batch = torch.tensor(self.random.permutation(len(labels))[: settings.batch_size])
+            optimizer.zero_grad()
+            torch.autograd.backward(self.loss(features[batch], labels[batch]))
+            if settings.clip_norm is not None:
+                torch.nn.utils.clip_grad_norm_(trained, settings.clip_norm)
+            optimizer.step()

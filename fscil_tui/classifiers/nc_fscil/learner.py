@@ -1,0 +1,41 @@
+import numpy as np
+import torch
+from torch import Tensor
+
+from fscil_tui.classifiers.adapting.learner import (
+    AdaptingLearner,
+    balance_weights,
+    with_trained_weights,
+)
+from fscil_tui.classifiers.interface import TrainedModel
+from fscil_tui.classifiers.nc_fscil import NcFscil
+from fscil_tui.data.protocol import Ints
+from fscil_tui.methods.head import cosines
+from fscil_tui.methods.nc_fscil.head import Neck, dot_regression
+
+
+class NcFscilLearner(AdaptingLearner):
+    def __init__(self, settings: NcFscil, model: TrainedModel) -> None:
+        embedding_width, feature_width = model.head["neck.skip.weight"].shape
+        neck = with_trained_weights(Neck(feature_width, embedding_width), model, "neck.")
+        super().__init__(settings, neck, torch.tensor(model.head["frame"]), model.seed)
+        self.settings = settings
+
+    def remembered_labels(self) -> Ints:
+        base, repeats = (
+            len(self.means[0]),
+            len(self.means) if self.settings.repeat_novel_means else 1,
+        )
+        return np.concatenate([np.arange(base), np.tile(np.arange(base, self.classes), repeats)])
+
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        settings, share = self.settings, 1.0
+        if self.random.random() < settings.mixup_probability:
+            share = float(self.random.beta(settings.mixup_alpha, settings.mixup_alpha))
+        # The batch is in random order, so each sample's neighbour is a random partner.
+        scores = cosines(self.network(features.roll(1, dims=0).lerp(features, share)), self.targets)
+        own, partners = (
+            (balance_weights(each, settings.balance) * dot_regression(scores, each)).sum()
+            for each in (labels, labels.roll(1))
+        )
+        return partners.lerp(own, share)

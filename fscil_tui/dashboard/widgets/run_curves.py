@@ -1,0 +1,38 @@
+"""Under the list of runs, on a tall screen: the selected runs' losses and session accuracies."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from fscil_tui.dashboard.colours import MARKERS, MUTED, run_colour
+from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.report.rows import published_row
+from fscil_tui.store.listing import Listing
+
+
+class RunCurves(Horizontal):
+    def __init__(self) -> None:
+        super().__init__()
+        self._losses = Chart("loss by % of training", waiting="not trained yet")
+        self._sessions = Chart("accuracy by session", waiting="no session scored yet")
+        self._drawn: object = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self._losses, self._sessions)
+
+    def show(self, listings: Sequence[Listing]) -> None:
+        losses, sessions, papers = [], [], {}
+        for row, marker in zip(listings[: len(MARKERS)], cycle(MARKERS)):
+            name, colour, status = row.run.name, run_colour(row.info), row.status
+            points = range(1, len(status.losses) + 1)
+            shares = [100 * status.progress * point / len(points) for point in points]
+            losses.append(Line(name, colour, shares, status.losses, marker))
+            sessions.append(Line.by_session(name, colour, status.accuracy, marker))
+            if row.info and (paper := published_row(row.info.dataset, row.info.published_as)):
+                papers[paper] = Line.by_session(f"{paper.name} paper", MUTED, paper.accuracy, "○")
+        if (drawing := (losses, sessions)) != self._drawn:
+            self._drawn = drawing
+            self._losses.show(losses, x_end=100)
+            self._sessions.show([*papers.values(), *sessions])

@@ -1,0 +1,41 @@
+"""Unpacking a data set's archive, once."""
+
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+
+from fscil_tui.data.folders import DataFolders, building
+from fscil_tui.errors import InputError
+
+SUFFIXES = (".tgz", ".tar.gz", ".tar", ".zip")
+
+
+def find_unpacked(names: tuple[str, ...], folders: DataFolders) -> Path | None:
+    """A folder with one of these names, or else the content of an archive with one."""
+    if found := folders.find(*names):
+        return found
+    archive = folders.find(*(name + suffix for name in names for suffix in SUFFIXES))
+    if archive is None:
+        return None
+    stat = archive.stat()
+    target = folders.store / "unpacked" / f"{names[0]}-{stat.st_size}-{stat.st_mtime_ns}"
+    if not target.is_dir():
+        folders.on_progress(f"unpacking {archive.name}", 0, None)
+        with building(target) as scratch:
+            _unpack(archive, scratch)
+    return next((target / name for name in names if (target / name).is_dir()), target)
+
+
+def _unpack(archive: Path, target: Path) -> None:
+    """Neither call writes outside `target`."""
+    try:
+        if archive.suffix.lower() == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(target)
+        else:
+            with tarfile.open(archive) as tar:
+                tar.extractall(target, filter="data")
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{archive} cannot be unpacked ({cause}); fetch it again") from None

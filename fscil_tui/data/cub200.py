@@ -1,0 +1,80 @@
+"""CUB-200-2011 (Wah et al., 2011): 100 base classes, then ten 10-way 5-shot sessions."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from fscil_tui.data import session_lists
+from fscil_tui.data.archives import find_unpacked
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.catalog import Catalog, Split, image_files
+from fscil_tui.data.download import Remote, download
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.protocol import Layout
+from fscil_tui.data.source import DataSource
+from fscil_tui.errors import InputError
+from fscil_tui.files import replacing
+
+FOLDER = "CUB_200_2011"
+ARCHIVE = Remote(
+    "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
+    "md5",
+    "97eceeb196236b17998738112f37df78",
+)
+LAYOUT = Layout(base_classes=100, way=10, shot=5, classes=200)
+
+
+class Cub200(DataSource):
+    resolution: int = Field(default=384, ge=8, le=2048)
+
+    def read(self, folders: DataFolders) -> Benchmark:
+        return read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
+
+
+def read_catalog(folders: DataFolders) -> Catalog:
+    root = find_unpacked((FOLDER,), folders) or _fetch(folders)
+    if (root / FOLDER).is_dir():  # unpacked into a folder of the archive's name
+        root /= FOLDER
+    classes, paths, labels, in_training = (
+        _read_table(root / f"{name}.txt")
+        for name in ("classes", "images", "image_class_labels", "train_test_split")
+    )
+    label_of = {key: label for label, key in enumerate(classes)}
+    agree = paths.keys() == labels.keys() == in_training.keys()
+    if len(classes) != LAYOUT.classes or not agree or set(labels.values()) != set(classes):
+        raise InputError(f"the list files in {root} disagree; restore them from the archive")
+    train, test = (
+        Split.of(
+            {
+                session_lists.file_name(path): label_of[labels[key]]
+                for key, path in paths.items()
+                if in_training[key] == flag
+            }
+        )
+        for flag in "10"
+    )
+    names = [name.partition(".")[2] or name for name in classes.values()]
+    lists = session_lists.read_lists("cub200", folders)
+    sessions, standard = session_lists.assign_by_file_name("cub200", lists, train, LAYOUT, names)
+    files = {file.name: file for file in image_files(root / "images")}
+    return Catalog(root, files, names, train, sessions, test, standard)
+
+
+def _fetch(folders: DataFolders) -> Path:
+    archive = folders.download_target(f"{FOLDER}.tgz")
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(archive) as scratch:
+        mend = f"Try again, or give --data the folder that holds your {FOLDER}/"
+        download(ARCHIVE, scratch, folders.on_progress, mend)
+    root = find_unpacked((FOLDER,), folders)
+    assert root is not None
+    return root
+
+
+def _read_table(path: Path) -> dict[str, str]:
+    table = {}
+    for number, line in session_lists.read_lines(path).items():
+        if len(cells := line.split(maxsplit=1)) != 2:
+            raise InputError(f"{path}, line {number}: expected an id and a value")
+        table[cells[0]] = cells[1]
+    return table

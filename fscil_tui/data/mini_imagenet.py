@@ -1,0 +1,78 @@
+"""miniImageNet (Vinyals et al., 2016): 60 base classes, then eight 5-way 5-shot sessions."""
+
+import csv
+from pathlib import Path
+
+from pydantic import Field
+
+from fscil_tui.data import session_lists
+from fscil_tui.data.archives import find_unpacked
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.catalog import Catalog, Split, image_files
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.protocol import Layout
+from fscil_tui.data.source import DataSource
+from fscil_tui.errors import InputError
+
+FOLDERS = ("miniimagenet", "mini_imagenet", "mini-imagenet")
+LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
+
+
+class MiniImageNet(DataSource):
+    resolution: int = Field(default=224, ge=8, le=2048)
+
+    def read(self, folders: DataFolders) -> Benchmark:
+        return read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
+
+
+def read_catalog(folders: DataFolders) -> Catalog:
+    root = find_unpacked(FOLDERS, folders)
+    if root is None:
+        raise InputError(
+            "miniImageNet cannot be downloaded, under ImageNet's terms. Give --data the folder "
+            "that holds miniimagenet/ or miniimagenet.tar; the README of "
+            "github.com/icoz69/CEC-CVPR2021 points to the usual copy"
+        )
+    lists = session_lists.read_lists("mini_imagenet", folders)
+    beside_lists = lists[0].path.parent
+    places = (beside_lists, root / "split", root)
+    place = next((each for each in places if (each / "train.csv").is_file()), None)
+    if place is None:
+        raise InputError(f"train.csv and test.csv are missing. {_mend(beside_lists)}")
+    train, test = _read_csv(place / "train.csv"), _read_csv(place / "test.csv")
+    class_names = sorted(set(train.values()))
+    if len(class_names) != LAYOUT.classes or set(test.values()) != set(class_names):
+        raise InputError(
+            f"{place} has the wrong CSVs: train.csv names {len(class_names)} classes and test.csv "
+            f"{len(set(test.values()))}, where FSCIL has the same 100 in both. (The few-shot "
+            f"download's own CSVs split them 64/16/20.) {_mend(beside_lists)}"
+        )
+    if both := train.keys() & test.keys():
+        raise InputError(f"{place}: {min(both)} is in train.csv and in test.csv")
+    label_of = {name: label for label, name in enumerate(class_names)}
+    train_split, test_split = (
+        Split.of({file: label_of[name] for file, name in rows.items()}) for rows in (train, test)
+    )
+    sessions, standard = session_lists.assign_by_file_name(
+        "mini_imagenet", lists, train_split, LAYOUT, class_names
+    )
+    files = {file.name: file for file in image_files(root)}
+    return Catalog(root, files, class_names, train_split, sessions, test_split, standard)
+
+
+def _mend(folder: Path) -> str:
+    return f"Copy both from the CEC repository's data/index_list/mini_imagenet to {folder}"
+
+
+def _read_csv(path: Path) -> dict[str, str]:
+    """Each file name's class. The header is whatever stands above the first image."""
+    rows = {}
+    for number, line in session_lists.read_lines(path).items():
+        cells = [
+            cell.strip() for cell in next(csv.reader([line.replace(";", ",").replace("\t", ",")]))
+        ]
+        if cells[0].lower().endswith((".jpg", ".jpeg", ".png")) and len(cells) > 1 and cells[1]:
+            rows[session_lists.file_name(cells[0])] = cells[1]
+        elif rows and any(cells):
+            raise InputError(f"{path}, line {number}: expected 'filename,label', not {line[:60]!r}")
+    return rows

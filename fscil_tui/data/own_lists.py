@@ -1,0 +1,64 @@
+"""A user's own session lists: session_1.txt for the base session, and so on, one image a line."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from fscil_tui.data.class_folders import ClassFolders, normalised
+from fscil_tui.data.session_lists import read_lines
+from fscil_tui.errors import InputError
+
+
+def sessions_from_own_lists(folder: Path, tree: ClassFolders) -> tuple[list[str], dict[str, int]]:
+    """The classes in the order they arrive, and the session of each listed image."""
+    class_of = {file: name for name, files in tree.train.items() for file in files}
+    by_file_name = defaultdict(list)
+    for file in tree.files:
+        by_file_name[file.rpartition("/")[2]].append(file)
+    arrivals: dict[str, int] = {}
+    listed: dict[str, int] = {}
+    for session, path in enumerate(_list_files(folder)):
+        for number, line in read_lines(path).items():
+            where, entry = f"{path}, line {number}", normalised(line.strip('"')).removeprefix("./")
+            # The line may give more of the path than there is below the root, or less.
+            matches = [
+                file
+                for file in by_file_name[entry.rpartition("/")[2]]
+                if f"/{file}".endswith(f"/{entry}") or entry.endswith(f"/{file}")
+            ]
+            training = [file for file in matches if file in class_of]
+            if len(training) != 1:
+                raise InputError(f"{where}: {line!r} {_mismatch(matches, training)}")
+            (file,) = training
+            if file in listed:
+                raise InputError(f"{where}: {line!r} is listed twice")
+            if arrivals.setdefault(class_of[file], session) != session:
+                raise InputError(f"{where}: class {class_of[file]} came in an earlier session")
+            listed[file] = session
+        if list(arrivals.values()).count(session) < (1 if session else 2):
+            raise InputError(
+                f"{path} should list {'an image' if session else 'two classes or more'}"
+            )
+    return sorted(arrivals, key=lambda name: (arrivals[name], name)), listed
+
+
+def _mismatch(matches: list[str], training: list[str]) -> str:
+    if training:
+        return f"could be {' or '.join(training[:3])}; give more of its path"
+    return "is a test image" if matches else "is not among the images"
+
+
+def _list_files(folder: Path) -> list[Path]:
+    named = ((re.fullmatch(r"session_(\d+)\.txt", path.name), path) for path in folder.glob("*"))
+    numbered = sorted((int(found[1]), path) for found, path in named if found)
+    numbers = [number for number, _ in numbered]
+    if (
+        len(numbers) < 2
+        or numbers != list(range(numbers[0], numbers[0] + len(numbers)))
+        or numbers[0] > 1
+    ):
+        raise InputError(
+            f"data.session_lists: {folder} should hold session_1.txt (the base session), "
+            f"session_2.txt and so on without a gap; it has the numbers {numbers}"
+        )
+    return [path for _, path in numbered]

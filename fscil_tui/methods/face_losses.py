@@ -1,0 +1,71 @@
+"""The adaptive margins from face recognition that CLOM's Table 11 compares with."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from fscil_tui.methods.margins import MarginClassifier
+from fscil_tui.methods.settings import MarginLoss
+
+ELASTIC_DEVIATION = 0.05
+CURRICULUM_RATE = 0.01
+
+
+def _own(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Each sample's cosine to its own class, as a column, and where that lies in `scores`."""
+    is_own = labels[:, None] == torch.arange(scores.shape[1], device=scores.device)
+    return scores.gather(1, labels[:, None]), is_own
+
+
+class ElasticFace(MarginClassifier):
+    """The margin is drawn for each sample, from a normal distribution around the fixed one."""
+
+    def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
+        own, is_own = _own(scores, labels)
+        margins = self.average + ELASTIC_DEVIATION * torch.randn_like(own)
+        return self.temperature * (scores - margins * is_own)
+
+
+class CurricularFace(MarginClassifier):
+    """An angular margin. Classes that beat it count for more as training goes on."""
+
+    progress: Tensor
+
+    def add_state(self, classes: int) -> None:
+        self.register_buffer("progress", torch.zeros(()))
+
+    def observe(self, scores: Tensor, labels: Tensor) -> None:
+        self.progress.lerp_(_own(scores, labels)[0].mean(), CURRICULUM_RATE)
+
+    def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
+        own, is_own = _own(scores, labels)
+        widened = torch.cos(torch.acos(own.clamp(-1 + 1e-6, 1 - 1e-6)) + self.average)
+        others = torch.where(scores > widened, scores * (self.progress + scores), scores)
+        return self.temperature * torch.where(is_own, widened, others)
+
+
+class AdaCos(MarginClassifier):
+    """The temperature is set from each batch, so that the median sample is a toss-up."""
+
+    scale: Tensor
+
+    def add_state(self, classes: int) -> None:
+        self.register_buffer("scale", torch.tensor(math.sqrt(2) * math.log(max(classes - 1, 2))))
+
+    def observe(self, scores: Tensor, labels: Tensor) -> None:
+        own, is_own = _own(scores, labels)
+        rivals = (torch.exp(self.scale * scores) * ~is_own).sum(dim=1).mean()
+        median = own[:, 0].sort().values[len(own) // 2]
+        self.scale.copy_(rivals.log() / median.clamp(min=math.cos(math.pi / 4)))
+
+    def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
+        return self.scale * (scores + self.margins[labels])
+
+
+CLASSIFIER_FOR: dict[MarginLoss, type[MarginClassifier]] = {
+    "cosine": MarginClassifier,
+    "curricularface": CurricularFace,
+    "adacos": AdaCos,
+    "elasticface": ElasticFace,
+}

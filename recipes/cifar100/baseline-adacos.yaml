@@ -1,0 +1,5 @@
+# Needs CIFAR-100 (downloaded on first use).
+# Start it with: fscil run cifar100/baseline-adacos
+extends: cifar100/baseline
+description: "CLOM, Table 11: the baseline with AdaCos"
+method: {loss: adacos}

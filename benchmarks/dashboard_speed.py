@@ -149,7 +149,7 @@ def time_following(terminal: Terminal, live: LiveRun) -> None:
     live.training.set()
     print(f"following it: {terminal.core_percent():.1f}% of a core")
     # A key is answered once text that only its result holds has been written.
-    keys = {"4": "projection_width", "1": "learning rate", "?": "Show the keys", "q": "images/s"}
+    keys = {"4": "spare_images", "1": "learning rate", "?": "Show the keys", "q": "images/s"}
     answers: dict[str, list[float]] = {key: [] for key in keys}
     for _ in range(10):
         for key, text in keys.items():

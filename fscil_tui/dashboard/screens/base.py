@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer, Static, Tab, Tabs
+from textual.widgets import Footer, Static
+
+from fscil_tui.dashboard.widgets.tab_line import TabLine
 
 if TYPE_CHECKING:
     from fscil_tui.dashboard.app import Dashboard
@@ -50,46 +52,41 @@ class PanedScreen(BaseScreen):
 
     PANES: ClassVar[dict[str, str]]  # titles by widget id
     OVERVIEW: ClassVar[tuple[str, ...]]
+    OVERVIEW_LAYOUT: ClassVar[str] = "grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(n), f"pane({n})", f"Tab {n}", show=False) for n in range(1, 5)),
         Binding("right,l", "step_pane(1)", "Next tab", show=False),
         Binding("left,h", "step_pane(-1)", "Previous tab", show=False),
     ]
 
-    def tabs(self) -> Tabs:
-        titled = enumerate(self.PANES.items(), 1)
-        tabs = Tabs(*(Tab(f"{n} {title}", id=f"tab-{pane}") for n, (pane, title) in titled))
-        tabs.can_focus = False
-        return tabs
+    _active = 0
 
     @property
     def pane(self) -> str:
-        return self.query_one(Tabs).active.removeprefix("tab-") or next(iter(self.PANES))
+        return list(self.PANES)[self._active]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "pane" or cast(int, parameters[0]) <= len(self.PANES)
 
     def action_pane(self, number: int) -> None:
-        self.query_one(Tabs).active = f"tab-{list(self.PANES)[number - 1]}"
+        self._active = number - 1
+        self._show_panes()
 
     def action_step_pane(self, step: int) -> None:
-        self.action_pane((list(self.PANES).index(self.pane) + step) % len(self.PANES) + 1)
+        self.action_pane((self._active + step) % len(self.PANES) + 1)
 
-    def on_resize(self) -> None:
-        self.show_panes()
-
-    @on(Tabs.TabActivated)
-    def show_panes(self) -> None:
-        first = next(iter(self.PANES))
+    @on(events.Mount)
+    @on(events.Resize)
+    def _show_panes(self) -> None:
         large = self.app.size.width >= LARGE[0] and self.app.size.height >= LARGE[1]
-        overview = large and self.pane == first
-        self.query_one(
-            f"#tab-{first}", Tab
-        ).label = f"1 {'Overview' if large else self.PANES[first]}"
-        self.set_class(overview, "overview")
-        for pane in self.PANES:
-            self.query_one(f"#{pane}").display = pane in (
-                self.OVERVIEW if overview else [self.pane]
-            )
+        overview, (first, *others) = large and self._active == 0, self.PANES.values()
+        self.query_one(TabLine).show(["Overview" if large else first, *others], self._active)
+        # Restyling is slow, so classes follow the size, and a tab only shows and hides.
+        self.set_class(large, "large")
+        panes = self.query_one("#panes")
+        panes.styles.layout = self.OVERVIEW_LAYOUT if overview else "vertical"
+        for pane in panes.children:
+            pane.display = pane.id in (self.OVERVIEW if overview else [self.pane])
         shown = self.query_one(f"#{self.pane}").walk_children(with_self=True)
-        self.set_focus(next((w for w in self.focus_chain if w in shown), None))
+        if self.focused not in shown:
+            self.set_focus(next((widget for widget in self.focus_chain if widget in shown), None))

@@ -15,6 +15,7 @@ from fscil_tui.dashboard.screens.base import BACK, PanedScreen
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.heat_map import HeatMap
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
+from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.report.classes import ClassScore, Confusion, class_scores, confusions
 from fscil_tui.store.class_details import ClassDetails
 
@@ -60,7 +61,7 @@ class ClassesScreen(PanedScreen):
         self._filter = FilterBar("class name, base or novel")
 
     def body(self) -> ComposeResult:
-        yield self.tabs()
+        yield TabLine()
         with Vertical(id="panes"):
             yield self.scores
             yield Vertical(HeatMap(self._details), id="relations")

@@ -10,13 +10,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Input, Static
 
+from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.colours import MARKERS, MUTED, SERIES, run_colour
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
 from fscil_tui.dashboard.screens.export import Export
-from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
+from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import CAVEAT, Comparison, compare
 from fscil_tui.report.rows import DATASET_TITLES, Row, result_row
@@ -57,7 +59,7 @@ class CompareScreen(PanedScreen):
         self._filter = FilterBar("method, backbone or venue")
 
     def body(self) -> ComposeResult:
-        yield self.tabs()
+        yield TabLine()
         with Vertical(id="panes"):
             yield Vertical(self.table, Static(id="detail"), self._filter, id="table")
             yield Chart("accuracy by session", waiting="space draws a row's curve", id="curves")

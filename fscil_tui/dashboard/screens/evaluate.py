@@ -11,9 +11,10 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Input, Label, Select, Static
 
 from fscil_tui.classifiers import CLASSIFIERS
+from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.colours import BAD, MARKERS, SERIES
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
-from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError

@@ -13,13 +13,15 @@ from textual.css.query import NoMatches
 from textual.widgets import Static
 
 from fscil_tui.dashboard import machine
+from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.cells import bar, state_text
 from fscil_tui.dashboard.colours import BAD, MUTED, SERIES, run_colour
 from fscil_tui.dashboard.history import History
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
 from fscil_tui.dashboard.screens.run_actions import RunActions
-from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.log_tail import LogTail
+from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.dashboard.widgets.training_charts import TrainingCharts
 from fscil_tui.report.event_lines import duration
 from fscil_tui.report.rows import published_row
@@ -30,7 +32,7 @@ from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
 
 POLL_SECONDS = 0.25
-PAUSE_SECONDS = 0.02  # between slices of work, for keys and painting
+PAUSE_SECONDS = 0.001  # between slices of a long history, for keys and painting
 LOAD_SECONDS = 2.0
 
 
@@ -43,6 +45,7 @@ class RunScreen(RunActions, PanedScreen):
         "origins": "Recipe and provenance",
     }
     OVERVIEW = ("training", "sessions", "log")
+    OVERVIEW_LAYOUT = "vertical"
     BINDINGS: ClassVar[list[BindingType]] = [BACK]
 
     def __init__(self, listing: Listing) -> None:
@@ -57,7 +60,7 @@ class RunScreen(RunActions, PanedScreen):
     def body(self) -> ComposeResult:
         yield Static(id="progress")
         yield Static(id="cause")
-        yield self.tabs()
+        yield TabLine()
         with Vertical(id="panes"):
             yield TrainingCharts("training")
             with Horizontal(id="sessions"):
@@ -101,17 +104,19 @@ class RunScreen(RunActions, PanedScreen):
 
     async def _keep_drawing(self) -> None:
         charts, log = self.query_one(TrainingCharts), self.query_one(LogTail)
+        stale = True
         while True:
-            if self.history.advance():
-                charts.mark_stale()
+            stale = self.history.advance() or stale
             if self.history.behind:
-                await asyncio.sleep(PAUSE_SECONDS / 10)
-                continue
-            self._show_sessions()
-            log.follow()
-            colour, epochs = run_colour(self.listing.info), self.listing.status.epochs
-            while await charts.draw_next(self.history, colour, epochs):
                 await asyncio.sleep(PAUSE_SECONDS)
+                continue
+            if stale:
+                await charts.show(
+                    self.history, run_colour(self.listing.info), self.listing.status.epochs
+                )
+                self._show_sessions()
+                stale = False
+            log.follow()
             if (
                 self.listing.status.state in LIVE
                 and time.monotonic() > self._load_read + LOAD_SECONDS

@@ -1,11 +1,10 @@
 """All the runs in the store."""
 
-import asyncio
 from collections import Counter
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
-from textual import on, work
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
@@ -16,15 +15,12 @@ from fscil_tui.dashboard.screens.base import LARGE
 from fscil_tui.dashboard.screens.run_actions import RunActions
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
+from fscil_tui.dashboard.widgets.run_curves import RunCurves
 from fscil_tui.report.event_lines import duration
 from fscil_tui.report.run_facts import local_time, progress_words
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
 
-if TYPE_CHECKING:
-    from fscil_tui.dashboard.widgets.run_curves import RunCurves
-
-CURVES_DELAY_SECONDS = 0.2
 WELCOME = """\
 [b]No runs yet.[/b]
 
@@ -48,11 +44,11 @@ class RunsScreen(RunActions):
         self.selected: set[str] = set()
         self.table = RowList(self._columns(), lambda row: row.run.name, order="created")
         self._filter = FilterBar("name, recipe or state")
-        self._curves: RunCurves | None = None
+        self._curves = RunCurves()
 
     def body(self) -> ComposeResult:
         yield Static(WELCOME, id="welcome")
-        yield from (self.table, Static(id="detail"), self._filter)
+        yield from (self.table, Static(id="detail"), self._filter, self._curves)
 
     def pointed_at(self) -> Listing | None:
         return self.table.current
@@ -96,19 +92,9 @@ class RunsScreen(RunActions):
     def on_resize(self) -> None:
         self._draw_curves()
 
-    @work(exclusive=True)
-    async def _draw_curves(self) -> None:
-        """Waits for the cursor to rest, and keeps the plotting library out of the first paint."""
-        await asyncio.sleep(CURVES_DELAY_SECONDS)
-        wanted = self.size.height >= LARGE[1] and self.table.display
-        if wanted and self._curves is None:
-            from fscil_tui.dashboard.widgets.run_curves import RunCurves
-
-            self._curves = RunCurves()
-            await self.mount(self._curves)
-        if self._curves is not None:
-            self._curves.display = wanted
-            self._curves.show(self.targets())
+    def _draw_curves(self) -> None:
+        self._curves.display = self.app.size.height >= LARGE[1] and self.table.display
+        self._curves.show(self.targets())
 
     @on(RowList.Chosen)
     def open_run(self) -> None:

@@ -6,8 +6,9 @@ from itertools import cycle
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.colours import MARKERS, MUTED, run_colour
-from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.report.rows import published_row
 from fscil_tui.store.listing import Listing
 

@@ -2,8 +2,9 @@
 
 from textual.containers import Grid
 
+from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.history import Curve, History
-from fscil_tui.dashboard.widgets.chart import Chart, Line
+from fscil_tui.dashboard.widgets.chart import Chart
 
 MOST_LOSS_TERMS = 10
 
@@ -12,37 +13,25 @@ class TrainingCharts(Grid):
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
         self._charts: dict[str, Chart] = {}
-        self._stale: list[str] = []
 
     def on_resize(self) -> None:
         count, wide = max(1, len(self._charts)), self.size.width >= 140
         self.styles.grid_size_columns = count if wide and count <= 4 else 2 if count <= 4 else 3
 
-    def mark_stale(self) -> None:
-        self._stale += [title for title in self._charts if title not in self._stale]
-
-    async def draw_next(self, history: History, colour: str, epochs: int) -> bool:
-        """Redraw one stale chart, so that keys get their turn. False when all are fresh."""
+    async def show(self, history: History, colour: str, epochs: int) -> None:
         curves = _curves(history)
         if list(curves) != list(self._charts):
             await self.remove_children()
             self._charts = {title: Chart(title, waiting="not trained yet") for title in curves}
-            self._stale = list(curves)
             self.on_resize()
             await self.mount_all(self._charts.values())
-        if not self._stale:
-            return False
-        title = self._stale.pop(0)
-        curve = curves[title]
-        latest = curve.ys[-1] if curve.ys else 0
-        label = f"{latest:,.0f}" if abs(latest) >= 100 else f"{latest:.3g}"
-        self._charts[title].show([Line(label, colour, curve.xs, curve.ys)], epochs)
-        return True
+        for title, curve in curves.items():
+            latest = curve.ys[-1] if curve.ys else 0
+            label = f"{latest:,.0f}" if abs(latest) >= 100 else f"{latest:.3g}"
+            self._charts[title].show([Line(label, colour, curve.xs, curve.ys)], epochs)
 
 
 def _curves(history: History) -> dict[str, Curve]:
     terms = list(history.losses.items())[:MOST_LOSS_TERMS]
-    losses = {f"loss: {name}" if len(terms) < 3 else name: curve for name, curve in terms} or {
-        "loss": Curve()
-    }
-    return losses | {"learning rate": history.lr, "images/s": history.speed}
+    losses = {f"loss: {name}" if len(terms) < 3 else name: curve for name, curve in terms}
+    return (losses or {"loss": Curve()}) | {"learning rate": history.lr, "images/s": history.speed}

@@ -77,7 +77,7 @@ async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
         await pilot.press("r")
         await until(pilot, lambda: "✓ done" in visible(app))
         await pilot.press("2")
-        await until(pilot, f"this run {run.result(1).accuracy[-1]:.1f}")
+        await until(pilot, f"this run {run.result(1).accuracy[-1]:.2f}")
         await pilot.press("3")
         await until(pilot, "session 2:")
 
@@ -238,7 +238,7 @@ async def test_a_live_run_shows_new_events_its_paper_and_its_failure(store):
     run.events_file.write_text(train_event(1) + train_event(5, 7) + line[:20])
     async with Dashboard(store).run_test(size=LARGE) as pilot:
         await pilot.press("enter")
-        await until(pilot, "CLOM paper 50.2")
+        await until(pilot, "CLOM paper 50.25")
         await until(pilot, "RAM")
         with run.events_file.open("a") as file:
             file.write(line[20:] + '{"kind":"preview","epoch":2,"accuracy":[30,20]}\n')

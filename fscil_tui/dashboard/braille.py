@@ -107,4 +107,4 @@ def _ticks(low: float, high: float, most: int, smallest: float = 1e-12) -> list[
 
 
 def _short(number: float) -> str:
-    return f"{number / 1000:.3g}k" if abs(number) >= 1000 else f"{number:z.3g}"
+    return f"{number / 1000:.3g}k" if abs(number) >= 1000 else f"{number:z.4g}"

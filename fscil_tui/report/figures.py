@@ -99,9 +99,9 @@ def prototype_maps(panels: Panels) -> Figure:
         perplexity = min(15.0, (len(distances) - 1) / 3)
         mapper = TSNE(metric="precomputed", init="random", perplexity=perplexity, random_state=0)
         points, novel = mapper.fit_transform(distances), details.sessions > 0
-        axes.scatter(points[~novel, 0], points[~novel, 1], s=12, color=COLOURS[0], label="base")
+        axes.scatter(points[~novel, 0], points[~novel, 1], s=7, color=COLOURS[0], label="base")
         axes.scatter(
-            points[novel, 0], points[novel, 1], s=16, color=COLOURS[1], marker="^", label="novel"
+            points[novel, 0], points[novel, 1], s=10, color=COLOURS[1], marker="^", label="novel"
         )
         _name_points(axes, points, details.names)
         axes.set(title=title, xticks=[], yticks=[])
@@ -110,10 +110,10 @@ def prototype_maps(panels: Panels) -> Figure:
 
 
 def _name_points(axes: Axes, points: Floats, names: Sequence[str]) -> None:
-    """As many names as fit without covering each other."""
+    """As many names as fit without covering each other or a point."""
     axes.margins(0.1)
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken: list[Bbox] = []
+    taken = [Bbox([centre - 1, centre + 1]) for centre in axes.transData.transform(points)]
     for point, name in zip(points, names, strict=True):
         label = axes.annotate(
             name, point, (0, 2.5), textcoords="offset points", ha="center", size=5

@@ -30,7 +30,7 @@ def run_facts(listing: Listing) -> dict[str, Any]:
     }
     if info:
         facts |= {
-            "recipe": " ".join([info.source, *info.overrides]),
+            "recipe": listing.command,
             "created": local_time(info.created),
             "seed": info.seed,
         }

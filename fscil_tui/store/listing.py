@@ -31,6 +31,11 @@ class Listing:
     def recipe(self) -> str:
         return f"{self.info.dataset}/{self.info.method}" if self.info else ""
 
+    @property
+    def command(self) -> str:
+        """The recipe and the overrides, as they were given."""
+        return " ".join([self.info.source, *self.info.overrides]) if self.info else ""
+
     def headline(self) -> dict[str, float | None]:
         """The first, last and mean accuracy of the run's own result, once it has one."""
         accuracy = self.status.accuracy

@@ -91,7 +91,7 @@ class RunScreen(RunActions, PanedScreen):
         banner.display = bool(cause)
         banner.update(Text(cause, BAD), layout=bool(cause))
         name = (f"● {self.listing.run.name}", f"bold {run_colour(self.listing.info)}")
-        self.set_subject(Text.assemble(name, (f"  {self.listing.recipe}", "dim")))
+        self.set_subject(Text.assemble(name, (f"  {self.listing.command}", "dim")))
         if (status.state, status.phase) != self._phase:
             self._phase = (status.state, status.phase)
             self._show_origins()
@@ -150,17 +150,17 @@ class RunScreen(RunActions, PanedScreen):
         paper = published_row(info.dataset, info.published_as) if info else None
         lines = []
         if paper:
-            label = f"{paper.name} paper {paper.last:.1f}"
+            label = f"{paper.name} paper {paper.last:.2f}"
             lines.append(Line.by_session(label, MUTED, paper.accuracy, "○"))
         if ours := whole if whole.ys else history.preview if history.preview.ys else None:
             preview = f"preview at epoch {history.preview_epoch}, display only"
-            label = f"this run {whole.ys[-1]:.1f}" if whole.ys else preview
+            label = f"this run {whole.ys[-1]:.2f}" if whole.ys else preview
             lines.append(Line(label, run_colour(info), ours.xs, ours.ys, "●"))
         self.query_one("#all", Chart).show(lines)
         split = [("base", SERIES[2], base, "■"), ("novel", SERIES[3], novel, "▲")]
         self.query_one("#split", Chart).show(
             [
-                Line(f"{name} {curve.ys[-1]:.1f}", colour, curve.xs, curve.ys, marker)
+                Line(f"{name} {curve.ys[-1]:.2f}", colour, curve.xs, curve.ys, marker)
                 for name, colour, curve, marker in split
                 if curve.ys
             ]

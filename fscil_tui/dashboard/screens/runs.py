@@ -81,8 +81,8 @@ class RunsScreen(RunActions):
         row, detail = self.table.current, Text()
         if row and row.status.message:
             detail = Text(row.status.message.partition("\n")[0], BAD)
-        elif row and row.info:
-            detail = Text(" ".join([row.info.source, *row.info.overrides]), "dim")
+        elif row:
+            detail = Text(row.command, "dim")
         elif self.dashboard.watcher.listings:
             detail = Text("No run matches the filter; esc clears it.")
         self.query_one("#detail", Static).update(detail, layout=False)

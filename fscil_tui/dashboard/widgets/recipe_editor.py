@@ -59,7 +59,7 @@ class RecipeEditor(Vertical):
         self.problem = ""
         columns: list[Column[Setting]] = [
             Column("key (enter edits it)", 22, lambda row: row.key, grow_to=31),
-            Column("value", 16, _value_text, grow_to=60),
+            Column("value", 10, _value_text, grow_to=60),
         ]
         self.keys = RowList(columns, lambda row: row.key)
         self.changes = Input(

@@ -1,7 +1,6 @@
 """Under the list of runs, on a tall screen: the selected runs' losses and session accuracies."""
 
 from collections.abc import Sequence
-from itertools import cycle
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -9,7 +8,7 @@ from textual.containers import Horizontal
 from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.colours import MARKERS, MUTED, run_colour
 from fscil_tui.dashboard.widgets.chart import Chart
-from fscil_tui.report.rows import published_row
+from fscil_tui.report.rows import Row, published_row
 from fscil_tui.store.listing import Listing
 
 
@@ -24,16 +23,20 @@ class RunCurves(Horizontal):
         yield from (self._losses, self._sessions)
 
     def show(self, listings: Sequence[Listing]) -> None:
-        losses, sessions, papers = [], [], {}
-        for row, marker in zip(listings[: len(MARKERS)], cycle(MARKERS)):
+        losses, sessions, papers = [], [], dict[Row, str]()
+        for row, marker in zip(listings, MARKERS, strict=False):
             name, colour, status = row.run.name, run_colour(row.info), row.status
             points = range(1, len(status.losses) + 1)
             shares = [100 * status.progress * point / len(points) for point in points]
             losses.append(Line(name, colour, shares, status.losses, marker))
             sessions.append(Line.by_session(name, colour, status.accuracy, marker))
             if row.info and (paper := published_row(row.info.dataset, row.info.published_as)):
-                papers[paper] = Line.by_session(f"{paper.name} paper", MUTED, paper.accuracy, "○")
+                papers.setdefault(paper, "○◇□△"[len(papers) % 4])
         if (drawing := (losses, sessions)) != self._drawn:
             self._drawn = drawing
             self._losses.show(losses, x_end=100)
-            self._sessions.show([*papers.values(), *sessions])
+            published = (
+                Line.by_session(f"{paper.name} paper", MUTED, paper.accuracy, marker)
+                for paper, marker in papers.items()
+            )
+            self._sessions.show([*published, *sessions])

@@ -159,6 +159,13 @@ def test_the_store_can_be_named_before_or_after_the_verb(fscil, store, monkeypat
     assert "here" in fscil("--store", store.path, "runs").out
 
 
+def test_output_is_utf8_in_any_locale(store):
+    invented_run(store, "mine")
+    words = [*FSCIL, "compare", "--format", "markdown"]
+    printed = subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "Δ last" in printed.decode()
+
+
 def test_reading_commands_never_import_torch(trained):
     script = """
 import sys

@@ -89,6 +89,11 @@ def test_a_split_of_its_own_is_kept(root, load, tmp_path, train, test):
         load(tmp_path / "split")
 
 
+def test_a_class_may_be_called_train(root, load):
+    (root / "red").rename(root / "train")
+    assert load(root).class_names[3:] == ["train", "white"]
+
+
 def test_unreadable_images_and_small_classes_are_named(root, load, store):
     (root / "red/1.png").write_text("<html>")
     with pytest.raises(InputError, match=r"1 of 25 images cannot be read(.|\n)*red/1.png"):

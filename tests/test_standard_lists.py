@@ -85,7 +85,7 @@ def test_mini_imagenet_and_its_common_mistakes(folders, monkeypatch):
     rows = (lists / "train.csv").read_text().splitlines()
     (lists / "train.csv").unlink()
     (lists / "test.csv").rename(root / "split/test.csv")
-    spreadsheet = ['"' + row.replace(",", '";"') + '"' for row in rows]
+    spreadsheet = ['"{1}";"{0}"'.format(*row.split(",")) for row in rows]
     (root / "split/train.csv").write_text("\r\n".join([*spreadsheet, ";"]), "utf-8-sig")
     assert source.load(folders).fingerprints() == clean.fingerprints()
     (root / "split/train.csv").write_text("\n".join(rows[: 1 + 64 * 500]))

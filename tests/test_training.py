@@ -143,6 +143,13 @@ def test_bf16_keeps_the_weights_and_the_loss_in_fp32():
     assert losses["bf16"].item() == pytest.approx(losses["fp32"].item(), rel=0.1)
 
 
+def test_the_epoch_loss_weighs_each_batch_by_its_size(monkeypatch):
+    monkeypatch.setattr("fscil_tui.training.loop.REPORT_SECONDS", 0)
+    reports = train(make_trainer())[3:]
+    a, b, c = (sum(report.losses.values()) for report in reports)
+    assert reports[-1].epoch_loss == pytest.approx((32 * a + 32 * b + 8 * c) / 72)
+
+
 def test_a_last_batch_of_one_image_is_left_out():
     trainer = make_trainer(small=["data.base_images=11", "train.batch_size=65", "train.epochs=1"])
     assert [report.step for report in train(trainer)] == [1]

@@ -59,6 +59,7 @@ def root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(arguments, prog_name="fscil")
     except (InputError, RunError) as error:

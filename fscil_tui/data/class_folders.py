@@ -48,7 +48,7 @@ def scan(root: Path) -> ClassFolders:
             raise InputError(f"{split} has no folders; it should hold one for each class")
         return dict(sorted(classes.items()))
 
-    if train is None:
+    if train is None or not _holds_classes(train):  # a class may itself be called "train"
         return ClassFolders(files, classes_in(top), None)
     found = ClassFolders(files, classes_in(train), classes_in(test) if test else None)
     if found.test is not None and (unmatched := found.train.keys() ^ found.test.keys()):
@@ -57,6 +57,10 @@ def scan(root: Path) -> ClassFolders:
             + ", ".join(sorted(unmatched)[:10])
         )
     return found
+
+
+def _holds_classes(folder: Path) -> bool:
+    return next(image_files(folder), folder).parent != folder  # its own images would come first
 
 
 def _subfolders(folder: Path) -> list[Path]:

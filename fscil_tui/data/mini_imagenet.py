@@ -8,7 +8,7 @@ from pydantic import Field
 from fscil_tui.data import session_lists
 from fscil_tui.data.archives import find_unpacked
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.catalog import Catalog, Split, image_files
+from fscil_tui.data.catalog import IMAGE_SUFFIXES, Catalog, Split, image_files
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
@@ -65,14 +65,19 @@ def _mend(folder: Path) -> str:
 
 
 def _read_csv(path: Path) -> dict[str, str]:
-    """Each file name's class. The header is whatever stands above the first image."""
-    rows = {}
+    """Each file name's class, from the cell beside it. Whatever stands above them is the header."""
+    rows: dict[str, str] = {}
     for number, line in session_lists.read_lines(path).items():
-        cells = [
-            cell.strip() for cell in next(csv.reader([line.replace(";", ",").replace("\t", ",")]))
-        ]
-        if cells[0].lower().endswith((".jpg", ".jpeg", ".png")) and len(cells) > 1 and cells[1]:
-            rows[session_lists.file_name(cells[0])] = cells[1]
-        elif rows and any(cells):
+        (split,) = csv.reader([line.replace(";", ",").replace("\t", ",")], skipinitialspace=True)
+        cells = list(filter(None, map(str.strip, split)))
+        at = next(
+            (n for n, cell in enumerate(cells) if cell.lower().endswith(IMAGE_SUFFIXES)), None
+        )
+        if at is not None and len(cells) > 1:
+            label = cells[at + 1] if at + 1 < len(cells) else cells[at - 1]
+            rows[session_lists.file_name(cells[at])] = label
+        elif at is not None or (rows and cells):
             raise InputError(f"{path}, line {number}: expected 'filename,label', not {line[:60]!r}")
+    if not rows:
+        raise InputError(f"{path} names no image. {_mend(path.parent)}")
     return rows

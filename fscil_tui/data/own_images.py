@@ -43,31 +43,18 @@ class OwnImages(DataSource):
         """The recipe itself says where the images are."""
 
     def read(self, folders: DataFolders) -> Benchmark:
-        root = Path(self.root)
-        tree = class_folders.scan(root)
-        if self.session_lists is None:
-            train, test = (tree.train, tree.test) if tree.test else self._split(tree.train, set())
-            names = self._class_order(train)
-            self._check_counts(names, train, test)
-            layout = protocol.Layout(self.base_classes or 0, self.way, self.shot, len(names))
-            sessions = protocol.draw_sessions(_joined(names, train).labels, layout, seed=0)
+        tree = class_folders.scan(Path(self.root))
+        lists = self.session_lists and sessions_from_own_lists(Path(self.session_lists), tree)
+        names, listed = lists or (self._class_order(tree.train), {})
+        by_class = (tree.train, tree.test) if tree.test else self._split(tree.train, set(listed))
+        self._check_counts(names, *by_class)
+        train, test = (_joined(names, images) for images in by_class)
+        if self.base_classes is None:
+            sessions = _listed_sessions(train, listed)
         else:
-            names, listed = sessions_from_own_lists(Path(self.session_lists), tree)
-            train, test = (
-                (tree.train, tree.test) if tree.test else self._split(tree.train, {*listed})
-            )
-            self._check_counts(names, train, test)
-            split = _joined(names, train)
-            base = {split.labels[row] for row, n in enumerate(split.names) if listed.get(n) == 0}
-            sessions = np.array(
-                [
-                    listed.get(name, protocol.UNUSED if label in base else protocol.SPARE)
-                    for name, label in zip(split.names, split.labels, strict=True)
-                ]
-            )
-        catalog = Catalog(
-            root, tree.files, names, _joined(names, train), sessions, _joined(names, test)
-        )
+            layout = protocol.Layout(self.base_classes, self.way, self.shot, len(names))
+            sessions = protocol.draw_sessions(train.labels, layout, seed=0)
+        catalog = Catalog(Path(self.root), tree.files, names, train, sessions, test)
         return catalog.to_benchmark(self.name, self.resolution, folders)
 
     def _split(self, images: ByClass, kept_for_training: set[str]) -> tuple[ByClass, ByClass]:
@@ -111,3 +98,9 @@ class OwnImages(DataSource):
 
 def _joined(names: list[str], images: ByClass) -> Split:
     return Split.of({file: label for label, name in enumerate(names) for file in images[name]})
+
+
+def _listed_sessions(train: Split, listed: dict[str, int]) -> protocol.Ints:
+    sessions = np.array([listed.get(name, protocol.SPARE) for name in train.names], dtype=np.int64)
+    in_base_class = np.isin(train.labels, train.labels[sessions == protocol.BASE])
+    return np.where(in_base_class & (sessions == protocol.SPARE), protocol.UNUSED, sessions)

@@ -83,7 +83,7 @@ def _apply(event: Event, status: Status) -> None:
             status.seconds_left = event["seconds_left"]
             # One point for each equal share of the training, the last one still moving.
             point = min(int(status.progress * SPARKLINE_POINTS), SPARKLINE_POINTS - 1)
-            status.losses = [*status.losses[:point], round(sum(event["losses"].values()), 4)]
+            status.losses = [*status.losses[:point], round(event["epoch_loss"], 4)]
         case "session":
             status.accuracy = [*status.accuracy[: event["session"]], event["accuracy"]]
         case "end":

@@ -52,7 +52,10 @@ def parse(text: str | bytes, origin: str) -> Any:
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: not valid YAML: {error.problem}") from None
+        raise InputError(
+            f"{origin}{line}: not valid YAML: {error.problem}. Check its brackets and indentation, "
+            "and that its spaces are not tabs or no-break spaces"
+        ) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{origin}: not text ({error.reason}); save it as UTF-8") from None
     except RecursionError:

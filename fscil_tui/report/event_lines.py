@@ -13,7 +13,7 @@ def duration(seconds: float | None) -> str:
 
 def training_figures(event: Event) -> str:
     return (
-        f"loss {sum(event['losses'].values()):.3f}  {event['images_per_second']:,.0f} img/s  "
+        f"loss {event['epoch_loss']:.3f}  {event['images_per_second']:,.0f} img/s  "
         f"{duration(event['seconds_left'])} left"
     )
 

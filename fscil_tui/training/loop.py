@@ -31,6 +31,7 @@ class Report:
     accuracy: float
     lr: float
     images_per_second: float
+    epoch_loss: float  # the mean total loss of the epoch so far
 
 
 def learning_rate(train: Train, step: int, steps_per_epoch: int) -> float:
@@ -78,7 +79,8 @@ class Trainer:
     def epoch(self, run_step: FastStep) -> Iterator[Report]:
         """Train to the end of the current epoch. The caller may stop at any report."""
         epoch, first = divmod(self.position, self.steps_per_epoch)
-        started, images, epoch_hits, epoch_images = time.perf_counter(), 0, 0.0, 0
+        started, images = time.perf_counter(), 0
+        epoch_totals, epoch_images = np.zeros(len(self.step.totals)), 0
         self.model.train()
         if first == 0:
             self.model.head.start_epoch()
@@ -86,20 +88,23 @@ class Trainer:
             lr = learning_rate(self.recipe.train, self.position, self.steps_per_epoch)
             self.step.set_lr(lr)
             if self.device.type == "cpu":
-                # For heads with dropout: a resumed run then draws what an unbroken one would.
+                # For losses that draw numbers: a resumed run draws what an unbroken one would.
                 torch.default_generator.manual_seed(self.recipe.seed * 1_000_003 + self.position)
             run_step(rows)
             self.position += 1
             images += len(rows)
             finished = self.position % self.steps_per_epoch == 0
             if finished or time.perf_counter() - started >= REPORT_SECONDS:
-                report = self._report(images, started, lr)
-                health.check_losses(report.losses, epoch + 1, lr)
-                epoch_hits += report.accuracy * images
-                epoch_images += images
-                yield report
+                totals = self.step.take_totals()
+                epoch_totals, epoch_images = epoch_totals + totals, epoch_images + images
+                *terms, accuracy = (total / images for total in totals)
+                losses = dict(zip(self.step.loss_names, terms, strict=True))
+                health.check_losses(losses, epoch + 1, lr)
+                speed = images / (time.perf_counter() - started)
+                epoch_loss = float(epoch_totals[:-1].sum() / epoch_images)
+                yield Report(self.position, losses, 100 * accuracy, lr, speed, epoch_loss)
                 started, images = time.perf_counter(), 0
-        self.collapse.check(epoch_hits / epoch_images, epoch + 1)
+        self.collapse.check(100 * epoch_totals[-1] / epoch_images, epoch + 1)
 
     def _first_short_step(self) -> int:
         """The step of an epoch that has a short batch, or 0 if none has."""
@@ -112,15 +117,3 @@ class Trainer:
         )
         table = plan.stretched(table, self.chosen.stretch)
         return self.supply.batches(table[first * batch_size : self.images_per_epoch], batch_size)
-
-    def _report(self, images: int, started: float, lr: float) -> Report:
-        """The only place where training waits for the device."""
-        *losses, accuracy = (self.step.totals / images).tolist()
-        self.step.totals.zero_()
-        return Report(
-            step=self.position,
-            losses=dict(zip(self.step.loss_names, losses, strict=True)),
-            accuracy=100 * accuracy,
-            lr=lr,
-            images_per_second=images / (time.perf_counter() - started),
-        )

@@ -43,6 +43,12 @@ class Step:
         self.optimizer.zero_grad()
         self.totals += sums.detach()
 
+    def take_totals(self) -> list[float]:
+        """The only place where training waits for the device."""
+        totals = self.totals.tolist()
+        self.totals.zero_()
+        return totals
+
     def set_lr(self, lr: float) -> None:
         for group in self.optimizer.param_groups:
             group["lr"].fill_(lr * group["lr_factor"])

@@ -85,6 +85,21 @@ def test_a_learned_classifier_learns_novel_classes_and_keeps_the_old(classifier)
     assert last.novel_accuracy > 90
 
 
+def test_the_number_of_threads_does_not_change_what_is_learned():
+    torch.manual_seed(0)
+    head = CtrlMethod(name="ctrl").build(Task(160, 4, 8)).session_tensors()
+    features = blob_features(width=160, head={name: t.numpy() for name, t in head.items()})
+    usual, learned = torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        learner = Ctrl(name="ctrl", steps=10).build(features.model)
+        learner.learn(features.train_features[:80], features.train_labels[:80])
+        learner.learn(features.train_features[80:], features.train_labels[80:])
+        learned.append(learner.network.state_dict())
+    torch.set_num_threads(usual)
+    torch.testing.assert_close(*learned, atol=0, rtol=0)
+
+
 def test_steps_can_differ_by_session():
     assert [Ctrl(name="ctrl", steps=[5, 7]).steps_in(session) for session in (1, 2, 3)] == [5, 7, 7]
 

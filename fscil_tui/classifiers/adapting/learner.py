@@ -1,6 +1,8 @@
 """Trains a network towards fixed class targets, on a session's shots and earlier class means."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -25,6 +27,17 @@ def with_trained_weights(network: nn.Module, model: TrainedModel, prefix: str) -
     names = network.state_dict()
     network.load_state_dict({name: torch.tensor(model.head[prefix + name]) for name in names})
     return network
+
+
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """Threads change the order of sums, and training amplifies that into other figures."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class AdaptingLearner(Learner):
@@ -66,6 +79,7 @@ class AdaptingLearner(Learner):
         embeddings: Floats = self.network(torch.tensor(features)).numpy()
         return embeddings
 
+    @_on_one_thread()
     def _adapt(self, trained: list[Tensor], features: Tensor, labels: Tensor) -> None:
         settings = self.adapting
         optimizer = torch.optim.SGD(

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.classifiers.class_mean import ClassMean, ClassMeanLearner
 from fscil_tui.classifiers.ctrl import Ctrl
 from fscil_tui.classifiers.nc_fscil import NcFscil
+from fscil_tui.classifiers.teen import Teen
+from fscil_tui.classifiers.whitened import Whitened
 from fscil_tui.errors import RunError
 from fscil_tui.methods.ctrl import Ctrl as CtrlMethod
 from fscil_tui.methods.nc_fscil import NcFscil as NcFscilMethod
@@ -66,6 +69,38 @@ def test_class_means_add_the_cosines_of_each_part(seed, wanted):
     assert np.array_equal(sessions.details.confusion, expected)
 
 
+def learned(classifier, features):
+    learner = classifier.build(features.model)
+    for session in range(3):
+        shown = features.train_sessions == session
+        learner.learn(features.train_features[shown], features.train_labels[shown])
+    return learner
+
+
+@given(st.integers(0, 1000), st.floats(0.01, 10))
+def test_whitening_gives_the_cosine_in_the_mahalanobis_metric(seed, shrinkage):
+    features = blob_features(seed)
+    base = features.train_features[features.train_sessions == 0].reshape(4, 20, 12)
+    within = np.mean([np.cov(each.T, bias=True) for each in base], axis=0)
+    root = np.linalg.cholesky(np.linalg.inv(within + shrinkage * within.trace() / 12 * np.eye(12)))
+    sides = (features.test_features, features.prototypes())
+    expected = cosine_similarity(*((rows - base.mean(axis=(0, 1))) @ root for rows in sides))
+    learner = learned(Whitened(name="whitened", shrinkage=shrinkage), features)
+    assert learner.scores(features.test_features) == pytest.approx(expected, abs=1e-4)
+
+
+def test_teen_by_hand():
+    learner = Teen(name="teen", shift=0.5, temperature=math.log(4 / 3) / 0.6).build(
+        TrainedModel({"backbone": 3})
+    )
+    learner.learn(np.array([[2, 0, 0], [0, 5, 0]], dtype="f4"), np.array([0, 1]))
+    learner.learn(np.array([[3, 0, 4]], dtype="f4"), np.array([2]))
+    # The cosines 0.6 and 0 weigh the base classes 4 to 3, so (.6, 0, .8) moves to (.8, .6, 0).
+    halfway = np.array([0.7, 0.3, 0.4])
+    expected = np.array([[1, 0, 0], [0, 1, 0], halfway / np.linalg.norm(halfway)])
+    assert pytest.approx(expected, abs=1e-6) == learner.scores(np.eye(3, dtype="f4")).T
+
+
 @pytest.mark.parametrize("name", CLASSIFIERS.names())
 def test_no_session_depends_on_later_or_spare_samples(name):
     features, classifier = with_heads(noise=1.5), CLASSIFIERS.load(name)(name=name)
@@ -89,15 +124,15 @@ def test_the_number_of_threads_does_not_change_what_is_learned():
     torch.manual_seed(0)
     head = CtrlMethod(name="ctrl").build(Task(160, 4, 8)).session_tensors()
     features = blob_features(width=160, head={name: t.numpy() for name, t in head.items()})
-    usual, learned = torch.get_num_threads(), []
+    usual, states = torch.get_num_threads(), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
         learner = Ctrl(name="ctrl", steps=10).build(features.model)
         learner.learn(features.train_features[:80], features.train_labels[:80])
         learner.learn(features.train_features[80:], features.train_labels[80:])
-        learned.append(learner.network.state_dict())
+        states.append(learner.network.state_dict())
     torch.set_num_threads(usual)
-    torch.testing.assert_close(*learned, atol=0, rtol=0)
+    torch.testing.assert_close(*states, atol=0, rtol=0)
 
 
 def test_steps_can_differ_by_session():

@@ -9,6 +9,8 @@ CLASSIFIERS: Registry[Classifier] = Registry(
         "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
         "ctrl": "fscil_tui.classifiers.ctrl:Ctrl",
         "nc_fscil": "fscil_tui.classifiers.nc_fscil:NcFscil",
+        "teen": "fscil_tui.classifiers.teen:Teen",
+        "whitened": "fscil_tui.classifiers.whitened:Whitened",
     },
 )
 

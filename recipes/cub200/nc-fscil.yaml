@@ -10,6 +10,7 @@ train:
   batch_size: 512
   lr: 0.025
   nesterov: false
+  warmup_steps: 100
   schedule: cosine
   final_lr_fraction: 0.1
 incremental:

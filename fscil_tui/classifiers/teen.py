@@ -1,0 +1,33 @@
+"""TEEN (NeurIPS 2023): move each new prototype towards the base prototypes that resemble it."""
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from fscil_tui.classifiers.class_mean import ClassMeanLearner
+from fscil_tui.classifiers.interface import Classifier, Floats, Learner, TrainedModel, unit
+from fscil_tui.data.protocol import Ints
+
+
+class Teen(Classifier):
+    shift: float = Field(default=0.1, ge=0, le=1)
+    temperature: PositiveFloat = 16.0
+
+    def build(self, model: TrainedModel) -> Learner:
+        return TeenLearner(model, self)
+
+
+class TeenLearner(ClassMeanLearner):
+    def __init__(self, model: TrainedModel, settings: Teen) -> None:
+        super().__init__(model)
+        self.settings = settings
+
+    def learn(self, features: Floats, labels: Ints) -> None:
+        super().learn(features, labels)
+        if len(self.prototypes) > 1:
+            base, new = (self.model.split(self.prototypes[session]) for session in (0, -1))
+            self.prototypes[-1] = np.hstack([self._moved(new[part], base[part]) for part in new])
+
+    def _moved(self, new: Floats, base: Floats) -> Floats:
+        logits = self.settings.temperature * new @ base.T
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))  # `unit` makes it a softmax
+        return unit((1 - self.settings.shift) * new + self.settings.shift * unit(weights @ base))

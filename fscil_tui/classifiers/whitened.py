@@ -1,0 +1,46 @@
+"""Class means after whitening by the base classes' within-class covariance."""
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from fscil_tui.classifiers.class_mean import ClassMeanLearner
+from fscil_tui.classifiers.interface import (
+    Classifier,
+    Floats,
+    Learner,
+    TrainedModel,
+    class_means,
+    unit,
+)
+from fscil_tui.data.protocol import Ints
+
+
+class Whitened(Classifier):
+    shrinkage: PositiveFloat = 1.0
+
+    def build(self, model: TrainedModel) -> Learner:
+        return WhitenedLearner(model, self.shrinkage)
+
+
+class WhitenedLearner(ClassMeanLearner):
+    def __init__(self, model: TrainedModel, shrinkage: float) -> None:
+        super().__init__(model)
+        self.shrinkage = shrinkage
+        self.transforms: list[tuple[Floats, Floats]] = []  # each part's centre and whitening
+
+    def learn(self, features: Floats, labels: Ints) -> None:
+        if not self.transforms:
+            parts = self.model.split(features).values()
+            self.transforms = [self._fit(part, labels) for part in parts]
+        super().learn(features, labels)
+
+    def embed(self, features: Floats) -> Floats:
+        parts = zip(self.model.split(features).values(), self.transforms, strict=True)
+        return np.hstack([unit((part - centre) @ matrix) for part, (centre, matrix) in parts])
+
+    def _fit(self, features: Floats, labels: Ints) -> tuple[Floats, Floats]:
+        residuals = features - class_means(features, labels)[labels]
+        values, vectors = np.linalg.eigh((residuals.T @ residuals).astype(np.float64) / len(labels))
+        shrunk = values.clip(min=0) + self.shrinkage * max(values.mean(), 1e-12)
+        centre = features.mean(axis=0, dtype=np.float64)
+        return centre.astype(np.float32), (vectors / np.sqrt(shrunk)).astype(np.float32)

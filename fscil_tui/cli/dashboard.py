@@ -1,3 +1,4 @@
+import gc
 import sys
 
 from fscil_tui.cli import common
@@ -10,6 +11,11 @@ def dashboard(
     """Launch, watch and compare runs. The same as `fscil` alone."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("the dashboard needs a terminal; `fscil --help` lists the other commands")
+    # What start-up builds lives until the end. Collecting it delays the first paint, then keys.
+    gc.disable()
     from fscil_tui.dashboard.app import Dashboard
 
-    Dashboard(common.open_store(store_path), data).run()
+    application = Dashboard(common.open_store(store_path), data)
+    gc.freeze()
+    gc.enable()
+    application.run()

@@ -11,6 +11,8 @@ from fscil_tui.components import Component
 if TYPE_CHECKING:
     from torch import nn
 
+Colour = tuple[float, float, float]
+
 
 class Backbone(Component):
     smallest_image: ClassVar[int] = 1
@@ -19,6 +21,15 @@ class Backbone(Component):
     def title(self) -> str:
         """The name that tables show."""
         return self.name
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether its weights have seen images from outside the benchmark."""
+        return False
+
+    def normalisation(self) -> tuple[Colour, Colour] | None:
+        """The channel means and deviations that its weights expect, if not the data set's."""
+        return None
 
     @abstractmethod
     def build(self) -> tuple["nn.Module", int]:
@@ -60,6 +71,10 @@ class ResNet18(Backbone):
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
         return key == "weights" and value.endswith((".pth", ".pt", ".bin", ".safetensors"))
+
+    @property
+    def pretrained(self) -> bool:
+        return self.weights is not None
 
     @property
     def title(self) -> str:

@@ -13,6 +13,7 @@ from fscil_tui.cli import (
     dashboard,
     data,
     evaluate,
+    features,
     plot,
     recipes,
     remove,
@@ -38,6 +39,7 @@ app.command("rm")(remove.remove)
 app.command()(dashboard.dashboard)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(data.app, name="data")
+app.add_typer(features.app, name="features")
 
 
 @app.callback(invoke_without_command=True)

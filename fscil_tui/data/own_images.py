@@ -36,7 +36,7 @@ class OwnImages(DataSource):
         return self
 
     @property
-    def label(self) -> str:
+    def title(self) -> str:
         return f"folder:{Path(self.root).name}"
 
     def keep_copy(self, folders: DataFolders) -> None:

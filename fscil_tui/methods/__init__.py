@@ -9,6 +9,7 @@ METHODS: Registry[Method] = Registry(
         "baseline": "fscil_tui.methods.baseline:Baseline",
         "clom": "fscil_tui.methods.clom:Clom",
         "ctrl": "fscil_tui.methods.ctrl:Ctrl",
+        "frozen": "fscil_tui.methods.frozen:Frozen",
         "nc_fscil": "fscil_tui.methods.nc_fscil:NcFscil",
     },
 )

@@ -23,6 +23,7 @@ class Task:
 
 class Method(Component):
     published_as: ClassVar[str | None] = None  # its row among the published results
+    trains: ClassVar[bool] = True
 
     def part_names(self) -> list[str]:
         """The names of the parts that `Head.parts` returns, in order."""

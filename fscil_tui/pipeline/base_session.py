@@ -36,7 +36,8 @@ class BaseSession:
     def complete(self) -> None:
         provenance.record_provenance(self.run, self.model, self.benchmark)
         try:
-            self._train(Trainer(self.model, self.benchmark))
+            if self.recipe.method.trains:
+                self._train(Trainer(self.model, self.benchmark))
             self._cache_features()
         except torch.OutOfMemoryError:
             raise RunError(

@@ -44,6 +44,7 @@ def create_run(store: Store, launch: Launch) -> Run:
         dataset=recipe.data.label,
         method=recipe.method.name,
         backbone=recipe.backbone.title,
+        pretrained=recipe.backbone.pretrained,
         published_as=recipe.method.published_as,
         seed=recipe.seed,
         device=launch.device,

@@ -48,6 +48,7 @@ class RunInfo(Record):
     dataset: str
     method: str
     backbone: str
+    pretrained: bool = False
     published_as: str | None = None
     seed: int
     device: str = "auto"

@@ -28,7 +28,8 @@ class Model(nn.Module):
         self.backbone, self.feature_width = recipe.backbone.build()
         task = Task(self.feature_width, benchmark.base_classes, len(benchmark.class_names))
         self.head = recipe.method.build(task)
-        self.augmenter = Augmenter(recipe.transform, benchmark.mean, benchmark.deviation)
+        colours = recipe.backbone.normalisation() or (benchmark.mean, benchmark.deviation)
+        self.augmenter = Augmenter(recipe.transform, *colours)
         self.starting_fingerprint = fingerprint(*(t.numpy() for t in self.state_dict().values()))
         self.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

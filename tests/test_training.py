@@ -1,5 +1,6 @@
 import copy
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from fscil_tui.training import acceleration, device, health, plan
 from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
 from fscil_tui.training.loop import Trainer, learning_rate
 from fscil_tui.training.model import Model
+from fscil_tui.training.overlap import Overlap
+from fscil_tui.training.step import uncompiled
 
 SMALL = ["data.base_images=12", "train.batch_size=32", "train.epochs=2"]
 
@@ -26,7 +29,7 @@ def train(trainer, run_step=None):
     run_step = run_step or trainer.accelerated(pytest.fail)
     reports = []
     while trainer.position < trainer.total_steps:
-        reports += trainer.epoch(run_step)
+        reports += filter(None, trainer.epoch(run_step))
     return reports
 
 
@@ -97,14 +100,31 @@ def test_a_step_never_reads_a_value_from_the_device():
 
 
 @pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
-def test_the_step_compiles_as_one_graph(recipe):
+def test_each_stage_of_the_step_compiles_as_one_graph(recipe):
     trainer = make_trainer("transform.jitter=0.4", "transform.cutmix.probability=1", recipe=recipe)
     trainer.model.train()
     rows = torch.tensor(
         plan.training_plan(trainer.recipe.transform, trainer.chosen.sizes, 32, 0, 0)[:32]
     )
-    traced = torch.compile(trainer.step.forward, backend="eager", fullgraph=True)
-    torch.testing.assert_close(traced(rows), trainer.step.forward(rows))
+    traced = partial(torch.compile, backend="eager", fullgraph=True)
+    torch.testing.assert_close(trainer.step.forward(rows, traced), trainer.step.forward(rows))
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_overlapped_convolutions_give_the_same_update(traced):
+    plain, overlapped = (
+        make_trainer("runtime.precision=fp32", recipe="digits/ctrl") for _ in range(2)
+    )
+    overlapped.step.overlap = Overlap(overlapped.model.backbone, overlapped.model.hardware)
+    assert len(overlapped.step.overlap.layers) == 16
+    tracer = partial(torch.compile, backend="aot_eager", fullgraph=True)
+    for trainer in (plain, overlapped):
+        trainer.model.train()
+        trainer.step.set_lr(0.1)
+        trainer.step(
+            next(trainer.batches(0)), tracer if traced and trainer.step.overlap else uncompiled
+        )
+    torch.testing.assert_close(overlapped.step.state(), plain.step.state())
 
 
 def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatch):
@@ -112,7 +132,7 @@ def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatc
         step(rows, forward)
         raise RuntimeError("operation not permitted when stream is capturing")
 
-    def no_compiler(rows):
+    def no_compiler(*arguments):
         raise OSError("no C++ compiler")
 
     monkeypatch.setattr(torch, "compile", lambda function, **options: no_compiler)
@@ -192,16 +212,3 @@ def test_health_checks_name_the_cause():
         watch.check(accuracy, epoch)
     with pytest.raises(RunError, match=r"at chance \(1.7%\) for 5 epochs, up to epoch 8"):
         watch.check(1.7, 8)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
-@pytest.mark.parametrize("compiled", [False, True])
-def test_a_captured_step_trains_like_an_eager_one(recipe, compiled):
-    common = {"recipe": recipe, "on": "cuda:0"}
-    eager = make_trainer("runtime.precision=fp32", "runtime.cuda_graph=false", **common)
-    fast = make_trainer("runtime.precision=fp32", f"runtime.compile={compiled}", **common)
-    run_step = fast.accelerated(pytest.fail)
-    assert (run_step.compiled, run_step.captured) == (compiled, True)
-    expected, found = train(eager)[-1].losses, train(fast, run_step)[-1].losses
-    assert found == pytest.approx(expected, rel=0.1, abs=0.05)

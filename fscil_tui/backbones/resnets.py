@@ -50,7 +50,8 @@ def resnet12(widths: Sequence[int]) -> nn.Module:
             *_normed_convolution(width, width),
         )
         shortcut = nn.Sequential(*_normed_convolution(before, width, 1))
-        after = nn.Sequential(nn.LeakyReLU(LEAK, inplace=True), nn.MaxPool2d(2))
+        # The two commute, and in this order the activation has a quarter of the work.
+        after = nn.Sequential(nn.MaxPool2d(2), nn.LeakyReLU(LEAK))
         blocks.append(Residual(body, shortcut, after))
     return nn.Sequential(*blocks, GlobalAverage())
 

@@ -62,7 +62,7 @@ class BaseSession:
         self.recorder.phase("training", f"training on {', '.join(map(str, words))}{resumed}")
         saved = time.monotonic()
         while trainer.position < trainer.total_steps:
-            for report in trainer.epoch(run_step):
+            for report in filter(None, trainer.epoch(run_step)):
                 self._emit(report, trainer)
                 stopping, last = bool(self.stop), report.step == trainer.total_steps
                 due = time.monotonic() - saved >= self.recipe.runtime.checkpoint_seconds

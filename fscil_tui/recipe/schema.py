@@ -75,6 +75,7 @@ class Runtime(Settings):
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     compile: Literal["auto"] | bool = "auto"
     cuda_graph: bool = True
+    deterministic: bool = False
     stream: Literal["auto"] | bool = "auto"
     report_best_epoch: bool = False
     previews: NonNegativeInt = 4

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from fscil_tui.training.step import Forward, Step
+from fscil_tui.training.device import own_stream
+from fscil_tui.training.overlap import COMPILER_OPTIONS
+from fscil_tui.training.step import Compiler, Step, uncompiled
 
 Runner = Callable[[Tensor], None]
-WARM_UP_STEPS = 3
+WARM_UP_STEPS = 2
 
 
 @dataclass
@@ -35,43 +38,57 @@ def accelerate(
     warn: Callable[[str], None],
 ) -> FastStep:
     """`examples` holds plan rows for the full batch size, then for the short last batch, if any."""
-    forwards: list[Forward] = [step.forward] * len(examples)
+    compilers: list[Compiler] = [uncompiled] * len(examples)
     if compile_it:
         try:
-            # The short batch comes once an epoch: a second compilation would never pay.
-            compiled = torch.compile(step.forward, dynamic=False)
+            compiler = _compiler(step)
             with _leaving_no_trace(step):
-                step(examples[0], compiled)
-            forwards[0] = compiled
+                step(examples[0], compiler)
+            # The short batch comes once an epoch: a second compilation would never pay.
+            compilers[0] = compiler
+        except torch.OutOfMemoryError:
+            raise
         except Exception as error:  # compilers fail in many ways, and none should end the run
             warn(f"compiling failed, going on without it ({_first_line(error)})")
             compile_it = False
-    pairs = list(zip(examples, forwards, strict=True))
+    pairs = list(zip(examples, compilers, strict=True))
     if capture_it:
         try:
             with _leaving_no_trace(step):
-                graphs = {len(rows): _capture(step, rows, forward) for rows, forward in pairs}
+                graphs = {len(rows): _capture(step, rows, compiler) for rows, compiler in pairs}
             return FastStep(graphs, compile_it, captured=True)
+        except torch.OutOfMemoryError:
+            raise
         except Exception as error:
             warn(f"capturing a CUDA graph failed, going on without it ({_first_line(error)})")
-    eager: dict[int, Runner] = {len(rows): partial(step, forward=f) for rows, f in pairs}
+    eager: dict[int, Runner] = {len(rows): partial(step, compiler=each) for rows, each in pairs}
     return FastStep(eager, compile_it, captured=False)
 
 
-def _capture(step: Step, example: Tensor, forward: Forward) -> Runner:
-    static_rows = example.clone()
-    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-    stream.wait_stream(torch.cuda.current_stream())
+def _compiler(step: Step) -> Compiler:
+    options: dict[str, Any] = dict(COMPILER_OPTIONS) if step.overlap else {}
+    options["deterministic"] = step.model.recipe.runtime.deterministic
+    # A sweep compiles the head again for each of its constants; torch gives up after 8.
+    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit
+    return cache(lambda stage: torch.compile(stage, dynamic=False, options=options))
+
+
+def _capture(step: Step, example: Tensor, compiler: Compiler) -> Runner:
+    static_rows, current = example.clone(), torch.cuda.current_stream()
+    # A graph keeps its capturing stream's cuBLAS workspace, so runs side by side each capture on
+    # their own. The default stream cannot capture.
+    stream = own_stream() if current == torch.cuda.default_stream() else current
+    stream.wait_stream(current)
     graph = torch.cuda.CUDAGraph()
     # The outer context restores the current stream even when a broken capture does not.
     try:
         with torch.cuda.stream(stream):
             for _ in range(WARM_UP_STEPS):
-                step(static_rows, forward)
+                step(static_rows, compiler)
             with torch.cuda.graph(graph, stream=stream):
-                step(static_rows, forward)
+                step(static_rows, compiler)
     finally:
-        torch.cuda.current_stream().wait_stream(stream)
+        current.wait_stream(stream)
 
     def replay(rows: Tensor) -> None:
         static_rows.copy_(rows)

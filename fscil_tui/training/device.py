@@ -1,12 +1,14 @@
 """Choosing the device, and the precision and compiler that suit it."""
 
 import ctypes
+import os
 import platform
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from platformdirs import user_cache_dir
 
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.schema import Runtime
@@ -16,6 +18,10 @@ from fscil_tui.recipe.schema import Runtime
 class Hardware:
     device: torch.device
     bf16: bool
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.bf16 else torch.float32
 
     def autocast(self) -> torch.autocast:
         # Cached casts would be frozen into a CUDA graph.
@@ -49,13 +55,24 @@ def candidate_devices(request: str) -> list[str]:
 
 def set_up(name: str, runtime: Runtime) -> Hardware:
     device = torch.device(name)
+    # torch's own place is a temporary folder, which a restart or the end of a job empties.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", user_cache_dir("fscil-tui"))
     if device.type == "cuda":
         torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
+        # Timing the kernels finds faster ones, but not the same ones in every process.
+        torch.backends.cudnn.benchmark = not runtime.deterministic
+        if runtime.deterministic != torch.are_deterministic_algorithms_enabled():
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(runtime.deterministic)
     elif device.type == "cpu":
         _keep_freed_memory()
     bf16 = _has_bf16(device) if runtime.precision == "auto" else runtime.precision == "bf16"
     return Hardware(device, bf16)
+
+
+def own_stream() -> torch.cuda.Stream:
+    """For a run's main chain of kernels, which goes before the work on side streams."""
+    return torch.cuda.Stream(priority=-1)  # type: ignore[no-untyped-call]
 
 
 def _has_bf16(device: torch.device) -> bool:

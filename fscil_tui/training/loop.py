@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,7 +54,7 @@ class Trainer:
         if stream == "auto":
             stream = not supply.fits(benchmark.train_images, len(rows), self.device)
         batch_size = self.recipe.train.batch_size
-        self.supply = supply.Streamed(*source, batch_size) if stream else supply.Resident(*source)
+        self.supply = supply.Streamed(*source, batch_size) if stream else supply.resident(*source)
         self.step = Step(model, self.supply.images, self.supply.labels)
         full_batches, rest = divmod(len(rows), batch_size)
         # BatchNorm cannot train on a last batch of one image.
@@ -62,34 +63,37 @@ class Trainer:
         self.total_steps = self.recipe.train.epochs * self.steps_per_epoch
         self.collapse = health.CollapseWatch(benchmark.base_classes, self.steps_per_epoch)
         self.position = 0
+        self._generator = torch.Generator(self.device)
+        self._planner = ThreadPoolExecutor(1)
+        self._plans: dict[int, Future[plan.Table]] = {}
 
     def accelerated(self, warn: Callable[[str], None]) -> FastStep:
         runtime, on_cuda = self.recipe.runtime, self.device.type == "cuda"
         images = self.images_per_epoch * (self.total_steps - self.position) / self.steps_per_epoch
         pays = on_cuda and images >= IMAGES_WORTH_COMPILING
         self.model.train()
+        self._seed_step()
+        epoch, firsts = self.position // self.steps_per_epoch, {0, self._first_short_step()}
         return accelerate(
             self.step,
-            [next(self._batches(0, first)) for first in sorted({0, self._first_short_step()})],
+            [next(self.batches(epoch, first)) for first in sorted(firsts)],
             compile_it=pays if runtime.compile == "auto" else runtime.compile,
             capture_it=on_cuda and runtime.cuda_graph,
             warn=warn,
         )
 
-    def epoch(self, run_step: FastStep) -> Iterator[Report]:
-        """Train to the end of the current epoch. The caller may stop at any report."""
+    def epoch(self, run_step: FastStep) -> Iterator[Report | None]:
+        """Train to the end of the current epoch, pausing after each step. Some steps report."""
         epoch, first = divmod(self.position, self.steps_per_epoch)
         started, images = time.perf_counter(), 0
         epoch_totals, epoch_images = np.zeros(len(self.step.totals)), 0
         self.model.train()
         if first == 0:
             self.model.head.start_epoch()
-        for rows in self._batches(epoch, first):
+        for rows in self.batches(epoch, first):
             lr = learning_rate(self.recipe.train, self.position, self.steps_per_epoch)
             self.step.set_lr(lr)
-            if self.device.type == "cpu":
-                # For losses that draw numbers: a resumed run draws what an unbroken one would.
-                torch.default_generator.manual_seed(self.recipe.seed * 1_000_003 + self.position)
+            self._seed_step()
             run_step(rows)
             self.position += 1
             images += len(rows)
@@ -104,16 +108,36 @@ class Trainer:
                 epoch_loss = float(epoch_totals[:-1].sum() / epoch_images)
                 yield Report(self.position, losses, 100 * accuracy, lr, speed, epoch_loss)
                 started, images = time.perf_counter(), 0
+            else:
+                yield None
         self.collapse.check(100 * epoch_totals[-1] / epoch_images, epoch + 1)
+
+    def batches(self, epoch: int, first: int = 0) -> Iterator[Tensor]:
+        """A thread draws the next epoch's plan meanwhile, so that the device never waits for it."""
+        self._plans = {
+            each: self._plans.get(each) or self._planner.submit(self._plan, each)
+            for each in (epoch, epoch + 1)
+        }
+        table, batch_size = self._plans[epoch].result(), self.recipe.train.batch_size
+        return self.supply.batches(table[first * batch_size : self.images_per_epoch], batch_size)
+
+    def _plan(self, epoch: int) -> plan.Table:
+        recipe = self.recipe
+        table = plan.training_plan(
+            recipe.transform, self.chosen.sizes, recipe.train.batch_size, recipe.seed, epoch
+        )
+        return plan.stretched(table, self.chosen.stretch)
+
+    def _seed_step(self) -> None:
+        """For layers that draw numbers: neither a resume nor a neighbour changes them."""
+        seed = self.recipe.seed * 1_000_003 + self.position
+        if self.device.type == "cuda":
+            # A CUDA graph goes on drawing from the state that it was captured with.
+            shared = torch.cuda.default_generators[self.device.index]
+            shared.graphsafe_set_state(self._generator.manual_seed(seed))
+        else:
+            torch.default_generator.manual_seed(seed)
 
     def _first_short_step(self) -> int:
         """The step of an epoch that has a short batch, or 0 if none has."""
         return self.images_per_epoch // self.recipe.train.batch_size % self.steps_per_epoch
-
-    def _batches(self, epoch: int, first: int) -> Iterator[Tensor]:
-        recipe, batch_size = self.recipe, self.recipe.train.batch_size
-        table = plan.training_plan(
-            recipe.transform, self.chosen.sizes, batch_size, recipe.seed, epoch
-        )
-        table = plan.stretched(table, self.chosen.stretch)
-        return self.supply.batches(table[first * batch_size : self.images_per_epoch], batch_size)

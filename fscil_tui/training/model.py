@@ -30,6 +30,9 @@ class Model(nn.Module):
         self.head = recipe.method.build(task)
         colours = recipe.backbone.normalisation() or (benchmark.mean, benchmark.deviation)
         self.augmenter = Augmenter(recipe.transform, *colours)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.momentum is not None:
+                module.num_batches_tracked = None  # nothing reads it, and it costs a kernel a step
         self.starting_fingerprint = fingerprint(*(t.numpy() for t in self.state_dict().values()))
         self.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

@@ -2,15 +2,45 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from fscil_tui.methods.head import Targets
+from fscil_tui.methods.head import Head, Targets
 from fscil_tui.training import plan
+from fscil_tui.training.augment import Augmenter
 from fscil_tui.training.model import Model
+from fscil_tui.training.overlap import Overlap
 
-Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
+Stage = Callable[..., Any]
+# Gives a stage of the forward pass as it is, or compiled. Stages are plain functions of modules,
+# so runs share a compiled stage whenever they share its architecture.
+Compiler = Callable[[Stage], Stage]
+
+
+def uncompiled(stage: Stage) -> Stage:
+    return stage
+
+
+def _augment(
+    augmenter: Augmenter, images: Tensor, labels: Tensor, rows: Tensor
+) -> tuple[Tensor, Targets]:
+    chosen = rows[:, plan.IMAGE].long()
+    return augmenter.for_training(images[chosen], labels[chosen], rows)
+
+
+def _encode(backbone: nn.Module, inputs: Tensor) -> Tensor:
+    features: Tensor = backbone(inputs)
+    return features.float()
+
+
+def _score(head: Head, features: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
+    losses, scores = head(features, targets)
+    predictions = scores.argmax(dim=1)
+    accuracy = targets.mean(lambda labels: (predictions == labels).float())
+    terms = torch.stack(list(losses.values()))
+    return terms.sum(), torch.cat([terms.detach(), accuracy[None]]) * len(features)
 
 
 class Step:
@@ -18,30 +48,38 @@ class Step:
 
     def __init__(self, model: Model, images: Tensor, labels: Tensor) -> None:
         self.model, self.images, self.labels = model, images, labels
-        device = model.hardware.device
+        hardware = model.hardware
+        self.overlap: Overlap | None = None
+        if hardware.device.type == "cuda" and model.recipe.runtime.cuda_graph:
+            self.overlap = Overlap(model.backbone, hardware)
         self.optimizer = self._make_optimizer()
         self.loss_names = self._probe_loss_names()
         # Sums over images since they were last read: each loss term, then the accuracy.
-        self.totals = torch.zeros(len(self.loss_names) + 1, device=device)
+        self.totals = torch.zeros(len(self.loss_names) + 1, device=hardware.device)
 
-    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The loss for these rows of a plan, and what they add to `totals`."""
-        chosen = rows[:, plan.IMAGE].long()
-        inputs, targets = self.model.augmenter.for_training(
-            self.images[chosen], self.labels[chosen], rows
-        )
-        losses, scores = self.model.head(self.model.features(inputs), targets)
-        predictions = scores.argmax(dim=1)
-        accuracy = targets.mean(lambda labels: (predictions == labels).float())
-        terms = torch.stack(list(losses.values()))
-        return terms.sum(), torch.cat([terms.detach(), accuracy[None]]) * len(rows)
+    def batch(self, rows: Tensor, compiler: Compiler = uncompiled) -> tuple[Tensor, Targets]:
+        """The augmented images of these rows of a plan."""
+        inputs, targets = compiler(_augment)(self.model.augmenter, self.images, self.labels, rows)
+        return inputs, targets
 
-    def __call__(self, rows: Tensor, forward: Forward) -> None:
-        loss, sums = forward(rows)
+    def forward(self, rows: Tensor, compiler: Compiler = uncompiled) -> tuple[Tensor, Tensor]:
+        """The loss, and what these rows add to `totals`."""
+        inputs, targets = self.batch(rows, compiler)
+        with self.model.hardware.autocast():
+            features = compiler(_encode)(self.model.backbone, inputs)
+        loss, sums = compiler(_score)(self.model.head, features, targets)
+        return loss, sums
+
+    def __call__(self, rows: Tensor, compiler: Compiler = uncompiled) -> None:
+        if self.overlap:
+            self.overlap.begin()
+        loss, sums = self.forward(rows, compiler)
         torch.autograd.backward(loss)
+        self.totals += sums.detach()
+        if self.overlap:
+            self.overlap.finish()
         self.optimizer.step()
         self.optimizer.zero_grad()
-        self.totals += sums.detach()
 
     def take_totals(self) -> list[float]:
         """The only place where training waits for the device."""

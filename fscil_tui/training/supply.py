@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakValueDictionary
 
 import numpy as np
 import psutil
 import torch
 from torch import Tensor
 
-from fscil_tui.data.benchmark import Images
+from fscil_tui.data.benchmark import Images, fingerprint
 from fscil_tui.data.protocol import Ints
 from fscil_tui.training import plan
 
 LARGEST_SHARE_OF_MEMORY = 0.4
 LARGEST_COPY_IN_RAM = 2**30  # beyond this the page cache serves a CPU as well as a copy would
 UPLOAD_IMAGES = 1024
+
+_RESIDENT: WeakValueDictionary[object, "Resident"] = WeakValueDictionary()
 
 
 def fits(images: Images, count: int, device: torch.device) -> bool:
@@ -27,6 +30,7 @@ def fits(images: Images, count: int, device: torch.device) -> bool:
 
 class Resident:
     def __init__(self, images: Images, labels: Ints, rows: Ints, device: torch.device) -> None:
+        self._all_images = images  # held, so that no other array can take its id
         self.images = torch.empty((len(rows), *images.shape[1:]), dtype=torch.uint8, device=device)
         for start in range(0, len(rows), UPLOAD_IMAGES):
             part = slice(start, start + UPLOAD_IMAGES)
@@ -37,6 +41,12 @@ class Resident:
         yield from torch.split(torch.from_numpy(table).to(self.images.device), batch_size)
 
 
+def resident(images: Images, labels: Ints, rows: Ints, device: torch.device) -> Resident:
+    """Runs that train side by side on one loaded data set share its copy on the device."""
+    key = (id(images), fingerprint(rows), device)
+    return _RESIDENT.get(key) or _RESIDENT.setdefault(key, Resident(images, labels, rows, device))
+
+
 class Streamed(Resident):
     """The device holds one batch. A thread reads the next while the step runs."""
 
@@ -44,7 +54,7 @@ class Streamed(Resident):
         self, images: Images, labels: Ints, rows: Ints, device: torch.device, batch_size: int
     ) -> None:
         super().__init__(images, labels, rows[:batch_size], device)
-        self._all_images, self._all_labels, self._rows = images, labels, rows
+        self._all_labels, self._rows = labels, rows
 
     def batches(self, table: plan.Table, batch_size: int) -> Iterator[Tensor]:
         chosen = self._rows[table[:, plan.IMAGE].astype(np.int64)]

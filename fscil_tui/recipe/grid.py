@@ -1,0 +1,47 @@
+"""KEY=A,B words, and the grid of plain overrides that they span."""
+
+import itertools
+import math
+import re
+from collections.abc import Sequence
+
+from fscil_tui.errors import InputError
+
+MAX_CELLS = 1000
+
+# As in YAML, a quote opens a string only where a value starts, so o'brien is a plain word.
+_TOKEN = re.compile(r"""(?:^|(?<=[\[{,:]))\s*(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*')|.""", re.DOTALL)
+
+
+def grid_cells(words: Sequence[str]) -> list[list[str]]:
+    """Every combination, as KEY=VALUE overrides. The last word's values change fastest."""
+    axes = [_overrides_in(word) for word in words]
+    if (cells := math.prod(map(len, axes))) > MAX_CELLS:
+        raise InputError(
+            f"these values make a grid of {cells:,} cells, and the limit is {MAX_CELLS:,}; "
+            "give fewer, or split the grid"
+        )
+    return [list(cell) for cell in itertools.product(*axes)]
+
+
+def _overrides_in(word: str) -> list[str]:
+    key, equals, text = word.partition("=")
+    if not equals:
+        raise InputError(f"{word!r} is not KEY=VALUE or KEY=A,B; write it like train.lr=0.1,0.2")
+    values = _split(text)
+    if len(values) > 1 and "" in values:
+        raise InputError(f"{word!r} has an empty value; write KEY=A,B with no space or extra comma")
+    if len(set(values)) < len(values):
+        raise InputError(f"{word!r} repeats a value; keep one")
+    return [f"{key}={value}" for value in values]
+
+
+def _split(text: str) -> list[str]:
+    """At the commas that are outside brackets and quotes."""
+    values, start, depth = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if token[0] == "," and depth <= 0:
+            values.append(text[start : token.start()].strip())
+            start = token.end()
+    return [*values, text[start:].strip()]

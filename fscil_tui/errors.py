@@ -1,5 +1,20 @@
 """The two kinds of failure that users see as a message instead of a traceback."""
 
+import errno
+import os
+from pathlib import Path
+
+_FREE_SPACE = "Free some space (`fscil rm` deletes runs), or give --store a folder on another disk"
+_GET_ACCESS = "Mend its permissions, or copy it to where you may read and write"
+_MENDS = {
+    errno.ENOSPC: _FREE_SPACE,
+    errno.EDQUOT: _FREE_SPACE,
+    errno.EFBIG: "Raise the limit on the size of files, or give --store a folder on another disk",
+    errno.EROFS: _GET_ACCESS,
+    errno.EACCES: _GET_ACCESS,
+    errno.EPERM: _GET_ACCESS,
+}
+
 
 class InputError(Exception):
     """Something the user gave is wrong. The message names the cause and the mend."""
@@ -7,3 +22,10 @@ class InputError(Exception):
 
 class RunError(Exception):
     """Work that started from valid input could not finish."""
+
+
+def explained(error: OSError, place: Path | None = None) -> str:
+    """The cause and, where there is one, the mend. `place` serves if the error names no file."""
+    cause = os.strerror(error.errno) if error.errno in _MENDS else error.strerror or str(error)
+    told = ": ".join(map(str, filter(None, (error.filename or place, cause))))
+    return f"{told}. {_MENDS[error.errno]}" if error.errno in _MENDS else told

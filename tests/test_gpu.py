@@ -84,6 +84,6 @@ def test_neighbours_on_other_streams_change_nothing():
 
 
 def test_running_out_of_memory_is_not_taken_for_a_failed_capture(monkeypatch):
-    monkeypatch.setattr(acceleration, "_capture", lambda *_: torch.empty(2**45, device=GPU))
+    monkeypatch.setattr(acceleration, "capture", lambda *_: torch.empty(2**45, device=GPU))
     with pytest.raises(torch.OutOfMemoryError):
         make_trainer(on=GPU).accelerated(pytest.fail)

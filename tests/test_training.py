@@ -128,15 +128,15 @@ def test_overlapped_convolutions_give_the_same_update(traced):
 
 
 def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatch):
-    def breaks_after_a_step(step, rows, forward):
-        step(rows, forward)
+    def breaks_after_a_step(work, rows):
+        work(rows)
         raise RuntimeError("operation not permitted when stream is capturing")
 
     def no_compiler(*arguments):
         raise OSError("no C++ compiler")
 
     monkeypatch.setattr(torch, "compile", lambda function, **options: no_compiler)
-    monkeypatch.setattr(acceleration, "_capture", breaks_after_a_step)
+    monkeypatch.setattr(acceleration, "capture", breaks_after_a_step)
     eager, fallen, warnings = make_trainer(), make_trainer(), []
     table = torch.tensor(plan.training_plan(fallen.recipe.transform, fallen.chosen.sizes, 32, 0, 0))
     fallen.model.train()

@@ -8,6 +8,7 @@ import typer
 from fscil_tui import __version__
 from fscil_tui.cli import (
     analyze,
+    bench,
     common,
     compare,
     dashboard,
@@ -22,17 +23,20 @@ from fscil_tui.cli import (
     runs,
     show,
     stop,
+    sweep,
 )
-from fscil_tui.errors import InputError, RunError
+from fscil_tui.errors import InputError, RunError, explained
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(resume.resume)
 app.command()(stop.stop)
+app.command()(sweep.sweep)
 app.command("eval")(evaluate.evaluate)
 app.command()(compare.compare)
 app.command()(analyze.analyze)
 app.command()(plot.plot)
+app.command()(bench.bench)
 app.command()(runs.runs)
 app.command()(show.show)
 app.command("rm")(remove.remove)
@@ -68,6 +72,5 @@ def main(arguments: list[str] | None = None) -> None:
         common.tell(f"error: {error}", "red")
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        common.tell(f"error: {cause}", "red")
+        common.tell(f"error: {explained(error)}", "red")
         sys.exit(2)

@@ -32,7 +32,7 @@ class ProgressDisplay:
             self._task = self._bars.add_task(event["text"], total=None, figures="")
         on_the_bar = self._bars.console.is_terminal and kind in ("train", "phase", "session")
         if kind != "end" and not on_the_bar and (line := line_for(event)):
-            self._print(line)
+            self.print(line)
 
     def show_transfer(
         self, text: str, done: int, total: int | None, seconds_left: float | None = None
@@ -47,9 +47,9 @@ class ProgressDisplay:
         )
         silent = time.monotonic() - self._last_line
         if not self._bars.console.is_terminal and silent > PLAIN_LINE_SECONDS:
-            self._print(f"{text} ...  {figures}")
+            self.print(f"{text} ...  {figures}")
 
-    def _print(self, line: str) -> None:
+    def print(self, line: str) -> None:
         self._bars.console.print(line, soft_wrap=True)
         self._last_line = time.monotonic()
 

@@ -62,11 +62,11 @@ def check(
     words: Annotated[list[str], typer.Argument(metavar="RECIPE... [KEY=VALUE]...")],
 ) -> None:
     """Validate recipes without running them."""
-    from fscil_tui.recipe.loading import load_recipe
+    from fscil_tui.recipe.loading import load_recipe, recipes_and_overrides
 
-    overrides = [word for word in words[1:] if "=" in word and not word.endswith((".yaml", ".yml"))]
+    references, overrides = recipes_and_overrides(words)
     problems = []
-    for reference in (word for word in words if word not in overrides):
+    for reference in references:
         try:
             load_recipe(reference, overrides)
             print(f"{reference}: ok")

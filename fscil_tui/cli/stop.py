@@ -15,7 +15,7 @@ def stop(
 
     store = common.open_store(store_path)
     run = store.find(reference)
-    request_stop(run)
+    request_stop(store, run)
     deadline = time.monotonic() + WAIT_SECONDS
     while (status := run.status()).state in LIVE and time.monotonic() < deadline:
         time.sleep(0.1)

@@ -5,6 +5,7 @@ import os
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, read_sweeps, sweeps_folder
 
 
 class StoreWatcher:
@@ -12,6 +13,8 @@ class StoreWatcher:
         self._store = store
         self._stamps: dict[str, tuple[int, int]] = {}
         self.listings: dict[str, Listing] = {}
+        self.sweeps: list[Sweep] = []
+        self._sweeps_stamp = 0
 
     def poll(self) -> bool:
         """Look again, and say whether anything changed."""
@@ -25,6 +28,15 @@ class StoreWatcher:
                 changed = changed or listings[name] != known
         changed = changed or len(listings) != len(self.listings)
         self._stamps, self.listings = stamps, listings
+        return self._poll_sweeps() or changed
+
+    def _poll_sweeps(self) -> bool:
+        try:
+            stamp = sweeps_folder(self._store).stat().st_mtime_ns
+        except OSError:
+            stamp = 0
+        if changed := stamp != self._sweeps_stamp:
+            self.sweeps, self._sweeps_stamp = read_sweeps(self._store), stamp
         return changed
 
     def _read_stamps(self) -> dict[str, tuple[int, int]]:

@@ -1,13 +1,11 @@
 """A run's time on its device: base training, then the features."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
-
-import torch
 
 from fscil_tui.classifiers.class_mean import ClassMean
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.errors import RunError
 from fscil_tui.pipeline import provenance
 from fscil_tui.pipeline.extraction import extract_features
 from fscil_tui.pipeline.recorder import Recorder
@@ -33,19 +31,14 @@ class BaseSession:
         self.recipe = model.recipe
         self._usual_speed: float | None = None
 
-    def complete(self) -> None:
+    def steps(self) -> Iterator[None]:
+        """Does it all, pausing after each training step."""
         provenance.record_provenance(self.run, self.model, self.benchmark)
-        try:
-            if self.recipe.method.trains:
-                self._train(Trainer(self.model, self.benchmark))
-            self._cache_features()
-        except torch.OutOfMemoryError:
-            raise RunError(
-                f"{self.model.hardware.device} ran out of memory. Free it and resume, or start "
-                "again with a smaller train.batch_size"
-            ) from None
+        if self.recipe.method.trains:
+            yield from self._train(Trainer(self.model, self.benchmark))
+        self._cache_features()
 
-    def _train(self, trainer: Trainer) -> None:
+    def _train(self, trainer: Trainer) -> Iterator[None]:
         if self.run.checkpoint_file.exists():
             trainer.position = load_checkpoint(self.run.checkpoint_file, trainer.step)
         if trainer.position and trainer.position % trainer.steps_per_epoch == 0:
@@ -62,7 +55,10 @@ class BaseSession:
         self.recorder.phase("training", f"training on {', '.join(map(str, words))}{resumed}")
         saved = time.monotonic()
         while trainer.position < trainer.total_steps:
-            for report in filter(None, trainer.epoch(run_step)):
+            for report in trainer.epoch(run_step):
+                yield
+                if report is None:
+                    continue
                 self._emit(report, trainer)
                 stopping, last = bool(self.stop), report.step == trainer.total_steps
                 due = time.monotonic() - saved >= self.recipe.runtime.checkpoint_seconds

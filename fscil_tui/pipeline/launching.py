@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
+from fscil_tui.pipeline.turns import leave_line
 from fscil_tui.recipe.loading import load_recipe, recipe_text
 from fscil_tui.store import liveness
 from fscil_tui.store.records import LIVE, RunInfo
@@ -72,24 +73,31 @@ def prepare_resume(
 
 def detach(store: Store, run: Run) -> None:
     """Carry on in a process that outlives this one and its terminal."""
-    with run.claimed(), run.log_file.open("ab") as log:
-        worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", "fscil_tui.pipeline.worker", store.path, run.name],
+    with run.claimed():
+        worker = start_process("worker", [str(store.path), run.name], run.log_file)
+        status = run.status()
+        status.state, status.phase, status.message = "queued", "", ""
+        status.owner = liveness.owner_of(worker.pid)
+        status.write(run.status_file)
+
+
+def start_process(module: str, words: list[str], log_file: Path) -> subprocess.Popen[bytes]:
+    """In a session of its own, which neither Ctrl-C nor a closed terminal reaches."""
+    with log_file.open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__package__}.{module}", *words],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,
         )
-        status = run.status()
-        status.state, status.message = "queued", ""
-        status.owner = liveness.owner_of(worker.pid)
-        status.write(run.status_file)
 
 
-def request_stop(run: Run) -> None:
+def request_stop(store: Store, run: Run) -> None:
     if (state := run.status().state) not in LIVE:
         raise InputError(f"{run.name} is not running; its state is {state}")
-    run.stop_file.touch()
+    if not leave_line(store, run):
+        run.stop_file.touch()
 
 
 def _checked_folder(store: Store, folder: Path | None) -> str | None:

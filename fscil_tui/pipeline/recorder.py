@@ -10,7 +10,7 @@ from typing import Any
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store import FORMAT, liveness
 from fscil_tui.store.events import Event, EventWriter
-from fscil_tui.store.records import Status
+from fscil_tui.store.records import State, Status
 from fscil_tui.store.run import Run
 
 Listener = Callable[[Event], None]
@@ -52,6 +52,11 @@ class Recorder:
 
     def warn(self, text: str) -> None:
         self.emit("warning", text=text)
+
+    def end(self, state: State, message: str = "") -> None:
+        """On a full disk the cause must still reach the user; the run then shows as died."""
+        with contextlib.suppress(*([] if state == "done" else [OSError])):
+            self.emit("end", state=state, message=message)
 
     def log(self, text: str) -> None:
         with self._run.log_file.open("a", encoding="utf-8") as file:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from fscil_tui.errors import InputError
 from fscil_tui.pipeline.recorder import Recorder
@@ -14,6 +14,23 @@ from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 1.0
+IN_LINE = "in line"  # the phase of a sweep's run that no process has taken yet
+
+
+def queue_lock(store: Store) -> BaseFileLock:
+    """Held while deciding who starts which run."""
+    return FileLock(store.path / "locks" / "devices")
+
+
+def leave_line(store: Store, run: Run, message: str = "") -> bool:
+    """Stop a run that is in line, and say whether it was."""
+    with queue_lock(store):
+        status = run.status()
+        if (status.state, status.phase) != ("queued", IN_LINE):
+            return False
+        status.state, status.phase, status.message = "stopped", "", message
+        status.write(run.status_file)
+        return True
 
 
 def take_device(
@@ -23,7 +40,10 @@ def take_device(
     announced = False
     while True:
         stop.check()
-        with FileLock(store.path / "locks" / "devices"):
+        if len(candidates) == 1 and not run.info().wait_turn:  # nothing to choose or wait for
+            recorder.emit("device", device=candidates[0])
+            return candidates[0]
+        with queue_lock(store):
             busy, ahead = _competition(store, run, candidates)
             device = min(candidates, key=lambda name: busy[name])
             free = sum(not busy[name] for name in candidates)

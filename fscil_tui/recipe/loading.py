@@ -47,6 +47,11 @@ def load_recipe(reference: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     return validate([*_file_layers(locate(str(reference))), override_layer(overrides)])
 
 
+def recipes_and_overrides(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    overrides = [word for word in words[1:] if "=" in word and not word.endswith((".yaml", ".yml"))]
+    return [word for word in words if word not in overrides], overrides
+
+
 def recipe_text(recipe: Recipe) -> str:
     return yaml_text.dump(recipe.model_dump())
 

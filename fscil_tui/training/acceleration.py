@@ -13,7 +13,7 @@ from fscil_tui.training.device import own_stream
 from fscil_tui.training.overlap import COMPILER_OPTIONS
 from fscil_tui.training.step import Compiler, Step, uncompiled
 
-Runner = Callable[[Tensor], None]
+Runner = Callable[[Tensor], object]
 WARM_UP_STEPS = 2
 
 
@@ -22,8 +22,12 @@ class FastStep:
     """A runner for each batch size."""
 
     runners: dict[int, Runner]
-    compiled: bool
+    compiler: Compiler
     captured: bool
+
+    @property
+    def compiled(self) -> bool:
+        return self.compiler is not uncompiled
 
     def __call__(self, rows: Tensor) -> None:
         self.runners[len(rows)](rows)
@@ -50,19 +54,20 @@ def accelerate(
             raise
         except Exception as error:  # compilers fail in many ways, and none should end the run
             warn(f"compiling failed, going on without it ({_first_line(error)})")
-            compile_it = False
-    pairs = list(zip(examples, compilers, strict=True))
+    eager: dict[int, Runner] = {
+        len(rows): partial(step, compiler=each)
+        for rows, each in zip(examples, compilers, strict=True)
+    }
     if capture_it:
         try:
             with _leaving_no_trace(step):
-                graphs = {len(rows): _capture(step, rows, compiler) for rows, compiler in pairs}
-            return FastStep(graphs, compile_it, captured=True)
+                graphs = {len(rows): capture(eager[len(rows)], rows) for rows in examples}
+            return FastStep(graphs, compilers[0], captured=True)
         except torch.OutOfMemoryError:
             raise
         except Exception as error:
             warn(f"capturing a CUDA graph failed, going on without it ({_first_line(error)})")
-    eager: dict[int, Runner] = {len(rows): partial(step, compiler=each) for rows, each in pairs}
-    return FastStep(eager, compile_it, captured=False)
+    return FastStep(eager, compilers[0], captured=False)
 
 
 def _compiler(step: Step) -> Compiler:
@@ -73,7 +78,7 @@ def _compiler(step: Step) -> Compiler:
     return cache(lambda stage: torch.compile(stage, dynamic=False, options=options))
 
 
-def _capture(step: Step, example: Tensor, compiler: Compiler) -> Runner:
+def capture(work: Runner, example: Tensor) -> Runner:
     static_rows, current = example.clone(), torch.cuda.current_stream()
     # A graph keeps its capturing stream's cuBLAS workspace, so runs side by side each capture on
     # their own. The default stream cannot capture.
@@ -84,9 +89,9 @@ def _capture(step: Step, example: Tensor, compiler: Compiler) -> Runner:
     try:
         with torch.cuda.stream(stream):
             for _ in range(WARM_UP_STEPS):
-                step(static_rows, compiler)
+                work(static_rows)
             with torch.cuda.graph(graph, stream=stream):
-                step(static_rows, compiler)
+                work(static_rows)
     finally:
         current.wait_stream(stream)
 

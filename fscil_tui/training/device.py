@@ -4,14 +4,18 @@ import ctypes
 import os
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from platformdirs import user_cache_dir
 
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, RunError
 from fscil_tui.recipe.schema import Runtime
+
+_EXHAUSTED = re.compile("out of memory|can't allocate memory|_ALLOC_FAILED")
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,20 @@ def set_up(name: str, runtime: Runtime) -> Hardware:
         _keep_freed_memory()
     bf16 = _has_bf16(device) if runtime.precision == "auto" else runtime.precision == "bf16"
     return Hardware(device, bf16)
+
+
+@contextmanager
+def explaining_exhaustion(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only torch's own GPU allocator has an error class for this.
+        if not (isinstance(error, MemoryError) or _EXHAUSTED.search(str(error))):
+            raise
+        raise RunError(
+            f"{name} ran out of memory. Free it and resume, or start again with a smaller "
+            "train.batch_size (or, in a sweep, --per-gpu 1)"
+        ) from None
 
 
 def own_stream() -> torch.cuda.Stream:

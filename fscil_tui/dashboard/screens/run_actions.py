@@ -45,7 +45,7 @@ class RunActions(BaseScreen):
 
     def refresh_abilities(self) -> None:
         """Rebuilding the footer is slow, so only when it would differ."""
-        abilities = [bool(self._names_for(action)) for action in ALLOWED]
+        abilities = [type(self.pointed_at()), *(bool(self._names_for(each)) for each in ALLOWED)]
         if abilities != self._abilities:
             self._abilities = abilities
             self.refresh_bindings()

@@ -11,6 +11,7 @@ from textual.widgets import Input, Static
 
 from fscil_tui.dashboard.cells import bar, sparkline, state_text
 from fscil_tui.dashboard.colours import BAD, run_colour
+from fscil_tui.dashboard.groups import SweepRow, grouped, runs_of
 from fscil_tui.dashboard.screens.base import LARGE
 from fscil_tui.dashboard.screens.run_actions import RunActions
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
@@ -36,13 +37,18 @@ class RunsScreen(RunActions):
         Binding("d", "demo", "Demo", tooltip="Run the demo"),
         Binding("slash", "filter", "Filter", tooltip="Filter the runs"),
         Binding("space", "select", "Select", tooltip="Select the run, to act on several"),
+        Binding("v", "view_sweep", "Table", tooltip="Show the sweep's results"),
         Binding("escape", "clear", "Clear the selection and the filter", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self.selected: set[str] = set()
-        self.table = RowList(self._columns(), lambda row: row.run.name, order="created")
+        self.unfolded: set[str] = set()
+        self._in_sweeps: set[str] = set()
+        self.table = RowList(
+            self._columns(), lambda row: row.run.path, order="created", beneath=self._members_shown
+        )
         self._filter = FilterBar("name, recipe or state")
         self._curves = RunCurves()
 
@@ -55,20 +61,26 @@ class RunsScreen(RunActions):
 
     def targets(self) -> list[Listing]:
         listings = self.dashboard.watcher.listings
-        return [
-            listings[name] for name in sorted(self.selected & set(listings))
-        ] or super().targets()
+        chosen = [listings[name] for name in sorted(self.selected & set(listings))]
+        return chosen or [run for row in super().targets() for run in runs_of(row)]
+
+    def _matches(self, row: Listing) -> bool:
+        return self._filter.matches(row.run.name, row.recipe, row.status.state)
+
+    def _members_shown(self, row: Listing) -> list[Listing]:
+        if not isinstance(row, SweepRow) or row.run.name not in self.unfolded:
+            return []
+        return row.members if self._matches(row) else list(filter(self._matches, row.members))
 
     @on(Input.Changed)
     def store_changed(self) -> None:
         listings = self.dashboard.watcher.listings
         self.selected &= set(listings)
         self.query_one("#welcome").display, self.table.display = not listings, bool(listings)
-        self.table.show(
-            row
-            for row in listings.values()
-            if self._filter.matches(row.run.name, row.recipe, row.status.state)
-        )
+        sweeps = self.dashboard.watcher.sweeps
+        self._in_sweeps = {name for sweep in sweeps for name in sweep.run_names}
+        rows = grouped(self.dashboard.store, sweeps, listings)
+        self.table.show(row for row in rows if any(map(self._matches, (row, *runs_of(row)))))
         if listings and self.focused is None:
             self.table.focus()
         counts = Counter[str](row.status.state for row in listings.values())
@@ -98,10 +110,21 @@ class RunsScreen(RunActions):
 
     @on(RowList.Chosen)
     def open_run(self) -> None:
-        if row := self.table.current:
+        if isinstance(row := self.table.current, SweepRow):
+            self.unfolded ^= {row.run.name}
+            self.store_changed()
+        elif row:
             self.dashboard.open_run(row.run.name)
 
+    def action_view_sweep(self) -> None:
+        from fscil_tui.dashboard.screens.sweep import SweepScreen
+
+        if isinstance(row := self.table.current, SweepRow):
+            self.app.push_screen(SweepScreen(row.sweep))
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "view_sweep":
+            return isinstance(self.table.current, SweepRow)
         if action in ("demo", "filter", "select"):
             return (action == "demo") != bool(self.dashboard.watcher.listings)
         return super().check_action(action, parameters)
@@ -119,7 +142,7 @@ class RunsScreen(RunActions):
 
     def action_select(self) -> None:
         if row := self.table.current:
-            self.selected ^= {row.run.name}
+            self.selected ^= {run.run.name for run in runs_of(row)}
             self.table.action_move(1)
             self.store_changed()
 
@@ -130,8 +153,12 @@ class RunsScreen(RunActions):
 
     def _columns(self) -> list[Column[Listing]]:
         def name(row: Listing) -> Text:
-            chosen = row.run.name in self.selected
-            mark = ("✔ " if chosen else "● ", run_colour(row.info))
+            chosen = all(run.run.name in self.selected for run in runs_of(row))
+            if isinstance(row, SweepRow):
+                indent, sign = "", "▾" if row.run.name in self.unfolded else "▸"
+            else:
+                indent, sign = "  " if row.run.name in self._in_sweeps else "", "●"
+            mark = (f"{indent}{'✔' if chosen else sign} ", run_colour(row.info))
             return Text.assemble(mark, (row.run.name, "bold underline" if chosen else ""))
 
         def headline(key: str, optional: int = 0) -> Column[Listing]:
@@ -156,11 +183,11 @@ class RunsScreen(RunActions):
 
 
 def _backbone(row: Listing) -> str:
-    return row.info.backbone if row.info else ""
+    return ", ".join(dict.fromkeys(run.info.backbone for run in runs_of(row) if run.info))
 
 
 def _seed(row: Listing) -> str:
-    return str(row.info.seed) if row.info else ""
+    return str(row.info.seed) if row.info and not isinstance(row, SweepRow) else ""
 
 
 def _created(row: Listing) -> str:

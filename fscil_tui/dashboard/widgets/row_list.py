@@ -72,11 +72,14 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         key: Callable[[T], Hashable],
         *,
         order: str | None = None,
+        beneath: Callable[[T], Iterable[T]] = lambda row: (),
         id: str | None = None,
     ) -> None:
         super().__init__(id=id)
         self.columns, self._key = columns, key
         self.order, self._descending = order, True
+        self._beneath = beneath  # the rows that stay under a row, whatever the order
+        self._given: list[T] = []
         self.rows: list[T] = []
         self.cursor = 0
 
@@ -87,10 +90,11 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     def show(self, rows: Iterable[T], focus_on: Hashable = None) -> None:
         """Replace the rows. The cursor stays with its row, or goes to the one named."""
         wanted = focus_on or (None if self.current is None else self._key(self.current))
-        self.rows = list(rows)
+        self._given = list(rows)
         for column in self.columns:
             if column.title == self.order and column.sort:
-                self.rows.sort(key=column.sort, reverse=self._descending)
+                self._given.sort(key=column.sort, reverse=self._descending)
+        self.rows = [each for row in self._given for each in (row, *self._beneath(row))]
         keys = [self._key(row) for row in self.rows]
         self.virtual_size = Size(0, len(self.rows) + 1)
         target = keys.index(wanted) if wanted in keys else self.cursor
@@ -150,13 +154,13 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     def action_reverse(self) -> None:
         self._descending = not self._descending
-        self.show(self.rows)
+        self.show(self._given)
 
     def _sort_by(self, column: Column[T]) -> None:
         if column.sort:
             self._descending = not self._descending if column.title == self.order else column.right
             self.order = column.title
-            self.show(self.rows)
+            self.show(self._given)
 
     def _move_to(self, index: int, *, reveal: bool = True) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))

@@ -1,0 +1,86 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fscil_tui.cli import common
+from fscil_tui.errors import InputError
+
+if TYPE_CHECKING:
+    from fscil_tui.pipeline.benching import Timing
+
+
+def bench(
+    recipe: common.RecipeArgument,
+    overrides: common.OverridesArgument = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    seconds: Annotated[float, typer.Option(min=0, max=3600, help="Of training, each way.")] = 10,
+    as_json: common.JsonOption = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
+) -> None:
+    """Time a recipe here, beside plain training: fp32, a DataLoader, per-image transforms."""
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.data.folders import DataFolders
+    from fscil_tui.pipeline.benching import Trial, time_trial
+    from fscil_tui.pipeline.launching import check_device_name
+    from fscil_tui.recipe.loading import load_recipe
+
+    resolved, store = load_recipe(recipe, overrides or []), common.open_store(store_path)
+    check_device_name(device)
+    if not resolved.method.trains:
+        raise InputError(f"{recipe} trains nothing, so there is nothing to time")
+    timings = {}
+    with progress_display() as display:
+        resolved.data.load(DataFolders(store.data_folder, data, display.show_transfer))
+        for way in ("tuned", "plain"):
+            display.show({"kind": "phase", "text": f"timing the {way} way"})
+            trial = Trial(
+                recipe=recipe,
+                overrides=overrides or [],
+                device=device,
+                seconds=seconds,
+                store_data=store.data_folder,
+                user_data=data,
+                plain=way == "plain",
+            )
+            timings[way] = time_trial(trial)
+    speed_up = timings["plain"].epoch / timings["tuned"].epoch
+    if as_json:
+        common.print_json({k: v.model_dump() for k, v in timings.items()} | {"speed_up": speed_up})
+    else:
+        _print_table(timings, resolved.train.epochs, speed_up)
+
+
+def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> None:
+    from fscil_tui.report.summaries import plain_table
+
+    table, columns = plain_table(), [_figures(timing, epochs) for timing in timings.values()]
+    table.add_column()
+    for way, timing in timings.items():
+        table.add_column(f"{way}, {timing.hardware['precision']}", justify="right")
+    for title in columns[0]:
+        if any(cells := [column[title] for column in columns]):
+            table.add_row(title, *cells)
+    machine = "{device_name}, {threads} threads, torch {torch}".format(**timings["tuned"].hardware)
+    common.console().print(table, f"{speed_up:.2f} times as fast, on {machine}", sep="\n")
+
+
+def _figures(timing: "Timing", epochs: int) -> dict[str, str]:
+    step = None if timing.augmentation is None else timing.epoch - timing.augmentation
+    times = {
+        "start-up": timing.start_up,
+        "an epoch": timing.epoch,
+        "  augmentation": timing.augmentation,
+        "  step": step,
+        f"{epochs} epochs, at that rate": epochs * timing.epoch,
+        "features, from a sample": timing.features,
+        "sessions": timing.sessions,
+    }
+    sizes = {"peak RAM": timing.peak_ram_bytes, "peak GPU memory": timing.peak_gpu_bytes}
+    return {
+        "images a second": f"{timing.images_per_second:,.0f}",
+        **{key: "" if value is None else f"{value:,.3f} s" for key, value in times.items()},
+        **{
+            key: "" if value is None else f"{value / 2**30:.2f} GiB" for key, value in sizes.items()
+        },
+    }

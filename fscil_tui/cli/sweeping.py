@@ -1,0 +1,104 @@
+"""What `sweep` does once its options are read."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from fscil_tui.cli.carrying_out import EXIT_STOPPED
+from fscil_tui.cli.common import console, print_json, tell
+from fscil_tui.cli.progress import progress_display
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.errors import RunError
+from fscil_tui.pipeline.stopping import Signals, Stopped, noting_signals
+from fscil_tui.pipeline.sweeps import local, slurm
+from fscil_tui.pipeline.sweeps.following import OnStatuses, conclude, follow
+from fscil_tui.pipeline.sweeps.planning import Plan, plan_sweep
+from fscil_tui.pipeline.sweeps.queueing import enlist
+from fscil_tui.report.sweep_tables import summarise, sweep_tables
+from fscil_tui.store.records import LIVE, Status
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep
+
+
+def planned(
+    store: Store,
+    recipes: list[str],
+    keys: list[str],
+    seeds: int,
+    name: str | None,
+    data: Path | None,
+) -> Plan:
+    with progress_display() as display:
+        folders = DataFolders(store.data_folder, data, display.show_transfer)
+        return plan_sweep(recipes, keys, seeds, name, folders)
+
+
+def here(store: Store, plan: Plan, device: str, per_gpu: int | None, *, detach: bool) -> None:
+    devices, runs = local.devices_for(device), _enlisted(store, plan)
+    if detach:
+        local.detach(store, plan.sweep, runs, devices, per_gpu)
+        return
+    with _following("stopped; repeat the command to go on") as (show, signals):
+        with local.Workers(store, plan.sweep, runs, devices, per_gpu) as workers:
+            follow(store, plan.sweep, show, signals, workers.keep_going)
+        follow(store, plan.sweep, show, signals)  # runs that another process has in hand
+
+
+def on_slurm(
+    store: Store, plan: Plan, allocation: slurm.Allocation, per_gpu: int | None, *, detach: bool
+) -> None:
+    allocation.parameters()
+    if runs := _enlisted(store, plan):
+        tell(f"submitted as job {slurm.submit(store, plan.sweep, runs, allocation, per_gpu)}")
+    if not detach:
+        with _following("the jobs go on; repeat the command to follow them") as (show, signals):
+            follow(store, plan.sweep, show, signals)
+
+
+def report(store: Store, sweep: Sweep, *, detached: bool, as_json: bool) -> None:
+    going = detached and any(store.run(name).status().state in LIVE for name in sweep.run_names)
+    problems = [] if going else conclude(store, sweep)
+    if as_json:
+        cells = [each.as_json() for each in summarise(store, sweep)]
+        print_json({"sweep": sweep.name, "cells": cells, "problems": problems})
+    else:
+        console().print(sweep_tables(store, sweep))
+    if going:
+        tell("going on in the background; repeat the command, or open the dashboard, to follow it")
+    if problems:
+        raise RunError("\n".join(["not finished (repeat the command to try again):", *problems]))
+
+
+def _enlisted(store: Store, plan: Plan) -> list[Run]:
+    runs, sweep = enlist(store, plan), plan.sweep
+    counts = f"{len(sweep.cells)} cells, {len(plan.launches)} trainings, {len(runs)} to do"
+    tell(f"sweep {sweep.name}: {counts}", "bold")
+    return runs
+
+
+@contextmanager
+def _following(when_stopped: str) -> Iterator[tuple[OnStatuses, Signals]]:
+    live: set[str] = set()
+
+    def show(statuses: dict[str, Status]) -> None:
+        for name, status in statuses.items():
+            if status.state in LIVE:
+                live.add(name)
+            elif name in live:
+                live.remove(name)
+                display.print(": ".join(filter(None, (name, status.state, status.message))))
+        counts = Counter(status.state for status in statuses.values())
+        done = sum(s.progress if s.state in LIVE else 1 for s in statuses.values())
+        text = ", ".join(f"{count} {state}" for state, count in counts.items())
+        display.show_transfer(text, round(1000 * done), 1000 * len(statuses))
+
+    try:
+        with noting_signals() as signals, progress_display() as display:
+            yield show, signals
+    except (Stopped, KeyboardInterrupt):
+        tell(when_stopped)
+        raise typer.Exit(EXIT_STOPPED) from None

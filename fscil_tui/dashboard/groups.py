@@ -1,0 +1,72 @@
+"""Sweeps as rows of the list of runs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.records import LIVE, State, Status
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, sweep_file
+
+MOST_TELLING_FIRST: list[State] = [
+    "running",
+    "queued",
+    "damaged",
+    "died",
+    "failed",
+    "stopped",
+    "done",
+]
+
+
+@dataclass(frozen=True)
+class SweepRow(Listing):
+    sweep: Sweep
+    members: list[Listing]
+
+    @property
+    def recipe(self) -> str:
+        return f"sweep of {len(self.members)} runs"
+
+    @property
+    def command(self) -> str:
+        return f"{' '.join(self.sweep.words)} --seeds {self.sweep.seeds}"
+
+    def headline(self) -> dict[str, float | None]:
+        """The mean over seeds. Several cells have no one figure."""
+        lines = [member.headline() for member in self.members]
+        values = {key: [v for line in lines if (v := line[key]) is not None] for key in lines[0]}
+        whole = len(self.sweep.cells) == 1 and self.status.state == "done"
+        return {key: fmean(each) if whole and each else None for key, each in values.items()}
+
+
+def grouped(
+    store: Store, sweeps: Iterable[Sweep], listings: Mapping[str, Listing]
+) -> list[Listing]:
+    """A row for each sweep, and one for each run that is in none."""
+    rows: list[Listing] = []
+    alone = dict(listings)
+    for sweep in sweeps:
+        if members := [listings[name] for name in sweep.run_names if name in listings]:
+            newest = max(members, key=lambda member: member.created)
+            place = Run(sweep_file(store, sweep.name).with_name(sweep.name))
+            rows.append(SweepRow(place, newest.info, _joint_status(members), sweep, members))
+        for member in members:
+            alone.pop(member.run.name, None)
+    return [*rows, *alone.values()]
+
+
+def runs_of(row: Listing) -> list[Listing]:
+    return row.members if isinstance(row, SweepRow) else [row]
+
+
+def _joint_status(members: list[Listing]) -> Status:
+    statuses = [member.status for member in members]
+    state = min((status.state for status in statuses), key=MOST_TELLING_FIRST.index)
+    return Status(
+        state=state,
+        phase="training" if state == "running" else "in line" if state in LIVE else "",
+        progress=fmean(1.0 if s.state == "done" else s.progress for s in statuses),
+    )

@@ -1,0 +1,1 @@
+"""Grids of runs, on this machine's devices or on a Slurm cluster."""

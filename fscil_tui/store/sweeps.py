@@ -1,0 +1,53 @@
+"""A sweep's record: which runs and which incremental settings make each of its cells."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, JsonValue
+
+from fscil_tui.errors import InputError
+from fscil_tui.store.records import Record, Result
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+
+
+class Cell(BaseModel):
+    values: dict[str, str]  # of the keys that vary, as they were typed; a recipe is one of them
+    incremental: dict[str, JsonValue]
+    runs: list[str]  # one for each seed
+
+    def result_in(self, run: Run) -> Result | None:
+        for number in run.result_numbers():
+            with suppress(InputError):
+                result = run.result(number)
+                if result.incremental == self.incremental and not result.base_only:
+                    return result
+        return None
+
+
+class Sweep(Record):
+    name: str
+    words: list[str]  # its recipes and its KEY=A,B words
+    seeds: int
+    cells: list[Cell]
+
+    @property
+    def run_names(self) -> list[str]:
+        return list(dict.fromkeys(name for cell in self.cells for name in cell.runs))
+
+
+def sweeps_folder(store: Store) -> Path:
+    return store.path / "sweeps"
+
+
+def sweep_file(store: Store, name: str) -> Path:
+    return sweeps_folder(store) / f"{name}.json"
+
+
+def read_sweeps(store: Store) -> list[Sweep]:
+    """A damaged record is left out: its runs stand alone, and repeating its command mends it."""
+    sweeps = []
+    for path in sorted(sweeps_folder(store).glob("*.json")):
+        with suppress(InputError):
+            sweeps.append(Sweep.read(path))
+    return sweeps

@@ -9,6 +9,8 @@ BACKBONES: Registry[Backbone] = Registry(
         "resnet12": "fscil_tui.backbones.settings:ResNet12",
         "resnet18": "fscil_tui.backbones.settings:ResNet18",
         "resnet20": "fscil_tui.backbones.settings:ResNet20",
+        "timm": "fscil_tui.backbones.hub:Timm",
+        "transformers": "fscil_tui.backbones.hub:Transformers",
     },
 )
 

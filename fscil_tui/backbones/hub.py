@@ -1,0 +1,104 @@
+"""The recipe keys of pre-trained backbones from timm and Hugging Face Transformers."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import Field
+
+from fscil_tui.backbones.settings import Backbone, Colour
+from fscil_tui.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class HubBackbone(Backbone):
+    library: ClassVar[str]
+    example: ClassVar[str]
+
+    weights: str = Field(min_length=1)
+
+    @classmethod
+    def is_path(cls, key: str, value: str) -> bool:
+        """owner/model is a name, so a folder must look like a path."""
+        return key == "weights" and bool(re.match(r"[.~/]|[A-Za-z]:/|.*\\", value))
+
+    @property
+    def pretrained(self) -> bool:
+        return True
+
+    @property
+    def title(self) -> str:
+        return Path(self.weights).name
+
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.weights).is_absolute()
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        if find_spec(self.library) is None:
+            raise InputError(
+                f"{self.weights} needs {self.library}; install it with: pip install {self.library}"
+            )
+        if self.is_folder and not Path(self.weights, "config.json").is_file():
+            raise InputError(f"backbone.weights: {self.weights} is not a folder with a config.json")
+        import torch
+
+        try:
+            with torch.random.fork_rng(devices=[]):  # both libraries draw numbers as they build
+                yield
+        except Exception as error:  # the hub, the configuration and the weights each have their own
+            cause = f"{error}\n".splitlines()[0].rstrip(".") or type(error).__name__
+            raise InputError(
+                f"backbone.weights: cannot load {self.weights} ({cause}). It takes a name such as "
+                f"{self.example}, or a folder such as ./my-model. Models that bring their own "
+                "code are not run"
+            ) from None
+
+
+class Timm(HubBackbone):
+    library: ClassVar[str] = "timm"
+    example: ClassVar[str] = "resnet18.a1_in1k"
+
+    def normalisation(self) -> tuple[Colour, Colour]:
+        with self.loading():
+            from fscil_tui.backbones.from_timm import timm_colours
+
+            return timm_colours(self._source)
+
+    def build(self) -> tuple["nn.Module", int]:
+        with self.loading():
+            from fscil_tui.backbones.from_timm import TimmFeatures
+
+            network = TimmFeatures(self._source)
+            return network, network.measure_width()
+
+    @property
+    def _source(self) -> str:
+        if self.is_folder:
+            return f"local-dir:{self.weights}"
+        name = self.weights.removeprefix("hf-hub:").removeprefix("hf_hub:").removeprefix("timm/")
+        return f"hf-hub:{name}" if "/" in name else name
+
+
+class Transformers(HubBackbone):
+    library: ClassVar[str] = "transformers"
+    example: ClassVar[str] = "facebook/dinov2-small"
+
+    def normalisation(self) -> tuple[Colour, Colour]:
+        with self.loading():
+            from fscil_tui.backbones.from_transformers import transformers_colours
+
+            return transformers_colours(self.weights)
+
+    def build(self) -> tuple["nn.Module", int]:
+        with self.loading():
+            from fscil_tui.backbones.from_transformers import TransformersFeatures
+
+            network = TransformersFeatures(self.weights)
+            return network, network.measure_width()

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fscil_tui.classifiers import TrainedModel
+from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.data.protocol import Layout, draw_sessions
+from fscil_tui.pipeline.evaluation import evaluate
 from fscil_tui.pipeline.launching import Launch, create_run
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.features import FeatureSet
+from fscil_tui.store.features import FeatureSet, write_features
 from fscil_tui.store.records import Result, Status
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -53,6 +54,22 @@ def blob_features(seed=0, width=12, noise=0.5, head=None):
         test_ids=np.arange(len(test_labels)),
         train_first_layer=around(train_labels)[:, :3],
     )
+
+
+def quick_classifier(name, **settings):
+    kind = CLASSIFIERS.load(name)
+    small = {
+        key: size for key, size in {"width": 100, "steps": 20}.items() if key in kind.model_fields
+    }
+    return kind(name=name, **small, **settings)
+
+
+def blob_run(store, name, features=None, recipe="digits/clom", overrides=()):
+    """A finished run whose features are made up, and whose results are really computed."""
+    run = create_run(store, Launch(recipe, overrides, name))
+    write_features(run.features_file, features or blob_features(noise=1.5))
+    Status(state="done", accuracy=run.result(evaluate(run)).accuracy).write(run.status_file)
+    return run
 
 
 def invented_run(store, name, recipe="cifar100/clom", accuracy=None, marks=()):

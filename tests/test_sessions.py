@@ -1,3 +1,4 @@
+import itertools
 import math
 from dataclasses import replace
 
@@ -6,13 +7,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import Ridge
 from sklearn.metrics import accuracy_score, confusion_matrix
 from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
 
-from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
-from fscil_tui.classifiers.class_mean import ClassMean, ClassMeanLearner
+from fscil_tui.classifiers import CLASSIFIERS, TrainedModel, interface
+from fscil_tui.classifiers.class_mean import ClassMean
 from fscil_tui.classifiers.ctrl import Ctrl
+from fscil_tui.classifiers.fecam import Fecam
 from fscil_tui.classifiers.nc_fscil import NcFscil
+from fscil_tui.classifiers.ranpac import Ranpac, RanpacLearner
 from fscil_tui.classifiers.teen import Teen
 from fscil_tui.classifiers.whitened import Whitened
 from fscil_tui.errors import RunError
@@ -21,7 +27,7 @@ from fscil_tui.methods.nc_fscil import NcFscil as NcFscilMethod
 from fscil_tui.methods.settings import Task
 from fscil_tui.pipeline.sessions import run_sessions
 from fscil_tui.report.metrics import SessionMetrics, session_metrics
-from tests.helpers import blob_features
+from tests.helpers import blob_features, quick_classifier
 
 CLASS_MEAN = ClassMean(name="class_mean")
 
@@ -101,14 +107,103 @@ def test_teen_by_hand():
     assert pytest.approx(expected, abs=1e-6) == learner.scores(np.eye(3, dtype="f4")).T
 
 
+def in_two_parts(features):
+    return replace(features, model=replace(features.model, parts={"f": 4, "g": 8}))
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.1, 1, 100]), st.sampled_from([0.5, 1]))
+def test_fecam_is_the_mahalanobis_distance_under_shrunk_correlations(seed, shrinkage, power):
+    features = in_two_parts(blob_features(seed))
+
+    def powered(rows):
+        return np.sign(rows) * np.abs(rows.astype("f8")) ** power
+
+    expected = np.zeros((len(features.test_labels), 8))
+    for label, part in itertools.product(range(8), (slice(0, 4), slice(4, 12))):
+        shown = (features.train_labels == label) & (features.train_sessions >= 0)
+        samples = features.train_features[shown, part]
+        covariance, diagonal = np.cov(powered(samples).T), np.eye(samples.shape[1], dtype=bool)
+        means = np.where(diagonal, covariance[diagonal].mean(), covariance[~diagonal].mean())
+        shrunk = covariance + shrinkage * means
+        correlation = shrunk / np.sqrt(np.outer(shrunk.diagonal(), shrunk.diagonal()))
+        sides = (features.test_features[:, part], samples.mean(0, keepdims=True))
+        rows, centre = (normalize(powered(side)) for side in sides)
+        distances = cdist(rows, centre, "mahalanobis", VI=np.linalg.inv(correlation))
+        expected[:, label] -= distances[:, 0] ** 2
+    learner = learned(Fecam(name="fecam", shrinkage=shrinkage, power=power), features)
+    assert learner.scores(features.test_features) == pytest.approx(expected, rel=2e-3, abs=1e-4)
+
+
+def test_fecam_with_one_shot_is_the_distance_between_unit_vectors():
+    learner = Fecam(name="fecam").build(TrainedModel({"backbone": 2}))
+    learner.learn(np.array([[9, 16], [1, 0]], dtype="f4"), np.arange(2))
+    # The roots of (9, 16) point to (.6, .8); its squared distance to (0, 1) is .36 + .04.
+    assert learner.scores(np.array([[0, 4]], dtype="f4"))[0] == pytest.approx([-0.4, -2])
+
+
+@pytest.mark.parametrize("weigh", [True, False])
+def test_ranpac_is_one_ridge_regression_over_all_sessions(weigh, monkeypatch):
+    monkeypatch.setattr(interface, "BLOCK_ROWS", 32)
+    features = in_two_parts(blob_features(noise=1.5))
+    learner = learned(Ranpac(name="ranpac", width=50, ridge=0.3, weigh_classes=weigh), features)
+
+    def hidden(rows):
+        units = np.hstack([normalize(rows[:, :4]), normalize(rows[:, 4:])])
+        return np.maximum(units @ learner.projection, 0).astype("f8")
+
+    shown = features.train_sessions >= 0
+    inputs, labels = hidden(features.train_features[shown]), features.train_labels[shown]
+    weights = 1 / np.bincount(labels)[labels] if weigh else np.ones(len(labels))
+    oracle = Ridge(alpha=0.3 * weights @ np.square(inputs).sum(1) / 50, fit_intercept=False)
+    expected = oracle.fit(inputs, np.eye(8)[labels], weights).predict(
+        hidden(features.test_features)
+    )
+    assert learner.scores(features.test_features) == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", CLASSIFIERS.names())
-def test_no_session_depends_on_later_or_spare_samples(name):
-    features, classifier = with_heads(noise=1.5), CLASSIFIERS.load(name)(name=name)
+def test_neither_later_sessions_nor_test_labels_change_a_result(name):
+    features, classifier = with_heads(noise=1.5), quick_classifier(name)
+    before = run_sessions(features, classifier)
+
     hidden = np.isin(features.train_sessions, [2, -1])[:, None]
-    changed = replace(features, train_features=np.where(hidden, 7, features.train_features))
-    before, after = (run_sessions(each, classifier).metrics for each in (features, changed))
-    assert before[:2] == after[:2]
-    assert before[2] != after[2]
+    later_tests = (features.test_labels >= 6)[:, None]
+    changed = replace(
+        features,
+        train_features=np.where(hidden, 7, features.train_features),
+        test_features=np.where(later_tests, -7, features.test_features),
+    )
+    after = run_sessions(changed, classifier).metrics
+    assert before.metrics[:2] == after[:2]
+    assert before.metrics[2] != after[2]
+
+    # If the predictions stay, swapping test labels can only swap rows of the confusion matrix.
+    swap = np.array([1, 0, 3, 2, 5, 4, 7, 6])
+    relabelled = run_sessions(replace(features, test_labels=swap[features.test_labels]), classifier)
+    assert np.array_equal(relabelled.details.confusion[swap], before.details.confusion)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CLASSIFIERS.names() if not CLASSIFIERS.load(name).needs_method]
+)
+def test_parts_are_treated_alike_whatever_their_scale(name):
+    features = in_two_parts(blob_features(noise=1.5))
+    scales = np.repeat([1, 256], [4, 8]).astype("f4")
+    scaled = replace(
+        features,
+        train_features=features.train_features * scales,
+        test_features=features.test_features * scales,
+    )
+    both = run_sessions(features, quick_classifier(name)).metrics
+    assert run_sessions(scaled, quick_classifier(name)).metrics == both
+    alone = replace(
+        features,
+        model=TrainedModel({"backbone": 8}),
+        train_features=features.train_features[:, 4:],
+        test_features=features.test_features[:, 4:],
+    )
+    chosen = run_sessions(features, quick_classifier(name, parts=["g"])).metrics
+    assert chosen == run_sessions(alone, quick_classifier(name)).metrics != both
 
 
 @pytest.mark.parametrize(
@@ -146,11 +241,11 @@ def test_a_diverging_classifier_is_an_error():
 
 def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
     assert run_sessions(blob_features(), CLASS_MEAN).warnings() == []
-    scores = ClassMeanLearner.scores
+    scores = RanpacLearner.scores
     monkeypatch.setattr(
-        ClassMeanLearner, "scores", lambda self, x: scores(self, x) * (len(self.prototypes) < 3)
+        RanpacLearner, "scores", lambda self, x: scores(self, x) * (self.weights.shape[1] < 8)
     )
-    warnings = run_sessions(blob_features(), CLASS_MEAN).warnings()
+    warnings = run_sessions(blob_features(), quick_classifier("ranpac")).warnings()
     assert warnings == ["collapsed to chance in session 2"]
 
 

@@ -8,7 +8,9 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     {
         "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
         "ctrl": "fscil_tui.classifiers.ctrl:Ctrl",
+        "fecam": "fscil_tui.classifiers.fecam:Fecam",
         "nc_fscil": "fscil_tui.classifiers.nc_fscil:NcFscil",
+        "ranpac": "fscil_tui.classifiers.ranpac:Ranpac",
         "teen": "fscil_tui.classifiers.teen:Teen",
         "whitened": "fscil_tui.classifiers.whitened:Whitened",
     },

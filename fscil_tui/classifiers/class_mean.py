@@ -1,9 +1,12 @@
 """Cosine to the mean of each class's raw features."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fscil_tui.classifiers.interface import (
     Classifier,
+    ClassWiseLearner,
     Floats,
     Learner,
     TrainedModel,
@@ -18,16 +21,16 @@ class ClassMean(Classifier):
         return ClassMeanLearner(model)
 
 
-class ClassMeanLearner(Learner):
+class ClassMeanLearner(ClassWiseLearner[Floats]):
     def __init__(self, model: TrainedModel) -> None:
+        super().__init__()
         self.model = model
-        self.prototypes: list[Floats] = []
 
-    def learn(self, features: Floats, labels: Ints) -> None:
-        self.prototypes.append(self.embed(class_means(features, labels)))
+    def describe(self, features: Floats, labels: Ints) -> list[Floats]:
+        return list(self.embed(class_means(features, labels)))
 
-    def scores(self, features: Floats) -> Floats:
-        return self.embed(features) @ np.vstack(self.prototypes).T
+    def match(self, classes: Sequence[Floats], embedded: Floats) -> Floats:
+        return np.array(classes) @ embedded.T
 
     def embed(self, features: Floats) -> Floats:
         return unit_parts(features, self.model)

@@ -1,16 +1,20 @@
 """What a classifier is given, and what it must do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fscil_tui.components import Component, suggest
-from fscil_tui.data.protocol import Ints
+from fscil_tui.data.protocol import Ints, class_rows
 
 Floats = NDArray[np.float32]
+Description = TypeVar("Description")
+
+BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,35 @@ class Learner(ABC):
         return features
 
 
+class ClassWiseLearner(Learner, Generic[Description]):
+    """A class's score rests on its own samples and the base session alone, and never changes.
+
+    So the test images are embedded once, and a draw of shots scores only its novel classes.
+    """
+
+    def __init__(self) -> None:
+        self.classes: list[Description] = []
+
+    def fit_base(self, features: Floats, labels: Ints) -> None:
+        """Settle whatever `embed` needs."""
+
+    @abstractmethod
+    def describe(self, features: Floats, labels: Ints) -> list[Description]:
+        """Each class of one session, in ascending order, without changing the learner."""
+
+    @abstractmethod
+    def match(self, classes: Sequence[Description], embedded: Floats) -> Floats:
+        """Classes x N scores. A row must not depend on the other classes."""
+
+    def learn(self, features: Floats, labels: Ints) -> None:
+        if not self.classes:
+            self.fit_base(features, labels)
+        self.classes += self.describe(features, labels)
+
+    def scores(self, features: Floats) -> Floats:
+        return self.match(self.classes, self.embed(features)).T
+
+
 class Classifier(Component):
     needs_method: ClassVar[str | None] = None  # whose head it continues to train
 
@@ -66,7 +99,7 @@ class Classifier(Component):
 
 
 def unit(rows: Floats) -> Floats:
-    lengths: Floats = np.linalg.norm(rows, axis=-1, keepdims=True)
+    lengths: Floats = np.sqrt(np.vecdot(rows, rows))[..., None]
     units: Floats = np.divide(rows, lengths.clip(min=1e-12))
     return units
 
@@ -78,5 +111,10 @@ def unit_parts(features: Floats, model: TrainedModel) -> Floats:
 
 def class_means(features: Floats, labels: Ints) -> Floats:
     """One row for each label present, in ascending order."""
-    means = [features[labels == label].mean(0, dtype=np.float64) for label in np.unique(labels)]
+    means = [features[rows].mean(0, dtype=np.float64) for rows in class_rows(labels)]
     return np.array(means, dtype=np.float32)
+
+
+def blocks(rows: int) -> list[slice]:
+    """For work whose scratch arrays should not grow with the number of samples."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]

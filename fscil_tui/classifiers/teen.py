@@ -21,11 +21,15 @@ class TeenLearner(ClassMeanLearner):
         super().__init__(model)
         self.settings = settings
 
-    def learn(self, features: Floats, labels: Ints) -> None:
-        super().learn(features, labels)
-        if len(self.prototypes) > 1:
-            base, new = (self.model.split(self.prototypes[session]) for session in (0, -1))
-            self.prototypes[-1] = np.hstack([self._moved(new[part], base[part]) for part in new])
+    def fit_base(self, features: Floats, labels: Ints) -> None:
+        self.base = self.model.split(np.array(super().describe(features, labels)))
+
+    def describe(self, features: Floats, labels: Ints) -> list[Floats]:
+        prototypes = super().describe(features, labels)
+        if not self.classes:
+            return prototypes
+        new = self.model.split(np.array(prototypes))
+        return list(np.hstack([self._moved(new[part], self.base[part]) for part in new]))
 
     def _moved(self, new: Floats, base: Floats) -> Floats:
         logits = self.settings.temperature * new @ base.T

@@ -9,6 +9,7 @@ from fscil_tui.classifiers.interface import (
     Floats,
     Learner,
     TrainedModel,
+    blocks,
     class_means,
     unit,
 )
@@ -28,19 +29,19 @@ class WhitenedLearner(ClassMeanLearner):
         self.shrinkage = shrinkage
         self.transforms: list[tuple[Floats, Floats]] = []  # each part's centre and whitening
 
-    def learn(self, features: Floats, labels: Ints) -> None:
-        if not self.transforms:
-            parts = self.model.split(features).values()
-            self.transforms = [self._fit(part, labels) for part in parts]
-        super().learn(features, labels)
+    def fit_base(self, features: Floats, labels: Ints) -> None:
+        self.transforms = [self._fit(part, labels) for part in self.model.split(features).values()]
 
     def embed(self, features: Floats) -> Floats:
         parts = zip(self.model.split(features).values(), self.transforms, strict=True)
         return np.hstack([unit((part - centre) @ matrix) for part, (centre, matrix) in parts])
 
     def _fit(self, features: Floats, labels: Ints) -> tuple[Floats, Floats]:
-        residuals = features - class_means(features, labels)[labels]
-        values, vectors = np.linalg.eigh((residuals.T @ residuals).astype(np.float64) / len(labels))
+        means, scatter = class_means(features, labels), np.zeros((features.shape[1],) * 2)
+        for rows in blocks(len(labels)):
+            residuals = features[rows] - means[labels[rows]]
+            scatter += residuals.T @ residuals
+        values, vectors = np.linalg.eigh(scatter / len(labels))
         shrunk = values.clip(min=0) + self.shrinkage * max(values.mean(), 1e-12)
         centre = features.mean(axis=0, dtype=np.float64)
         return centre.astype(np.float32), (vectors / np.sqrt(shrunk)).astype(np.float32)

@@ -1,3 +1,5 @@
+from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -5,17 +7,61 @@ import typer
 from fscil_tui.cli import common
 
 
+class Measure(StrEnum):
+    LAST = "last"
+    MEAN = "mean"
+    LAST_HARMONIC_MEAN = "last_harmonic_mean"
+
+
 def evaluate(
     reference: common.RunArgument,
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="Such as incremental.name=class_mean."),
+        typer.Argument(
+            metavar="[KEY=VALUE]...",
+            help="Such as incremental.name=class_mean. With --validation, KEY=A,B is a grid.",
+        ),
     ] = None,
+    draws: Annotated[
+        int | None, typer.Option(help="Resample the shots so many times, from 2 to 10,000.")
+    ] = None,
+    draw_seed: Annotated[int, typer.Option(help="The same seed gives the same draws.")] = 0,
+    shuffle_classes: Annotated[
+        bool, typer.Option("--shuffle-classes", help="Also draw the order of the novel classes.")
+    ] = False,
+    way: Annotated[int | None, typer.Option(help="Classes in each session.")] = None,
+    shot: Annotated[int | None, typer.Option(help="Images of each novel class.")] = None,
+    validation: Annotated[
+        bool, typer.Option("--validation", help="Use base training images alone, not test ones.")
+    ] = False,
+    hold_out: Annotated[
+        int | None,
+        typer.Option(help="Validate with so many base classes playing novel; a third by default."),
+    ] = None,
+    rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
     as_json: common.JsonOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Run the sessions again from cached features, and keep the result beside the others."""
+    from fscil_tui.cli.progress import progress_display
     from fscil_tui.pipeline import evaluation
+    from fscil_tui.pipeline.grid_search import search
+    from fscil_tui.pipeline.variation import Variation
+    from fscil_tui.recipe.grid import grid_cells
+    from fscil_tui.report.grids import grid_json, grid_table
 
-    run = common.open_store(store_path).find(reference)
-    common.print_result(run, evaluation.evaluate(run, overrides or []), as_json)
+    variation = Variation(draws, draw_seed, shuffle_classes, way, shot, validation, hold_out)
+    cells, store = grid_cells(overrides or []), common.open_store(store_path)
+    run = store.find(reference)
+    if len(cells) == 1:
+        with progress_display() as display:
+            on_draw = partial(display.show_transfer, "draws")
+            number = evaluation.evaluate(run, cells[0], variation=variation, on_progress=on_draw)
+        common.print_result(run, number, as_json)
+        return
+    with progress_display() as display:
+        numbers = search(run, cells, variation, partial(display.show_transfer, "cells"))
+    if as_json:
+        common.print_json(grid_json(run, numbers, rank_by))
+    else:
+        common.console().print(grid_table(run, numbers, rank_by, store.option()))

@@ -1,3 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from fscil_tui.cli import common
+
 app = typer.Typer(help="Bring features in, or take them out.", no_args_is_help=True)
+
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE.npz")]
+
+
+@app.command("import")
+def import_features(
+    file: FileArgument,
+    name: Annotated[str, typer.Option(help="The new run's name.")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KEY=VALUE]...", help="Such as incremental.name=whitened."),
+    ] = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option(help="Its table: cifar100, mini_imagenet, cub200, or a name of your own."),
+    ] = None,
+    backbone: Annotated[str | None, typer.Option(help="What tables call the backbone.")] = None,
+    pretrained: Annotated[
+        bool | None,
+        typer.Option("--pretrained/--from-scratch", help="Whether it has seen outside images."),
+    ] = None,
+    as_json: common.JsonOption = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Make a run from features of your own, and score them."""
+    from fscil_tui.pipeline import importing
+
+    store, origin = common.open_store(store_path), importing.Origin(dataset, backbone, pretrained)
+    run = importing.import_features(store, file.expanduser(), name, overrides or [], origin)
+    common.print_result(run, 1, as_json)
+
+
+@app.command("export")
+def export_features(
+    reference: common.RunArgument,
+    file: FileArgument,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Write a run's features, labels and sessions as NumPy arrays."""
+    from fscil_tui.errors import InputError
+    from fscil_tui.pipeline.importing import exported_arrays
+    from fscil_tui.store.npz_file import write_npz
+
+    run, file = common.open_store(store_path).find(reference), file.expanduser()
+    if file.is_dir():
+        raise InputError(f"{file} is a folder; name a file, such as {file / 'features.npz'}")
+    if file.exists() and not force:
+        raise InputError(f"{file} exists; choose another name, or add --force")
+    write_npz(file, exported_arrays(run))
+    common.tell(f"wrote {file}")

@@ -23,6 +23,6 @@ def show(
     if number is not None:
         console.print()
         common.print_result(run, number, as_json=False)
-    if len(run.result_numbers()) > 1:
+    if set(run.result_numbers()) - {number}:
         console.print()
         console.print(results_table(run))

@@ -33,6 +33,12 @@ class Layout:
         return range(0 if session == BASE else end - self.way, min(end, self.classes))
 
 
+def class_rows(labels: Ints) -> list[Ints]:
+    """The rows of each label present, in ascending order."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
 def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
     """All images of the base classes, and seeded shots of the others."""
     random = np.random.default_rng(seed)

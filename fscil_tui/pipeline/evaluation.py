@@ -1,28 +1,51 @@
 """Evaluating a run from its stored features. `run` and `eval` both end here."""
 
 import shlex
-import time
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from fscil_tui.errors import InputError
-from fscil_tui.pipeline.sessions import OnSession, run_sessions
-from fscil_tui.recipe.differences import departures
-from fscil_tui.recipe.layers import override_layer
+from fscil_tui.pipeline.scoring import OnProgress, Scorer
+from fscil_tui.pipeline.sessions import OnSession
+from fscil_tui.pipeline.variation import Variation
+from fscil_tui.recipe import yaml_text
+from fscil_tui.recipe.differences import classifier_marks, departures
+from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
+from fscil_tui.recipe.layers import Layer, override_layer
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.store.features import read_features
-from fscil_tui.store.records import Result
+from fscil_tui.store.features import FeatureSet, read_features
+from fscil_tui.store.records import VALIDATION, Result, RunInfo
 from fscil_tui.store.run import Run
 
+OWN_PROTOCOL = Variation()
+SEEN_ON_IMAGENET = (
+    "miniImageNet is cut from ImageNet, so weights pre-trained on that have seen all of its "
+    "classes, the novel ones too"
+)
+SEEN_IN_BASE_TRAINING = (
+    "base training saw the classes that play novel and the images that play test, so this flatters "
+    "them and can favour the wrong settings; train with data.hold_out to avoid that"
+)
 
-def evaluation_recipe(run: Run, overrides: Sequence[str]) -> Recipe:
+
+def check_overrides(overrides: Sequence[str]) -> None:
     for section in override_layer(overrides).values:
         if section != "incremental":
             raise InputError(
-                f"eval cannot change {section!r}: the features are fixed. It takes "
-                "incremental.* keys, such as incremental.name=class_mean"
+                f"eval cannot change {section!r}: the features are fixed. It takes incremental.* "
+                "keys, such as incremental.name=class_mean, and --way, --shot and --draws"
             )
-    return load_recipe(run.recipe_file, overrides)
+
+
+def evaluation_recipe(run: Run, overrides: Sequence[str]) -> Recipe | ImportedRecipe:
+    check_overrides(overrides)
+    if not run.info().imported:
+        return load_recipe(run.recipe_file, overrides)
+    stored = yaml_text.parse(run.recipe_file.read_bytes(), str(run.recipe_file))
+    values = stored if isinstance(stored, dict) else {}
+    return imported_recipe(Layer(str(run.recipe_file), values), overrides)
 
 
 def evaluate(
@@ -31,33 +54,79 @@ def evaluate(
     *,
     base_only: bool = False,
     on_session: OnSession = lambda session, metrics: None,
+    variation: Variation = OWN_PROTOCOL,
+    on_progress: OnProgress = lambda done, total: None,
 ) -> int:
     """Run the sessions, keep the result beside the earlier ones, and return its number."""
-    run.info()  # refuses a run from a newer version
-    recipe = evaluation_recipe(run, overrides)
+    return Evaluator(run, variation).add_result(overrides, base_only, on_session, on_progress)
+
+
+class Evaluator:
+    """Reads a run's features once, for any number of settings."""
+
+    def __init__(self, run: Run, variation: Variation) -> None:
+        self.run, self.info = run, run.info()
+        if self.info.dataset.endswith(VALIDATION):
+            if variation.hold_out:
+                raise InputError(
+                    f"{run.name} was trained with data.hold_out, so its own protocol is the "
+                    "validation one; leave out --hold-out"
+                )
+            variation = replace(variation, validation=False)
+        self.variation = variation
+
+    @property
+    def on_validation(self) -> bool:
+        return self.variation.on_validation or self.info.dataset.endswith(VALIDATION)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(stored_features(self.run), self.variation)
+
+    def add_result(
+        self,
+        overrides: Sequence[str],
+        base_only: bool = False,
+        on_session: OnSession = lambda session, metrics: None,
+        on_progress: OnProgress = lambda done, total: None,
+    ) -> int:
+        recipe = evaluation_recipe(self.run, overrides)
+        result, details = self.scorer.score(
+            recipe.incremental, base_only=base_only, on_session=on_session, on_progress=on_progress
+        )
+        annotate(result, overrides, recipe, self.info, self.scorer.features)
+        if result.on_own_protocol and not (overrides or base_only):
+            result.chosen_on_test = self.run.best_epoch()
+        return self.run.add_result(result, details)
+
+
+def annotate(
+    result: Result,
+    overrides: Sequence[str],
+    recipe: Recipe | ImportedRecipe,
+    info: RunInfo,
+    features: FeatureSet,
+) -> None:
+    """Add what a reader must know about where the figures came from."""
+    result.overrides = list(overrides)
+    own_shots = not (result.draws or result.hold_out)
+    result.marks = ["other shots"] * (own_shots and not features.standard_shots)
+    if isinstance(recipe, Recipe):
+        result.marks += departures(recipe)
+    else:
+        result.marks += ["imported features", *classifier_marks(recipe.incremental)]
+    if result.hold_out and info.method != "frozen":
+        result.warnings.append("presumably " * info.imported + SEEN_IN_BASE_TRAINING)
+    if info.pretrained and info.dataset.startswith("mini_imagenet"):
+        result.warnings.append(SEEN_ON_IMAGENET)
+
+
+def stored_features(run: Run) -> FeatureSet:
     if not run.features_file.exists():
+        if run.info().imported:
+            raise InputError(f"{run.features_file} is gone; import the features again")
         raise InputError(
             f"{run.name} has no features yet (it is {run.status().state}); let it finish, or "
             f"continue it with: fscil resume {shlex.quote(run.name)}"
         )
-    started = time.perf_counter()
-    features = read_features(run.features_file)
-    sessions = run_sessions(
-        features, recipe.incremental, base_only=base_only, on_session=on_session
-    )
-    by_metric = {
-        metric: [vars(each)[metric] for each in sessions.metrics]
-        for metric in vars(sessions.metrics[0])
-    }
-    result = Result(
-        created=time.time(),
-        incremental=recipe.incremental.model_dump(),
-        overrides=list(overrides),
-        marks=([] if features.standard_shots else ["other shots"]) + departures(recipe),
-        base_only=base_only,
-        warnings=sessions.warnings(),
-        seconds=time.perf_counter() - started,
-        chosen_on_test=None if overrides or base_only else run.best_epoch(),
-        **by_metric,  # type: ignore[arg-type]
-    )
-    return run.add_result(result, sessions.details)
+    return read_features(run.features_file)

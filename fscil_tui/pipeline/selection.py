@@ -18,7 +18,7 @@ def comparisons_for(
     known = sorted({*DATASET_TITLES, *DATA_SOURCES.names(), *(row.dataset for row in rows)})
     if dataset is not None and dataset not in known:
         raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, known)}")
-    comparisons = [each for each in compare(rows, dataset) if each.rows]
+    comparisons = compare(rows, dataset)
     if not comparisons:
         raise InputError(
             f"{store.path} has no finished {dataset + ' ' if dataset else ''}run. For published "

@@ -1,8 +1,11 @@
 """What sets recipes apart from each other, and from the standard form of their method."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+from fscil_tui.classifiers import Classifier
+from fscil_tui.methods import METHODS
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
 from fscil_tui.recipe.schema import REGISTRIES, Recipe
@@ -23,10 +26,32 @@ def differing_keys(trees: Sequence[Tree]) -> dict[str, list[str]]:
 
 def departures(recipe: Recipe) -> list[str]:
     """How `recipe` differs from the bundled one for its data and method, as short marks."""
-    name = f"{recipe.data.name}/{recipe.method.name.replace('_', '-')}"
-    if name not in bundled_names():
-        return ["own recipe"]
-    ours, standard = recipe.model_dump(), load_recipe(bundled_path(name)).model_dump()
+    standards = _standards(recipe.data.name, recipe.method.name)
+    return min((_marks(recipe, each) for each in standards), key=len, default=["own recipe"])
+
+
+def classifier_marks(classifier: Classifier) -> list[str]:
+    """Its name, and each setting that is not the default."""
+    changed = differing_keys([classifier.model_dump(), _defaults(classifier)])
+    settings = {"name": classifier.name} | {key: values[0] for key, values in changed.items()}
+    return [f"incremental.{key}={value}" for key, value in settings.items()]
+
+
+@cache
+def _standards(data: str, method: str) -> list[Recipe]:
+    """The recipe named after the method, or else those of other names that use it."""
+    names = [name for name in bundled_names() if name.startswith(f"{data}/")]
+    own = f"{data}/{method.replace('_', '-')}"
+    if own in names:
+        return [load_recipe(bundled_path(own))]
+    others = tuple(f"{data}/{each.replace('_', '-')}" for each in METHODS.names() if each != method)
+    recipes = (load_recipe(bundled_path(name)) for name in names if not name.startswith(others))
+    return [recipe for recipe in recipes if recipe.method.name == method]
+
+
+def _marks(recipe: Recipe, usual_recipe: Recipe) -> list[str]:
+    ours, standard = recipe.model_dump(), usual_recipe.model_dump()
+    standard["data"]["base_images"] = None  # the protocol has them all, whatever a recipe saves
     marks = []
     for section in REGISTRIES:
         if ours[section]["name"] != standard[section]["name"]:

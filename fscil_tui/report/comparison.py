@@ -1,9 +1,11 @@
-"""Our results among the published ones, one table for each data set."""
+"""Our results among the published ones, a table for each data set and kind of backbone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fscil_tui.report.intervals import over_draws
 from fscil_tui.report.rows import DATASET_TITLES, Row, published_rows
+from fscil_tui.report.spread import findings, with_spread
 
 CAVEAT = (
     "Runs report their last epoch. The code of CLOM, CEC, FACT, TEEN and NC-FSCIL keeps the epoch "
@@ -17,8 +19,21 @@ class Comparison:
     rows: list[Row]
 
     @property
+    def pretrained(self) -> bool:
+        return any(row.pretrained for row in self.rows)
+
+    @property
+    def subject(self) -> str:
+        name = DATASET_TITLES.get(self.dataset, self.dataset)
+        return f"{name}, pre-trained backbones" if self.pretrained else name
+
+    @property
     def title(self) -> str:
-        return f"{DATASET_TITLES.get(self.dataset, self.dataset)}: accuracy (%) after each session"
+        return f"{self.subject}: accuracy (%) after each session"
+
+    @property
+    def has_draws(self) -> bool:
+        return any(row.draws for row in self.rows)
 
     @property
     def sessions(self) -> int:
@@ -40,21 +55,33 @@ class Comparison:
         return [f"({n}) {row.name}: {'; '.join(row.notes)}" for n, row in enumerate(noted, 1)]
 
     def measure_names(self) -> list[str]:
+        intervals = ["± mean", "± last"] if self.has_draws else []
         differences = ["Δ mean", "Δ last"] if self.has_differences else []
-        return [*map(str, range(self.sessions)), "mean", "drop", *differences]
+        return [*map(str, range(self.sessions)), "mean", "drop", *intervals, *differences]
 
     def measures(self, row: Row) -> list[float | None]:
         sessions = [*row.accuracy, *[None] * (self.sessions - len(row.accuracy))]
-        differences = [row.difference("mean"), row.difference("last")]
-        return [*sessions, row.mean, row.drop, *(differences if self.has_differences else [])]
+        intervals = [interval(row, "mean"), interval(row, "last")] if self.has_draws else []
+        differences = [row.difference("mean"), row.difference("last")] * self.has_differences
+        return [*sessions, row.mean, row.drop, *intervals, *differences]
 
     def cells(self, row: Row, digits: int = 2) -> list[str]:
         named = zip(self.measure_names(), self.measures(row), strict=True)
         return [figure(value, digits, signed=name.startswith("Δ")) for name, value in named]
 
     def remarks(self) -> list[str]:
-        delta = ["Δ is the run minus its method's published row."] if self.has_differences else []
-        return [*self.footnotes(), " ".join([*delta, CAVEAT])]
+        legend = ["± is the 95% interval of a mean over draws of the shots."] * self.has_draws
+        legend += ["Δ is the run minus its method's published row."] * self.has_differences
+        if not all(row.result for row in self.rows):
+            legend.append(CAVEAT)
+        return [*self.footnotes(), *([" ".join(legend)] if legend else [])]
+
+    def findings(self) -> list[str]:
+        return findings(self.rows)
+
+
+def interval(row: Row, measure: str) -> float | None:
+    return over_draws(row.draws)[measure].interval if row.draws else None
 
 
 def figure(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
@@ -62,7 +89,16 @@ def figure(value: float | None, digits: int = 2, *, signed: bool = False) -> str
 
 
 def compare(ours: Sequence[Row], dataset: str | None = None) -> list[Comparison]:
-    """Rows rise by their last session, as in the papers, so the best ends next to the prompt."""
-    datasets = [dataset] if dataset else list(dict.fromkeys(row.dataset for row in ours))
-    rows = sorted([*published_rows(), *ours], key=lambda row: row.last or 0.0)
-    return [Comparison(name, [row for row in rows if row.dataset == name]) for name in datasets]
+    """Rows rise by their last session, as in the papers, so the best ends next to the prompt.
+
+    For the same reason, a data set's table that holds none of our results comes first.
+    """
+    comparisons = []
+    for name in [dataset] if dataset else dict.fromkeys(row.dataset for row in ours):
+        own = with_spread([row for row in ours if row.dataset == name])
+        published = [row for row in published_rows() if row.dataset == name]
+        rows = sorted([*published, *own], key=lambda row: row.last or 0.0)
+        tables = ([row for row in rows if row.pretrained == kind] for kind in (True, False))
+        in_order = sorted(filter(None, tables), key=lambda rows: any(row.result for row in rows))
+        comparisons += [Comparison(name, table) for table in in_order]
+    return comparisons

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fscil_tui.report.comparison import Comparison, figure
+from fscil_tui.report.comparison import Comparison, figure, interval
 
 OURS = "bold cyan"
 LONGEST_NAME = 36
@@ -20,6 +20,7 @@ def comparison_tables(comparisons: Sequence[Comparison], width: int) -> Renderab
         table = _wide(comparison, width) or _narrow(comparison)
         remarks = (Text(remark, style="dim") for remark in comparison.remarks())
         blocks += [Text(), Text(comparison.title, style="bold"), table, *remarks]
+        blocks += map(Text, comparison.findings())
     return Group(*blocks[1:])
 
 
@@ -57,7 +58,7 @@ def _wide(comparison: Comparison, width: int) -> Table | None:
 
 
 def _narrow(comparison: Comparison) -> Table:
-    """The backbone and the difference move under the name."""
+    """The backbone, the interval and the difference move under the name."""
     names = comparison.measure_names()[: comparison.sessions + 2]
     table = _frame(gap=1)
     table.add_column("method, backbone", overflow="fold")
@@ -68,6 +69,11 @@ def _narrow(comparison: Comparison) -> Table:
             label.append(f"\n {_abridged(row.backbone)}", style="dim not bold")
         cells = comparison.cells(row, digits=1)[: len(names)]
         table.add_row(label, *cells, style=OURS if row.result else None)
+        if row.draws:
+            unused = [None] * (comparison.sessions - len(row.accuracy))
+            intervals = [*row.draws.intervals["accuracy"], *unused, interval(row, "mean")]
+            shown = (figure(each, 2 if (each or 0) < 9.995 else 1) for each in intervals)
+            table.add_row(" ±", *shown, style="cyan")
         if row.reference:
             differences = [
                 *row.session_differences(),

@@ -5,8 +5,10 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
 from fscil_tui.report.comparison import CAVEAT, Comparison, figure
+from fscil_tui.report.intervals import draws_json, over_draws
 from fscil_tui.report.rows import Row
 
 _LATEX_ESCAPES = str.maketrans(
@@ -20,8 +22,20 @@ _LATEX_ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "Δ": r"$\Delta$",
+        "±": r"$\pm$",
     }
 )
+
+_SPREAD_COLUMNS = [
+    (prefix, measure, suffix)
+    for prefix, suffixes in {
+        "draws": ("_interval", "_deviation"),
+        "paired": ("", "_interval"),
+        "seeds": ("", "_deviation"),
+    }.items()
+    for measure in ("last", "mean")
+    for suffix in suffixes
+]
 
 
 def to_markdown(comparisons: Sequence[Comparison]) -> str:
@@ -40,7 +54,8 @@ def to_markdown(comparisons: Sequence[Comparison]) -> str:
             label = f"**{label}**" if row.result else label
             lines.append([label, escape(row.backbone), *comparison.cells(row), escape(row.source)])
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        blocks += [f"### {escape(comparison.title)}", table, *map(escape, comparison.remarks())]
+        blocks += [f"### {escape(comparison.title)}", table]
+        blocks += map(escape, [*comparison.remarks(), *comparison.findings()])
     return "\n\n".join(blocks) + "\n"
 
 
@@ -70,7 +85,8 @@ def to_latex(comparisons: Sequence[Comparison]) -> str:
             cells = [cell.replace("-", "$-$") for cell in comparison.cells(row)]
             lines.append(line([label, escape(row.backbone), *cells]))
         sources = dict.fromkeys(row.source for row in comparison.rows if not row.result)
-        remarks = comparison.remarks() + ([f"Sources: {'; '.join(sources)}."] if sources else [])
+        remarks = [*comparison.remarks(), *comparison.findings()]
+        remarks += [f"Sources: {'; '.join(sources)}."] if sources else []
         lines += [r"\bottomrule", r"\end{tabular}}", r"\par\smallskip\raggedright\footnotesize"]
         lines += [rf"{escape(remark)}\par" for remark in remarks]
         lines.append(r"\end{table*}")
@@ -90,6 +106,8 @@ def to_csv(comparisons: Sequence[Comparison]) -> str:
             *("dataset", "name", "kind", "backbone", "venue", "source", "notes"),
             *(f"s{session}" for session in range(sessions)),
             *("mean", "last", "drop", "mean_difference", "last_difference"),
+            *("pretrained", "draws", "paired_against", "seeds"),
+            *(f"{prefix}_{measure}{suffix}" for prefix, measure, suffix in _SPREAD_COLUMNS),
         ]
     )
     for row in (row for comparison in comparisons for row in comparison.rows):
@@ -97,8 +115,25 @@ def to_csv(comparisons: Sequence[Comparison]) -> str:
         words = [row.dataset, row.name, _kind(row), row.backbone, row.venue, row.source, notes]
         numbers = [*row.accuracy, *[None] * (sessions - len(row.accuracy))]
         numbers += [row.mean, row.last, row.drop, row.difference("mean"), row.difference("last")]
-        writer.writerow([*map(inert, words), *map(figure, numbers)])
+        against = inert(row.paired.against) if row.paired and row.paired.differences else ""
+        counts = [row.draws and row.draws.count, against, row.seeds and len(row.seeds.runs)]
+        counts.insert(0, str(row.pretrained).lower())
+        writer.writerow([*map(inert, words), *map(figure, numbers), *counts, *_spread_cells(row)])
     return output.getvalue()
+
+
+def _spread_cells(row: Row) -> list[str]:
+    estimates = {
+        "draws": row.draws and over_draws(row.draws),
+        "paired": row.paired and row.paired.differences,
+        "seeds": row.seeds and row.seeds.estimates,
+    }
+    return [
+        figure(getattr(each[measure], suffix[1:] or "mean"), 3)
+        if (each := estimates[prefix])
+        else ""
+        for prefix, measure, suffix in _SPREAD_COLUMNS
+    ]
 
 
 def to_json(comparisons: Sequence[Comparison]) -> str:
@@ -118,6 +153,10 @@ def to_json(comparisons: Sequence[Comparison]) -> str:
             "published_as": row.reference.name if row.reference else None,
             "mean_difference": row.difference("mean"),
             "last_difference": row.difference("last"),
+            "pretrained": row.pretrained,
+            "draws": row.draws and draws_json(row.draws),
+            "paired": row.paired and asdict(row.paired),
+            "seeds": row.seeds and asdict(row.seeds),
         }
         for comparison in comparisons
         for row in comparison.rows

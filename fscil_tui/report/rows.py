@@ -1,15 +1,29 @@
 """A row of a comparison: one of our results, or a published one."""
 
 import csv
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from statistics import fmean
 
-from fscil_tui.store.records import Result
+from fscil_tui.report.intervals import Estimates
+from fscil_tui.store.records import VALIDATION, Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 
 DATASET_TITLES = {"cifar100": "CIFAR-100", "mini_imagenet": "miniImageNet", "cub200": "CUB-200"}
+
+
+@dataclass(frozen=True)
+class Paired:
+    against: str
+    differences: Estimates | None  # None if the draws are not the same
+
+
+@dataclass(frozen=True)
+class Seeds:
+    runs: list[str]
+    estimates: Estimates
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,23 @@ class Row:
     notes: tuple[str, ...] = ()
     result: Result | None = None  # ours only
     reference: "Row | None" = None  # the published row of the same method
+    pretrained: bool = False
+    seed: int = 0
+    family: str = ""  # the same for results that differ in the training seed alone
+    paired: Paired | None = None
+    seeds: Seeds | None = None
+
+    @property
+    def draws(self) -> Draws | None:
+        return self.result.draws if self.result else None
+
+    @property
+    def protocol_notes(self) -> list[str]:
+        return _protocol_notes(self.result) if self.result else []
+
+    @property
+    def last_harmonic_mean(self) -> float | None:
+        return self.result.harmonic_mean[-1] if self.result else None
 
     @property
     def whole(self) -> bool:
@@ -64,6 +95,8 @@ def published_rows() -> tuple[Row, ...]:
             source=line["source"],
             venue=line["venue"],
             notes=(line["note"],) if line["note"] else (),
+            # CUB-200's protocol starts from ImageNet weights, also where a backbone is not given.
+            pretrained="pre-train" in line["backbone"] or line["dataset"] == "cub200",
         )
         for line in csv.DictReader(text.splitlines())
     )
@@ -75,21 +108,55 @@ def published_row(dataset: str, name: str | None) -> Row | None:
 
 def result_row(run: Run, number: int) -> Row:
     info, result = run.info(), run.result(number)
+    dataset = _dataset_label(info, result)
     return Row(
         name=run.name if number == run.headline_number() else f"{run.name}@{number}",
-        dataset=info.dataset,
+        dataset=dataset,
         backbone=info.backbone,
         accuracy=tuple(result.accuracy),
-        source=f"this store, seed {info.seed}",
+        source="this store, imported" if info.imported else f"this store, seed {info.seed}",
         notes=(
             *(["base session only"] if result.base_only else []),
+            *_protocol_notes(result),
             *result.marks,
             *result.warnings,
             *_best_epoch_note(result),
         ),
         result=result,
-        reference=published_row(info.dataset, info.published_as),
+        reference=published_row(dataset, info.published_as),
+        pretrained=info.pretrained,
+        seed=info.seed,
+        family="" if info.imported else _family(run, result),
     )
+
+
+def _dataset_label(info: RunInfo, result: Result) -> str:
+    """Another protocol is another table, which no published row shares."""
+    label = info.dataset + (VALIDATION if result.hold_out else "")
+    return f"{label} {result.way}-way {result.shot}-shot" if result.way else label
+
+
+def _family(run: Run, result: Result) -> str:
+    try:
+        recipe = run.recipe_file.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+    # The store wrote this text, so it can be cut without the cost of parsing it for every run.
+    rest = re.sub(r"(?m)^(seed|description|incremental):.*\n( .*\n)*", "", recipe)
+    draws = result.draws and result.draws.fingerprint
+    return repr((rest, result.incremental, result.hold_out, result.way, result.shot, draws))
+
+
+def _protocol_notes(result: Result) -> list[str]:
+    notes = []
+    if result.hold_out:
+        notes.append(f"validation on training images, {result.hold_out} base classes playing novel")
+    if draws := result.draws:
+        order = " and of the classes' order" if draws.shuffle_classes else ""
+        notes.append(
+            f"mean of {draws.count:,} draws of the shots{order}, from {draws.pool} images a class"
+        )
+    return notes
 
 
 def _best_epoch_note(result: Result) -> list[str]:

@@ -9,7 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fscil_tui.report.comparison import CAVEAT, figure
+from fscil_tui.report.intervals import draws_json, estimates_words, over_draws
 from fscil_tui.report.rows import Row, result_row
+from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 
 METRICS = {
@@ -23,21 +25,28 @@ METRICS = {
 
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
     """A run without a result has the same keys, empty."""
-    row = None if number is None else result_row(run, number)
-    result = row.result.model_dump() if row and row.result else {}
+    result = None if number is None else run.result(number)
+    return {"run": run.name, "result": number, **figures_json(result)}
+
+
+def figures_json(result: Result | None) -> dict[str, Any]:
+    row = result and Row("", "", "", tuple(result.accuracy), "", result=result)
+    values = result.model_dump(exclude={"draws"}) if result else {}
     return {
-        "run": run.name,
-        "result": number,
-        **{key: result.get(key, []) for key in METRICS},
+        **{key: values.get(key, []) for key in METRICS},
         **{key: getattr(row, key, None) for key in ("mean", "last", "drop")},
-        **{key: result.get(key, []) for key in ("classes", "marks", "warnings")},
-        **{key: result.get(key) for key in ("incremental", "chosen_on_test")},
+        **{key: values.get(key, []) for key in ("classes", "marks", "warnings", "overrides")},
+        **{key: values.get(key) for key in ("incremental", "chosen_on_test")},
+        **{key: values.get(key) for key in ("hold_out", "way", "shot")},
+        "draws": row and row.draws and draws_json(row.draws),
     }
 
 
 def result_table(row: Row) -> RenderableType:
     assert row.result is not None
     columns = {title: list(map(figure, getattr(row.result, key))) for key, title in METRICS.items()}
+    if row.draws:
+        columns = {"all": [], "±": list(map(figure, row.draws.intervals["accuracy"]))} | columns
     if row.reference:
         columns["paper"] = list(map(figure, row.reference.accuracy))
         columns["Δ"] = [figure(value, signed=True) for value in row.session_differences()]
@@ -48,7 +57,14 @@ def result_table(row: Row) -> RenderableType:
         table.add_row(str(session), str(classes), *(cells[session] for cells in columns.values()))
     title = f"{row.name}: {row.dataset}, {row.backbone}, {row.result.incremental['name']}"
     lines = [Text(f"note: {note}", style="yellow") for note in row.notes]
-    if row.whole:
+    if row.draws:
+        estimates = over_draws(row.draws)
+        legend = (
+            "± is the 95% interval of the mean. One draw's last session has a standard deviation "
+            f"of {estimates['last'].deviation:.2f}."
+        )
+        lines[:0] = [Text(estimates_words(estimates)), Text(legend, style="dim")]
+    elif row.whole:
         lines.insert(0, Text(f"mean {row.mean:.2f}   last {row.last:.2f}   drop {row.drop:.2f}"))
     if row.reference:
         lines.append(Text(f"paper: {row.reference.source}. {CAVEAT}", style="dim"))
@@ -68,21 +84,27 @@ def plain_table() -> Table:
     return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
-RESULT_COLUMNS = ("result", "classifier", "last", "mean", "novel", "harmonic")
+RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmonic")
 
 
 def result_cells(run: Run, number: int) -> list[str]:
     """One of a run's results in brief; the last two figures are the last session's."""
     row = result_row(run, number)
-    assert row.result is not None
-    changes = [word.removeprefix("incremental.") for word in row.result.overrides]
-    words = [str(row.result.incremental["name"]), *(c for c in changes if c[:5] != "name=")]
-    figures = (row.last, row.mean, row.result.novel_accuracy[-1], row.result.harmonic_mean[-1])
-    return [
-        f"@{number}",
-        " ".join(words if row.whole else [*words, "(base only)"]),
-        *map(figure, figures),
-    ]
+    result = row.result
+    assert result is not None
+    changes = [word.removeprefix("incremental.") for word in result.overrides]
+    protocol = {
+        "base only": result.base_only,
+        "validation": result.hold_out,
+        f"{result.way}-way {result.shot}-shot": result.way,
+        f"{row.draws and row.draws.count} draws": row.draws,
+    }
+    words = [str(result.incremental["name"]), *(c for c in changes if c[:5] != "name=")]
+    if any(protocol.values()):  # first, so that a narrow column cannot cut it off
+        words.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")
+    last_interval = row.draws.intervals["accuracy"][-1] if row.draws else None
+    figures = (row.last, last_interval, row.mean, result.novel_accuracy[-1], row.last_harmonic_mean)
+    return [f"@{number}", " ".join(words), *map(figure, figures)]
 
 
 def results_table(run: Run) -> Table:

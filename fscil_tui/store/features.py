@@ -6,8 +6,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from fscil_tui.classifiers.interface import Floats, TrainedModel, class_means
-from fscil_tui.data.protocol import BASE, Ints
+from fscil_tui.classifiers.interface import Floats, TrainedModel
+from fscil_tui.data.draws import Pools
+from fscil_tui.data.protocol import BASE, Ints, class_rows
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
 from fscil_tui.store import FORMAT, check_format
@@ -40,10 +41,16 @@ class FeatureSet:
     test_ids: Ints
     train_first_layer: Floats  # for CKA; no columns if the backbone has no such layer
 
-    def prototypes(self) -> Floats:
-        """Each class's mean over the images that the protocol shows."""
-        shown = self.train_sessions >= BASE
-        return class_means(self.train_features[shown], self.train_labels[shown])
+    def prototypes(self, shown: Ints | None = None) -> Floats:
+        """Each class's mean over those rows, or else over the images that the protocol shows."""
+        if shown is None:
+            shown = np.flatnonzero(self.train_sessions >= BASE)
+        classes = (shown[rows] for rows in class_rows(self.train_labels[shown]))
+        means = [self.train_features[rows].mean(0, dtype=np.float64) for rows in classes]
+        return np.array(means, dtype=np.float32)
+
+    def pools(self, way: int | None = None, shot: int | None = None) -> Pools:
+        return Pools(self.train_labels, self.train_sessions, self.train_ids, way, shot)
 
 
 def write_features(path: Path, features: FeatureSet) -> None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
@@ -12,6 +12,8 @@ from fscil_tui.store import FORMAT, check_format
 
 State = Literal["queued", "running", "stopped", "failed", "died", "done", "damaged"]
 LIVE: tuple[State, ...] = ("queued", "running")
+METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "harmonic_mean", "novel_only_accuracy")
+VALIDATION = " validation"  # ends the data set's label wherever no real test image was used
 
 
 class Record(BaseModel):
@@ -49,6 +51,7 @@ class RunInfo(Record):
     method: str
     backbone: str
     pretrained: bool = False
+    imported: bool = False
     published_as: str | None = None
     seed: int
     device: str = "auto"
@@ -88,6 +91,33 @@ class BestEpoch(Record):
     accuracy: list[float] = Field(min_length=1)
 
 
+class Draws(BaseModel):
+    """Resampled shots. The result's own figures are then means over the draws."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    seed: int
+    shuffle_classes: bool
+    pool: int  # the fewest images that a class's shots were drawn from
+    fingerprint: str  # of the test images, and of every draw's shots and order
+    intervals: dict[str, list[float | None]]  # by metric and session: half the 95% interval
+    last: list[float] = Field(min_length=2)  # these three hold a value for each draw
+    mean: list[float]
+    last_harmonic_mean: list[float]
+
+    @property
+    def count(self) -> int:
+        return len(self.last)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if {len(self.mean), len(self.last_harmonic_mean)} != {self.count}:
+            raise ValueError("its lists differ in length")
+        if missing := set(METRICS) - set(self.intervals):
+            raise ValueError(f"it has no interval for {min(missing)}")
+        return self
+
+
 class Result(Record):
     """One evaluation. Accuracies are percentages, one for each session."""
 
@@ -105,3 +135,11 @@ class Result(Record):
     warnings: list[str] = []
     seconds: float = 0.0
     chosen_on_test: BestEpoch | None = None
+    draws: Draws | None = None
+    hold_out: int | None = None  # base classes that played novel, under `eval --validation`
+    way: int | None = None  # these two only if either is not the run's own
+    shot: int | None = None
+
+    @property
+    def on_own_protocol(self) -> bool:
+        return not (self.draws or self.hold_out or self.way)

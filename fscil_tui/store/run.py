@@ -108,10 +108,15 @@ class Run:
         return {number: self.result(number) for number in self.result_numbers()}
 
     def headline_number(self) -> int | None:
-        """The first result over all sessions: never the best, which would choose on test data."""
-        numbers = self.result_numbers()
-        whole = (number for number in numbers if not self.result(number).base_only)
-        return next(whole, numbers[0] if numbers else None)
+        """The first whole result on the run's own protocol: never the best, which would choose
+        on test data, nor one with other shots or on validation images."""
+        base_only = None
+        for number in self.result_numbers():
+            result = self.result(number)
+            if result.on_own_protocol and not result.base_only:
+                return number
+            base_only = base_only or (number if result.base_only else None)
+        return base_only
 
     def details_file(self, number: int) -> Path:
         return self._result_file(number).with_suffix(".npz")

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from fscil_tui.classifiers.adapting import Adapting, Balance
-from fscil_tui.classifiers.interface import Floats, Learner, TrainedModel, class_means, unit
+from fscil_tui.classifiers.interface import Floats, Learner, TrainedModel, blocks, class_means, unit
 from fscil_tui.data.protocol import Ints
 from fscil_tui.schedules import cosine_factor, warmup_factor
 
@@ -76,8 +76,8 @@ class AdaptingLearner(Learner):
 
     @torch.no_grad()
     def embed(self, features: Floats) -> Floats:
-        embeddings: Floats = self.network(torch.tensor(features)).numpy()
-        return embeddings
+        inputs = (torch.tensor(features[rows]) for rows in blocks(len(features)))
+        return np.vstack([self.network(block).numpy() for block in inputs])
 
     @_on_one_thread()
     def _adapt(self, trained: list[Tensor], features: Tensor, labels: Tensor) -> None:

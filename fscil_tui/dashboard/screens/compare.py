@@ -20,8 +20,9 @@ from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.errors import InputError
-from fscil_tui.report.comparison import CAVEAT, Comparison, compare
+from fscil_tui.report.comparison import CAVEAT, Comparison, compare, interval
 from fscil_tui.report.rows import DATASET_TITLES, Row, result_row
+from fscil_tui.report.spread import paired_words, seeds_words
 from fscil_tui.store.run import Run
 
 Key = tuple[str, str, bool]
@@ -44,6 +45,7 @@ class CompareScreen(PanedScreen):
         Binding("space", "toggle_curve", "Curve", tooltip="Draw this row's curve, or stop"),
         Binding("b", "next_backbone", "Backbone", tooltip="Filter by the next backbone"),
         Binding("d", "next_dataset", "Data set", tooltip="Show the next data set"),
+        Binding("p", "other_kind", "Pre-trained", tooltip="Pre-trained backbones, or from scratch"),
         Binding("slash", "filter", "Filter", tooltip="Filter the rows"),
         Binding("w", "export", "Export", tooltip="Write the rows shown to a file"),
     ]
@@ -55,6 +57,7 @@ class CompareScreen(PanedScreen):
         self._curves: dict[Key, tuple[str, str]] = {}  # the colour and marker of each row drawn
         self._datasets: list[str] = []
         self._backbone: str | None = None
+        self._tables: list[Comparison] = []  # the data set's, starting with the one shown
         self.table: RowList[Row] = RowList([], _key, order="last")
         self._filter = FilterBar("method, backbone or venue")
 
@@ -64,7 +67,7 @@ class CompareScreen(PanedScreen):
             yield Vertical(self.table, Static(id="detail"), self._filter, id="table")
             yield Chart("accuracy by session", waiting="space draws a row's curve", id="curves")
             yield VerticalScroll(RecipeDifferences(), id="differences")
-        yield Static(Text(CAVEAT), id="caveat")
+        yield Static(id="caveat")
 
     def on_mount(self) -> None:
         for reference in self._references:
@@ -80,11 +83,20 @@ class CompareScreen(PanedScreen):
             self._add_curve(reference_row, MUTED)
         self._datasets = list(dict.fromkeys([*(r.dataset for _, r in self._ours), *DATASET_TITLES]))
         self.query_one("#differences").border_title = "what differs between the recipes"
+        self._choose_tables()
         self.show_rows(_key(self._ours[0][1]) if self._ours else None)
+
+    def _choose_tables(self) -> None:
+        """The one with the first of our results leads."""
+        ours = [row for _, row in self._ours if row.dataset == self._datasets[0]]
+        kind = bool(ours) and ours[0].pretrained
+        tables = compare(ours, self._datasets[0])
+        self._tables = sorted(tables, key=lambda table: table.pretrained != kind)
+        self._backbone = None
 
     @property
     def _whole(self) -> Comparison:
-        return compare([row for _, row in self._ours], self._datasets[0])[0]
+        return self._tables[0]
 
     @on(Input.Changed)
     def filter_changed(self) -> None:
@@ -102,10 +114,9 @@ class CompareScreen(PanedScreen):
             ),
             focus_on,
         )
-        title = DATASET_TITLES.get(whole.dataset, whole.dataset)
-        self.set_subject(
-            f"{title}, {self._backbone or 'all backbones'}, {len(self.table.rows)} rows"
-        )
+        other = ", p for more" if len(self._tables) > 1 else ""
+        backbones = self._backbone or "all backbones"
+        self.set_subject(f"{whole.subject}, {backbones}, {len(self.table.rows)} rows{other}")
         self.query_one(Chart).show(
             [
                 Line.by_session(row.name, look[0], row.accuracy, look[1])
@@ -114,17 +125,23 @@ class CompareScreen(PanedScreen):
             ]
         )
         shown = [(run, row) for run, row in self._ours if row.dataset == whole.dataset]
-        self.query_one(RecipeDifferences).show(shown)
+        self.query_one(RecipeDifferences).show([(run, row) for run, row in shown if row.family])
 
     @on(RowList.Moved)
     def show_detail(self) -> None:
         row = self.table.current
         words = "; ".join([*row.notes, row.source]) if row else "No row matches the filter."
         self.query_one("#detail", Static).update(Text(words), layout=False)
+        found = "\n".join(filter(None, (paired_words(row), seeds_words(row)))) if row else ""
+        caveat = self.query_one("#caveat", Static)
+        if str(caveat.content) != (found or CAVEAT):
+            caveat.update(Text(found or CAVEAT))
 
     def action_toggle_curve(self) -> None:
         if (row := self.table.current) and self._curves.pop(_key(row), None) is None:
-            own = (run for run, ours in self._ours if ours is row and "@" not in row.name)
+            own = (
+                run for run, ours in self._ours if _key(ours) == _key(row) and "@" not in row.name
+            )
             listing = self.dashboard.watcher.listings.get(next((run.name for run in own), ""))
             self._add_curve(row, run_colour(listing.info) if listing else None)
         self.show_rows()
@@ -136,6 +153,11 @@ class CompareScreen(PanedScreen):
 
     def action_next_dataset(self) -> None:
         self._datasets.append(self._datasets.pop(0))
+        self._choose_tables()
+        self.show_rows()
+
+    def action_other_kind(self) -> None:
+        self._tables.reverse()
         self._backbone = None
         self.show_rows()
 
@@ -171,11 +193,13 @@ class CompareScreen(PanedScreen):
             )
 
         delta: Column[Row] = number_column("Δ last", lambda r: r.difference("last"), form="+.2f")
+        spread: Column[Row] = number_column("±", lambda row: interval(row, "last"))
         return [
             Column("method", 19, name, lambda row: row.name.casefold(), grow_to=30),
             Column("backbone", 12, lambda row: row.backbone, lambda row: row.backbone, grow_to=32),
             *map(session, range(max(1, whole.sessions - 1))),
             number_column("last", lambda row: row.last),
+            *([spread] if whole.has_draws else []),
             number_column("mean", lambda row: row.mean),
             number_column("drop", lambda row: row.drop),
             *([delta] if whole.has_differences else []),

@@ -1,7 +1,8 @@
 """Another classifier, or other settings, on a finished run's features."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from contextlib import suppress
+from typing import ClassVar, cast
 
 from rich.text import Text
 from textual import on, work
@@ -18,7 +19,9 @@ from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError
-from fscil_tui.pipeline.evaluation import evaluation_recipe
+from fscil_tui.pipeline.evaluation import Evaluator, evaluation_recipe
+from fscil_tui.pipeline.variation import Variation
+from fscil_tui.recipe.grid import grid_cells
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.report.summaries import RESULT_COLUMNS, result_cells
 from fscil_tui.store.run import Run
@@ -30,6 +33,13 @@ def _result_column(index: int) -> Column[Cells]:
     title = RESULT_COLUMNS[index]
     width, grow_to = (14, 60) if title == "classifier" else (max(6, len(title)), 0)
     return Column(title, width, lambda cells: cells[index], right=index > 1, grow_to=grow_to)
+
+
+def _number(field: Input) -> int | None:
+    try:
+        return int(field.value) if field.value.strip() else None
+    except ValueError:
+        raise InputError(f"{field.id} should be a whole number, not {field.value!r}") from None
 
 
 class EvaluateScreen(BaseScreen):
@@ -49,6 +59,13 @@ class EvaluateScreen(BaseScreen):
         self._classifier = Select.from_values(
             CLASSIFIERS.names(), allow_blank=False, compact=True, id="classifier"
         )
+        self._draws = Input(placeholder="none", compact=True, id="draws")
+        self._way, self._shot = (
+            Input(placeholder="own", compact=True, id=n) for n in ("way", "shot")
+        )
+        self._images = Select.from_values(
+            ("test", "validation"), allow_blank=False, compact=True, id="images"
+        )
         columns = [_result_column(index) for index in range(len(RESULT_COLUMNS))]
         self.results = RowList(columns, lambda cells: cells[0], id="results")
 
@@ -66,6 +83,9 @@ class EvaluateScreen(BaseScreen):
             yield from (Label("Classifier"), self._classifier)
         with Vertical(id="work"):
             yield self._editor
+            with Horizontal(classes="field"):
+                yield from (Label("Draws"), self._draws, Label("Way"), self._way)
+                yield from (Label("Shot"), self._shot, Label("Images"), self._images)
             with Horizontal(classes="command"):
                 yield Static(id="command")
                 yield Button("Evaluate", "success", compact=True)
@@ -92,15 +112,15 @@ class EvaluateScreen(BaseScreen):
         self._editor.edit(self._resolve)
 
     @on(RecipeEditor.Checked)
+    @on(Input.Changed, "#draws, #way, #shot")
+    @on(Select.Changed, "#images")
     def show_command(self) -> None:
-        problem = self._editor.problem.replace(f"{self.run.recipe_file}: ", "")
-        text = (
-            Text(problem, BAD)
-            if problem
-            else Text(self.dashboard.commands.spelled(self._command()))
-        )
+        try:
+            text, wrong = Text(self.dashboard.commands.spelled(self._command())), False
+        except InputError as error:
+            text, wrong = Text(str(error).replace(f"{self.run.recipe_file}: ", ""), BAD), True
         self.query_one("#command", Static).update(text)
-        self.query_one(Button).disabled = bool(problem)
+        self.query_one(Button).disabled = wrong
 
     @on(RowList.Chosen)
     def open_classes(self) -> None:
@@ -128,7 +148,7 @@ class EvaluateScreen(BaseScreen):
     @on(Input.Submitted)
     def action_evaluate(self) -> None:
         self._editor.check()
-        if not self._editor.problem:
+        with suppress(InputError):  # `show_command` gives the cause
             self._evaluate(self._command())
 
     def action_compare(self) -> None:
@@ -151,7 +171,19 @@ class EvaluateScreen(BaseScreen):
         return [*([f"incremental.name={self._classifier.value}"] if other else []), *changes]
 
     def _resolve(self, changes: Sequence[str]) -> Recipe:
-        return evaluation_recipe(self.run, self._overrides(changes))
+        """A grid's first cell. The editor reads only `incremental`, which imports have too."""
+        return cast(Recipe, evaluation_recipe(self.run, grid_cells(self._overrides(changes))[0]))
 
     def _command(self) -> list[str]:
-        return ["eval", self._run_name, *self._overrides(self._editor.overrides)]
+        if self._editor.problem:
+            raise InputError(self._editor.problem)
+        overrides = self._overrides(self._editor.overrides)
+        variation = Variation(
+            draws=_number(self._draws),
+            way=_number(self._way),
+            shot=_number(self._shot),
+            validation=self._images.value == "validation",
+        )
+        if len(grid_cells(overrides)) > 1 and not Evaluator(self.run, variation).on_validation:
+            raise InputError("KEY=A,B is a grid, which needs the validation images")
+        return ["eval", self._run_name, *overrides, *variation.options()]

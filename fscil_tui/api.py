@@ -1,0 +1,79 @@
+"""The Python interface, which docs/extending.md describes. Importing it does not import torch.
+
+`overrides` are `incremental.*` words, as on the command line. `options` are those of `fscil eval`:
+draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results are the objects that
+`--json` prints. Bad input raises InputError.
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.methods.settings import Method, Task
+from fscil_tui.pipeline import evaluation, importing
+from fscil_tui.pipeline.variation import Variation
+from fscil_tui.report.summaries import figures_json, result_json
+from fscil_tui.store.npz_file import Arrays
+from fscil_tui.store.store import Store
+
+__all__ = [
+    "Classifier",
+    "InputError",
+    "Learner",
+    "Method",
+    "RunError",
+    "Task",
+    "TrainedModel",
+    "evaluate",
+    "export_features",
+    "import_features",
+    "score",
+]
+
+AnyPath = str | os.PathLike[str]
+
+
+def score(features: AnyPath | Mapping[str, Any], *overrides: str, **options: Any) -> dict[str, Any]:
+    """Run the sessions on an .npz file or on its arrays, and keep nothing."""
+    variation = Variation(**options)
+    imported = importing.Imported.read(_source(features), overrides, importing.Origin())
+    return figures_json(imported.score(variation)[0])
+
+
+def evaluate(
+    run: str, *overrides: str, store: AnyPath | None = None, **options: Any
+) -> dict[str, Any]:
+    """As `fscil eval`: add a result to a run."""
+    found = _store(store).find(run)
+    return result_json(found, evaluation.evaluate(found, overrides, variation=Variation(**options)))
+
+
+def import_features(
+    features: AnyPath | Mapping[str, Any],
+    *overrides: str,
+    name: str,
+    dataset: str | None = None,
+    backbone: str | None = None,
+    pretrained: bool | None = None,
+    store: AnyPath | None = None,
+) -> dict[str, Any]:
+    """As `fscil features import`: make a run, and return its first result."""
+    origin = importing.Origin(dataset, backbone, pretrained)
+    run = importing.import_features(_store(store), _source(features), name, overrides, origin)
+    return result_json(run, 1)
+
+
+def export_features(run: str, *, store: AnyPath | None = None) -> Arrays:
+    """The arrays that `fscil features export` writes."""
+    return importing.exported_arrays(_store(store).find(run))
+
+
+def _store(path: AnyPath | None) -> Store:
+    return Store(Path(path or os.environ.get("FSCIL_STORE") or "store").expanduser().absolute())
+
+
+def _source(features: AnyPath | Mapping[str, Any]) -> importing.Source:
+    return features if isinstance(features, Mapping) else Path(features).expanduser()

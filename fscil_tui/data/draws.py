@@ -1,0 +1,81 @@
+"""Other shots, ways and orders of the novel classes, from the images that a run has cached."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fscil_tui.data.protocol import BASE, SPARE, Ints, class_rows
+from fscil_tui.errors import InputError
+
+
+@dataclass(frozen=True)
+class Draw:
+    shots: list[Ints]  # the training rows of each session after the base one
+    ways: list[int]
+    places: Ints  # for each class, the label that it takes by its order of arrival
+
+    def base_only(self) -> "Draw":
+        return Draw([], [], self.places)
+
+
+class Pools:
+    """Each novel class's shots and spare images. `way` and `shot` default to the run's own."""
+
+    def __init__(
+        self, labels: Ints, sessions: Ints, ids: Ints, way: int | None, shot: int | None
+    ) -> None:
+        self.base_classes = int(labels[sessions == BASE].max()) + 1
+        rows = np.flatnonzero((labels >= self.base_classes) & (sessions >= SPARE))
+        rows = rows[np.argsort(ids[rows], kind="stable")]  # so that other runs draw the same
+        pools = [rows[each] for each in class_rows(labels[rows])]
+        self.sizes = np.array([len(pool) for pool in pools])
+        self._present = np.arange(self.sizes.max()) < self.sizes[:, None]
+        self._rows = np.zeros(self._present.shape, dtype=np.int64)
+        self._rows[self._present] = np.concatenate(pools)
+        self._is_shot = self._present & (sessions[self._rows] > BASE)
+        own_counts = self._is_shot.sum(axis=1)
+        own_ways = np.bincount([sessions[pool].max() for pool in pools])[1:].tolist()
+        self.counts = own_counts if shot is None else np.full(len(pools), shot)
+        self.ways = own_ways if way is None else _grouped(len(pools), way)
+        self.is_own = self.ways == own_ways and np.array_equal(self.counts, own_counts)
+        if (self.counts > self.sizes).any():
+            raise InputError(
+                f"--shot {shot} needs {shot} images of each novel class, and these features hold "
+                f"as few as {self.sizes.min()}. A run caches more with a larger data.spare_images"
+            )
+
+    @property
+    def has_spares(self) -> bool:
+        return bool((self.sizes > self.counts).any())
+
+    def own(self) -> Draw:
+        """The run's own shots first, then as many spare images as are needed."""
+        return self._first_by((~self._is_shot).astype(float), np.arange(len(self.sizes)))
+
+    def drawn(self, seed: int, index: int, shuffle_classes: bool) -> Draw:
+        """A draw does not depend on how many follow, and fewer shots are a subset of more."""
+        random, classes = np.random.default_rng([seed, index]), len(self.sizes)
+        keys = random.random(self._rows.shape)
+        return self._first_by(
+            keys, random.permutation(classes) if shuffle_classes else np.arange(classes)
+        )
+
+    def _first_by(self, keys: np.ndarray, order: Ints) -> Draw:
+        ranked = np.argsort(np.where(self._present, keys, np.inf), axis=1, kind="stable")
+        chosen = np.take_along_axis(self._rows, ranked[:, : self.counts.max()], axis=1)
+        wanted = np.arange(chosen.shape[1]) < self.counts[:, None]
+        groups = np.split(order, np.cumsum(self.ways)[:-1])
+        return Draw(
+            shots=[np.sort(chosen[group][wanted[group]]) for group in groups],
+            ways=self.ways,
+            places=np.concatenate(
+                [np.arange(self.base_classes), self.base_classes + order.argsort()]
+            ),
+        )
+
+
+def _grouped(classes: int, way: int) -> list[int]:
+    """The last session takes the classes that are left."""
+    if way > classes:
+        raise InputError(f"--way {way} is more than the {classes} novel classes")
+    return [min(way, classes - start) for start in range(0, classes, way)]

@@ -1,0 +1,31 @@
+"""Trying a grid of classifier settings, on the validation protocol only."""
+
+from collections.abc import Sequence
+
+from fscil_tui.errors import InputError
+from fscil_tui.pipeline.evaluation import Evaluator, evaluation_recipe
+from fscil_tui.pipeline.scoring import OnProgress
+from fscil_tui.pipeline.variation import Variation
+from fscil_tui.store.run import Run
+
+
+def search(
+    run: Run,
+    cells: Sequence[Sequence[str]],
+    variation: Variation,
+    on_progress: OnProgress = lambda done, total: None,
+) -> list[int]:
+    """Keep a result for each cell, and return their numbers."""
+    evaluator = Evaluator(run, variation)
+    if not evaluator.on_validation:
+        raise InputError(
+            "KEY=A,B is a grid, and a grid on the test images would choose settings on them; add "
+            "--validation. For a list, write KEY=[A,B]"
+        )
+    for cell in cells:
+        evaluation_recipe(run, cell)  # so that a slip in the last cell costs no waiting
+    numbers = []
+    for cell in cells:
+        numbers.append(evaluator.add_result(cell))
+        on_progress(len(numbers), len(cells))
+    return numbers

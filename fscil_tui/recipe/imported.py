@@ -1,0 +1,34 @@
+"""The recipe of imported features, which have no data, backbone or training of ours."""
+
+from collections.abc import Sequence
+
+from pydantic import SerializeAsAny
+
+from fscil_tui.classifiers import Classifier
+from fscil_tui.components import Settings
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.layers import Layer, merge, override_layer
+from fscil_tui.recipe.validation import Problem, _build_component, _refuse
+
+
+class ImportedRecipe(Settings):
+    method: str  # which made the features, and the head beside them if there is one
+    parts: list[str]
+    incremental: SerializeAsAny[Classifier]
+
+
+def imported_recipe(stored: Layer, overrides: Sequence[str]) -> ImportedRecipe:
+    layers = [stored, override_layer(overrides)]
+    values = merge(*(layer.values for layer in layers))
+    problems: list[Problem] = []
+    classifier = _build_component("incremental", values.get("incremental"), layers, problems)
+    _refuse(problems, layers)
+    try:
+        recipe = ImportedRecipe.model_validate(values | {"incremental": classifier})
+    except ValueError:
+        raise InputError(f"{stored.origin} is damaged; import the features again") from None
+    try:
+        recipe.incremental.check_method(recipe.method, recipe.parts)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return recipe

@@ -71,7 +71,8 @@ def test_a_name_stays_text_in_every_format(fscil, store):
     latex = fscil("compare", "--format", "latex").out
     assert r"\textbf{=1+1, {[}b{]}50\%\_\#x} & ResNet-20 & 74.00" in latex
     assert latex.isascii()
-    assert {line.count(" & ") for line in latex.splitlines() if line.endswith(r"\\")} == {14}
+    for table, gaps in zip(latex.split(r"\begin{tabular}")[1:], (12, 14), strict=True):
+        assert {line.count(" & ") for line in table.splitlines() if line.endswith(r"\\")} == {gaps}
     lines = csv.DictReader(fscil("compare", "--format", "csv").out.splitlines())
     (ours,) = (line for line in lines if line["kind"] == "run")
     assert (ours["name"], ours["s8"], ours["last_difference"]) == (f"'{name}", "49.00", "-1.25")

@@ -1,0 +1,49 @@
+"""The examples of docs/extending.md, as they stand there."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import QUICK
+
+PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
+FILES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL))
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """What installing the package would leave, without the wait for a build."""
+    project = tomllib.loads(FILES["pyproject.toml"])["project"]
+    info = tmp_path / "site/my_fscil-0.1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Name: {project['name']}\n")
+    groups = project["entry-points"].items()
+    lines = [f"[{group}]\n{name} = {at}\n" for group, each in groups for name, at in each.items()]
+    (info / "entry_points.txt").write_text("".join(lines))
+    for name in ("my_classifier.py", "my_method.py"):
+        (info.parent / name).write_text(FILES[name], encoding="utf-8")
+    monkeypatch.syspath_prepend(info.parent)
+
+
+def test_a_method_and_a_classifier_from_another_package(installed, fscil, store):
+    for command in re.findall(r"^fscil (.*)", PAGE, re.MULTILINE):
+        quicker = [word for word in QUICK if "epochs" not in word and command.startswith("run")]
+        found = fscil(*shlex.split(command), *quicker, "--json").json()
+        assert found["accuracy"][0] > 60
+        assert found["novel_accuracy"][-1] > 30
+    assert (found["incremental"]["kept"], found["draws"]["count"]) == (3, 10)
+    assert "smoothing: 0.2" in store.run("mine").recipe_file.read_text()
+
+
+def test_the_api_example_runs_without_torch():
+    script = FILES["pixels.py"] + "import sys; assert 'torch' not in sys.modules"
+    command = [sys.executable, "-X", "utf8", "-c", script]
+    printed = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    last, interval = map(float, printed.split("±"))
+    assert last > 70
+    assert 0 < interval < 3

@@ -126,3 +126,10 @@ def test_a_run_that_held_classes_out_takes_a_grid_directly(fscil, store):
     assert "leave out --hold-out" in fscil("eval", "held", "--hold-out", 2).err
     (row,) = fscil("compare", "--format", "json").json()["rows"]
     assert row["dataset"] == "cifar100 validation"
+
+
+def test_a_cell_that_diverges_does_not_end_the_grid(fscil, trained):
+    grid = ["incremental.lr=1e20,0.1", "incremental.clip_norm=null", "incremental.steps=10"]
+    outcome = fscil("eval", "ctrl", "--validation", *grid, "--json")
+    assert [cell["incremental"]["lr"] for cell in outcome.json()["cells"]] == [0.1]
+    assert "left out incremental.lr=1e20" in outcome.err

@@ -60,7 +60,9 @@ def evaluate(
         common.print_result(run, number, as_json)
         return
     with progress_display() as display:
-        numbers = search(run, cells, variation, partial(display.show_transfer, "cells"))
+        numbers = search(
+            run, cells, variation, partial(display.show_transfer, "cells"), common.tell
+        )
     if as_json:
         common.print_json(grid_json(run, numbers, rank_by))
     else:

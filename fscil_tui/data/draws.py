@@ -50,7 +50,8 @@ class Pools:
 
     def own(self) -> Draw:
         """The run's own shots first, then as many spare images as are needed."""
-        return self._first_by((~self._is_shot).astype(float), np.arange(len(self.sizes)))
+        classes, most = self._rows.shape
+        return self._first_by(np.arange(most) - most * self._is_shot, np.arange(classes))
 
     def drawn(self, seed: int, index: int, shuffle_classes: bool) -> Draw:
         """A draw does not depend on how many follow, and fewer shots are a subset of more."""
@@ -61,7 +62,7 @@ class Pools:
         )
 
     def _first_by(self, keys: np.ndarray, order: Ints) -> Draw:
-        ranked = np.argsort(np.where(self._present, keys, np.inf), axis=1, kind="stable")
+        ranked = np.argsort(np.where(self._present, keys, np.inf), axis=1)
         chosen = np.take_along_axis(self._rows, ranked[:, : self.counts.max()], axis=1)
         wanted = np.arange(chosen.shape[1]) < self.counts[:, None]
         groups = np.split(order, np.cumsum(self.ways)[:-1])

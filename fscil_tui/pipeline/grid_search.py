@@ -1,8 +1,8 @@
 """Trying a grid of classifier settings, on the validation protocol only."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, RunError
 from fscil_tui.pipeline.evaluation import Evaluator, evaluation_recipe
 from fscil_tui.pipeline.scoring import OnProgress
 from fscil_tui.pipeline.variation import Variation
@@ -13,9 +13,10 @@ def search(
     run: Run,
     cells: Sequence[Sequence[str]],
     variation: Variation,
-    on_progress: OnProgress = lambda done, total: None,
+    on_progress: OnProgress,
+    warn: Callable[[str], None],
 ) -> list[int]:
-    """Keep a result for each cell, and return their numbers."""
+    """Keep a result for each cell, and return their numbers. A cell that fails is left out."""
     evaluator = Evaluator(run, variation)
     if not evaluator.on_validation:
         raise InputError(
@@ -25,7 +26,12 @@ def search(
     for cell in cells:
         evaluation_recipe(run, cell)  # so that a slip in the last cell costs no waiting
     numbers = []
-    for cell in cells:
-        numbers.append(evaluator.add_result(cell))
-        on_progress(len(numbers), len(cells))
+    for done, cell in enumerate(cells, 1):
+        try:
+            numbers.append(evaluator.add_result(cell))
+        except RunError as error:
+            warn(f"left out {' '.join(cell)}: {error}")
+        on_progress(done, len(cells))
+    if not numbers:
+        raise RunError("every cell of the grid failed")
     return numbers

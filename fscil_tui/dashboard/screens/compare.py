@@ -45,7 +45,7 @@ class CompareScreen(PanedScreen):
         Binding("space", "toggle_curve", "Curve", tooltip="Draw this row's curve, or stop"),
         Binding("b", "next_backbone", "Backbone", tooltip="Filter by the next backbone"),
         Binding("d", "next_dataset", "Data set", tooltip="Show the next data set"),
-        Binding("p", "other_kind", "Pre-trained", tooltip="Pre-trained backbones, or from scratch"),
+        Binding("p", "other_kind", "Pre-trained backbones, or from scratch", show=False),
         Binding("slash", "filter", "Filter", tooltip="Filter the rows"),
         Binding("w", "export", "Export", tooltip="Write the rows shown to a file"),
     ]
@@ -114,9 +114,10 @@ class CompareScreen(PanedScreen):
             ),
             focus_on,
         )
-        other = ", p for more" if len(self._tables) > 1 else ""
-        backbones = self._backbone or "all backbones"
-        self.set_subject(f"{whole.subject}, {backbones}, {len(self.table.rows)} rows{other}")
+        other = "from scratch" if whole.pretrained else "pre-trained"
+        hint = f" (p: {other})" if len(self._tables) > 1 else ""
+        backbones = f"{self._backbone}, " if self._backbone else ""
+        self.set_subject(f"{whole.subject}, {backbones}{len(self.table.rows)} rows{hint}")
         self.query_one(Chart).show(
             [
                 Line.by_session(row.name, look[0], row.accuracy, look[1])

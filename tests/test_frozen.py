@@ -48,11 +48,13 @@ def test_a_timm_folder_gives_what_its_own_classifier_reads():
     Path("net").mkdir()
     save_file(reference.state_dict(), "net/model.safetensors")
     settings = reference.pretrained_cfg | {"mean": [0.1] * 3, "std": [0.2] * 3}
-    config = {"architecture": "test_resnet", "pretrained_cfg": settings}
+    config = {"architecture": "test_resnet", "num_classes": 1000, "pretrained_cfg": settings}
     Path("net/config.json").write_text(json.dumps(config))
     backbone, images = from_folder(Timm, "net"), torch.randn(2, 3, 32, 32)
     torch.testing.assert_close(reference.fc(backbone.build()[0](images)), reference(images))
     assert backbone.normalisation() == ((0.1,) * 3, (0.2,) * 3)
+    with pytest.raises(InputError, match=r"give backbone\.name=timm"):
+        from_folder(Transformers, "net").build()
 
 
 def test_a_models_own_code_and_pickles_are_not_run(vit):

@@ -16,8 +16,14 @@ _library.logging.disable_progress_bar()
 
 class TransformersFeatures(Wrapper):
     def __init__(self, source: str) -> None:
+        config = _library.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        if config.model_type == "timm_wrapper":
+            raise ValueError("it is a timm model, so give backbone.name=timm")
+        if getattr(config, "mask_ratio", 0):  # a masked autoencoder would hide patches
+            config.mask_ratio = 0.0
         network, report = _library.AutoModel.from_pretrained(
             source,
+            config=config,
             trust_remote_code=False,
             use_safetensors=True,
             dtype=torch.float32,
@@ -29,8 +35,6 @@ class TransformersFeatures(Wrapper):
         if absent:
             raise ValueError(f"its weights lack {min(absent)}")
         network = getattr(network, "vision_model", network)  # CLIP and its kin also read text
-        if network.config.__dict__.get("mask_ratio"):  # a masked autoencoder would hide patches
-            network.config.mask_ratio = 0.0
         size = getattr(network.config, "image_size", 224)
         super().__init__(network, size if isinstance(size, int) else size[-1])
         self.trust_pooler = not pooler

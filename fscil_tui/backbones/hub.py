@@ -55,9 +55,9 @@ class HubBackbone(Backbone):
         except Exception as error:  # the hub, the configuration and the weights each have their own
             cause = f"{error}\n".splitlines()[0].rstrip(".") or type(error).__name__
             raise InputError(
-                f"backbone.weights: cannot load {self.weights} ({cause}). It takes a name such as "
-                f"{self.example}, or a folder such as ./my-model. Models that bring their own "
-                "code are not run"
+                f"backbone.weights: cannot load {self.weights} ({cause}). backbone.name="
+                f"{self.library} takes one of that library's image models, such as {self.example}, "
+                "or a folder such as ./my-model. Models that bring their own code are not run"
             ) from None
 
 

@@ -50,7 +50,7 @@ class Pools:
 
     def own(self) -> Draw:
         """The run's own shots first, then as many spare images as are needed."""
-        classes, most = self._rows.shape
+        classes, most = len(self.sizes), int(self.sizes.max())
         return self._first_by(np.arange(most) - most * self._is_shot, np.arange(classes))
 
     def drawn(self, seed: int, index: int, shuffle_classes: bool) -> Draw:

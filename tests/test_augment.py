@@ -26,7 +26,7 @@ def sizes(images):
 def augment(transform, images, batch_size=None):
     rows = plan.training_plan(transform, sizes(images), batch_size or len(images), 0, 0)
     chosen = torch.tensor(rows[:, plan.IMAGE]).long()
-    augmenter = Augmenter(transform, (0.0, 0.0, 0.0), (1 / 255,) * 3)
+    augmenter = Augmenter(transform, (0.0, 0.0, 0.0), (1 / 255,) * 3, 10)
     outputs, targets = augmenter.for_training(images[chosen], chosen, torch.tensor(rows))
     return images[chosen].permute(0, 3, 1, 2), rows, outputs, targets
 
@@ -83,7 +83,7 @@ def test_test_transform_is_resize_then_centre_crop(shape):
     transform, images = Transform(test_resize=36, interpolation="bicubic"), noise(4, *shape)
     rows = torch.tensor(plan.evaluation_plan(transform, sizes(images)))
     mean, deviation = (0.5, 0.4, 0.3), (0.2, 0.25, 0.3)
-    outputs = Augmenter(transform, mean, deviation).for_evaluation(images, rows)
+    outputs = Augmenter(transform, mean, deviation, 10).for_evaluation(images, rows)
     for image, output in zip(images, outputs, strict=True):
         resized = tv.resize(Image.fromarray(image.numpy()), 36, tv.InterpolationMode.BICUBIC)
         expected = tv.normalize(tv.to_tensor(tv.center_crop(resized, 32)), mean, deviation)

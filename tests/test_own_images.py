@@ -142,7 +142,7 @@ def test_crops_of_packed_images_equal_torchvisions_of_the_originals(tmp_path, st
     pack = packed("x", sorted(tmp_path.glob("*.bmp")), 224, DataFolders(store.data_folder))
     chosen = Selection.of(pack.images, pack.sizes, np.arange(16))
     transform = Transform(size=84, crop="resized", test_resize=92, test_keep_aspect=False)
-    augmenter = Augmenter(transform, (0.0,) * 3, (1 / 255,) * 3)
+    augmenter = Augmenter(transform, (0.0,) * 3, (1 / 255,) * 3, 10)
 
     def apply(table):
         images = torch.tensor(pack.images[table[:, plan.IMAGE].astype(int)])

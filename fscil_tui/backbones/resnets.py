@@ -1,5 +1,6 @@
 """The two small residual networks of the FSCIL literature."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 
 from torch import Tensor, nn
@@ -24,7 +25,8 @@ class GlobalAverage(nn.Module):
 
 def resnet20(widths: Sequence[int]) -> nn.Module:
     width = widths[0]
-    layers = [*_normed_convolution(3, width), nn.ReLU(inplace=True)]
+    stem = nn.Sequential(*_normed_convolution(3, width), nn.ReLU(inplace=True))
+    blocks = []
     for stage_width in widths:
         for _ in range(3):
             stride = 1 if stage_width == width else 2
@@ -34,9 +36,9 @@ def resnet20(widths: Sequence[int]) -> nn.Module:
                 *_normed_convolution(stage_width, stage_width),
             )
             shortcut = _normed_convolution(width, stage_width, 1, stride) if stride == 2 else []
-            layers.append(Residual(body, nn.Sequential(*shortcut), nn.ReLU(inplace=True)))
+            blocks.append(Residual(body, nn.Sequential(*shortcut), nn.ReLU(inplace=True)))
             width = stage_width
-    return nn.Sequential(*layers, GlobalAverage())
+    return _pooled_blocks(blocks, stem=stem)
 
 
 def resnet12(widths: Sequence[int]) -> nn.Module:
@@ -53,7 +55,13 @@ def resnet12(widths: Sequence[int]) -> nn.Module:
         # The two commute, and in this order the activation has a quarter of the work.
         after = nn.Sequential(nn.MaxPool2d(2), nn.LeakyReLU(LEAK))
         blocks.append(Residual(body, shortcut, after))
-    return nn.Sequential(*blocks, GlobalAverage())
+    return _pooled_blocks(blocks)
+
+
+def _pooled_blocks(blocks: Sequence[nn.Module], **before: nn.Module) -> nn.Module:
+    """Recipes name these layers in `features.layers`."""
+    named = {f"block{number}": block for number, block in enumerate(blocks, 1)}
+    return nn.Sequential(OrderedDict(**before, **named, pool=GlobalAverage()))
 
 
 def _normed_convolution(

@@ -6,6 +6,7 @@ from fscil_tui.components import Registry
 CLASSIFIERS: Registry[Classifier] = Registry(
     "fscil_tui.classifiers",
     {
+        "calibrated": "fscil_tui.classifiers.calibrated:Calibrated",
         "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
         "ctrl": "fscil_tui.classifiers.ctrl:Ctrl",
         "fecam": "fscil_tui.classifiers.fecam:Fecam",

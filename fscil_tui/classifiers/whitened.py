@@ -30,18 +30,22 @@ class WhitenedLearner(ClassMeanLearner):
         self.transforms: list[tuple[Floats, Floats]] = []  # each part's centre and whitening
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
-        self.transforms = [self._fit(part, labels) for part in self.model.split(features).values()]
+        for part in self.model.split(features).values():
+            centre = part.mean(axis=0, dtype=np.float64).astype(np.float32)
+            self.transforms.append((centre, whitening(part, labels, self.shrinkage)))
 
     def embed(self, features: Floats) -> Floats:
         parts = zip(self.model.split(features).values(), self.transforms, strict=True)
         return np.hstack([unit((part - centre) @ matrix) for part, (centre, matrix) in parts])
 
-    def _fit(self, features: Floats, labels: Ints) -> tuple[Floats, Floats]:
-        means, scatter = class_means(features, labels), np.zeros((features.shape[1],) * 2)
-        for rows in blocks(len(labels)):
-            residuals = features[rows] - means[labels[rows]]
-            scatter += residuals.T @ residuals
-        values, vectors = np.linalg.eigh(scatter / len(labels))
-        shrunk = values.clip(min=0) + self.shrinkage * max(values.mean(), 1e-12)
-        centre = features.mean(axis=0, dtype=np.float64)
-        return centre.astype(np.float32), (vectors / np.sqrt(shrunk)).astype(np.float32)
+
+def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:
+    """Inverts the root of the within-class covariance plus `shrinkage` x its mean eigenvalue."""
+    means, scatter = class_means(features, labels), np.zeros((features.shape[1],) * 2)
+    for rows in blocks(len(labels)):
+        residuals = features[rows] - means[labels[rows]]
+        scatter += residuals.T @ residuals
+    values, vectors = np.linalg.eigh(scatter / len(labels))
+    shrunk = values.clip(min=0) + shrinkage * max(values.mean(), 1e-12)
+    matrix: Floats = (vectors / np.sqrt(shrunk)).astype(np.float32)
+    return matrix

@@ -11,6 +11,7 @@ METHODS: Registry[Method] = Registry(
         "ctrl": "fscil_tui.methods.ctrl:Ctrl",
         "frozen": "fscil_tui.methods.frozen:Frozen",
         "nc_fscil": "fscil_tui.methods.nc_fscil:NcFscil",
+        "projected": "fscil_tui.methods.projected:Projected",
     },
 )
 

@@ -114,6 +114,6 @@ class BaseSession:
                 "progress", text="features", done=done, total=total, seconds_left=left
             )
 
-        features = extract_features(self.model, self.benchmark, on_progress, spare=True)
+        features = extract_features(self.model, self.benchmark, on_progress, to_keep=True)
         health.check_features(features.train_features)
         write_features(self.run.features_file, features)

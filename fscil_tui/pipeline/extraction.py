@@ -7,6 +7,7 @@ import numpy as np
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, SPARE, limit_per_class
 from fscil_tui.store.features import FeatureSet
+from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import Model
 
 
@@ -15,13 +16,13 @@ def extract_features(
     benchmark: Benchmark,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     *,
-    spare: bool = False,
+    to_keep: bool = False,
     base_images: int | None = None,
 ) -> FeatureSet:
-    """`base_images` limits each base class. Progress is (done, total)."""
+    """`to_keep` adds what only draws and diagnostics need. `base_images` limits each base class."""
     labels = benchmark.train_labels
     sessions = limit_per_class(labels, benchmark.train_sessions, BASE, base_images)
-    train_ids = np.flatnonzero(sessions >= (SPARE if spare else BASE))
+    train_ids = np.flatnonzero(sessions >= (SPARE if to_keep else BASE))
     test_ids = np.arange(len(benchmark.test_labels))
     done = 0
 
@@ -30,11 +31,12 @@ def extract_features(
         done += images
         on_progress(done, len(train_ids) + len(test_ids))
 
-    train_features, first_layer = model.extract(benchmark.training_rows(train_ids), advance)
-    test_features, _ = model.extract(benchmark.test_rows(test_ids), advance)
+    encoder, train = Encoder(model), benchmark.training_rows(train_ids)
+    train_features, first_layer = encoder.encode(train, advance, first_layer=to_keep)
+    test_features, _ = encoder.encode(benchmark.test_rows(test_ids), advance, first_layer=False)
     return FeatureSet(
         class_names=benchmark.class_names,
-        model=model.for_sessions(),
+        model=encoder.trained_model(),
         standard_shots=benchmark.standard_shots,
         train_features=train_features,
         train_labels=labels[train_ids],

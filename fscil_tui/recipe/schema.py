@@ -36,6 +36,7 @@ class Transform(Settings):
     interpolation: Literal["bilinear", "bicubic"] = "bilinear"
     flip: bool = False
     jitter: Fraction = 0.0
+    turns: PositiveInt = 1
     mixup: Mixing = Mixing(alpha=0.8)
     cutmix: Mixing = Mixing()
     test_resize: PositiveInt | None = None
@@ -49,6 +50,8 @@ class Transform(Settings):
     def _check(self) -> Self:
         if self.mixup.probability + self.cutmix.probability > 1:
             raise ValueError("mixup.probability and cutmix.probability must add up to at most 1")
+        if self.turns not in (1, 2, 4):
+            raise ValueError("turns must be 1, 2 (half turns) or 4 (quarter turns)")
         if self.test_resize is not None and self.test_resize < self.size:
             raise ValueError(f"test_resize must be at least size ({self.size}), or null")
         return self
@@ -58,6 +61,7 @@ class Train(Settings):
     epochs: PositiveInt = 100
     batch_size: int = Field(default=128, ge=2)
     lr: PositiveFloat = 0.1
+    muon_lr: PositiveFloat | None = None
     backbone_lr_factor: NonNegativeFloat = 1.0
     momentum: float = Field(default=0.9, gt=0, lt=1)
     nesterov: bool = True
@@ -67,6 +71,14 @@ class Train(Settings):
     decay: Fraction = 0.1
     final_lr_fraction: Fraction = 0.0
     warmup_steps: NonNegativeInt = 0
+
+
+class Features(Settings):
+    """What is kept of each image, besides the method's own parts."""
+
+    layers: list[str] = Field(default=[])
+    mirror: bool = False
+    join_turns: Literal["concatenate", "average"] = "concatenate"
 
 
 class Runtime(Settings):
@@ -90,12 +102,23 @@ class Recipe(Settings):
     backbone: SerializeAsAny[Backbone]
     method: SerializeAsAny[Method]
     train: Train = Train()
+    features: Features = Features()
     incremental: SerializeAsAny[Classifier]
     runtime: Runtime = Runtime()
 
+    def part_names(self) -> list[str]:
+        return [*self.method.part_names(), *self.features.layers]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self.incremental.check_method(self.method.name, self.method.part_names())
+        self.incremental.check_method(self.method.name, self.part_names())
+        if len(set(self.part_names())) < len(self.part_names()):
+            raise ValueError("features.layers repeats the name of a part")
+        if self.incremental.needs_method and (self.transform.turns > 1 or self.features.layers):
+            raise ValueError(
+                f"incremental.name={self.incremental.name} goes on training the method's head, "
+                "which cannot take transform.turns or features.layers; use class_mean"
+            )
         if self.transform.size < self.backbone.smallest_image:
             raise ValueError(
                 f"{self.backbone.name} needs a transform.size of at least "

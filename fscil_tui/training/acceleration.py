@@ -109,7 +109,7 @@ def _leaving_no_trace(step: Step) -> Iterator[None]:
     try:
         yield
     finally:
-        step.optimizer.zero_grad()
+        step.model.zero_grad()
         step.totals.zero_()
         step.restore(saved)
 

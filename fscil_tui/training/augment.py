@@ -17,8 +17,9 @@ class Augmenter(nn.Module):
     deviation: Tensor
     grey_weights: Tensor
 
-    def __init__(self, transform: Transform, mean: Colour, deviation: Colour) -> None:
+    def __init__(self, transform: Transform, mean: Colour, deviation: Colour, classes: int) -> None:
         super().__init__()
+        self.turns, self.classes = transform.turns, classes
         self.size, self.bicubic = transform.size, transform.interpolation == "bicubic"
         self.jitters, self.mixes = transform.jitter > 0, transform.mixes
         self.register_buffer("mean", 255 * torch.tensor(mean))
@@ -30,6 +31,9 @@ class Augmenter(nn.Module):
         pixels = self._resample(images, rows)
         if self.jitters:
             pixels = self._jitter(pixels, rows[:, plan.JITTER])
+        if self.turns > 1:
+            turn = rows[:, plan.TURN].long()
+            pixels, labels = _turned(pixels, turn * (4 // self.turns)), labels + self.classes * turn
         if not self.mixes:
             return self._normalise(pixels), Targets(labels)
         targets = Targets(labels, labels.roll(1), rows[:, plan.SHARE])
@@ -77,6 +81,12 @@ class Augmenter(nn.Module):
 
     def _normalise(self, pixels: Tensor) -> Tensor:
         return ((pixels - self.mean) / self.deviation).contiguous().permute(0, 3, 1, 2)
+
+
+def _turned(pixels: Tensor, quarters: Tensor) -> Tensor:
+    quarters = quarters[:, None, None, None]
+    pixels = torch.where(quarters % 2 == 1, pixels.rot90(1, (1, 2)), pixels)
+    return torch.where(quarters >= 2, pixels.flip(1, 2), pixels)
 
 
 def _cubic(distance: Tensor) -> Tensor:

@@ -27,6 +27,10 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.bf16 else torch.float32
 
+    def side_stream(self) -> torch.Stream:
+        stream: torch.Stream = torch.get_device_module(self.device).Stream()
+        return stream
+
     def autocast(self) -> torch.autocast:
         # Cached casts would be frozen into a CUDA graph.
         return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)

@@ -61,7 +61,7 @@ class Trainer:
         self.steps_per_epoch = full_batches + (rest > 1)
         self.images_per_epoch = len(rows) - (rest == 1)
         self.total_steps = self.recipe.train.epochs * self.steps_per_epoch
-        self.collapse = health.CollapseWatch(benchmark.base_classes, self.steps_per_epoch)
+        self.collapse = health.CollapseWatch(model.task.base_classes, self.steps_per_epoch)
         self.position = 0
         self._generator = torch.Generator(self.device)
         self._planner = ThreadPoolExecutor(1)

@@ -45,7 +45,7 @@ class Overlap:
 
     def __init__(self, backbone: nn.Module, hardware: Hardware) -> None:
         self._device = torch.get_device_module(hardware.device)
-        streams = [self._device.Stream() for _ in range(STREAMS)]
+        streams = [hardware.side_stream() for _ in range(STREAMS)]
         self.layers: list[OverlappedConvolution] = []
         for name, module in list(backbone.named_modules()):
             if name and type(module) is nn.Conv2d and _is_simple(module):

@@ -23,7 +23,8 @@ JITTER = slice(10, 19)
 BLEND = 19  # mixup: the weight of the image against its neighbour in the batch
 PATCH = slice(20, 24)  # CutMix: top, bottom, left and right of the neighbour's patch
 SHARE = 24  # the weight of the image's own label
-WIDTH = 25
+TURN = 25  # which of the transform's turns; each makes classes of its own
+WIDTH = 26
 
 ASPECT_RANGE = (3 / 4, 4 / 3)
 CROP_TRIES = 10
@@ -46,6 +47,7 @@ def training_plan(
     if transform.mixes:
         for start in range(0, len(plan), batch_size):
             _mix(plan[start : start + batch_size], transform, random)
+    plan[:, TURN] = random.integers(transform.turns, size=len(plan))
     return plan
 
 

@@ -11,6 +11,7 @@ from fscil_tui.methods.head import Head, Targets
 from fscil_tui.training import plan
 from fscil_tui.training.augment import Augmenter
 from fscil_tui.training.model import Model
+from fscil_tui.training.muon import Muon, takes_muon
 from fscil_tui.training.overlap import Overlap
 
 Stage = Callable[..., Any]
@@ -52,7 +53,7 @@ class Step:
         self.overlap: Overlap | None = None
         if hardware.device.type == "cuda" and model.recipe.runtime.cuda_graph:
             self.overlap = Overlap(model.backbone, hardware)
-        self.optimizer = self._make_optimizer()
+        self.optimizers = self._make_optimizers()
         self.loss_names = self._probe_loss_names()
         # Sums over images since they were last read: each loss term, then the accuracy.
         self.totals = torch.zeros(len(self.loss_names) + 1, device=hardware.device)
@@ -78,8 +79,9 @@ class Step:
         self.totals += sums.detach()
         if self.overlap:
             self.overlap.finish()
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
 
     def take_totals(self) -> list[float]:
         """The only place where training waits for the device."""
@@ -88,13 +90,14 @@ class Step:
         return totals
 
     def set_lr(self, lr: float) -> None:
-        for group in self.optimizer.param_groups:
+        for group in (group for each in self.optimizers for group in each.param_groups):
             group["lr"].fill_(lr * group["lr_factor"])
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint must hold."""
+        states = {key: state for each in self.optimizers for key, state in each.state.items()}
         momenta = {
-            f"momentum.{name}": self.optimizer.state[parameter]["momentum_buffer"]
+            f"momentum.{name}": states[parameter]["momentum_buffer"]
             for name, parameter in self.model.named_parameters()
             if parameter.requires_grad
         }
@@ -105,16 +108,20 @@ class Step:
         for name, tensor in self.state().items():
             tensor.copy_(saved[name])
 
-    def _make_optimizer(self) -> torch.optim.SGD:
+    def _make_optimizers(self) -> list[torch.optim.Optimizer]:
         train = self.model.recipe.train
         undecayed = set(self.model.head.undecayed())
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         in_backbone = set(self.model.backbone.parameters())
         groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        for_muon = []
         for parameter in trained:
+            if train.muon_lr and parameter in in_backbone and takes_muon(parameter):
+                for_muon.append(parameter)
+                continue
             factor = train.backbone_lr_factor if parameter in in_backbone else 1.0
             groups[factor, 0.0 if parameter in undecayed else train.weight_decay].append(parameter)
-        optimizer = torch.optim.SGD(
+        sgd = torch.optim.SGD(
             [
                 {"params": members, "lr_factor": factor, "weight_decay": decay}
                 | {"lr": torch.zeros((), device=self.model.hardware.device)}
@@ -124,10 +131,15 @@ class Step:
             nesterov=train.nesterov,
             fused=True,
         )
+        optimizers: list[torch.optim.Optimizer] = [sgd]
+        if train.muon_lr and for_muon:
+            factor = train.muon_lr / train.lr
+            optimizers.append(Muon(for_muon, factor, train.momentum, self.model.hardware))
         # SGD treats a first step without buffers specially, and a graph would freeze that branch.
-        for parameter in trained:
-            optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
-        return optimizer
+        for optimizer in optimizers:
+            for parameter in (each for group in optimizer.param_groups for each in group["params"]):
+                optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return optimizers
 
     @torch.no_grad()
     def _probe_loss_names(self) -> list[str]:

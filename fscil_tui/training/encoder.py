@@ -1,0 +1,110 @@
+"""From images to the features that a run keeps, under the test transform."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fscil_tui.classifiers.interface import Floats, TrainedModel
+from fscil_tui.data.benchmark import Selection
+from fscil_tui.errors import InputError
+from fscil_tui.training import plan
+from fscil_tui.training.model import Model
+
+# Input pixels in one batch: a CPU wants its cache, a GPU wants work.
+BATCH_PIXELS = {"cpu": 64 * 32 * 32, "mps": 256 * 32 * 32, "cuda": 1024 * 32 * 32}
+
+
+class Encoder:
+    def __init__(self, model: Model) -> None:
+        self.model, self.recipe, self.device = model.eval(), model.recipe, model.hardware.device
+        self._widths: list[int] = []
+        activations = (m for m in model.backbone.modules() if isinstance(m, nn.ReLU | nn.LeakyReLU))
+        self._first_activation = next(activations, None)
+
+    @torch.no_grad()
+    def encode(
+        self, chosen: Selection, on_batch: Callable[[int], None], *, first_layer: bool
+    ) -> tuple[Floats, Floats]:
+        """The joined parts and, if asked for and there is one, the first layer's channel means."""
+        joined, firsts, done = np.empty(0, dtype=np.float32), [], 0
+        probed = [self._first_activation] if first_layer and self._first_activation else []
+        with _without_kernel_search():
+            for inputs in self._batches(chosen):
+                with _pooled_outputs(probed) as first:
+                    parts = self._parts(inputs)
+                if not done:
+                    self._widths = [part.shape[1] for part in parts]
+                    joined = np.empty((len(chosen.rows), sum(self._widths)), dtype=np.float32)
+                joined[done : done + len(inputs)] = torch.cat(parts, dim=1).cpu().numpy()
+                firsts += first.values()
+                done += len(inputs)
+                on_batch(len(inputs))
+        return joined, torch.cat(firsts).cpu().numpy() if firsts else joined[:, :0]
+
+    def trained_model(self) -> TrainedModel:
+        """After `encode`, which finds the parts' widths."""
+        return TrainedModel(
+            parts=dict(zip(self.recipe.part_names(), self._widths, strict=True)),
+            head={name: t.cpu().numpy() for name, t in self.model.head.session_tensors().items()},
+            seed=self.recipe.seed,
+        )
+
+    def _batches(self, chosen: Selection) -> Iterator[Tensor]:
+        transform = self.recipe.transform
+        table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
+        size = max(8, BATCH_PIXELS[self.device.type] // transform.size**2)
+        for start in range(0, len(table), size):
+            pixels = torch.from_numpy(chosen.images[chosen.rows[start : start + size]])
+            rows = torch.from_numpy(table[start : start + size])
+            yield self.model.augmenter.for_evaluation(pixels.to(self.device), rows.to(self.device))
+
+    def _parts(self, inputs: Tensor) -> list[Tensor]:
+        """Each part holds all the turns of an image, each the mean over its mirror images."""
+        settings, turns = self.recipe.features, self.recipe.transform.turns
+        mirrored = [inputs, inputs.flip(3)] if settings.mirror else [inputs]
+        views = [
+            self._parts_of_view(each.rot90(quarters, (2, 3)))
+            for quarters in range(0, 4, 4 // turns)
+            for each in mirrored
+        ]
+        groups = turns if settings.join_turns == "concatenate" else 1
+        stacks = (torch.stack(part, dim=1) for part in zip(*views, strict=True))
+        return [torch.unflatten(stack, 1, (groups, -1)).mean(dim=2).flatten(1) for stack in stacks]
+
+    def _parts_of_view(self, inputs: Tensor) -> list[Tensor]:
+        model, names = self.model, self.recipe.features.layers
+        layers = list(map(model.backbone.get_submodule, names))
+        with _pooled_outputs(layers) as inner, model.hardware.autocast():
+            features = model.backbone(inputs.contiguous(memory_format=torch.channels_last))
+        for name, layer in zip(names, layers, strict=True):
+            if layer not in inner:
+                raise InputError(f"features.layers: {name} gives no feature maps to pool")
+        return [*model.head.parts(features.float()), *(inner[layer] for layer in layers)]
+
+
+@contextmanager
+def _pooled_outputs(layers: Sequence[nn.Module]) -> Iterator[dict[nn.Module, Tensor]]:
+    """The channel means of the first feature maps that each layer gives."""
+    collected: dict[nn.Module, Tensor] = {}
+
+    def collect(layer: nn.Module, inputs: object, output: object) -> None:
+        if layer not in collected and isinstance(output, Tensor) and output.dim() == 4:
+            collected[layer] = output.mean(dim=(2, 3), dtype=torch.float32)
+
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(collect))
+        yield collected
+
+
+@contextmanager
+def _without_kernel_search() -> Iterator[None]:
+    """One pass over the images is over before timing cuDNN's kernels would pay."""
+    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = before

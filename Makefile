@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/fscil run digits/clom
 
 test: .venv/.installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

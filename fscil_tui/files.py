@@ -22,6 +22,13 @@ def replacing(target: Path, *, durable: bool = True) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def remove_scratch_files(*targets: Path) -> None:
+    """What killed writers left. Only for whoever alone may write these targets."""
+    for target in targets:
+        for scratch in target.parent.glob(f".{target.name}.*.tmp"):
+            scratch.unlink()
+
+
 def write_text(target: Path, text: str, *, durable: bool = True) -> None:
     with replacing(target, durable=durable) as scratch:
         scratch.write_text(text, encoding="utf-8")

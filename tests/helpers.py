@@ -23,6 +23,13 @@ QUICK = [
     "runtime.previews=1",
     "runtime.precision=fp32",
 ]
+TINY = [
+    "train.epochs=2",
+    "train.batch_size=32",
+    "data.base_images=12",
+    "data.spare_images=0",
+    "runtime.previews=0",
+]
 
 
 def wait_for(condition, seconds=120):

@@ -1,5 +1,6 @@
 """Options and output that the verbs share."""
 
+import glob
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,6 +25,17 @@ def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | No
     return path and path.expanduser()
 
 
+def run_names(context: typer.Context, incomplete: str) -> list[str]:
+    """For the shell's completion, as is `recipe_names`."""
+    return open_store(Path(context.params.get("store_path") or DEFAULT_STORE)).names()
+
+
+def recipe_names(incomplete: str) -> list[str]:
+    from fscil_tui.recipe.loading import bundled_names
+
+    return [*bundled_names(), *glob.glob(f"{glob.escape(incomplete)}*.y*ml")]
+
+
 StoreOption = Annotated[
     Path,
     typer.Option("--store", envvar="FSCIL_STORE", callback=_expand, help="Where runs are kept."),
@@ -43,10 +55,20 @@ QueueOption = Annotated[
     bool, typer.Option("--queue", help="Wait until no other run of this store is on the device.")
 ]
 RunArgument = Annotated[
-    str, typer.Argument(metavar="RUN", help="A run's name, a unique prefix of it, or 'last'.")
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help="A run's name, a unique prefix of it, or 'last'.",
+        autocompletion=run_names,
+    ),
 ]
 RecipeArgument = Annotated[
-    str, typer.Argument(metavar="RECIPE", help="A YAML file, or a name such as cifar100/clom.")
+    str,
+    typer.Argument(
+        metavar="RECIPE",
+        help="A YAML file, or a name such as cifar100/clom.",
+        autocompletion=recipe_names,
+    ),
 ]
 OverridesArgument = Annotated[
     list[str] | None,

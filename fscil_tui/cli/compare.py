@@ -17,7 +17,11 @@ class Format(StrEnum):
 def compare(
     references: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[RUN]...", help="All runs by default. RUN@2 is a second result."),
+        typer.Argument(
+            metavar="[RUN]...",
+            help="All runs by default. RUN@2 is a second result.",
+            autocompletion=common.run_names,
+        ),
     ] = None,
     dataset: Annotated[
         str | None, typer.Option(help="One data set: cifar100, mini_imagenet, cub200, ...")

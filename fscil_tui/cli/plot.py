@@ -16,7 +16,9 @@ class Kind(StrEnum):
 
 
 def plot(
-    references: Annotated[list[str], typer.Argument(metavar="RUN...")],
+    references: Annotated[
+        list[str], typer.Argument(metavar="RUN...", autocompletion=common.run_names)
+    ],
     kind: Annotated[Kind, typer.Option(help="Which figure.")] = Kind.CURVES,
     output: Annotated[
         Path | None,

@@ -59,7 +59,10 @@ def copy(
 
 @app.command()
 def check(
-    words: Annotated[list[str], typer.Argument(metavar="RECIPE... [KEY=VALUE]...")],
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="RECIPE... [KEY=VALUE]...", autocompletion=common.recipe_names),
+    ],
 ) -> None:
     """Validate recipes without running them."""
     from fscil_tui.recipe.loading import load_recipe, recipes_and_overrides

@@ -7,7 +7,9 @@ from fscil_tui.cli import common
 
 
 def remove(
-    references: Annotated[list[str], typer.Argument(metavar="RUN...")],
+    references: Annotated[
+        list[str], typer.Argument(metavar="RUN...", autocompletion=common.run_names)
+    ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:

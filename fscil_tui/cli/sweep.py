@@ -10,7 +10,11 @@ SLURM = "With --slurm"
 def sweep(
     words: Annotated[
         list[str],
-        typer.Argument(metavar="RECIPE... [KEY=A,B]...", help="Such as train.lr=0.05,0.1."),
+        typer.Argument(
+            metavar="RECIPE... [KEY=A,B]...",
+            help="Such as train.lr=0.05,0.1.",
+            autocompletion=common.recipe_names,
+        ),
     ],
     seeds: Annotated[int, typer.Option(min=1, help="Training seeds for each cell.")] = 1,
     name: Annotated[str | None, typer.Option(help="A name for the sweep.")] = None,

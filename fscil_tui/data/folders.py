@@ -54,9 +54,11 @@ class DataFolders:
     def remember(self) -> None:
         """Let later commands find the user's folder without --data."""
         if self.user is not None:
-            roots = dict.fromkeys([self.user.resolve(), *self._remembered()])
-            self.store.mkdir(parents=True, exist_ok=True)
-            write_text(self.store / "folders.txt", "".join(f"{root}\n" for root in roots))
+            from filelock import FileLock
+
+            with FileLock(self.store / "folders.lock"):
+                roots = dict.fromkeys([self.user.resolve(), *self._remembered()])
+                write_text(self.store / "folders.txt", "".join(f"{root}\n" for root in roots))
 
     def _remembered(self) -> list[Path]:
         file = self.store / "folders.txt"

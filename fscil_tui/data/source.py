@@ -9,7 +9,7 @@ from fscil_tui.components import Component
 from fscil_tui.data import protocol
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.validation import validation_split
+from fscil_tui.data.validation import VALIDATION, validation_split
 
 
 class DataSource(Component):
@@ -25,7 +25,7 @@ class DataSource(Component):
     @property
     def label(self) -> str:
         """Results are compared with those of the same label."""
-        return f"{self.title} validation" if self.hold_out else self.title
+        return self.title + VALIDATION if self.hold_out else self.title
 
     @abstractmethod
     def read(self, folders: DataFolders) -> Benchmark:

@@ -8,6 +8,7 @@ from fscil_tui.data.protocol import BASE, UNUSED, Ints, Layout, draw_sessions
 from fscil_tui.errors import InputError
 
 TEST_SHARE = 0.2
+VALIDATION = " validation"  # ends the data set's label wherever no real test image was used
 
 
 @dataclass(frozen=True)

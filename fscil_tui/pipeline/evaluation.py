@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from fscil_tui.data.validation import VALIDATION
 from fscil_tui.errors import InputError
 from fscil_tui.pipeline.scoring import OnProgress, Scorer
 from fscil_tui.pipeline.sessions import OnSession
@@ -15,8 +16,8 @@ from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
 from fscil_tui.recipe.layers import Layer, override_layer
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.store.features import FeatureSet, read_features
-from fscil_tui.store.records import VALIDATION, Result, RunInfo
+from fscil_tui.store.features import FeatureSet, NoFeaturesError, read_features
+from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 
 OWN_PROTOCOL = Variation()
@@ -97,6 +98,8 @@ class Evaluator:
         annotate(result, overrides, recipe, self.info, self.scorer.features)
         if result.on_own_protocol and not (overrides or base_only):
             result.chosen_on_test = self.run.best_epoch()
+        if not self.run.info_file.exists() or self.run.info().created != self.info.created:
+            raise InputError(f"{self.run.name} was removed while it was being evaluated")
         return self.run.add_result(result, details)
 
 
@@ -122,11 +125,14 @@ def annotate(
 
 
 def stored_features(run: Run) -> FeatureSet:
-    if not run.features_file.exists():
-        if run.info().imported:
-            raise InputError(f"{run.features_file} is gone; import the features again")
-        raise InputError(
+    resume = f"fscil resume {shlex.quote(run.name)}"
+    if not run.features_file.exists() and not run.result_numbers():
+        raise NoFeaturesError(
             f"{run.name} has no features yet (it is {run.status().state}); let it finish, or "
-            f"continue it with: fscil resume {shlex.quote(run.name)}"
+            f"continue it with: {resume}"
         )
-    return read_features(run.features_file)
+    try:
+        return read_features(run.features_file)
+    except NoFeaturesError as error:
+        mend = "Import the features again" if run.info().imported else f"Rebuild it with: {resume}"
+        raise NoFeaturesError(f"{error}. {mend}") from None

@@ -11,12 +11,14 @@ from fscil_tui.data import DataSource
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError, RunError, explained
-from fscil_tui.pipeline.evaluation import evaluate
+from fscil_tui.files import remove_scratch_files
+from fscil_tui.pipeline.evaluation import evaluate, stored_features
 from fscil_tui.pipeline.recorder import Listener, Recorder
 from fscil_tui.pipeline.stopping import Signals, Stopped, StopRequest, noting_signals
 from fscil_tui.pipeline.turns import take_device
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.report.metrics import SessionMetrics
+from fscil_tui.store.features import NoFeaturesError
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
@@ -47,7 +49,8 @@ def execution(
     stop = StopRequest(run, signals)
     with run.claimed(), closing(Recorder(run, listener)) as recorder:
         try:
-            if not run.features_file.exists():
+            remove_scratch_files(run.checkpoint_file, run.features_file)
+            if _needs_features(run):
                 yield from _make_features(store, run, device, recorder, stop)
             _score(run, recorder)
             when_scored()
@@ -70,6 +73,16 @@ def execution(
             recorder.end("done")
         finally:
             run.stop_file.unlink(missing_ok=True)
+
+
+def _needs_features(run: Run) -> bool:
+    try:
+        stored_features(run)
+    except NoFeaturesError:
+        if run.info().imported:
+            raise
+        return True
+    return False
 
 
 def _make_features(
@@ -107,7 +120,7 @@ def _score(run: Run, recorder: Recorder) -> None:
     def on_session(session: int, metrics: SessionMetrics) -> None:
         recorder.emit("session", session=session, **vars(metrics))
 
-    if any(not result.overrides for result in run.results().values()):
+    if any(result.on_own_protocol and not result.overrides for result in run.results().values()):
         return  # a resumed run that already has its own result
     recorder.phase("sessions", "running the sessions")
     number = evaluate(run, base_only=run.info().base_only, on_session=on_session)

@@ -10,20 +10,16 @@ from fscil_tui.errors import InputError
 from fscil_tui.store.run import Run
 from fscil_tui.training.model import Model
 
+WEIGHTS = "starting_weights"
+
 
 def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
-    """Add this start to the run's record. A run continues only on the data it began with."""
+    """Add this start to the run's record. A run continues only from what it began with."""
     earlier = run.provenance()
-    fingerprints = benchmark.fingerprints()
-    if run.checkpoint_file.exists():
-        for name, found in fingerprints.items():
-            if (expected := earlier.get("fingerprints", {}).get(name, found)) != found:
-                raise InputError(
-                    f"{run.name} began with other {name} (fingerprint {expected}, now {found}); "
-                    "give --data the folder that it began with"
-                )
+    fingerprints = benchmark.fingerprints() | {WEIGHTS: model.starting_fingerprint}
+    if run.checkpoint_file.exists() or run.result_numbers():
+        _check_continues(run, model, earlier.get("fingerprints", {}), fingerprints)
         fingerprints |= earlier.get("fingerprints", {})
-    fingerprints.setdefault("starting_weights", model.starting_fingerprint)
     start: dict[str, Any] = {
         "host": platform.node(),
         **model.hardware.describe(),
@@ -43,6 +39,25 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
             "starts": [*earlier.get("starts", []), start],
         }
     )
+
+
+def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str, str]) -> None:
+    trains = model.recipe.method.trains
+    if trains and not run.checkpoint_file.exists():
+        raise InputError(
+            f"{run.name} has lost its checkpoint, and features trained afresh would not be those "
+            f"of its results; start a new run from {run.recipe_file}"
+        )
+    for name, found in now.items():
+        # A checkpoint replaces the starting weights, so theirs matter only where nothing trains.
+        if then.get(name, found) != found and not (trains and name == WEIGHTS):
+            mend = (
+                "restore them" if name == WEIGHTS else "give --data the folder that it began with"
+            )
+            raise InputError(
+                f"{run.name} began with other {name.replace('_', ' ')} "
+                f"(fingerprint {then[name]}, now {found}); {mend}"
+            )
 
 
 def amend_latest_start(run: Run, **facts: object) -> None:

@@ -7,8 +7,9 @@ from functools import cache
 from importlib.resources import files
 from statistics import fmean
 
+from fscil_tui.data.validation import VALIDATION
 from fscil_tui.report.intervals import Estimates
-from fscil_tui.store.records import VALIDATION, Draws, Result, RunInfo
+from fscil_tui.store.records import Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 
 DATASET_TITLES = {"cifar100": "CIFAR-100", "mini_imagenet": "miniImageNet", "cub200": "CUB-200"}

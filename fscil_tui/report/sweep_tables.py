@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fscil_tui.data.validation import VALIDATION
 from fscil_tui.report.summaries import plain_table
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import Result
@@ -90,7 +91,7 @@ def sweep_tables(store: Store, sweep: Sweep) -> RenderableType:
 
 def _is_validation(store: Store, cell: Cell) -> bool:
     info = Listing.of(store.run(cell.runs[0])).info
-    return info is not None and info.dataset.endswith(" validation")
+    return info is not None and info.dataset.endswith(VALIDATION)
 
 
 def _grid(summaries: list[CellSummary], down: str, across: str) -> Table:

@@ -25,6 +25,10 @@ _ARRAYS = (
 )
 
 
+class NoFeaturesError(InputError):
+    """The file is missing or damaged, so a new one can lose nothing."""
+
+
 @dataclass(frozen=True)
 class FeatureSet:
     """Ids are rows of the data set's own training and test splits."""
@@ -86,8 +90,9 @@ def read_features(path: Path) -> FeatureSet:
                 standard_shots=bool(attributes["standard_shots"]),
                 **{name: file[name][()] for name in _ARRAYS},
             )
+    except FileNotFoundError:
+        raise NoFeaturesError(f"{path} is gone") from None
+    except PermissionError:
+        raise
     except (OSError, KeyError) as error:
-        raise InputError(
-            f"{path} is damaged ({error}). Delete it, and `fscil resume` will rebuild it from "
-            "the checkpoint"
-        ) from None
+        raise NoFeaturesError(f"{path} is damaged ({error})") from None

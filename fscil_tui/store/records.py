@@ -13,7 +13,6 @@ from fscil_tui.store import FORMAT, check_format
 State = Literal["queued", "running", "stopped", "failed", "died", "done", "damaged"]
 LIVE: tuple[State, ...] = ("queued", "running")
 METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "harmonic_mean", "novel_only_accuracy")
-VALIDATION = " validation"  # ends the data set's label wherever no real test image was used
 
 
 class Record(BaseModel):
@@ -41,7 +40,7 @@ class Record(BaseModel):
 
 
 class RunInfo(Record):
-    """What was asked for. Written once."""
+    """What was asked for."""
 
     created: float = Field(ge=0, le=1e11)
     ordinal: int = 0  # how many runs the store held before; picks the run's colour
@@ -66,6 +65,7 @@ class Owner(BaseModel):
     host: str
     pid: int = Field(gt=0, lt=2**31)
     started: float
+    job: str | None = None  # under Slurm, which knows better than the process whether it goes on
 
 
 class Status(Record):

@@ -75,6 +75,8 @@ class Run:
         if status.state in LIVE:
             status.state, status.seconds_left = "died", None
             status.message = "its process ended without a word (killed, or out of memory?)"
+            if status.owner and status.owner.job:
+                status.message = f"its Slurm job, {status.owner.job}, was cancelled or killed"
         return status
 
     def provenance(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ MAX_NAME_BYTES = 120
 _FORBIDDEN = re.compile(r'[/\\:*?"<>|@\x00-\x1f\x7f]|^[.\-\s]|[.\s]$')
 
 
-def check_name(name: str) -> None:
+def check_name(name: str) -> str:
     if not name or name == "last" or _FORBIDDEN.search(name) or not name.isprintable():
         raise InputError(
             f"{name!r} cannot name a run: it must not be 'last', hold any of /\\:*?\"<>|@, "
@@ -27,6 +27,7 @@ def check_name(name: str) -> None:
         )
     if len(name.encode()) > MAX_NAME_BYTES:
         raise InputError(f"a run's name may take at most {MAX_NAME_BYTES} bytes")
+    return name
 
 
 @dataclass(frozen=True)

@@ -2,34 +2,40 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, JsonValue
+from pydantic import AfterValidator, BaseModel, Field, JsonValue
 
 from fscil_tui.errors import InputError
 from fscil_tui.store.records import Record, Result
 from fscil_tui.store.run import Run
-from fscil_tui.store.store import Store
+from fscil_tui.store.store import Store, check_name
+
+Name = Annotated[
+    str, AfterValidator(check_name)
+]  # a record may be someone else's, and it is a path
 
 
 class Cell(BaseModel):
     values: dict[str, str]  # of the keys that vary, as they were typed; a recipe is one of them
     incremental: dict[str, JsonValue]
-    runs: list[str]  # one for each seed
+    runs: list[Name] = Field(min_length=1)  # one for each seed
 
     def result_in(self, run: Run) -> Result | None:
         for number in run.result_numbers():
             with suppress(InputError):
                 result = run.result(number)
-                if result.incremental == self.incremental and not result.base_only:
+                whole = result.on_own_protocol and not result.base_only
+                if whole and result.incremental == self.incremental:
                     return result
         return None
 
 
 class Sweep(Record):
-    name: str
+    name: Name
     words: list[str]  # its recipes and its KEY=A,B words
     seeds: int
-    cells: list[Cell]
+    cells: list[Cell] = Field(min_length=1)
 
     @property
     def run_names(self) -> list[str]:

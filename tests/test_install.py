@@ -1,0 +1,76 @@
+"""The product as users install it: outside the checkout, from a wheel or a git address."""
+
+import ast
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from fscil_tui import __version__
+from fscil_tui.recipe.loading import bundled_names
+from tests.helpers import TINY
+
+CHECKOUT = Path(__file__).parents[1]
+POSIX_ONLY = {"fcntl", "grp", "posix", "pty", "pwd", "resource", "syslog", "termios", "tty"}
+DASHBOARD = """
+import asyncio, pathlib, sys, fscil_tui
+from fscil_tui.dashboard.app import Dashboard
+from fscil_tui.store.store import Store
+
+async def look():
+    async with Dashboard(Store(pathlib.Path("store").absolute())).run_test() as pilot:
+        await pilot.press("c")
+        print(*(strip.text for strip in pilot.app.screen._compositor.render_strips()))
+
+assert fscil_tui.__file__.startswith(sys.prefix)
+asyncio.run(look())
+"""
+
+
+def output(*words, **variables):
+    environment = os.environ | {"PYTHONPATH": ""} | variables
+    done = subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_works(source, tmp_path):
+    """The dependencies are this environment's, so nothing is downloaded."""
+    if source == "git" and not (CHECKOUT / ".git").exists():
+        pytest.skip("needs a git checkout")
+    pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index"]
+    origin = f"git+{CHECKOUT.as_uri()}" if source == "git" else CHECKOUT
+    output(*pip, "wheel", *offline, "--no-build-isolation", origin)
+    venv.create(home := tmp_path / "environment", symlinks=True)
+    python, fscil = home / "bin" / "python", home / "bin" / "fscil"
+    output(*pip, "--python", python, "install", *offline, *tmp_path.glob("*.whl"))
+    next(home.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
+
+    assert output(fscil, "--version") == f"fscil {__version__}\n"
+    assert output(fscil, "recipes", "check", *bundled_names()).count(": ok") == len(bundled_names())
+    assert "CTRL-FSCIL" in output(fscil, "compare", "--dataset", "cifar100")
+    typed = {
+        "_FSCIL_COMPLETE": "complete_bash",
+        "COMP_WORDS": "fscil run digits/c",
+        "COMP_CWORD": "2",
+    }
+    assert output(fscil, **typed).split() == ["digits/clom", "digits/ctrl"]
+    if source == "wheel":
+        assert "harmonic" in output(fscil, "run", "digits/clom", *TINY, "--name", "installed")
+        assert "installed" in output(python, "-c", DASHBOARD)
+        assert output(fscil, **typed | {"COMP_WORDS": "fscil show in"}).split() == ["installed"]
+
+
+def test_no_module_needs_posix():
+    for path in (CHECKOUT / "fscil_tui").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            names += [node.module] if isinstance(node, ast.ImportFrom) else []
+            assert not POSIX_ONLY.intersection(names), path

@@ -85,3 +85,10 @@ def test_a_damaged_run_is_left_out_and_said_to_be(fscil, store):
     assert outcome.code == 0
     assert "good" in outcome.out
     assert "left out bad" in outcome.err
+
+
+def test_other_sessions_than_the_papers_get_no_difference_from_it(fscil, store):
+    invented_run(store, "longer", accuracy=[50.0] * 12)
+    assert "paper" not in fscil("show", "longer").out
+    rows = fscil("compare", "--format", "json").json()["rows"]
+    assert [row["last_difference"] for row in rows if row["kind"] == "run"] == [None]

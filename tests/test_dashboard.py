@@ -18,6 +18,7 @@ from fscil_tui.dashboard.screens.run import RunScreen
 from fscil_tui.errors import InputError
 from fscil_tui.store.liveness import owner_of
 from fscil_tui.store.records import LIVE, Status
+from fscil_tui.store.sweeps import read_sweeps
 from tests.helpers import QUICK, invented_run
 
 SMALL, LARGE = (80, 24), (200, 60)
@@ -292,3 +293,20 @@ def test_without_a_terminal_it_says_so(fscil):
     outcome = fscil()
     assert outcome.code == 2
     assert "needs a terminal" in outcome.err
+
+
+async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
+    shutil.copytree(Path(__file__).parent / "stores" / "format-1", store.path)
+    (member,) = read_sweeps(store)[0].run_names
+    async with Dashboard(store).run_test(size=LARGE) as pilot:
+        await pilot.press("slash", *"grid", "enter")
+        await until(pilot, "▸ grid")
+        assert member not in visible(pilot.app)
+        await pilot.press("enter")
+        await until(pilot, member)
+        await pilot.press("v")
+        await until(pilot, "1 of 1 runs done")
+        assert f"{store.run(member).result(2).accuracy[-1]:.2f}" in visible(pilot.app)
+        await pilot.press("escape", "x", "y")
+        await until(pilot, lambda: member not in store.names())
+    assert store.names() == ["ctrl", "imported", "stopped"]

@@ -119,8 +119,11 @@ def test_a_bad_download_is_refused_and_leaves_nothing(fscil, store, folder, file
     assert not [*store.path.rglob("*.gz"), *store.path.rglob("*.txt")]
 
 
-def test_prepare_imports_into_the_store(fscil, folder):
+def test_prepare_imports_into_the_store_and_renews_its_copy(fscil, store, folder):
     assert "NOT the standard ones" in fscil("data", "prepare", "cifar100", "--data", folder).out
+    os.truncate(store.data_folder / "cifar-100-python/train", 1000)
+    assert "give --data a whole copy" in fscil("data", "show", "cifar100").err
+    assert fscil("data", "prepare", "cifar100", "--data", folder).code == 0
     shutil.rmtree(folder)
     assert "thing99 99 199 299 399 499" in " ".join(fscil("data", "show", "cifar100").out.split())
 

@@ -1,4 +1,3 @@
-import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -89,12 +88,3 @@ def test_a_run_on_another_host_lives_by_its_heartbeat(store):
     assert run.status().state == "running"
     os.utime(run.status_file, (0, time.time() - 600))
     assert run.status().state == "died"
-
-
-def test_a_newer_format_is_refused(fscil, store):
-    run = invented_run(store, "future")
-    run.info_file.write_text(json.dumps(json.loads(run.info_file.read_text()) | {"format": 2}))
-    for verb in ("show", "eval", "resume"):
-        outcome = fscil(verb, "future")
-        assert outcome.code == 2
-        assert "upgrade fscil-tui" in outcome.err

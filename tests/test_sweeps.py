@@ -144,14 +144,15 @@ def test_small_runs_share_a_gpu():
 
 
 def test_bench_times_both_ways(fscil):
+    """With more images than it samples for the features."""
     found = fscil(
-        "bench", "digits/ctrl", *TINY, "--seconds", 0.2, "--device", "cpu", "--json"
+        "bench", "digits/ctrl", "data.base_images=90", "--seconds", 0.2, "--device", "cpu", "--json"
     ).json()
     tuned, plain = found["tuned"], found["plain"]
     assert found["speed_up"] == pytest.approx(
         tuned["images_per_second"] / plain["images_per_second"]
     )
-    assert tuned["epoch"] * tuned["images_per_second"] == pytest.approx(6 * 12)
+    assert tuned["epoch"] * tuned["images_per_second"] == pytest.approx(6 * 90)
     assert 0 < tuned["augmentation"] < tuned["epoch"]
     assert min(tuned[key] for key in ("start_up", "features", "sessions")) > 0
     assert min(tuned["peak_ram_bytes"], plain["peak_ram_bytes"]) > 10**8

@@ -91,7 +91,8 @@ def _unpickle(path: Path, *keys: str) -> list[Any]:
 
 def _damaged(path: Path, cause: str) -> InputError:
     return InputError(
-        f"{path} is not CIFAR-100's file ({cause}). Remove {path.parent} to download it again"
+        f"{path} is not CIFAR-100's file ({cause}). Remove {path.parent} to download it again, "
+        "or give --data a whole copy"
     )
 
 

@@ -4,12 +4,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from fscil_tui.errors import InputError
-from fscil_tui.files import write_text
+from fscil_tui.files import replacing, write_text
 
 # Called with what is going on, how much of it is done, and how much there is, if known.
 OnProgress = Callable[[str, int, int | None], None]
@@ -46,10 +46,14 @@ class DataFolders:
         return (self.user if self.user and writable else self.store) / relative
 
     def copy_into_store(self, found: Path | None, relative: str) -> None:
-        if found is not None and not (self.store / relative).exists():
-            with building(self.store / relative) as scratch:
-                for file in filter(Path.is_file, found.iterdir()):
-                    shutil.copyfile(file, scratch / file.name)
+        """Also brings an earlier copy up to date."""
+        target = self.store / relative
+        if found is None or (target.exists() and found.samefile(target)):
+            return
+        with nullcontext(target) if target.exists() else building(target) as folder:
+            for file in filter(Path.is_file, found.iterdir()):
+                with replacing(folder / file.name) as scratch:
+                    shutil.copyfile(file, scratch)
 
     def remember(self) -> None:
         """Let later commands find the user's folder without --data."""

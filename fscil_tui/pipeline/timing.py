@@ -111,8 +111,10 @@ def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, f
         train_features=sample.train_features[np.arange(len(shown)) % len(sampled)],
         train_labels=benchmark.train_labels[shown],
         train_sessions=benchmark.train_sessions[shown],
+        train_ids=shown,
         test_features=sample.train_features[np.arange(len(benchmark.test_labels)) % len(sampled)],
         test_labels=benchmark.test_labels,
+        test_ids=np.arange(len(benchmark.test_labels)),
     )
     started = time.perf_counter()
     run_sessions(whole, model.recipe.incremental)

@@ -110,6 +110,7 @@ def published_row(dataset: str, name: str | None) -> Row | None:
 def result_row(run: Run, number: int) -> Row:
     info, result = run.info(), run.result(number)
     dataset = _dataset_label(info, result)
+    paper = published_row(dataset, info.published_as)
     return Row(
         name=run.name if number == run.headline_number() else f"{run.name}@{number}",
         dataset=dataset,
@@ -124,11 +125,15 @@ def result_row(run: Run, number: int) -> Row:
             *_best_epoch_note(result),
         ),
         result=result,
-        reference=published_row(dataset, info.published_as),
+        reference=paper if paper and _fits(result, paper) else None,
         pretrained=info.pretrained,
         seed=info.seed,
         family="" if info.imported else _family(run, result),
     )
+
+
+def _fits(result: Result, paper: Row) -> bool:
+    return result.base_only or len(result.accuracy) == len(paper.accuracy)
 
 
 def _dataset_label(info: RunInfo, result: Result) -> str:

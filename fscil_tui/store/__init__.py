@@ -5,9 +5,13 @@ from fscil_tui.errors import InputError
 FORMAT = 1
 
 
+class NewerFormatError(InputError):
+    """The file is not damaged, so nothing may replace it."""
+
+
 def check_format(found: object, path: object) -> None:
     if isinstance(found, int) and found > FORMAT:
-        raise InputError(
+        raise NewerFormatError(
             f"{path} has store format {found}, and this version reads up to {FORMAT}; "
             "upgrade fscil-tui"
         )

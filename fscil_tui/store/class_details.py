@@ -10,7 +10,7 @@ from fscil_tui.classifiers.interface import Floats
 from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
-from fscil_tui.store import FORMAT
+from fscil_tui.store import FORMAT, check_format
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class ClassDetails:
     def read(cls, path: Path) -> "ClassDetails":
         try:
             with path.open("rb") as raw, np.load(raw) as file:
+                check_format(int(file["format"]), path)
                 names = file["names"].tolist()
                 return cls(names, file["sessions"], file["confusion"], file["relations"])
         except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:

@@ -7,7 +7,6 @@ incremental part meet in one run, and a repeated or widened sweep finds the runs
 import hashlib
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from fscil_tui.pipeline.launching import Launch
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
+from fscil_tui.store import NewerFormatError
 from fscil_tui.store.store import Store, check_name
 from fscil_tui.store.sweeps import Cell, Sweep, sweep_file
 
@@ -63,9 +63,13 @@ def plan_sweep(
 
 
 def record_sweep(store: Store, sweep: Sweep) -> None:
-    path, earlier = sweep_file(store, sweep.name), None
-    with suppress(InputError):
+    path = sweep_file(store, sweep.name)
+    try:
         earlier = Sweep.read(path)
+    except NewerFormatError:
+        raise
+    except InputError:
+        earlier = None
     if earlier and earlier.words != sweep.words and {*earlier.run_names} & {*store.names()}:
         raise InputError(
             f"the sweep {sweep.name!r} exists, and is: {' '.join(earlier.words)}. Choose another "

@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import errno
 import json
 import shutil
 import subprocess
@@ -298,7 +299,7 @@ def test_without_a_terminal_it_says_so(fscil):
 async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
     shutil.copytree(Path(__file__).parent / "stores" / "format-1", store.path)
     (member,) = read_sweeps(store)[0].run_names
-    async with Dashboard(store).run_test(size=LARGE) as pilot:
+    async with Dashboard(store).run_test(size=(120, 32)) as pilot:  # too low for a chart
         await pilot.press("slash", *"grid", "enter")
         await until(pilot, "▸ grid")
         assert member not in visible(pilot.app)
@@ -310,3 +311,20 @@ async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
         await pilot.press("escape", "x", "y")
         await until(pilot, lambda: member not in store.names())
     assert store.names() == ["ctrl", "imported", "stopped"]
+
+
+async def test_a_store_that_goes_out_of_reach_is_named_once_and_picked_up_again(store, monkeypatch):
+    def refuse(store):
+        raise PermissionError(errno.EACCES, "", str(store.path))
+
+    invented_run(store, "earlier")
+    async with Dashboard(store).run_test(size=SMALL) as pilot:
+        with monkeypatch.context() as patch:
+            patch.setattr(type(store), "names", refuse)
+            pilot.app.poll()
+            pilot.app.poll()
+        await until(pilot, "earlier")
+        (told,) = pilot.app._notifications
+        assert "Permission denied. Mend its permissions" in told.message
+        invented_run(store, "later")
+        await until(pilot, "later")

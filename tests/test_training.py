@@ -1,5 +1,7 @@
 import copy
 import math
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -15,6 +17,7 @@ from fscil_tui.training.loop import Trainer, learning_rate
 from fscil_tui.training.model import Model
 from fscil_tui.training.overlap import Overlap
 from fscil_tui.training.step import uncompiled
+from tests.helpers import FSCIL, TINY
 
 SMALL = ["data.base_images=12", "train.batch_size=32", "train.epochs=2"]
 
@@ -212,3 +215,12 @@ def test_health_checks_name_the_cause():
         watch.check(accuracy, epoch)
     with pytest.raises(RunError, match=r"at chance \(1.7%\) for 5 epochs, up to epoch 8"):
         watch.check(1.7, 8)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
+def test_compiled_steps_are_kept_in_the_users_cache(tmp_path, monkeypatch):
+    """Importing torchvision or torch's compiler too early would settle on a temporary folder."""
+    monkeypatch.delenv("TORCHINDUCTOR_CACHE_DIR", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    subprocess.run([*FSCIL, "run", "digits/clom", *TINY], check=True, capture_output=True)
+    assert (tmp_path / "cache" / "fscil-tui").is_dir()

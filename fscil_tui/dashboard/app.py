@@ -15,7 +15,7 @@ from fscil_tui.dashboard.commands import Commands, Finished
 from fscil_tui.dashboard.screens.base import BaseScreen
 from fscil_tui.dashboard.screens.runs import RunsScreen
 from fscil_tui.dashboard.watcher import StoreWatcher
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, explained
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 0.5
@@ -36,6 +36,7 @@ class Dashboard(App[None]):
         self.store, self.commands = store, Commands(store, data)
         self.watcher = StoreWatcher(store)
         self.watcher.poll()
+        self._trouble = ""
         self.leaving = False
         self.animation_level = "none"  # animations cost keys their turn, and smear over SSH
 
@@ -47,7 +48,14 @@ class Dashboard(App[None]):
 
     def poll(self) -> None:
         screen = self.screen if self.screen_stack else None
-        if self.watcher.poll() and isinstance(screen, BaseScreen) and screen.is_mounted:
+        try:
+            changed, trouble = self.watcher.poll(), ""
+        except OSError as error:  # a network disk may come back, so the last view stays
+            changed, trouble = False, explained(error)
+        if trouble and trouble != self._trouble:
+            self.notify(trouble, severity="error", timeout=12, markup=False)
+        self._trouble = trouble
+        if changed and isinstance(screen, BaseScreen) and screen.is_mounted:
             screen.store_changed()
 
     def open_run(self, name: str) -> None:

@@ -29,7 +29,8 @@ class Encoder:
         self, chosen: Selection, on_batch: Callable[[int], None], *, first_layer: bool
     ) -> tuple[Floats, Floats]:
         """The joined parts and, if asked for and there is one, the first layer's channel means."""
-        joined, firsts, done = np.empty(0, dtype=np.float32), [], 0
+        joined, done = np.empty(0, dtype=np.float32), 0
+        firsts: list[Tensor] = []
         probed = [self._first_activation] if first_layer and self._first_activation else []
         with _without_kernel_search():
             for inputs in self._batches(chosen):

@@ -62,7 +62,8 @@ def test_muon_steps_as_torchs_does_and_then_holds_the_norm():
 
 
 def test_features_hold_every_turn_of_each_pooled_layer():
-    model = narrow_best("features.join_turns=concatenate", "features.layers=[block3]").model.eval()
+    turned = ["transform.turns=4", "method.name=projected", "features.join_turns=concatenate"]
+    model = narrow_best(*turned, "features.layers=[block3]").model.eval()
     benchmark = model.recipe.data.load(DataFolders(None))
     features = extract_features(model, benchmark)
     assert features.model.parts == {"backbone": 4 * 16, "block3": 4 * 12}

@@ -186,6 +186,19 @@ def test_departures_from_the_standard_recipe_are_marked(overrides, marks):
     assert departures(load_recipe(written(recipe_text(recipe)))) == marks
 
 
+def test_our_own_recipe_is_a_standard_beside_its_methods():
+    assert departures(load_recipe("cifar100/best")) == []
+    for name in ("cifar100/best", "cifar100/baseline"):
+        assert departures(load_recipe(name, ["train.lr=0.7"])) == ["train.lr=0.7"]
+
+
+def test_only_a_papers_own_recipe_stands_unmarked_beside_its_row():
+    for name in bundled_names():
+        recipe = load_recipe(name)
+        if recipe.method.published_as and not departures(recipe):
+            assert name == f"{recipe.data.name}/{recipe.method.name.replace('_', '-')}"
+
+
 def test_the_recipes_commands(fscil):
     assert "cifar100/ctrl" in fscil("recipes", "list").out
     assert "epochs: 7" in fscil("recipes", "show", "cifar100/clom", "train.epochs=7").out

@@ -25,7 +25,7 @@ def differing_keys(trees: Sequence[Tree]) -> dict[str, list[str]]:
 
 
 def departures(recipe: Recipe) -> list[str]:
-    """How `recipe` differs from the bundled one for its data and method, as short marks."""
+    """How `recipe` differs from the nearest bundled one for its data and method, as short marks."""
     standards = _standards(recipe.data.name, recipe.method.name)
     return min((_marks(recipe, each) for each in standards), key=len, default=["own recipe"])
 
@@ -39,13 +39,15 @@ def classifier_marks(classifier: Classifier) -> list[str]:
 
 @cache
 def _standards(data: str, method: str) -> list[Recipe]:
-    """The recipe named after the method, or else those of other names that use it."""
-    names = [name for name in bundled_names() if name.startswith(f"{data}/")]
+    """The recipe named after the method, and those named after no method that use it."""
     own = f"{data}/{method.replace('_', '-')}"
+    taken = tuple(f"{data}/{each.replace('_', '-')}" for each in METHODS.names())
+    names = [name for name in bundled_names() if name.startswith(f"{data}/")]
     if own in names:
-        return [load_recipe(bundled_path(own))]
-    others = tuple(f"{data}/{each.replace('_', '-')}" for each in METHODS.names() if each != method)
-    recipes = (load_recipe(bundled_path(name)) for name in names if not name.startswith(others))
+        names = [own, *(name for name in names if not name.startswith(taken))]
+    else:
+        names = [name for name in names if name.startswith(own) or not name.startswith(taken)]
+    recipes = (load_recipe(bundled_path(name)) for name in names)
     return [recipe for recipe in recipes if recipe.method.name == method]
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,23 @@ def test_a_models_own_code_and_pickles_are_not_run(vit):
     assert not Path("made").exists()
     with pytest.raises(InputError, match=r"not a folder with a config\.json"):
         from_folder(Timm, "absent").build()
+
+
+def test_a_timm_folders_pickle_is_not_run(monkeypatch):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, ("made",)
+
+    Path("net").mkdir()
+    torch.save(Payload(), "net/pytorch_model.bin")
+    config = {"architecture": "test_resnet", "pretrained_cfg": {}}
+    Path("net/config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match=r"[Ww]eights.only"):
+        from_folder(Timm, "net").build()
+    assert not Path("made").exists()
+    monkeypatch.setattr(timm.version, "__version__", "1.0.25")
+    with pytest.raises(InputError, match="pip install -U timm"):
+        from_folder(Timm, "net").build()
 
 
 def test_a_frozen_run_from_a_folder(fscil, store, vit):

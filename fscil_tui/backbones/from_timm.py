@@ -1,15 +1,24 @@
-"""A timm model without its classifier. timm reads only tensors from a weight file."""
+"""timm's pre-trained models, and one of them without its classifier."""
 
 import timm
-from torch import Tensor
+from packaging.version import Version
+from torch import Tensor, nn
 
 from fscil_tui.backbones.settings import Colour
 from fscil_tui.backbones.wrapper import Wrapper
 
+FIRST_SAFE = Version("1.0.26")  # earlier ones unpickle a folder's weights in full
+
+
+def pretrained_model(source: str, classes: int | None = None) -> nn.Module:
+    if Version(found := timm.version.__version__) < FIRST_SAFE:
+        raise RuntimeError(f"timm {found} may run code in a weight file; run: pip install -U timm")
+    return timm.create_model(source, pretrained=True, num_classes=classes)
+
 
 class TimmFeatures(Wrapper):
     def __init__(self, source: str) -> None:
-        network = timm.create_model(source, pretrained=True, num_classes=0)
+        network = pretrained_model(source, classes=0)
         super().__init__(network, vars(network)["pretrained_cfg"]["input_size"][-1])
 
     def pooled(self, images: Tensor) -> Tensor:

@@ -70,7 +70,7 @@ def _read_weights(source: str) -> Any:
 
 def _from_timm(name: str) -> Any:
     try:
-        import timm
+        from fscil_tui.backbones.from_timm import pretrained_model
     except ImportError:
         raise InputError(f"{name} needs timm; install it with: pip install timm") from None
-    return timm.create_model(name.removeprefix("timm/"), pretrained=True).state_dict()
+    return pretrained_model(name.removeprefix("timm/")).state_dict()

@@ -39,15 +39,15 @@ def classifier_marks(classifier: Classifier) -> list[str]:
 
 @cache
 def _standards(data: str, method: str) -> list[Recipe]:
-    """The recipe named after the method, and those named after no method that use it."""
-    own = f"{data}/{method.replace('_', '-')}"
-    taken = tuple(f"{data}/{each.replace('_', '-')}" for each in METHODS.names())
+    """The bundled recipes that use the method, less the ablations of the one named after it."""
     names = [name for name in bundled_names() if name.startswith(f"{data}/")]
+    own = f"{data}/{method.replace('_', '-')}"
+    skipped = tuple(
+        f"{data}/{each.replace('_', '-')}" for each in METHODS.names() if each != method
+    )
     if own in names:
-        names = [own, *(name for name in names if not name.startswith(taken))]
-    else:
-        names = [name for name in names if name.startswith(own) or not name.startswith(taken)]
-    recipes = (load_recipe(bundled_path(name)) for name in names)
+        skipped += (f"{own}-",)
+    recipes = (load_recipe(bundled_path(name)) for name in names if not name.startswith(skipped))
     return [recipe for recipe in recipes if recipe.method.name == method]
 
 

@@ -1,3 +1,4 @@
+import os
 import sys
 import time
 from pathlib import Path
@@ -30,6 +31,13 @@ TINY = [
     "data.spare_images=0",
     "runtime.previews=0",
 ]
+
+
+class Payload:
+    """Makes the folder `made` if its pickle is ever run."""
+
+    def __reduce__(self):
+        return os.mkdir, ("made",)
 
 
 def wait_for(condition, seconds=120):

@@ -21,7 +21,7 @@ from fscil_tui.data.digits import Digits
 from fscil_tui.data.download import Remote
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
-from tests.helpers import SHARED
+from tests.helpers import SHARED, Payload
 
 CIFAR = Cifar100(name="cifar100")
 
@@ -129,10 +129,6 @@ def test_prepare_imports_into_the_store_and_renews_its_copy(fscil, store, folder
 
 
 def test_a_pickle_cannot_run_code(store, folder):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, ("made",)
-
     (folder / "cifar-100-python/train").write_bytes(pickle.dumps(Payload()))
     with pytest.raises(InputError, match="mkdir, which CIFAR-100 never does"):
         read(store, folder)

@@ -1,4 +1,3 @@
-import os
 import zipfile
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 from fscil_tui import api
 from fscil_tui.store import npz_file
 from fscil_tui.store.exchange import REQUIRED
-from tests.helpers import blob_features, blob_run
+from tests.helpers import Payload, blob_features, blob_run
 
 METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "novel_only_accuracy")
 
@@ -95,10 +94,6 @@ def test_wrong_arrays_are_refused_and_leave_no_run(fscil, store, changes, cause)
 
 
 def test_wrong_files_are_refused_and_run_no_code(fscil, monkeypatch):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, ("made",)
-
     def refusal(name):
         outcome = fscil("features", "import", name, "--name", "mine")
         assert outcome.code == 2

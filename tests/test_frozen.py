@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from fscil_tui.backbones.hub import Timm, Transformers
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.differences import departures
 from fscil_tui.recipe.loading import load_recipe
-from tests.helpers import blob_run, invented_run
+from tests.helpers import Payload, blob_run, invented_run
 
 COLOURS = {"image_mean": [0.1, 0.2, 0.3], "image_std": [0.4, 0.5, 0.6]}
 
@@ -78,10 +77,6 @@ def test_a_models_own_code_and_pickles_are_not_run(vit):
 
 
 def test_a_timm_folders_pickle_is_not_run(monkeypatch):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, ("made",)
-
     Path("net").mkdir()
     torch.save(Payload(), "net/pytorch_model.bin")
     config = {"architecture": "test_resnet", "pretrained_cfg": {}}

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from safetensors.torch import save_file
 
 from fscil_tui.backbones.settings import ResNet18
 from fscil_tui.errors import InputError
+from tests.helpers import Payload
 
 
 def build(weights):
@@ -50,10 +50,6 @@ def test_timm_weights_give_timms_features():
 
 
 def test_wrong_weights_are_refused_and_run_no_code(tmp_path):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, ("made",)
-
     path = tmp_path / "weights.pth"
     with pytest.raises(InputError, match="No such file"):
         build(path)

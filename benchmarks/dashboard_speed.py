@@ -28,7 +28,7 @@ from pathlib import Path
 
 import psutil
 
-from fscil_tui.pipeline.launching import Launch, create_run
+from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.liveness import owner_of
 from fscil_tui.store.records import Status
 from fscil_tui.store.run import Run

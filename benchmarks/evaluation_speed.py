@@ -27,8 +27,8 @@ def make_run(store: Path, name: str, width: int, scale: int) -> None:
     from fscil_tui.classifiers import TrainedModel
     from fscil_tui.data.protocol import Layout, draw_sessions
     from fscil_tui.methods.settings import Task
-    from fscil_tui.pipeline.launching import Launch, create_run
     from fscil_tui.recipe.loading import load_recipe
+    from fscil_tui.runner.launching import Launch, create_run
     from fscil_tui.store.features import FeatureSet, write_features
     from fscil_tui.store.store import Store
 

@@ -12,10 +12,10 @@ from typing import Any
 
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
 from fscil_tui.errors import InputError, RunError
+from fscil_tui.evaluation import importing, stored_runs
+from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.methods.settings import Method, Task
-from fscil_tui.pipeline import evaluation, importing
-from fscil_tui.pipeline.variation import Variation
-from fscil_tui.report.summaries import figures_json, result_json
+from fscil_tui.report.summaries import accuracies_json, result_json
 from fscil_tui.store.npz_file import Arrays
 from fscil_tui.store.store import Store
 
@@ -38,9 +38,9 @@ AnyPath = str | os.PathLike[str]
 
 def score(features: AnyPath | Mapping[str, Any], *overrides: str, **options: Any) -> dict[str, Any]:
     """Run the sessions on an .npz file or on its arrays, and keep nothing."""
-    variation = Variation(**options)
+    checked = EvalOptions(**options)
     imported = importing.Imported.read(_source(features), overrides, importing.Origin())
-    return figures_json(imported.score(variation)[0])
+    return accuracies_json(imported.score(checked)[0])
 
 
 def evaluate(
@@ -48,7 +48,9 @@ def evaluate(
 ) -> dict[str, Any]:
     """As `fscil eval`: add a result to a run."""
     found = _store(store).find(run)
-    return result_json(found, evaluation.evaluate(found, overrides, variation=Variation(**options)))
+    return result_json(
+        found, stored_runs.evaluate(found, overrides, options=EvalOptions(**options))
+    )
 
 
 def import_features(

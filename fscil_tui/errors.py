@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 _FREE_SPACE = "Free some space (`fscil rm` deletes runs), or give --store a folder on another disk"
-_GET_ACCESS = "Mend its permissions, or copy it to where you may read and write"
-_MENDS = {
+_GET_ACCESS = "Fix its permissions, or copy it to where you may read and write"
+_HINTS = {
     errno.ENOSPC: _FREE_SPACE,
     errno.EDQUOT: _FREE_SPACE,
     errno.EFBIG: "Raise the limit on the size of files, or give --store a folder on another disk",
@@ -17,7 +17,7 @@ _MENDS = {
 
 
 class InputError(Exception):
-    """Something the user gave is wrong. The message names the cause and the mend."""
+    """Something the user gave is wrong. The message names the cause and the hint."""
 
 
 class RunError(Exception):
@@ -25,7 +25,7 @@ class RunError(Exception):
 
 
 def explained(error: OSError, place: Path | None = None) -> str:
-    """The cause and, where there is one, the mend. `place` serves if the error names no file."""
-    cause = os.strerror(error.errno) if error.errno in _MENDS else error.strerror or str(error)
+    """The cause and, where there is one, the hint. `place` serves if the error names no file."""
+    cause = os.strerror(error.errno) if error.errno in _HINTS else error.strerror or str(error)
     told = ": ".join(map(str, filter(None, (error.filename or place, cause))))
-    return f"{told}. {_MENDS[error.errno]}" if error.errno in _MENDS else told
+    return f"{told}. {_HINTS[error.errno]}" if error.errno in _HINTS else told

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import settings
 
 from fscil_tui.cli import main
-from fscil_tui.pipeline.execution import execute
-from fscil_tui.pipeline.launching import Launch, create_run
+from fscil_tui.runner.execution import execute
+from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.store import Store
-from tests.helpers import QUICK
+from tests.support.helpers import QUICK
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -12,7 +12,7 @@ import pytest
 
 from fscil_tui import __version__
 from fscil_tui.recipe.loading import bundled_names
-from tests.helpers import TINY
+from tests.support.helpers import TINY
 
 CHECKOUT = Path(__file__).parents[1]
 POSIX_ONLY = {"fcntl", "grp", "posix", "pty", "pwd", "resource", "syslog", "termios", "tty"}

@@ -1,6 +1,6 @@
 """Networks from images to feature vectors. Their settings load without torch."""
 
-from fscil_tui.backbones.settings import Backbone
+from fscil_tui.backbones.interface import Backbone
 from fscil_tui.components import Registry
 
 BACKBONES: Registry[Backbone] = Registry(

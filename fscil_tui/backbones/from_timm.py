@@ -4,7 +4,7 @@ import timm
 from packaging.version import Version
 from torch import Tensor, nn
 
-from fscil_tui.backbones.settings import Colour
+from fscil_tui.backbones.interface import Colour
 from fscil_tui.backbones.wrapper import Wrapper
 
 FIRST_SAFE = Version("1.0.26")  # earlier ones unpickle a folder's weights in full

@@ -6,7 +6,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from fscil_tui.backbones.settings import Colour
+from fscil_tui.backbones.interface import Colour
 from fscil_tui.backbones.wrapper import Wrapper
 
 _library: Any = transformers  # its loaders carry no types

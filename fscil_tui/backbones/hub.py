@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from fscil_tui.backbones.settings import Backbone, Colour
+from fscil_tui.backbones.interface import Backbone, Colour
 from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,39 +1,16 @@
-"""The recipe keys of each backbone."""
+"""The recipe keys of the three ResNets."""
 
-from abc import abstractmethod
 from pathlib import PurePath
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from pydantic import Field, PositiveInt
 
-from fscil_tui.components import Component
+from fscil_tui.backbones.interface import Backbone, Colour
 
 if TYPE_CHECKING:
     from torch import nn
 
-Colour = tuple[float, float, float]
-
-
-class Backbone(Component):
-    smallest_image: ClassVar[int] = 1
-
-    @property
-    def title(self) -> str:
-        """The name that tables show."""
-        return self.name
-
-    @property
-    def pretrained(self) -> bool:
-        """Whether its weights have seen images from outside the benchmark."""
-        return False
-
-    def normalisation(self) -> tuple[Colour, Colour] | None:
-        """The channel means and deviations that its weights expect, if not the data set's."""
-        return None
-
-    @abstractmethod
-    def build(self) -> tuple["nn.Module", int]:
-        """A module from N x 3 x H x W images to N x D features, and D."""
+__all__ = ["Backbone", "Colour", "ResNet12", "ResNet18", "ResNet20"]
 
 
 class ResNet20(Backbone):
@@ -84,6 +61,9 @@ class ResNet18(Backbone):
             "ImageNet pre-trained" if self.weights == "imagenet" else PurePath(self.weights).name
         )
         return f"ResNet-18 ({start})"
+
+    def without_starting_weights(self) -> Self:
+        return self.model_copy(update={"weights": None})
 
     def build(self) -> tuple["nn.Module", int]:
         from fscil_tui.backbones import resnet18

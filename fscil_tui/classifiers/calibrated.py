@@ -16,7 +16,7 @@ from fscil_tui.classifiers.interface import (
     Learner,
     TrainedModel,
     class_means,
-    unit,
+    l2_normalise,
 )
 from fscil_tui.classifiers.whitened import whitening
 from fscil_tui.data.protocol import Ints
@@ -65,10 +65,14 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
     def _evened(self, features: Floats) -> list[Floats]:
         """A power below 1 tames the few channels that the base classes have made loud."""
         parts = self.model.split(features).values()
-        return [unit(np.copysign(np.abs(part) ** self.settings.power, part)) for part in parts]
+        return [
+            l2_normalise(np.copysign(np.abs(part) ** self.settings.power, part)) for part in parts
+        ]
 
     def _joined(self, parts: list[Floats]) -> Floats:
         parts = [part - centre for part, centre in zip(parts, self.centres, strict=True)]
         if self.matrices:
             parts = [part @ matrix for part, matrix in zip(parts, self.matrices, strict=True)]
-        return np.hstack([scale * unit(p) for scale, p in zip(self.scales, parts, strict=True)])
+        return np.hstack(
+            [scale * l2_normalise(p) for scale, p in zip(self.scales, parts, strict=True)]
+        )

@@ -11,7 +11,7 @@ from fscil_tui.classifiers.interface import (
     Learner,
     TrainedModel,
     class_means,
-    unit_parts,
+    l2_normalise_parts,
 )
 from fscil_tui.data.protocol import Ints
 
@@ -33,4 +33,4 @@ class ClassMeanLearner(ClassWiseLearner[Floats]):
         return np.array(classes) @ embedded.T
 
     def embed(self, features: Floats) -> Floats:
-        return unit_parts(features, self.model)
+        return l2_normalise_parts(features, self.model)

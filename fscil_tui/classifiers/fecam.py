@@ -13,8 +13,8 @@ from fscil_tui.classifiers.interface import (
     Learner,
     TrainedModel,
     blocks,
-    unit,
-    unit_parts,
+    l2_normalise,
+    l2_normalise_parts,
 )
 from fscil_tui.data.protocol import Ints, class_rows
 
@@ -82,10 +82,10 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
         return scores
 
     def embed(self, features: Floats) -> Floats:
-        return unit_parts(self._powered(features), self.model)
+        return l2_normalise_parts(self._powered(features), self.model)
 
     def _ellipsoid(self, samples: Floats) -> Ellipsoid:
-        centre = unit(self._powered(samples.mean(0)))
+        centre = l2_normalise(self._powered(samples.mean(0)))
         return Ellipsoid.around(centre, self._powered(samples), self.settings.shrinkage)
 
     def _powered(self, features: Floats) -> Floats:

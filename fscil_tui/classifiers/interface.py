@@ -98,15 +98,19 @@ class Classifier(Component):
                 )
 
 
-def unit(rows: Floats) -> Floats:
+def l2_normalise(rows: Floats) -> Floats:
     lengths: Floats = np.sqrt(np.vecdot(rows, rows))[..., None]
     units: Floats = np.divide(rows, lengths.clip(min=1e-12))
     return units
 
 
-def unit_parts(features: Floats, model: TrainedModel) -> Floats:
+def l2_normalise_parts(features: Floats, model: TrainedModel) -> Floats:
     """Normalise each part alone, so that a dot product adds up the parts' cosines."""
-    return np.hstack([unit(part) for part in model.split(features).values()])
+    return np.hstack([l2_normalise(part) for part in model.split(features).values()])
+
+
+# The names under which plug-ins first imported these.
+unit, unit_parts = l2_normalise, l2_normalise_parts
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:

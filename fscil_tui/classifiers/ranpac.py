@@ -9,7 +9,7 @@ from fscil_tui.classifiers.interface import (
     Learner,
     TrainedModel,
     blocks,
-    unit_parts,
+    l2_normalise_parts,
 )
 from fscil_tui.data.protocol import Ints
 
@@ -53,5 +53,5 @@ class RanpacLearner(Learner):
         return np.vstack([self.embed(features[r]) @ self.weights for r in blocks(len(features))])
 
     def embed(self, features: Floats) -> Floats:
-        hidden = unit_parts(features, self.model) @ self.projection
+        hidden = l2_normalise_parts(features, self.model) @ self.projection
         return hidden.clip(min=0, out=hidden)

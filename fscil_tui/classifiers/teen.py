@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from fscil_tui.classifiers.class_mean import ClassMeanLearner
-from fscil_tui.classifiers.interface import Classifier, Floats, Learner, TrainedModel, unit
+from fscil_tui.classifiers.interface import Classifier, Floats, Learner, TrainedModel, l2_normalise
 from fscil_tui.data.protocol import Ints
 
 
@@ -33,5 +33,9 @@ class TeenLearner(ClassMeanLearner):
 
     def _moved(self, new: Floats, base: Floats) -> Floats:
         logits = self.settings.temperature * new @ base.T
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))  # `unit` makes it a softmax
-        return unit((1 - self.settings.shift) * new + self.settings.shift * unit(weights @ base))
+        weights = np.exp(
+            logits - logits.max(axis=1, keepdims=True)
+        )  # `l2_normalise` makes it a softmax
+        return l2_normalise(
+            (1 - self.settings.shift) * new + self.settings.shift * l2_normalise(weights @ base)
+        )

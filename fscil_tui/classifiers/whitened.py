@@ -11,7 +11,7 @@ from fscil_tui.classifiers.interface import (
     TrainedModel,
     blocks,
     class_means,
-    unit,
+    l2_normalise,
 )
 from fscil_tui.data.protocol import Ints
 
@@ -36,7 +36,9 @@ class WhitenedLearner(ClassMeanLearner):
 
     def embed(self, features: Floats) -> Floats:
         parts = zip(self.model.split(features).values(), self.transforms, strict=True)
-        return np.hstack([unit((part - centre) @ matrix) for part, (centre, matrix) in parts])
+        return np.hstack(
+            [l2_normalise((part - centre) @ matrix) for part, (centre, matrix) in parts]
+        )
 
 
 def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:

@@ -25,8 +25,8 @@ def analyze(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """The papers' diagnostics of a run's features and class relations."""
-    from fscil_tui.pipeline import analysis
-    from fscil_tui.report.comparison import figure
+    from fscil_tui.report import analysis
+    from fscil_tui.report.comparison import number_text
     from fscil_tui.report.summaries import plain_table
 
     found = analysis.analyze(common.open_store(store_path), reference, against, top, pairs)
@@ -38,13 +38,13 @@ def analyze(
     for part in found.parts:
         table.add_column(part, justify="right")
     for key, title in MEASURES.items():
-        table.add_row(title, *(figure(vars(part)[key], 4) for part in found.parts.values()))
+        table.add_row(title, *(number_text(vars(part)[key], 4) for part in found.parts.values()))
     console.print(table)
     for kind, relations in found.relations.items():
         table = plain_table()
         for title in (*(f"{word} class" for word in kind.split("_")), "cosine"):
             table.add_column(title)
         for each in relations:
-            table.add_row(each.first, each.second, figure(each.cosine, 3))
+            table.add_row(each.first, each.second, number_text(each.cosine, 3))
         if relations:
             console.print("", table)

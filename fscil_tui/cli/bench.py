@@ -6,7 +6,7 @@ from fscil_tui.cli import common
 from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
-    from fscil_tui.pipeline.benching import Timing
+    from fscil_tui.bench.trials import Timing
 
 
 def bench(
@@ -19,11 +19,11 @@ def bench(
     data: common.DataOption = None,
 ) -> None:
     """Time a recipe here, beside plain training: fp32, a DataLoader, per-image transforms."""
+    from fscil_tui.bench.trials import Trial, time_trial
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.folders import DataFolders
-    from fscil_tui.pipeline.benching import Trial, time_trial
-    from fscil_tui.pipeline.launching import check_device_name
     from fscil_tui.recipe.loading import load_recipe
+    from fscil_tui.runner.launching import check_device_name
 
     resolved, store = load_recipe(recipe, overrides or []), common.open_store(store_path)
     check_device_name(device)

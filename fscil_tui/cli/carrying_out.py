@@ -6,9 +6,9 @@ import typer
 
 from fscil_tui.cli.common import print_json, print_result, tell
 from fscil_tui.cli.progress import progress_display
-from fscil_tui.pipeline.execution import execute
-from fscil_tui.pipeline.launching import detach
-from fscil_tui.pipeline.stopping import Stopped
+from fscil_tui.runner.execution import execute
+from fscil_tui.runner.launching import detach
+from fscil_tui.runner.stopping import Stopped
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 

@@ -30,9 +30,9 @@ def compare(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Set runs beside the published results."""
-    from fscil_tui.pipeline.selection import comparisons_for
     from fscil_tui.report.comparison_table import comparison_tables
     from fscil_tui.report.exports import EXPORTS
+    from fscil_tui.report.selection import comparisons_for
 
     store = common.open_store(store_path)
     comparisons = comparisons_for(store, references or [], dataset, common.tell)

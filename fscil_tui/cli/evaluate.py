@@ -44,25 +44,23 @@ def evaluate(
 ) -> None:
     """Run the sessions again from cached features, and keep the result beside the others."""
     from fscil_tui.cli.progress import progress_display
-    from fscil_tui.pipeline import evaluation
-    from fscil_tui.pipeline.grid_search import search
-    from fscil_tui.pipeline.variation import Variation
+    from fscil_tui.evaluation import stored_runs
+    from fscil_tui.evaluation.grid_search import search
+    from fscil_tui.evaluation.options import EvalOptions
     from fscil_tui.recipe.grid import grid_cells
     from fscil_tui.report.grids import grid_json, grid_table
 
-    variation = Variation(draws, draw_seed, shuffle_classes, way, shot, validation, hold_out)
+    options = EvalOptions(draws, draw_seed, shuffle_classes, way, shot, validation, hold_out)
     cells, store = grid_cells(overrides or []), common.open_store(store_path)
     run = store.find(reference)
     if len(cells) == 1:
         with progress_display() as display:
             on_draw = partial(display.show_transfer, "draws")
-            number = evaluation.evaluate(run, cells[0], variation=variation, on_progress=on_draw)
+            number = stored_runs.evaluate(run, cells[0], options=options, on_progress=on_draw)
         common.print_result(run, number, as_json)
         return
     with progress_display() as display:
-        numbers = search(
-            run, cells, variation, partial(display.show_transfer, "cells"), common.tell
-        )
+        numbers = search(run, cells, options, partial(display.show_transfer, "cells"), common.tell)
     if as_json:
         common.print_json(grid_json(run, numbers, rank_by))
     else:

@@ -31,7 +31,7 @@ def import_features(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Make a run from features of your own, and score them."""
-    from fscil_tui.pipeline import importing
+    from fscil_tui.evaluation import importing
 
     store, origin = common.open_store(store_path), importing.Origin(dataset, backbone, pretrained)
     run = importing.import_features(store, file.expanduser(), name, overrides or [], origin)
@@ -47,7 +47,7 @@ def export_features(
 ) -> None:
     """Write a run's features, labels and sessions as NumPy arrays."""
     from fscil_tui.errors import InputError
-    from fscil_tui.pipeline.importing import exported_arrays
+    from fscil_tui.evaluation.importing import exported_arrays
     from fscil_tui.store.npz_file import write_npz
 
     run, file = common.open_store(store_path).find(reference), file.expanduser()

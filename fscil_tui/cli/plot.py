@@ -31,7 +31,7 @@ def plot(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Draw session curves, class matrices or prototypes, for a paper."""
-    from fscil_tui.pipeline import plotting
+    from fscil_tui.report import plotting
 
     path = output.expanduser() if output else Path(f"{kind}.pdf")
     plotting.plot(common.open_store(store_path), references, kind, published or [], path)

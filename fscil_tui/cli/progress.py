@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from fscil_tui.cli.common import console
-from fscil_tui.report.event_lines import duration, line_for, training_figures
+from fscil_tui.report.event_lines import duration, line_for, training_numbers
 from fscil_tui.store.events import Event
 
 PLAIN_LINE_SECONDS = 15
@@ -24,7 +24,7 @@ class ProgressDisplay:
         if kind == "train":
             steps = event["steps_per_epoch"]
             text = f"epoch {-(-event['step'] // steps)}/{event['epochs']}"
-            self._advance(text, event["step"], steps * event["epochs"], training_figures(event))
+            self._advance(text, event["step"], steps * event["epochs"], training_numbers(event))
         elif kind == "progress":
             self.show_transfer(event["text"], event["done"], event["total"], event["seconds_left"])
         elif kind == "phase":

@@ -16,7 +16,7 @@ def resume(
 ) -> None:
     """Continue a stopped, failed or killed run from its checkpoint."""
     from fscil_tui.cli.carrying_out import carry_out
-    from fscil_tui.pipeline.launching import prepare_resume
+    from fscil_tui.runner.launching import prepare_resume
 
     store = common.open_store(store_path)
     run = store.find(reference)

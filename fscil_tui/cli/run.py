@@ -23,7 +23,7 @@ def run(
 ) -> None:
     """Train on the base classes, cache the features and run the sessions."""
     from fscil_tui.cli.carrying_out import carry_out
-    from fscil_tui.pipeline.launching import Launch, create_run
+    from fscil_tui.runner.launching import Launch, create_run
 
     store = common.open_store(store_path)
     words = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]

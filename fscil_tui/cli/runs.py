@@ -5,7 +5,7 @@ def runs(
     as_json: common.JsonOption = False, store_path: common.StoreOption = common.DEFAULT_STORE
 ) -> None:
     """List the runs in the store, oldest first."""
-    from fscil_tui.report.comparison import figure
+    from fscil_tui.report.comparison import number_text
     from fscil_tui.report.run_facts import progress_words
     from fscil_tui.report.summaries import plain_table
     from fscil_tui.store.listing import Listing
@@ -34,5 +34,5 @@ def runs(
         table.add_column(title, justify="right", no_wrap=True)
     for each in listings:
         words = (each.run.name, each.recipe, each.status.state, progress_words(each.status))
-        table.add_row(*words, *map(figure, each.headline().values()))
+        table.add_row(*words, *map(number_text, each.headline().values()))
     common.console().print(table)

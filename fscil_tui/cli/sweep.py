@@ -45,8 +45,8 @@ def sweep(
     """Run recipes x values x seeds, and tabulate them. Repeat the command to continue it."""
     from fscil_tui.cli import sweeping
     from fscil_tui.errors import InputError
-    from fscil_tui.pipeline.sweeps.slurm import Allocation, minutes_in
     from fscil_tui.recipe.loading import recipes_and_overrides
+    from fscil_tui.sweeps.slurm import Allocation, minutes_in
 
     store = common.open_store(store_path)
     if not slurm and (partition or sbatch):

@@ -12,16 +12,16 @@ from fscil_tui.cli.common import console, print_json, tell
 from fscil_tui.cli.progress import progress_display
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import RunError
-from fscil_tui.pipeline.stopping import Signals, Stopped, noting_signals
-from fscil_tui.pipeline.sweeps import local, slurm
-from fscil_tui.pipeline.sweeps.following import OnStatuses, conclude, follow
-from fscil_tui.pipeline.sweeps.planning import Plan, plan_sweep
-from fscil_tui.pipeline.sweeps.queueing import enlist
 from fscil_tui.report.sweep_tables import summarise, sweep_tables
+from fscil_tui.runner.stopping import Signals, Stopped, noting_signals
 from fscil_tui.store.records import LIVE, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
+from fscil_tui.sweeps import local, slurm
+from fscil_tui.sweeps.following import OnStatuses, conclude, follow
+from fscil_tui.sweeps.planning import Plan, plan_sweep
+from fscil_tui.sweeps.queueing import enlist
 
 
 def planned(

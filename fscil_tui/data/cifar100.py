@@ -55,10 +55,10 @@ class Cifar100(DataSource):
 
 def _fetch(folders: DataFolders) -> Path:
     target = folders.download_target(FOLDER)
-    mend = f"Try again, or give --data the folder that holds your {FOLDER}/"
+    hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
     with building(target) as scratch:
         archive = scratch / f"{FOLDER}.tar.gz"
-        download(ARCHIVE, archive, folders.on_progress, mend)
+        download(ARCHIVE, archive, folders.on_progress, hint)
         with tarfile.open(archive) as tar:
             for name in ("train", "test", "meta"):
                 member = tar.extractfile(f"{FOLDER}/{name}")

@@ -64,8 +64,8 @@ def _fetch(folders: DataFolders) -> Path:
     archive = folders.download_target(f"{FOLDER}.tgz")
     archive.parent.mkdir(parents=True, exist_ok=True)
     with replacing(archive) as scratch:
-        mend = f"Try again, or give --data the folder that holds your {FOLDER}/"
-        download(ARCHIVE, scratch, folders.on_progress, mend)
+        hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
+        download(ARCHIVE, scratch, folders.on_progress, hint)
     root = find_unpacked((FOLDER,), folders)
     assert root is not None
     return root

@@ -20,8 +20,8 @@ class Remote:
     digest: str
 
 
-def download(remote: Remote, target: Path, on_progress: OnProgress, mend: str) -> None:
-    """`mend` tells the user how to get the file another way."""
+def download(remote: Remote, target: Path, on_progress: OnProgress, hint: str) -> None:
+    """`hint` tells the user how to get the file another way."""
     digest = hashlib.new(remote.algorithm, usedforsecurity=False)
     try:
         with urlopen(remote.url, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
@@ -32,9 +32,9 @@ def download(remote: Remote, target: Path, on_progress: OnProgress, mend: str) -
                 on_progress(remote.url.rpartition("/")[2], file.tell(), total)
     except (URLError, HTTPException, TimeoutError, ConnectionError) as error:
         reason = getattr(error, "reason", error)
-        raise InputError(f"could not download {remote.url} ({reason}). {mend}") from None
+        raise InputError(f"could not download {remote.url} ({reason}). {hint}") from None
     if digest.hexdigest() != remote.digest:
         raise InputError(
             f"{remote.url} arrived cut short or changed ({remote.algorithm} "
-            f"{digest.hexdigest()}, expected {remote.digest}). {mend}"
+            f"{digest.hexdigest()}, expected {remote.digest}). {hint}"
         )

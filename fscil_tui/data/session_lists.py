@@ -47,11 +47,11 @@ def read_lists(dataset: str, folders: DataFolders) -> list[SessionList]:
     folder = folders.find_lists(dataset)
     if folder is None:
         folder = folders.download_target(f"index_list/{dataset}")
-        mend = f"Try again, or copy the CEC repository's data/index_list/{dataset} to {folder}"
+        hint = f"Try again, or copy the CEC repository's data/index_list/{dataset} to {folder}"
         with building(folder) as scratch:
             for file, digest in digests.items():
                 remote = Remote(f"{BASE_URL}/{dataset}/{file}", "sha256", digest)
-                download(remote, scratch / file, folders.on_progress, mend)
+                download(remote, scratch / file, folders.on_progress, hint)
     paths = [folder / file for file in digests if file.startswith("session_")]
     return [SessionList(path, read_lines(path)) for path in paths]
 

@@ -1,1 +1,1 @@
-"""Metrics, published results and tables."""
+"""Presentation: tables, exports, plots and diagnostics."""

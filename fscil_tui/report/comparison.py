@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fscil_tui.report.intervals import over_draws
+from fscil_tui.evaluation.intervals import over_draws
 from fscil_tui.report.rows import DATASET_TITLES, Row, published_rows
 from fscil_tui.report.spread import findings, with_spread
 
@@ -67,7 +67,7 @@ class Comparison:
 
     def cells(self, row: Row, digits: int = 2) -> list[str]:
         named = zip(self.measure_names(), self.measures(row), strict=True)
-        return [figure(value, digits, signed=name.startswith("Δ")) for name, value in named]
+        return [number_text(value, digits, signed=name.startswith("Δ")) for name, value in named]
 
     def remarks(self) -> list[str]:
         legend = ["± is the 95% interval of a mean over draws of the shots."] * self.has_draws
@@ -84,7 +84,7 @@ def interval(row: Row, measure: str) -> float | None:
     return over_draws(row.draws)[measure].interval if row.draws else None
 
 
-def figure(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
+def number_text(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
     return "" if value is None else f"{value:{'+' if signed else ''}z.{digits}f}"
 
 

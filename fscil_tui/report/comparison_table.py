@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fscil_tui.report.comparison import Comparison, figure, interval
+from fscil_tui.report.comparison import Comparison, interval, number_text
 
 OURS = "bold cyan"
 LONGEST_NAME = 36
@@ -72,7 +72,7 @@ def _narrow(comparison: Comparison) -> Table:
         if row.draws:
             unused = [None] * (comparison.sessions - len(row.accuracy))
             intervals = [*row.draws.intervals["accuracy"], *unused, interval(row, "mean")]
-            shown = (figure(each, 2 if (each or 0) < 9.995 else 1) for each in intervals)
+            shown = (number_text(each, 2 if (each or 0) < 9.995 else 1) for each in intervals)
             table.add_row(" ±", *shown, style="cyan")
         if row.reference:
             differences = [
@@ -81,7 +81,9 @@ def _narrow(comparison: Comparison) -> Table:
                 row.difference("drop"),
             ]
             # From ten points up, the tenths give way so that the column keeps its width.
-            signed = [figure(d, 1 if abs(d or 0) < 9.95 else 0, signed=True) for d in differences]
+            signed = [
+                number_text(d, 1 if abs(d or 0) < 9.95 else 0, signed=True) for d in differences
+            ]
             table.add_row(Text(f" Δ {row.reference.name}"), *signed, style="cyan")
     return table
 

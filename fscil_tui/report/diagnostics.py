@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fscil_tui.classifiers.interface import Floats, class_means, unit
+from fscil_tui.classifiers.interface import Floats, class_means, l2_normalise
 from fscil_tui.data.protocol import BASE, Ints
 from fscil_tui.store.features import FeatureSet
 
@@ -27,7 +27,7 @@ def diagnose(features: FeatureSet, first_layer: Floats, top: int) -> dict[str, D
 
 
 def _diagnose(raw: Floats, labels: Ints, first_layer: Floats, top: int) -> Diagnostics:
-    normalised, weights = unit(raw), unit(class_means(raw, labels))
+    normalised, weights = l2_normalise(raw), l2_normalise(class_means(raw, labels))
     top = min(top, raw.shape[1])
     important = np.zeros_like(weights)
     np.put_along_axis(important, np.argsort(-weights, axis=1)[:, :top], 1 / top, axis=1)
@@ -45,7 +45,7 @@ def _diagnose(raw: Floats, labels: Ints, first_layer: Floats, top: int) -> Diagn
 
 def pair_relations(prototypes: Floats) -> Floats:
     """The cosine of every two different classes, once."""
-    cosines: Floats = unit(prototypes) @ unit(prototypes).T
+    cosines: Floats = l2_normalise(prototypes) @ l2_normalise(prototypes).T
     return cosines[np.triu_indices(len(prototypes), k=1)]
 
 

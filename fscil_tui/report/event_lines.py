@@ -11,7 +11,7 @@ def duration(seconds: float | None) -> str:
     return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
 
 
-def training_figures(event: Event) -> str:
+def training_numbers(event: Event) -> str:
     return (
         f"loss {event['epoch_loss']:.3f}  {event['images_per_second']:,.0f} img/s  "
         f"{duration(event['seconds_left'])} left"
@@ -25,7 +25,7 @@ def line_for(event: Event) -> str | None:
             return str(event["text"])
         case "train" if event["step"] % event["steps_per_epoch"] == 0:
             epoch = event["step"] // event["steps_per_epoch"]
-            return f"epoch {epoch}/{event['epochs']}  {training_figures(event)}"
+            return f"epoch {epoch}/{event['epochs']}  {training_numbers(event)}"
         case "preview":
             figures = " ".join(f"{accuracy:.1f}" for accuracy in event["accuracy"])
             return f"preview after epoch {event['epoch']} (display only): {figures}"

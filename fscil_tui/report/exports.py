@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
-from fscil_tui.report.comparison import CAVEAT, Comparison, figure
-from fscil_tui.report.intervals import draws_json, over_draws
+from fscil_tui.evaluation.intervals import draws_json, over_draws
+from fscil_tui.report.comparison import CAVEAT, Comparison, number_text
 from fscil_tui.report.rows import Row
 
 _LATEX_ESCAPES = str.maketrans(
@@ -118,7 +118,9 @@ def to_csv(comparisons: Sequence[Comparison]) -> str:
         against = inert(row.paired.against) if row.paired and row.paired.differences else ""
         counts = [row.draws and row.draws.count, against, row.seeds and len(row.seeds.runs)]
         counts.insert(0, str(row.pretrained).lower())
-        writer.writerow([*map(inert, words), *map(figure, numbers), *counts, *_spread_cells(row)])
+        writer.writerow(
+            [*map(inert, words), *map(number_text, numbers), *counts, *_spread_cells(row)]
+        )
     return output.getvalue()
 
 
@@ -129,7 +131,7 @@ def _spread_cells(row: Row) -> list[str]:
         "seeds": row.seeds and row.seeds.estimates,
     }
     return [
-        figure(getattr(each[measure], suffix[1:] or "mean"), 3)
+        number_text(getattr(each[measure], suffix[1:] or "mean"), 3)
         if (each := estimates[prefix])
         else ""
         for prefix, measure, suffix in _SPREAD_COLUMNS

@@ -7,8 +7,8 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fscil_tui.report.comparison import figure
-from fscil_tui.report.intervals import MEASURES, paired_differences
+from fscil_tui.evaluation.intervals import MEASURES, paired_differences
+from fscil_tui.report.comparison import number_text
 from fscil_tui.report.rows import result_row
 from fscil_tui.report.summaries import plain_table, result_json
 from fscil_tui.store.run import Run
@@ -37,7 +37,7 @@ def grid_table(run: Run, numbers: Sequence[int], measure: str, store: list[str])
     for (number, row), result in zip(rows.items(), results, strict=True):
         words = (w.removeprefix("incremental.") for w in result.overrides if w not in shared)
         figures = [*(getattr(row, each) for each in MEASURES), result.novel_accuracy[-1]]
-        cells = [f"@{number}", " ".join(words), *map(figure, figures)]
+        cells = [f"@{number}", " ".join(words), *map(number_text, figures)]
         if result is not best and result.draws and best.draws:
             differences = paired_differences(result.draws, best.draws)
             cells += [differences[measure].words(signed=True)] if differences else []

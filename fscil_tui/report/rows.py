@@ -8,7 +8,7 @@ from importlib.resources import files
 from statistics import fmean
 
 from fscil_tui.data.validation import VALIDATION
-from fscil_tui.report.intervals import Estimates
+from fscil_tui.evaluation.intervals import Estimates
 from fscil_tui.store.records import Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 

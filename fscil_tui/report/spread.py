@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fscil_tui.report.intervals import (
+from fscil_tui.evaluation.intervals import (
     MEASURES,
     Estimate,
     estimates_words,

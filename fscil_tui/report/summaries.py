@@ -8,8 +8,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fscil_tui.report.comparison import CAVEAT, figure
-from fscil_tui.report.intervals import draws_json, estimates_words, over_draws
+from fscil_tui.evaluation.intervals import draws_json, estimates_words, over_draws
+from fscil_tui.report.comparison import CAVEAT, number_text
 from fscil_tui.report.rows import Row, result_row
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
@@ -26,10 +26,10 @@ METRICS = {
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
     """A run without a result has the same keys, empty."""
     result = None if number is None else run.result(number)
-    return {"run": run.name, "result": number, **figures_json(result)}
+    return {"run": run.name, "result": number, **accuracies_json(result)}
 
 
-def figures_json(result: Result | None) -> dict[str, Any]:
+def accuracies_json(result: Result | None) -> dict[str, Any]:
     row = result and Row("", "", "", tuple(result.accuracy), "", result=result)
     values = result.model_dump(exclude={"draws"}) if result else {}
     return {
@@ -44,12 +44,17 @@ def figures_json(result: Result | None) -> dict[str, Any]:
 
 def result_table(row: Row) -> RenderableType:
     assert row.result is not None
-    columns = {title: list(map(figure, getattr(row.result, key))) for key, title in METRICS.items()}
+    columns = {
+        title: list(map(number_text, getattr(row.result, key))) for key, title in METRICS.items()
+    }
     if row.draws:
-        columns = {"all": [], "±": list(map(figure, row.draws.intervals["accuracy"]))} | columns
+        columns = {
+            "all": [],
+            "±": list(map(number_text, row.draws.intervals["accuracy"])),
+        } | columns
     if row.reference:
-        columns["paper"] = list(map(figure, row.reference.accuracy))
-        columns["Δ"] = [figure(value, signed=True) for value in row.session_differences()]
+        columns["paper"] = list(map(number_text, row.reference.accuracy))
+        columns["Δ"] = [number_text(value, signed=True) for value in row.session_differences()]
     table = plain_table()
     for title in ("session", "classes", *columns):
         table.add_column(title, justify="right", style="bold" if title == "all" else None)
@@ -104,7 +109,7 @@ def result_cells(run: Run, number: int) -> list[str]:
         words.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")
     last_interval = row.draws.intervals["accuracy"][-1] if row.draws else None
     figures = (row.last, last_interval, row.mean, result.novel_accuracy[-1], row.last_harmonic_mean)
-    return [f"@{number}", " ".join(words), *map(figure, figures)]
+    return [f"@{number}", " ".join(words), *map(number_text, figures)]
 
 
 def results_table(run: Run) -> Table:

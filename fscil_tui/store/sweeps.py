@@ -51,7 +51,7 @@ def sweep_file(store: Store, name: str) -> Path:
 
 
 def read_sweeps(store: Store) -> list[Sweep]:
-    """A damaged record is left out: its runs stand alone, and repeating its command mends it."""
+    """A damaged record is left out: its runs stand alone, and repeating its command fixes it."""
     sweeps = []
     for path in sorted(sweeps_folder(store).glob("*.json")):
         with suppress(InputError):

@@ -6,7 +6,7 @@ Cropping, padding, resizing and flipping are all linear, so each is one matrix p
 import torch
 from torch import Tensor, nn
 
-from fscil_tui.backbones.settings import Colour
+from fscil_tui.backbones.interface import Colour
 from fscil_tui.methods.head import Targets
 from fscil_tui.recipe.schema import Transform
 from fscil_tui.training import plan

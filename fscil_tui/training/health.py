@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from fscil_tui.classifiers.interface import Floats, unit
+from fscil_tui.classifiers.interface import Floats, l2_normalise
 from fscil_tui.errors import RunError
 
-MEND = "Try a lower train.lr or more train.warmup_steps"
+HINT = "Try a lower train.lr or more train.warmup_steps"
 
 
 def check_losses(losses: dict[str, float], epoch: int, lr: float) -> None:
     for name, value in losses.items():
         if not math.isfinite(value):
             raise RunError(
-                f"the {name} loss became {value} in epoch {epoch}, at rate {lr:.3g}. {MEND}"
+                f"the {name} loss became {value} in epoch {epoch}, at rate {lr:.3g}. {HINT}"
             )
 
 
@@ -36,12 +36,12 @@ class CollapseWatch:
         if self.epochs_at_chance >= self.patience:
             raise RunError(
                 f"training collapsed: accuracy has been at chance ({accuracy:.1f}%) for "
-                f"{self.patience} epochs, up to epoch {epoch}. {MEND}"
+                f"{self.patience} epochs, up to epoch {epoch}. {HINT}"
             )
 
 
 def check_features(features: Floats) -> None:
     if not np.isfinite(features).all():
-        raise RunError(f"the trained network gives features that are not finite. {MEND}")
-    if np.ptp(unit(features[:: max(1, len(features) // 1000)]), axis=0).max() < 1e-5:
-        raise RunError(f"training collapsed: every image has the same features. {MEND}")
+        raise RunError(f"the trained network gives features that are not finite. {HINT}")
+    if np.ptp(l2_normalise(features[:: max(1, len(features) // 1000)]), axis=0).max() < 1e-5:
+        raise RunError(f"training collapsed: every image has the same features. {HINT}")

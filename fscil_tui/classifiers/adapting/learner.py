@@ -9,7 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from fscil_tui.classifiers.adapting import Adapting, Balance
-from fscil_tui.classifiers.interface import Floats, Learner, TrainedModel, blocks, class_means, unit
+from fscil_tui.classifiers.interface import (
+    Floats,
+    Learner,
+    TrainedModel,
+    blocks,
+    class_means,
+    l2_normalise,
+)
 from fscil_tui.data.protocol import Ints
 from fscil_tui.schedules import cosine_factor, warmup_factor
 
@@ -72,7 +79,10 @@ class AdaptingLearner(Learner):
         self.means.append(class_means(features, labels))
 
     def scores(self, features: Floats) -> Floats:
-        return unit(self.embed(features)) @ unit(self.targets[: self.classes].detach().numpy()).T
+        return (
+            l2_normalise(self.embed(features))
+            @ l2_normalise(self.targets[: self.classes].detach().numpy()).T
+        )
 
     @torch.no_grad()
     def embed(self, features: Floats) -> Floats:

@@ -10,7 +10,7 @@ from fscil_tui.classifiers.adapting.learner import (
     balance_weights,
     with_trained_weights,
 )
-from fscil_tui.classifiers.interface import Floats, TrainedModel, class_means, unit
+from fscil_tui.classifiers.interface import Floats, TrainedModel, class_means, l2_normalise
 from fscil_tui.data.protocol import Ints
 from fscil_tui.methods.ctrl.head import make_controller
 from fscil_tui.methods.head import cosines
@@ -41,7 +41,7 @@ class FineTuner(CtrlLearner):
     """No proxies: new rows start at their embedded class means, and all rows learn by Eq. 4."""
 
     def trained_tensors(self, features: Floats, labels: Ints) -> list[Tensor]:
-        new_rows = torch.tensor(unit(self.embed(class_means(features, labels))))
+        new_rows = torch.tensor(l2_normalise(self.embed(class_means(features, labels))))
         self.targets = torch.cat([self.targets[: self.classes].detach(), new_rows]).requires_grad_()
         return [*self.network.parameters(), self.targets]
 

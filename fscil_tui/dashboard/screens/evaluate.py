@@ -19,8 +19,8 @@ from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError
-from fscil_tui.pipeline.evaluation import Evaluator, evaluation_recipe
-from fscil_tui.pipeline.variation import Variation
+from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.evaluation.stored_runs import Evaluator, evaluation_recipe
 from fscil_tui.recipe.grid import grid_cells
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.report.summaries import RESULT_COLUMNS, result_cells
@@ -178,12 +178,12 @@ class EvaluateScreen(BaseScreen):
         if self._editor.problem:
             raise InputError(self._editor.problem)
         overrides = self._overrides(self._editor.overrides)
-        variation = Variation(
+        options = EvalOptions(
             draws=_number(self._draws),
             way=_number(self._way),
             shot=_number(self._shot),
             validation=self._images.value == "validation",
         )
-        if len(grid_cells(overrides)) > 1 and not Evaluator(self.run, variation).on_validation:
+        if len(grid_cells(overrides)) > 1 and not Evaluator(self.run, options).on_validation:
             raise InputError("KEY=A,B is a grid, which needs the validation images")
-        return ["eval", self._run_name, *overrides, *variation.options()]
+        return ["eval", self._run_name, *overrides, *options.words()]

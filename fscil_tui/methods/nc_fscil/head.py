@@ -28,7 +28,7 @@ class Neck(nn.Module):
         return embeddings
 
 
-def simplex_frame(classes: int, width: int) -> Tensor:
+def simplex_etf(classes: int, width: int) -> Tensor:
     """Unit rows, every two of which have the cosine -1 / (classes - 1)."""
     basis = nn.init.orthogonal_(torch.empty(classes, width))
     return math.sqrt(classes / (classes - 1)) * (basis - basis.mean(dim=0))
@@ -51,7 +51,7 @@ class NcFscilHead(Head):
             )
         self.base_classes = task.base_classes
         self.neck = Neck(task.feature_width, width)
-        self.register_buffer("frame", simplex_frame(task.classes, width))
+        self.register_buffer("frame", simplex_etf(task.classes, width))
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
         scores = cosines(self.neck(features), self.frame[: self.base_classes])

@@ -1,0 +1,42 @@
+"""What every backbone offers to a recipe."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from fscil_tui.components import Component
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Colour = tuple[float, float, float]
+
+
+class Backbone(Component):
+    """A backbone's recipe keys. Subclass it, add fields, and write `build`.
+
+    Import torch inside `build`, so that commands which only read recipes stay quick.
+    """
+
+    smallest_image: ClassVar[int] = 1  # the least transform.size that it takes
+
+    @property
+    def title(self) -> str:
+        """The name that tables show."""
+        return self.name
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether its weights have seen images from outside the benchmark."""
+        return False
+
+    def normalisation(self) -> tuple[Colour, Colour] | None:
+        """The channel means and standard deviations that it expects, if not the data set's."""
+        return None
+
+    def without_starting_weights(self) -> Self:
+        """The same network with no weights to fetch, for when a checkpoint will fill it."""
+        return self
+
+    @abstractmethod
+    def build(self) -> tuple["nn.Module", int]:
+        """A module from N x 3 x H x W images to N x D features, and D."""

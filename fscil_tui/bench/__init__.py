@@ -1,0 +1,1 @@
+"""Timing a recipe, beside the plain training loop."""

@@ -1,0 +1,129 @@
+"""One side of `fscil bench`, in a fresh process: python -m fscil_tui.bench.timing TRIAL_JSON"""
+
+import itertools
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from fscil_tui.bench.trials import Timing, Trial
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.protocol import BASE, SPARE, UNUSED
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.runner.extraction import extract_features
+from fscil_tui.training import device
+from fscil_tui.training.acceleration import FastStep, capture
+from fscil_tui.training.loop import Trainer
+from fscil_tui.training.model import Model
+
+WARM_UP_STEPS = 3
+SAMPLED_IMAGES = {"cpu": 512, "mps": 2048, "cuda": 16384}
+
+
+def measure(trial: Trial) -> Timing:
+    recipe = load_recipe(trial.recipe, trial.overrides)
+    benchmark = recipe.data.load(DataFolders(trial.store_data, trial.user_data))
+    name = device.candidate_devices(trial.device)[0]
+    plain = device.Hardware(torch.device(name), bf16=False)
+    with device.explaining_exhaustion(name):
+        hardware = plain if trial.plain else device.set_up(name, recipe.runtime)
+        timing = (_plain if trial.plain else _tuned)(
+            Model(recipe, benchmark, hardware), benchmark, trial
+        )
+    timing.hardware = hardware.describe() | {"torch": torch.__version__}
+    if hardware.device.type == "cuda":
+        timing.peak_gpu_bytes = torch.cuda.max_memory_reserved(hardware.device)
+    return timing
+
+
+def _plain(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
+    from fscil_tui.bench.plain_loop import plain_steps
+
+    return _training(plain_steps(model, benchmark), model, benchmark, trial)
+
+
+def _tuned(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
+    trainer = Trainer(model, benchmark)
+    run_step = trainer.accelerated(partial(print, file=sys.stderr))
+    timing = _training(_tuned_steps(trainer, run_step), model, benchmark, trial)
+    rate = _images_per_second(_augmentations(trainer, run_step), model, trial.seconds / 10)
+    timing.augmentation = trainer.images_per_epoch / rate
+    timing.features, timing.sessions = _features_and_sessions(model, benchmark)
+    return timing
+
+
+def _training(steps: Iterator[int], model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
+    next(steps)
+    start_up = time.time() - trial.started
+    rate = _images_per_second(steps, model, trial.seconds)
+    images = int((benchmark.train_sessions == BASE).sum())
+    return Timing(start_up=start_up, images_per_second=rate, epoch=images / rate)
+
+
+def _tuned_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
+    batch_size = trainer.recipe.train.batch_size
+    while True:
+        trainer.position %= trainer.total_steps
+        for step, _ in enumerate(trainer.epoch(run_step)):
+            yield min(batch_size, trainer.images_per_epoch - step * batch_size)
+
+
+def _augmentations(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
+    rows = next(trainer.batches(0))
+    augment = partial(trainer.step.batch, compiler=run_step.compiler)
+    runner = capture(augment, rows) if run_step.captured else augment
+    while True:
+        runner(rows)
+        yield len(rows)
+
+
+def _images_per_second(steps: Iterator[int], model: Model, seconds: float) -> float:
+    wait = torch.get_device_module(model.hardware.device).synchronize
+    sum(itertools.islice(steps, WARM_UP_STEPS))
+    wait()
+    started, images = time.perf_counter(), 0
+    while not images or time.perf_counter() - started < seconds:
+        images += next(steps)
+    wait()
+    return images / (time.perf_counter() - started)
+
+
+def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, float]:
+    """Features are timed on a sample. The sessions get that sample, repeated to the true size."""
+    shown = np.flatnonzero(benchmark.train_sessions >= BASE)
+    sampled = shown[: SAMPLED_IMAGES[model.hardware.device.type]]
+    sessions = np.full_like(benchmark.train_sessions, UNUSED)
+    sessions[sampled] = BASE
+    few = replace(benchmark, train_sessions=sessions, test_labels=benchmark.test_labels[:1])
+    started = time.perf_counter()
+    sample = extract_features(model, few)
+    images = int((benchmark.train_sessions >= SPARE).sum()) + len(benchmark.test_labels)
+    extraction = (time.perf_counter() - started) * images / len(sampled)
+    whole = replace(
+        sample,
+        train_features=sample.train_features[np.arange(len(shown)) % len(sampled)],
+        train_labels=benchmark.train_labels[shown],
+        train_sessions=benchmark.train_sessions[shown],
+        train_ids=shown,
+        test_features=sample.train_features[np.arange(len(benchmark.test_labels)) % len(sampled)],
+        test_labels=benchmark.test_labels,
+        test_ids=np.arange(len(benchmark.test_labels)),
+    )
+    started = time.perf_counter()
+    run_sessions(whole, model.recipe.incremental)
+    return extraction, time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    try:
+        print(measure(Trial.model_validate_json(sys.argv[1])).model_dump_json())
+    except (InputError, RunError) as error:
+        print(error)
+        sys.exit(2 if isinstance(error, InputError) else 1)

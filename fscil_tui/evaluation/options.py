@@ -1,0 +1,67 @@
+"""The ways in which an evaluation may depart from a run's own protocol."""
+
+from dataclasses import dataclass, replace
+
+from fscil_tui.data.protocol import BASE
+from fscil_tui.data.validation import validation_split
+from fscil_tui.errors import InputError
+from fscil_tui.store.features import FeatureSet
+
+MAX_DRAWS = 10_000
+HELD_OUT_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class EvalOptions:
+    """Each field is the `eval` option of that name."""
+
+    draws: int | None = None
+    draw_seed: int = 0
+    shuffle_classes: bool = False
+    way: int | None = None
+    shot: int | None = None
+    validation: bool = False
+    hold_out: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in {"draws": 2, "draw_seed": 0, "way": 1, "shot": 1, "hold_out": 1}.items():
+            value = getattr(self, name)
+            if value is not None and (type(value) is not int or not least <= value < 2**32):
+                raise InputError(
+                    f"--{name.replace('_', '-')} should be a whole number from {least} to "
+                    f"{MAX_DRAWS if name == 'draws' else 2**32 - 1:,}, not {value!r}"
+                )
+        if self.draws and self.draws > MAX_DRAWS:
+            raise InputError(f"--draws {self.draws} is over the limit of {MAX_DRAWS:,}")
+        if self.draws is None and (self.shuffle_classes or self.draw_seed):
+            raise InputError("--shuffle-classes and --draw-seed need draws; add --draws 100")
+
+    @property
+    def on_validation(self) -> bool:
+        return self.validation or self.hold_out is not None
+
+    def words(self) -> list[str]:
+        """As they are typed."""
+        words = []
+        for name, value in vars(self).items():
+            if value:
+                words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+        return words
+
+
+def validation_features(features: FeatureSet, hold_out: int | None) -> FeatureSet:
+    """The real novel classes and the real test images are left behind."""
+    labels, sessions = features.train_labels, features.train_sessions
+    base_classes = int(labels[sessions == BASE].max()) + 1
+    split = validation_split(
+        labels, sessions, hold_out or max(1, round(HELD_OUT_SHARE * base_classes))
+    )
+    return replace(
+        features,
+        class_names=features.class_names[: split.classes],
+        standard_shots=True,
+        train_sessions=split.train_sessions,
+        test_features=features.train_features[split.test_rows],
+        test_labels=labels[split.test_rows],
+        test_ids=features.train_ids[split.test_rows],
+    )

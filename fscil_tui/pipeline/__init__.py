@@ -1,1 +1,0 @@
-"""From a recipe to a result: the steps that the commands share."""

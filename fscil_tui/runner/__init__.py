@@ -1,0 +1,1 @@
+"""Launching runs, carrying them out, and recording what they do."""

@@ -1,0 +1,128 @@
+"""Taking a run from wherever it stands to its result."""
+
+import shlex
+import traceback
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from fscil_tui.data import DataSource
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.errors import InputError, RunError, explained
+from fscil_tui.evaluation.metrics import SessionMetrics
+from fscil_tui.evaluation.stored_runs import evaluate, stored_features
+from fscil_tui.files import remove_scratch_files
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.runner.device_queue import take_device
+from fscil_tui.runner.recorder import Listener, Recorder
+from fscil_tui.runner.stopping import Signals, Stopped, StopRequest, noting_signals
+from fscil_tui.store.features import NoFeaturesError
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+
+# The data sets that this process's runs are using right now.
+_LOADED: WeakValueDictionary[tuple[str, Path | None], Benchmark] = WeakValueDictionary()
+
+
+def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
+    """Returns once the run is done. Otherwise records why not, and raises."""
+    with noting_signals() as signals, closing(execution(store, run, signals, listener)) as steps:
+        try:
+            for _ in steps:
+                pass
+        except KeyboardInterrupt:
+            raise Stopped from None
+
+
+def execution(
+    store: Store,
+    run: Run,
+    signals: Signals,
+    listener: Listener = lambda event: None,
+    *,
+    device: str | None = None,
+    when_scored: Callable[[], object] = lambda: None,
+) -> Generator[None, None, None]:
+    """Pauses after each training step, so that one process can carry several runs."""
+    stop = StopRequest(run, signals)
+    with run.claimed(), closing(Recorder(run, listener)) as recorder:
+        try:
+            remove_scratch_files(run.checkpoint_file, run.features_file)
+            if _needs_features(run):
+                yield from _make_features(store, run, device, recorder, stop)
+            _score(run, recorder)
+            when_scored()
+        except (Stopped, KeyboardInterrupt, GeneratorExit):
+            recorder.end("stopped")
+            raise
+        except (InputError, RunError) as error:
+            recorder.end("failed", str(error))
+            raise
+        except OSError as error:
+            cause = f"{explained(error, run.path)}. Then: fscil resume {shlex.quote(run.name)}"
+            recorder.end("failed", cause)
+            raise RunError(cause) from error
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            recorder.log(traceback.format_exc())
+            recorder.end("failed", cause)
+            raise RunError(f"{cause} (the traceback is in {run.log_file})") from error
+        else:
+            recorder.end("done")
+        finally:
+            run.stop_file.unlink(missing_ok=True)
+
+
+def _needs_features(run: Run) -> bool:
+    try:
+        stored_features(run)
+    except NoFeaturesError:
+        if run.info().imported:
+            raise
+        return True
+    return False
+
+
+def _make_features(
+    store: Store, run: Run, request: str | None, recorder: Recorder, stop: StopRequest
+) -> Iterator[None]:
+    recorder.phase("starting", "loading torch")
+    from fscil_tui.runner.base_session import BaseSession
+    from fscil_tui.training import device
+    from fscil_tui.training.model import Model
+
+    info, recipe = run.info(), load_recipe(run.recipe_file)
+    candidates = device.candidate_devices(request or info.device)
+    name = take_device(store, run, candidates, recorder, stop)
+
+    def on_progress(file: str, received: int, total: int | None) -> None:
+        stop.check()
+        recorder.emit("progress", text=file, done=received, total=total, seconds_left=None)
+
+    recorder.phase("data", f"reading {recipe.data.name}")
+    user_folder = Path(info.data_folder) if info.data_folder else None
+    benchmark = _shared(recipe.data, DataFolders(store.data_folder, user_folder, on_progress))
+    if not benchmark.standard_shots:
+        recorder.warn("these are not the standard shots; the result will be marked")
+    with device.explaining_exhaustion(name):
+        model = Model(recipe, benchmark, device.set_up(name, recipe.runtime))
+        yield from BaseSession(run, model, benchmark, recorder, stop).steps()
+
+
+def _shared(source: DataSource, folders: DataFolders) -> Benchmark:
+    key = (source.model_dump_json(), folders.user)
+    return _LOADED.get(key) or _LOADED.setdefault(key, source.load(folders))
+
+
+def _score(run: Run, recorder: Recorder) -> None:
+    def on_session(session: int, metrics: SessionMetrics) -> None:
+        recorder.emit("session", session=session, **vars(metrics))
+
+    if any(result.on_own_protocol and not result.overrides for result in run.results().values()):
+        return  # a resumed run that already has its own result
+    recorder.phase("sessions", "running the sessions")
+    number = evaluate(run, base_only=run.info().base_only, on_session=on_session)
+    for warning in run.result(number).warnings:
+        recorder.warn(warning)

@@ -1,0 +1,66 @@
+"""What a run was made from, and with what."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from fscil_tui import __version__
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.errors import InputError
+from fscil_tui.store.run import Run
+from fscil_tui.training.model import Model
+
+WEIGHTS = "starting_weights"
+
+
+def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
+    """Add this start to the run's record. A run continues only from what it began with."""
+    earlier = run.provenance()
+    fingerprints = benchmark.fingerprints() | {WEIGHTS: model.starting_fingerprint}
+    if run.checkpoint_file.exists() or run.result_numbers():
+        _check_continues(run, model, earlier.get("fingerprints", {}), fingerprints)
+        fingerprints |= earlier.get("fingerprints", {})
+    start: dict[str, Any] = {
+        "host": platform.node(),
+        **model.hardware.describe(),
+        "versions": {
+            "fscil-tui": __version__,
+            "python": platform.python_version(),
+            "torch": version("torch"),
+            "numpy": version("numpy"),
+        },
+    }
+    run.write_provenance(
+        {
+            "seed": model.recipe.seed,
+            "shot_seed": model.recipe.data.shot_seed,
+            "standard_shots": benchmark.standard_shots,
+            "fingerprints": fingerprints,
+            "starts": [*earlier.get("starts", []), start],
+        }
+    )
+
+
+def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str, str]) -> None:
+    trains = model.recipe.method.trains
+    if trains and not run.checkpoint_file.exists():
+        raise InputError(
+            f"{run.name} has lost its checkpoint, and features trained afresh would not be those "
+            f"of its results; start a new run from {run.recipe_file}"
+        )
+    for name, found in now.items():
+        # A checkpoint replaces the starting weights, so theirs matter only where nothing trains.
+        if then.get(name, found) != found and not (trains and name == WEIGHTS):
+            hint = (
+                "restore them" if name == WEIGHTS else "give --data the folder that it began with"
+            )
+            raise InputError(
+                f"{run.name} began with other {name.replace('_', ' ')} "
+                f"(fingerprint {then[name]}, now {found}); {hint}"
+            )
+
+
+def amend_latest_start(run: Run, **facts: object) -> None:
+    provenance = run.provenance()
+    provenance["starts"][-1] |= facts
+    run.write_provenance(provenance)

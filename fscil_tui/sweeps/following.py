@@ -1,0 +1,45 @@
+"""Waiting for a sweep's runs, and saying what became of them."""
+
+import time
+from collections.abc import Callable
+
+from fscil_tui.runner.stopping import Signals, Stopped
+from fscil_tui.store.records import LIVE, Status
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep
+from fscil_tui.sweeps.cells import score_cells
+
+POLL_SECONDS = 0.5
+OnStatuses = Callable[[dict[str, Status]], None]
+
+
+def follow(
+    store: Store,
+    sweep: Sweep,
+    show: OnStatuses,
+    signals: Signals,
+    going: Callable[[], bool] | None = None,
+) -> None:
+    """Until `going` says no, or else until no run is live."""
+    statuses: dict[str, Status] = {}
+    while not signals:
+        last_round = going is not None and not going()
+        for name in sweep.run_names:
+            if name not in statuses or statuses[name].state in LIVE:
+                statuses[name] = store.run(name).status()
+        show(statuses)
+        if last_round or (going is None and all(s.state not in LIVE for s in statuses.values())):
+            return
+        time.sleep(POLL_SECONDS)
+    raise Stopped
+
+
+def conclude(store: Store, sweep: Sweep) -> list[str]:
+    """Score what finished runs still owe. Returns why any cell is not whole."""
+    problems = []
+    for run in map(store.run, sweep.run_names):
+        if (status := run.status()).state == "done":
+            problems += score_cells(sweep, run)
+        else:
+            problems.append(": ".join(filter(None, (run.name, status.state, status.message))))
+    return problems

@@ -1,0 +1,106 @@
+"""Several runs in one process, each on its own stream of a GPU, taking a step in turn.
+
+They share the loaded data and the compiled step. One thread drives them all, so nothing that a run
+draws or computes depends on the timing of another.
+"""
+
+import gc
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.runner.execution import execution
+from fscil_tui.runner.stopping import Signals, Stopped
+from fscil_tui.store.records import Owner
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep
+from fscil_tui.sweeps.cells import score_cells
+from fscil_tui.sweeps.packing import MOST_RUNS, fit_together
+from fscil_tui.sweeps.queueing import take
+from fscil_tui.training.device import own_stream
+
+
+@dataclass(frozen=True)
+class Lane:
+    recipe: Recipe
+    steps: Generator[None, None, None]
+    stream: torch.cuda.Stream | None
+
+
+class Lanes:
+    def __init__(
+        self, store: Store, sweep: Sweep, device: str, per_gpu: int | None, most: int
+    ) -> None:
+        """`most` leaves other GPUs their share of a small sweep."""
+        self.store, self.sweep, self.device = store, sweep, device
+        self.lanes: list[Lane] = []
+        self.sound = True
+        self.free_streams: list[torch.cuda.Stream | None] = [None]
+        self.per_gpu = per_gpu
+        if device.startswith("cuda"):
+            # Read when CUDA starts. With the usual 8 queues, streams would wait for each other.
+            os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
+            torch.cuda.set_device(device)
+            self.free_streams = [own_stream() for _ in range(min(most, MOST_RUNS))]
+
+    def carry(
+        self, runs: Sequence[Run], is_mine: Callable[[Owner], bool], signals: Signals
+    ) -> None:
+        """Work through those of `runs` that are still in line when their turn comes."""
+        waiting = deque(runs)
+        with ExitStack() as unfinished:
+            while self.lanes or (waiting and self.sound and not signals):
+                while waiting and self.sound and not signals and self.free_streams:
+                    recipe = _recipe_of(waiting[0])
+                    if recipe and not self._has_room_for(recipe):
+                        break
+                    run = waiting.popleft()
+                    if recipe and take(self.store, run, is_mine):
+                        steps = unfinished.enter_context(closing(self._steps(run, signals)))
+                        self.lanes.append(Lane(recipe, steps, self.free_streams.pop()))
+                self._step_until_one_ends()
+
+    def _has_room_for(self, recipe: Recipe) -> bool:
+        return fit_together([*(lane.recipe for lane in self.lanes), recipe], self.per_gpu)
+
+    def _steps(self, run: Run, signals: Signals) -> Generator[None, None, None]:
+        score = partial(score_cells, self.sweep, run)
+        return execution(self.store, run, signals, device=self.device, when_scored=score)
+
+    def _step_until_one_ends(self) -> None:
+        ended: list[Lane] = []
+        while self.lanes and not ended:
+            ended = [lane for lane in self.lanes if not self._step(lane)]
+        for lane in ended:
+            self.lanes.remove(lane)
+            self.free_streams.append(lane.stream)
+        gc.collect()  # a finished run's graphs hold device memory
+
+    def _step(self, lane: Lane) -> bool:
+        """Whether the run goes on. How it ended is in its status."""
+        if lane.stream is not None:
+            torch.cuda.set_stream(lane.stream)
+        try:
+            next(lane.steps)
+        except RunError as error:
+            # After an unforeseen error the device may be unusable: leave the rest to a new process.
+            self.sound = self.sound and error.__cause__ is None
+            return False
+        except (StopIteration, Stopped, InputError):
+            return False
+        return True
+
+
+def _recipe_of(run: Run) -> Recipe | None:
+    with suppress(InputError, OSError):  # removed or damaged while it waited
+        return load_recipe(run.recipe_file)
+    return None

@@ -1,0 +1,112 @@
+"""Keeping a worker process on each device for as long as runs are in line."""
+
+import math
+import subprocess
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from fscil_tui.runner.device_queue import leave_line, queue_lock
+from fscil_tui.runner.launching import check_device_name, start_process
+from fscil_tui.store import liveness
+from fscil_tui.store.records import Owner
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, sweep_file
+from fscil_tui.sweeps.queueing import is_in_line, put_in_line
+
+
+class Order(BaseModel):
+    """With a keeper, work on the one device for it. Without, be the keeper of these devices."""
+
+    store: str
+    sweep: str
+    devices: list[str]
+    per_gpu: int | None
+    most: int = 1
+    keeper: Owner | None = None
+
+    @property
+    def log_file(self) -> Path:
+        return sweep_file(Store(Path(self.store)), self.sweep).with_suffix(".log")
+
+    def start(self) -> subprocess.Popen[bytes]:
+        return start_process("sweeps.worker", [self.model_dump_json()], self.log_file)
+
+
+def devices_for(request: str) -> list[str]:
+    """`auto` and `cuda` mean every GPU; names joined by commas mean those devices."""
+    names = [name.strip() for name in request.split(",")]
+    for name in names:
+        check_device_name(name)
+    if set(names) == {"cpu"}:
+        return names
+    from fscil_tui.training.device import candidate_devices
+
+    return [device for name in names for device in candidate_devices(name)]
+
+
+def detach(
+    store: Store, sweep: Sweep, runs: list[Run], devices: list[str], per_gpu: int | None
+) -> None:
+    if runs:
+        with queue_lock(store):
+            order = Order(store=str(store.path), sweep=sweep.name, devices=devices, per_gpu=per_gpu)
+            keeper = liveness.owner_of(order.start().pid)
+            for run in runs:
+                put_in_line(run, keeper)
+
+
+class Workers:
+    """A worker that crashes takes only its current runs with it: another takes its place."""
+
+    def __init__(
+        self, store: Store, sweep: Sweep, runs: list[Run], devices: list[str], per_gpu: int | None
+    ) -> None:
+        self.store, self.runs, self.me = store, runs, liveness.owner_of()
+        waiting = len(self._in_line())
+        self.orders = [
+            Order(
+                store=str(store.path),
+                sweep=sweep.name,
+                devices=[device],
+                per_gpu=per_gpu,
+                most=math.ceil(waiting / len(devices)),
+                keeper=self.me,
+            )
+            for device in devices[:waiting]
+        ]
+        self.processes = [order.start() for order in self.orders]
+        self.in_line_at_start = [waiting] * len(self.orders)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Runs stop at a checkpoint, or else at once if Ctrl-C comes again."""
+        broken = any(process.poll() for process in self.processes)
+        try:
+            for process in self.processes:
+                process.terminate()
+            for run in self._in_line():
+                cause = f"no worker could start; see {self.orders[0].log_file}" if broken else ""
+                leave_line(self.store, run, cause)
+            for process in self.processes:
+                process.wait()
+        finally:
+            for process in self.processes:
+                process.kill()
+
+    def keep_going(self) -> bool:
+        alive = [process.poll() is None for process in self.processes]
+        left = 0 if all(alive) else len(self._in_line())
+        for index, order in enumerate(self.orders):
+            # A worker that ended with no run having left the line would only fail again.
+            if not alive[index] and 0 < left < self.in_line_at_start[index]:
+                self.processes[index], self.in_line_at_start[index] = order.start(), left
+                alive[index] = True
+        return any(alive)
+
+    def _in_line(self) -> list[Run]:
+        return [run for run in self.runs if is_in_line(run, lambda owner: owner == self.me)]

@@ -1,0 +1,154 @@
+"""A sweep as a Slurm job array over a shared store. Each job takes one GPU's share of the runs."""
+
+import os
+import re
+import shutil
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.runner.device_queue import leave_line, queue_lock
+from fscil_tui.runner.stopping import noting_signals
+from fscil_tui.store import liveness
+from fscil_tui.store.records import LIVE
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, sweep_file, sweeps_folder
+from fscil_tui.sweeps.packing import fit_together
+from fscil_tui.sweeps.queueing import put_in_line
+
+MOST_TIMEOUTS = 20
+FEWEST_MINUTES = 5  # the warning to save comes up to 150 s before the end
+
+
+def minutes_in(time: str) -> int:
+    """Of Slurm's spellings, those that cannot be misread: 1:30 is ninety seconds there."""
+    if not (found := re.fullmatch(r"(\d{1,6})|(?:(\d{1,3})-)?(\d{1,4}):(\d\d):(\d\d)", time)):
+        raise InputError(f"--time {time}: give minutes, HH:MM:SS or D-HH:MM:SS")
+    alone, days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
+    total = alone + 60 * (24 * days + hours) + minutes + (seconds > 0)
+    if total < FEWEST_MINUTES:
+        raise InputError(
+            f"--time {time}: a job needs {FEWEST_MINUTES} minutes to start and to save"
+        )
+    return total
+
+
+@dataclass(frozen=True)
+class Allocation:
+    partition: str | None
+    minutes: int
+    gpus: str  # 0, 1 or TYPE:1
+    cpus: int
+    options: Sequence[str]  # KEY=VALUE, for sbatch
+
+    def parameters(self) -> dict[str, Any]:
+        """Checked before any run is made."""
+        if find_spec("submitit") is None:
+            raise InputError("--slurm needs submitit; install it with: pip install submitit")
+        if shutil.which("sbatch") is None:
+            raise InputError("--slurm needs sbatch; run this on the cluster's login node")
+        if self.gpus.rpartition(":")[2] not in ("0", "1"):
+            raise InputError(f"--gpus {self.gpus}: a job uses one GPU; give 1, TYPE:1 or 0")
+        if not all(text.isprintable() for text in (self.partition or "", self.gpus, *self.options)):
+            raise InputError("a Slurm option must be one line of text")
+        given = (option.lstrip("-").partition("=") for option in self.options)
+        return {
+            "partition": self.partition,
+            "time": self.minutes,
+            "cpus_per_task": self.cpus,
+            "gres": f"gpu:{self.gpus}" if self.on_gpu else None,
+            "stderr_to_stdout": True,
+            "additional_parameters": {"requeue": True} | {k: v or True for k, _, v in given},
+        }
+
+    @property
+    def on_gpu(self) -> bool:
+        return not self.gpus.endswith("0")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What submitit carries to the node."""
+
+    store: str
+    sweep: str
+    runs: list[str]
+    on_gpu: bool
+
+    def __call__(self) -> None:
+        import submitit
+
+        environment = submitit.JobEnvironment()
+        os.environ[liveness.JOB_VARIABLE] = environment.job_id
+        warning = getattr(signal, f"SIG{environment.USR_SIG}")
+        store = Store(Path(self.store))
+        runs = list(map(store.run, self.runs))
+        with noting_signals(warning) as signals:
+            from fscil_tui.sweeps.lanes import Lanes
+
+            _line_up_again(store, runs, LIVE)  # an earlier try may have been killed
+            sweep = Sweep.read(sweep_file(store, self.sweep))
+            going = [run for run in runs if run.status().state in LIVE]
+            lanes = Lanes(store, sweep, "cuda:0" if self.on_gpu else "cpu", len(runs), len(runs))
+            lanes.carry(runs, lambda owner: owner.job == environment.job_id, signals)
+        if signals:
+            _line_up_again(store, going, ("stopped",))
+        if warning in signals:
+            signal.raise_signal(warning)  # now that the runs are saved, submitit requeues the job
+
+    def checkpoint(self) -> Any:
+        import submitit
+
+        return submitit.helpers.DelayedSubmission(self)
+
+
+def submit(
+    store: Store, sweep: Sweep, runs: list[Run], allocation: Allocation, per_gpu: int | None
+) -> str:
+    """Returns the array's job id."""
+    import submitit
+
+    packs = _packs(runs, per_gpu if allocation.on_gpu else 1)
+    jobs = [
+        Job(str(store.path), sweep.name, [run.name for run in pack], allocation.on_gpu)
+        for pack in packs
+    ]
+    executor = submitit.SlurmExecutor(sweeps_folder(store) / "slurm", MOST_TIMEOUTS)
+    executor.update_parameters(job_name=sweep.name, **allocation.parameters())
+    try:
+        with queue_lock(store):  # a job that starts at once waits here until its runs name it
+            submitted = executor.submit_array(jobs)
+            for job, pack in zip(submitted, packs, strict=True):
+                for run in pack:
+                    put_in_line(run, liveness.owner_of().model_copy(update={"job": job.job_id}))
+    except submitit.core.utils.FailedJobError as error:
+        for run in runs:
+            leave_line(store, run, "Slurm refused its job")
+        raise InputError(f"Slurm refused the jobs: {error}") from None
+    return submitted[0].job_id.partition("_")[0]
+
+
+def _line_up_again(store: Store, runs: list[Run], states: Sequence[str]) -> None:
+    me = liveness.owner_of()
+    with queue_lock(store):
+        for run in runs:
+            status = run.status()
+            if status.state in states and status.owner and status.owner.job == me.job:
+                put_in_line(run, me)
+
+
+def _packs(runs: list[Run], per_gpu: int | None) -> list[list[Run]]:
+    packs: list[dict[Run, Recipe]] = []
+    for run in runs:
+        recipe = load_recipe(run.recipe_file)
+        if not packs or not fit_together([*packs[-1].values(), recipe], per_gpu):
+            packs.append({})
+        packs[-1][run] = recipe
+    return list(map(list, packs))

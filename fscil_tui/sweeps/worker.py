@@ -1,0 +1,34 @@
+"""A sweep's background processes: python -m fscil_tui.sweeps.worker ORDER_AS_JSON"""
+
+import sys
+import time
+from pathlib import Path
+
+from fscil_tui.runner.device_queue import queue_lock
+from fscil_tui.runner.stopping import Signals, noting_signals
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, sweep_file
+from fscil_tui.sweeps.following import POLL_SECONDS
+from fscil_tui.sweeps.local import Order, Workers
+
+
+def work(order: Order, signals: Signals) -> None:
+    store = Store(Path(order.store))
+    sweep = Sweep.read(sweep_file(store, order.sweep))
+    runs = list(map(store.run, sweep.run_names))
+    if order.keeper is None:
+        with queue_lock(store):
+            pass  # by now the runs are in line in this process's name
+        with Workers(store, sweep, runs, order.devices, order.per_gpu) as workers:
+            while not signals and workers.keep_going():
+                time.sleep(POLL_SECONDS)
+    else:
+        from fscil_tui.sweeps.lanes import Lanes
+
+        lanes = Lanes(store, sweep, order.devices[0], order.per_gpu, order.most)
+        lanes.carry(runs, lambda owner: owner == order.keeper, signals)
+
+
+if __name__ == "__main__":
+    with noting_signals() as received:
+        work(Order.model_validate_json(sys.argv[1]), received)

@@ -1,0 +1,101 @@
+"""The miniImageNet and CUB readers on the real lists, with stand-ins for the pixels."""
+
+import hashlib
+import io
+import shutil
+import tarfile
+
+import numpy as np
+import pytest
+
+from fscil_tui.data import catalog, cub200, mini_imagenet, session_lists
+from fscil_tui.data.archives import find_unpacked
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.packing import Pack
+from fscil_tui.errors import InputError
+from tests.support.helpers import SHARED
+
+needs_lists = pytest.mark.skipif(not (SHARED / "data").exists(), reason="the real lists are absent")
+
+
+@pytest.fixture
+def folders(store, tmp_path, monkeypatch):
+    def blank(name, files, resolution, folders):
+        return Pack(np.zeros((len(files), 1, 1, 3), np.uint8), np.ones((len(files), 2)), "")
+
+    monkeypatch.setattr(catalog, "packed", blank)
+    (tmp_path / "data").mkdir()
+    if (SHARED / "data").exists():
+        copy(SHARED / "data/index_list", tmp_path / "data/index_list")
+    return DataFolders(store.data_folder, tmp_path / "data")
+
+
+def copy(source, target):
+    for file in source.rglob("*.*"):
+        (target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target / file.relative_to(source))
+
+
+@needs_lists
+def test_the_pinned_digests_are_the_real_lists():
+    for dataset, pins in session_lists.PINS.items():
+        files = (SHARED / "data/index_list" / dataset).iterdir()
+        assert {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in files} == pins["files"]
+
+
+@needs_lists
+def test_cub_from_its_archive(folders, tmp_path):
+    root = tmp_path / "CUB_200_2011"
+    copy(SHARED / "data/cub200-lists", root)
+    paths = [line.split()[1] for line in (root / "images.txt").read_text().splitlines()]
+    with tarfile.open(folders.user / "CUB_200_2011.tgz", "w:gz", compresslevel=1) as tar:
+        tar.add(root, root.name)
+        for path in paths:
+            tar.addfile(tarfile.TarInfo(f"{root.name}/images/{path}"))
+    source = cub200.Cub200(name="cub200")
+    benchmark = source.load(folders)
+    assert np.bincount(benchmark.train_sessions + 1).tolist() == [2494, 3000, *[50] * 10]
+    assert (len(benchmark.test_labels), benchmark.standard_shots) == (5794, True)
+    shot = benchmark.train_names.index("White_Pelican_0081_96148.jpg")
+    assert benchmark.class_names[benchmark.train_labels[shot]] == "White_Pelican"
+
+    source.keep_copy(folders)
+    next(folders.store.rglob("White_Pelican_0081_96148.jpg")).unlink()
+    with pytest.raises(InputError, match=r"lacks 1 of the 9,294 images.*White_Pelican_0081"):
+        source.load(DataFolders(folders.store))
+
+
+@needs_lists
+def test_mini_imagenet_and_its_common_mistakes(folders, monkeypatch):
+    source = mini_imagenet.MiniImageNet(name="mini_imagenet")
+    with pytest.raises(InputError, match="cannot be downloaded"):
+        source.load(folders)
+    root, lists = folders.user / "MINI-ImageNet", folders.user / "index_list/mini_imagenet"
+    (root / "split").mkdir(parents=True)
+    with pytest.raises(InputError, match="lacks 40,200 of the 40,200 images"):
+        source.load(folders)
+
+    text = "".join(file.read_text() for file in [*lists.glob("*.txt"), lists / "test.csv"])
+    needed = [root / line.split(",")[0].rpartition("/")[2] for line in text.splitlines()]
+    monkeypatch.setattr(mini_imagenet, "image_files", lambda root: needed)
+    clean = source.load(folders)
+    assert np.bincount(clean.train_sessions).tolist() == [30_000, *[25] * 8]
+    assert (len(clean.test_labels), clean.standard_shots) == (10_000, True)
+
+    rows = (lists / "train.csv").read_text().splitlines()
+    (lists / "train.csv").unlink()
+    (lists / "test.csv").rename(root / "split/test.csv")
+    spreadsheet = ['"{1}";"{0}"'.format(*row.split(",")) for row in rows]
+    (root / "split/train.csv").write_text("\r\n".join([*spreadsheet, ";"]), "utf-8-sig")
+    assert source.load(folders).fingerprints() == clean.fingerprints()
+    (root / "split/train.csv").write_text("\n".join(rows[: 1 + 64 * 500]))
+    with pytest.raises(InputError, match=r"wrong CSVs: train\.csv names 64 classes"):
+        source.load(folders)
+
+
+def test_an_archive_cannot_write_outside_its_folder(folders, tmp_path):
+    with tarfile.open(folders.user / "x.tar", "w") as tar:
+        tar.addfile(tarfile.TarInfo("../../../../escaped"), io.BytesIO())
+    with pytest.raises(InputError, match="cannot be unpacked"):
+        find_unpacked(("x",), folders)
+    assert not list(tmp_path.rglob("escaped"))

@@ -1,0 +1,125 @@
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fscil_tui import api
+from fscil_tui.store import npz_file
+from fscil_tui.store.exchange import REQUIRED
+from tests.support.helpers import Payload, blob_features, blob_run
+
+METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "novel_only_accuracy")
+
+
+def plain(**changes):
+    features = blob_features(noise=1.5)
+    arrays = {key: getattr(features, key) for key in REQUIRED}
+    arrays |= {key: change(arrays.get(key)) for key, change in changes.items()}
+    return {key: array for key, array in arrays.items() if array is not None}
+
+
+@pytest.mark.parametrize("name", ["clom", "ctrl"])
+def test_a_round_trip_gives_the_same_figures_and_draws(fscil, trained, name):
+    assert fscil("features", "export", name, "out/x.npz").code == 0
+    found = fscil("features", "import", "out/x.npz", "--name", "back", "--json").json()
+    expected = fscil("show", name, "--json").json()
+    assert [found[key] for key in METRICS] == [expected[key] for key in METRICS]
+    assert found["marks"][0] == "imported features"
+    ours, theirs = (api.evaluate(run, "incremental.name=teen", draws=3) for run in (name, "back"))
+    assert ours["draws"] == theirs["draws"]
+    assert [fscil(*words, "back").code for words in (["show"], ["analyze"], ["compare"])] == [0] * 3
+    assert "add --force" in fscil("features", "export", name, "out/x.npz").err
+    assert fscil("features", "export", "back", "out/x.npz", "--force").code == 0
+
+
+NAMES = np.array(["zebra", "yak", "Éland", "b", "a", "[c]", "10", "9"])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda labels: labels,
+        lambda labels: 100 - 7 * labels,
+        lambda labels: labels.astype("f4")[:, None],
+        lambda labels: labels.astype("u1"),
+        lambda labels: NAMES[labels],
+        lambda labels: np.char.encode(NAMES[labels], "utf-8"),
+    ],
+)
+def test_labels_as_people_save_them(fscil, store, form):
+    arrays = plain(
+        train_labels=form,
+        test_labels=form,
+        train_features=lambda rows: np.asfortranarray(rows, ">f8"),
+        test_features=lambda rows: rows[:, :, None, None],
+    )
+    np.savez_compressed("my features.npz", **arrays)
+    found = fscil("features", "import", "my features.npz", "--name", "mine", "--json").json()
+    assert found["accuracy"] == blob_run(store, "clean").result(1).accuracy
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"train_sessions": lambda _: None}, "lacks train_sessions"),
+        ({"test_features": lambda rows: rows[:, 1:]}, "has 11"),
+        ({"test_features": lambda rows: rows.ravel()}, "a row for each sample"),
+        ({"test_features": lambda rows: np.where(rows > 3, np.nan, rows)}, "NaN"),
+        ({"test_features": lambda rows: rows.astype(str)}, "real numbers"),
+        ({"train_labels": lambda labels: labels[1:]}, "160 values"),
+        ({"train_labels": lambda labels: labels / 2}, "whole numbers"),
+        ({"train_labels": lambda labels: NAMES[labels]}, "both be names"),
+        ({"test_labels": lambda labels: labels + 1}, "class 8, which train_labels lacks"),
+        ({"test_labels": lambda labels: labels.clip(max=6)}, "no sample of class 7"),
+        ({"train_sessions": lambda sessions: sessions + 1}, "class 4 in sessions 0 and 2"),
+        ({"train_sessions": lambda sessions: sessions.clip(max=0)}, "it holds -1, 0"),
+        ({"train_sessions": lambda s: np.where(s == 2, -1, s)}, "class 6 in no session"),
+        ({"class_names": lambda _: ["one"]}, "has 1 names"),
+        ({"part_names": lambda _: ["f", "g"], "part_widths": lambda _: [4, 4]}, "sum to 12"),
+        ({"dataset": lambda _: "cifar100"}, "has 60 base classes"),
+        ({"pretrained": lambda _: "no"}, "one bool"),
+        ({"incremental": lambda _: "{name: ctrl}"}, "needs the head"),
+        (
+            {"incremental": lambda _: "{name: ctrl}", "method": lambda _: "ctrl"},
+            "cannot use the head",
+        ),
+    ],
+)
+def test_wrong_arrays_are_refused_and_leave_no_run(fscil, store, changes, cause):
+    np.savez("x.npz", **plain(**changes))
+    outcome = fscil("features", "import", "x.npz", "--name", "mine")
+    assert (outcome.code, store.names()) == (2, [])
+    assert cause in outcome.err
+
+
+def test_wrong_files_are_refused_and_run_no_code(fscil, monkeypatch):
+    def refusal(name):
+        outcome = fscil("features", "import", name, "--name", "mine")
+        assert outcome.code == 2
+        return outcome.err
+
+    np.savez("pickled.npz", **plain(train_labels=lambda _: np.array([Payload()])))
+    assert "pickled Python objects" in refusal("pickled.npz")
+    assert not Path("made").exists()
+    np.savez("good.npz", **plain())
+    Path("cut.npz").write_bytes(Path("good.npz").read_bytes()[:-300])
+    np.save("one.npy", np.zeros(3))
+    assert all("not a whole .npz" in refusal(name) for name in ("cut.npz", "one.npy"))
+    assert "No such file" in refusal("absent.npz")
+    with zipfile.ZipFile("other.npz", "w") as archive:
+        archive.writestr("data.pkl", "as torch.save writes")
+    assert "it holds data.pkl" in refusal("other.npz")
+    monkeypatch.setattr(npz_file, "MAX_BYTES", 1000)
+    assert "more than the limit" in refusal("good.npz")
+
+
+def test_the_api_matches_the_commands(fscil, store):
+    scored = api.score(plain(), "incremental.name=whitened", draws=4, shot=2)
+    assert not store.path.exists()
+    api.import_features(plain(), "incremental.name=whitened", name="mine", backbone="Net")
+    expected = fscil("eval", "mine", "--draws", 4, "--shot", 2, "--json").json()
+    assert {"run": "mine", "result": 2} | scored == expected
+    assert np.array_equal(api.export_features("mine")["test_features"], plain()["test_features"])
+    with pytest.raises(api.InputError, match="exists"):
+        api.import_features(plain(), name="mine")

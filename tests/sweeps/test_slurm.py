@@ -1,0 +1,79 @@
+import os
+import time
+
+import pytest
+
+from fscil_tui.store import liveness
+from fscil_tui.store.records import Owner, Status
+from fscil_tui.sweeps.slurm import Allocation, minutes_in
+from tests.support import slurm_cluster
+from tests.support.helpers import TINY, invented_run, wait_for
+from tests.support.slurm_cluster import slurm
+
+ON_SLURM = ["--slurm", "--gpus", 0, "--cpus", 1]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if not slurm_cluster.can_start():
+        pytest.skip("needs root, and Debian's slurmctld, slurmd, slurm-client and munge")
+    with pytest.MonkeyPatch.context() as monkeypatch, slurm_cluster.cluster(monkeypatch):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def fresh_queue(monkeypatch):
+    monkeypatch.setattr(liveness, "QUEUE_SECONDS", 0.05)
+
+
+def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    keys = [word.replace("epochs=2", "epochs=60") for word in TINY]
+    words = ["sweep", "digits/clom", *keys, "--seeds", 2, *ON_SLURM, "--json"]
+    run, cancelled = map(store.run, fscil(*words, "--detach").json()["cells"][0]["runs"])
+    job = run.status().owner.job
+    assert "0 to do" in fscil(*words, "--detach").err
+    assert cancelled.status().state == "queued"
+    slurm("scancel", cancelled.status().owner.job)
+    wait_for(lambda: cancelled.status().state == "died")
+    assert "Slurm" in cancelled.status().message
+
+    pre_empt = ["sbatch", "--partition=urgent", "--output=/dev/null", "--wrap=true"]
+    warn_of_the_limit = ["scancel", "--signal=USR2", job]
+    for starts, interruption in enumerate((pre_empt, warn_of_the_limit), 1):
+        wait_for(
+            lambda n=starts: (
+                run.log_file.exists() and run.log_file.read_text().count("training on") == n
+            )
+        )
+        slurm(*interruption)
+        wait_for(lambda n=starts: run.log_file.read_text().count("stopped") == n)
+    wait_for(lambda: run.status().state == "done")
+    assert run.log_file.read_text().count("from step") == 2
+    assert run.status().owner.job == job
+
+    assert fscil(*words).json()["cells"][0]["finished"] == 2
+
+
+def test_slurms_refusal_is_passed_on(cluster, fscil, store):
+    refused = fscil("sweep", "digits/clom", *ON_SLURM, "--partition", "nowhere")
+    assert refused.code == 2
+    assert "invalid partition" in refused.err.lower()
+    assert store.runs()[0].status().state == "stopped"
+
+
+def test_options_reach_sbatch(cluster):
+    found = Allocation("gpu", 90, "a100:1", 4, ["account=lab", "--exclusive"]).parameters()
+    assert (found["partition"], found["time"], found["gres"]) == ("gpu", 90, "gpu:a100:1")
+    assert found["additional_parameters"] == {"requeue": True, "account": "lab", "exclusive": True}
+    assert list(map(minutes_in, ["90", "2:00:00", "1-00:10:30"])) == [90, 120, 1451]
+
+
+@pytest.mark.parametrize(("silent", "state"), [(30, "running"), (300, "died")])
+def test_without_slurm_a_heartbeat_tells_of_other_hosts(store, monkeypatch, silent, state):
+    monkeypatch.setenv("PATH", "")
+    run = invented_run(store, "far")
+    owner = Owner(host="node17", pid=1, started=0, job="12_3")
+    Status(state="running", owner=owner).write(run.status_file)
+    os.utime(run.status_file, (time.time() - silent,) * 2)
+    assert run.status().state == state

@@ -33,6 +33,10 @@ class Backbone(Component):
         """The channel means and standard deviations that it expects, if not the data set's."""
         return None
 
+    def resolved_weights(self) -> str | None:
+        """For the provenance: the full name that a short name of its weights stands for today."""
+        return None
+
     def without_starting_weights(self) -> Self:
         """The same network with no weights to fetch, for when a checkpoint will fill it."""
         return self

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Backbone", "Colour", "ResNet12", "ResNet18", "ResNet20"]
 
+WEIGHT_FILE_ENDINGS = (".pth", ".pt", ".bin", ".safetensors", ".tar", ".ckpt")
+
 
 class ResNet20(Backbone):
     @property
@@ -47,7 +49,7 @@ class ResNet18(Backbone):
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
-        return key == "weights" and value.endswith((".pth", ".pt", ".bin", ".safetensors"))
+        return key == "weights" and value.lower().endswith(WEIGHT_FILE_ENDINGS)
 
     @property
     def pretrained(self) -> bool:

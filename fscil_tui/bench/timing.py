@@ -21,7 +21,7 @@ from fscil_tui.runner.extraction import extract_features
 from fscil_tui.training import device
 from fscil_tui.training.acceleration import FastStep, capture
 from fscil_tui.training.loop import Trainer
-from fscil_tui.training.model import Model
+from fscil_tui.training.model import DataFacts, Model
 
 WARM_UP_STEPS = 3
 SAMPLED_IMAGES = {"cpu": 512, "mps": 2048, "cuda": 16384}
@@ -35,7 +35,7 @@ def measure(trial: Trial) -> Timing:
     with device.explaining_exhaustion(name):
         hardware = plain if trial.plain else device.set_up(name, recipe.runtime)
         timing = (_plain if trial.plain else _tuned)(
-            Model(recipe, benchmark, hardware), benchmark, trial
+            Model(recipe, DataFacts.of(benchmark), hardware), benchmark, trial
         )
     timing.hardware = hardware.describe() | {"torch": torch.__version__}
     if hardware.device.type == "cuda":

@@ -27,6 +27,13 @@ class Outcome(NamedTuple):
     scores: Tensor  # N x base classes, for the training accuracy
 
 
+class Published(NamedTuple):
+    """A tensor's name in the checkpoints of a method's authors, and how to turn it into ours."""
+
+    name: str
+    convert: Callable[[Tensor], Tensor] | None = None
+
+
 class Head(nn.Module, ABC):
     """Runs in float32, inside a CUDA graph: fixed shapes, and no reading of tensor values."""
 
@@ -47,6 +54,10 @@ class Head(nn.Module, ABC):
     def undecayed(self) -> list[nn.Parameter]:
         """Parameters that weight decay leaves alone."""
         return []
+
+    def published_tensors(self) -> dict[str, Published]:
+        """For `--checkpoint`: where the authors' files keep each of this head's tensors."""
+        return {}
 
 
 def cosines(rows: Tensor, others: Tensor) -> Tensor:

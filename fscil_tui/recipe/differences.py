@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import PurePath
 from typing import Any
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.methods import METHODS
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
-from fscil_tui.recipe.schema import REGISTRIES, Recipe
+from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
 from fscil_tui.recipe.yaml_text import dump_inline
 
 ABSENT = "-"
@@ -63,9 +64,17 @@ def _marks(recipe: Recipe, usual_recipe: Recipe) -> list[str]:
         if key == "train.epochs":
             more_or_fewer = "fewer" if int(value) < int(usual) else "more"
             marks.append(f"{more_or_fewer} epochs ({value} of {usual})")
+        elif key == "checkpoint":
+            marks.append(_checkpoint_mark(ours[key]))
         elif key != "seed" and not key.startswith("runtime."):
             marks.append(f"{key}={value}")
     return marks
+
+
+def _checkpoint_mark(checkpoint: str) -> str:
+    if checkpoint == REFERENCE:
+        return "reference weights, not trained here"
+    return f"weights from {PurePath(checkpoint).name}, not trained here"
 
 
 def _defaults(component: Any) -> Tree:

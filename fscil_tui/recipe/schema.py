@@ -20,6 +20,8 @@ from fscil_tui.methods import METHODS, Method
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
+REFERENCE = "reference"  # as a checkpoint: the weights of our own full run
+
 
 class Mixing(Settings):
     """Mixup or CutMix: applied to a batch with `probability`, at a Beta(alpha, alpha) ratio."""
@@ -97,6 +99,7 @@ class Runtime(Settings):
 class Recipe(Settings):
     description: str = ""
     seed: int = Field(default=0, ge=0, lt=2**32)
+    checkpoint: str | None = Field(default=None, min_length=1)
     data: SerializeAsAny[DataSource]
     transform: Transform = Transform()
     backbone: SerializeAsAny[Backbone]
@@ -112,6 +115,11 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.incremental.check_method(self.method.name, self.part_names())
+        if self.checkpoint and not self.method.trains:
+            raise ValueError(
+                f"a checkpoint replaces base training, and method.name={self.method.name} has "
+                "none; give the weights as backbone.weights"
+            )
         if len(set(self.part_names())) < len(self.part_names()):
             raise ValueError("features.layers repeats the name of a part")
         if self.incremental.needs_method and (self.transform.turns > 1 or self.features.layers):
@@ -127,7 +135,7 @@ class Recipe(Settings):
         return self
 
 
-SECTIONS = set(Recipe.model_fields) - {"description", "seed"}
+SECTIONS = set(Recipe.model_fields) - {"description", "seed", "checkpoint"}
 REGISTRIES: dict[str, Registry[Any]] = {
     "data": DATA_SOURCES,
     "backbone": BACKBONES,

@@ -11,7 +11,7 @@ from fscil_tui.components import Component, suggest
 from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.layers import Layer, Tree, layer_of, merge
-from fscil_tui.recipe.schema import REGISTRIES, Recipe
+from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
 
 Problem = tuple[str, str]
 
@@ -21,6 +21,8 @@ def validate(layers: Sequence[Layer]) -> Recipe:
     problems: list[Problem] = []
     for section in REGISTRIES:
         values[section] = _build_component(section, values.get(section), layers, problems)
+    if isinstance(checkpoint := values.get("checkpoint"), str) and checkpoint != REFERENCE:
+        values["checkpoint"] = _absolute(checkpoint, layer_of("checkpoint", layers))
     try:
         recipe = Recipe.model_validate(_with_nested_defaults(Recipe, values))
     except ValidationError as error:

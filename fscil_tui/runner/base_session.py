@@ -7,6 +7,8 @@ from dataclasses import asdict
 from fscil_tui.classifiers.class_mean import ClassMean
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.recipe.reference_weights import checkpoint_path
+from fscil_tui.recipe.schema import REFERENCE
 from fscil_tui.runner import provenance
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.runner.recorder import Recorder
@@ -15,7 +17,8 @@ from fscil_tui.store.features import write_features
 from fscil_tui.store.records import BestEpoch
 from fscil_tui.store.run import Run
 from fscil_tui.training import health
-from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
+from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint, weights_of
+from fscil_tui.training.given_weights import take_weights
 from fscil_tui.training.loop import Report, Trainer
 from fscil_tui.training.model import Model
 
@@ -33,14 +36,35 @@ class BaseSession:
 
     def steps(self) -> Iterator[None]:
         """Does it all, pausing after each training step."""
-        provenance.record_provenance(self.run, self.model, self.benchmark)
-        if self.recipe.method.trains:
-            yield from self._train(Trainer(self.model, self.benchmark))
+        if note := getattr(self.model.backbone, "loading_note", ""):
+            self.recorder.phase("weights", note)
+        if self.recipe.checkpoint:
+            self._take_given_weights()
+        else:
+            provenance.record_provenance(self.run, self.model, self.benchmark)
+            if self.recipe.method.trains:
+                yield from self._train(Trainer(self.model, self.benchmark))
         self._cache_features()
+
+    def _take_given_weights(self) -> None:
+        """The run keeps a copy, so the file is read only once."""
+        kept, weights = self.run.checkpoint_file, weights_of(self.model)
+        if kept.exists():
+            load_checkpoint(kept, self.model, weights, self.recorder.warn)
+        elif path := checkpoint_path(self.recipe):
+            self.recorder.phase("weights", f"taking the weights of {path.name}")
+            unused = take_weights(self.model, path)
+            if unused and self.recipe.checkpoint != REFERENCE:
+                self.recorder.phase("weights", unused)
+        provenance.record_provenance(self.run, self.model, self.benchmark)
+        if not kept.exists():
+            save_checkpoint(kept, weights, 0)
 
     def _train(self, trainer: Trainer) -> Iterator[None]:
         if self.run.checkpoint_file.exists():
-            trainer.position = load_checkpoint(self.run.checkpoint_file, trainer.step)
+            trainer.position = load_checkpoint(
+                self.run.checkpoint_file, self.model, trainer.step.state(), self.recorder.warn
+            )
         if trainer.position and trainer.position % trainer.steps_per_epoch == 0:
             self._track_best_epoch(trainer)  # it may have stopped just before that
         if trainer.position == trainer.total_steps:
@@ -63,7 +87,7 @@ class BaseSession:
                 stopping, last = bool(self.stop), report.step == trainer.total_steps
                 due = time.monotonic() - saved >= self.recipe.runtime.checkpoint_seconds
                 if stopping or last or due:
-                    save_checkpoint(self.run.checkpoint_file, trainer.step, report.step)
+                    save_checkpoint(self.run.checkpoint_file, trainer.step.state(), report.step)
                     saved = time.monotonic()
                 if stopping:
                     raise Stopped

@@ -91,7 +91,7 @@ def _make_features(
     recorder.phase("starting", "loading torch")
     from fscil_tui.runner.base_session import BaseSession
     from fscil_tui.training import device
-    from fscil_tui.training.model import Model
+    from fscil_tui.training.model import DataFacts, Model
 
     info, recipe = run.info(), load_recipe(run.recipe_file)
     candidates = device.candidate_devices(request or info.device)
@@ -107,7 +107,7 @@ def _make_features(
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     with device.explaining_exhaustion(name):
-        model = Model(recipe, benchmark, device.set_up(name, recipe.runtime))
+        model = Model(recipe, DataFacts.of(benchmark), device.set_up(name, recipe.runtime))
         yield from BaseSession(run, model, benchmark, recorder, stop).steps()
 
 

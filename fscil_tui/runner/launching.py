@@ -11,6 +11,7 @@ from pathlib import Path
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe, recipe_text
+from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.runner.device_queue import leave_line
 from fscil_tui.store import liveness
 from fscil_tui.store.records import LIVE, RunInfo
@@ -36,6 +37,7 @@ def check_device_name(device: str) -> None:
 
 def create_run(store: Store, launch: Launch) -> Run:
     recipe = load_recipe(launch.recipe, launch.overrides)
+    checkpoint_path(recipe)  # refused before there is a run
     check_device_name(launch.device)
     info = RunInfo(
         created=time.time(),

@@ -1,8 +1,11 @@
 """A backbone with its method's head."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import nn
 
+from fscil_tui.backbones.interface import Colour
 from fscil_tui.components import suggest
 from fscil_tui.data.benchmark import Benchmark, fingerprint
 from fscil_tui.errors import InputError
@@ -12,25 +15,53 @@ from fscil_tui.training.augment import Augmenter
 from fscil_tui.training.device import Hardware
 
 
+@dataclass(frozen=True)
+class DataFacts:
+    """All that building a model needs of a data set, so that it can be built without one."""
+
+    base_classes: int
+    classes: int
+    mean: Colour
+    deviation: Colour
+
+    @classmethod
+    def of(cls, benchmark: Benchmark) -> "DataFacts":
+        classes = len(benchmark.class_names)
+        return cls(benchmark.base_classes, classes, benchmark.mean, benchmark.deviation)
+
+
 class Model(nn.Module):
-    def __init__(self, recipe: Recipe, benchmark: Benchmark, hardware: Hardware) -> None:
+    def __init__(
+        self, recipe: Recipe, data: DataFacts, hardware: Hardware, *, to_be_filled: bool = False
+    ) -> None:
+        """A model that a checkpoint will fill does not fetch its backbone's starting weights."""
         super().__init__()
         self.recipe, self.hardware = recipe, hardware
+        backbone = recipe.backbone
+        if to_be_filled or recipe.checkpoint:
+            backbone = backbone.without_starting_weights()
         # Built on the CPU, so that a seed gives the same start on every device.
         torch.manual_seed(recipe.seed)
-        self.backbone, self.feature_width = recipe.backbone.build()
+        self.backbone, self.feature_width = backbone.build()
         _check_layers(recipe.features.layers, self.backbone)
-        base = benchmark.base_classes
-        virtual = base * (recipe.transform.turns - 1)
-        self.task = Task(self.feature_width, base + virtual, len(benchmark.class_names) + virtual)
+        rotated = data.base_classes * (recipe.transform.turns - 1)
+        self.task = Task(self.feature_width, data.base_classes + rotated, data.classes + rotated)
         self.head = recipe.method.build(self.task)
-        colours = recipe.backbone.normalisation() or (benchmark.mean, benchmark.deviation)
-        self.augmenter = Augmenter(recipe.transform, *colours, base)
+        colours = backbone.normalisation() or (data.mean, data.deviation)
+        self.augmenter = Augmenter(recipe.transform, *colours, data.base_classes)
         for module in self.modules():
             if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.momentum is not None:
                 module.num_batches_tracked = None  # nothing reads it, and it costs a kernel a step
-        self.starting_fingerprint = fingerprint(*(t.numpy() for t in self.state_dict().values()))
+        self.starting_fingerprint = weights_fingerprint(self)
+        # Of the weights that came from a file or a hub. Unlike the above, no seed changes it.
+        self.loaded_fingerprint = (
+            weights_fingerprint(self.backbone) if backbone.pretrained else None
+        )
         self.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def weights_fingerprint(module: nn.Module) -> str:
+    return fingerprint(*(tensor.cpu().numpy() for tensor in module.state_dict().values()))
 
 
 def _check_layers(wanted: list[str], backbone: nn.Module) -> None:

@@ -56,8 +56,8 @@ def test_wrong_weights_are_refused_and_run_no_code(tmp_path):
         build(path)
     for content, cause in [
         ({"x": Payload()}, "more than tensors"),
-        ({"conv1.weight": torch.zeros(3)}, "has no conv1.weight"),
-        (torchvision.models.resnet34().state_dict(), "more than two blocks"),
+        ({"conv1.weight": torch.zeros(3)}, r"conv1.weight has the shape \[3\]"),
+        (torchvision.models.resnet34().state_dict(), "deeper network.*layer1.2.conv1"),
     ]:
         torch.save(content, path)
         with pytest.raises(InputError, match=cause):

@@ -4,7 +4,7 @@ from fscil_tui.data.folders import DataFolders
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.training import device
 from fscil_tui.training.loop import Trainer
-from fscil_tui.training.model import Model
+from fscil_tui.training.model import DataFacts, Model
 
 SMALL = ["data.base_images=12", "train.batch_size=32", "train.epochs=2"]
 
@@ -12,7 +12,8 @@ SMALL = ["data.base_images=12", "train.batch_size=32", "train.epochs=2"]
 def make_trainer(*overrides, recipe="digits/clom", on="cpu", small=SMALL):
     recipe = load_recipe(recipe, [*small, *overrides])
     benchmark = recipe.data.load(DataFolders(None))
-    return Trainer(Model(recipe, benchmark, device.set_up(on, recipe.runtime)), benchmark)
+    model = Model(recipe, DataFacts.of(benchmark), device.set_up(on, recipe.runtime))
+    return Trainer(model, benchmark)
 
 
 def train(trainer, run_step=None):

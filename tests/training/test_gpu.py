@@ -57,8 +57,8 @@ def test_in_deterministic_mode_a_resumed_run_is_exact(compiled, tmp_path):
     run_step = broken.accelerated(pytest.fail)
     list(broken.epoch(run_step))
     next(broken.epoch(run_step))
-    save_checkpoint(tmp_path / "checkpoint", broken.step, broken.position)
-    resumed.position = load_checkpoint(tmp_path / "checkpoint", resumed.step)
+    save_checkpoint(tmp_path / "checkpoint", broken.step.state(), broken.position)
+    resumed.position = load_checkpoint(tmp_path / "checkpoint", resumed.model, resumed.step.state())
     train(resumed)
     torch.testing.assert_close(resumed.step.state(), unbroken.step.state(), atol=0, rtol=0)
 

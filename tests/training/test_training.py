@@ -65,8 +65,8 @@ def test_resuming_inside_an_epoch_is_exact(recipe, tmp_path, monkeypatch):
     run_step = broken.accelerated(pytest.fail)
     list(broken.epoch(run_step))
     next(broken.epoch(run_step))
-    save_checkpoint(tmp_path / "checkpoint", broken.step, broken.position)
-    resumed.position = load_checkpoint(tmp_path / "checkpoint", resumed.step)
+    save_checkpoint(tmp_path / "checkpoint", broken.step.state(), broken.position)
+    resumed.position = load_checkpoint(tmp_path / "checkpoint", resumed.model, resumed.step.state())
     assert [report.losses for report in train(resumed)] == losses[4:]
     torch.testing.assert_close(resumed.step.state(), unbroken.step.state(), atol=0, rtol=0)
 

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from fscil_tui.methods.clom import Clom, Margin
 from fscil_tui.methods.face_losses import CLASSIFIER_FOR
-from fscil_tui.methods.head import Head, Outcome, Targets
+from fscil_tui.methods.head import Head, Outcome, Published, Targets
 from fscil_tui.methods.margins import MarginClassifier
 from fscil_tui.methods.settings import Task
 
@@ -41,3 +41,8 @@ class ClomHead(Head):
 
     def parts(self, features: Tensor) -> list[Tensor]:
         return [features, self.projection(features)]
+
+    def published_tensors(self) -> dict[str, Published]:
+        norm = ("weight", "bias", "running_mean", "running_var")
+        names = {f"projection.1.{each}": Published(f"in_domain_bn.{each}") for each in norm}
+        return names | {"projection.0.weight": Published("in_domain_w", Tensor.t)}

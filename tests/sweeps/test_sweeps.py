@@ -8,20 +8,15 @@ import psutil
 import pytest
 from safetensors.numpy import load_file
 
-from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.sweeps.lanes import Lanes
 from fscil_tui.sweeps.packing import fit_together
-from fscil_tui.sweeps.planning import plan_sweep
 from fscil_tui.sweeps.queueing import enlist
 from tests.support.helpers import FSCIL, TINY, wait_for
-
-
-def planned(store, *words, recipes=("digits/clom",), seeds=1, name=None):
-    return plan_sweep(recipes, words, seeds, name, DataFolders(store.data_folder))
+from tests.support.sweeps import planned
 
 
 def test_a_sweep_shares_trainings_outlives_a_failure_and_continues(fscil, store):

@@ -16,6 +16,15 @@ def pretrained_model(source: str, classes: int | None = None) -> nn.Module:
     return timm.create_model(source, pretrained=True, num_classes=classes)
 
 
+def tagged_name(name: str) -> str | None:
+    """What timm loads for a name today, such as resnet18.a1_in1k for resnet18."""
+    name = timm.models.get_deprecated_models().get(name) or name
+    settings = timm.models.get_pretrained_cfg(name)
+    if settings is None or not settings.tag:
+        return None
+    return f"{name.partition('.')[0]}.{settings.tag}"
+
+
 class TimmFeatures(Wrapper):
     def __init__(self, source: str) -> None:
         network = pretrained_model(source, classes=0)

@@ -20,7 +20,10 @@ class HubBackbone(Backbone):
     library: ClassVar[str]
     example: ClassVar[str]
 
-    weights: str = Field(min_length=1)
+    weights: str = Field(
+        min_length=1,
+        description="The model's name, or a folder that holds it, starting with ., / or ~.",
+    )
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
@@ -70,6 +73,12 @@ class Timm(HubBackbone):
             from fscil_tui.backbones.from_timm import timm_colours
 
             return timm_colours(self._source)
+
+    def resolved_weights(self) -> str | None:
+        with self.loading():
+            from fscil_tui.backbones.from_timm import tagged_name
+
+            return tagged_name(self._source)
 
     def build(self) -> tuple["nn.Module", int]:
         with self.loading():

@@ -1,11 +1,13 @@
 """The recipe keys of the three ResNets."""
 
 from pathlib import PurePath
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
+from fscil_tui.backbones.hub import Timm
 from fscil_tui.backbones.interface import Backbone, Colour
+from fscil_tui.memory import require_memory
 
 if TYPE_CHECKING:
     from torch import nn
@@ -14,8 +16,12 @@ __all__ = ["Backbone", "Colour", "ResNet12", "ResNet18", "ResNet20"]
 
 WEIGHT_FILE_ENDINGS = (".pth", ".pt", ".bin", ".safetensors", ".tar", ".ckpt")
 
+Channels = Annotated[int, Field(gt=0, le=100_000)]
+
 
 class ResNet20(Backbone):
+    """Three stages of three residual blocks, with 16, 32 and 64 channels."""
+
     @property
     def title(self) -> str:
         return "ResNet-20"
@@ -28,9 +34,16 @@ class ResNet20(Backbone):
 
 
 class ResNet12(Backbone):
+    """Four residual blocks of three convolutions, each ending in max-pooling."""
+
     smallest_image: ClassVar[int] = 16
 
-    widths: list[PositiveInt] = Field(default=[64, 160, 320, 640], min_length=4, max_length=4)
+    widths: list[Channels] = Field(
+        default=[64, 160, 320, 640],
+        min_length=4,
+        max_length=4,
+        description="The channels of the four blocks. The last is the features' dimension.",
+    )
 
     @property
     def title(self) -> str:
@@ -40,12 +53,30 @@ class ResNet12(Backbone):
     def build(self) -> tuple["nn.Module", int]:
         from fscil_tui.backbones.resnets import resnet12
 
+        blocks = zip([3, *self.widths[:-1]], self.widths, strict=True)
+        # Three 3x3 convolutions and a 1x1 shortcut. Each weight has a gradient and a momentum.
+        weights = sum(10 * before * after + 18 * after**2 for before, after in blocks)
+        require_memory(
+            3 * 4 * weights, f"backbone.widths={self.widths}", "Give smaller backbone.widths"
+        )
         return resnet12(self.widths), self.widths[-1]
 
 
 class ResNet18(Backbone):
-    weights: str | None = None
-    frozen_stages: int = Field(default=0, ge=0, le=4)
+    """torchvision's, with its 7x7 stem and max-pooling at every image size."""
+
+    weights: str | None = Field(
+        default=None,
+        description="The starting weights: null (from scratch), imagenet, a timm name such as "
+        "timm/resnet18.a1_in1k, or a weight file.",
+    )
+    frozen_stages: int = Field(
+        default=0,
+        ge=0,
+        le=4,
+        description="Freeze the stem and the first so many stages, with their BatchNorm "
+        "statistics; 0 trains everything.",
+    )
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
@@ -59,10 +90,16 @@ class ResNet18(Backbone):
     def title(self) -> str:
         if self.weights is None:
             return "ResNet-18"
-        start = (
-            "ImageNet pre-trained" if self.weights == "imagenet" else PurePath(self.weights).name
-        )
-        return f"ResNet-18 ({start})"
+        if self.weights == "imagenet":
+            return "ResNet-18 (ImageNet pre-trained)"
+        return f"ResNet-18 ({PurePath(self.weights).name})"
+
+    def resolved_weights(self) -> str | None:
+        if self.weights is None or self.weights == "imagenet":
+            return None
+        if PurePath(self.weights).is_absolute():
+            return None
+        return Timm(name="timm", weights=self.weights).resolved_weights()
 
     def without_starting_weights(self) -> Self:
         return self.model_copy(update={"weights": None})

@@ -1,4 +1,4 @@
-"""Class means of evened-out features, with a bonus for the classes known from a few shots.
+"""The nearest class mean (NCM) on evened-out features, with a bonus for the few-shot classes.
 
 A mean of five images lies further from its class's other images than a mean of hundreds does, and
 the backbone draws the base classes tight. Without the bonus, most novel images go to a base class.
@@ -17,20 +17,41 @@ from fscil_tui.classifiers.interface import (
     TrainedModel,
     class_means,
     l2_normalise,
+    signed_power,
 )
-from fscil_tui.classifiers.whitened import whitening
+from fscil_tui.classifiers.whitened import check_whitening_fits, whitening
 from fscil_tui.data.protocol import Ints
 
-Prototype = tuple[Floats, float]  # and its bonus
+Prototype = tuple[Floats, float]  # the embedded class mean, and its bonus
 
 
 class Calibrated(Classifier):
-    power: float = Field(default=0.5, gt=0, le=1)
-    shrinkage: PositiveFloat | None = 1.0
-    inner_weight: NonNegativeFloat = 1.0
-    novel_bonus: float = 0.0
+    """Our own classifier, which `cifar100/best` uses.
+
+    In each part k, with e(x) = normalise(sign(x) |x|^power), the base session's mean m and
+    whitening W of e (as in `whitened`), and the mean p_c of e over class c:
+
+        score_c(x) = sum_k a_k cos(W (e(x) - m), W (p_c - m)) + (novel_bonus if c is novel)
+
+    The weights a are 1 for the first part and `inner_weight` for the others, scaled to sum to 1.
+    """
+
+    power: float = Field(
+        default=0.5, gt=0, le=1, description="Each value's magnitude is raised to it; 1 is off."
+    )
+    shrinkage: PositiveFloat | None = Field(
+        default=1.0,
+        description="So many times the covariance's mean eigenvalue is added to each eigenvalue; "
+        "null centres without whitening.",
+    )
+    inner_weight: NonNegativeFloat = Field(
+        default=1.0, description="The weight of each later part of the features against the first."
+    )
+    novel_bonus: float = Field(default=0.0, description="Added to the score of every novel class.")
 
     def build(self, model: TrainedModel) -> Learner:
+        if self.shrinkage is not None:
+            check_whitening_fits(model, self.name)
         return CalibratedLearner(model, self)
 
 
@@ -38,24 +59,27 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
     def __init__(self, model: TrainedModel, settings: Calibrated) -> None:
         super().__init__()
         self.model, self.settings = model, settings
-        weights = np.array([1, *[settings.inner_weight] * (len(model.parts) - 1)], dtype=np.float32)
+        weights = np.full(len(model.parts), settings.inner_weight, dtype=np.float32)
+        weights[0] = 1
         self.scales = np.sqrt(weights / weights.sum())  # a dot product is then a mean of cosines
         self.centres: list[Floats] = []
         self.matrices: list[Floats] = []
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
+        self.choose_precision(features, self.model)
         for part in self._evened(features):
-            self.centres.append(part.mean(axis=0, dtype=np.float64).astype(np.float32))
+            self.centres.append(self.in_precision(part.mean(axis=0, dtype=np.float64)))
             if self.settings.shrinkage is not None:
                 self.matrices.append(whitening(part, labels, self.settings.shrinkage))
 
-    def describe(self, features: Floats, labels: Ints) -> list[Prototype]:
+    def compute_prototypes(self, features: Floats, labels: Ints) -> list[Prototype]:
         bonus = self.settings.novel_bonus if self.classes else 0.0
         means = self._joined([class_means(part, labels) for part in self._evened(features)])
         return [(mean, bonus) for mean in means]
 
-    def match(self, classes: Sequence[Prototype], embedded: Floats) -> Floats:
-        means, bonuses = (np.array(each, dtype=np.float32) for each in zip(*classes, strict=True))
+    def score_prototypes(self, prototypes: Sequence[Prototype], embedded: Floats) -> Floats:
+        means = np.array([mean for mean, _ in prototypes])
+        bonuses = np.array([bonus for _, bonus in prototypes], dtype=means.dtype)
         scores: Floats = means @ embedded.T + bonuses[:, None]
         return scores
 
@@ -64,15 +88,13 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
 
     def _evened(self, features: Floats) -> list[Floats]:
         """A power below 1 tames the few channels that the base classes have made loud."""
-        parts = self.model.split(features).values()
-        return [
-            l2_normalise(np.copysign(np.abs(part) ** self.settings.power, part)) for part in parts
-        ]
+        parts = self.model.split(self.in_precision(features)).values()
+        return [l2_normalise(signed_power(part, self.settings.power)) for part in parts]
 
     def _joined(self, parts: list[Floats]) -> Floats:
         parts = [part - centre for part, centre in zip(parts, self.centres, strict=True)]
         if self.matrices:
             parts = [part @ matrix for part, matrix in zip(parts, self.matrices, strict=True)]
         return np.hstack(
-            [scale * l2_normalise(p) for scale, p in zip(self.scales, parts, strict=True)]
+            [scale * l2_normalise(part) for scale, part in zip(self.scales, parts, strict=True)]
         )

@@ -1,4 +1,4 @@
-"""FeCAM (NeurIPS 2023): Mahalanobis distance under each class's own shrunk correlation matrix."""
+"""FeCAM: Mahalanobis distance under each class's own shrunk correlation matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +15,34 @@ from fscil_tui.classifiers.interface import (
     blocks,
     l2_normalise,
     l2_normalise_parts,
+    signed_power,
 )
 from fscil_tui.data.protocol import Ints, class_rows
+from fscil_tui.memory import require_memory
 
 
 class Fecam(Classifier):
-    shrinkage: float = Field(default=100.0, ge=0.01, le=1e6)
-    power: PositiveFloat = Field(default=0.5, le=2)
+    """Goswami et al., FeCAM: Exploiting the Heterogeneity of Class Distributions in Exemplar-Free
+    Continual Learning (NeurIPS 2023).
+
+    In each part, t(x) = sign(x) |x|^power. Class c has the mean p_c, and t has the covariance S_c
+    over it, with the mean v on its diagonal and the mean w off it. R_c is the correlation matrix of
+
+        S_c + shrinkage (v I + w (1 - I))
+
+    and with d = normalise(t(x)) - normalise(t(p_c)), the score is -d' R_c^(-1) d.
+    """
+
+    shrinkage: float = Field(
+        default=100.0,
+        ge=0.01,
+        le=1e6,
+        description="So many times the mean variance is added on the covariance's diagonal, and "
+        "the mean covariance off it.",
+    )
+    power: PositiveFloat = Field(
+        default=0.5, le=2, description="The exponent of Tukey's transform; 1 is off."
+    )
 
     def build(self, model: TrainedModel) -> Learner:
         return FecamLearner(model, self)
@@ -30,7 +51,7 @@ class Fecam(Classifier):
 @dataclass(frozen=True)
 class Ellipsoid:
     """One class in one part. Its inverse correlation matrix is a diagonal one less a few
-    directions, at most one for each sample, which spares five shots a full-width product."""
+    directions, at most one for each sample, which spares five shots a D x D product."""
 
     centre: Floats
     diagonal: Floats
@@ -39,14 +60,16 @@ class Ellipsoid:
 
     @classmethod
     def around(cls, centre: Floats, samples: Floats, shrinkage: float) -> "Ellipsoid":
-        count, width = samples.shape
+        count, dimension = samples.shape
         spread = (samples - samples.mean(0, dtype=np.float64)) / np.sqrt(max(count - 1, 1))
         variances = np.square(spread).sum(0)
-        between = (np.square(spread.sum(1)).sum() - variances.sum()) / max(width * (width - 1), 1)
+        off_diagonal_sum = np.square(spread.sum(1)).sum() - variances.sum()
+        mean_covariance = off_diagonal_sum / max(dimension * (dimension - 1), 1)
         # The shrunk covariance is spread' spread + everywhere * ones + floor * identity.
-        everywhere = shrinkage * between
-        floor = max(shrinkage * (variances.mean() - between), 1e-6 * variances.mean(), 1e-30)
-        basis = np.linalg.qr(np.vstack([spread, np.ones(width)]).T).Q
+        everywhere = shrinkage * mean_covariance
+        mean_variance = variances.mean()
+        floor = max(shrinkage * (mean_variance - mean_covariance), 1e-6 * mean_variance, 1e-30)
+        basis = np.linalg.qr(np.vstack([spread, np.ones(dimension)]).T).Q
         within, ones = spread @ basis, basis.sum(0)
         values, vectors = np.linalg.eigh(within.T @ within + everywhere * np.outer(ones, ones))
         diagonal = (variances + everywhere + floor) / floor
@@ -67,17 +90,30 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
         super().__init__()
         self.model, self.settings = model, settings
 
-    def describe(self, features: Floats, labels: Ints) -> list[list[Ellipsoid]]:
+    def fit_base(self, features: Floats, labels: Ints) -> None:
+        counts, dimension = np.bincount(labels), features.shape[1]
+        kept_directions = int(np.minimum(counts + 1, dimension).sum())
+        scratch_rows = 6 * int(counts.max())  # in float64, while one class is factorised
+        require_memory(
+            (4 * kept_directions + 8 * scratch_rows) * dimension,
+            f"incremental.name={self.settings.name} on {len(labels):,} base images of "
+            f"{dimension:,} dimensions",
+            "Use incremental.name=class_mean, fewer data.base_images, or fewer dimensions",
+        )
+        self.choose_precision(features, self.model)
+
+    def compute_prototypes(self, features: Floats, labels: Ints) -> list[list[Ellipsoid]]:
+        features = self.in_precision(features)
         return [
             [self._ellipsoid(part) for part in self.model.split(features[rows]).values()]
             for rows in class_rows(labels)
         ]
 
-    def match(self, classes: Sequence[list[Ellipsoid]], embedded: Floats) -> Floats:
-        scores = np.zeros((len(classes), len(embedded)), dtype=np.float32)
+    def score_prototypes(self, prototypes: Sequence[list[Ellipsoid]], embedded: Floats) -> Floats:
+        scores = np.zeros((len(prototypes), len(embedded)), dtype=np.float32)
         for rows in blocks(len(embedded)):
             for index, part in enumerate(self.model.split(embedded[rows]).values()):
-                for label, ellipsoids in enumerate(classes):
+                for label, ellipsoids in enumerate(prototypes):
                     scores[label, rows] -= ellipsoids[index].squared_distances(part)
         return scores
 
@@ -89,5 +125,4 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
         return Ellipsoid.around(centre, self._powered(samples), self.settings.shrinkage)
 
     def _powered(self, features: Floats) -> Floats:
-        """Tukey's transform. Keeping the sign extends it to features that can be negative."""
-        return np.copysign(np.abs(features) ** self.settings.power, features)
+        return signed_power(self.in_precision(features), self.settings.power)

@@ -1,88 +1,156 @@
-"""What a classifier is given, and what it must do."""
+"""What a classifier is given, and what it must do.
+
+In the shapes below, N counts samples, D is the features' dimension and C counts classes.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
+from fscil_tui.classifiers.precision import needs_float64
 from fscil_tui.components import Component, suggest
 from fscil_tui.data.protocol import Ints, class_rows
 
-Floats = NDArray[np.float32]
-Description = TypeVar("Description")
+Floats = NDArray[np.float32]  # or float64, for features far from the origin
+Prototype = TypeVar("Prototype")
 
 BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """What base training leaves for the sessions, apart from the features themselves."""
+    """What base training leaves for the sessions, apart from the features themselves.
 
-    parts: dict[str, int]  # the width of each part of a feature vector, in order
+    Attributes:
+        parts: The name and dimension of each part of a feature vector, in order. They sum to D.
+        head: The weights that the method kept for the sessions, by name. May be empty.
+        seed: The training seed, which a classifier should use for its own random choices.
+    """
+
+    parts: dict[str, int]
     head: dict[str, Floats] = field(default_factory=dict)
     seed: int = 0
 
     def split(self, features: Floats) -> dict[str, Floats]:
+        """From N x D, a view of each part's columns."""
         borders = np.cumsum(list(self.parts.values()))[:-1]
         return dict(zip(self.parts, np.split(features, borders, axis=1), strict=True))
 
 
 class Learner(ABC):
+    """A classifier's state as it goes through the sessions. Write `learn` and `scores`.
+
+    It is given each session's samples once, and never a test label. It must not change the arrays
+    that it is given, and must survive `copy.deepcopy`, which starts each draw of shots. A sample's
+    scores must not depend on the samples that are scored with it.
+    """
+
+    _working_dtype: type[np.floating[Any]] = np.float32
+
     @abstractmethod
     def learn(self, features: Floats, labels: Ints) -> None:
-        """Take one session's samples, base session first. Labels continue from the last call."""
+        """Take one session's N x D features and N labels, the base session's first.
+
+        Labels count the classes in the order they arrive, so they continue from the last call.
+        """
 
     @abstractmethod
     def scores(self, features: Floats) -> Floats:
-        """N x classes learned so far; the highest score is the prediction."""
+        """From N x D, finite N x C scores for the classes so far. The highest is the prediction."""
 
     def embed(self, features: Floats) -> Floats:
-        """Map features to the space in which this classifier compares classes."""
+        """Map N x D features to the space in which this classifier compares classes."""
         return features
 
+    def choose_precision(self, base_features: Floats, model: TrainedModel) -> None:
+        """Have `in_precision` give float64 if any part of these lies too far from the origin."""
+        if any(needs_float64(part) for part in model.split(base_features).values()):
+            self._working_dtype = np.float64
 
-class ClassWiseLearner(Learner, Generic[Description]):
-    """A class's score rests on its own samples and the base session alone, and never changes.
+    def in_precision(self, array: NDArray[Any]) -> Floats:
+        """As float32, or as float64 if `choose_precision` found that necessary."""
+        return array.astype(self._working_dtype, copy=False)
 
-    So the test images are embedded once, and a draw of shots scores only its novel classes.
+
+class ClassWiseLearner(Learner, Generic[Prototype]):
+    """A learner that keeps one prototype for each class, as the nearest class mean (NCM) does.
+
+    A prototype may be any object. It rests on its class's samples and the base session alone, and
+    never changes. So the test images are embedded once, and a draw of shots scores only its novel
+    classes. Write `compute_prototypes` and `score_prototypes`, or the same two under their earlier
+    names, `describe` and `match`. Whichever pair a subclass writes, both can be called.
     """
 
     def __init__(self) -> None:
-        self.classes: list[Description] = []
+        self.classes: list[Prototype] = []
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        _share_method(cls, "compute_prototypes", "describe")
+        _share_method(cls, "score_prototypes", "match")
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
-        """Settle whatever `embed` needs."""
+        """Settle whatever `embed` needs, from the base session's N x D features and N labels."""
 
     @abstractmethod
-    def describe(self, features: Floats, labels: Ints) -> list[Description]:
-        """Each class of one session, in ascending order, without changing the learner."""
+    def compute_prototypes(self, features: Floats, labels: Ints) -> list[Prototype]:
+        """One for each class of a session, by ascending label, without changing the learner."""
 
     @abstractmethod
-    def match(self, classes: Sequence[Description], embedded: Floats) -> Floats:
-        """Classes x N scores. A row must not depend on the other classes."""
+    def score_prototypes(self, prototypes: Sequence[Prototype], embedded: Floats) -> Floats:
+        """C x N scores of what `embed` gave. A row must not depend on the other prototypes."""
+
+    def describe(self, features: Floats, labels: Ints) -> list[Prototype]:
+        return self.compute_prototypes(features, labels)
+
+    def match(self, classes: Sequence[Prototype], embedded: Floats) -> Floats:
+        return self.score_prototypes(classes, embedded)
 
     def learn(self, features: Floats, labels: Ints) -> None:
         if not self.classes:
             self.fit_base(features, labels)
-        self.classes += self.describe(features, labels)
+        self.classes += self.compute_prototypes(features, labels)
 
     def scores(self, features: Floats) -> Floats:
-        return self.match(self.classes, self.embed(features)).T
+        return self.score_prototypes(self.classes, self.embed(features)).T
+
+
+def _share_method(subclass: type, name: str, earlier_name: str) -> None:
+    """Give a method that was written under one of two names the other name too."""
+    for ancestor in subclass.__mro__:
+        written = vars(ancestor)
+        if name in written and earlier_name in written:
+            return
+        if name in written or earlier_name in written:
+            method = written[name] if name in written else written[earlier_name]
+            setattr(subclass, name, method)
+            setattr(subclass, earlier_name, method)
+            return
 
 
 class Classifier(Component):
+    """The `incremental` section of a recipe. Subclass it, add fields, and write `build`.
+
+    Each field is a recipe key. `fscil eval` loads this class, so import torch only inside `build`.
+    """
+
     needs_method: ClassVar[str | None] = None  # whose head it continues to train
 
-    parts: list[str] | None = None
+    parts: list[str] | None = Field(
+        default=None, description="The parts of the features to classify by; null takes all."
+    )
 
     @abstractmethod
     def build(self, model: TrainedModel) -> Learner:
-        """A learner that knows no class yet."""
+        """A learner that knows no class yet. `model.parts` holds only the chosen parts."""
 
     def check_method(self, method: str, part_names: list[str]) -> None:
+        """Raise ValueError if this classifier cannot follow that method."""
         if self.needs_method not in (None, method):
             raise ValueError(
                 f"incremental.name={self.name} needs the head that method.name="
@@ -100,8 +168,8 @@ class Classifier(Component):
 
 def l2_normalise(rows: Floats) -> Floats:
     lengths: Floats = np.sqrt(np.vecdot(rows, rows))[..., None]
-    units: Floats = np.divide(rows, lengths.clip(min=1e-12))
-    return units
+    normalised: Floats = np.divide(rows, lengths.clip(min=1e-12))
+    return normalised
 
 
 def l2_normalise_parts(features: Floats, model: TrainedModel) -> Floats:
@@ -111,12 +179,18 @@ def l2_normalise_parts(features: Floats, model: TrainedModel) -> Floats:
 
 # The names under which plug-ins first imported these.
 unit, unit_parts = l2_normalise, l2_normalise_parts
+Description = TypeVar("Description")
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:
-    """One row for each label present, in ascending order."""
+    """One row for each label present, in ascending order. They are float64 if the features are."""
     means = [features[rows].mean(0, dtype=np.float64) for rows in class_rows(labels)]
-    return np.array(means, dtype=np.float32)
+    return np.array(means, dtype=np.float64 if features.dtype == np.float64 else np.float32)
+
+
+def signed_power(features: Floats, power: float) -> Floats:
+    """Tukey's transform. Keeping the sign extends it to features that can be negative."""
+    return np.copysign(np.abs(features) ** power, features)
 
 
 def blocks(rows: int) -> list[slice]:

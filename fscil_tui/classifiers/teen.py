@@ -1,4 +1,4 @@
-"""TEEN (NeurIPS 2023): move each new prototype towards the base prototypes that resemble it."""
+"""TEEN: move each new prototype towards the base prototypes that resemble it."""
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -9,8 +9,25 @@ from fscil_tui.data.protocol import Ints
 
 
 class Teen(Classifier):
-    shift: float = Field(default=0.1, ge=0, le=1)
-    temperature: PositiveFloat = 16.0
+    """Wang et al., Few-Shot Class-Incremental Learning via Training-Free Prototype Calibration
+    (NeurIPS 2023).
+
+    With L2-normalised class means p, in each part, a novel class n scores by the cosine to
+
+        (1 - shift) p_n + shift normalise(sum_b w_b p_b),   w = softmax_b(temperature p_n . p_b)
+
+    where b runs over the base classes, whose own prototypes stay as they are.
+    """
+
+    shift: float = Field(
+        default=0.1,
+        ge=0,
+        le=1,
+        description="How far a novel prototype moves towards the base prototypes, from 0 to 1.",
+    )
+    temperature: PositiveFloat = Field(
+        default=16.0, description="Multiplies the cosines in the softmax over the base classes."
+    )
 
     def build(self, model: TrainedModel) -> Learner:
         return TeenLearner(model, self)
@@ -22,20 +39,18 @@ class TeenLearner(ClassMeanLearner):
         self.settings = settings
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
-        self.base = self.model.split(np.array(super().describe(features, labels)))
+        self.base = self.model.split(np.array(super().compute_prototypes(features, labels)))
 
-    def describe(self, features: Floats, labels: Ints) -> list[Floats]:
-        prototypes = super().describe(features, labels)
+    def compute_prototypes(self, features: Floats, labels: Ints) -> list[Floats]:
+        prototypes = super().compute_prototypes(features, labels)
         if not self.classes:
             return prototypes
         new = self.model.split(np.array(prototypes))
-        return list(np.hstack([self._moved(new[part], self.base[part]) for part in new]))
+        return list(np.hstack([self._calibrated(new[part], self.base[part]) for part in new]))
 
-    def _moved(self, new: Floats, base: Floats) -> Floats:
+    def _calibrated(self, new: Floats, base: Floats) -> Floats:
+        shift = self.settings.shift
         logits = self.settings.temperature * new @ base.T
-        weights = np.exp(
-            logits - logits.max(axis=1, keepdims=True)
-        )  # `l2_normalise` makes it a softmax
-        return l2_normalise(
-            (1 - self.settings.shift) * new + self.settings.shift * l2_normalise(weights @ base)
-        )
+        # The softmax needs no denominator, as the weighted sum is normalised.
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return l2_normalise((1 - shift) * new + shift * l2_normalise(weights @ base))

@@ -7,19 +7,40 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from fscil_tui.classifiers.interface import Classifier
 
 Balance = Literal["inverse", "printed", "none"]
-Steps = PositiveInt | Annotated[list[PositiveInt], Field(min_length=1)]
+StepCount = Annotated[int, Field(gt=0, le=1_000_000)]
+Steps = StepCount | Annotated[list[StepCount], Field(min_length=1)]
+
+STEPS = "The SGD steps in a session. A list gives each session its own, and its last entry repeats."
+LEARNING_RATE = "The peak learning rate in a session."
 
 
 class Adapting(Classifier):
-    steps: Steps = 100
-    batch_size: PositiveInt = 64
-    lr: PositiveFloat = 0.2
-    momentum: float = Field(default=0.9, ge=0, lt=1)
-    weight_decay: NonNegativeFloat = 5e-4
-    warmup_steps: NonNegativeInt = 5
-    final_lr_fraction: float = Field(default=0.01, ge=0, le=1)
-    balance: Balance = "inverse"
-    clip_norm: PositiveFloat | None = 1.0
+    """Each session runs SGD on its shots and on one mean feature for each earlier class."""
+
+    steps: Steps = Field(default=100, description=STEPS)
+    batch_size: PositiveInt = Field(
+        default=64, description="How many of the shots and earlier class means a step takes."
+    )
+    lr: PositiveFloat = Field(default=0.2, description=LEARNING_RATE)
+    momentum: float = Field(default=0.9, ge=0, lt=1, description="SGD's momentum.")
+    weight_decay: NonNegativeFloat = Field(default=5e-4, description="SGD's weight decay.")
+    warmup_steps: NonNegativeInt = Field(
+        default=5, description="The steps over which the learning rate rises in each session."
+    )
+    final_lr_fraction: float = Field(
+        default=0.01,
+        ge=0,
+        le=1,
+        description="The fraction of the learning rate at which the cosine schedule ends.",
+    )
+    balance: Balance = Field(
+        default="inverse",
+        description="A sample's weight in its batch: inverse is 1 / its class's count, printed is "
+        "that count (Eq. 7 of CTRL-FSCIL), and none is uniform.",
+    )
+    clip_norm: PositiveFloat | None = Field(
+        default=1.0, description="The largest norm of a gradient; null does not clip."
+    )
 
     def steps_in(self, session: int) -> int:
         """A list's last entry also serves all later sessions."""

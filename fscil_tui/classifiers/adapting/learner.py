@@ -17,6 +17,7 @@ from fscil_tui.classifiers.interface import (
     class_means,
     l2_normalise,
 )
+from fscil_tui.classifiers.precision import needs_float64
 from fscil_tui.data.protocol import Ints
 from fscil_tui.schedules import cosine_factor, warmup_factor
 
@@ -38,7 +39,7 @@ def with_trained_weights(network: nn.Module, model: TrainedModel, prefix: str) -
 
 @contextmanager
 def _on_one_thread() -> Iterator[None]:
-    """Threads change the order of sums, and training amplifies that into other figures."""
+    """Threads change the order of sums, and training amplifies that into other results."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -48,6 +49,8 @@ def _on_one_thread() -> Iterator[None]:
 
 
 class AdaptingLearner(Learner):
+    """Scores by the cosine between `network`'s output and each class's row of `targets`."""
+
     def __init__(self, settings: Adapting, network: nn.Module, targets: Tensor, seed: int) -> None:
         self.adapting, self.network, self.targets = settings, network, targets
         self.random = np.random.default_rng(seed)
@@ -69,6 +72,10 @@ class AdaptingLearner(Learner):
         return sum(map(len, self.means))
 
     def learn(self, features: Floats, labels: Ints) -> None:
+        if not self.means and needs_float64(features):
+            self._working_dtype = np.float64
+            self.network, self.targets = self.network.double(), self.targets.double()
+        features = self.in_precision(features)
         if self.means:
             earlier = self.remembered_labels()
             self._adapt(
@@ -79,14 +86,12 @@ class AdaptingLearner(Learner):
         self.means.append(class_means(features, labels))
 
     def scores(self, features: Floats) -> Floats:
-        return (
-            l2_normalise(self.embed(features))
-            @ l2_normalise(self.targets[: self.classes].detach().numpy()).T
-        )
+        targets = self.targets[: self.classes].detach().numpy()
+        return l2_normalise(self.embed(features)) @ l2_normalise(targets).T
 
     @torch.no_grad()
     def embed(self, features: Floats) -> Floats:
-        inputs = (torch.tensor(features[rows]) for rows in blocks(len(features)))
+        inputs = (torch.tensor(self.in_precision(features[rows])) for rows in blocks(len(features)))
         return np.vstack([self.network(block).numpy() for block in inputs])
 
     @_on_one_thread()

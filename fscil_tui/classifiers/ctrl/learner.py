@@ -26,9 +26,9 @@ def disentanglement_loss(
 
 class CtrlLearner(AdaptingLearner):
     def __init__(self, settings: Adapting, model: TrainedModel) -> None:
-        hidden_width, feature_width = model.head["controller.0.weight"].shape
+        hidden_dimension, dimension = model.head["controller.0.weight"].shape
         targets = torch.cat([torch.tensor(model.head[name]) for name in ("weight", "proxies")])
-        controller = make_controller(feature_width, hidden_width, targets.shape[1])
+        controller = make_controller(dimension, hidden_dimension, targets.shape[1])
         network = with_trained_weights(controller, model, "controller.")
         super().__init__(settings, network, targets, model.seed)
 

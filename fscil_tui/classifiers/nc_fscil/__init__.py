@@ -1,21 +1,36 @@
-"""NC-FSCIL's sessions: only the neck learns, towards the same fixed frame."""
+"""NC-FSCIL's sessions: only the neck learns, towards the same fixed simplex ETF."""
 
 from typing import ClassVar
 
 from pydantic import Field, PositiveFloat
 
-from fscil_tui.classifiers.adapting import Adapting, Steps
+from fscil_tui.classifiers.adapting import LEARNING_RATE, STEPS, Adapting, Steps
 from fscil_tui.classifiers.interface import Learner, TrainedModel
 
 
 class NcFscil(Adapting):
+    """NC-FSCIL (ICLR 2023), after its authors' code (NeuralCollapseApplications/FSCIL).
+
+    The target t_c is class c's vertex of a fixed simplex equiangular tight frame (ETF). Each
+    session trains the neck g by dot regression, with the weights gamma of `balance`:
+
+        loss = 5 sum_n gamma_n (cos(g(x_n), t_{y_n}) - 1)^2,   score_c(x) = cos(g(x), t_c)
+    """
+
     needs_method: ClassVar[str | None] = "nc_fscil"
 
-    steps: Steps = Field(default=[50, 75, 100, 120, 140, 160, 200, 200])
-    lr: PositiveFloat = 0.25
-    mixup_probability: float = Field(default=0.75, ge=0, le=1)
-    mixup_alpha: PositiveFloat = 0.5
-    repeat_novel_means: bool = False
+    steps: Steps = Field(default=[50, 75, 100, 120, 140, 160, 200, 200], description=STEPS)
+    lr: PositiveFloat = Field(default=0.25, description=LEARNING_RATE)
+    mixup_probability: float = Field(
+        default=0.75, ge=0, le=1, description="The chance that a step mixes pairs of features."
+    )
+    mixup_alpha: PositiveFloat = Field(
+        default=0.5, description="The mixing ratio is drawn from Beta(alpha, alpha)."
+    )
+    repeat_novel_means: bool = Field(
+        default=False,
+        description="Repeat the means of earlier novel classes as often as the session's number.",
+    )
 
     def build(self, model: TrainedModel) -> Learner:
         from fscil_tui.classifiers.nc_fscil.learner import NcFscilLearner

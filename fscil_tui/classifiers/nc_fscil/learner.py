@@ -1,3 +1,5 @@
+"""Trains the neck in each session, with mixup between features."""
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,16 +18,14 @@ from fscil_tui.methods.nc_fscil.head import Neck, dot_regression
 
 class NcFscilLearner(AdaptingLearner):
     def __init__(self, settings: NcFscil, model: TrainedModel) -> None:
-        embedding_width, feature_width = model.head["neck.skip.weight"].shape
-        neck = with_trained_weights(Neck(feature_width, embedding_width), model, "neck.")
+        embedding_dimension, dimension = model.head["neck.skip.weight"].shape
+        neck = with_trained_weights(Neck(dimension, embedding_dimension), model, "neck.")
         super().__init__(settings, neck, torch.tensor(model.head["frame"]), model.seed)
         self.settings = settings
 
     def remembered_labels(self) -> Ints:
-        base, repeats = (
-            len(self.means[0]),
-            len(self.means) if self.settings.repeat_novel_means else 1,
-        )
+        base = len(self.means[0])
+        repeats = len(self.means) if self.settings.repeat_novel_means else 1
         return np.concatenate([np.arange(base), np.tile(np.arange(base, self.classes), repeats)])
 
     def loss(self, features: Tensor, labels: Tensor) -> Tensor:
@@ -33,7 +33,8 @@ class NcFscilLearner(AdaptingLearner):
         if self.random.random() < settings.mixup_probability:
             share = float(self.random.beta(settings.mixup_alpha, settings.mixup_alpha))
         # The batch is in random order, so each sample's neighbour is a random partner.
-        scores = cosines(self.network(features.roll(1, dims=0).lerp(features, share)), self.targets)
+        mixed = features.roll(1, dims=0).lerp(features, share)
+        scores = cosines(self.network(mixed), self.targets)
         own, partners = (
             (balance_weights(each, settings.balance) * dot_regression(scores, each)).sum()
             for each in (labels, labels.roll(1))

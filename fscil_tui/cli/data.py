@@ -58,4 +58,6 @@ def _load(
         benchmark = source.load(folders)
         if keep_copy:
             source.keep_copy(folders)
+    for warning in benchmark.warnings:
+        common.tell(f"warning: {warning}", "yellow")
     return benchmark

@@ -1,12 +1,12 @@
 """A data set in memory, with its protocol."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fscil_tui.data.protocol import BASE, Ints
+from fscil_tui.data.protocol import BASE, Ints, sessions_text
 
 Images = NDArray[np.uint8]
 Sizes = NDArray[np.float64]  # N x 2: heights and widths
@@ -34,7 +34,26 @@ class Selection:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Images are N x height x width x 3. Labels count the classes in the order they arrive."""
+    """A data set's images, and the session in which each training image may be seen.
+
+    Labels count the classes in the order they arrive: the base classes first, then each session's.
+    There may be no session after the base one. Every class has at least one test image.
+
+    Attributes:
+        class_names: By label.
+        train_images, test_images: uint8 RGB, N x height x width x 3. They may be memory maps.
+        train_labels, test_labels: int64, N.
+        train_sessions: int64, N: BASE (0), the session 1, 2, ... that takes the image as a shot,
+            SPARE (-1) for a novel class's other images, or UNUSED (-2).
+        mean, deviation: Each channel's mean and standard deviation, for pixels from 0 to 1.
+        standard_shots: False if the shots are not the data set's own, which marks the results.
+        train_sizes, test_sizes: N x 2, each image's own height and width, if the images were
+            stretched to a common shape.
+        train_names, test_names: Each image's file, if it has one.
+        pixels_fingerprint: Stands for the images in `fingerprints`, to spare reading them all.
+        shots_origin: Where the shots come from, in words, if the data set has no standard ones.
+        warnings: What the user should know of the data, one line each.
+    """
 
     class_names: list[str]
     train_images: Images
@@ -45,15 +64,21 @@ class Benchmark:
     mean: tuple[float, float, float]
     deviation: tuple[float, float, float]
     standard_shots: bool = True
-    # For images that were stretched to a common shape: what they were, and what they were called.
     train_sizes: Sizes | None = None
     test_sizes: Sizes | None = None
     train_names: list[str] | None = None
-    pixels_fingerprint: str | None = None  # spares reading a large pack for every run
+    pixels_fingerprint: str | None = None
+    test_names: list[str] | None = None
+    shots_origin: str | None = None
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def base_classes(self) -> int:
         return len(np.unique(self.train_labels[self.train_sessions == BASE]))
+
+    def sessions_text(self) -> str:
+        """Which classes fall in which session, in a few lines."""
+        return sessions_text(self.class_names, self.train_labels, self.train_sessions)
 
     def training_rows(self, rows: Ints) -> Selection:
         return Selection.of(self.train_images, self.train_sizes, rows)
@@ -62,6 +87,7 @@ class Benchmark:
         return Selection.of(self.test_images, self.test_sizes, rows)
 
     def fingerprints(self) -> dict[str, str]:
+        """Of the images with their labels, and of the assignment of images to sessions."""
         train, test = self.train_images, self.test_images
         if self.pixels_fingerprint:
             train = test = np.frombuffer(self.pixels_fingerprint.encode(), dtype=np.uint8)

@@ -64,6 +64,7 @@ class Catalog:
             train_sizes=pack.sizes[:count],
             test_sizes=pack.sizes[count:],
             train_names=train.names,
+            test_names=self.test.names,
             pixels_fingerprint=pack.fingerprint,
         )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 
 Ints = NDArray[np.int64]
@@ -14,6 +15,9 @@ Ints = NDArray[np.int64]
 BASE = 0
 SPARE = -1  # an image of a novel class that is not one of its shots
 UNUSED = -2  # left out by the recipe
+
+CLASSES_NAMED = 12  # in a session's line of text
+SESSIONS_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -93,3 +97,18 @@ def sessions_from_lists(
                 )
         sessions[rows] = session
     return sessions
+
+
+def sessions_text(class_names: Sequence[str], labels: Ints, sessions: Ints) -> str:
+    """A line for each session, such as `session 1 (2 classes, 10 images): six, seven`."""
+    count, lines = int(sessions.max()) + 1, []
+    for session in range(min(count, SESSIONS_NAMED)):
+        shown = labels[sessions == session]
+        names = [class_names[label] for label in np.unique(shown)]
+        title = "base session" if session == BASE else f"session {session}"
+        classes = "1 class" if len(names) == 1 else f"{len(names):,} classes"
+        images = "1 image" if len(shown) == 1 else f"{len(shown):,} images"
+        lines.append(f"{title} ({classes}, {images}): {first_few(names, CLASSES_NAMED)}")
+    if count > SESSIONS_NAMED:
+        lines.append(f"and {count - SESSIONS_NAMED:,} more; `fscil data show` lists them all")
+    return "\n".join(lines)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import replace
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from fscil_tui.components import Component
 from fscil_tui.data import protocol
@@ -13,19 +13,39 @@ from fscil_tui.data.validation import VALIDATION, validation_split
 
 
 class DataSource(Component):
-    shot_seed: NonNegativeInt | None = None
-    base_images: PositiveInt | None = None
-    spare_images: NonNegativeInt | None = None
-    hold_out: PositiveInt | None = None
+    """The `data` section of a recipe. Subclass it, add fields, and write `read`.
+
+    Each field is a recipe key; name those that hold paths in `path_keys`. `read` must give the same
+    Benchmark for the same keys and files, because a run resumes only on the same fingerprints. It
+    raises InputError for bad input, and does not import torch. `load` applies the keys below.
+    """
+
+    shot_seed: NonNegativeInt | None = Field(
+        default=None, description="Draw other shots with this seed; null keeps the data set's own."
+    )
+    base_images: PositiveInt | None = Field(
+        default=None, description="Keep only the first so many images of each base class."
+    )
+    spare_images: NonNegativeInt | None = Field(
+        default=None,
+        description="Of a novel class's training images that are not shots, cache features for so "
+        "many, for draws; null takes all.",
+    )
+    hold_out: PositiveInt | None = Field(
+        default=None,
+        description="Train and score on the validation protocol, with so many base classes held "
+        "out as novel ones.",
+    )
 
     @property
     def title(self) -> str:
+        """The name that tables show."""
         return self.name
 
     @property
     def label(self) -> str:
         """Results are compared with those of the same label."""
-        return self.title + VALIDATION if self.hold_out else self.title
+        return f"{self.title}{VALIDATION}" if self.hold_out else self.title
 
     @abstractmethod
     def read(self, folders: DataFolders) -> Benchmark:
@@ -44,6 +64,9 @@ class DataSource(Component):
         if self.shot_seed is not None:
             sessions = protocol.redraw_shots(labels, sessions, self.shot_seed)
             benchmark = replace(benchmark, standard_shots=False)
+            if benchmark.shots_origin is not None:
+                origin = f"drawn with data.shot_seed={self.shot_seed}"
+                benchmark = replace(benchmark, shots_origin=origin)
         sessions = protocol.limit_per_class(labels, sessions, protocol.BASE, self.base_images)
         sessions = protocol.limit_per_class(labels, sessions, protocol.SPARE, self.spare_images)
         return replace(benchmark, train_sessions=sessions)
@@ -52,7 +75,7 @@ class DataSource(Component):
 def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
     """The real novel classes and the real test images are left behind."""
     split = validation_split(benchmark.train_labels, benchmark.train_sessions, novel_classes)
-    rows, sizes = split.test_rows, benchmark.train_sizes
+    rows, sizes, names = split.test_rows, benchmark.train_sizes, benchmark.train_names
     return replace(
         benchmark,
         class_names=benchmark.class_names[: split.classes],
@@ -60,4 +83,5 @@ def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
         test_images=benchmark.train_images[rows],
         test_labels=benchmark.train_labels[rows],
         test_sizes=None if sizes is None else sizes[rows],
+        test_names=None if names is None else [names[row] for row in rows],
     )

@@ -1,0 +1,14 @@
+"""Users' names, as they appear in messages."""
+
+import os
+from collections.abc import Sequence
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
+def printable(name: str | os.PathLike[str]) -> str:
+    r"""A file's name as valid text: a byte that is not UTF-8 is written like `\xe9`."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")

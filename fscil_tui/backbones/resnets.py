@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
 LEAK = 0.1
@@ -20,7 +21,7 @@ class Residual(nn.Module):
 
 class GlobalAverage(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
-        return maps.float().mean(dim=(2, 3))
+        return maps.to(torch.promote_types(maps.dtype, torch.float32)).mean(dim=(2, 3))
 
 
 def resnet20(widths: Sequence[int]) -> nn.Module:

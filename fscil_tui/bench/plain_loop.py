@@ -12,50 +12,58 @@ from torchvision import transforms
 
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE
-from fscil_tui.methods.head import Targets
-from fscil_tui.recipe.schema import Transform
+from fscil_tui.methods.head import Batch, Targets
+from fscil_tui.methods.network import Network
 from fscil_tui.training.model import Model
+from fscil_tui.transforms import Augmentation
 
 WORKERS = 4
 
 
-class PerImage(Dataset[tuple[Tensor, int]]):
-    def __init__(self, benchmark: Benchmark, transform: Transform) -> None:
+class PerImage(Dataset[tuple[list[Tensor], int]]):
+    def __init__(self, benchmark: Benchmark, views: list[Augmentation]) -> None:
         self.images, self.labels = benchmark.train_images, benchmark.train_labels
         self.rows = np.flatnonzero(benchmark.train_sessions == BASE)
         finish = [transforms.ToTensor(), transforms.Normalize(benchmark.mean, benchmark.deviation)]
-        self.transform = transforms.Compose([*_random_transforms(transform), *finish])
+        self.views = [transforms.Compose([*_random_transforms(view), *finish]) for view in views]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, index: int) -> tuple[Tensor, int]:
+    def __getitem__(self, index: int) -> tuple[list[Tensor], int]:
         row = self.rows[index]
-        return self.transform(Image.fromarray(self.images[row])), int(self.labels[row])
+        image = Image.fromarray(self.images[row])
+        return [view(image) for view in self.views], int(self.labels[row])
 
 
-def _random_transforms(transform: Transform) -> Iterator[Callable[..., object]]:
-    """What works on whole batches, such as mixup, is left out; that favours this side."""
-    mode = transforms.InterpolationMode(transform.interpolation)
-    if transform.crop == "resized":
-        yield transforms.RandomResizedCrop(
-            transform.size, (transform.min_area, 1), interpolation=mode
-        )
+def _random_transforms(view: Augmentation) -> Iterator[Callable[..., object]]:
+    """Cutout, mixup and CutMix are left out, which favours this side."""
+    mode = transforms.InterpolationMode(view.interpolation)
+    if view.crop in ("resized", "pad_or_resized"):
+        areas = (view.min_area, view.max_area)
+        yield transforms.RandomResizedCrop(view.size, areas, interpolation=mode)
     else:
-        yield transforms.Resize((transform.size, transform.size), mode)
-    if transform.crop == "pad":
-        yield transforms.RandomCrop(transform.size, transform.pad)
-    if transform.flip:
+        yield transforms.Resize((view.size, view.size), mode)
+    if view.crop == "pad":
+        yield transforms.RandomCrop(view.size, view.pad)
+    if view.flip:
         yield transforms.RandomHorizontalFlip()
-    if transform.jitter:
-        yield transforms.ColorJitter(transform.jitter, transform.jitter, transform.jitter)
+    if view.jitter or view.hue:
+        jitter = transforms.ColorJitter(view.jitter, view.jitter, view.jitter, view.hue)
+        yield transforms.RandomApply([jitter], view.jitter_probability)
+    if view.greyscale:
+        yield transforms.RandomGrayscale(view.greyscale)
+    if view.autoaugment:
+        policy = transforms.AutoAugment(transforms.AutoAugmentPolicy(view.autoaugment))
+        yield transforms.RandomApply([policy], view.autoaugment_probability)
 
 
 def plain_steps(model: Model, benchmark: Benchmark) -> Iterator[int]:
     """Trains without end, and gives the number of images after each step."""
-    train, device = model.recipe.train, model.hardware.device
+    method, train, device = model.recipe.method, model.recipe.train, model.hardware.device
     model.to(memory_format=torch.contiguous_format).train()
-    images = PerImage(benchmark, model.recipe.transform)
+    network = Network(model.backbone, bf16=False, layout=torch.contiguous_format)
+    images = PerImage(benchmark, method.training_views(model.recipe.transform))
     loader = DataLoader(
         images,
         min(train.batch_size, len(images)),
@@ -68,9 +76,15 @@ def plain_steps(model: Model, benchmark: Benchmark) -> Iterator[int]:
     optimizer = torch.optim.SGD(
         model.parameters(), train.lr / 10, train.momentum, weight_decay=train.weight_decay
     )
-    for inputs, labels in itertools.chain.from_iterable(itertools.repeat(loader)):
-        outcome = model.head(model.backbone(inputs.to(device)), Targets(labels.to(device)))
+    random, epoch = np.random.default_rng(0), torch.tensor(0, device=device)
+    for views, labels in itertools.chain.from_iterable(itertools.repeat(loader)):
+        draws = torch.tensor(method.draw_for_batch(random, len(labels)), dtype=torch.float32)
+        inputs, targets = [view.to(device) for view in views], Targets(labels.to(device))
+        batch = Batch(inputs, targets, draws.to(device), epoch, 0)
+        losses = model.head.training_step(network, batch).losses
         optimizer.zero_grad()
-        torch.autograd.backward(torch.stack(list(outcome.losses.values())).sum())
+        torch.autograd.backward(torch.stack(list(losses.values())).sum())
         optimizer.step()
+        with torch.no_grad():
+            model.head.after_step(network)
         yield len(labels)

@@ -18,10 +18,12 @@ from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation.sessions import run_sessions
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.extraction import extract_features
-from fscil_tui.training import device
-from fscil_tui.training.acceleration import FastStep, capture
+from fscil_tui.training import device, memory_advice
+from fscil_tui.training.acceleration import FastStep
+from fscil_tui.training.cuda.graphs import capture
 from fscil_tui.training.loop import Trainer
 from fscil_tui.training.model import DataFacts, Model
+from fscil_tui.training.stage import base_stages
 
 WARM_UP_STEPS = 3
 SAMPLED_IMAGES = {"cpu": 512, "mps": 2048, "cuda": 16384}
@@ -32,12 +34,11 @@ def measure(trial: Trial) -> Timing:
     benchmark = recipe.data.load(DataFolders(trial.store_data, trial.user_data))
     name = device.candidate_devices(trial.device)[0]
     plain = device.Hardware(torch.device(name), bf16=False)
-    with device.explaining_exhaustion(name):
+    with device.explaining_exhaustion(name, memory_advice.for_training(recipe)):
         hardware = plain if trial.plain else device.set_up(name, recipe.runtime)
-        timing = (_plain if trial.plain else _tuned)(
-            Model(recipe, DataFacts.of(benchmark), hardware), benchmark, trial
-        )
-    timing.hardware = hardware.describe() | {"torch": torch.__version__}
+        model = Model(recipe, DataFacts.of(benchmark), hardware)
+        timing = (_plain if trial.plain else _tuned)(model, benchmark, trial)
+    timing.hardware = model.hardware.describe() | {"torch": torch.__version__}
     if hardware.device.type == "cuda":
         timing.peak_gpu_bytes = torch.cuda.max_memory_reserved(hardware.device)
     return timing
@@ -50,11 +51,11 @@ def _plain(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
 
 
 def _tuned(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
-    trainer = Trainer(model, benchmark)
+    trainer = Trainer(model, benchmark, base_stages(model.recipe, benchmark)[0])
     run_step = trainer.accelerated(partial(print, file=sys.stderr))
     timing = _training(_tuned_steps(trainer, run_step), model, benchmark, trial)
     rate = _images_per_second(_augmentations(trainer, run_step), model, trial.seconds / 10)
-    timing.augmentation = trainer.images_per_epoch / rate
+    timing.augmentation = trainer.stage.images_per_epoch / rate
     timing.features, timing.sessions = _features_and_sessions(model, benchmark)
     return timing
 
@@ -70,15 +71,15 @@ def _training(steps: Iterator[int], model: Model, benchmark: Benchmark, trial: T
 def _tuned_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
     batch_size = trainer.recipe.train.batch_size
     while True:
-        trainer.position %= trainer.total_steps
+        trainer.position %= trainer.stage.steps
         for step, _ in enumerate(trainer.epoch(run_step)):
-            yield min(batch_size, trainer.images_per_epoch - step * batch_size)
+            yield min(batch_size, trainer.stage.images_per_epoch - step * batch_size)
 
 
 def _augmentations(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
     rows = next(trainer.batches(0))
     augment = partial(trainer.step.batch, compiler=run_step.compiler)
-    runner = capture(augment, rows) if run_step.captured else augment
+    runner = capture([(augment, rows)])[0] if run_step.captured else augment
     while True:
         runner(rows)
         yield len(rows)

@@ -7,8 +7,10 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     "fscil_tui.classifiers",
     {
         "calibrated": "fscil_tui.classifiers.calibrated:Calibrated",
+        "cec": "fscil_tui.classifiers.cec:Cec",
         "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
         "ctrl": "fscil_tui.classifiers.ctrl:Ctrl",
+        "fact": "fscil_tui.classifiers.fact:Fact",
         "fecam": "fscil_tui.classifiers.fecam:Fecam",
         "nc_fscil": "fscil_tui.classifiers.nc_fscil:NcFscil",
         "ranpac": "fscil_tui.classifiers.ranpac:Ranpac",

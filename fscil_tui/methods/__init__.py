@@ -7,11 +7,15 @@ METHODS: Registry[Method] = Registry(
     "fscil_tui.methods",
     {
         "baseline": "fscil_tui.methods.baseline:Baseline",
+        "cec": "fscil_tui.methods.cec:Cec",
         "clom": "fscil_tui.methods.clom:Clom",
+        "closer": "fscil_tui.methods.closer:Closer",
         "ctrl": "fscil_tui.methods.ctrl:Ctrl",
+        "fact": "fscil_tui.methods.fact:Fact",
         "frozen": "fscil_tui.methods.frozen:Frozen",
         "nc_fscil": "fscil_tui.methods.nc_fscil:NcFscil",
         "projected": "fscil_tui.methods.projected:Projected",
+        "savc": "fscil_tui.methods.savc:Savc",
     },
 )
 

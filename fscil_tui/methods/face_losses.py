@@ -8,7 +8,7 @@ from torch import Tensor
 from fscil_tui.methods.margins import MarginClassifier
 from fscil_tui.methods.settings import MarginLoss
 
-ELASTIC_DEVIATION = 0.05
+ELASTIC_STANDARD_DEVIATION = 0.05
 CURRICULUM_RATE = 0.01
 
 
@@ -23,7 +23,7 @@ class ElasticFace(MarginClassifier):
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
         own, is_own = _own(scores, labels)
-        margins = self.average + ELASTIC_DEVIATION * torch.randn_like(own)
+        margins = self.average + ELASTIC_STANDARD_DEVIATION * torch.randn_like(own)
         return self.temperature * (scores - margins * is_own)
 
 

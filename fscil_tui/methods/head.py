@@ -1,15 +1,19 @@
 """The interface between a method and the training loop."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fscil_tui.methods.network import Network
+
 
 class Targets(NamedTuple):
-    """A batch's labels. Under mixup or CutMix, `share` of each image belongs to `labels`."""
+    """A batch's N labels, from 0 up.
+
+    Under mixup or CutMix, `share` of each image belongs to `labels`, and the rest to `others`.
+    """
 
     labels: Tensor
     others: Tensor | None = None
@@ -22,9 +26,21 @@ class Targets(NamedTuple):
         return per_sample(self.others).lerp(per_sample(self.labels), self.share).mean()
 
 
+class Batch(NamedTuple):
+    """What a training step is given. All of its tensors are on the run's device."""
+
+    views: list[Tensor]  # N x 3 x size x size, normalised; one for each of `training_views`
+    targets: Targets
+    draws: Tensor  # N x K, from `Method.draw_for_batch`
+    epoch: Tensor  # a scalar, from 0 in each stage; a Python number would freeze in a graph
+    stage: int  # 0 for the recipe's `train`, then one for each of `further_stages`
+
+
 class Outcome(NamedTuple):
-    losses: dict[str, Tensor]  # already weighted: training minimises their sum
-    scores: Tensor  # N x base classes, for the training accuracy
+    """What a training step gives back."""
+
+    losses: dict[str, Tensor]  # scalars, already weighted: training minimises their sum
+    scores: Tensor  # M x base classes, for the accuracy on the batch's first M images
 
 
 class Published(NamedTuple):
@@ -34,17 +50,38 @@ class Published(NamedTuple):
     convert: Callable[[Tensor], Tensor] | None = None
 
 
-class Head(nn.Module, ABC):
-    """Runs in float32, inside a CUDA graph: fixed shapes, and no reading of tensor values."""
+class Head(nn.Module):
+    """A method's layers and loss. Write `forward`, or `training_step` if features are not enough.
 
-    @abstractmethod
-    def forward(self, features: Tensor, targets: Targets) -> Outcome: ...
+    Those two and `after_step` run in float32, on a GPU inside a CUDA graph. So shapes must be
+    fixed, no tensor's value may be read, and state must live in buffers that change in place.
+    Parameters and buffers are checkpointed; nothing else survives a resume.
+    """
+
+    def forward(self, features: Tensor, targets: Targets) -> Outcome:
+        """The losses of the N x D features of a batch's first view."""
+        raise NotImplementedError(f"{type(self).__name__} needs forward or training_step")
+
+    def training_step(self, network: Network, batch: Batch) -> Outcome:
+        """The losses of a batch, for a method that calls the backbone itself."""
+        outcome: Outcome = self(network(batch.views[0]), batch.targets)
+        return outcome
+
+    def after_step(self, network: Network) -> None:
+        """Update a queue or a momentum encoder, after the optimiser and without gradients."""
 
     def start_epoch(self) -> None:
-        """Refresh buffers, in place."""
+        """Refresh buffers, in place. This runs outside the graph."""
+
+    def meet_network(self, network: Network) -> None:
+        """Called once, before any training: the place to keep a `network.frozen_copy()`."""
+
+    def encode(self, network: Network, images: Tensor) -> list[Tensor]:
+        """What to cache of N images under the test transform, as N x any dimension each."""
+        return self.parts(network(images))
 
     def parts(self, features: Tensor) -> list[Tensor]:
-        """What to cache for each image. Classifiers normalise each part separately."""
+        """The same from their N x D features. Classifiers L2-normalise each part alone."""
         return [features]
 
     def session_tensors(self) -> dict[str, Tensor]:
@@ -61,8 +98,10 @@ class Head(nn.Module, ABC):
 
 
 def cosines(rows: Tensor, others: Tensor) -> Tensor:
+    """N x M, from N x D and M x D."""
     return functional.normalize(rows, dim=1) @ functional.normalize(others, dim=1).T
 
 
 def class_weights(classes: int, width: int) -> nn.Parameter:
+    """A row for each class, initialised as nn.Linear does."""
     return nn.Linear(width, classes, bias=False).weight  # type: ignore[return-value]

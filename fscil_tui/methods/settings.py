@@ -4,31 +4,59 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fscil_tui.components import Component
+from fscil_tui.stages import Train
+from fscil_tui.transforms import Augmentation, Transform
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
 
 MarginLoss = Literal["cosine", "curricularface", "adacos", "elasticface"]
+MARGIN_LOSS = "The plain cosine loss, or an adaptive margin from face recognition (CLOM, Table 11)."
+TEMPERATURE = "Multiplies the cosines before the softmax."
 
 
 @dataclass(frozen=True)
 class Task:
-    """All that a method knows of the benchmark before training."""
+    """All that a method knows of the benchmark before training.
 
-    feature_width: int
+    Under `transform.turns`, both counts include the rotated copies of the base classes.
+    """
+
+    feature_width: int  # D, the dimension of the backbone's features
     base_classes: int
-    classes: int
+    classes: int  # base and novel
 
 
 class Method(Component):
+    """A base-training method's recipe keys. Subclass it, add fields, and write `build`.
+
+    The other functions are optional. They run on the host, outside any CUDA graph.
+    """
+
     published_as: ClassVar[str | None] = None  # its row among the published results
     trains: ClassVar[bool] = True
-
-    def part_names(self) -> list[str]:
-        """The names of the parts that `Head.parts` returns, in order."""
-        return ["backbone"]
+    needs_plain_labels: ClassVar[bool] = False  # refuses mixup, CutMix and transform.turns
 
     @abstractmethod
     def build(self, task: Task) -> "Head":
         """The layers and the loss on top of the backbone."""
+
+    def part_names(self) -> list[str]:
+        """The names of the parts that `Head.encode` returns, in order."""
+        return ["backbone"]
+
+    def training_views(self, transform: Transform) -> list[Augmentation]:
+        """One entry for each of `Batch.views`. Equal entries are still drawn independently."""
+        return [transform]
+
+    def further_stages(self) -> list[Train]:
+        """Stages that follow the recipe's `train`, each with a fresh optimiser."""
+        return []
+
+    def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
+        """`images` x K random numbers for `Batch.draws`. They are the same on every device."""
+        return np.empty((images, 0))

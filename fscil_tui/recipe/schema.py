@@ -1,14 +1,12 @@
-"""Every recipe key that does not belong to a named component."""
+"""A recipe, and the keys that belong neither to a component nor to a stage of training."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
     SerializeAsAny,
+    field_validator,
     model_validator,
 )
 
@@ -17,97 +15,100 @@ from fscil_tui.classifiers import CLASSIFIERS, Classifier
 from fscil_tui.components import Registry, Settings
 from fscil_tui.data import DATA_SOURCES, DataSource
 from fscil_tui.methods import METHODS, Method
-
-Fraction = Annotated[float, Field(ge=0, le=1)]
+from fscil_tui.stages import Train
+from fscil_tui.transforms import Transform
 
 REFERENCE = "reference"  # as a checkpoint: the weights of our own full run
-
-
-class Mixing(Settings):
-    """Mixup or CutMix: applied to a batch with `probability`, at a Beta(alpha, alpha) ratio."""
-
-    probability: Fraction = 0.0
-    alpha: PositiveFloat = 1.0
-
-
-class Transform(Settings):
-    size: int = Field(default=32, ge=8, le=1024)
-    crop: Literal["none", "pad", "resized"] = "none"
-    pad: NonNegativeInt = 4
-    min_area: float = Field(default=0.08, gt=0, le=1)
-    interpolation: Literal["bilinear", "bicubic"] = "bilinear"
-    flip: bool = False
-    jitter: Fraction = 0.0
-    turns: PositiveInt = 1
-    mixup: Mixing = Mixing(alpha=0.8)
-    cutmix: Mixing = Mixing()
-    test_resize: PositiveInt | None = None
-    test_keep_aspect: bool = True
-
-    @property
-    def mixes(self) -> bool:
-        return self.mixup.probability + self.cutmix.probability > 0
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.mixup.probability + self.cutmix.probability > 1:
-            raise ValueError("mixup.probability and cutmix.probability must add up to at most 1")
-        if self.turns not in (1, 2, 4):
-            raise ValueError("turns must be 1, 2 (half turns) or 4 (quarter turns)")
-        if self.test_resize is not None and self.test_resize < self.size:
-            raise ValueError(f"test_resize must be at least size ({self.size}), or null")
-        return self
-
-
-class Train(Settings):
-    epochs: PositiveInt = 100
-    batch_size: int = Field(default=128, ge=2)
-    lr: PositiveFloat = 0.1
-    muon_lr: PositiveFloat | None = None
-    backbone_lr_factor: NonNegativeFloat = 1.0
-    momentum: float = Field(default=0.9, gt=0, lt=1)
-    nesterov: bool = True
-    weight_decay: NonNegativeFloat = 5e-4
-    schedule: Literal["milestones", "cosine"] = "cosine"
-    milestones: list[Fraction] = Field(default=[0.6, 0.7])
-    decay: Fraction = 0.1
-    final_lr_fraction: Fraction = 0.0
-    warmup_steps: NonNegativeInt = 0
+MAX_PREVIEWS = 1000
 
 
 class Features(Settings):
     """What is kept of each image, besides the method's own parts."""
 
-    layers: list[str] = Field(default=[])
-    mirror: bool = False
-    join_turns: Literal["concatenate", "average"] = "concatenate"
+    layers: list[str] = Field(
+        default=[], description="Also cache these layers' channel means, each as a part."
+    )
+    mirror: bool = Field(
+        default=False, description="Average an image's features with its mirror image's."
+    )
+    join_turns: Literal["concatenate", "average"] = Field(
+        default="concatenate",
+        description="How the features of an image's rotations (transform.turns) are joined.",
+    )
 
 
 class Runtime(Settings):
     """How the work is carried out. None of these keys changes the protocol."""
 
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-    compile: Literal["auto"] | bool = "auto"
-    cuda_graph: bool = True
-    deterministic: bool = False
-    stream: Literal["auto"] | bool = "auto"
-    report_best_epoch: bool = False
-    previews: NonNegativeInt = 4
-    checkpoint_seconds: NonNegativeFloat = 30.0
+    precision: Literal["auto", "fp32", "bf16"] = Field(
+        default="auto",
+        description="Of the backbone. auto: bf16 where the hardware has it, but fp32 with a "
+        "checkpoint. Heads and losses are always fp32.",
+    )
+    compile: Literal["auto"] | bool = Field(
+        default="auto",
+        description="Compile the step. auto: on CUDA, for 2 million images or more, where it "
+        "repays its start-up.",
+    )
+    cuda_graph: bool = Field(default=True, description="Capture the step in a CUDA graph.")
+    overlap_gradients: bool = Field(
+        default=False,
+        description="In that graph, compute the convolutions' weight gradients on side streams.",
+    )
+    deterministic: bool = Field(default=False, description="On a GPU, use only repeatable kernels.")
+    stream: Literal["auto"] | bool = Field(
+        default="auto",
+        description="Read each batch from disk. auto: if the base images need over 40% of the "
+        "device's free memory, or over 1 GiB on a CPU.",
+    )
+    report_best_epoch: bool = Field(
+        default=False,
+        description="Also note the epoch that scores best on the test images. It is never the "
+        "headline.",
+    )
+    previews: int = Field(
+        default=4,
+        ge=0,
+        le=MAX_PREVIEWS,
+        description="How often in training to show all sessions' accuracies, from class means of "
+        "50 images of each base class. They affect nothing.",
+    )
+    checkpoint_seconds: NonNegativeFloat = Field(
+        default=30.0, description="The time between two checkpoints."
+    )
 
 
 class Recipe(Settings):
-    description: str = ""
-    seed: int = Field(default=0, ge=0, lt=2**32)
-    checkpoint: str | None = Field(default=None, min_length=1)
-    data: SerializeAsAny[DataSource]
-    transform: Transform = Transform()
-    backbone: SerializeAsAny[Backbone]
-    method: SerializeAsAny[Method]
-    train: Train = Train()
-    features: Features = Features()
-    incremental: SerializeAsAny[Classifier]
-    runtime: Runtime = Runtime()
+    description: str = Field(default="", description="Free text, which lists of recipes show.")
+    seed: int = Field(
+        default=0,
+        ge=0,
+        lt=2**32,
+        description="Sets the starting weights, the order of the images, the augmentation and "
+        "the sessions' batches.",
+    )
+    checkpoint: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A weight file that replaces base training, or reference for our own run's.",
+    )
+    data: SerializeAsAny[DataSource] = Field(description="The images and their sessions.")
+    transform: Transform = Field(default=Transform(), description="Crops and augmentation.")
+    backbone: SerializeAsAny[Backbone] = Field(description="The network.")
+    method: SerializeAsAny[Method] = Field(description="The loss of base training.")
+    train: Train = Field(default=Train(), description="Base training's optimiser and schedule.")
+    features: Features = Field(default=Features(), description="What is cached of each image.")
+    incremental: SerializeAsAny[Classifier] = Field(description="How the sessions are learned.")
+    runtime: Runtime = Field(default=Runtime(), description="How the work is carried out.")
+
+    @field_validator("description", mode="before")
+    @classmethod
+    def _blank_is_empty(cls, text: object) -> object:
+        return "" if text is None else text
+
+    def stages(self) -> list[Train]:
+        """Of base training, in order."""
+        return [self.train, *self.method.further_stages()]
 
     def part_names(self) -> list[str]:
         return [*self.method.part_names(), *self.features.layers]
@@ -127,12 +128,24 @@ class Recipe(Settings):
                 f"incremental.name={self.incremental.name} goes on training the method's head, "
                 "which cannot take transform.turns or features.layers; use class_mean"
             )
-        if self.transform.size < self.backbone.smallest_image:
+        self._check_views()
+        return self
+
+    def _check_views(self) -> None:
+        transform, method = self.transform, self.method
+        views = method.training_views(transform)
+        if min(view.size for view in (transform, *views)) < self.backbone.smallest_image:
             raise ValueError(
-                f"{self.backbone.name} needs a transform.size of at least "
+                f"{self.backbone.name} needs a transform.size, and views, of at least "
                 f"{self.backbone.smallest_image}"
             )
-        return self
+        if transform.mixes and (method.needs_plain_labels or views != [transform]):
+            raise ValueError(
+                f"method.name={method.name} cannot take mixed images; set "
+                "transform.mixup.probability=0 and transform.cutmix.probability=0"
+            )
+        if transform.turns > 1 and method.needs_plain_labels:
+            raise ValueError(f"method.name={method.name} needs transform.turns=1")
 
 
 SECTIONS = set(Recipe.model_fields) - {"description", "seed", "checkpoint"}

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from fscil_tui.classifiers.class_mean import ClassMean
 from fscil_tui.data.benchmark import Benchmark
@@ -13,14 +12,18 @@ from fscil_tui.runner import provenance
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.stopping import Stopped, StopRequest
+from fscil_tui.runner.training_events import TrainingEvents
 from fscil_tui.store.features import write_features
 from fscil_tui.store.records import BestEpoch
 from fscil_tui.store.run import Run
-from fscil_tui.training import health
+from fscil_tui.training import health, memory_advice
+from fscil_tui.training.acceleration import FastStep
 from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint, weights_of
+from fscil_tui.training.device import explaining_exhaustion, unusable_gpus
 from fscil_tui.training.given_weights import take_weights
-from fscil_tui.training.loop import Report, Trainer
+from fscil_tui.training.loop import Trainer
 from fscil_tui.training.model import Model
+from fscil_tui.training.stage import Stage, base_stages
 
 PREVIEW_BASE_IMAGES = 50
 
@@ -32,10 +35,15 @@ class BaseSession:
         self.run, self.model, self.benchmark = run, model, benchmark
         self.recorder, self.stop = recorder, stop
         self.recipe = model.recipe
-        self._usual_speed: float | None = None
+        self.device = str(model.hardware.device)
 
     def steps(self) -> Iterator[None]:
         """Does it all, pausing after each training step."""
+        if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
+            for problem in unusable_gpus():
+                self.recorder.warn(problem)
+        for warning in self.benchmark.warnings:
+            self.recorder.warn(warning)
         if note := getattr(self.model.backbone, "loading_note", ""):
             self.recorder.phase("weights", note)
         if self.recipe.checkpoint:
@@ -43,8 +51,10 @@ class BaseSession:
         else:
             provenance.record_provenance(self.run, self.model, self.benchmark)
             if self.recipe.method.trains:
-                yield from self._train(Trainer(self.model, self.benchmark))
-        self._cache_features()
+                with explaining_exhaustion(self.device, memory_advice.for_training(self.recipe)):
+                    yield from self._train()
+        with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
+            self._cache_features()
 
     def _take_given_weights(self) -> None:
         """The run keeps a copy, so the file is read only once."""
@@ -60,55 +70,61 @@ class BaseSession:
         if not kept.exists():
             save_checkpoint(kept, weights, 0)
 
-    def _train(self, trainer: Trainer) -> Iterator[None]:
-        if self.run.checkpoint_file.exists():
-            trainer.position = load_checkpoint(
-                self.run.checkpoint_file, self.model, trainer.step.state(), self.recorder.warn
-            )
-        if trainer.position and trainer.position % trainer.steps_per_epoch == 0:
-            self._track_best_epoch(trainer)  # it may have stopped just before that
-        if trainer.position == trainer.total_steps:
-            return
-        self.recorder.phase("preparing", "preparing the training step")
-        run_step = trainer.accelerated(self.recorder.warn)
-        ways = {"compiled": run_step.compiled, "cuda_graph": run_step.captured}
-        provenance.amend_latest_start(self.run, **ways)
-        facts = self.model.hardware.describe()
-        words = [facts["device"], facts["precision"], *(way for way in ways if ways[way])]
-        resumed = f", from step {trainer.position}" if trainer.position else ""
-        self.recorder.phase("training", f"training on {', '.join(map(str, words))}{resumed}")
-        saved = time.monotonic()
-        while trainer.position < trainer.total_steps:
+    def _train(self) -> Iterator[None]:
+        stages, position = base_stages(self.recipe, self.benchmark), 0
+        if (file := self.run.checkpoint_file).exists():
+            position = load_checkpoint(file, self.model, weights_of(self.model), self.recorder.warn)
+        events = TrainingEvents(self.recorder, stages[-1].last_epoch, stages[-1].images_after)
+        for stage in stages:
+            taken = position - stage.first_step
+            if 0 < taken <= stage.steps and taken % stage.steps_per_epoch == 0:
+                # It may have stopped just before that.
+                self._track_best_epoch(stage.first_epoch + taken // stage.steps_per_epoch)
+            if taken < stage.steps:
+                yield from self._train_stage(stage, max(taken, 0), events)
+
+    def _train_stage(self, stage: Stage, taken: int, events: TrainingEvents) -> Iterator[None]:
+        trainer, file = Trainer(self.model, self.benchmark, stage), self.run.checkpoint_file
+        if taken:
+            load_checkpoint(file, self.model, trainer.step.state())
+            trainer.position = taken
+        run_step, saved = self._prepared(trainer), time.monotonic()
+        while trainer.position < stage.steps:
             for report in trainer.epoch(run_step):
                 yield
                 if report is None:
                     continue
-                self._emit(report, trainer)
-                stopping, last = bool(self.stop), report.step == trainer.total_steps
+                events.emit(report, stage)
+                stopping, last = bool(self.stop), report.step == stage.steps
                 due = time.monotonic() - saved >= self.recipe.runtime.checkpoint_seconds
                 if stopping or last or due:
-                    save_checkpoint(self.run.checkpoint_file, trainer.step.state(), report.step)
+                    save_checkpoint(file, trainer.step.state(), stage.first_step + report.step)
                     saved = time.monotonic()
                 if stopping:
                     raise Stopped
-            self._track_best_epoch(trainer)
-            self._preview_if_due(trainer.position // trainer.steps_per_epoch)
+            epoch = stage.first_epoch + trainer.position // stage.steps_per_epoch
+            self._track_best_epoch(epoch)
+            self._preview_if_due(epoch)
+        trainer.step.stop_overlapping()
 
-    def _emit(self, report: Report, trainer: Trainer) -> None:
-        speed = report.images_per_second
-        self._usual_speed = 0.9 * (self._usual_speed or speed) + 0.1 * speed
-        epochs_left = (trainer.total_steps - report.step) / trainer.steps_per_epoch
-        self.recorder.emit(
-            "train",
-            **asdict(report),
-            steps_per_epoch=trainer.steps_per_epoch,
-            epochs=self.recipe.train.epochs,
-            seconds_left=round(epochs_left * trainer.images_per_epoch / self._usual_speed, 1),
-        )
+    def _prepared(self, trainer: Trainer) -> FastStep:
+        self.recorder.phase("preparing", "preparing the training step")
+        run_step = trainer.accelerated(self.recorder.warn)
+        ways = run_step.ways()
+        provenance.amend_latest_start(self.run, **ways, step_check=run_step.check or "not needed")
+        facts = self.model.hardware.describe()
+        words = [facts["device"], facts["precision"], *(way for way in ways if ways[way])]
+        if trainer.stage.number:
+            words.append(f"stage {trainer.stage.number + 1}")
+        if trainer.position:
+            words.append(f"from step {trainer.position}")
+        self.recorder.phase("training", f"training on {', '.join(map(str, words))}")
+        return run_step
 
     def _preview_if_due(self, epoch: int) -> None:
         """Shown and then forgotten: nothing that training does depends on it."""
-        epochs, previews = self.recipe.train.epochs, self.recipe.runtime.previews
+        epochs = sum(train.epochs for train in self.recipe.stages())
+        previews = self.recipe.runtime.previews
         points = {round(epochs * point / (previews + 1)) for point in range(1, previews + 1)}
         if epoch in points - {epochs}:
             features = extract_features(self.model, self.benchmark, base_images=PREVIEW_BASE_IMAGES)
@@ -117,12 +133,11 @@ class BaseSession:
             accuracy = [each.accuracy for each in sessions.metrics]
             self.recorder.emit("preview", epoch=epoch, accuracy=accuracy)
 
-    def _track_best_epoch(self, trainer: Trainer) -> None:
-        """Only figures are kept: the checkpoint and the features stay the last epoch's."""
+    def _track_best_epoch(self, epoch: int) -> None:
+        """Only accuracies are kept: the checkpoint and the features stay the last epoch's."""
         if self.recipe.runtime.report_best_epoch:
             features = extract_features(self.model, self.benchmark)
             metrics = run_sessions(features, self.recipe.incremental).metrics
-            epoch = trainer.position // trainer.steps_per_epoch
             self.run.offer_epoch(
                 BestEpoch(epoch=epoch, accuracy=[each.accuracy for each in metrics])
             )

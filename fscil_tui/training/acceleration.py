@@ -1,7 +1,6 @@
 """Compiling the step and capturing it in CUDA graphs, falling back to plain calls."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -9,65 +8,87 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fscil_tui.training.device import own_stream
-from fscil_tui.training.overlap import COMPILER_OPTIONS
+from fscil_tui.training.cuda.graphs import Runner, capture
+from fscil_tui.training.cuda.overlap import COMPILER_OPTIONS, Overlap
+from fscil_tui.training.randomness import StepSeeds
 from fscil_tui.training.step import Compiler, Step, uncompiled
+from fscil_tui.training.step_check import Trials
 
-Runner = Callable[[Tensor], object]
-WARM_UP_STEPS = 2
+Warn = Callable[[str], None]
 
 
 @dataclass
 class FastStep:
-    """A runner for each batch size."""
+    """Runs the step in the fastest way that worked, and says which that is."""
 
-    runners: dict[int, Runner]
-    compiler: Compiler
-    captured: bool
+    step: Step
+    runners: dict[int, Runner]  # by batch size; any other runs eagerly
+    compiler: Compiler = uncompiled
+    captured: bool = False
+    check: str | None = None  # how it compared with the eager step, if it is not that one
 
     @property
     def compiled(self) -> bool:
         return self.compiler is not uncompiled
 
+    def ways(self) -> dict[str, bool]:
+        overlapped = self.step.overlap is not None
+        return {"compiled": self.compiled, "cuda_graph": self.captured, "overlapped": overlapped}
+
     def __call__(self, rows: Tensor) -> None:
-        self.runners[len(rows)](rows)
+        self.runners.get(len(rows), self.step)(rows)
 
 
-def accelerate(
-    step: Step,
-    examples: Sequence[Tensor],
-    *,
-    compile_it: bool,
-    capture_it: bool,
-    warn: Callable[[str], None],
-) -> FastStep:
-    """`examples` holds plan rows for the full batch size, then for the short last batch, if any."""
-    compilers: list[Compiler] = [uncompiled] * len(examples)
+def accelerate(trials: Trials, *, compile_it: bool, capture_it: bool, warn: Warn) -> FastStep:
+    """The trials are of two full batches, and then of the short one, if there is one."""
+    step, batches = trials.step, trials.batches
+    if not (compile_it or capture_it):
+        return FastStep(step, {})
+    expected = trials.expected(bf16=step.model.hardware.bf16)
+    examples = {len(rows): rows for rows in (batch() for batch in batches)}
+    if capture_it and step.model.recipe.runtime.overlap_gradients:
+        step.overlap = Overlap(step.model.backbone, step.model.hardware)
+    fast = FastStep(step, dict.fromkeys(examples, step))
     if compile_it:
-        try:
-            compiler = _compiler(step)
-            with _leaving_no_trace(step):
-                step(examples[0], compiler)
-            # The short batch comes once an epoch: a second compilation would never pay.
-            compilers[0] = compiler
-        except torch.OutOfMemoryError:
-            raise
-        except Exception as error:  # compilers fail in many ways, and none should end the run
-            warn(f"compiling failed, going on without it ({_first_line(error)})")
-    eager: dict[int, Runner] = {
-        len(rows): partial(step, compiler=each)
-        for rows, each in zip(examples, compilers, strict=True)
-    }
+        _compile(fast, batches[0](), warn)
     if capture_it:
-        try:
-            with _leaving_no_trace(step):
-                graphs = {len(rows): capture(eager[len(rows)], rows) for rows in examples}
-            return FastStep(graphs, compilers[0], captured=True)
-        except torch.OutOfMemoryError:
-            raise
-        except Exception as error:
-            warn(f"capturing a CUDA graph failed, going on without it ({_first_line(error)})")
-    return FastStep(eager, compilers[0], captured=False)
+        _capture(fast, examples, trials.seeds, warn)
+    if not any(fast.ways().values()):
+        return fast
+    if found := trials.disagreement(fast, expected):
+        warn(f"the accelerated step disagrees with the eager one, so training is eager ({found})")
+        step.stop_overlapping()
+        return FastStep(step, {}, check=f"disagreed {found}")
+    fast.check = "agreed"
+    return fast
+
+
+def _compile(fast: FastStep, rows: Tensor, warn: Warn) -> None:
+    """For full batches only. The short one comes once an epoch, and would never repay it."""
+    step = fast.step
+    try:
+        compiler = _compiler(step)
+        with step.on_trial():
+            step(rows, compiler)
+    except torch.OutOfMemoryError:
+        raise
+    except Exception as error:  # compilers fail in many ways, and none should end the run
+        warn(f"compiling failed, going on without it ({_first_line(error)})")
+    else:
+        fast.compiler, fast.runners[len(rows)] = compiler, partial(step, compiler=compiler)
+
+
+def _capture(fast: FastStep, examples: dict[int, Tensor], seeds: StepSeeds, warn: Warn) -> None:
+    try:
+        with fast.step.on_trial():
+            replays = capture([(fast.runners[size], rows) for size, rows in examples.items()])
+    except torch.OutOfMemoryError:
+        raise
+    except Exception as error:
+        seeds.renew()
+        warn(f"capturing a CUDA graph failed, going on without it ({_first_line(error)})")
+    else:
+        fast.runners, fast.captured = dict(zip(examples, replays, strict=True)), True
 
 
 def _compiler(step: Step) -> Compiler:
@@ -75,43 +96,7 @@ def _compiler(step: Step) -> Compiler:
     options["deterministic"] = step.model.recipe.runtime.deterministic
     # A sweep compiles the head again for each of its constants; torch gives up after 8.
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit
-    return cache(lambda stage: torch.compile(stage, dynamic=False, options=options))
-
-
-def capture(work: Runner, example: Tensor) -> Runner:
-    static_rows, current = example.clone(), torch.cuda.current_stream()
-    # A graph keeps its capturing stream's cuBLAS workspace, so runs side by side each capture on
-    # their own. The default stream cannot capture.
-    stream = own_stream() if current == torch.cuda.default_stream() else current
-    stream.wait_stream(current)
-    graph = torch.cuda.CUDAGraph()
-    # The outer context restores the current stream even when a broken capture does not.
-    try:
-        with torch.cuda.stream(stream):
-            for _ in range(WARM_UP_STEPS):
-                work(static_rows)
-            with torch.cuda.graph(graph, stream=stream):
-                work(static_rows)
-    finally:
-        current.wait_stream(stream)
-
-    def replay(rows: Tensor) -> None:
-        static_rows.copy_(rows)
-        graph.replay()
-
-    return replay
-
-
-@contextmanager
-def _leaving_no_trace(step: Step) -> Iterator[None]:
-    """Trial steps move the weights, the momenta and BatchNorm's statistics; put them back."""
-    saved = {name: tensor.clone() for name, tensor in step.state().items()}
-    try:
-        yield
-    finally:
-        step.model.zero_grad()
-        step.totals.zero_()
-        step.restore(saved)
+    return cache(lambda piece: torch.compile(piece, dynamic=False, options=options))
 
 
 def _first_line(error: Exception) -> str:

@@ -6,16 +6,19 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 from platformdirs import user_cache_dir
 
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.recipe.schema import Runtime
+from fscil_tui.recipe.schema import Recipe, Runtime
+from fscil_tui.training.cuda.usability import gpu_problems
 
-_EXHAUSTED = re.compile("out of memory|can't allocate memory|_ALLOC_FAILED")
+_EXHAUSTED = re.compile(
+    "out of memory|can't allocate memory|_ALLOC_FAILED|size calculation overflow"
+)
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,21 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.bf16 else torch.float32
 
-    def side_stream(self) -> torch.Stream:
-        stream: torch.Stream = torch.get_device_module(self.device).Stream()
-        return stream
+    @property
+    def layout(self) -> torch.memory_format:
+        # On MPS, channels-last BatchNorm has wrong gradients or crashes (PyTorch issue 175189).
+        return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
 
-    def autocast(self) -> torch.autocast:
-        # Cached casts would be frozen into a CUDA graph.
-        return torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False)
+    def suited_to(self, recipe: Recipe) -> "Hardware":
+        """With what `runtime.precision: auto` means for this recipe."""
+        # On a CPU, oneDNN's bf16 weight gradient of a strided convolution on 1 x 1 maps holds
+        # uninitialised memory.
+        tiny_maps = recipe.backbone.name == "resnet18" and recipe.transform.size <= 16
+        # Given weights are to be checked, and fp32 gives the same accuracies on any machine.
+        needs_fp32 = recipe.checkpoint or (tiny_maps and self.device.type == "cpu")
+        if recipe.runtime.precision == "auto" and needs_fp32:
+            return replace(self, bf16=False)
+        return self
 
     def describe(self) -> dict[str, object]:
         facts: dict[str, object] = {
@@ -49,16 +60,26 @@ class Hardware:
 
 
 def candidate_devices(request: str) -> list[str]:
-    """The devices that would satisfy `request`, best first."""
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    """The usable devices that would satisfy `request`, best first."""
+    problems = {} if request == "cpu" else dict(enumerate(gpu_problems()))
+    gpus = [f"cuda:{index}" for index, problem in problems.items() if problem is None]
     present = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
     if request in ("auto", "cuda") and gpus:
         return gpus
     if request == "auto":
         return present[:1]
-    if request not in present:
-        raise InputError(f"device {request} is not available here; choose {' or '.join(present)}")
-    return [request]
+    if request in present:
+        return [request]
+    for index, problem in problems.items():
+        if request in ("cuda", f"cuda:{index}"):
+            raise InputError(f"cuda:{index} cannot be used: {problem}")
+    raise InputError(f"device {request} is not available here; choose {' or '.join(present)}")
+
+
+def unusable_gpus() -> list[str]:
+    """A sentence for each GPU that `auto` passes over."""
+    problems = enumerate(gpu_problems())
+    return [f"cuda:{index} cannot be used: {problem}" for index, problem in problems if problem]
 
 
 def set_up(name: str, runtime: Runtime) -> Hardware:
@@ -79,7 +100,10 @@ def set_up(name: str, runtime: Runtime) -> Hardware:
 
 
 @contextmanager
-def explaining_exhaustion(name: str) -> Iterator[None]:
+def explaining_exhaustion(
+    name: str, advice: str = "a smaller backbone or method"
+) -> Iterator[None]:
+    """`advice` names the keys to lower."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -87,8 +111,7 @@ def explaining_exhaustion(name: str) -> Iterator[None]:
         if not (isinstance(error, MemoryError) or _EXHAUSTED.search(str(error))):
             raise
         raise RunError(
-            f"{name} ran out of memory. Free it and resume, or start again with a smaller "
-            "train.batch_size (or, in a sweep, --per-gpu 1)"
+            f"{name} ran out of memory. Free it and resume, or start again with {advice}"
         ) from None
 
 

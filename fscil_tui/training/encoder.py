@@ -15,11 +15,14 @@ from fscil_tui.training.model import Model
 
 # Input pixels in one batch: a CPU wants its cache, a GPU wants work.
 BATCH_PIXELS = {"cpu": 64 * 32 * 32, "mps": 256 * 32 * 32, "cuda": 1024 * 32 * 32}
+FEWEST_IMAGES = {"cpu": 8, "mps": 32, "cuda": 128}
+IMAGES_PER_FETCH = 2048  # from a GPU, which then seldom waits for the host
 
 
 class Encoder:
     def __init__(self, model: Model) -> None:
         self.model, self.recipe, self.device = model.eval(), model.recipe, model.hardware.device
+        self.network = model.network()
         self._widths: list[int] = []
         activations = (m for m in model.backbone.modules() if isinstance(m, nn.ReLU | nn.LeakyReLU))
         self._first_activation = next(activations, None)
@@ -31,19 +34,28 @@ class Encoder:
         """The joined parts and, if asked for and there is one, the first layer's channel means."""
         joined, done = np.empty(0, dtype=np.float32), 0
         firsts: list[Tensor] = []
+        unfetched: list[Tensor] = []
         probed = [self._first_activation] if first_layer and self._first_activation else []
         with _without_kernel_search():
             for inputs in self._batches(chosen):
                 with _pooled_outputs(probed) as first:
-                    parts = self._parts(inputs)
-                if not done:
-                    self._widths = [part.shape[1] for part in parts]
-                    joined = np.empty((len(chosen.rows), sum(self._widths)), dtype=np.float32)
-                joined[done : done + len(inputs)] = torch.cat(parts, dim=1).cpu().numpy()
+                    unfetched.append(self.features(inputs))
                 firsts += first.values()
-                done += len(inputs)
-                on_batch(len(inputs))
+                count = sum(map(len, unfetched))
+                is_last = done + count == len(chosen.rows)
+                if self.device.type == "cpu" or count >= IMAGES_PER_FETCH or is_last:
+                    if not done:
+                        joined = np.empty((len(chosen.rows), sum(self._widths)), dtype=np.float32)
+                    joined[done : done + count] = torch.cat(unfetched).cpu().numpy()
+                    unfetched, done = [], done + count
+                    on_batch(count)
         return joined, torch.cat(firsts).cpu().numpy() if firsts else joined[:, :0]
+
+    def features(self, inputs: Tensor) -> Tensor:
+        """From normalised N x 3 x size x size to the parts, side by side."""
+        parts = self._parts(inputs)
+        self._widths = [part.shape[1] for part in parts]
+        return torch.cat(parts, dim=1)
 
     def trained_model(self) -> TrainedModel:
         """After `encode`, which finds the parts' widths."""
@@ -56,34 +68,40 @@ class Encoder:
     def _batches(self, chosen: Selection) -> Iterator[Tensor]:
         transform = self.recipe.transform
         table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
-        size = max(8, BATCH_PIXELS[self.device.type] // transform.size**2)
+        kind = self.device.type
+        size = max(FEWEST_IMAGES[kind], BATCH_PIXELS[kind] // transform.size**2)
         for start in range(0, len(table), size):
-            pixels = torch.from_numpy(chosen.images[chosen.rows[start : start + size]])
-            rows = torch.from_numpy(table[start : start + size])
-            yield self.model.augmenter.for_evaluation(pixels.to(self.device), rows.to(self.device))
+            pixels = self._uploaded(chosen.images[chosen.rows[start : start + size]])
+            rows = self._uploaded(table[start : start + size])
+            yield self.model.augmenter.for_evaluation(pixels, rows)
+
+    def _uploaded(self, array: np.ndarray) -> Tensor:
+        if self.device.type == "cuda":  # a copy from unpinned memory would wait for the device
+            return torch.from_numpy(array).pin_memory().to(self.device, non_blocking=True)
+        return torch.from_numpy(array).to(self.device)
 
     def _parts(self, inputs: Tensor) -> list[Tensor]:
-        """Each part holds all the turns of an image, each the mean over its mirror images."""
-        settings, turns = self.recipe.features, self.recipe.transform.turns
+        """Each part holds all rotations of an image, each the mean over its mirror images."""
+        settings, rotations = self.recipe.features, self.recipe.transform.turns
         mirrored = [inputs, inputs.flip(3)] if settings.mirror else [inputs]
         views = [
-            self._parts_of_view(each.rot90(quarters, (2, 3)))
-            for quarters in range(0, 4, 4 // turns)
+            self._parts_of_view(each.rot90(quarters, (2, 3)) if quarters else each)
+            for quarters in range(0, 4, 4 // rotations)
             for each in mirrored
         ]
-        groups = turns if settings.join_turns == "concatenate" else 1
+        groups = rotations if settings.join_turns == "concatenate" else 1
         stacks = (torch.stack(part, dim=1) for part in zip(*views, strict=True))
         return [torch.unflatten(stack, 1, (groups, -1)).mean(dim=2).flatten(1) for stack in stacks]
 
     def _parts_of_view(self, inputs: Tensor) -> list[Tensor]:
         model, names = self.model, self.recipe.features.layers
         layers = list(map(model.backbone.get_submodule, names))
-        with _pooled_outputs(layers) as inner, model.hardware.autocast():
-            features = model.backbone(inputs.contiguous(memory_format=torch.channels_last))
+        with _pooled_outputs(layers) as inner:
+            parts = model.head.encode(self.network, inputs)
         for name, layer in zip(names, layers, strict=True):
             if layer not in inner:
                 raise InputError(f"features.layers: {name} gives no feature maps to pool")
-        return [*model.head.parts(features.float()), *(inner[layer] for layer in layers)]
+        return [*parts, *(inner[layer] for layer in layers)]
 
 
 @contextmanager

@@ -14,7 +14,8 @@ def check_losses(losses: dict[str, float], epoch: int, lr: float) -> None:
     for name, value in losses.items():
         if not math.isfinite(value):
             raise RunError(
-                f"the {name} loss became {value} in epoch {epoch}, at rate {lr:.3g}. {HINT}"
+                f"the {name} loss became {value} in epoch {epoch}, at learning rate {lr:.3g}. "
+                f"{HINT}"
             )
 
 

@@ -9,10 +9,12 @@ from fscil_tui.backbones.interface import Colour
 from fscil_tui.components import suggest
 from fscil_tui.data.benchmark import Benchmark, fingerprint
 from fscil_tui.errors import InputError
+from fscil_tui.methods.network import Network
 from fscil_tui.methods.settings import Task
 from fscil_tui.recipe.schema import Recipe
+from fscil_tui.training import memory_advice
 from fscil_tui.training.augment import Augmenter
-from fscil_tui.training.device import Hardware
+from fscil_tui.training.device import Hardware, explaining_exhaustion
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,21 @@ class Model(nn.Module):
     ) -> None:
         """A model that a checkpoint will fill does not fetch its backbone's starting weights."""
         super().__init__()
-        self.recipe, self.hardware = recipe, hardware
+        self.recipe, self.hardware = recipe, hardware.suited_to(recipe)
         backbone = recipe.backbone
         if to_be_filled or recipe.checkpoint:
             backbone = backbone.without_starting_weights()
         # Built on the CPU, so that a seed gives the same start on every device.
         torch.manual_seed(recipe.seed)
-        self.backbone, self.feature_width = backbone.build()
-        _check_layers(recipe.features.layers, self.backbone)
-        rotated = data.base_classes * (recipe.transform.turns - 1)
-        self.task = Task(self.feature_width, data.base_classes + rotated, data.classes + rotated)
-        self.head = recipe.method.build(self.task)
+        with explaining_exhaustion("the host", memory_advice.for_the_model(recipe)):
+            self.backbone, self.feature_width = backbone.build()
+            _check_layers(recipe.features.layers, self.backbone)
+            rotated = data.base_classes * (recipe.transform.turns - 1)
+            self.task = Task(
+                self.feature_width, data.base_classes + rotated, data.classes + rotated
+            )
+            self.head = recipe.method.build(self.task)
+            self.head.meet_network(self.network())
         colours = backbone.normalisation() or (data.mean, data.deviation)
         self.augmenter = Augmenter(recipe.transform, *colours, data.base_classes)
         for module in self.modules():
@@ -57,7 +63,11 @@ class Model(nn.Module):
         self.loaded_fingerprint = (
             weights_fingerprint(self.backbone) if backbone.pretrained else None
         )
-        self.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(hardware.device, memory_format=hardware.layout)  # type: ignore[call-overload]
+
+    def network(self) -> Network:
+        """Made on demand, so that the backbone is a part of the model only once."""
+        return Network(self.backbone, bf16=self.hardware.bf16, layout=self.hardware.layout)
 
 
 def weights_fingerprint(module: nn.Module) -> str:

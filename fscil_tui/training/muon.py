@@ -1,7 +1,7 @@
 """Muon (Jordan et al., 2024) for convolutions: each update is made close to orthogonal.
 
 BatchNorm follows every such layer, so only a weight's direction counts. Each is held at the norm
-of an orthogonal matrix, which makes the rate an angle and leaves nothing for weight decay to do.
+of an orthogonal matrix, which makes the learning rate an angle and weight decay needless.
 """
 
 from collections import defaultdict
@@ -13,7 +13,6 @@ from fscil_tui.training.device import Hardware
 
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 ITERATIONS = 5
-STREAMS = 4
 
 
 def takes_muon(parameter: nn.Parameter) -> bool:
@@ -38,42 +37,36 @@ class Muon(torch.optim.Optimizer):
     def __init__(
         self, weights: list[nn.Parameter], lr_factor: float, momentum: float, hardware: Hardware
     ) -> None:
-        rate = torch.zeros((), device=hardware.device)
-        super().__init__(weights, {"lr": rate, "lr_factor": lr_factor})
+        lr = torch.zeros((), device=hardware.device)
+        super().__init__(weights, {"lr": lr, "lr_factor": lr_factor})
         self._momentum, self._hardware = momentum, hardware
-        self._alike: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
+        self._by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
         for weight in weights:
-            self._alike[weight.shape].append(weight)
-            _hold_norm(_as_matrix(weight.detach()))
-        # The small matrices would leave a GPU idle if they went one after the other.
-        self._streams = [hardware.side_stream() for _ in range(STREAMS)]
+            self._by_shape[weight.shape].append(weight)
+            _hold_norm(self._as_matrix(weight.detach()))
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        device = torch.get_device_module(self._hardware.device)
-        streams = self._streams[: len(self._alike)]
-        for index, weights in enumerate(self._alike.values()):
-            streams[index % STREAMS].wait_stream(device.current_stream())
-            with device.stream(streams[index % STREAMS]):
-                self._update(weights)
-        for stream in streams:
-            device.current_stream().wait_stream(stream)
+        for weights in self._by_shape.values():
+            if trained := [weight for weight in weights if weight.grad is not None]:
+                self._update(trained)
 
     def _update(self, weights: list[nn.Parameter]) -> None:
-        directions = []
+        directions, lr = [], self.param_groups[0]["lr"]
         for weight in weights:
             gradient, velocity = weight.grad, self.state[weight]["momentum_buffer"]
             assert gradient is not None
             torch.add(gradient, velocity, alpha=self._momentum, out=velocity)
-            directions.append(_as_matrix(gradient.add_(velocity, alpha=self._momentum)))
+            directions.append(self._as_matrix(gradient.add_(velocity, alpha=self._momentum)))
         updates = orthogonalised(torch.stack(directions).to(self._hardware.dtype))
         for weight, update in zip(weights, updates, strict=True):
-            _hold_norm(_as_matrix(weight).addcmul_(update, self.param_groups[0]["lr"], value=-1))
+            _hold_norm(self._as_matrix(weight).addcmul_(update, lr, value=-1))
 
-
-def _as_matrix(weight: Tensor) -> Tensor:
-    """A view, as weights are channels-last."""
-    return weight.permute(0, 2, 3, 1).view(len(weight), -1)
+    def _as_matrix(self, weight: Tensor) -> Tensor:
+        """A view, with a row for each output channel."""
+        if self._hardware.layout == torch.channels_last:
+            weight = weight.permute(0, 2, 3, 1)
+        return weight.view(len(weight), -1)
 
 
 def _hold_norm(matrix: Tensor) -> None:

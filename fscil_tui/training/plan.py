@@ -1,6 +1,7 @@
 """An epoch's random choices, drawn ahead as one table with a row per image.
 
-The table depends on the seed and the epoch alone: not on the device, nor on where a run resumed.
+The table depends on the seed, the stage and the epoch alone: not on the device, nor on where a run
+resumed. Each view has WIDTH columns, and the method's own draws follow the last view's.
 """
 
 import math
@@ -8,113 +9,114 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fscil_tui.recipe.schema import Transform
+from fscil_tui.data.protocol import Ints, class_rows
+from fscil_tui.errors import InputError
+from fscil_tui.stages import Train
+from fscil_tui.training import autoaugment, colour, crops
+from fscil_tui.training.crops import Sizes
+from fscil_tui.training.stage import Stage
+from fscil_tui.transforms import Augmentation, Overlapping, Transform
 
 Table = NDArray[np.float32]
-Columns = NDArray[np.float64]
 
 IMAGE = 0
-# Each axis: the box's start and length, then the range of pixels that it may read.
-ROWS = slice(1, 5)
+ROWS = slice(1, 5)  # these two are the axes of a box from crops.py
 COLUMNS = slice(5, 9)
 FLIP = 9
-# Three rounds of: weight of the image, of its grey version, and of its mean grey.
-JITTER = slice(10, 19)
+JITTER = slice(10, 19)  # three blends, as colour.py draws them
 BLEND = 19  # mixup: the weight of the image against its neighbour in the batch
 PATCH = slice(20, 24)  # CutMix: top, bottom, left and right of the neighbour's patch
 SHARE = 24  # the weight of the image's own label
-TURN = 25  # which of the transform's turns; each makes classes of its own
-WIDTH = 26
-
-ASPECT_RANGE = (3 / 4, 4 / 3)
-CROP_TRIES = 10
+ROTATION = 25  # which of transform.turns; each makes classes of its own
+HUE = slice(26, 28)  # the shift, and how many of the blends come before it
+GREY = 28
+CUTOUT = slice(29, 33)  # top, bottom, left and right
+AUTOAUGMENT = slice(33, 33 + autoaugment.WIDTH)
+WIDTH = AUTOAUGMENT.stop
 
 
 def training_plan(
-    transform: Transform, sizes: Columns, batch_size: int, seed: int, epoch: int
+    stage: Stage, transform: Transform, labels: Ints, sizes: Sizes, seed: int, epoch: int
 ) -> Table:
-    """`sizes` holds each image's height and width."""
-    random = np.random.default_rng([seed, epoch])
-    order = random.permutation(len(sizes))
-    plan = np.zeros((len(sizes), WIDTH), dtype=np.float32)
-    plan[:, IMAGE] = order
-    plan[:, ROWS], plan[:, COLUMNS] = _training_boxes(transform, sizes[order], random)
-    if transform.flip:
-        plan[:, FLIP] = random.random(len(plan)) < 0.5
-    if transform.jitter:
-        plan[:, JITTER] = _jitter(transform.jitter, len(plan), random)
-    plan[:, [BLEND, SHARE]] = 1
+    """`labels` and `sizes` (height, width) are those of the stage's images."""
+    batch_size = stage.train.batch_size
+    random = np.random.default_rng([seed, epoch, stage.number])
+    if stage.train.way:
+        order = _episodes(stage.train, labels, random)
+    else:
+        order = random.permutation(len(sizes))
+    views: list[Table] = []
+    for view in stage.views:
+        views.append(_view_plan(view, sizes[order], views, random))
+    first = views[0]
+    first[:, IMAGE], first[:, [BLEND, SHARE]] = order, 1
+    batches = [first[start : start + batch_size] for start in range(0, len(first), batch_size)]
     if transform.mixes:
-        for start in range(0, len(plan), batch_size):
-            _mix(plan[start : start + batch_size], transform, random)
-    plan[:, TURN] = random.integers(transform.turns, size=len(plan))
-    return plan
+        for batch in batches:
+            _mix(batch, transform, random)
+    first[:, ROTATION] = random.integers(transform.turns, size=len(first))
+    draws = np.concatenate([stage.draw(random, len(batch)) for batch in batches])
+    return np.hstack([*views, draws], dtype=np.float32)
 
 
-def evaluation_plan(transform: Transform, sizes: Columns) -> Table:
+def evaluation_plan(transform: Transform, sizes: Sizes) -> Table:
     plan = np.zeros((len(sizes), WIDTH), dtype=np.float32)
     plan[:, IMAGE] = np.arange(len(sizes))
-    plan[:, ROWS], plan[:, COLUMNS] = _centre_boxes(transform, sizes)
+    plan[:, ROWS], plan[:, COLUMNS] = crops.centre_boxes(transform, sizes)
     return plan
 
 
-def stretched(table: Table, stretch: Columns) -> Table:
+def stretched(table: Table, stretch: Sizes, views: int = 1) -> Table:
     """Move the boxes from each image's own pixels to the stored ones."""
     factors = stretch[table[:, IMAGE].astype(np.int64)]
-    table[:, ROWS] *= factors[:, :1]
-    table[:, COLUMNS] *= factors[:, 1:]
+    for view in range(views):
+        columns = table[:, view * WIDTH :]
+        columns[:, ROWS] *= factors[:, :1]
+        columns[:, COLUMNS] *= factors[:, 1:]
     return table
 
 
-def _axes(starts: Columns, lengths: Columns, low: Columns, high: Columns) -> Columns:
-    """From four N x 2 arrays to 2 x N x 4: the ROWS and the COLUMNS."""
-    return np.stack([starts, lengths, low, high], axis=-1).swapaxes(0, 1)
+def _episodes(train: Train, labels: Ints, random: np.random.Generator) -> Ints:
+    classes = class_rows(labels)
+    way = train.way or 1
+    rounds, fewest = train.batch_size // way, min(map(len, classes))
+    if way > len(classes) or rounds > fewest:
+        raise InputError(
+            f"an episode takes {rounds} images from each of {way} classes, and there are "
+            f"{len(classes)} classes with as few as {fewest}; lower that stage's way or batch_size"
+        )
+    episodes = []
+    for _ in range(train.episodes):
+        chosen = random.choice(len(classes), way, replace=False)
+        images = [random.choice(classes[label], rounds, replace=False) for label in chosen]
+        episodes.append(np.stack(images, axis=1).ravel())
+    return np.concatenate(episodes)
 
 
-def _centre_boxes(transform: Transform, sizes: Columns) -> Columns:
-    """Resize the short side to `test_resize`, then take the centre."""
-    short_side = transform.test_resize or transform.size
-    resized = np.floor(short_side * sizes / sizes.min(axis=1, keepdims=True))
-    if not transform.test_keep_aspect:
-        resized = np.full_like(sizes, short_side)
-    scale = sizes / resized
-    starts = np.round((resized - transform.size) / 2) * scale
-    return _axes(starts, transform.size * scale, np.zeros_like(sizes), sizes)
-
-
-def _training_boxes(transform: Transform, sizes: Columns, random: np.random.Generator) -> Columns:
-    if transform.crop == "none":
-        return _centre_boxes(transform, sizes)
-    if transform.crop == "pad":
-        shifts = random.integers(-transform.pad, transform.pad + 1, sizes.shape)
-        return _axes(shifts * sizes / transform.size, sizes, np.zeros_like(sizes), sizes)
-    lengths = _resized_crop_lengths(transform.min_area, sizes, random)
-    missed = lengths[:, 0] == 0
-    starts = np.floor(random.random(sizes.shape) * (sizes - lengths + 1))
-    # When no try fits, torchvision takes the largest central box of an allowed aspect.
-    largest = np.round(sizes[missed, ::-1] * [1 / ASPECT_RANGE[0], ASPECT_RANGE[1]])
-    lengths[missed] = np.minimum(sizes[missed], largest)
-    starts[missed] = (sizes[missed] - lengths[missed]) // 2
-    return _axes(starts, lengths, starts, starts + lengths)
-
-
-def _resized_crop_lengths(min_area: float, sizes: Columns, random: np.random.Generator) -> Columns:
-    """The height and width of each image's first try that fits, or zeros."""
-    shape = (len(sizes), CROP_TRIES)
-    areas = sizes.prod(axis=1, keepdims=True) * random.uniform(min_area, 1, shape)
-    aspects = np.exp(random.uniform(math.log(ASPECT_RANGE[0]), math.log(ASPECT_RANGE[1]), shape))
-    tries = np.round(np.sqrt(np.stack([areas / aspects, areas * aspects], axis=-1)))
-    fits = ((tries > 0) & (tries <= sizes[:, None])).all(axis=-1)
-    first: Columns = tries[np.arange(len(sizes)), fits.argmax(axis=1)]
-    return np.where(fits.any(axis=1, keepdims=True), first, 0.0)
-
-
-def _jitter(strength: float, count: int, random: np.random.Generator) -> Columns:
-    """Brightness, saturation and contrast in a random order, each a blend with some grey."""
-    factors = random.uniform(1 - strength, 1 + strength, (count, 3))
-    kinds = random.permuted(np.tile(np.arange(3), (count, 1)), axis=1)
-    weights = [factors, (1 - factors) * (kinds == 1), (1 - factors) * (kinds == 2)]
-    return np.stack(weights, axis=-1).reshape(count, 9)
+def _view_plan(
+    view: Augmentation, sizes: Sizes, earlier: list[Table], random: np.random.Generator
+) -> Table:
+    count = len(sizes)
+    plan = np.zeros((count, WIDTH), dtype=np.float32)
+    if isinstance(view, Overlapping):
+        other = earlier[view.earlier_view]
+        others = np.stack([other[:, ROWS], other[:, COLUMNS]], dtype=np.float64)
+        plan[:, ROWS], plan[:, COLUMNS] = crops.overlapping_boxes(view, sizes, others, random)
+    else:
+        plan[:, ROWS], plan[:, COLUMNS] = crops.training_boxes(view, sizes, random)
+    if view.flip:
+        plan[:, FLIP] = random.random(count) < 0.5
+    if view.jitter or view.hue:
+        plan[:, JITTER], plan[:, HUE] = colour.draw_jitter(view, count, random)
+    if view.greyscale:
+        plan[:, GREY] = random.random(count) < view.greyscale
+    if view.autoaugment:
+        plan[:, AUTOAUGMENT] = autoaugment.draw(view, count, random)
+    if view.cutout:
+        centres = random.integers(view.size, size=(count, 2)).repeat(2, axis=1)
+        reach = view.cutout // 2
+        plan[:, CUTOUT] = centres + np.array([-reach, view.cutout - reach] * 2)
+    return plan
 
 
 def _mix(batch: Table, transform: Transform, random: np.random.Generator) -> None:

@@ -23,7 +23,8 @@ _RESIDENT: WeakValueDictionary[object, "Resident"] = WeakValueDictionary()
 def fits(images: Images, count: int, device: torch.device) -> bool:
     size = count * images[0].nbytes
     if device.type == "cuda":
-        return bool(size < LARGEST_SHARE_OF_MEMORY * torch.cuda.mem_get_info(device)[0])
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return bool(size < LARGEST_SHARE_OF_MEMORY * (torch.cuda.mem_get_info(device)[0] + cached))
     free = psutil.virtual_memory().available
     return bool(size < min(LARGEST_COPY_IN_RAM, LARGEST_SHARE_OF_MEMORY * free))
 

@@ -6,22 +6,14 @@ import torch
 from fscil_tui.training import acceleration, device
 from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
 from fscil_tui.training.step import uncompiled
-from tests.support.trainers import make_trainer, train
+from tests.support.trainers import make_trainer, smooth, train
 
 pytestmark = pytest.mark.gpu
 GPU = "cuda:0"
 RANDOM_LOSS = ["method.loss=elasticface", "method.relation_mapping=false"]
 
 
-def smooth(trainer):
-    """A rounding error can flip a ReLU, and so a gradient; smooth ones cannot flip."""
-    for name, module in list(trainer.model.named_modules()):
-        if isinstance(module, torch.nn.ReLU | torch.nn.LeakyReLU):
-            trainer.model.set_submodule(name, torch.nn.Softplus())
-    return trainer
-
-
-@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
+@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl", "digits/fact", "digits/savc"])
 @pytest.mark.parametrize("compiled", [False, True])
 def test_the_fast_step_moves_every_weight_as_the_eager_one_does(recipe, compiled, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
@@ -40,11 +32,14 @@ def test_the_fast_step_moves_every_weight_as_the_eager_one_does(recipe, compiled
 
 def test_overlapped_gradients_equal_plain_ones_in_bf16():
     plain = make_trainer("runtime.cuda_graph=false", "runtime.deterministic=true", on=GPU)
-    overlapped = make_trainer("runtime.deterministic=true", on=GPU)
+    overlapped = make_trainer(
+        "runtime.deterministic=true", "runtime.overlap_gradients=true", on=GPU
+    )
+    assert overlapped.accelerated(pytest.fail).check == "agreed"
     assert len(overlapped.step.overlap.layers) == 21
     for trainer in (plain, overlapped):
         trainer.model.train()
-        trainer.step.set_lr(0.1)
+        trainer.step.optimisers.set_lr(0.1)
         trainer.step(next(trainer.batches(0)), uncompiled)
     torch.testing.assert_close(overlapped.step.state(), plain.step.state(), atol=0, rtol=0)
 
@@ -87,3 +82,12 @@ def test_running_out_of_memory_is_not_taken_for_a_failed_capture(monkeypatch):
     monkeypatch.setattr(acceleration, "capture", lambda *_: torch.empty(2**45, device=GPU))
     with pytest.raises(torch.OutOfMemoryError):
         make_trainer(on=GPU).accelerated(pytest.fail)
+
+
+def test_a_run_goes_on_drawing_numbers_after_a_failed_capture():
+    trainer, warnings = make_trainer(*RANDOM_LOSS, on=GPU), []
+    trainer.model.head.after_step = lambda network: trainer.step.totals.sum().item()
+    run_step = trainer.accelerated(warnings.append)
+    assert not run_step.captured
+    assert "capturing a CUDA graph failed" in warnings[0]
+    assert train(trainer, run_step)

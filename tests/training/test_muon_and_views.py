@@ -1,4 +1,4 @@
-"""The parts of our own recipe: turned classes, Muon, pooled layers and its classifier."""
+"""The parts of our own recipe: rotated classes, Muon, pooled layers and its classifier."""
 
 import numpy as np
 import pytest
@@ -22,12 +22,14 @@ def narrow_best(*overrides):
 
 
 @pytest.mark.parametrize("turns", [2, 4])
-def test_each_turn_of_an_image_is_a_class_of_its_own(turns):
+def test_each_rotation_of_an_image_is_a_class_of_its_own(turns):
     upright, turned = make_trainer(), make_trainer(f"transform.turns={turns}")
     rows = next(turned.batches(0))
-    assert set(rows[:, plan.TURN].tolist()) == set(range(turns))
-    (before, plain), (after, targets) = upright.step.batch(rows), turned.step.batch(rows)
-    for index, turn in enumerate(rows[:, plan.TURN].int().tolist()):
+    assert set(rows[:, plan.ROTATION].tolist()) == set(range(turns))
+    ((before,), plain, *_), ((after,), targets, *_) = (
+        each.step.batch(rows) for each in (upright, turned)
+    )
+    for index, turn in enumerate(rows[:, plan.ROTATION].int().tolist()):
         expected = np.rot90(before[index].numpy(), turn * 4 // turns, axes=(1, 2))
         np.testing.assert_array_equal(after[index], expected)
         assert targets.labels[index] == plain.labels[index] + 6 * turn
@@ -46,7 +48,7 @@ def test_muon_keeps_the_singular_vectors_and_evens_the_values(shape):
 
 def test_muon_steps_as_torchs_does_and_then_holds_the_norm():
     trainer = narrow_best()
-    muon, weight = trainer.step.optimizers[1], trainer.model.backbone.block3.body[3].weight
+    muon, weight = trainer.step.optimisers.each[1], trainer.model.backbone.block3.body[3].weight
     copy = torch.nn.Parameter(weight.detach().flatten(1).clone())
     reference = torch.optim.Muon([copy], lr=0.05, weight_decay=0, momentum=0.9)
     muon.param_groups[0]["lr"].fill_(0.05)
@@ -61,7 +63,7 @@ def test_muon_steps_as_torchs_does_and_then_holds_the_norm():
         assert (weight.flatten(1) - copy).norm() < 0.1 * (copy - before).norm()  # torch's is bf16
 
 
-def test_features_hold_every_turn_of_each_pooled_layer():
+def test_features_hold_every_rotation_of_each_pooled_layer():
     turned = ["transform.turns=4", "method.name=projected", "features.join_turns=concatenate"]
     model = narrow_best(*turned, "features.layers=[block3]").model.eval()
     benchmark = model.recipe.data.load(DataFolders(None))

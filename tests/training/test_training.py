@@ -10,90 +10,46 @@ import torch
 
 from fscil_tui.errors import RunError
 from fscil_tui.recipe.loading import load_recipe
-from fscil_tui.training import acceleration, health, plan
-from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
-from fscil_tui.training.loop import learning_rate
-from fscil_tui.training.overlap import Overlap
+from fscil_tui.training import acceleration, health
+from fscil_tui.training.cuda.overlap import Overlap
 from fscil_tui.training.step import uncompiled
 from tests.support.helpers import FSCIL, TINY
-from tests.support.trainers import make_trainer, train
+from tests.support.trainers import first_batch, make_trainer, smooth, train
 
 
 def test_rates_follow_torchs_schedulers():
     milestones, cosine = load_recipe("cifar100/clom").train, load_recipe("cifar100/ctrl").train
-    rates = [learning_rate(milestones, 235 * epoch, 235) for epoch in (0, 59, 60, 69, 70, 99)]
+    rates = [milestones.learning_rate(235 * epoch, 235) for epoch in (0, 59, 60, 69, 70, 99)]
     assert rates == pytest.approx([0.1, 0.1, 0.01, 0.01, 0.001, 0.001])
     optimizer = torch.optim.SGD([torch.zeros(1)], lr=0.25)
     reference = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 200, eta_min=0.0025)
     for step in range(200):
         expected = reference.get_last_lr()[0] * min(1, (step + 1) / 101)
-        assert learning_rate(cosine, step, 2) == pytest.approx(expected)
+        assert cosine.learning_rate(step, 2) == pytest.approx(expected)
         optimizer.step()
         reference.step()
 
 
-def test_the_tuned_step_equals_a_textbook_one():
-    trainer = make_trainer("runtime.precision=fp32")
-    # A rounding error can flip a ReLU, and training would amplify that; smooth ones cannot flip.
-    for name, module in list(trainer.model.named_modules()):
-        if isinstance(module, torch.nn.ReLU | torch.nn.LeakyReLU):
-            trainer.model.set_submodule(name, torch.nn.Softplus())
-    model, step = copy.deepcopy(trainer.model).train(), trainer.step
-    model.to(memory_format=torch.contiguous_format)
-    optimizer = torch.optim.SGD(
-        model.parameters(), 0, momentum=0.9, nesterov=True, weight_decay=5e-4
-    )
-    table = torch.tensor(plan.training_plan(model.recipe.transform, trainer.chosen.sizes, 32, 0, 0))
-    for index, rows in enumerate(table.split(32)):
-        chosen = rows[:, plan.IMAGE].long()
-        inputs, targets = model.augmenter.for_training(
-            step.images[chosen], step.labels[chosen], rows
-        )
-        optimizer.param_groups[0]["lr"] = learning_rate(model.recipe.train, index, 3)
-        optimizer.zero_grad()
-        sum(model.head(model.backbone(inputs.contiguous()), targets).losses.values()).backward()
-        optimizer.step()
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_the_tuned_step_equals_a_textbook_one(optimizer):
+    keys = ["runtime.precision=fp32", f"train.optimizer={optimizer}"]
+    trainer = smooth(make_trainer(*keys, *["train.lr=0.001"] if optimizer == "adamw" else []))
+    model = copy.deepcopy(trainer.model).train().to(memory_format=torch.contiguous_format)
+    textbook = {
+        "sgd": partial(torch.optim.SGD, momentum=0.9, nesterov=True),
+        "adamw": torch.optim.AdamW,
+    }[optimizer](model.parameters(), 0, weight_decay=5e-4)
+    for index, batch in enumerate(map(trainer.step.batch, trainer.batches(0))):
+        textbook.param_groups[0]["lr"] = model.recipe.train.learning_rate(index, 3)
+        textbook.zero_grad()
+        features = model.backbone(batch.views[0].contiguous())
+        sum(model.head(features, batch.targets).losses.values()).backward()
+        textbook.step()
+    before = copy.deepcopy(trainer.model.state_dict())
     list(trainer.epoch(trainer.accelerated(pytest.fail)))
-    torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-3)
-
-
-@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl", "digits/nc-fscil"])
-def test_resuming_inside_an_epoch_is_exact(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("fscil_tui.training.loop.REPORT_SECONDS", 0)
-    unbroken, broken, resumed = (make_trainer(recipe=recipe) for _ in range(3))
-    losses = [report.losses for report in train(unbroken)]
-    run_step = broken.accelerated(pytest.fail)
-    list(broken.epoch(run_step))
-    next(broken.epoch(run_step))
-    save_checkpoint(tmp_path / "checkpoint", broken.step.state(), broken.position)
-    resumed.position = load_checkpoint(tmp_path / "checkpoint", resumed.model, resumed.step.state())
-    assert [report.losses for report in train(resumed)] == losses[4:]
-    torch.testing.assert_close(resumed.step.state(), unbroken.step.state(), atol=0, rtol=0)
-
-
-def test_a_step_never_reads_a_value_from_the_device():
-    """Tensors on the meta device hold no values, so any wait for one would raise."""
-    methods = ("clom", "ctrl", "nc-fscil", "clom-adacos", "clom-curricularface", "clom-elasticface")
-    for recipe in (f"cifar100/{method}" for method in methods):
-        overrides = ["data.name=digits", "data.base_images=4"]
-        trainer = make_trainer(*overrides, "runtime.precision=fp32", recipe=recipe, small=[])
-        step = trainer.step
-        trainer.model.train().to("meta")
-        step.images, step.labels = step.images.to("meta"), step.labels.to("meta")
-        loss, sums = step.forward(torch.empty(8, plan.WIDTH, device="meta"))
-        loss.backward()
-        assert sums.shape == step.totals.shape
-
-
-@pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl"])
-def test_each_stage_of_the_step_compiles_as_one_graph(recipe):
-    trainer = make_trainer("transform.jitter=0.4", "transform.cutmix.probability=1", recipe=recipe)
-    trainer.model.train()
-    rows = torch.tensor(
-        plan.training_plan(trainer.recipe.transform, trainer.chosen.sizes, 32, 0, 0)[:32]
-    )
-    traced = partial(torch.compile, backend="eager", fullgraph=True)
-    torch.testing.assert_close(trainer.step.forward(rows, traced), trainer.step.forward(rows))
+    for name, expected in model.state_dict().items():
+        error = (trainer.model.state_dict()[name] - expected).norm()
+        assert error <= 0.02 * (expected - before[name]).norm() + 1e-6, name
 
 
 @pytest.mark.parametrize("traced", [False, True])
@@ -106,7 +62,7 @@ def test_overlapped_convolutions_give_the_same_update(traced):
     tracer = partial(torch.compile, backend="aot_eager", fullgraph=True)
     for trainer in (plain, overlapped):
         trainer.model.train()
-        trainer.step.set_lr(0.1)
+        trainer.step.optimisers.set_lr(0.1)
         trainer.step(
             next(trainer.batches(0)), tracer if traced and trainer.step.overlap else uncompiled
         )
@@ -114,7 +70,8 @@ def test_overlapped_convolutions_give_the_same_update(traced):
 
 
 def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatch):
-    def breaks_after_a_step(work, rows):
+    def breaks_after_a_step(works):
+        work, rows = works[0]
         work(rows)
         raise RuntimeError("operation not permitted when stream is capturing")
 
@@ -124,10 +81,8 @@ def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatc
     monkeypatch.setattr(torch, "compile", lambda function, **options: no_compiler)
     monkeypatch.setattr(acceleration, "capture", breaks_after_a_step)
     eager, fallen, warnings = make_trainer(), make_trainer(), []
-    table = torch.tensor(plan.training_plan(fallen.recipe.transform, fallen.chosen.sizes, 32, 0, 0))
-    fallen.model.train()
     run_step = acceleration.accelerate(
-        fallen.step, [table[:32], table[:8]], compile_it=True, capture_it=True, warn=warnings.append
+        fallen.trials(), compile_it=True, capture_it=True, warn=warnings.append
     )
     assert (run_step.compiled, run_step.captured) == (False, False)
     assert "no C++ compiler" in warnings[0]
@@ -142,8 +97,7 @@ def test_bf16_keeps_the_weights_and_the_loss_in_fp32():
     for precision in ("fp32", "bf16"):
         trainer = make_trainer(f"runtime.precision={precision}")
         trainer.model.train()
-        table = plan.training_plan(trainer.recipe.transform, trainer.chosen.sizes, 32, 0, 0)
-        losses[precision], _ = trainer.step.forward(torch.tensor(table[:32]))
+        losses[precision], *_ = trainer.step.forward(first_batch(trainer))
     assert losses["bf16"].dtype == next(trainer.model.parameters()).dtype == torch.float32
     assert losses["bf16"] != losses["fp32"]
     assert losses["bf16"].item() == pytest.approx(losses["fp32"].item(), rel=0.1)

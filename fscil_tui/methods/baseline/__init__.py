@@ -2,18 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
-from fscil_tui.methods.settings import MarginLoss, Method, Task
+from fscil_tui.methods.settings import MARGIN_LOSS, TEMPERATURE, MarginLoss, Method, Task
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
 
 
 class Baseline(Method):
-    temperature: PositiveFloat = 16.0
-    margin: float = 0.0
-    loss: MarginLoss = "cosine"
+    """Cross-entropy on temperature x (cosine + margin), with the margin on every wrong class."""
+
+    temperature: PositiveFloat = Field(default=16.0, description=TEMPERATURE)
+    margin: float = Field(default=0.0, description="Added to the wrong classes' cosines (Eq. 2).")
+    loss: MarginLoss = Field(default="cosine", description=MARGIN_LOSS)
 
     def build(self, task: Task) -> "Head":
         from fscil_tui.methods.baseline.head import BaselineHead

@@ -2,30 +2,43 @@
 
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from fscil_tui.components import Settings
-from fscil_tui.methods.settings import MarginLoss, Method, Task
+from fscil_tui.methods.settings import MARGIN_LOSS, TEMPERATURE, MarginLoss, Method, Task
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
 
 
 class Margin(Settings):
-    average: float
-    upper: float
+    average: float = Field(description="The margin between classes of average similarity.")
+    upper: float = Field(description="The margin between identical classes (Eq. 7).")
 
 
 class Clom(Method):
+    """Zou et al. The feature f is trained with a negative margin, and g(f) with a positive one.
+
+    The loss is Eq. 8: each branch's Eq. 6, whose margins follow the class relations by Eq. 7.
+    """
+
     published_as: ClassVar[str | None] = "CLOM"
 
-    temperature: PositiveFloat = 16.0
-    projection_width: PositiveInt = 256
-    negative_margin: Margin = Margin(average=-0.2, upper=-0.5)
-    positive_margin: Margin = Margin(average=0.1, upper=0.2)
-    relation_mapping: bool = True
-    loss: MarginLoss = "cosine"
-    positive_weight: NonNegativeFloat = 1.0
+    temperature: PositiveFloat = Field(default=16.0, description=TEMPERATURE)
+    projection_width: PositiveInt = Field(
+        default=256, description="The dimension of g: a linear map, BatchNorm and LeakyReLU(0.1)."
+    )
+    negative_margin: Margin = Field(
+        default=Margin(average=-0.2, upper=-0.5), description="On the backbone's feature f."
+    )
+    positive_margin: Margin = Field(default=Margin(average=0.1, upper=0.2), description="On g(f).")
+    relation_mapping: bool = Field(
+        default=True, description="If false, each branch has the one margin average (Eq. 5)."
+    )
+    loss: MarginLoss = Field(default="cosine", description=MARGIN_LOSS)
+    positive_weight: NonNegativeFloat = Field(
+        default=1.0, description="Lambda: the weight of the positive branch's loss."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -2,26 +2,34 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from fscil_tui.methods.settings import Method, Task
+from fscil_tui.methods.settings import TEMPERATURE, Method, Task
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
 
 
 class Ctrl(Method):
+    """Controllable Relation Disentanglement for Few-Shot Class-Incremental Learning.
+
+    A controller feeds a cosine classifier (Eq. 2 to 4), whose rows are anchored to orthogonal
+    proxies (Eq. 5). Further proxies are spread out for the classes to come (Eq. 6).
+    """
+
     published_as: ClassVar[str | None] = "CTRL-FSCIL"
 
-    hidden_width: PositiveInt = 1280
-    embedding_width: PositiveInt = 512
-    proxies: PositiveInt = 60
-    temperature: PositiveFloat = 1.0
-    anchoring_weight: NonNegativeFloat = 1.0
-    base_novel_weight: NonNegativeFloat = 1.0
-    novel_novel_weight: NonNegativeFloat = 1.0
-    direct: bool = False
-    decay_proxies: bool = False
+    hidden_width: PositiveInt = Field(default=1280, description="The controller's hidden layer.")
+    embedding_width: PositiveInt = Field(default=512, description="The controller's output.")
+    proxies: PositiveInt = Field(default=60, description="At least one for each novel class.")
+    temperature: PositiveFloat = Field(default=1.0, description=TEMPERATURE)
+    anchoring_weight: NonNegativeFloat = Field(default=1.0, description="Of Eq. 5.")
+    base_novel_weight: NonNegativeFloat = Field(default=1.0, description="Of Eq. 6's first term.")
+    novel_novel_weight: NonNegativeFloat = Field(default=1.0, description="Of its second term.")
+    direct: bool = Field(
+        default=False, description="Eq. 6 uses the classifier's rows, not the anchors (Fig. 5)."
+    )
+    decay_proxies: bool = Field(default=False, description="Apply weight decay to the proxies.")
 
     def build(self, task: Task) -> "Head":
         from fscil_tui.methods.ctrl.head import CtrlHead

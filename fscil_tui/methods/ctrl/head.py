@@ -73,5 +73,5 @@ class CtrlHead(Head):
         return self.state_dict()
 
     def undecayed(self) -> list[nn.Parameter]:
-        # Eq. 6 ignores the proxies' lengths, so decay would only raise their effective rate.
+        # Eq. 6 ignores the proxies' lengths, so decay would only raise their learning rate.
         return [] if self.settings.decay_proxies else [self.proxies]

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 
 class Frozen(Method):
+    """For a pre-trained backbone. It has no keys, and ignores `train`."""
+
     trains: ClassVar[bool] = False
 
     def build(self, task: Task) -> "Head":

@@ -1,8 +1,8 @@
-"""NC-FSCIL: features aligned to a fixed simplex frame (Yang et al., ICLR 2023)."""
+"""NC-FSCIL: features aligned to a fixed simplex ETF (Yang et al., ICLR 2023)."""
 
 from typing import TYPE_CHECKING, ClassVar
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from fscil_tui.methods.settings import Method, Task
 
@@ -11,9 +11,15 @@ if TYPE_CHECKING:
 
 
 class NcFscil(Method):
+    """A neck maps features towards their class's vector of a simplex equiangular tight frame (ETF)
+    over all classes. The dot-regression loss is 5 (cos - 1)^2.
+    """
+
     published_as: ClassVar[str | None] = "NC-FSCIL"
 
-    embedding_width: PositiveInt = 512
+    embedding_width: PositiveInt = Field(
+        default=512, description="The dimension of the ETF: at least the number of classes."
+    )
 
     def build(self, task: Task) -> "Head":
         from fscil_tui.methods.nc_fscil.head import NcFscilHead

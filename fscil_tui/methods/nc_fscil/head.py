@@ -29,13 +29,13 @@ class Neck(nn.Module):
 
 
 def simplex_etf(classes: int, width: int) -> Tensor:
-    """Unit rows, every two of which have the cosine -1 / (classes - 1)."""
+    """L2-normalised rows, every two of which have the cosine -1 / (classes - 1)."""
     basis = nn.init.orthogonal_(torch.empty(classes, width))
     return math.sqrt(classes / (classes - 1)) * (basis - basis.mean(dim=0))
 
 
 def dot_regression(scores: Tensor, labels: Tensor) -> Tensor:
-    """For each sample, from its cosines to the frame."""
+    """For each sample, from its cosines to the ETF."""
     return LOSS_WEIGHT * (scores.gather(1, labels[:, None])[:, 0] - 1).square()
 
 
@@ -46,7 +46,7 @@ class NcFscilHead(Head):
         super().__init__()
         if width < task.classes:
             raise InputError(
-                f"method.embedding_width is {width}, but a frame for {task.classes} classes "
+                f"method.embedding_width is {width}, but a simplex ETF for {task.classes} classes "
                 "needs as many dimensions"
             )
         self.base_classes = task.base_classes

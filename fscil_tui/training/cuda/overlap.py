@@ -45,13 +45,23 @@ class Overlap:
 
     def __init__(self, backbone: nn.Module, hardware: Hardware) -> None:
         self._device = torch.get_device_module(hardware.device)
-        streams = [hardware.side_stream() for _ in range(STREAMS)]
-        self.layers: list[OverlappedConvolution] = []
-        for name, module in list(backbone.named_modules()):
-            if name and type(module) is nn.Conv2d and _is_simple(module):
-                stream = streams[len(self.layers) % STREAMS]
-                self.layers.append(OverlappedConvolution(module, hardware.dtype, stream))
-                backbone.set_submodule(name, self.layers[-1])
+        streams = [self._device.Stream() for _ in range(STREAMS)]
+        self._backbone = backbone
+        self._plain = {
+            name: module
+            for name, module in backbone.named_modules()
+            if name and type(module) is nn.Conv2d and _is_simple(module)
+        }
+        self.layers = [
+            OverlappedConvolution(module, hardware.dtype, streams[index % STREAMS])
+            for index, module in enumerate(self._plain.values())
+        ]
+        for name, layer in zip(self._plain, self.layers, strict=True):
+            backbone.set_submodule(name, layer)
+
+    def remove(self) -> None:
+        for name, module in self._plain.items():
+            self._backbone.set_submodule(name, module)
 
     @torch.no_grad()
     def begin(self) -> None:

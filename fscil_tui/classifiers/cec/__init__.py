@@ -1,0 +1,18 @@
+"""CEC's sessions: class means, adapted to each other and to the image by attention."""
+
+from typing import ClassVar
+
+from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
+
+
+class Cec(Classifier):
+    """Zhang et al., CVPR 2021. The score is the cosine between an image and a prototype, after
+    the trained attention layer has updated the set of all prototypes and that one image.
+    """
+
+    needs_method: ClassVar[str | None] = "cec"
+
+    def build(self, model: TrainedModel) -> Learner:
+        from fscil_tui.classifiers.cec.learner import CecLearner
+
+        return CecLearner(model)

@@ -1,0 +1,28 @@
+"""A stage's progress as a run's events."""
+
+from dataclasses import asdict
+
+from fscil_tui.runner.recorder import Recorder
+from fscil_tui.training.loop import Report
+from fscil_tui.training.stage import Stage
+
+
+class TrainingEvents:
+    """Epochs count on through the stages, so that curves and progress bars do too."""
+
+    def __init__(self, recorder: Recorder, epochs: int, images: int) -> None:
+        """Both are totals over all stages."""
+        self._recorder, self._epochs, self._images = recorder, epochs, images
+        self._usual_speed: float | None = None
+
+    def emit(self, report: Report, stage: Stage) -> None:
+        speed, steps = report.images_per_second, stage.steps_per_epoch
+        self._usual_speed = 0.9 * (self._usual_speed or speed) + 0.1 * speed
+        seen = stage.images_before + report.step / steps * stage.images_per_epoch
+        self._recorder.emit(
+            "train",
+            **asdict(report) | {"step": stage.first_epoch * steps + report.step},
+            steps_per_epoch=steps,
+            epochs=self._epochs,
+            seconds_left=round(max(0, self._images - seen) / self._usual_speed, 1),
+        )

@@ -1,0 +1,80 @@
+"""The recipe keys of a stage of training: its batches, its optimiser and its schedule."""
+
+from typing import Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from fscil_tui.components import Settings
+from fscil_tui.schedules import cosine_factor, warmup_factor
+from fscil_tui.transforms import Fraction
+
+
+class Train(Settings):
+    """A recipe's `train`, a method's further stage, or the training in each session.
+
+    With `way`, each batch is an episode: `batch_size` / `way` rounds of one image from each of
+    `way` classes, so that image i belongs to the episode's class i % `way`.
+    """
+
+    epochs: PositiveInt = Field(default=100, description="Passes over the images.")
+    batch_size: int = Field(default=128, ge=2, description="Images in a step.")
+    way: int | None = Field(
+        default=None, ge=2, description="If set, each batch is an episode of so many classes."
+    )
+    episodes: int = Field(default=50, ge=1, le=100_000, description="In an epoch, if way is set.")
+    optimizer: Literal["sgd", "adamw"] = Field(
+        default="sgd", description="AdamW has the betas momentum and 0.999."
+    )
+    lr: PositiveFloat = Field(default=0.1, description="The learning rate.")
+    muon_lr: PositiveFloat | None = Field(
+        default=None,
+        description="If set, Muon trains the backbone's convolutions, except those that read the "
+        "image, at this learning rate: roughly an angle a step. It follows the schedule.",
+    )
+    backbone_lr_factor: NonNegativeFloat = Field(
+        default=1.0, description="The backbone's learning rate, as a multiple of lr."
+    )
+    momentum: float = Field(default=0.9, gt=0, lt=1, description="Of every optimiser.")
+    nesterov: bool = Field(default=True, description="Nesterov momentum for SGD.")
+    weight_decay: NonNegativeFloat = Field(
+        default=5e-4, description="Added to the gradient by SGD, decoupled in AdamW; not in Muon."
+    )
+    schedule: Literal["milestones", "cosine"] = Field(
+        default="cosine", description="How the learning rate falls."
+    )
+    milestones: list[Fraction] = Field(
+        default=[0.6, 0.7],
+        description="Shares of the training, rounded to whole epochs, so that a shortened run "
+        "keeps its decays.",
+    )
+    decay: Fraction = Field(default=0.1, description="The learning rate's factor at a milestone.")
+    final_lr_fraction: Fraction = Field(
+        default=0.0, description="The share of lr at which the cosine ends."
+    )
+    warmup_steps: NonNegativeInt = Field(
+        default=0, description="Steps of a linear rise from near zero."
+    )
+    eval_mode: bool = Field(
+        default=False, description="Train with BatchNorm's statistics frozen, and no dropout."
+    )
+
+    @model_validator(mode="after")
+    def _check_episodes(self) -> Self:
+        if self.way and self.batch_size % self.way:
+            raise ValueError(f"batch_size must be a multiple of way ({self.way})")
+        return self
+
+    def learning_rate(self, step: int, steps_per_epoch: int) -> float:
+        if self.schedule == "cosine":
+            factor = cosine_factor(step, self.epochs * steps_per_epoch, self.final_lr_fraction)
+        else:
+            epoch = step // steps_per_epoch
+            factor = self.decay ** sum(epoch >= round(at * self.epochs) for at in self.milestones)
+        return self.lr * factor * warmup_factor(step, self.warmup_steps)

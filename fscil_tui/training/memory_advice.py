@@ -1,0 +1,56 @@
+"""Which recipe keys to lower when memory runs out."""
+
+import math
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from fscil_tui.recipe.schema import Recipe
+
+_COST_NO_MEMORY = {"epochs", "episodes", "warmup_steps", "from_epoch", "pad", "frozen_stages"}
+UNUSUAL_FACTOR = 4
+
+
+def for_the_model(recipe: Recipe) -> str:
+    return _smaller(_unusually_large(recipe, "method", "backbone") or ["backbone or method"])
+
+
+def for_training(recipe: Recipe) -> str:
+    keys = [
+        *_unusually_large(recipe, "method", "backbone", "transform", "train"),
+        "train.batch_size",
+    ]
+    return f"{_smaller(keys)} (or, in a sweep, --per-gpu 1)"
+
+
+def for_features(recipe: Recipe) -> str:
+    keys = _unusually_large(recipe, "method", "backbone", "transform")
+    return _smaller([*keys, "data.spare_images", "data.base_images"])
+
+
+def _smaller(keys: list[str]) -> str:
+    return f"a smaller {' or '.join(dict.fromkeys(keys))}"
+
+
+def _unusually_large(recipe: Recipe, *sections: str) -> list[str]:
+    """The key that is the furthest above its default, if any is far."""
+    factors = dict(pair for name in sections for pair in _factors(getattr(recipe, name), name))
+    largest = max(factors, key=factors.__getitem__, default="")
+    return [largest] if factors.get(largest, 0) >= UNUSUAL_FACTOR else []
+
+
+def _factors(section: BaseModel, prefix: str) -> Iterator[tuple[str, float]]:
+    for key, field in type(section).model_fields.items():
+        value, usual = getattr(section, key), field.default
+        if isinstance(value, BaseModel):
+            yield from _factors(value, f"{prefix}.{key}")
+        elif key not in _COST_NO_MEMORY and _count(usual):
+            yield (
+                f"{prefix}.{key}",
+                math.pow(_count(value) / _count(usual), 2 if key == "size" else 1),
+            )
+
+
+def _count(value: object) -> int:
+    counts = value if isinstance(value, list) else [value]
+    return sum(count for count in counts if type(count) is int)

@@ -1,0 +1,26 @@
+"""The random numbers that layers draw. Neither a resume nor a neighbouring run changes them."""
+
+import torch
+
+
+class StepSeeds:
+    def __init__(self, device: torch.device, seed: int) -> None:
+        self._device, self._seed = device, seed
+        self.renew()
+
+    def renew(self) -> None:
+        """After a failed capture, which leaves the generator's state capturing for good."""
+        if self._device.type == "cuda":
+            self._generator = torch.Generator(self._device)
+            self.set(0)
+
+    def set(self, step: int) -> None:
+        seed = self._seed * 1_000_003 + step
+        if self._device.type == "cuda":
+            # A CUDA graph goes on drawing from the state that it was captured with.
+            shared = torch.cuda.default_generators[self._device.index]
+            shared.graphsafe_set_state(self._generator.manual_seed(seed))
+        elif self._device.type == "mps":
+            torch.mps.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)

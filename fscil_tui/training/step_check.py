@@ -1,0 +1,99 @@
+"""Checking an accelerated step against the eager one, on the device that will train.
+
+Rounding flips ReLUs, so two right implementations drift far apart within a few steps. Therefore
+every trial is one step from the same state, and the tolerance is measured: it is a few times what
+the eager step itself changes when its weights move by a rounding error.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from fscil_tui.training.randomness import StepSeeds
+from fscil_tui.training.step import Step
+
+Changes = dict[str, Tensor]  # of each tensor of the state, on the host
+RunStep = Callable[[Tensor], object]
+
+LEARNING_RATES = (0.1, 0.025)  # in turn, so that a frozen one is wrong for some trial
+NOISE_FACTOR = 3
+LEAST_TOLERANCE = 0.05  # as a share of the change
+SIZE_FACTOR = 4
+LEAST_VALUES_TO_SIZE = 16
+LOSSES = "the losses"
+
+
+@dataclass(frozen=True)
+class Expected:
+    changes: Changes
+    noise: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Single steps that leave no trace. Each of `batches` gives one trial's plan rows."""
+
+    step: Step
+    batches: Sequence[Callable[[], Tensor]]
+    seeds: StepSeeds
+
+    def expected(self, *, bf16: bool) -> list[Expected]:
+        """What the eager step does, and how far rounding to bf16, or else TF32, moves that."""
+        found = []
+        for trial in range(len(self.batches)):
+            changes = self._changes(self.step, trial)
+            shaken = self._changes(self.step, trial, shake=2**-8 if bf16 else 2**-11)
+            found.append(Expected(changes, _distances(shaken, changes)))
+        return found
+
+    def disagreement(self, run_step: RunStep, expected: list[Expected]) -> str | None:
+        for trial, each in enumerate(expected):
+            if found := _first_difference(self._changes(run_step, trial), each):
+                return f"in trial step {trial + 1}, {found}"
+        return None
+
+    def _changes(self, run_step: RunStep, trial: int, shake: float = 0.0) -> Changes:
+        step, rows = self.step, self.batches[trial]()
+        with step.on_trial():
+            for tensor in step.optimisers.state().values():
+                tensor.zero_()  # old momenta would hide this step's gradient
+            if shake:
+                _shake_weights(step, shake)
+            before = {name: tensor.to("cpu", copy=True) for name, tensor in step.state().items()}
+            step.optimisers.set_lr(LEARNING_RATES[trial % len(LEARNING_RATES)])
+            self.seeds.set(trial + len(self.batches) if shake else trial)  # dropout is noise too
+            run_step(rows)
+            after = step.state()
+            changes = {name: after[name].cpu().float() - t.float() for name, t in before.items()}
+            return {LOSSES: step.totals[:-1].to("cpu", copy=True), **changes}
+
+
+@torch.no_grad()
+def _shake_weights(step: Step, error: float) -> None:
+    random = torch.Generator().manual_seed(0)
+    for weight in step.model.parameters():
+        weight.mul_((1 + error * torch.randn(weight.shape, generator=random)).to(weight.device))
+
+
+def _first_difference(changes: Changes, expected: Expected) -> str | None:
+    for name, distance in _distances(changes, expected.changes).items():
+        wanted, noise = expected.changes[name], expected.noise[name]
+        size, found = float(wanted.norm()), float(changes[name].norm())
+        if not wanted.isfinite().all():
+            continue  # training itself will say so, with a better hint
+        within_noise = distance <= NOISE_FACTOR * noise + LEAST_TOLERANCE * size + 1e-7
+        # In bf16 the noise can be as large as a gradient, but it hardly changes the norm.
+        can_be_sized = wanted.numel() >= LEAST_VALUES_TO_SIZE and noise < size
+        same_size = size / SIZE_FACTOR <= found <= size * SIZE_FACTOR
+        if not within_noise or (can_be_sized and not same_size):
+            return (
+                f"{name} differed by {distance:.3g}, where the eager step gave {size:.3g} and "
+                f"rounding moves that by {noise:.3g}"
+            )
+    return None
+
+
+def _distances(ours: Changes, theirs: Changes) -> dict[str, float]:
+    return {name: float((ours[name] - theirs[name]).norm()) for name in theirs}

@@ -1,0 +1,61 @@
+"""Against what each method's authors' training code gave, on the same weights and batches.
+
+authors_values.json holds its losses over four steps in float64, and digests of what the steps
+changed. The code was that of icoz69/CEC-CVPR2021, JungHunOh/CLOSER_ECCV2024,
+zhoudw-zdw/CVPR22-Fact and zysong0113/SAVC.
+"""
+
+import copy
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import softmax
+
+from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
+from fscil_tui.methods.cec.head import PrototypeAttention
+from tests.support.parity import IMAGES, STEPS, digests, seeded_batch, seeded_step
+
+AUTHORS = json.loads(Path(__file__).with_name("authors_values.json").read_bytes())
+
+
+@pytest.mark.parametrize("method", AUTHORS)
+def test_losses_and_updates_equal_the_authors(method):
+    step, losses = seeded_step(method), []
+    before = copy.deepcopy(step.model.state_dict())
+    for number in range(STEPS):
+        step.learn_from(seeded_batch(step, number))
+        losses.append(sum(step.take_totals()[:-1]) / IMAGES)
+    assert losses == pytest.approx(AUTHORS[method]["losses"], rel=1e-10)
+    changes = digests(step.model.state_dict(), before)
+    assert changes == pytest.approx(AUTHORS[method]["changes"], rel=1e-8)
+
+
+def test_cec_scores_by_self_attention_over_the_prototypes_and_one_image():
+    torch.manual_seed(0)
+    layer, shots, images = PrototypeAttention(8), torch.randn(6, 8), torch.randn(5, 8)
+    head = {name: tensor.numpy() for name, tensor in layer.state_dict().items()}
+    learner = CLASSIFIERS.load("cec")(name="cec").build(TrainedModel({"backbone": 8}, head))
+    learner.learn(shots[:4].numpy(), np.array([0, 0, 1, 1]))
+    learner.learn(shots[4:].numpy(), np.array([2, 2]))
+    for image, scores in zip(images, learner.scores(images.numpy()), strict=True):
+        rows = torch.cat([shots.view(3, 2, 8).mean(dim=1), image[None]])
+        attended = torch.nn.functional.scaled_dot_product_attention(
+            layer.query(rows), layer.key(rows), layer.value(rows)
+        )
+        rows = layer.norm(rows + layer.output(attended)).detach()
+        np.testing.assert_allclose(scores, torch.cosine_similarity(rows[:3], rows[3:]), atol=1e-5)
+
+
+def test_fact_scores_by_hand():
+    model = TrainedModel({"backbone": 2}, {"virtual": np.array([[2, 0], [0, 5]], "f4")})
+    learner = CLASSIFIERS.load("fact")(name="fact", top=1, eta=0.25, temperature=2.0).build(model)
+    learner.learn(np.array([[3, 0], [0, 5]], "f4"), np.array([0, 1]))
+    image = np.array([[3, 4]], "f4")
+    np.testing.assert_allclose(learner.scores(image)[0], softmax([1.2, 1.6]), rtol=1e-6)
+    learner.learn(np.array([[0, 12]], "f4"), np.array([2]))
+    # Only the second virtual prototype votes, with 0.8, and the second channels are (0, 5, 12).
+    expected = 0.75 * softmax([1.2, 1.6, 1.6]) + 0.25 * softmax(0.8 * np.array([0, 5, 12]) / 13)
+    np.testing.assert_allclose(learner.scores(image)[0], expected, rtol=1e-6)

@@ -1,0 +1,70 @@
+"""Weights and batches in float64 that depend on NumPy's seeded generator alone."""
+
+import zlib
+
+import numpy as np
+import torch
+
+from fscil_tui.methods.head import Batch, Targets
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.training.device import Hardware
+from fscil_tui.training.model import DataFacts, Model
+from fscil_tui.training.stage import Stage
+from fscil_tui.training.step import Step
+
+STEPS, IMAGES, WAY, LR = 4, 8, 4, 2**-4
+KEYS = {
+    "cec": ["method.episodic={way: 4, batch_size: 8, backbone_lr_factor: 0.5}"],
+    "closer": [],
+    "fact": ["method.balance=0.25"],
+    "savc": ["method.queue_size=40", "method.small_crop.size=8", "method.key_momentum=0.75"],
+}
+
+
+def normal(name, shape):
+    return torch.tensor(np.random.default_rng(zlib.crc32(name.encode())).normal(size=shape))
+
+
+def seeded_step(method):
+    recipe = load_recipe(f"cifar100/{method}", KEYS[method])
+    facts = DataFacts(60, 100, (0, 0, 0), (1, 1, 1))
+    model = Model(recipe, facts, Hardware(torch.device("cpu"), bf16=False)).double()
+    for name, tensor in model.state_dict().items():
+        values = normal(name.replace("head.key_network.", "").replace("key_p", "p"), tensor.shape)
+        if name.endswith("is_open"):
+            tensor.copy_(values.argsort(dim=0) < 3)
+        elif name.endswith(("running_var", "queue")):
+            tensor.copy_(values.abs() + 0.5 if values.dim() == 1 else values / 32**0.5)
+        elif tensor.is_floating_point() and not name.endswith("margins"):
+            spread = values[0].numel() ** -0.5 if values.dim() > 1 else 0.1
+            tensor.copy_(spread * values + (values.dim() == 1 and name.endswith("weight")))
+    stage = None
+    for train in recipe.stages():
+        stage = Stage(train, recipe.method.training_views(recipe.transform), [], earlier=stage)
+    model.train(not stage.train.eval_mode)
+    step = Step(model, stage, None, None)
+    step.optimisers.set_lr(LR)
+    return step
+
+
+def seeded_batch(step, number):
+    random, method = np.random.default_rng(number), step.model.recipe.method
+    views = [
+        normal(f"view {number} {index}", (IMAGES, 3, view.size, view.size))
+        for index, view in enumerate(step.views)
+    ]
+    labels = random.integers(6, size=IMAGES)
+    if step.stage_number:
+        labels = np.resize(random.permutation(60)[:WAY], IMAGES)
+    draws = torch.tensor(method.draw_for_batch(random, IMAGES))
+    return Batch(views, Targets(torch.tensor(labels)), draws, step.epoch, step.stage_number)
+
+
+def digests(after, before):
+    """For each kind of tensor, its change along one random direction, which any slip would move."""
+    sums = {}
+    for name, tensor in after.items():
+        kind = "statistics" if "running_" in name else name.partition(".")[0]
+        change = (tensor - before[name]).double() * normal(f"probe {name}", tensor.shape)
+        sums[kind] = sums.get(kind, 0.0) + change.sum().item()
+    return {kind: total for kind, total in sums.items() if kind != "augmenter"}

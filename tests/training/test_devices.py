@@ -1,0 +1,108 @@
+"""Hardware that is not here, as torch describes it."""
+
+import pytest
+import torch
+
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.training import device, memory_advice, supply
+from fscil_tui.training.randomness import StepSeeds
+from tests.support.helpers import TINY
+from tests.support.trainers import make_trainer, smooth
+
+CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    def plug_in(*capabilities, built=CUDA_13, starts=True):
+        for name, answer in {
+            "device_count": lambda: len(capabilities),
+            "is_available": lambda: starts,
+            "get_arch_list": lambda: built,
+            "get_device_capability": capabilities.__getitem__,
+            "get_device_name": lambda index: f"card {index}",
+        }.items():
+            monkeypatch.setattr(torch.cuda, name, answer)
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+
+    return plug_in
+
+
+def test_auto_passes_over_gpus_that_torch_has_no_kernels_for(gpus):
+    gpus((7, 0), (8, 9), (6, 0), (13, 0))
+    assert device.candidate_devices("auto") == ["cuda:1", "cuda:3"]
+    with pytest.raises(InputError, match=r"card 0 \(compute capability 7.0\).*cu126"):
+        device.candidate_devices("cuda:0")
+    gpus((12, 0), built=["sm_50", "sm_90a"])
+    assert device.candidate_devices("auto") == ["cpu"]
+    assert "cu130" in device.unusable_gpus()[0]
+    gpus((9, 4), built=["gfx942"])
+    assert device.candidate_devices("cuda") == ["cuda:0"]
+
+
+def test_with_an_old_driver_a_run_takes_the_cpu_and_names_the_wheel(gpus, fscil):
+    gpus((8, 0), starts=False)
+    done = fscil("run", "digits/baseline", *TINY)
+    assert done.code == 0
+    assert "Update the driver, or install" in done.err
+    assert "training on cpu" in done.err
+    assert fscil("run", "digits/baseline", "--device", "cuda").code == 2
+
+
+def test_the_layout_of_mps_trains_like_channels_last(monkeypatch):
+    keys = ["runtime.precision=fp32", "train.muon_lr=0.02"]
+    usual = smooth(make_trainer(*keys))
+    assert device.Hardware(torch.device("mps"), bf16=False).layout == torch.contiguous_format
+    list(usual.epoch(usual.accelerated(pytest.fail)))
+    monkeypatch.setattr(device.Hardware, "layout", torch.contiguous_format)
+    plain, seen = smooth(make_trainer(*keys)), []
+    for module in plain.model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.register_forward_pre_hook(lambda _, maps: seen.append(maps[0].is_contiguous()))
+    list(plain.epoch(plain.accelerated(pytest.fail)))
+    assert set(seen) == {True}
+    torch.testing.assert_close(
+        plain.model.state_dict(), usual.model.state_dict(), atol=2e-3, rtol=0
+    )
+
+
+def test_each_step_reseeds_mps(monkeypatch):
+    seeds = []
+    monkeypatch.setattr(torch.mps, "manual_seed", seeds.append)
+    StepSeeds(torch.device("mps"), 2).set(5)
+    assert seeds == [2_000_011]
+
+
+def test_torchs_cache_counts_as_free_memory(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (100, 10_000))
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda device: 3000)
+    monkeypatch.setattr(torch.cuda, "memory_allocated", lambda device: 600)
+    images = torch.zeros(1, 100, dtype=torch.uint8).numpy()
+    assert [supply.fits(images, count, torch.device("cuda")) for count in (9, 10)] == [True, False]
+
+
+def test_tiny_maps_train_without_garbage():
+    trainer = make_trainer("backbone.name=resnet18")
+    list(trainer.epoch(trainer.accelerated(pytest.fail)))
+    assert max(weight.abs().max() for weight in trainer.model.parameters()) < 2
+
+
+@pytest.mark.parametrize(
+    ("key", "named"),
+    [
+        ("method.projection_width=4000000", "a smaller method.projection_width or train.batch"),
+        ("transform.size=1024", "a smaller transform.size or train.batch_size"),
+        ("train.batch_size=30000", "a smaller train.batch_size (or"),
+        ("train.epochs=100000", "a smaller train.batch_size (or"),
+    ],
+)
+def test_advice_names_the_key_that_is_too_large(key, named):
+    assert named in memory_advice.for_training(load_recipe("cifar100/clom", [key]))
+
+
+def test_sizes_past_any_memory_are_refused_at_once(fscil):
+    too_wide = fscil("run", "digits/clom", "method.projection_width=100000000000000")
+    assert (too_wide.code, "a smaller method.projection_width" in too_wide.err) == (1, True)
+    too_many = fscil("run", "digits/clom", "runtime.previews=1000000000")
+    assert (too_many.code, "runtime.previews: should be less than" in too_many.err) == (2, True)

@@ -136,8 +136,8 @@ class Recipe(Settings):
         views = method.training_views(transform)
         if min(view.size for view in (transform, *views)) < self.backbone.smallest_image:
             raise ValueError(
-                f"{self.backbone.name} needs a transform.size, and views, of at least "
-                f"{self.backbone.smallest_image}"
+                f"{self.backbone.name} needs a transform.size of at least "
+                f"{self.backbone.smallest_image}, and no smaller view"
             )
         if transform.mixes and (method.needs_plain_labels or views != [transform]):
             raise ValueError(

@@ -40,17 +40,17 @@ class FactLearner(Learner):
         self.settings, self.virtual = settings, l2_normalise(model.head["virtual"])
         if self.virtual.shape[1] != sum(model.parts.values()):
             raise ValueError("the virtual prototypes have another dimension than the features")
+        self.model = model
         self.sessions: list[Floats] = []
 
     def learn(self, features: Floats, labels: Ints) -> None:
-        self.sessions.append(class_means(features, labels))
+        if not self.sessions:
+            self.choose_precision(features, self.model)
+        self.sessions.append(class_means(self.in_precision(features), labels))
 
     def scores(self, features: Floats) -> Floats:
-        settings, images, prototypes = (
-            self.settings,
-            l2_normalise(features),
-            np.vstack(self.sessions),
-        )
+        settings, prototypes = self.settings, np.vstack(self.sessions)
+        images = l2_normalise(self.in_precision(features))
         direct = _softmax(settings.temperature * images @ l2_normalise(prototypes).T)
         if len(self.sessions) == 1:
             return direct

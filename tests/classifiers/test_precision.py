@@ -8,7 +8,9 @@ from fscil_tui import api
 from fscil_tui.classifiers import CLASSIFIERS, TrainedModel, precision
 from fscil_tui.classifiers.precision import in_enough_precision
 from fscil_tui.errors import InputError
+from fscil_tui.methods.cec import Cec
 from fscil_tui.methods.ctrl import Ctrl
+from fscil_tui.methods.fact import Fact
 from fscil_tui.methods.nc_fscil import NcFscil
 from fscil_tui.methods.settings import Task
 from tests.support.helpers import quick_classifier
@@ -23,7 +25,8 @@ for label in range(6, 10):
 def scores(name, features, parts=None):
     torch.manual_seed(0)
     task, head = Task(64, 6, 10), {}
-    for method in (Ctrl(name="", hidden_width=32, embedding_width=16), NcFscil(name="")):
+    small_ctrl = Ctrl(name="", hidden_width=32, embedding_width=16)
+    for method in (small_ctrl, NcFscil(name=""), Cec(name=""), Fact(name="")):
         head |= {key: each.numpy() for key, each in method.build(task).session_tensors().items()}
     learner = quick_classifier(name).build(TrainedModel(parts or {"backbone": 64}, head))
     for session in range(3):

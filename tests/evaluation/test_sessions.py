@@ -24,6 +24,7 @@ from fscil_tui.classifiers.whitened import Whitened
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.metrics import SessionMetrics, session_metrics
 from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.methods import METHODS
 from fscil_tui.methods.ctrl import Ctrl as CtrlMethod
 from fscil_tui.methods.nc_fscil import NcFscil as NcFscilMethod
 from fscil_tui.methods.settings import Task
@@ -37,6 +38,8 @@ def with_heads(**options):
     head = CtrlMethod(name="ctrl", hidden_width=64, embedding_width=32).build(Task(12, 4, 8))
     other = NcFscilMethod(name="nc_fscil", embedding_width=32).build(Task(12, 4, 8))
     tensors = head.session_tensors() | other.session_tensors()
+    for name in ("cec", "fact"):
+        tensors |= METHODS.load(name)(name=name).build(Task(12, 4, 8)).session_tensors()
     return blob_features(head={name: t.numpy() for name, t in tensors.items()}, **options)
 
 

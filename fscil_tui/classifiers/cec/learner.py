@@ -11,14 +11,18 @@ VALUES_AT_ONCE = 2**18  # each image has its own copy of the prototypes; these s
 
 class CecLearner(Learner):
     def __init__(self, model: TrainedModel) -> None:
-        dimension = sum(model.parts.values())
+        self.model, dimension = model, sum(model.parts.values())
         self.attention = with_trained_weights(PrototypeAttention(dimension), model, "")
-        self.prototypes = torch.empty(0, dimension)
+        self.sessions: list[Floats] = []
 
     def learn(self, features: Floats, labels: Ints) -> None:
-        self.prototypes = torch.cat([self.prototypes, torch.tensor(class_means(features, labels))])
+        if not self.sessions:
+            self.choose_precision(features, self.model)
+        self.sessions.append(class_means(self.in_precision(features), labels))
 
     @torch.no_grad()
     def scores(self, features: Floats) -> Floats:
-        blocks = torch.split(torch.tensor(features), 64 + VALUES_AT_ONCE // self.prototypes.numel())
-        return np.vstack([self.attention(self.prototypes, block).numpy() for block in blocks])
+        prototypes = torch.tensor(np.vstack(self.sessions))
+        attention, images = self.attention.to(prototypes), torch.tensor(self.in_precision(features))
+        blocks = torch.split(images, 64 + VALUES_AT_ONCE // prototypes.numel())
+        return np.vstack([attention(prototypes, block).numpy() for block in blocks])

@@ -2,28 +2,41 @@
 
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Settings(BaseModel):
-    """A section of a recipe. Strict, because lax mode reads `epochs: true` as 1."""
+    """A section of a recipe. Each field is a key, and its `Field(description=...)` is its help.
+
+    It is frozen, and strict, because lax mode reads `epochs: true` as 1.
+    """
 
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Component(Settings):
-    """A section whose `name` picks the class, and so the other keys."""
+    """A section whose `name` picks the class, and so the other keys.
+
+    List in `path_keys` the fields that name a file or a folder. What lies there, and not where it
+    lies, then counts in a run's identity.
+    """
 
     path_keys: ClassVar[tuple[str, ...]] = ()
 
-    name: str
+    name: str = Field(description="Which component this is. It decides the section's other keys.")
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
         """Paths are made absolute, from the folder of the recipe that gives them."""
         return key in cls.path_keys
+
+    def paths(self) -> dict[str, Path]:
+        """The files and folders that it names, by key."""
+        texts = {key: value for key, value in self if isinstance(value, str)}
+        return {key: Path(text) for key, text in texts.items() if self.is_path(key, text)}
 
 
 C = TypeVar("C", bound=Component)
@@ -38,6 +51,9 @@ class Registry(Generic[C]):
 
     def names(self) -> list[str]:
         return sorted({*self._built_in, *entry_points(group=self._group).names})
+
+    def is_built_in(self, name: str) -> bool:
+        return name in self._built_in
 
     def load(self, name: str) -> type[C]:
         """Import the class called `name`; raise ValueError if there is none."""

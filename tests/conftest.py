@@ -10,6 +10,8 @@ from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.store import Store
 from tests.support.helpers import QUICK
+from tests.support.projects import Package
+from tests.support.sweeps import work_in_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -69,3 +71,17 @@ def trained(trained_once, store):
     """The store, with two short but real runs called `clom` and `ctrl`."""
     shutil.copytree(trained_once.runs_folder, store.runs_folder)
     return store
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    installed = Package(tmp_path / "site", monkeypatch)
+    yield installed
+    installed.forget()
+
+
+@pytest.fixture
+def sweep(fscil, monkeypatch):
+    """`fscil sweep` on the CPU, in this process."""
+    work_in_process(monkeypatch)
+    return lambda *words: fscil("sweep", *words, "--device", "cpu")

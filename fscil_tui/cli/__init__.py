@@ -1,6 +1,7 @@
 """The `fscil` command. Verbs import what they need when called, so that --help is quick."""
 
 import sys
+from contextlib import redirect_stderr
 from typing import Annotated
 
 import typer
@@ -25,6 +26,7 @@ from fscil_tui.cli import (
     stop,
     sweep,
 )
+from fscil_tui.cli.stderr import Stderr
 from fscil_tui.errors import InputError, RunError, explained
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
@@ -66,6 +68,11 @@ def root(
 
 def main(arguments: list[str] | None = None) -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    with redirect_stderr(Stderr()):
+        _explaining_errors(arguments)
+
+
+def _explaining_errors(arguments: list[str] | None) -> None:
     try:
         app(arguments, prog_name="fscil")
     except (InputError, RunError) as error:

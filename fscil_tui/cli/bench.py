@@ -54,7 +54,7 @@ def bench(
 def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> None:
     from fscil_tui.report.summaries import plain_table
 
-    table, columns = plain_table(), [_figures(timing, epochs) for timing in timings.values()]
+    table, columns = plain_table(), [_numbers(timing, epochs) for timing in timings.values()]
     table.add_column()
     for way, timing in timings.items():
         table.add_column(f"{way}, {timing.hardware['precision']}", justify="right")
@@ -65,14 +65,14 @@ def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> 
     common.console().print(table, f"{speed_up:.2f} times as fast, on {machine}", sep="\n")
 
 
-def _figures(timing: "Timing", epochs: int) -> dict[str, str]:
+def _numbers(timing: "Timing", epochs: int) -> dict[str, str]:
     step = None if timing.augmentation is None else timing.epoch - timing.augmentation
     times = {
         "start-up": timing.start_up,
         "an epoch": timing.epoch,
         "  augmentation": timing.augmentation,
         "  step": step,
-        f"{epochs} epochs, at that rate": epochs * timing.epoch,
+        f"{epochs} epochs, at that speed": epochs * timing.epoch,
         "features, from a sample": timing.features,
         "sessions": timing.sessions,
     }

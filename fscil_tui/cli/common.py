@@ -22,7 +22,7 @@ def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | No
         if source and source.name == "COMMANDLINE":
             path = path if level is context else Path(level.params[str(option.name)])
             break
-    return path and path.expanduser()
+    return path.expanduser() if path else None
 
 
 def run_names(context: typer.Context, incomplete: str) -> list[str]:

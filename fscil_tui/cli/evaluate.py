@@ -36,7 +36,7 @@ def evaluate(
     ] = False,
     hold_out: Annotated[
         int | None,
-        typer.Option(help="Validate with so many base classes playing novel; a third by default."),
+        typer.Option(help="Validate with so many held-out base classes; a third by default."),
     ] = None,
     rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
     as_json: common.JsonOption = False,

@@ -16,7 +16,7 @@ PLAIN_LINE_SECONDS = 15
 class ProgressDisplay:
     def __init__(self, bars: Progress) -> None:
         self._bars = bars
-        self._task = bars.add_task("starting", total=None, figures="")
+        self._task = bars.add_task("starting", total=None, numbers="")
         self._last_line = time.monotonic()
 
     def show(self, event: Event) -> None:
@@ -29,7 +29,7 @@ class ProgressDisplay:
             self.show_transfer(event["text"], event["done"], event["total"], event["seconds_left"])
         elif kind == "phase":
             self._bars.remove_task(self._task)
-            self._task = self._bars.add_task(event["text"], total=None, figures="")
+            self._task = self._bars.add_task(event["text"], total=None, numbers="")
         on_the_bar = self._bars.console.is_terminal and kind in ("train", "phase", "session")
         if kind != "end" and not on_the_bar and (line := line_for(event)):
             self.print(line)
@@ -37,17 +37,17 @@ class ProgressDisplay:
     def show_transfer(
         self, text: str, done: int, total: int | None, seconds_left: float | None = None
     ) -> None:
-        figures = f"{done / total:.0%}" if total else f"{done:,}"
+        numbers = f"{done / total:.0%}" if total else f"{done:,}"
         left = "" if seconds_left is None else f"  {duration(seconds_left)} left"
-        self._advance(text, done, total, figures + left)
+        self._advance(text, done, total, numbers + left)
 
-    def _advance(self, text: str, done: int, total: int | None, figures: str) -> None:
+    def _advance(self, text: str, done: int, total: int | None, numbers: str) -> None:
         self._bars.update(
-            self._task, description=text, completed=done, total=total, figures=figures
+            self._task, description=text, completed=done, total=total, numbers=numbers
         )
         silent = time.monotonic() - self._last_line
         if not self._bars.console.is_terminal and silent > PLAIN_LINE_SECONDS:
-            self.print(f"{text} ...  {figures}")
+            self.print(f"{text} ...  {numbers}")
 
     def print(self, line: str) -> None:
         self._bars.console.print(line, soft_wrap=True)
@@ -61,7 +61,7 @@ def progress_display() -> Iterator[ProgressDisplay]:
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
-        TextColumn("{task.fields[figures]}", markup=False),
+        TextColumn("{task.fields[numbers]}", markup=False),
         console=stderr,
         transient=True,
         refresh_per_second=4,

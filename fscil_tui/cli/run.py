@@ -32,6 +32,7 @@ def run(
     from fscil_tui.cli.carrying_out import carry_out
     from fscil_tui.recipe.yaml_text import dump_inline
     from fscil_tui.runner.launching import Launch, create_run
+    from fscil_tui.store import lifecycle
 
     store = common.open_store(store_path)
     words = list(overrides or [])
@@ -44,5 +45,5 @@ def run(
         carry_out(store, created, in_background=detach, as_json=as_json)
     except InputError:
         if not created.checkpoint_file.exists():  # nothing to keep, so free the name
-            store.remove(created)
+            lifecycle.remove(store, created)
         raise

@@ -7,7 +7,7 @@ def runs(
     """List the runs in the store, oldest first."""
     from fscil_tui.report.comparison import number_text
     from fscil_tui.report.run_facts import progress_words
-    from fscil_tui.report.summaries import plain_table
+    from fscil_tui.report.summaries import footnotes, plain_table
     from fscil_tui.store.listing import Listing
 
     store = common.open_store(store_path)
@@ -18,6 +18,7 @@ def runs(
                 {"run": each.run.name, "state": each.status.state, "recipe": each.recipe}
                 | {"created": each.created, "progress": each.status.progress}
                 | each.headline()
+                | {"marks": each.marks}
                 for each in listings
             ]
         )
@@ -32,7 +33,12 @@ def runs(
         table.add_column(title, no_wrap=True)
     for title in ("first", "last", "mean"):
         table.add_column(title, justify="right", no_wrap=True)
-    for each in listings:
+    signs, notes = footnotes([each.marks for each in listings])
+    if notes:
+        table.add_column("marks", no_wrap=True)
+    for each, sign in zip(listings, signs, strict=True):
         words = (each.run.name, each.recipe, each.status.state, progress_words(each.status))
-        table.add_row(*words, *map(number_text, each.headline().values()))
-    common.console().print(table)
+        table.add_row(
+            *words, *map(number_text, each.headline().values()), *([sign] if notes else [])
+        )
+    common.console().print(table, *notes, sep="\n")

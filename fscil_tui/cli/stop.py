@@ -10,7 +10,7 @@ def stop(
 ) -> None:
     """Stop a run at a checkpoint."""
     from fscil_tui.cli.carrying_out import tell_how_to_resume
-    from fscil_tui.runner.launching import request_stop
+    from fscil_tui.store.lifecycle import request_stop
     from fscil_tui.store.records import LIVE
 
     store = common.open_store(store_path)

@@ -34,7 +34,7 @@ def planned(
 ) -> Plan:
     with progress_display() as display:
         folders = DataFolders(store.data_folder, data, display.show_transfer)
-        return plan_sweep(recipes, keys, seeds, name, folders)
+        return plan_sweep(store, recipes, keys, seeds, name, folders)
 
 
 def here(store: Store, plan: Plan, device: str, per_gpu: int | None, *, detach: bool) -> None:
@@ -61,7 +61,10 @@ def on_slurm(
 
 def report(store: Store, sweep: Sweep, *, detached: bool, as_json: bool) -> None:
     going = detached and any(store.run(name).status().state in LIVE for name in sweep.run_names)
-    problems = [] if going else conclude(store, sweep)
+    problems = []
+    if not going:
+        with _following("stopped; repeat the command to go on") as (_, signals):
+            problems = conclude(store, sweep, signals)
     if as_json:
         cells = [each.as_json() for each in summarise(store, sweep)]
         print_json({"sweep": sweep.name, "cells": cells, "problems": problems})
@@ -77,6 +80,11 @@ def _enlisted(store: Store, plan: Plan) -> list[Run]:
     runs, sweep = enlist(store, plan), plan.sweep
     counts = f"{len(sweep.cells)} cells, {len(plan.launches)} trainings, {len(runs)} to do"
     tell(f"sweep {sweep.name}: {counts}", "bold")
+    if plan.unrecorded:
+        tell(
+            f"{len(plan.unrecorded)} of the runs were made before a plug-in's source was recorded. "
+            "They are taken to have today's; if it has changed since, remove them"
+        )
     return runs
 
 

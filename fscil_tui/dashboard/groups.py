@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from fscil_tui.store.listing import Listing
-from fscil_tui.store.records import LIVE, State, Status
+from fscil_tui.store.records import State, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file
@@ -34,8 +35,13 @@ class SweepRow(Listing):
     def command(self) -> str:
         return f"{' '.join(self.sweep.words)} --seeds {self.sweep.seeds}"
 
+    @cached_property
+    def marks(self) -> list[str]:
+        """Its table has them, cell by cell."""
+        return []
+
     def headline(self) -> dict[str, float | None]:
-        """The mean over seeds. Several cells have no one figure."""
+        """The mean over seeds. Several cells have no one accuracy."""
         lines = [member.headline() for member in self.members]
         values = {key: [v for line in lines if (v := line[key]) is not None] for key in lines[0]}
         whole = len(self.sweep.cells) == 1 and self.status.state == "done"
@@ -67,6 +73,6 @@ def _joint_status(members: list[Listing]) -> Status:
     state = min((status.state for status in statuses), key=MOST_TELLING_FIRST.index)
     return Status(
         state=state,
-        phase="training" if state == "running" else "in line" if state in LIVE else "",
+        phase={"running": "training", "queued": "in line"}.get(state, ""),
         progress=fmean(1.0 if s.state == "done" else s.progress for s in statuses),
     )

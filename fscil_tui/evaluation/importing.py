@@ -10,35 +10,31 @@ from typing import Any
 
 import numpy as np
 
+from fscil_tui.data.benchmark import fingerprint
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalOptions
-from fscil_tui.evaluation.scoring import Scorer
-from fscil_tui.evaluation.stored_runs import (
-    annotate,
-    check_overrides,
-    evaluation_recipe,
-    stored_features,
-)
+from fscil_tui.evaluation.recipes import EvalRecipe, classifier_changes
+from fscil_tui.evaluation.results import result_of
+from fscil_tui.evaluation.scoring import Testbed, score
+from fscil_tui.evaluation.setting import STANDARD_SIZES, Sizes
+from fscil_tui.evaluation.stored_identity import IMPORTED, identity_of, pretraining_of
 from fscil_tui.recipe import yaml_text
+from fscil_tui.recipe.identity import Identity
 from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
 from fscil_tui.recipe.layers import Layer
+from fscil_tui.recipe.stored import classifier_settings, stored_layer
+from fscil_tui.store import lifecycle
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.exchange import from_arrays, single, to_arrays
-from fscil_tui.store.features import FeatureSet, write_features
+from fscil_tui.store.exchange import IDS, from_arrays, single, to_arrays
+from fscil_tui.store.features import FeatureSet, stored_features, write_features
 from fscil_tui.store.npz_file import Arrays, read_npz
-from fscil_tui.store.records import Result, RunInfo, Status
+from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store, check_name
 
 Source = Path | Mapping[str, Any]
 
-IMPORTED = "imported"
-# Base classes, later sessions, way and shot of the benchmarks that have published rows.
-PUBLISHED_LAYOUTS = {
-    "cifar100": (60, 8, 5, 5),
-    "mini_imagenet": (60, 8, 5, 5),
-    "cub200": (100, 10, 10, 5),
-}
+PUBLISHED_DATASETS = ("cifar100", "mini_imagenet", "cub200")
 
 
 @dataclass(frozen=True)
@@ -55,10 +51,11 @@ class Imported:
     features: FeatureSet
     recipe: ImportedRecipe
     info: RunInfo
+    identity: Identity
 
     @classmethod
     def read(cls, source: Source, overrides: Sequence[str], origin: Origin) -> "Imported":
-        check_overrides(overrides)
+        changes = classifier_changes(overrides)
         arrays = read_npz(source) if isinstance(source, Path) else source
         where = str(source) if isinstance(source, Path) else "the arrays"
         with _naming(where):
@@ -72,23 +69,27 @@ class Imported:
                 method=_words("method", single(arrays, "method", IMPORTED)),
                 backbone=_words("backbone", origin.backbone or single(arrays, "backbone", "")),
                 pretrained=stated if origin.pretrained is None else origin.pretrained,
+                pretraining_stated=origin.pretrained is not None or "pretrained" in arrays,
                 imported=True,
                 seed=features.model.seed,
                 device="cpu",
             )
             _check_layout(features, info.dataset)
+            if all(key in arrays for key in IDS):
+                identity = Identity(images=single(arrays, "data_fingerprint", ""))
+            else:
+                identity = Identity(features=fingerprint(features.test_features))
             settings = single(arrays, "incremental", "{name: class_mean}")
         values = {
             "method": info.method,
             "parts": list(features.model.parts),
             "incremental": yaml_text.parse(settings, f"{where}: incremental"),
         }
-        return cls(features, imported_recipe(Layer(where, values), overrides), info)
+        return cls(features, imported_recipe(Layer(where, values), changes), info, identity)
 
     def score(self, options: EvalOptions) -> tuple[Result, ClassDetails]:
-        result, details = Scorer(self.features, options).score(self.recipe.incremental)
-        annotate(result, [], self.recipe, self.info, self.features)
-        return result, details
+        scores = score(Testbed.of(self.features, options), self.recipe.incremental)
+        return result_of(scores, EvalRecipe(self.recipe), self.info, self.identity), scores.details
 
 
 def import_features(
@@ -99,26 +100,33 @@ def import_features(
     if name in store.names():
         raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
     imported = Imported.read(source, overrides, origin)
-    result, details = imported.score(EvalOptions())
+    features, (result, details) = imported.features, imported.score(EvalOptions())
+    sizes = Sizes.of(features.train_labels, features.train_sessions, features.test_labels)
     imported.info.ordinal = len(store.names())
-    run = store.create(imported.info, yaml_text.dump(imported.recipe.model_dump()), name, IMPORTED)
-    try:
-        write_features(run.features_file, imported.features)
+    recipe = yaml_text.dump(imported.recipe.model_dump())
+    with lifecycle.creating_finished(store, imported.info, recipe, name, result.accuracy) as run:
+        run.write_provenance({"identity": imported.identity.model_dump(), "sizes": sizes._asdict()})
+        write_features(run.features_file, features)
         run.add_result(result, details)
-    except BaseException:
-        Status(state="failed").write(run.status_file, durable=False)
-        store.remove(run)
-        raise
-    Status(state="done", progress=1.0, accuracy=result.accuracy).write(run.status_file)
     return run
 
 
 def exported_arrays(run: Run) -> Arrays:
-    """With all that an import needs to give the same figures."""
-    info, classifier = run.info(), evaluation_recipe(run, []).incremental
-    facts = {key: getattr(info, key) for key in ("dataset", "method", "backbone", "pretrained")}
-    facts["incremental"] = json.dumps(classifier.model_dump(), ensure_ascii=False)
-    return to_arrays(stored_features(run)) | {key: np.asarray(facts[key]) for key in facts}
+    """With all that an import needs to give the same results. No plug-in is loaded."""
+    info, arrays = run.info(), to_arrays(stored_features(run))
+    identity, classifier = (
+        identity_of(run, info),
+        classifier_settings(stored_layer(run.recipe_file)),
+    )
+    facts = {
+        **{key: getattr(info, key) for key in ("dataset", "method", "backbone")},
+        "pretrained": pretraining_of(info),
+        "data_fingerprint": identity.images or None,
+        "incremental": json.dumps(classifier, ensure_ascii=False),
+    }
+    if identity.features:  # row numbers must not pass for ids
+        arrays = {key: array for key, array in arrays.items() if key not in IDS}
+    return arrays | {key: np.asarray(fact) for key, fact in facts.items() if fact is not None}
 
 
 @contextmanager
@@ -136,10 +144,10 @@ def _words(key: str, text: str) -> str:
 
 
 def _check_layout(features: FeatureSet, dataset: str) -> None:
-    if dataset not in PUBLISHED_LAYOUTS:
+    if dataset not in PUBLISHED_DATASETS:
         return
-    base, sessions, way, shot = PUBLISHED_LAYOUTS[dataset]
-    pools = features.pools()
+    base, novel, way, shot, _ = STANDARD_SIZES[dataset]
+    pools, sessions = features.pools(), novel // way
     if pools.base_classes != base or pools.ways != [way] * sessions or set(pools.counts) != {shot}:
         raise InputError(
             f"{dataset} has {base} base classes and {sessions} {way}-way {shot}-shot sessions, and "

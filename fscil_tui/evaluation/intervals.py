@@ -1,4 +1,4 @@
-"""How far a figure moves: over draws of the shots, over training seeds, and between two results."""
+"""How far an accuracy moves: over draws of the shots, over seeds, and between two results."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ MEASURES = {"last": "last", "mean": "mean", "last_harmonic_mean": "harmonic"}
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    deviation: float  # of one value
+    deviation: float  # the standard deviation of one value
     interval: float  # half the width of the mean's 95% confidence interval
 
     @classmethod

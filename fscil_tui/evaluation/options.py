@@ -44,8 +44,11 @@ class EvalOptions:
         """As they are typed."""
         words = []
         for name, value in vars(self).items():
-            if value:
-                words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+            option = f"--{name.replace('_', '-')}"
+            if value is True:
+                words.append(option)
+            elif value:
+                words += [option, str(value)]
         return words
 
 

@@ -1,52 +1,25 @@
-"""The incremental protocol: hand a classifier one session at a time, and score it after each."""
+"""The protocol on cached features: a classifier learns each session, and is scored after it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from fscil_tui.classifiers.interface import (
-    Classifier,
-    ClassWiseLearner,
-    Floats,
-    Learner,
-    l2_normalise,
-)
+from fscil_tui.classifiers.interface import Classifier, ClassWiseLearner, Floats, Learner
 from fscil_tui.data.draws import Draw
 from fscil_tui.data.protocol import BASE, Ints
-from fscil_tui.errors import InputError, RunError
-from fscil_tui.evaluation.metrics import (
-    SessionMetrics,
-    SettledBase,
-    confusion_matrix,
-    session_metrics,
-)
-from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.errors import InputError
+from fscil_tui.evaluation.metrics import SessionMetrics, SettledBase
+from fscil_tui.evaluation.protocol import Graded, Session, Sessions, check_scores, sessions_of
 from fscil_tui.store.features import FeatureSet
 
 OnSession = Callable[[int, SessionMetrics], None]
 
 SCORES_AT_ONCE = 4_000_000  # several draws share a matrix product, which then reads memory less
-
-
-@dataclass(frozen=True)
-class Sessions:
-    metrics: list[SessionMetrics]
-    details: ClassDetails
-
-    def warnings(self) -> list[str]:
-        fallen = ", ".join(map(str, collapsed_sessions(self.metrics)))
-        return [f"collapsed to chance in session {fallen}"] if fallen else []
-
-
-def collapsed_sessions(metrics: list[SessionMetrics]) -> list[int]:
-    """Those that fell to chance from a base session well above it."""
-    fallen = [n for n, each in enumerate(metrics) if each.accuracy < 2 * 100 / each.classes]
-    return [] if BASE in fallen else fallen
 
 
 def run_sessions(
@@ -57,19 +30,25 @@ def run_sessions(
     on_session: OnSession = lambda session, metrics: None,
 ) -> Sessions:
     draw = features.pools().own()
-    return examiner(features, classifier).finish(
-        draw.base_only() if base_only else draw, on_session
-    )
+    evaluator = session_evaluator(features, classifier)
+    return evaluator.finish(draw.base_only() if base_only else draw, on_session)
 
 
-def examiner(features: FeatureSet, classifier: Classifier) -> "SessionEvaluator":
-    features = _only_parts(features, classifier.parts)
-    learner = _new_learner(features, classifier)
-    base = features.train_sessions == BASE
-    learner.learn(features.train_features[base], features.train_labels[base])
+def session_evaluator(features: FeatureSet, classifier: Classifier) -> "SessionEvaluator":
+    features = only_parts(features, classifier.parts)
+    learner = _base_learner(features, classifier)
     if isinstance(learner, ClassWiseLearner):
         return AllAtOnce(features, learner, classifier.name)
     return StepByStep(features, learner, classifier.name)
+
+
+def taught_learner(features: FeatureSet, classifier: Classifier, draw: Draw) -> Learner:
+    """As it stands after the draw's last session. It takes only the parts in `classifier.parts`."""
+    features = only_parts(features, classifier.parts)
+    learner = _base_learner(features, classifier)
+    for session in _sessions(features, draw)[1:]:
+        learner.learn(features.train_features[session.rows], session.labels)
+    return learner
 
 
 class SessionEvaluator(ABC):
@@ -77,8 +56,6 @@ class SessionEvaluator(ABC):
 
     def __init__(self, features: FeatureSet, learner: Learner, name: str) -> None:
         self.features, self.learner, self.name = features, learner, name
-        self.base_rows = np.flatnonzero(features.train_sessions == BASE)
-        self.base_classes = int(features.train_labels[self.base_rows].max()) + 1
 
     @abstractmethod
     def metrics(self, draws: Iterable[Draw]) -> Iterator[list[SessionMetrics]]:
@@ -91,29 +68,12 @@ class SessionEvaluator(ABC):
     def finish(self, draw: Draw, on_session: OnSession) -> Sessions:
         """One last draw, in detail. It uses the learner up."""
         metrics, predictions = self._complete(draw, on_session)
-        features, classes = self.features, metrics[-1].classes
-        arrivals, labels = draw.places.argsort()[:classes], draw.places[features.test_labels]
-        prototypes = features.prototypes(np.concatenate([self.base_rows, *draw.shots]))
-        embedded = l2_normalise(self.learner.embed(prototypes[arrivals]))
-        details = ClassDetails(
-            names=[features.class_names[label] for label in arrivals],
-            sessions=np.repeat(np.arange(len(metrics)), [self.base_classes, *draw.ways]),
-            confusion=confusion_matrix(predictions, labels[labels < classes], classes),
-            relations=embedded @ embedded.T,
-        )
-        return Sessions(metrics, details)
-
-    def _shots(self, draw: Draw) -> Iterator[tuple[Floats, Ints]]:
-        for rows in draw.shots:
-            yield self.features.train_features[rows], draw.places[self.features.train_labels[rows]]
-
-    def _checked(self, scores: Floats, shape: tuple[int, int], where: str) -> Floats:
-        if np.shape(scores) != shape or not np.isfinite(scores).all():
-            raise RunError(
-                f"in {where}, the {self.name} classifier did not give a finite score for each "
-                "image and class. If it has a learning rate, lower that"
-            )
-        return scores
+        features, sessions = self.features, _sessions(self.features, draw)
+        arrivals = draw.places.argsort()[: sessions[-1].classes]
+        prototypes = features.prototypes(np.concatenate([each.rows for each in sessions]))
+        names = [features.class_names[label] for label in arrivals]
+        embedded = self.learner.embed(prototypes[arrivals])
+        return Sessions.of(metrics, sessions[-1], predictions, names, embedded)
 
 
 class StepByStep(SessionEvaluator):
@@ -121,33 +81,29 @@ class StepByStep(SessionEvaluator):
 
     def __init__(self, features: FeatureSet, learner: Learner, name: str) -> None:
         super().__init__(features, learner, name)
-        self._first = self._test(learner, features.test_labels, self.base_classes, BASE)
+        (base,) = _sessions(features, Draw([], [], np.arange(len(features.class_names))))
+        self._first = self._grade(learner, base)
 
     def metrics(self, draws: Iterable[Draw]) -> Iterator[list[SessionMetrics]]:
         for draw in draws:
-            yield [metrics for metrics, _ in self._tests(deepcopy(self.learner), draw)]
+            yield [graded.metrics for graded in self._steps(deepcopy(self.learner), draw)]
 
     def _complete(self, draw: Draw, on_session: OnSession) -> tuple[list[SessionMetrics], Ints]:
-        tests = []
-        for session, test in enumerate(self._tests(self.learner, draw)):
-            tests.append(test)
-            on_session(session, test[0])
-        return [metrics for metrics, _ in tests], tests[-1][1]
+        metrics = []
+        for number, graded in enumerate(self._steps(self.learner, draw)):
+            metrics.append(graded.metrics)
+            on_session(number, graded.metrics)
+        return metrics, graded.predictions
 
-    def _tests(self, learner: Learner, draw: Draw) -> Iterator[tuple[SessionMetrics, Ints]]:
+    def _steps(self, learner: Learner, draw: Draw) -> Iterator[Graded]:
         yield self._first
-        labels = draw.places[self.features.test_labels]
-        for session, shots in enumerate(self._shots(draw), 1):
-            learner.learn(*shots)
-            yield self._test(learner, labels, self.base_classes + sum(draw.ways[:session]), session)
+        for session in _sessions(self.features, draw)[1:]:
+            learner.learn(self.features.train_features[session.rows], session.labels)
+            yield self._grade(learner, session)
 
-    def _test(
-        self, learner: Learner, labels: Ints, classes: int, session: int
-    ) -> tuple[SessionMetrics, Ints]:
-        tested = labels < classes
-        scores = learner.scores(self.features.test_features[tested])
-        self._checked(scores, (tested.sum(), classes), f"session {session}")
-        return session_metrics(scores, labels[tested], self.base_classes), scores.argmax(axis=1)
+    def _grade(self, learner: Learner, session: Session) -> Graded:
+        scores = learner.scores(self.features.test_features[session.test_rows])
+        return session.grade(scores, self.name)
 
 
 class AllAtOnce(SessionEvaluator):
@@ -158,10 +114,10 @@ class AllAtOnce(SessionEvaluator):
     def __init__(self, features: FeatureSet, learner: ClassWiseLearner[Any], name: str) -> None:
         super().__init__(features, learner, name)
         self._embedded = learner.embed(features.test_features)
-        self._base = SettledBase(self._match(learner.classes, "session 0"), features.test_labels)
+        self._base = SettledBase(self._scores(learner.classes, "session 0"), features.test_labels)
 
     def metrics(self, draws: Iterable[Draw]) -> Iterator[list[SessionMetrics]]:
-        novel_classes = len(self.features.class_names) - self.base_classes
+        novel_classes = len(self.features.class_names) - self._base.classes
         together = max(1, SCORES_AT_ONCE // (novel_classes * len(self._embedded)))
         remaining = iter(draws)
         while batch := list(islice(remaining, together)):
@@ -181,12 +137,29 @@ class AllAtOnce(SessionEvaluator):
 
     def _novel_scores(self, draws: list[Draw]) -> Floats:
         sessions = (shots for draw in draws for shots in self._shots(draw))
-        classes = [each for shots in sessions for each in self.learner.describe(*shots)]
-        return self._match(classes, "a novel session") if classes else self._embedded.T[:0]
+        prototypes = [
+            each for shots in sessions for each in self.learner.compute_prototypes(*shots)
+        ]
+        return self._scores(prototypes, "a novel session") if prototypes else self._embedded.T[:0]
 
-    def _match(self, classes: list[Any], where: str) -> Floats:
-        scores = self.learner.match(classes, self._embedded)
-        return self._checked(scores, (len(classes), len(self._embedded)), where)
+    def _scores(self, prototypes: list[Any], where: str) -> Floats:
+        scores = self.learner.score_prototypes(prototypes, self._embedded)
+        check_scores(scores, (len(prototypes), len(self._embedded)), where, self.name)
+        return scores
+
+    def _shots(self, draw: Draw) -> Iterator[tuple[Floats, Ints]]:
+        for rows in draw.shots:
+            yield self.features.train_features[rows], draw.places[self.features.train_labels[rows]]
+
+
+def _sessions(features: FeatureSet, draw: Draw) -> list[Session]:
+    return sessions_of(features.train_labels, features.train_sessions, features.test_labels, draw)
+
+
+def _base_learner(features: FeatureSet, classifier: Classifier) -> Learner:
+    learner, base = _new_learner(features, classifier), features.train_sessions == BASE
+    learner.learn(features.train_features[base], features.train_labels[base])
+    return learner
 
 
 def _new_learner(features: FeatureSet, classifier: Classifier) -> Learner:
@@ -203,7 +176,7 @@ def _new_learner(features: FeatureSet, classifier: Classifier) -> Learner:
     return learner
 
 
-def _only_parts(features: FeatureSet, wanted: list[str] | None) -> FeatureSet:
+def only_parts(features: FeatureSet, wanted: list[str] | None) -> FeatureSet:
     if wanted is None:
         return features
     parts = features.model.parts

@@ -1,14 +1,12 @@
 """The recipe of imported features, which have no data, backbone or training of ours."""
 
-from collections.abc import Sequence
-
 from pydantic import SerializeAsAny
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.components import Settings
 from fscil_tui.errors import InputError
-from fscil_tui.recipe.layers import Layer, merge, override_layer
-from fscil_tui.recipe.validation import Problem, _build_component, _refuse
+from fscil_tui.recipe.layers import Layer, merge
+from fscil_tui.recipe.validation import Problem, build_component, refuse
 
 
 class ImportedRecipe(Settings):
@@ -17,12 +15,11 @@ class ImportedRecipe(Settings):
     incremental: SerializeAsAny[Classifier]
 
 
-def imported_recipe(stored: Layer, overrides: Sequence[str]) -> ImportedRecipe:
-    layers = [stored, override_layer(overrides)]
-    values = merge(*(layer.values for layer in layers))
+def imported_recipe(stored: Layer, changes: Layer) -> ImportedRecipe:
+    layers, values = [stored, changes], merge(stored.values, changes.values)
     problems: list[Problem] = []
-    classifier = _build_component("incremental", values.get("incremental"), layers, problems)
-    _refuse(problems, layers)
+    classifier = build_component("incremental", values.get("incremental"), layers, problems)
+    refuse(problems, layers)
     try:
         recipe = ImportedRecipe.model_validate(values | {"incremental": classifier})
     except ValueError:

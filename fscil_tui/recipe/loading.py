@@ -44,7 +44,7 @@ def locate(reference: str, relative_to: Path = Path()) -> Path:
 
 def load_recipe(reference: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """Resolve a recipe file or bundled name, with KEY=VALUE overrides on top."""
-    return validate([*_file_layers(locate(str(reference))), override_layer(overrides)])
+    return validate([*file_layers(locate(str(reference))), override_layer(overrides)])
 
 
 def recipes_and_overrides(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -56,7 +56,7 @@ def recipe_text(recipe: Recipe) -> str:
     return yaml_text.dump(recipe.model_dump())
 
 
-def _file_layers(path: Path) -> list[Layer]:
+def file_layers(path: Path) -> list[Layer]:
     """The file and its ancestors, oldest first."""
     layers: list[Layer] = []
     seen: list[Path] = []

@@ -1,7 +1,7 @@
 """Turning stacked layers into a Recipe, or into messages that name the file and the key."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,22 +12,27 @@ from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.layers import Layer, Tree, layer_of, merge
 from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
+from fscil_tui.recipe.sources import source_digest
 
 Problem = tuple[str, str]
 
 
-def validate(layers: Sequence[Layer]) -> Recipe:
+def validate(
+    layers: Sequence[Layer], stand_ins: Mapping[str, type[Component]] | None = None
+) -> Recipe:
+    """`stand_ins`, by section, take the place of components that are not built in."""
     values: Tree = reduce(merge, (layer.values for layer in layers), {})
     problems: list[Problem] = []
     for section in REGISTRIES:
-        values[section] = _build_component(section, values.get(section), layers, problems)
+        stand_in = (stand_ins or {}).get(section)
+        values[section] = build_component(section, values.get(section), layers, problems, stand_in)
     if isinstance(checkpoint := values.get("checkpoint"), str) and checkpoint != REFERENCE:
         values["checkpoint"] = _absolute(checkpoint, layer_of("checkpoint", layers))
     try:
         recipe = Recipe.model_validate(_with_nested_defaults(Recipe, values))
     except ValidationError as error:
         problems += (p for p in _explain(error, Recipe, "") if p[0] not in REGISTRIES)
-    _refuse(problems, layers)
+    refuse(problems, layers)
     return recipe
 
 
@@ -35,15 +40,15 @@ def validate_data_source(name: str, overrides: Layer) -> DataSource:
     """The `data` section alone, for commands that take a data set instead of a recipe."""
     layers = [Layer("data set", {"data": {"name": name}}), overrides]
     problems = [(key, "only data.* keys apply here") for key in overrides.values if key != "data"]
-    source = _build_component(
+    source = build_component(
         "data", merge(layers[0].values, overrides.values)["data"], layers, problems
     )
-    _refuse(problems, layers)
+    refuse(problems, layers)
     assert isinstance(source, DataSource)
     return source
 
 
-def _refuse(problems: list[Problem], layers: Sequence[Layer]) -> None:
+def refuse(problems: list[Problem], layers: Sequence[Layer]) -> None:
     lines = [
         ": ".join(filter(None, (layer_of(key, layers).origin, key, text)))
         for key, text in dict(problems).items()
@@ -52,8 +57,12 @@ def _refuse(problems: list[Problem], layers: Sequence[Layer]) -> None:
         raise InputError("\n".join(lines))
 
 
-def _build_component(
-    section: str, values: Any, layers: Sequence[Layer], problems: list[Problem]
+def build_component(
+    section: str,
+    values: Any,
+    layers: Sequence[Layer],
+    problems: list[Problem],
+    stand_in: type[Component] | None = None,
 ) -> BaseModel | None:
     registry = REGISTRIES[section]
     if not isinstance(values, dict) or not isinstance(values.get("name"), str):
@@ -61,7 +70,7 @@ def _build_component(
         problems.append((section, f"needs {section}.name, one of {names}"))
         return None
     try:
-        model: type[Component] = registry.load(values["name"])
+        model = _class_called(section, values["name"], stand_in)
         paths = {
             key: _absolute(value, layer_of(f"{section}.{key}", layers))
             for key, value in values.items()
@@ -73,6 +82,16 @@ def _build_component(
     except ValueError as error:
         problems.append((f"{section}.name", str(error)))
     return None
+
+
+def _class_called(section: str, name: str, stand_in: type[Component] | None) -> type[Component]:
+    is_built_in = REGISTRIES[section].is_built_in(name)
+    if stand_in and not is_built_in:
+        return stand_in
+    model: type[Component] = REGISTRIES[section].load(name)
+    if not is_built_in:
+        source_digest(model)  # now, while the file still holds what was imported
+    return model
 
 
 def _absolute(path: str, layer: Layer) -> str:

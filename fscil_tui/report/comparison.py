@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fscil_tui.evaluation.intervals import over_draws
-from fscil_tui.report.rows import DATASET_TITLES, Row, published_rows
+from fscil_tui.report.rows import DATASET_TITLES, Row, by_table, published_rows
 from fscil_tui.report.spread import findings, with_spread
 
 CAVEAT = (
     "Runs report their last epoch. The code of CLOM, CEC, FACT, TEEN and NC-FSCIL keeps the epoch "
     "that scores best on the test images. Backbones differ; a blank one was not checked."
 )
+BACKBONE_KINDS = {
+    None: "pre-training not stated",
+    True: "pre-trained backbones",
+    False: "from scratch",
+}
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,13 @@ class Comparison:
     rows: list[Row]
 
     @property
-    def pretrained(self) -> bool:
-        return any(row.pretrained for row in self.rows)
+    def pretrained(self) -> bool | None:
+        return self.rows[0].pretrained if self.rows else False
 
     @property
     def subject(self) -> str:
         name = DATASET_TITLES.get(self.dataset, self.dataset)
-        return f"{name}, pre-trained backbones" if self.pretrained else name
+        return name if self.pretrained is False else f"{name}, {BACKBONE_KINDS[self.pretrained]}"
 
     @property
     def title(self) -> str:
@@ -62,7 +67,9 @@ class Comparison:
     def measures(self, row: Row) -> list[float | None]:
         sessions = [*row.accuracy, *[None] * (self.sessions - len(row.accuracy))]
         intervals = [interval(row, "mean"), interval(row, "last")] if self.has_draws else []
-        differences = [row.difference("mean"), row.difference("last")] * self.has_differences
+        differences = (
+            [row.difference("mean"), row.difference("last")] if self.has_differences else []
+        )
         return [*sessions, row.mean, row.drop, *intervals, *differences]
 
     def cells(self, row: Row, digits: int = 2) -> list[str]:
@@ -70,8 +77,13 @@ class Comparison:
         return [number_text(value, digits, signed=name.startswith("Δ")) for name, value in named]
 
     def remarks(self) -> list[str]:
-        legend = ["± is the 95% interval of a mean over draws of the shots."] * self.has_draws
-        legend += ["Δ is the run minus its method's published row."] * self.has_differences
+        legend = []
+        if self.has_draws:
+            legend.append("± is the 95% interval of a mean over draws of the shots.")
+        if self.has_differences:
+            legend.append("Δ is the run minus its method's published row.")
+        if self.pretrained is None:
+            legend.append("To rank these, import them with --pretrained or --from-scratch.")
         if not all(row.result for row in self.rows):
             legend.append(CAVEAT)
         return [*self.footnotes(), *([" ".join(legend)] if legend else [])]
@@ -89,16 +101,20 @@ def number_text(value: float | None, digits: int = 2, *, signed: bool = False) -
 
 
 def compare(ours: Sequence[Row], dataset: str | None = None) -> list[Comparison]:
+    """`dataset` is a table's label, or a name that several protocols share."""
+    chosen = by_table([row for row in ours if dataset in (None, row.dataset)])
+    if dataset and not chosen:
+        chosen = {dataset: by_table(ours).get(dataset, [])}
+    return [table for label, rows in chosen.items() for table in tables_of(label, rows)]
+
+
+def tables_of(label: str, ours: Sequence[Row]) -> list[Comparison]:
     """Rows rise by their last session, as in the papers, so the best ends next to the prompt.
 
-    For the same reason, a data set's table that holds none of our results comes first.
+    For the same reason, a table that holds none of our results comes first.
     """
-    comparisons = []
-    for name in [dataset] if dataset else dict.fromkeys(row.dataset for row in ours):
-        own = with_spread([row for row in ours if row.dataset == name])
-        published = [row for row in published_rows() if row.dataset == name]
-        rows = sorted([*published, *own], key=lambda row: row.last or 0.0)
-        tables = ([row for row in rows if row.pretrained == kind] for kind in (True, False))
-        in_order = sorted(filter(None, tables), key=lambda rows: any(row.result for row in rows))
-        comparisons += [Comparison(name, table) for table in in_order]
-    return comparisons
+    published = [row for row in published_rows() if row.dataset == label]
+    rows = sorted([*published, *with_spread(ours)], key=lambda row: row.last or 0.0)
+    tables = ([row for row in rows if row.pretrained == kind] for kind in BACKBONE_KINDS)
+    in_order = sorted(filter(None, tables), key=lambda rows: any(row.result for row in rows))
+    return [Comparison(label, table) for table in in_order]

@@ -27,8 +27,8 @@ def line_for(event: Event) -> str | None:
             epoch = event["step"] // event["steps_per_epoch"]
             return f"epoch {epoch}/{event['epochs']}  {training_numbers(event)}"
         case "preview":
-            figures = " ".join(f"{accuracy:.1f}" for accuracy in event["accuracy"])
-            return f"preview after epoch {event['epoch']} (display only): {figures}"
+            accuracies = " ".join(f"{accuracy:.1f}" for accuracy in event["accuracy"])
+            return f"preview after epoch {event['epoch']} (display only): {accuracies}"
         case "session":
             return (
                 f"session {event['session']}: {event['accuracy']:.2f} on {event['classes']} classes"

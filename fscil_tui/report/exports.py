@@ -116,19 +116,23 @@ def to_csv(comparisons: Sequence[Comparison]) -> str:
         numbers = [*row.accuracy, *[None] * (sessions - len(row.accuracy))]
         numbers += [row.mean, row.last, row.drop, row.difference("mean"), row.difference("last")]
         against = inert(row.paired.against) if row.paired and row.paired.differences else ""
-        counts = [row.draws and row.draws.count, against, row.seeds and len(row.seeds.runs)]
-        counts.insert(0, str(row.pretrained).lower())
+        facts = [
+            "" if row.pretrained is None else str(row.pretrained).lower(),
+            row.draws.count if row.draws else "",
+            against,
+            len(row.seeds.runs) if row.seeds else "",
+        ]
         writer.writerow(
-            [*map(inert, words), *map(number_text, numbers), *counts, *_spread_cells(row)]
+            [*map(inert, words), *map(number_text, numbers), *facts, *_spread_cells(row)]
         )
     return output.getvalue()
 
 
 def _spread_cells(row: Row) -> list[str]:
     estimates = {
-        "draws": row.draws and over_draws(row.draws),
-        "paired": row.paired and row.paired.differences,
-        "seeds": row.seeds and row.seeds.estimates,
+        "draws": over_draws(row.draws) if row.draws else None,
+        "paired": row.paired.differences if row.paired else None,
+        "seeds": row.seeds.estimates if row.seeds else None,
     }
     return [
         number_text(getattr(each[measure], suffix[1:] or "mean"), 3)
@@ -156,9 +160,9 @@ def to_json(comparisons: Sequence[Comparison]) -> str:
             "mean_difference": row.difference("mean"),
             "last_difference": row.difference("last"),
             "pretrained": row.pretrained,
-            "draws": row.draws and draws_json(row.draws),
-            "paired": row.paired and asdict(row.paired),
-            "seeds": row.seeds and asdict(row.seeds),
+            "draws": draws_json(row.draws) if row.draws else None,
+            "paired": asdict(row.paired) if row.paired else None,
+            "seeds": asdict(row.seeds) if row.seeds else None,
         }
         for comparison in comparisons
         for row in comparison.rows

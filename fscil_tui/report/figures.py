@@ -44,7 +44,8 @@ def session_curves(ours: Sequence[Row], published: Sequence[Row]) -> Figure:
             {"lw": 1.8} if row.result else {"lw": 0.9, "ls": "--", "mfc": "white"}
         )
         lines += axes.plot(row.accuracy, color=colour, marker=marker, ms=3.5, **look)
-        kind = ("*" if row.notes else "") if row.result else " (published)"
+        sign = "*" if row.notes else ""
+        kind = sign if row.result else " (published)"
         facts = ", ".join(filter(None, (row.backbone, f"{row.accuracy[-1]:.2f}")))
         labels.append(f"{row.name}{kind}\n{facts}")
     axes.set(xlabel="Session", ylabel="Accuracy on all classes so far (%)")

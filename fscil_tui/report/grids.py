@@ -9,14 +9,15 @@ from rich.text import Text
 
 from fscil_tui.evaluation.intervals import MEASURES, paired_differences
 from fscil_tui.report.comparison import number_text
-from fscil_tui.report.rows import result_row
+from fscil_tui.report.rows import result_rows
 from fscil_tui.report.summaries import plain_table, result_json
 from fscil_tui.store.run import Run
 
 
 def ranked(run: Run, numbers: Sequence[int], measure: str) -> list[int]:
     """Among equals, the cell that was given first."""
-    return sorted(numbers, key=lambda number: -getattr(result_row(run, number), measure))
+    rows = dict(zip(numbers, result_rows(run, numbers), strict=True))
+    return sorted(numbers, key=lambda number: -getattr(rows[number], measure))
 
 
 def grid_json(run: Run, numbers: Sequence[int], measure: str) -> dict[str, Any]:
@@ -26,18 +27,20 @@ def grid_json(run: Run, numbers: Sequence[int], measure: str) -> dict[str, Any]:
 
 def grid_table(run: Run, numbers: Sequence[int], measure: str, store: list[str]) -> RenderableType:
     """`store` holds the words that point a command at the run's store."""
-    rows = {number: result_row(run, number) for number in ranked(run, numbers, measure)}
+    best_first = ranked(run, numbers, measure)
+    rows = dict(zip(best_first, result_rows(run, best_first), strict=True))
     results = [run.result(number) for number in rows]
     best, table = results[0], plain_table()
     shared = set(best.overrides).intersection(*(result.overrides for result in results))
     table.add_column("result")
     table.add_column("settings", overflow="fold")
-    for title in (*MEASURES.values(), "novel", *([f"Δ {MEASURES[measure]}"] * bool(best.draws))):
+    paired = [f"Δ {MEASURES[measure]}"] if best.draws else []
+    for title in (*MEASURES.values(), "novel", *paired):
         table.add_column(title, justify="right", no_wrap=True)
     for (number, row), result in zip(rows.items(), results, strict=True):
         words = (w.removeprefix("incremental.") for w in result.overrides if w not in shared)
-        figures = [*(getattr(row, each) for each in MEASURES), result.novel_accuracy[-1]]
-        cells = [f"@{number}", " ".join(words), *map(number_text, figures)]
+        accuracies = [*(getattr(row, each) for each in MEASURES), result.novel_accuracy[-1]]
+        cells = [f"@{number}", " ".join(words), *map(number_text, accuracies)]
         if result is not best and result.draws and best.draws:
             differences = paired_differences(result.draws, best.draws)
             cells += [differences[measure].words(signed=True)] if differences else []

@@ -12,7 +12,7 @@ from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
 from fscil_tui.report import figures
-from fscil_tui.report.rows import Row, published_rows, result_row
+from fscil_tui.report.rows import Row, by_table, published_rows, result_row
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features
 from fscil_tui.store.run import Run
@@ -48,7 +48,7 @@ def plot(
 
 
 def _curves(ours: list[Row], wanted: Sequence[str]) -> Figure:
-    if len(datasets := sorted({row.dataset for row in ours})) > 1:
+    if len(datasets := sorted(by_table(ours))) > 1:
         raise InputError(f"these runs are on {' and '.join(datasets)}; plot one data set at a time")
     at_hand = {row.name: row for row in published_rows() if row.dataset == datasets[0]}
     for name in wanted:

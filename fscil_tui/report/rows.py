@@ -1,16 +1,24 @@
 """A row of a comparison: one of our results, or a published one."""
 
 import csv
-import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from statistics import fmean
 
-from fscil_tui.data.validation import VALIDATION
 from fscil_tui.evaluation.intervals import Estimates
-from fscil_tui.store.records import Draws, Result, RunInfo
+from fscil_tui.evaluation.setting import Setting
+from fscil_tui.evaluation.stored_identity import (
+    experiment_of,
+    identity_of,
+    pretraining_of,
+    setting_of,
+)
+from fscil_tui.recipe.identity import Experiment
+from fscil_tui.store.records import Draws, Result
 from fscil_tui.store.run import Run
+from fscil_tui.store.summary import Summary
 
 DATASET_TITLES = {"cifar100": "CIFAR-100", "mini_imagenet": "miniImageNet", "cub200": "CUB-200"}
 
@@ -28,6 +36,14 @@ class Seeds:
 
 
 @dataclass(frozen=True)
+class Unpooled:
+    """Another row has the same settings, but is no other seed of this one."""
+
+    other: str
+    inputs: list[str]  # those that differ
+
+
+@dataclass(frozen=True)
 class Row:
     name: str
     dataset: str
@@ -38,9 +54,12 @@ class Row:
     notes: tuple[str, ...] = ()
     result: Result | None = None  # ours only
     reference: "Row | None" = None  # the published row of the same method
-    pretrained: bool = False
+    pretrained: bool | None = False  # None for imported features that do not say
     seed: int = 0
-    family: str = ""  # the same for results that differ in the training seed alone
+    imported: bool = False
+    setting: Setting | None = None  # these two for results in the store
+    experiment: Experiment | None = None
+    unpooled: Unpooled | None = None
     paired: Paired | None = None
     seeds: Seeds | None = None
 
@@ -62,16 +81,20 @@ class Row:
         return self.result is None or not self.result.base_only
 
     @property
+    def summary(self) -> Summary:
+        return Summary.of(self.accuracy, whole=self.whole)
+
+    @property
     def mean(self) -> float | None:
-        return fmean(self.accuracy) if self.whole else None
+        return self.summary.mean
 
     @property
     def last(self) -> float | None:
-        return self.accuracy[-1] if self.whole else None
+        return self.summary.last
 
     @property
     def drop(self) -> float | None:
-        return self.accuracy[0] - self.accuracy[-1] if self.whole else None
+        return self.summary.drop
 
     def difference(self, measure: str) -> float | None:
         """Ours minus the published `mean`, `last` or `drop`."""
@@ -108,55 +131,70 @@ def published_row(dataset: str, name: str | None) -> Row | None:
 
 
 def result_row(run: Run, number: int) -> Row:
-    info, result = run.info(), run.result(number)
-    dataset = _dataset_label(info, result)
-    paper = published_row(dataset, info.published_as)
-    return Row(
-        name=run.name if number == run.headline_number() else f"{run.name}@{number}",
-        dataset=dataset,
-        backbone=info.backbone,
-        accuracy=tuple(result.accuracy),
-        source="this store, imported" if info.imported else f"this store, seed {info.seed}",
-        notes=(
-            *(["base session only"] if result.base_only else []),
-            *_protocol_notes(result),
-            *result.marks,
-            *result.warnings,
-            *_best_epoch_note(result),
-        ),
-        result=result,
-        reference=paper if paper and _fits(result, paper) else None,
-        pretrained=info.pretrained,
-        seed=info.seed,
-        family="" if info.imported else _family(run, result),
-    )
+    (row,) = result_rows(run, [number])
+    return row
+
+
+def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[Row]:
+    """What the results share is read once."""
+    info, headline = run.info(), run.headline_number()
+    identity, own_setting = identity_of(run, info), setting_of(run, info)
+    for number in numbers:
+        result = run.result(number)
+        setting = own_setting.of_result(result)
+        paper = published_row(setting.label(), info.published_as)
+        yield Row(
+            name=run.name if number == headline else f"{run.name}@{number}",
+            dataset=setting.label(),
+            backbone=info.backbone,
+            accuracy=tuple(result.accuracy),
+            source="this store, imported" if info.imported else f"this store, seed {info.seed}",
+            notes=(
+                *(["base session only"] if result.base_only else []),
+                *_protocol_notes(result),
+                *result.marks,
+                *result.warnings,
+                *_best_epoch_note(result),
+            ),
+            result=result,
+            reference=paper if paper and _fits(result, paper) else None,
+            pretrained=pretraining_of(info),
+            seed=info.seed,
+            imported=info.imported,
+            setting=setting,
+            experiment=experiment_of(identity, result),
+        )
+
+
+def by_table(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """Rows under their table's label, which spells out the protocol where a name has several.
+
+    A folder of images that was renamed between runs keeps its first name.
+    """
+    first_names: dict[str, str] = {}
+    named: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        setting, images = row.setting, row.experiment.training.images if row.experiment else ""
+        if setting and setting.sizes and images and not row.imported:
+            setting = replace(setting, dataset=first_names.setdefault(images, setting.dataset))
+        named[setting.label() if setting else row.dataset].append(replace(row, setting=setting))
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for name, members in named.items():
+        several = len({row.setting.sizes for row in members if row.setting} - {None}) > 1
+        for row in members:
+            label = row.setting.label(with_sizes=several) if row.setting else name
+            tables[label].append(replace(row, dataset=label))
+    return tables
 
 
 def _fits(result: Result, paper: Row) -> bool:
     return result.base_only or len(result.accuracy) == len(paper.accuracy)
 
 
-def _dataset_label(info: RunInfo, result: Result) -> str:
-    """Another protocol is another table, which no published row shares."""
-    label = info.dataset + (VALIDATION if result.hold_out else "")
-    return f"{label} {result.way}-way {result.shot}-shot" if result.way else label
-
-
-def _family(run: Run, result: Result) -> str:
-    try:
-        recipe = run.recipe_file.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""
-    # The store wrote this text, so it can be cut without the cost of parsing it for every run.
-    rest = re.sub(r"(?m)^(seed|description|incremental):.*\n( .*\n)*", "", recipe)
-    draws = result.draws and result.draws.fingerprint
-    return repr((rest, result.incremental, result.hold_out, result.way, result.shot, draws))
-
-
 def _protocol_notes(result: Result) -> list[str]:
     notes = []
     if result.hold_out:
-        notes.append(f"validation on training images, {result.hold_out} base classes playing novel")
+        notes.append(f"validation on training images, with {result.hold_out} held-out base classes")
     if draws := result.draws:
         order = " and of the classes' order" if draws.shuffle_classes else ""
         notes.append(

@@ -21,10 +21,10 @@ def local_time(moment: float) -> str:
 
 def run_facts(listing: Listing) -> dict[str, Any]:
     status, info = listing.status, listing.info
-    left = status.seconds_left is not None and f"{duration(status.seconds_left)} left"
+    left = "" if status.seconds_left is None else f"{duration(status.seconds_left)} left"
     facts: dict[str, Any] = {
         "run": listing.run.name,
-        "state": ", ".join(filter(None, (status.state, progress_words(status), left or ""))),
+        "state": ", ".join(filter(None, (status.state, progress_words(status), left))),
         "cause": status.message,
         "folder": listing.run.path,
     }
@@ -38,6 +38,7 @@ def run_facts(listing: Listing) -> dict[str, Any]:
     match provenance.get("starts"):
         case [*_, dict() as latest]:
             facts |= {_label(key): value for key, value in flatten(latest).items()}
+    facts["weights"] = provenance.get("resolved_weights") or ""
     fingerprints = flatten({"": provenance.get("fingerprints", "")})
     facts |= {f"{_label(key).split(' ')[-1]} hash": value for key, value in fingerprints.items()}
     return {key: value for key, value in facts.items() if value != ""}

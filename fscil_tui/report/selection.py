@@ -6,7 +6,7 @@ from fscil_tui.components import suggest
 from fscil_tui.data import DATA_SOURCES
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import Comparison, compare
-from fscil_tui.report.rows import DATASET_TITLES, Row, result_row
+from fscil_tui.report.rows import DATASET_TITLES, Row, by_table, result_row
 from fscil_tui.store.store import Store
 
 
@@ -15,9 +15,10 @@ def comparisons_for(
 ) -> list[Comparison]:
     """The named results, or else the headline result of every run that has one."""
     rows = _named_rows(store, references, dataset) if references else _headline_rows(store, warn)
-    known = sorted({*DATASET_TITLES, *DATA_SOURCES.names(), *(row.dataset for row in rows)})
-    if dataset is not None and dataset not in known:
-        raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, known)}")
+    if dataset is not None:
+        labels = {*by_table(rows), *(row.dataset for row in rows)}
+        if dataset not in (known := sorted({*DATASET_TITLES, *DATA_SOURCES.names(), *labels})):
+            raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, known)}")
     comparisons = compare(rows, dataset)
     if not comparisons:
         raise InputError(
@@ -42,6 +43,8 @@ def _headline_rows(store: Store, warn: Callable[[str], None]) -> list[Row]:
         try:
             if (number := run.headline_number()) is not None:
                 rows.append(result_row(run, number))
+            else:
+                run.check_results()
         except InputError as error:
             warn(f"left out {run.name}: {error}")
     return rows

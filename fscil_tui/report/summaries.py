@@ -1,6 +1,6 @@
 """One result, as a table and as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -8,11 +8,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import draws_json, estimates_words, over_draws
 from fscil_tui.report.comparison import CAVEAT, number_text
-from fscil_tui.report.rows import Row, result_row
+from fscil_tui.report.rows import Row
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
+from fscil_tui.store.summary import Summary
 
 METRICS = {
     "accuracy": "all",
@@ -30,15 +32,15 @@ def result_json(run: Run, number: int | None) -> dict[str, Any]:
 
 
 def accuracies_json(result: Result | None) -> dict[str, Any]:
-    row = result and Row("", "", "", tuple(result.accuracy), "", result=result)
+    summary = result.summary if result else Summary()
     values = result.model_dump(exclude={"draws"}) if result else {}
     return {
         **{key: values.get(key, []) for key in METRICS},
-        **{key: getattr(row, key, None) for key in ("mean", "last", "drop")},
+        **{key: getattr(summary, key) for key in ("mean", "last", "drop")},
         **{key: values.get(key, []) for key in ("classes", "marks", "warnings", "overrides")},
         **{key: values.get(key) for key in ("incremental", "chosen_on_test")},
         **{key: values.get(key) for key in ("hold_out", "way", "shot")},
-        "draws": row and row.draws and draws_json(row.draws),
+        "draws": draws_json(result.draws) if result and result.draws else None,
     }
 
 
@@ -89,27 +91,38 @@ def plain_table() -> Table:
     return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
+def footnotes(marks: Sequence[Sequence[str]]) -> tuple[list[str], list[Text]]:
+    """For rows with these marks: what follows each one's name, and the notes. Equal ones share."""
+    notes = dict.fromkeys("; ".join(each) for each in marks if each)
+    signs = {note: f"({number})" for number, note in enumerate(notes, 1)}
+    lines = [Text(f"{sign} {note}", "dim") for note, sign in signs.items()]
+    return [signs.get("; ".join(each), "") for each in marks], lines
+
+
 RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmonic")
 
 
 def result_cells(run: Run, number: int) -> list[str]:
-    """One of a run's results in brief; the last two figures are the last session's."""
-    row = result_row(run, number)
-    result = row.result
-    assert result is not None
+    """One of a run's results in brief; the last two accuracies are the last session's."""
+    try:
+        result = run.result(number)
+    except InputError:
+        return [f"@{number}", "damaged", *[""] * (len(RESULT_COLUMNS) - 2)]
     changes = [word.removeprefix("incremental.") for word in result.overrides]
     protocol = {
         "base only": result.base_only,
         "validation": result.hold_out,
         f"{result.way}-way {result.shot}-shot": result.way,
-        f"{row.draws and row.draws.count} draws": row.draws,
     }
-    words = [str(result.incremental["name"]), *(c for c in changes if c[:5] != "name=")]
+    if result.draws:
+        protocol[f"{result.draws.count} draws"] = True
+    words = [str(result.incremental["name"]), *(c for c in changes if not c.startswith("name="))]
     if any(protocol.values()):  # first, so that a narrow column cannot cut it off
         words.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")
-    last_interval = row.draws.intervals["accuracy"][-1] if row.draws else None
-    figures = (row.last, last_interval, row.mean, result.novel_accuracy[-1], row.last_harmonic_mean)
-    return [f"@{number}", " ".join(words), *map(number_text, figures)]
+    last_interval = result.draws.intervals["accuracy"][-1] if result.draws else None
+    last, mean = result.summary.last, result.summary.mean
+    accuracies = (last, last_interval, mean, result.novel_accuracy[-1], result.harmonic_mean[-1])
+    return [f"@{number}", " ".join(words), *map(number_text, accuracies)]
 
 
 def results_table(run: Run) -> Table:

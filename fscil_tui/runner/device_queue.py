@@ -4,33 +4,15 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from filelock import BaseFileLock, FileLock
-
 from fscil_tui.errors import InputError
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.stopping import StopRequest
 from fscil_tui.store import liveness
+from fscil_tui.store.lifecycle import queue_lock
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 1.0
-IN_LINE = "in line"  # the phase of a sweep's run that no process has taken yet
-
-
-def queue_lock(store: Store) -> BaseFileLock:
-    """Held while deciding who starts which run."""
-    return FileLock(store.path / "locks" / "devices")
-
-
-def leave_line(store: Store, run: Run, message: str = "") -> bool:
-    """Stop a run that is in line, and say whether it was."""
-    with queue_lock(store):
-        status = run.status()
-        if (status.state, status.phase) != ("queued", IN_LINE):
-            return False
-        status.state, status.phase, status.message = "stopped", "", message
-        status.write(run.status_file)
-        return True
 
 
 def take_device(
@@ -70,5 +52,6 @@ def _competition(store: Store, run: Run, candidates: list[str]) -> tuple[Counter
             with suppress(InputError):
                 theirs = other.info()
                 rival = theirs.device == ours.device or theirs.device in candidates
-                ahead += rival and (theirs.created, other.name) < (ours.created, run.name)
+                if rival and (theirs.created, other.name) < (ours.created, run.name):
+                    ahead += 1
     return busy, ahead

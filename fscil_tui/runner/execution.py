@@ -4,26 +4,30 @@ import shlex
 import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from fscil_tui.data import DataSource
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.folders import DataFolders, OnProgress
 from fscil_tui.errors import InputError, RunError, explained
 from fscil_tui.evaluation.metrics import SessionMetrics
-from fscil_tui.evaluation.stored_runs import evaluate, stored_features
+from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.files import remove_scratch_files
 from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.device_queue import take_device
 from fscil_tui.runner.recorder import Listener, Recorder
+from fscil_tui.runner.relocation import relocated
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest, noting_signals
-from fscil_tui.store.features import NoFeaturesError
+from fscil_tui.store import lifecycle
+from fscil_tui.store.features import NoFeaturesError, stored_features
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 # The data sets that this process's runs are using right now.
-_LOADED: WeakValueDictionary[tuple[str, Path | None], Benchmark] = WeakValueDictionary()
+_LOADED: WeakValueDictionary[tuple[type, str, Path | None], Benchmark] = WeakValueDictionary()
 
 
 def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
@@ -43,17 +47,17 @@ def execution(
     listener: Listener = lambda event: None,
     *,
     device: str | None = None,
-    when_scored: Callable[[], object] = lambda: None,
+    when_scored: Callable[[StopRequest], object] = lambda stop: None,
 ) -> Generator[None, None, None]:
     """Pauses after each training step, so that one process can carry several runs."""
     stop = StopRequest(run, signals)
-    with run.claimed(), closing(Recorder(run, listener)) as recorder:
+    with lifecycle.owning(run) as tenure, closing(Recorder(run, listener, tenure)) as recorder:
         try:
             remove_scratch_files(run.checkpoint_file, run.features_file)
             if _needs_features(run):
                 yield from _make_features(store, run, device, recorder, stop)
-            _score(run, recorder)
-            when_scored()
+            _score(run, recorder, stop)
+            when_scored(stop)
         except (Stopped, KeyboardInterrupt, GeneratorExit):
             recorder.end("stopped")
             raise
@@ -71,8 +75,6 @@ def execution(
             raise RunError(f"{cause} (the traceback is in {run.log_file})") from error
         else:
             recorder.end("done")
-        finally:
-            run.stop_file.unlink(missing_ok=True)
 
 
 def _needs_features(run: Run) -> bool:
@@ -102,8 +104,9 @@ def _make_features(
         recorder.emit("progress", text=file, done=received, total=total, seconds_left=None)
 
     recorder.phase("data", f"reading {recipe.data.name}")
-    user_folder = Path(info.data_folder) if info.data_folder else None
-    benchmark = _shared(recipe.data, DataFolders(store.data_folder, user_folder, on_progress))
+    recipe, benchmark = _with_data(store, run, recipe, on_progress)
+    for warning in benchmark.warnings:
+        recorder.warn(warning)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     with device.explaining_exhaustion(name):
@@ -111,17 +114,33 @@ def _make_features(
         yield from BaseSession(run, model, benchmark, recorder, stop).steps()
 
 
+def _with_data(
+    store: Store, run: Run, recipe: Recipe, on_progress: OnProgress
+) -> tuple[Recipe, Benchmark]:
+    """A run that has started before may find its files in another place."""
+    folder, images = run.info().data_folder, run.provenance().get("fingerprints", {}).get("data")
+    named = Path(folder) if folder else None
+    if named and not named.exists() and recipe.data.paths():
+        named = None  # it has moved too, and the recipe does not need it
+    load = partial(_shared, folders=DataFolders(store.data_folder, named, on_progress))
+    if images is None:
+        return recipe, load(recipe.data)
+    return relocated(recipe, images, named, [store.path.parent, Path.cwd()], load)
+
+
 def _shared(source: DataSource, folders: DataFolders) -> Benchmark:
-    key = (source.model_dump_json(), folders.user)
+    key = (type(source), source.model_dump_json(), folders.user)
     return _LOADED.get(key) or _LOADED.setdefault(key, source.load(folders))
 
 
-def _score(run: Run, recorder: Recorder) -> None:
+def _score(run: Run, recorder: Recorder, stop: StopRequest) -> None:
     def on_session(session: int, metrics: SessionMetrics) -> None:
         recorder.emit("session", session=session, **vars(metrics))
+        stop.check()
 
     if any(result.on_own_protocol and not result.overrides for result in run.results().values()):
         return  # a resumed run that already has its own result
+    stop.check()
     recorder.phase("sessions", "running the sessions")
     number = evaluate(run, base_only=run.info().base_only, on_session=on_session)
     for warning in run.result(number).warnings:

@@ -12,9 +12,8 @@ from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe, recipe_text
 from fscil_tui.recipe.reference_weights import checkpoint_path
-from fscil_tui.runner.device_queue import leave_line
-from fscil_tui.store import liveness
-from fscil_tui.store.records import LIVE, RunInfo
+from fscil_tui.store import lifecycle, liveness
+from fscil_tui.store.records import RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
@@ -28,6 +27,7 @@ class Launch:
     data_folder: Path | None = None
     base_only: bool = False
     wait_turn: bool = False
+    planned: str | None = None  # the key of the identity that the run must have
 
 
 def check_device_name(device: str) -> None:
@@ -54,33 +54,29 @@ def create_run(store: Store, launch: Launch) -> Run:
         data_folder=_checked_folder(store, launch.data_folder),
         base_only=launch.base_only,
         wait_turn=launch.wait_turn,
+        planned=launch.planned,
     )
     stem = f"{recipe.data.name}-{recipe.method.name}"
-    return store.create(info, recipe_text(recipe), launch.name, stem)
+    return lifecycle.create(store, info, recipe_text(recipe), launch.name, stem)
 
 
 def prepare_resume(
     store: Store, run: Run, device: str | None, data_folder: Path | None, wait_turn: bool
 ) -> None:
     """Check that the run can go on, and note where it should."""
-    info, state = run.info(), run.status().state
-    if state in LIVE:
-        raise InputError(f"{run.name} is already {state}")
+    info = run.info()
+    lifecycle.check_resumable(run)
     check_device_name(device or info.device)
     info.device, info.wait_turn = device or info.device, wait_turn
     info.data_folder = _checked_folder(store, data_folder) or info.data_folder
-    info.write(run.info_file)
-    run.stop_file.unlink(missing_ok=True)
+    lifecycle.reopen(run, info)
 
 
 def detach(store: Store, run: Run) -> None:
     """Carry on in a process that outlives this one and its terminal."""
     with run.claimed():
         worker = start_process("runner.worker", [str(store.path), run.name], run.log_file)
-        status = run.status()
-        status.state, status.phase, status.message = "queued", "", ""
-        status.owner = liveness.owner_of(worker.pid)
-        status.write(run.status_file)
+        lifecycle.hand_over(run, liveness.owner_of(worker.pid))
 
 
 def start_process(module: str, words: list[str], log_file: Path) -> subprocess.Popen[bytes]:
@@ -93,13 +89,6 @@ def start_process(module: str, words: list[str], log_file: Path) -> subprocess.P
             stderr=log,
             start_new_session=True,
         )
-
-
-def request_stop(store: Store, run: Run) -> None:
-    if (state := run.status().state) not in LIVE:
-        raise InputError(f"{run.name} is not running; its state is {state}")
-    if not leave_line(store, run):
-        run.stop_file.touch()
 
 
 def _checked_folder(store: Store, folder: Path | None) -> str | None:

@@ -7,6 +7,9 @@ from typing import Any
 from fscil_tui import __version__
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.setting import Sizes
+from fscil_tui.evaluation.stored_identity import identity_of
+from fscil_tui.recipe.identity import Identity
 from fscil_tui.store.run import Run
 from fscil_tui.training.model import Model
 
@@ -15,11 +18,22 @@ WEIGHTS = "starting_weights"
 
 def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
     """Add this start to the run's record. A run continues only from what it began with."""
-    earlier = run.provenance()
+    earlier, info, recipe = run.provenance(), run.info(), model.recipe
     fingerprints = benchmark.fingerprints() | {WEIGHTS: model.starting_fingerprint}
     if run.checkpoint_file.exists() or run.result_numbers():
         _check_continues(run, model, earlier.get("fingerprints", {}), fingerprints)
         fingerprints |= earlier.get("fingerprints", {})
+        identity = identity_of(run, info).continued_by(recipe)
+        resolved_weights = earlier.get("resolved_weights")
+    else:
+        identity = Identity.of(recipe, fingerprints, model.loaded_fingerprint)
+        resolved_weights = None if recipe.checkpoint else recipe.backbone.resolved_weights()
+    if info.planned not in (None, identity.key):
+        raise InputError(
+            f"the code, weights or images have changed since a sweep planned {run.name}; restore "
+            "them, or repeat the sweep's command, which makes new runs"
+        )
+    sizes = Sizes.of(benchmark.train_labels, benchmark.train_sessions, benchmark.test_labels)
     start: dict[str, Any] = {
         "host": platform.node(),
         **model.hardware.describe(),
@@ -32,10 +46,13 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
     }
     run.write_provenance(
         {
-            "seed": model.recipe.seed,
-            "shot_seed": model.recipe.data.shot_seed,
+            "seed": recipe.seed,
+            "shot_seed": recipe.data.shot_seed,
             "standard_shots": benchmark.standard_shots,
             "fingerprints": fingerprints,
+            "resolved_weights": resolved_weights,
+            "identity": identity.model_dump(),
+            "sizes": sizes._asdict(),
             "starts": [*earlier.get("starts", []), start],
         }
     )

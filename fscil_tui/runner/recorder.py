@@ -10,26 +10,18 @@ from typing import Any
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store import FORMAT, liveness
 from fscil_tui.store.events import Event, EventWriter
-from fscil_tui.store.records import State, Status
+from fscil_tui.store.lifecycle import Ending, Tenure
 from fscil_tui.store.run import Run
 
 Listener = Callable[[Event], None]
 
 SPARKLINE_POINTS = 16
-STATUS_SECONDS = 0.25
 FREQUENT = ("train", "progress")
 
 
 class Recorder:
-    def __init__(self, run: Run, listener: Listener) -> None:
-        self._run, self._listener = run, listener
-        before = run.status()
-        self._status = Status(
-            state="queued",
-            owner=liveness.owner_of(),
-            **before.model_dump(include={"progress", "epoch", "epochs", "losses", "accuracy"}),
-        )
-        self._status_written = 0.0
+    def __init__(self, run: Run, listener: Listener, tenure: Tenure | None = None) -> None:
+        self._run, self._listener, self._tenure = run, listener, tenure or Tenure(run)
         self._events = EventWriter(run.events_file)
         self._closed = threading.Event()
         threading.Thread(target=self._beat, daemon=True).start()
@@ -37,14 +29,12 @@ class Recorder:
 
     def emit(self, kind: str, **values: Any) -> None:
         event = {"kind": kind, "time": round(time.time(), 3), **values}
-        _apply(event, self._status)
+        _apply(event, self._tenure)
         if kind != "progress":
             self._events.write(event)
         if line := line_for(event):
             self.log(line)
-        if kind not in FREQUENT or time.monotonic() - self._status_written > STATUS_SECONDS:
-            self._status.write(self._run.status_file, durable=kind == "end")
-            self._status_written = time.monotonic()
+        self._tenure.save(urgent=kind not in FREQUENT)
         self._listener(event)
 
     def phase(self, name: str, text: str) -> None:
@@ -53,10 +43,13 @@ class Recorder:
     def warn(self, text: str) -> None:
         self.emit("warning", text=text)
 
-    def end(self, state: State, message: str = "") -> None:
+    def end(self, state: Ending, message: str = "") -> None:
         """On a full disk the cause must still reach the user; the run then shows as died."""
-        with contextlib.suppress(*([] if state == "done" else [OSError])):
+        try:
             self.emit("end", state=state, message=message)
+        except OSError:
+            if state == "done":
+                raise
 
     def log(self, text: str) -> None:
         with self._run.log_file.open("a", encoding="utf-8") as file:
@@ -73,10 +66,11 @@ class Recorder:
                 os.utime(self._run.status_file)
 
 
-def _apply(event: Event, status: Status) -> None:
+def _apply(event: Event, tenure: Tenure) -> None:
+    status = tenure.status
     match event["kind"]:
         case "device":
-            status.state, status.device = "running", event["device"]
+            tenure.begin_on(event["device"])
         case "phase":
             status.phase, status.seconds_left = event["name"], None
         case "progress":
@@ -92,5 +86,4 @@ def _apply(event: Event, status: Status) -> None:
         case "session":
             status.accuracy = [*status.accuracy[: event["session"]], event["accuracy"]]
         case "end":
-            status.state, status.message = event["state"], event["message"]
-            status.seconds_left = None
+            tenure.end(event["state"], event["message"])

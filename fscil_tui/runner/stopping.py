@@ -1,4 +1,4 @@
-"""Requests to stop: `fscil stop`, Ctrl-C and SIGTERM."""
+"""Requests to stop: `fscil stop`, Ctrl-C, SIGTERM, and a terminal or a pipe that has closed."""
 
 import signal
 import threading
@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from fscil_tui.store.run import Run
 
 Signals = list[int]  # those received so far
+
+_LISTENING: list[Signals] = []
 
 
 class Stopped(Exception):  # noqa: N818
@@ -37,10 +39,25 @@ def noting_signals(*others: int) -> Iterator[Signals]:
         received.append(number)
 
     in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM, *others) if in_main else ()
+    numbers = (signal.SIGINT, signal.SIGTERM, *_hang_up(), *others) if in_main else ()
     previous = {number: signal.signal(number, handle) for number in numbers}
+    _LISTENING.append(received)
     try:
         yield received
     finally:
+        _LISTENING.pop()
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def stop_as_if_signalled() -> None:
+    """For whatever work is noting signals. Other work goes on."""
+    for received in _LISTENING:
+        if not received:
+            received.append(signal.SIGTERM)
+
+
+def _hang_up() -> list[int]:
+    """Windows has no such signal, and under nohup it stays ignored."""
+    number = getattr(signal, "SIGHUP", None)
+    return [number] if number and signal.getsignal(number) != signal.SIG_IGN else []

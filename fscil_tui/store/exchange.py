@@ -13,6 +13,7 @@ from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.npz_file import Arrays
 
 REQUIRED = ("train_features", "train_labels", "train_sessions", "test_features", "test_labels")
+IDS = ("train_ids", "test_ids")
 HEAD = "head."
 MAX_CLASSES = 5000
 LARGEST_VALUE = 1e12  # squares of these, summed over a row, still fit in float32
@@ -21,7 +22,7 @@ LARGEST_VALUE = 1e12  # squares of these, summed over a row, still fit in float3
 def to_arrays(features: FeatureSet) -> Arrays:
     model = features.model
     arrays = {
-        **{key: getattr(features, key) for key in (*REQUIRED, "train_ids", "test_ids")},
+        **{key: getattr(features, key) for key in (*REQUIRED, *IDS)},
         "class_names": features.class_names,
         "part_names": list(model.parts),
         "part_widths": list(model.parts.values()),
@@ -167,16 +168,18 @@ def _class_names(arrays: Mapping[str, Any], classes: NDArray[Any]) -> list[str]:
     return _printable(classes, "a class's name")
 
 
-def _parts(arrays: Mapping[str, Any], width: int) -> dict[str, int]:
+def _parts(arrays: Mapping[str, Any], dimension: int) -> dict[str, int]:
     given = [key in arrays for key in ("part_names", "part_widths")]
     if not any(given):
-        return {"backbone": width}
+        return {"backbone": dimension}
     if not all(given):
         raise InputError("part_names and part_widths go together; give both or neither")
     names = _printable(_array(arrays, "part_names").ravel(), "part_names")
     widths = _integers(arrays, "part_widths", len(names))
-    if len(set(names)) < len(names) or widths.sum() != width or widths.min() < 1:
-        raise InputError(f"the parts should have different names, and widths that sum to {width}")
+    if len(set(names)) < len(names) or widths.sum() != dimension or widths.min() < 1:
+        raise InputError(
+            f"the parts should have different names, and widths that sum to {dimension}"
+        )
     return dict(zip(names, widths.tolist(), strict=True))
 
 

@@ -1,5 +1,8 @@
 """features.h5: all that the incremental sessions need."""
 
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +15,7 @@ from fscil_tui.data.protocol import BASE, Ints, class_rows
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
 from fscil_tui.store import FORMAT, check_format
+from fscil_tui.store.run import Run
 
 _ARRAYS = (
     "train_features",
@@ -75,24 +79,61 @@ def write_features(path: Path, features: FeatureSet) -> None:
 
 
 def read_features(path: Path) -> FeatureSet:
+    with _reading(path) as file:
+        widths = file.attrs["part_widths"].tolist()
+        return FeatureSet(
+            class_names=file["class_names"].asstr()[()].tolist(),
+            model=TrainedModel(
+                parts=dict(zip(file.attrs["part_names"], widths, strict=True)),
+                head={name: array[()] for name, array in file["head"].items()},
+                seed=int(file.attrs["seed"]),
+            ),
+            standard_shots=bool(file.attrs["standard_shots"]),
+            **{name: file[name][()] for name in _ARRAYS},
+        )
+
+
+def stored_features(run: Run) -> FeatureSet:
+    with explaining_absence(run):
+        return read_features(run.features_file)
+
+
+def read_part_names(path: Path) -> list[str]:
+    with _reading(path) as file:
+        return list(file.attrs["part_names"])
+
+
+def read_columns(path: Path, *names: str) -> list[Ints]:
+    """Labels, sessions or ids, without the cost of reading the features."""
+    with _reading(path) as file:
+        return [file[name][()] for name in names]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:
-            attributes = file.attrs
-            check_format(int(attributes["format"]), path)
-            widths = attributes["part_widths"].tolist()
-            return FeatureSet(
-                class_names=file["class_names"].asstr()[()].tolist(),
-                model=TrainedModel(
-                    parts=dict(zip(attributes["part_names"], widths, strict=True)),
-                    head={name: array[()] for name, array in file["head"].items()},
-                    seed=int(attributes["seed"]),
-                ),
-                standard_shots=bool(attributes["standard_shots"]),
-                **{name: file[name][()] for name in _ARRAYS},
-            )
+            check_format(int(file.attrs["format"]), path)
+            yield file
     except FileNotFoundError:
         raise NoFeaturesError(f"{path} is gone") from None
     except PermissionError:
         raise
     except (OSError, KeyError) as error:
         raise NoFeaturesError(f"{path} is damaged ({error})") from None
+
+
+@contextmanager
+def explaining_absence(run: Run) -> Iterator[None]:
+    """Adds to a NoFeaturesError how that run can get its features."""
+    try:
+        yield
+    except NoFeaturesError as error:
+        resume = f"fscil resume {shlex.quote(run.name)}"
+        if not run.features_file.exists() and not run.result_numbers():
+            raise NoFeaturesError(
+                f"{run.name} has no features yet (it is {run.status().state}); let it finish, or "
+                f"continue it with: {resume}"
+            ) from None
+        hint = "Import the features again" if run.info().imported else f"Rebuild it with: {resume}"
+        raise NoFeaturesError(f"{error}. {hint}") from None

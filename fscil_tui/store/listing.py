@@ -1,10 +1,13 @@
 """A run at a glance, from its two small files."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from fscil_tui.errors import InputError
 from fscil_tui.store.records import RunInfo, Status
 from fscil_tui.store.run import Run
+from fscil_tui.store.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,20 @@ class Listing:
         """The recipe and the overrides, as they were given."""
         return " ".join([self.info.source, *self.info.overrides]) if self.info else ""
 
+    @property
+    def summary(self) -> Summary:
+        accuracy = self.status.accuracy
+        return Summary.of(accuracy, whole=self.status.state == "done" and len(accuracy) > 1)
+
     def headline(self) -> dict[str, float | None]:
         """The first, last and mean accuracy of the run's own result, once it has one."""
-        accuracy = self.status.accuracy
-        whole = self.status.state == "done" and len(accuracy) > 1
-        return {
-            "first": accuracy[0] if accuracy else None,
-            "last": accuracy[-1] if whole else None,
-            "mean": sum(accuracy) / len(accuracy) if whole else None,
-        }
+        summary = self.summary
+        return {"first": summary.first, "last": summary.last, "mean": summary.mean}
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """Those of the run's own result. Only asking for them reads it."""
+        with suppress(InputError):
+            if number := self.run.headline_number():
+                return self.run.result(number).marks
+        return []

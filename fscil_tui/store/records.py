@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
 from fscil_tui.store import FORMAT, check_format
+from fscil_tui.store.summary import Summary
 
 State = Literal["queued", "running", "stopped", "failed", "died", "done", "damaged"]
 LIVE: tuple[State, ...] = ("queued", "running")
@@ -51,12 +52,14 @@ class RunInfo(Record):
     backbone: str
     pretrained: bool = False
     imported: bool = False
+    pretraining_stated: bool | None = None  # by an import; earlier ones did not record this
     published_as: str | None = None
     seed: int
     device: str = "auto"
     data_folder: str | None = None
     base_only: bool = False
     wait_turn: bool = False
+    planned: str | None = None  # the key of the identity that a sweep named it after
 
 
 class Owner(BaseModel):
@@ -92,7 +95,7 @@ class BestEpoch(Record):
 
 
 class Draws(BaseModel):
-    """Resampled shots. The result's own figures are then means over the draws."""
+    """Resampled shots. The result's own accuracies are then means over the draws."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -123,6 +126,7 @@ class Result(Record):
 
     created: float
     incremental: dict[str, JsonValue]
+    classifier_code: str | None = None  # the digest of its source, unless it is built in
     overrides: list[str] = []
     marks: list[str] = []
     base_only: bool = False
@@ -136,10 +140,14 @@ class Result(Record):
     seconds: float = 0.0
     chosen_on_test: BestEpoch | None = None
     draws: Draws | None = None
-    hold_out: int | None = None  # base classes that played novel, under `eval --validation`
+    hold_out: int | None = None  # the number of held-out base classes, under `eval --validation`
     way: int | None = None  # these two only if either is not the run's own
     shot: int | None = None
 
     @property
     def on_own_protocol(self) -> bool:
         return not (self.draws or self.hold_out or self.way)
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.of(self.accuracy, whole=not self.base_only)

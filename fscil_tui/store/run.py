@@ -1,6 +1,7 @@
 """One run's folder."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_json
-from fscil_tui.store import FORMAT, liveness
+from fscil_tui.store import FORMAT, NewerFormatError, liveness
 from fscil_tui.store.records import LIVE, BestEpoch, Result, RunInfo, Status
 
 if TYPE_CHECKING:
@@ -107,18 +108,31 @@ class Run:
         return Result.read(self._result_file(number))
 
     def results(self) -> dict[int, Result]:
-        return {number: self.result(number) for number in self.result_numbers()}
+        """A damaged one is left out."""
+        return {number: result for number, result in self._each_result() if result}
 
     def headline_number(self) -> int | None:
         """The first whole result on the run's own protocol: never the best, which would choose
         on test data, nor one with other shots or on validation images."""
-        base_only = None
-        for number in self.result_numbers():
-            result = self.result(number)
-            if result.on_own_protocol and not result.base_only:
+        base_only, after_damage = None, False
+        for number, result in self._each_result():
+            if result is None:
+                after_damage = True
+            elif result.base_only:
+                base_only = base_only or number
+            # The damaged one may have been the headline, and another classifier is no stand-in.
+            elif result.on_own_protocol and not (after_damage and result.overrides):
                 return number
-            base_only = base_only or (number if result.base_only else None)
         return base_only
+
+    def check_results(self) -> None:
+        """Raises for the first damaged one."""
+        for number in self.result_numbers():
+            try:
+                self.result(number)
+            except InputError as error:
+                command = shlex.join(["fscil", "eval", self.name])
+                raise InputError(f"{error}; score the run again with: {command}") from None
 
     def details_file(self, number: int) -> Path:
         return self._result_file(number).with_suffix(".npz")
@@ -151,6 +165,15 @@ class Run:
             yield
         finally:
             lock.release()
+
+    def _each_result(self) -> Iterator[tuple[int, Result | None]]:
+        for number in self.result_numbers():
+            try:
+                yield number, self.result(number)
+            except NewerFormatError:
+                raise
+            except InputError:
+                yield number, None
 
     def _result_file(self, number: int) -> Path:
         return self.path / "results" / f"{number}.json"

@@ -2,17 +2,14 @@
 
 import os
 import re
-import shutil
-import uuid
+import time
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
-from fscil_tui.store import liveness
-from fscil_tui.store.records import LIVE, RunInfo, Status
 from fscil_tui.store.run import Run
 
 MAX_NAME_BYTES = 120
@@ -69,8 +66,14 @@ class Store:
         if reference == "last":
             return self.runs()[-1]
         matches = [name for name in names if reference and name.startswith(reference)]
-        if reference in names or len(matches) == 1:
-            return self.run(reference if reference in names else matches[0])
+        if reference in names:
+            return self.run(reference)
+        if matches and (self._removed_folder / reference).is_file():
+            raise InputError(
+                f"{reference} was deleted; for {', '.join(matches[:10])}, give more of its name"
+            )
+        if len(matches) == 1:
+            return self.run(matches[0])
         if matches:
             raise InputError(f"{reference!r} could be any of: {', '.join(matches[:10])}")
         hint = suggest(reference, names) if len(names) <= 20 else "`fscil runs` lists them"
@@ -92,49 +95,37 @@ class Store:
     def find_finished(self, reference: str) -> tuple[Run, int]:
         run, number = self.find_result(reference)
         if number is None:
+            run.check_results()
             raise InputError(f"{run.name} has no result yet; its state is {run.status().state}")
         return run, number
 
-    def create(self, info: RunInfo, recipe_text: str, name: str | None, stem: str) -> Run:
-        """Make a queued run called `name`, or else `stem` with the first free number."""
-        check_name(stem if name is None else name)
-        self.runs_folder.mkdir(parents=True, exist_ok=True)
-        draft = self._hidden_run()
-        draft.path.mkdir()
+    def find_to_remove(self, reference: str) -> Run:
+        """As `find`, but never a run that a repeated or misremembered command would hit."""
+        run = self.find(reference)
+        hint = f"to delete {run.name}, give its name"
+        if reference == "last" and self._last_removed() > _created(run):
+            raise InputError(f"the last run has been deleted already; {hint}")
+        if reference[-1].isdecimal() and run.name.removeprefix(reference).isdecimal():
+            raise InputError(f"no run is called {reference!r}, and {run.name} is another; {hint}")
+        return run
+
+    def note_removal(self, run: Run, *, as_last: bool) -> None:
+        """So that the words which named this run never fall to another one."""
+        with suppress(OSError):  # deleting must work on a full disk
+            self._removed_folder.mkdir(exist_ok=True)
+            (self._removed_folder / run.name).touch()
+            if as_last:
+                write_text(self._removed_folder / "last", str(time.time()), durable=False)
+
+    @property
+    def _removed_folder(self) -> Path:
+        return self.path / "removed"
+
+    def _last_removed(self) -> float:
         try:
-            info.write(draft.info_file)
-            write_text(draft.recipe_file, recipe_text)
-            Status(state="queued", owner=liveness.owner_of()).write(draft.status_file)
-            for candidate in [name] if name else (f"{stem}-{number}" for number in count(1)):
-                if _move_unless_taken(draft.path, self.run(candidate).path):
-                    return self.run(candidate)
-        finally:
-            shutil.rmtree(draft.path, ignore_errors=True)
-        raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
-
-    def remove(self, run: Run) -> None:
-        if run.status().state in LIVE:
-            raise InputError(f"{run.name} is still going; stop it first with `fscil stop`")
-        doomed = self._hidden_run().path
-        with run.claimed():
-            run.path.rename(doomed)  # readers see the whole run or none of it
-        if doomed.is_symlink():
-            doomed.unlink()
-        else:
-            shutil.rmtree(doomed)
-
-    def _hidden_run(self) -> Run:
-        return self.run(f".{uuid.uuid4().hex}")
-
-
-def _move_unless_taken(source: Path, target: Path) -> bool:
-    try:
-        source.rename(target)  # fails on a folder that holds anything
-    except OSError:
-        if target.exists():
-            return False
-        raise
-    return True
+            return float((self._removed_folder / "last").read_bytes())
+        except (OSError, ValueError):
+            return 0.0
 
 
 def _created(run: Run) -> float:

@@ -7,8 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field, JsonValue
 
 from fscil_tui.errors import InputError
-from fscil_tui.store.records import Record, Result
-from fscil_tui.store.run import Run
+from fscil_tui.store.records import Record
 from fscil_tui.store.store import Store, check_name
 
 Name = Annotated[
@@ -19,16 +18,8 @@ Name = Annotated[
 class Cell(BaseModel):
     values: dict[str, str]  # of the keys that vary, as they were typed; a recipe is one of them
     incremental: dict[str, JsonValue]
+    classifier_code: str | None = None  # as in a result
     runs: list[Name] = Field(min_length=1)  # one for each seed
-
-    def result_in(self, run: Run) -> Result | None:
-        for number in run.result_numbers():
-            with suppress(InputError):
-                result = run.result(number)
-                whole = result.on_own_protocol and not result.base_only
-                if whole and result.incremental == self.incremental:
-                    return result
-        return None
 
 
 class Sweep(Record):

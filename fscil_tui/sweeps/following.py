@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from fscil_tui.runner.stopping import Signals, Stopped
+from fscil_tui.runner.stopping import Signals, Stopped, StopRequest
 from fscil_tui.store.records import LIVE, Status
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
@@ -34,12 +34,12 @@ def follow(
     raise Stopped
 
 
-def conclude(store: Store, sweep: Sweep) -> list[str]:
+def conclude(store: Store, sweep: Sweep, signals: Signals) -> list[str]:
     """Score what finished runs still owe. Returns why any cell is not whole."""
     problems = []
     for run in map(store.run, sweep.run_names):
         if (status := run.status()).state == "done":
-            problems += score_cells(sweep, run)
+            problems += score_cells(sweep, run, StopRequest(run, signals))
         else:
             problems.append(": ".join(filter(None, (run.name, status.state, status.message))))
     return problems

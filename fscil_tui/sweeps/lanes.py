@@ -19,13 +19,13 @@ from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.execution import execution
 from fscil_tui.runner.stopping import Signals, Stopped
+from fscil_tui.store.lifecycle import take_from_line
 from fscil_tui.store.records import Owner
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
 from fscil_tui.sweeps.cells import score_cells
 from fscil_tui.sweeps.packing import MOST_RUNS, fit_together
-from fscil_tui.sweeps.queueing import take
 from fscil_tui.training.device import own_stream
 
 
@@ -64,7 +64,7 @@ class Lanes:
                     if recipe and not self._has_room_for(recipe):
                         break
                     run = waiting.popleft()
-                    if recipe and take(self.store, run, is_mine):
+                    if recipe and take_from_line(self.store, run, is_mine):
                         steps = unfinished.enter_context(closing(self._steps(run, signals)))
                         self.lanes.append(Lane(recipe, steps, self.free_streams.pop()))
                 self._step_until_one_ends()

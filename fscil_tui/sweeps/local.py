@@ -7,14 +7,13 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from fscil_tui.runner.device_queue import leave_line, queue_lock
 from fscil_tui.runner.launching import check_device_name, start_process
 from fscil_tui.store import liveness
+from fscil_tui.store.lifecycle import is_in_line, leave_line, put_in_line, queue_lock
 from fscil_tui.store.records import Owner
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file
-from fscil_tui.sweeps.queueing import is_in_line, put_in_line
 
 
 class Order(BaseModel):

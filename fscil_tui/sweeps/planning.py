@@ -4,62 +4,107 @@ A run is named after all that decides its base training. So cells that differ on
 incremental part meet in one run, and a repeated or widened sweep finds the runs that exist.
 """
 
-import hashlib
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells
+from fscil_tui.recipe.identity import Identity, classifier_code, digest, sweep_run_stem
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.launching import Launch
 from fscil_tui.store import NewerFormatError
 from fscil_tui.store.store import Store, check_name
 from fscil_tui.store.sweeps import Cell, Sweep, sweep_file
+from fscil_tui.sweeps.adoption import StoredRuns, predates_code_records
 
 MAX_RUNS = 10_000
+
+
+@dataclass(frozen=True)
+class WantedCell:
+    reference: str
+    overrides: Sequence[str]
+    recipe: Recipe  # what those two resolve to
+    values: dict[str, str]  # what the table calls it
+    seeds: Sequence[int]
 
 
 @dataclass(frozen=True)
 class Plan:
     sweep: Sweep
     launches: dict[str, Launch]  # by the run's name
+    unrecorded: dict[str, Identity]  # stored runs whose plug-ins' code is taken to be today's
 
 
 def plan_sweep(
-    recipes: Sequence[str], words: Sequence[str], seeds: int, name: str | None, folders: DataFolders
+    store: Store,
+    recipes: Sequence[str],
+    words: Sequence[str],
+    seeds: int,
+    name: str | None,
+    folders: DataFolders,
 ) -> Plan:
     seed_words = [word for word in words if word.partition("=")[0].strip() == "seed"]
     grid = grid_cells([word for word in words if word not in seed_words])
     first_seeds = grid_cells(seed_words)
-    _check_size(recipes, len(grid), len(first_seeds), seeds)
-    name = name or f"sweep-{_digest([*recipes, *words])[:6]}"
-    check_name(name)
+    check_size(recipes, len(grid), len(first_seeds), seeds)
+    name = check_name(name or f"sweep-{digest([*recipes, *words])[:6]}")
     # Every cell is checked before any data is read.
     loaded = [(each, keys, load_recipe(each, keys)) for each in recipes for keys in grid]
     given = [load_recipe(recipes[0], [*grid[0], *word]).seed for word in first_seeds if word]
     varying = [index for index, values in enumerate(zip(*grid, strict=True)) if len({*values}) > 1]
-    data_fingerprints: dict[str, object] = {}
-    cells, launches = [], dict[str, Launch]()
+    cells = []
     for reference, keys, recipe in loaded:
-        if (data := recipe.data.model_dump_json()) not in data_fingerprints:
-            data_fingerprints[data] = recipe.data.load(folders).fingerprints()
-        stem = (
-            f"{recipe.data.name}-{recipe.method.name}-{_training(recipe, data_fingerprints[data])}"
-        )
-        launch, runs = Launch(reference, data_folder=folders.user), []
-        for seed in (first + step for first in given or [recipe.seed] for step in range(seeds)):
-            runs.append(run := f"{stem}-s{seed}")
-            launches.setdefault(run, replace(launch, overrides=[*keys, f"seed={seed}"], name=run))
         values = {"recipe": reference} if len(recipes) > 1 else {}
         values |= dict(keys[index].split("=", 1) for index in varying)
-        cells.append(Cell(values=values, incremental=recipe.incremental.model_dump(), runs=runs))
-    sweep = Sweep(name=name, words=[*recipes, *words], seeds=len(cells[0].runs), cells=cells)
-    return Plan(sweep, launches)
+        own_seeds = [first + step for first in given or [recipe.seed] for step in range(seeds)]
+        cells.append(WantedCell(reference, keys, recipe, values, own_seeds))
+    return plan_cells(store, name, [*recipes, *words], cells, folders)
+
+
+def plan_cells(
+    store: Store,
+    name: str,
+    words: list[str],
+    wanted: Sequence[WantedCell],
+    folders: DataFolders,
+    *,
+    adopt_any: bool = False,
+) -> Plan:
+    """With `adopt_any`, a run of the same experiment serves, whatever its name and runtime."""
+    stored, fingerprints = StoredRuns(store), dict[str, Mapping[str, str]]()
+    cells, launches, unrecorded = [], dict[str, Launch](), {}
+    for cell in wanted:
+        recipe, runs = cell.recipe, []
+        if (data := recipe.data.model_dump_json()) not in fingerprints:
+            fingerprints[data] = recipe.data.load(folders).fingerprints()
+        identity = Identity.of(recipe, fingerprints[data])
+        stem = sweep_run_stem(recipe, fingerprints[data])
+        earlier_stem = sweep_run_stem(recipe, fingerprints[data], code=False)
+        launch = Launch(cell.reference, data_folder=folders.user, planned=identity.key)
+        for seed in cell.seeds:
+            run, earlier = store.run(f"{stem}-s{seed}"), store.run(f"{earlier_stem}-s{seed}")
+            if adopt_any and (same := stored.same_experiment(identity, seed)):
+                run = same[0]
+            elif identity.code and not run.path.exists() and predates_code_records(earlier, recipe):
+                run, unrecorded[earlier.name] = earlier, identity
+            elif not run.path.exists():
+                run = stored.moved_twin(recipe, identity, seed) or run
+            overrides = [*cell.overrides, f"seed={seed}"]
+            launches.setdefault(run.name, replace(launch, overrides=overrides, name=run.name))
+            runs.append(run.name)
+        cells.append(
+            Cell(
+                values=cell.values,
+                incremental=recipe.incremental.model_dump(),
+                classifier_code=classifier_code(recipe.incremental),
+                runs=runs,
+            )
+        )
+    sweep = Sweep(name=name, words=words, seeds=len(cells[0].runs), cells=cells)
+    return Plan(sweep, launches, unrecorded)
 
 
 def record_sweep(store: Store, sweep: Sweep) -> None:
@@ -79,7 +124,7 @@ def record_sweep(store: Store, sweep: Sweep) -> None:
     sweep.write(path)
 
 
-def _check_size(recipes: Sequence[str], cells: int, listed_seeds: int, seeds: int) -> None:
+def check_size(recipes: Sequence[str], cells: int, listed_seeds: int, seeds: int) -> None:
     if len(set(recipes)) < len(recipes):
         raise InputError("a recipe is repeated; keep one")
     if listed_seeds > 1 and seeds > 1:
@@ -90,28 +135,3 @@ def _check_size(recipes: Sequence[str], cells: int, listed_seeds: int, seeds: in
             f"this makes {cells:,} cells of {listed_seeds * seeds:,} seeds; the limits are "
             f"{MAX_CELLS:,} cells and {MAX_RUNS:,} runs; split the sweep"
         )
-
-
-def _training(recipe: Recipe, data_fingerprints: object) -> str:
-    """Defaults are left out, so that a later version's new keys rename nothing."""
-    backbone = recipe.backbone
-    keys = recipe.model_dump(exclude={"description", "seed", "incremental"}, exclude_defaults=True)
-    paths = [
-        v for k, v in keys["backbone"].items() if isinstance(v, str) and backbone.is_path(k, v)
-    ]
-    return _digest([keys, data_fingerprints, [_content(Path(path)) for path in paths]])[:10]
-
-
-def _content(path: Path) -> list[str]:
-    files = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
-    return [_file_digest(file, file.stat().st_mtime_ns) for file in files]
-
-
-@cache
-def _file_digest(path: Path, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

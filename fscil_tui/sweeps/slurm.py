@@ -13,15 +13,14 @@ from typing import Any
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.runner.device_queue import leave_line, queue_lock
 from fscil_tui.runner.stopping import noting_signals
 from fscil_tui.store import liveness
+from fscil_tui.store.lifecycle import leave_line, line_up_again, put_in_line, queue_lock
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file, sweeps_folder
 from fscil_tui.sweeps.packing import fit_together
-from fscil_tui.sweeps.queueing import put_in_line
 
 MOST_TIMEOUTS = 20
 FEWEST_MINUTES = 5  # the warning to save comes up to 150 s before the end
@@ -93,13 +92,13 @@ class Job:
         with noting_signals(warning) as signals:
             from fscil_tui.sweeps.lanes import Lanes
 
-            _line_up_again(store, runs, LIVE)  # an earlier try may have been killed
+            line_up_again(store, runs, LIVE)  # an earlier try may have been killed
             sweep = Sweep.read(sweep_file(store, self.sweep))
             going = [run for run in runs if run.status().state in LIVE]
             lanes = Lanes(store, sweep, "cuda:0" if self.on_gpu else "cpu", len(runs), len(runs))
             lanes.carry(runs, lambda owner: owner.job == environment.job_id, signals)
         if signals:
-            _line_up_again(store, going, ("stopped",))
+            line_up_again(store, going, ("stopped",))
         if warning in signals:
             signal.raise_signal(warning)  # now that the runs are saved, submitit requeues the job
 
@@ -133,15 +132,6 @@ def submit(
             leave_line(store, run, "Slurm refused its job")
         raise InputError(f"Slurm refused the jobs: {error}") from None
     return submitted[0].job_id.partition("_")[0]
-
-
-def _line_up_again(store: Store, runs: list[Run], states: Sequence[str]) -> None:
-    me = liveness.owner_of()
-    with queue_lock(store):
-        for run in runs:
-            status = run.status()
-            if status.state in states and status.owner and status.owner.job == me.job:
-                put_in_line(run, me)
 
 
 def _packs(runs: list[Run], per_gpu: int | None) -> list[list[Run]]:

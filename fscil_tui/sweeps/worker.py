@@ -4,8 +4,8 @@ import sys
 import time
 from pathlib import Path
 
-from fscil_tui.runner.device_queue import queue_lock
 from fscil_tui.runner.stopping import Signals, noting_signals
+from fscil_tui.store.lifecycle import queue_lock
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file
 from fscil_tui.sweeps.following import POLL_SECONDS

@@ -68,7 +68,7 @@ def test_draws_equal_plain_runs_on_the_drawn_shots(name, monkeypatch):
     monkeypatch.setattr(sessions, "SCORES_AT_ONCE", 1000)  # three draws, then two
     features, classifier = blob_features(noise=1.5), quick_classifier(name)
     draws = [features.pools(3, 4).drawn(0, index, True) for index in range(5)]
-    found = list(sessions.examiner(features, classifier).metrics(draws))
+    found = list(sessions.session_evaluator(features, classifier).metrics(draws))
     for draw, metrics in zip(draws, found, strict=True):
         learner, expected = classifier.build(features.model), []
         labels, tests = draw.places[features.train_labels], draw.places[features.test_labels]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
-from fscil_tui.recipe.differences import departures
 from fscil_tui.recipe.loading import bundled_names, load_recipe, recipe_text
+from fscil_tui.recipe.marks import departures
 
 
 def written(text, name="mine.yaml", encoding="utf-8"):

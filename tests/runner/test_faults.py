@@ -14,6 +14,7 @@ import torch
 
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_runs import evaluate
+from fscil_tui.store import lifecycle
 from fscil_tui.store.sweeps import read_sweeps
 from fscil_tui.training.step import Step
 from tests.support.helpers import FSCIL, TINY, invented_run
@@ -119,7 +120,7 @@ def test_cut_features_are_rebuilt_and_a_cut_checkpoint_harms_no_result(fscil, tr
 def test_a_result_never_lands_in_a_namesake(trained):
     def replace_the_run(session, metrics):
         if session == 2:
-            trained.remove(trained.run("clom"))
+            lifecycle.remove(trained, trained.run("clom"))
             invented_run(trained, "clom")
 
     with pytest.raises(InputError, match="was removed"):

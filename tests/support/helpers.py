@@ -107,3 +107,18 @@ def invented_run(store, name, recipe="cifar100/clom", accuracy=None, marks=()):
     run.add_result(result, details)
     Status(state="done", accuracy=accuracy, progress=1.0).write(run.status_file)
     return run
+
+
+def as_released(run):
+    """Strip from a run what version 0.1.0 did not record."""
+    later = ("identity", "sizes", "resolved_weights")
+    run.write_provenance({key: v for key, v in run.provenance().items() if key not in later})
+    run.info().model_copy(update={"planned": None, "pretraining_stated": None}).write(run.info_file)
+    for number, result in run.results().items():
+        result.classifier_code = None
+        result.write(run.details_file(number).with_suffix(".json"))
+    return run
+
+
+def one_line(text):
+    return " ".join(text.split())

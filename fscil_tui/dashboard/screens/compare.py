@@ -20,12 +20,15 @@ from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.errors import InputError
-from fscil_tui.report.comparison import CAVEAT, Comparison, compare, interval
-from fscil_tui.report.rows import DATASET_TITLES, Row, result_row
-from fscil_tui.report.spread import paired_words, seeds_words
+from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, interval, tables_of
+from fscil_tui.report.rows import DATASET_TITLES, Row, by_table, result_row
+from fscil_tui.report.spread import paired_words, seeds_words, unpooled_words
 from fscil_tui.store.run import Run
 
 Key = tuple[str, str, bool]
+
+SESSION_SHEDDING = (1, 3, 2, 3)
+FINDINGS = (paired_words, seeds_words, unpooled_words)
 
 
 def _key(row: Row) -> Key:
@@ -70,6 +73,7 @@ class CompareScreen(PanedScreen):
         yield Static(id="caveat")
 
     def on_mount(self) -> None:
+        found, colours = [], {}
         for reference in self._references:
             try:
                 run, number = self.dashboard.store.find_finished(reference)
@@ -77,8 +81,15 @@ class CompareScreen(PanedScreen):
             except InputError as error:
                 self.notify(str(error), severity="warning", markup=False)
                 continue
-            self._add_curve(row, None if "@" in row.name else colour)
-            self._ours.append((run, row))
+            found.append((run, row))
+            colours[row.name] = colour
+        # Under their tables' labels, which may spell out the protocol.
+        labelled = {
+            row.name: row for rows in by_table([row for _, row in found]).values() for row in rows
+        }
+        self._ours = [(run, labelled[row.name]) for run, row in found]
+        for _, row in self._ours:
+            self._add_curve(row, None if "@" in row.name else colours[row.name])
         for reference_row in filter(None, (row.reference for _, row in self._ours)):
             self._add_curve(reference_row, MUTED)
         self._datasets = list(dict.fromkeys([*(r.dataset for _, r in self._ours), *DATASET_TITLES]))
@@ -89,8 +100,8 @@ class CompareScreen(PanedScreen):
     def _choose_tables(self) -> None:
         """The one with the first of our results leads."""
         ours = [row for _, row in self._ours if row.dataset == self._datasets[0]]
-        kind = bool(ours) and ours[0].pretrained
-        tables = compare(ours, self._datasets[0])
+        kind = ours[0].pretrained if ours else False
+        tables = tables_of(self._datasets[0], ours)
         self._tables = sorted(tables, key=lambda table: table.pretrained != kind)
         self._backbone = None
 
@@ -114,8 +125,8 @@ class CompareScreen(PanedScreen):
             ),
             focus_on,
         )
-        other = "from scratch" if whole.pretrained else "pre-trained"
-        hint = f" (p: {other})" if len(self._tables) > 1 else ""
+        others = self._tables[1:]
+        hint = f" (p: {BACKBONE_KINDS[others[0].pretrained]})" if others else ""
         backbones = f"{self._backbone}, " if self._backbone else ""
         self.set_subject(f"{whole.subject}, {backbones}{len(self.table.rows)} rows{hint}")
         self.query_one(Chart).show(
@@ -126,14 +137,16 @@ class CompareScreen(PanedScreen):
             ]
         )
         shown = [(run, row) for run, row in self._ours if row.dataset == whole.dataset]
-        self.query_one(RecipeDifferences).show([(run, row) for run, row in shown if row.family])
+        self.query_one(RecipeDifferences).show(
+            [(run, row) for run, row in shown if not row.imported]
+        )
 
     @on(RowList.Moved)
     def show_detail(self) -> None:
         row = self.table.current
         words = "; ".join([*row.notes, row.source]) if row else "No row matches the filter."
         self.query_one("#detail", Static).update(Text(words), layout=False)
-        found = "\n".join(filter(None, (paired_words(row), seeds_words(row)))) if row else ""
+        found = "\n".join(filter(None, (tell(row) for tell in FINDINGS))) if row else ""
         caveat = self.query_one("#caveat", Static)
         if str(caveat.content) != (found or CAVEAT):
             caveat.update(Text(found or CAVEAT))
@@ -158,7 +171,7 @@ class CompareScreen(PanedScreen):
         self.show_rows()
 
     def action_other_kind(self) -> None:
-        self._tables.reverse()
+        self._tables.append(self._tables.pop(0))
         self._backbone = None
         self.show_rows()
 
@@ -188,9 +201,11 @@ class CompareScreen(PanedScreen):
 
         def session(index: int) -> Column[Row]:
             # The first stays; odd sessions go before even ones.
-            optional = 0 if index == 0 else 3 if index % 2 else 2 if index % 4 else 1
+            optional = SESSION_SHEDDING[index % 4] if index else 0
             return number_column(
-                str(index), lambda row: (row.accuracy[index:] or [None])[0], optional=optional
+                str(index),
+                lambda row: row.accuracy[index] if index < len(row.accuracy) else None,
+                optional=optional,
             )
 
         delta: Column[Row] = number_column("Δ last", lambda r: r.difference("last"), form="+.2f")

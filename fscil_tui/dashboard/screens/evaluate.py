@@ -20,9 +20,11 @@ from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalOptions
-from fscil_tui.evaluation.stored_runs import Evaluator, evaluation_recipe
+from fscil_tui.evaluation.recipes import evaluation_recipe
+from fscil_tui.evaluation.stored_runs import is_on_validation
 from fscil_tui.recipe.grid import grid_cells
 from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.stored import classifier_settings, stored_layer
 from fscil_tui.report.summaries import RESULT_COLUMNS, result_cells
 from fscil_tui.store.run import Run
 
@@ -100,8 +102,11 @@ class EvaluateScreen(BaseScreen):
         self._run_name = str(event.value)
         self.set_subject(f"{self._run_name}, from its cached features")
         try:
-            self._own_classifier = evaluation_recipe(self.run, []).incremental.name
-            self._classifier.value = self._own_classifier
+            self._own_classifier = str(
+                classifier_settings(stored_layer(self.run.recipe_file)).get("name")
+            )
+            if self._own_classifier in CLASSIFIERS.names():
+                self._classifier.value = self._own_classifier
         except (InputError, OSError):
             pass  # the editor shows the cause
         self._editor.edit(self._resolve)
@@ -130,12 +135,11 @@ class EvaluateScreen(BaseScreen):
     def store_changed(self, focus_on: str | None = None) -> None:
         rows, lines = [], []
         for number in self.run.result_numbers():
+            rows.append(cells := result_cells(self.run, number))
             try:
-                cells, accuracy = result_cells(self.run, number), self.run.result(number).accuracy
+                accuracy = self.run.result(number).accuracy
             except InputError:
-                rows.append([f"@{number}", "damaged", *[""] * (len(RESULT_COLUMNS) - 2)])
                 continue
-            rows.append(cells)
             look = (number - 1) % len(SERIES)
             lines.append(
                 Line.by_session(" ".join(cells[:2]), SERIES[look], accuracy, MARKERS[look])
@@ -172,7 +176,8 @@ class EvaluateScreen(BaseScreen):
 
     def _resolve(self, changes: Sequence[str]) -> Recipe:
         """A grid's first cell. The editor reads only `incremental`, which imports have too."""
-        return cast(Recipe, evaluation_recipe(self.run, grid_cells(self._overrides(changes))[0]))
+        first_cell = grid_cells(self._overrides(changes))[0]
+        return cast(Recipe, evaluation_recipe(self.run, first_cell).resolved)
 
     def _command(self) -> list[str]:
         if self._editor.problem:
@@ -184,6 +189,6 @@ class EvaluateScreen(BaseScreen):
             shot=_number(self._shot),
             validation=self._images.value == "validation",
         )
-        if len(grid_cells(overrides)) > 1 and not Evaluator(self.run, options).on_validation:
+        if len(grid_cells(overrides)) > 1 and not is_on_validation(self.run, options):
             raise InputError("KEY=A,B is a grid, which needs the validation images")
         return ["eval", self._run_name, *overrides, *options.words()]

@@ -94,7 +94,8 @@ class RunsScreen(RunActions):
         if row and row.status.message:
             detail = Text(row.status.message.partition("\n")[0], BAD)
         elif row:
-            detail = Text(row.command, "dim")
+            detail = Text("; ".join(row.marks), "yellow")
+            detail.append(f"  {row.command}" if row.marks else row.command, "dim not bold")
         elif self.dashboard.watcher.listings:
             detail = Text("No run matches the filter; esc clears it.")
         self.query_one("#detail", Static).update(detail, layout=False)
@@ -159,7 +160,8 @@ class RunsScreen(RunActions):
             else:
                 indent, sign = "  " if row.run.name in self._in_sweeps else "", "●"
             mark = (f"{indent}{'✔' if chosen else sign} ", run_colour(row.info))
-            return Text.assemble(mark, (row.run.name, "bold underline" if chosen else ""))
+            label = f"{row.run.name}*" if row.marks else row.run.name
+            return Text.assemble(mark, (label, "bold underline" if chosen else ""))
 
         def headline(key: str, optional: int = 0) -> Column[Listing]:
             return number_column(key, lambda row: row.headline()[key], optional=optional)

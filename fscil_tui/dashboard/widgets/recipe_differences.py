@@ -7,7 +7,8 @@ from textual.widgets import Static
 
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.differences import differing_keys
-from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.layers import Tree
+from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.report.rows import Row
 from fscil_tui.report.summaries import plain_table
 from fscil_tui.store.run import Run
@@ -30,12 +31,7 @@ class RecipeDifferences(Static):
             )
             return
         try:
-            trees = [
-                load_recipe(
-                    run.recipe_file, row.result.overrides if row.result else []
-                ).model_dump()
-                for run, row in results[:MOST_RUNS]
-            ]
+            trees = [_resolved(run, row) for run, row in results[:MOST_RUNS]]
         except (InputError, OSError) as error:
             self.update(Text(str(error)))
             return
@@ -47,3 +43,9 @@ class RecipeDifferences(Static):
         for key, values in differing_keys(trees).items():
             table.add_row(*map(Text, (key, *values)))
         self.update(table if table.rows else Text("The recipes are the same."))
+
+
+def _resolved(run: Run, row: Row) -> Tree:
+    assert row.result is not None
+    recipe = training_recipe(stored_layer(run.recipe_file))
+    return recipe.model_dump() | {"incremental": row.result.incremental}

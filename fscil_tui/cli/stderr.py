@@ -1,0 +1,29 @@
+"""Progress and messages, for a reader who may leave: `2>&1 | head`, or a closed terminal."""
+
+import os
+import sys
+from typing import Any
+
+
+class Stderr:
+    """Once a write fails, the rest go nowhere, and any run in hand stops at a checkpoint."""
+
+    def __init__(self) -> None:
+        self._stream, self._is_gone = sys.stderr, False
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            # Python flushes again as it exits, and would fail with another exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            self._is_gone = True
+        if self._is_gone:
+            from fscil_tui.runner.stopping import stop_as_if_signalled
+
+            stop_as_if_signalled()
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -1,0 +1,81 @@
+"""A stored run's recipe with the classifier to evaluate. No plug-in of its training is loaded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fscil_tui.classifiers import Classifier
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
+from fscil_tui.recipe.layers import Layer, Tree, flatten, override_layer
+from fscil_tui.recipe.marks import classifier_marks
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.stored import (
+    classifier_settings,
+    outdated_keys,
+    stored_layer,
+    stored_recipe,
+    with_classifier,
+)
+from fscil_tui.recipe.yaml_text import dump_inline
+from fscil_tui.store.features import explaining_absence, read_part_names
+from fscil_tui.store.run import Run
+
+
+@dataclass(frozen=True)
+class EvalRecipe:
+    resolved: Recipe | ImportedRecipe
+    overrides: Sequence[str] = ()  # how its classifier differs from the run's own, as typed
+    warnings: Sequence[str] = ()
+
+    @property
+    def classifier(self) -> Classifier:
+        return self.resolved.incremental
+
+
+def classifier_changes(overrides: Sequence[str]) -> Layer:
+    changes = override_layer(overrides)
+    for section in changes.values:
+        if section != "incremental":
+            raise InputError(
+                f"eval cannot change {section!r}: the features are fixed. It takes incremental.* "
+                "keys, such as incremental.name=class_mean, and --way, --shot and --draws"
+            )
+    return changes
+
+
+def evaluation_recipe(run: Run, overrides: Sequence[str] = ()) -> EvalRecipe:
+    """The run's own classifier, with these `incremental.*` words on top."""
+    changes, stored = classifier_changes(overrides), stored_layer(run.recipe_file)
+    own = classifier_settings(stored)
+    is_own = classifier_settings(changes).get("name", own.get("name")) == own.get("name")
+    outdated = outdated_keys(own) if is_own else []
+    warnings = [
+        f"{own['name']} no longer has the key {key}, which the run set to {dump_inline(own[key])}"
+        for key in outdated
+    ]
+    stored = with_classifier(stored, {key: own[key] for key in own if key not in outdated})
+    return EvalRecipe(_resolved(run, stored, changes), overrides, warnings)
+
+
+def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
+    """With the classifier that these whole settings give, such as a result's or a sweep cell's."""
+    stored = stored_layer(run.recipe_file)
+    resolved = _resolved(run, with_classifier(stored, settings), Layer("", {}))
+    own, ours = flatten(classifier_settings(stored)), flatten(settings)
+    if own.get("name") != ours["name"]:
+        return EvalRecipe(resolved, classifier_marks(resolved.incremental))
+    changed = {key: v for key, v in ours.items() if key == "name" or own.get(key, v) != v}
+    return EvalRecipe(resolved, [f"incremental.{k}={dump_inline(v)}" for k, v in changed.items()])
+
+
+def _resolved(run: Run, stored: Layer, changes: Layer) -> Recipe | ImportedRecipe:
+    if run.info().imported:
+        return imported_recipe(stored, changes)
+
+    def method_parts() -> list[str]:
+        with explaining_absence(run):
+            cached = read_part_names(run.features_file)
+        layers = flatten(stored.values).get("features.layers", [])
+        return [name for name in cached if name not in layers]
+
+    return stored_recipe(stored, changes, method_parts)

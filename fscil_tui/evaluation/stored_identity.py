@@ -1,0 +1,129 @@
+"""The identity of stored runs and results.
+
+A run records its own in provenance.json, so that asking costs one small file. For a run of version
+0.1.0 it is derived from the recipe and the fingerprints, once for all the seeds of a recipe.
+"""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from fscil_tui.errors import InputError
+from fscil_tui.evaluation.setting import STANDARD_SIZES, Setting, Sizes
+from fscil_tui.recipe.identity import (
+    Experiment,
+    Identity,
+    classifier_key,
+    content_digest,
+    training_settings,
+    weight_paths,
+)
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.stored import stored_layer, training_recipe
+from fscil_tui.store.records import Result, RunInfo
+from fscil_tui.store.run import Run
+from fscil_tui.store.sweeps import Cell
+
+IMPORTED = "imported"  # the data set and the method of features that name none
+
+_SIZES = TypeAdapter(Sizes)
+_RECIPES: dict[bytes, Recipe] = {}  # by their text, less the seed's line
+
+
+def identity_of(run: Run, info: RunInfo) -> Identity:
+    """Never raises. A run whose identity cannot be told gets one that no other run has."""
+    provenance = run.provenance()
+    try:
+        if "identity" in provenance:
+            return Identity.model_validate(provenance["identity"])
+        if info.imported:
+            return _of_earlier_import(run, info)
+        return _of_earlier_run(run, info, dict(provenance.get("fingerprints", {})))
+    except (InputError, OSError, ValueError, TypeError):
+        return Identity(images=str(run.path), features=str(run.path))
+
+
+def setting_of(run: Run, info: RunInfo) -> Setting:
+    setting = Setting.of_run(info)
+    if setting.dataset in STANDARD_SIZES and not info.imported:
+        return setting
+    with suppress(KeyError, ValueError):
+        return Setting.of_run(info, _SIZES.validate_python(run.provenance()["sizes"]))
+    from fscil_tui.store.features import read_columns  # h5py is slow to import
+
+    with suppress(InputError, OSError):
+        columns = read_columns(run.features_file, "train_labels", "train_sessions", "test_labels")
+        return Setting.of_run(info, Sizes.of(*columns))
+    return setting
+
+
+def experiment_of(identity: Identity, result: Result) -> Experiment:
+    draws = result.draws.fingerprint if result.draws else None
+    evaluation = (result.base_only, result.hold_out, result.way, result.shot, draws)
+    return Experiment(
+        identity, classifier_key(result.incremental), result.classifier_code, evaluation
+    )
+
+
+def cell_result(cell: Cell, run: Run) -> Result | None:
+    """The run's first whole result with the cell's classifier, on its own protocol."""
+    wanted = classifier_key(cell.incremental)
+    for number in run.result_numbers():
+        with suppress(InputError):
+            result = run.result(number)
+            whole = result.on_own_protocol and not result.base_only
+            same_code = cell.classifier_code in (None, result.classifier_code)
+            if whole and same_code and classifier_key(result.incremental) == wanted:
+                return result
+    return None
+
+
+def pretraining_of(info: RunInfo) -> bool | None:
+    """None for imported features that do not say."""
+    if info.pretrained or not info.imported:
+        return info.pretrained
+    stated = _was_exported(info) if info.pretraining_stated is None else info.pretraining_stated
+    return False if stated else None
+
+
+def _of_earlier_run(run: Run, info: RunInfo, fingerprints: dict[str, str]) -> Identity:
+    text = re.sub(rb"(?m)^seed: \d+$", b"", run.recipe_file.read_bytes())
+    if text not in _RECIPES:
+        _RECIPES[text] = training_recipe(stored_layer(run.recipe_file))
+    recipe = _RECIPES[text]
+    # Where nothing is trained, no seed changes the fingerprint of the starting weights.
+    start = "" if recipe.method.trains else fingerprints.get("starting_weights", "")
+    files = {
+        key: content_digest(path) if _predates(path, info) else f"once at {path} {start}"
+        for key, path in weight_paths(recipe).items()
+    }
+    return Identity(
+        settings=training_settings(recipe),
+        files=files,
+        images=fingerprints.get("data", ""),
+        shots=fingerprints.get("shots", ""),
+    )
+
+
+def _predates(path: Path, info: RunInfo) -> bool:
+    """Whether it still holds what the run read, as far as modification times tell."""
+    files = [path, *path.iterdir()] if path.is_dir() else [path]
+    return (path.is_file() or path.is_dir()) and all(
+        f.stat().st_mtime <= info.created for f in files
+    )
+
+
+def _of_earlier_import(run: Run, info: RunInfo) -> Identity:
+    from fscil_tui.store.features import read_columns
+
+    ids = read_columns(run.features_file, "train_ids", "test_ids")
+    only_rows = all(np.array_equal(each, np.arange(len(each))) for each in ids)
+    return Identity(features=str(run.path) if only_rows and not _was_exported(info) else "")
+
+
+def _was_exported(info: RunInfo) -> bool:
+    """Exports name their method, and always hold their ids and their pre-training."""
+    return info.method != IMPORTED

@@ -1,0 +1,214 @@
+"""When two runs are the same experiment. Sweeps, pooling, pairing and marks all ask here.
+
+Settings count by their resolved values, with defaults left out, so that a key which a later version
+adds splits nothing. Images, shots and weights count by their content, and components that are not
+built in by their source. The seed, `runtime.*`, `description` and where a file lies do not count.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from fscil_tui.classifiers import CLASSIFIERS, Classifier
+from fscil_tui.components import Component
+from fscil_tui.recipe.layers import Tree, flatten
+from fscil_tui.recipe.reference_weights import checkpoint_path
+from fscil_tui.recipe.schema import REGISTRIES, Recipe
+from fscil_tui.recipe.sources import source_digest
+
+T = TypeVar("T")
+
+TRAINING_COMPONENTS = ("data", "backbone", "method")
+
+
+class Identity(BaseModel):
+    """All that decides a run's features, but for its seed. A blank fingerprint is unknown."""
+
+    model_config = ConfigDict(frozen=True)
+
+    settings: dict[str, JsonValue] = {}  # by dotted key
+    files: dict[str, str] = {}  # the digest of what each key's file or folder held
+    code: dict[str, list[str]] = {}  # by section: the digest of each source that has trained it
+    images: str = ""
+    shots: str = ""
+    weights: str = ""  # as loaded, so it is unknown until the run starts
+    features: str = ""  # only for an import without ids, whose images nothing else can name
+
+    @classmethod
+    def of(
+        cls, recipe: Recipe, fingerprints: Mapping[str, str], weights: str | None = None
+    ) -> Self:
+        """`fingerprints` are the benchmark's."""
+        return cls(
+            settings=training_settings(recipe),
+            files={key: content_digest(path) for key, path in weight_paths(recipe).items()},
+            code={section: [each] for section, each in training_code(recipe).items()},
+            images=fingerprints["data"],
+            shots=fingerprints["shots"],
+            weights=weights or "",
+        )
+
+    @property
+    def key(self) -> str:
+        """A digest of all that is known before the run starts."""
+        return digest([self.settings, self.files, self.code, self.images, self.shots])[:16]
+
+    def continued_by(self, recipe: Recipe) -> Self:
+        """After a resume, perhaps with code that has been edited meanwhile."""
+        code = {
+            section: list(dict.fromkeys([*self.code.get(section, []), each]))
+            for section, each in training_code(recipe).items()
+        }
+        return self.model_copy(update={"code": code})
+
+    def has_images_of(self, other: "Identity") -> bool:
+        """Whether equal ids mean equal images. An import's own ids are taken at their word."""
+        if self.features or other.features:
+            return self.features == other.features
+        return self.images == other.images or "" in (self.images, other.images)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """What gave a result: a training, a classifier, and a way to evaluate."""
+
+    training: Identity
+    classifier: str  # from `classifier_key`
+    classifier_code: str | None
+    evaluation: tuple[object, ...]
+
+    @property
+    def design(self) -> str:
+        """The same for experiments that look alike in their recipes."""
+        training = self.training
+        return digest([training.settings, sorted(training.files), self.classifier, self.evaluation])
+
+    def other_inputs(self, other: "Experiment") -> list[str]:
+        """What sets apart two of one design."""
+        ours, theirs = self.training, other.training
+        differs = {
+            "images": ours.images != theirs.images,
+            "shots": ours.images == theirs.images and ours.shots != theirs.shots,
+            "weights": (ours.files, ours.weights) != (theirs.files, theirs.weights),
+            "code": (ours.code, self.classifier_code) != (theirs.code, other.classifier_code),
+        }
+        return [name for name in differs if differs[name]]
+
+
+def families(items: Iterable[T], experiment: Callable[[T], Experiment]) -> list[list[T]]:
+    """Groups that differ in the seed alone.
+
+    A run that did not record its loaded weights joins the others, as long as those agree.
+    """
+    alike: dict[object, list[T]] = defaultdict(list)
+    for item in items:
+        each = experiment(item)
+        alike[each.training.key, each.classifier, each.classifier_code, each.evaluation].append(
+            item
+        )
+    groups = []
+    for members in alike.values():
+        by_weights: dict[str, list[T]] = defaultdict(list)
+        for item in members:
+            by_weights[experiment(item).training.weights].append(item)
+        groups += list(by_weights.values()) if len(set(by_weights) - {""}) > 1 else [members]
+    return groups
+
+
+def training_settings(recipe: Recipe) -> Tree:
+    """The keys before `incremental` that are not at their default and name no file."""
+    left_out = {"description", "seed", "checkpoint", "incremental", "runtime"}
+    settings = flatten(recipe.model_dump(mode="json", exclude=left_out, exclude_defaults=True))
+    for section in TRAINING_COMPONENTS:
+        component: Component = getattr(recipe, section)
+        settings[f"{section}.name"] = component.name
+        for key in (section, *(f"{section}.{key}" for key in component.paths())):
+            settings.pop(key, None)
+    return settings
+
+
+def training_code(recipe: Recipe) -> dict[str, str]:
+    """By section, the digest of each component that is not built in."""
+    components: dict[str, Component] = {name: getattr(recipe, name) for name in TRAINING_COMPONENTS}
+    return {
+        section: source_digest(type(each))
+        for section, each in components.items()
+        if not REGISTRIES[section].is_built_in(each.name)
+    }
+
+
+def weight_paths(recipe: Recipe) -> dict[str, Path]:
+    """The files that the model is read from, by key. The data's have their own fingerprints."""
+    paths = {f"method.{key}": path for key, path in recipe.method.paths().items()}
+    if checkpoint := checkpoint_path(recipe):
+        return paths | {"checkpoint": checkpoint}
+    return paths | {f"backbone.{key}": path for key, path in recipe.backbone.paths().items()}
+
+
+def classifier_key(settings: Mapping[str, JsonValue]) -> str:
+    """From a classifier's resolved settings, without loading it unless it is built in."""
+    defaults = _classifier_defaults(str(settings.get("name")))
+    changed = {k: v for k, v in flatten(settings).items() if k not in defaults or defaults[k] != v}
+    return json.dumps(changed, sort_keys=True)
+
+
+def classifier_code(classifier: Classifier) -> str | None:
+    """A digest of its source, and of any file that it reads, unless it is built in."""
+    if CLASSIFIERS.is_built_in(classifier.name):
+        return None
+    files = list(map(content_digest, classifier.paths().values()))
+    return digest([source_digest(type(classifier)), files])[:16]
+
+
+def sweep_run_stem(recipe: Recipe, fingerprints: Mapping[str, str], *, code: bool = True) -> str:
+    """A sweep's runs are called this, then -s and the seed.
+
+    Stored sweeps rest on every byte hashed here. Unlike the identity, it covers `runtime.*`,
+    so that a sweep can vary those. `code=False` gives the name from before sources were recorded.
+    """
+    left_out = {"description", "seed", "checkpoint", "incremental"}
+    keys = recipe.model_dump(exclude=left_out, exclude_defaults=True)
+    for section in TRAINING_COMPONENTS:
+        keys[section]["name"] = getattr(recipe, section).name
+    contents = {key: _file_digests(path) for key, path in weight_paths(recipe).items()}
+    backbone = [contents.pop(key) for key in list(contents) if key.startswith("backbone.")]
+    hashed: list[object] = [keys, fingerprints, backbone]
+    if code and (others := contents | training_code(recipe)):
+        hashed.append(others)
+    return f"{recipe.data.name}-{recipe.method.name}-{digest(hashed)[:10]}"
+
+
+def content_digest(path: Path) -> str:
+    return digest(_file_digests(path))[:16]
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@cache
+def _classifier_defaults(name: str) -> Tree:
+    kind = CLASSIFIERS.load(name) if CLASSIFIERS.is_built_in(name) else Classifier
+    fields = {key: field for key, field in kind.model_fields.items() if not field.is_required()}
+    defaults = {key: field.get_default(call_default_factory=True) for key, field in fields.items()}
+    return flatten(
+        {k: v.model_dump() if isinstance(v, BaseModel) else v for k, v in defaults.items()}
+    )
+
+
+def _file_digests(path: Path) -> list[str]:
+    files = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
+    return [_file_digest(file, file.stat().st_ctime_ns, file.stat().st_mtime_ns) for file in files]
+
+
+@cache
+def _file_digest(path: Path, changed: int, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

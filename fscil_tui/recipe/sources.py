@@ -1,0 +1,93 @@
+"""The source of a component that is not built in: its module, and its own modules that it imports.
+
+Nothing here runs that source.
+"""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from importlib.metadata import distributions
+from importlib.util import decode_source, resolve_name
+from pathlib import Path, PurePosixPath
+
+from fscil_tui.components import Component
+
+PACKAGE = __name__.partition(".")[0]
+Sources = Mapping[str, str]  # texts, by their paths from the folder that imports start in
+
+# The digests of modules that were run from text in memory, by their names.
+RUN_FROM_TEXT: dict[str, str] = {}
+
+
+@cache
+def source_digest(component: type[Component]) -> str:
+    """Taken once, as the class loads: a later edit of the file does not change what runs here."""
+    modules = {kind.__module__ for kind in component.__mro__ if issubclass(kind, Component)}
+    foreign = (name for name in modules if name.partition(".")[0] != PACKAGE)
+    return _short_hash(*sorted({RUN_FROM_TEXT.get(n) or _module_digest(n) for n in foreign}))
+
+
+def digest_of(sources: Sources) -> str:
+    """Of the texts alone, so that moving or renaming a file changes nothing."""
+    return _short_hash(*sorted(sources.values()))
+
+
+def gather_sources(
+    root: Path, first: str, is_own: Callable[[str], bool] = lambda top_level_name: True
+) -> dict[str, str]:
+    """`first`, then what it imports from under `root`, also inside functions, and so on."""
+    sources: dict[str, str] = {}
+    pending = [first]
+    for file in pending:
+        if file not in sources:
+            sources[file] = decode_source((root / file).read_bytes())
+            for words in _imported_modules(file, sources[file]):
+                if words[0] != PACKAGE and is_own(words[0]):
+                    pending += _files_of(root, words)
+    return sources
+
+
+def _module_digest(name: str) -> str:
+    path = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+    if path.suffix != ".py" or not path.is_file():
+        return name  # compiled, or typed at a prompt: there is no source to follow
+    root = path.parents[name.count(".") + (path.stem == "__init__")]
+    first = path.relative_to(root).as_posix()
+    # Among installed packages, a neighbour such as numpy is no part of the plug-in.
+    listings = (list(map(str, each.files or [])) for each in distributions(path=[str(root)]))
+    if installed := next((files for files in listings if first in files), None):
+        own = {file.partition("/")[0].removesuffix(".py") for file in installed}
+        return digest_of(gather_sources(root, first, own.__contains__))
+    return digest_of(gather_sources(root, first))
+
+
+def _imported_modules(file: str, source: str) -> Iterator[list[str]]:
+    """Dotted names as lists. `from a import b` gives a.b, which may or may not be a module."""
+    folders = PurePosixPath(file).parent.parts
+    if folders:
+        yield list(folders)
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return  # importing it will say where
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(folders):
+            module = resolve_name("." * node.level + (node.module or ""), ".".join(folders))
+            yield from ([*module.split("."), alias.name] for alias in node.names)
+
+
+def _files_of(root: Path, words: list[str]) -> Iterator[str]:
+    """Importing a.b also runs a."""
+    for depth in range(1, len(words) + 1):
+        stem = "/".join(words[:depth])
+        yield from (
+            file for file in (f"{stem}.py", f"{stem}/__init__.py") if (root / file).is_file()
+        )
+
+
+def _short_hash(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]

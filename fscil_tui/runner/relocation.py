@@ -1,0 +1,68 @@
+"""Finding a started run's images and weights again after their folder has moved."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from pathlib import Path
+from typing import TypeVar
+
+from fscil_tui.components import Component
+from fscil_tui.data import DataSource
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.schema import Recipe
+
+C = TypeVar("C", bound=Component)
+
+
+def relocated(
+    recipe: Recipe,
+    images: str,
+    named: Path | None,
+    nearby: Sequence[Path],
+    load: Callable[[DataSource], Benchmark],
+) -> tuple[Recipe, Benchmark]:
+    """The recipe with today's paths, and its data, from the place whose fingerprint is `images`.
+
+    `named` is --data: the moved folder itself, or any folder above it that moved with it. If no
+    place has those images, the first that loads is returned, for the provenance to refuse.
+    """
+    folders = [named, named.parent, *nearby] if named else list(nearby)
+    models = {name: _first_found(getattr(recipe, name), folders) for name in ("backbone", "method")}
+    fallback, problem = None, None
+    for source in _sources(recipe.data, named, folders):
+        try:
+            benchmark = load(source)
+        except InputError as error:
+            problem = problem or error
+            continue
+        found = recipe.model_copy(update=models | {"data": source}), benchmark
+        if not source.paths() or benchmark.fingerprints()["data"] == images:
+            return found
+        fallback = fallback or found
+    if fallback:
+        return fallback
+    missing = ", ".join(str(path) for path in recipe.data.paths().values() if not path.exists())
+    raise problem or InputError(
+        f"{missing} is no longer there; if it has moved, resume with --data and its new place"
+    )
+
+
+def _sources(data: DataSource, named: Path | None, folders: list[Path]) -> Iterator[DataSource]:
+    places = {key: _places(path, folders) for key, path in data.paths().items()}
+    first = next(iter(places), None)
+    if named and first and named not in places[first]:
+        places[first].append(named)  # the images' own folder may have been renamed
+    for choice in product(*places.values()):
+        yield data.model_copy(update=dict(zip(places, map(str, choice), strict=True)))
+
+
+def _first_found(component: C, folders: list[Path]) -> C:
+    paths = component.paths().items()
+    return component.model_copy(update={k: str([*_places(p, folders), p][0]) for k, p in paths})
+
+
+def _places(old: Path, folders: list[Path]) -> list[Path]:
+    """Where it was, then under each folder by the end of its old path, the longest end first."""
+    ends = [Path(*old.parts[start:]) for start in range(1, len(old.parts))]
+    candidates = [old, *(folder / end for folder in folders for end in ends)]
+    return [path for path in dict.fromkeys(candidates) if path.exists()]

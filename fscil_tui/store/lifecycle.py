@@ -1,0 +1,202 @@
+"""Every change of a run's state is made here.
+
+    create -> queued -> running -> done
+                |          |
+                +----------+----> stopped, failed -> (resume) -> queued
+
+`died` and `damaged` are never written: `Run.status` finds them. A sweep's queued run is first "in
+line" in the name of whoever will start it, until one worker takes it.
+"""
+
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from filelock import BaseFileLock, FileLock
+
+from fscil_tui.errors import InputError
+from fscil_tui.files import write_text
+from fscil_tui.store import liveness
+from fscil_tui.store.records import LIVE, Owner, RunInfo, State, Status
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store, check_name
+
+Ending = Literal["done", "stopped", "failed"]
+IsMine = Callable[[Owner], bool]
+
+IN_LINE = "in line"  # the phase of a sweep's run that no process has taken yet
+STATUS_SECONDS = 0.25
+
+
+def create(store: Store, info: RunInfo, recipe_text: str, name: str | None, stem: str) -> Run:
+    """Make a queued run called `name`, or else `stem` with the first free number."""
+    check_name(stem if name is None else name)
+    store.runs_folder.mkdir(parents=True, exist_ok=True)
+    draft = _hidden_run(store)
+    draft.path.mkdir()
+    try:
+        info.write(draft.info_file)
+        write_text(draft.recipe_file, recipe_text)
+        Status(state="queued", owner=liveness.owner_of()).write(draft.status_file)
+        for candidate in [name] if name else (f"{stem}-{number}" for number in count(1)):
+            if _move_unless_taken(draft.path, store.run(candidate).path):
+                return store.run(candidate)
+    finally:
+        shutil.rmtree(draft.path, ignore_errors=True)
+    raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
+
+
+@contextmanager
+def creating_finished(
+    store: Store, info: RunInfo, recipe_text: str, name: str, accuracy: list[float]
+) -> Iterator[Run]:
+    """The block fills the run, which is then done. If the block fails, nothing is left."""
+    run = create(store, info, recipe_text, name, name)
+    try:
+        yield run
+    except BaseException:
+        _delete(store, run)
+        raise
+    Status(state="done", progress=1.0, accuracy=accuracy).write(run.status_file)
+
+
+def check_resumable(run: Run) -> None:
+    if (state := run.status().state) in LIVE:
+        raise InputError(f"{run.name} is already {state}")
+
+
+def reopen(run: Run, info: RunInfo) -> None:
+    """Note how a run at rest shall go on, and forget any request to stop it."""
+    info.write(run.info_file)
+    run.stop_file.unlink(missing_ok=True)
+
+
+def hand_over(run: Run, owner: Owner) -> None:
+    """To a process that is starting, and will carry the run."""
+    _change(run, "queued", owner=owner)
+
+
+class Tenure:
+    """A process's time as a run's owner. It may change the progress in `status`, then `save`."""
+
+    def __init__(self, run: Run) -> None:
+        kept = run.status().model_dump(
+            include={"progress", "epoch", "epochs", "losses", "accuracy"}
+        )
+        self.status = Status(state="queued", owner=liveness.owner_of(), **kept)
+        self._file, self._saved = run.status_file, 0.0
+
+    def begin_on(self, device: str) -> None:
+        self.status.state, self.status.device = "running", device
+
+    def end(self, state: Ending, message: str) -> None:
+        self.status.state, self.status.message, self.status.seconds_left = state, message, None
+
+    def save(self, *, urgent: bool) -> None:
+        if urgent or time.monotonic() - self._saved > STATUS_SECONDS:
+            self.status.write(self._file, durable=self.status.state not in LIVE)
+            self._saved = time.monotonic()
+
+
+@contextmanager
+def owning(run: Run) -> Iterator[Tenure]:
+    """Be the only process that carries the run. A request to stop ends with the block."""
+    with run.claimed():
+        try:
+            yield Tenure(run)
+        finally:
+            with suppress(OSError):
+                run.stop_file.unlink()
+
+
+def request_stop(store: Store, run: Run) -> None:
+    if (state := run.status().state) not in LIVE:
+        raise InputError(f"{run.name} is not running; its state is {state}")
+    if not leave_line(store, run):
+        run.stop_file.touch()
+
+
+def queue_lock(store: Store) -> BaseFileLock:
+    """Held while deciding who starts which run."""
+    return FileLock(store.path / "locks" / "devices")
+
+
+def put_in_line(run: Run, owner: Owner) -> None:
+    """The caller holds the queue's lock."""
+    _change(run, "queued", phase=IN_LINE, owner=owner)
+
+
+def line_up_again(store: Store, runs: Iterable[Run], states: Sequence[State]) -> None:
+    """Those of this Slurm job's runs that are in one of these states."""
+    me = liveness.owner_of()
+    with queue_lock(store):
+        for run in runs:
+            status = run.status()
+            if status.state in states and status.owner and status.owner.job == me.job:
+                put_in_line(run, me)
+
+
+def is_in_line(run: Run, is_mine: IsMine = lambda owner: True) -> bool:
+    status = run.status()
+    waits = (status.state, status.phase) == ("queued", IN_LINE)
+    return waits and status.owner is not None and is_mine(status.owner)
+
+
+def take_from_line(store: Store, run: Run, is_mine: IsMine) -> bool:
+    """Of several workers, one gets the run."""
+    with queue_lock(store):
+        if waits := is_in_line(run, is_mine):
+            _change(run, "queued", phase="starting", owner=liveness.owner_of())
+        return waits
+
+
+def leave_line(store: Store, run: Run, message: str = "") -> bool:
+    """Stop a run that is in line, and say whether it was."""
+    with queue_lock(store):
+        if waits := is_in_line(run):
+            _change(run, "stopped", message=message)
+        return waits
+
+
+def remove(store: Store, run: Run) -> None:
+    if run.status().state in LIVE:
+        raise InputError(f"{run.name} is still going; stop it first with `fscil stop`")
+    _delete(store, run)
+
+
+def _change(
+    run: Run, state: State, *, phase: str = "", owner: Owner | None = None, message: str = ""
+) -> None:
+    status = run.status()
+    status.state, status.phase, status.message = state, phase, message
+    status.owner, status.seconds_left = owner or status.owner, None
+    status.write(run.status_file)
+
+
+def _delete(store: Store, run: Run) -> None:
+    doomed = _hidden_run(store).path
+    with run.claimed():
+        run.path.rename(doomed)  # readers see the whole run or none of it
+    if doomed.is_symlink():
+        doomed.unlink()
+    else:
+        shutil.rmtree(doomed)
+
+
+def _hidden_run(store: Store) -> Run:
+    return store.run(f".{uuid.uuid4().hex}")
+
+
+def _move_unless_taken(source: Path, target: Path) -> bool:
+    try:
+        source.rename(target)  # fails on a folder that holds anything
+    except OSError:
+        if target.exists():
+            return False
+        raise
+    return True

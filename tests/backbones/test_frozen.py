@@ -10,8 +10,8 @@ from safetensors.torch import save_file
 
 from fscil_tui.backbones.hub import Timm, Transformers
 from fscil_tui.errors import InputError
-from fscil_tui.recipe.differences import departures
 from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.marks import departures
 from tests.support.helpers import Payload, blob_run, invented_run
 
 COLOURS = {"image_mean": [0.1, 0.2, 0.3], "image_std": [0.4, 0.5, 0.6]}

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,11 +7,17 @@ import typer
 from fscil_tui.cli import common
 
 if TYPE_CHECKING:
+    from fscil_tui.data import DataSource
     from fscil_tui.data.benchmark import Benchmark
 
 app = typer.Typer(help="Fetch, verify and inspect data sets.", no_args_is_help=True)
 
-DatasetArgument = Annotated[str, typer.Argument(metavar="DATASET", help="Such as cifar100.")]
+DatasetArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATASET", help="Such as cifar100, or a recipe (a file or a name) for its data."
+    ),
+]
 DataKeys = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as data.shot_seed=1.")
 ]
@@ -49,15 +56,31 @@ def _load(
 ) -> "Benchmark":
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.folders import DataFolders
-    from fscil_tui.recipe.layers import override_layer
-    from fscil_tui.recipe.validation import validate_data_source
 
-    source = validate_data_source(dataset, override_layer(overrides or []))
+    source = _source(dataset, overrides or [])
     with progress_display() as display:
-        folders = DataFolders(common.open_store(store).data_folder, data, display.show_transfer)
+        data_folder = common.open_store(store).data_folder
+        folders = DataFolders(data_folder, data, display.show_transfer, display.print)
         benchmark = source.load(folders)
         if keep_copy:
             source.keep_copy(folders)
     for warning in benchmark.warnings:
         common.tell(f"warning: {warning}", "yellow")
     return benchmark
+
+
+def _source(word: str, overrides: list[str]) -> "DataSource":
+    """A data set's name wins over a recipe file of that name."""
+    from fscil_tui.data import DATA_SOURCES
+    from fscil_tui.errors import InputError
+    from fscil_tui.recipe.layers import override_layer
+    from fscil_tui.recipe.loading import load_recipe
+    from fscil_tui.recipe.validation import validate_data_source
+
+    if word not in DATA_SOURCES.names():
+        looks_like_path = any(mark in word for mark in "/\\.")
+        if os.path.isdir(word) and not os.path.isfile(f"{word}.yaml"):
+            raise InputError(f"{word} is a folder; for its images, write: folder data.root={word}")
+        if looks_like_path or os.path.isfile(word) or os.path.isfile(f"{word}.yaml"):
+            return load_recipe(word, overrides).data
+    return validate_data_source(word, override_layer(overrides))

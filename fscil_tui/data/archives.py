@@ -5,26 +5,30 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from fscil_tui.data.folders import DataFolders, building
+from fscil_tui.data.folders import ARCHIVE_SUFFIXES, DataFolders, building
 from fscil_tui.errors import InputError
-
-SUFFIXES = (".tgz", ".tar.gz", ".tar", ".zip")
 
 
 def find_unpacked(names: tuple[str, ...], folders: DataFolders) -> Path | None:
     """A folder with one of these names, or else the content of an archive with one."""
     if found := folders.find(*names):
         return found
-    archive = folders.find(*(name + suffix for name in names for suffix in SUFFIXES))
+    archive = folders.find(*(name + suffix for name in names for suffix in ARCHIVE_SUFFIXES))
     if archive is None:
         return None
+    target = unpacked(archive, names[0], folders)
+    return next((target / name for name in names if (target / name).is_dir()), target)
+
+
+def unpacked(archive: Path, name: str, folders: DataFolders) -> Path:
+    """The folder in the store that holds the archive's content."""
     stat = archive.stat()
-    target = folders.store / "unpacked" / f"{names[0]}-{stat.st_size}-{stat.st_mtime_ns}"
+    target = folders.store / "unpacked" / f"{name}-{stat.st_size}-{stat.st_mtime_ns}"
     if not target.is_dir():
         folders.on_progress(f"unpacking {archive.name}", 0, None)
         with building(target) as scratch:
             _unpack(archive, scratch)
-    return next((target / name for name in names if (target / name).is_dir()), target)
+    return target
 
 
 def _unpack(archive: Path, target: Path) -> None:

@@ -1,28 +1,33 @@
 """Data sets that come as image files: from a list of the files to a Benchmark."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.decoding import PixelRange
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.packing import packed
+from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files, is_clutter
+from fscil_tui.data.packing import Pack, packed
 from fscil_tui.data.protocol import BASE, SPARE, Ints
+from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# HEIC is listed although Pillow may not read it: such photos are then named, not passed over.
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".avif"),
-    *(".tif", ".tiff", ".ppm", ".pgm", ".heic"),
-)
+# Plug-ins import the listing's names from here too.
+__all__ = ["IMAGE_SUFFIXES", "Catalog", "Split", "image_files", "is_clutter"]
+
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_DEVIATION = IMAGENET_STD  # as plug-ins first imported it
+RESOLUTION = "The largest height and width at which the decoded images are kept."
+DARK = 64
 
 
 @dataclass(frozen=True)
 class Split:
+    """The names and the labels of the training images, or of the test images."""
+
     names: list[str]
     labels: Ints
 
@@ -36,6 +41,8 @@ class Split:
 
 @dataclass(frozen=True)
 class Catalog:
+    """A data set's files and protocol, before any image is decoded."""
+
     root: Path
     files: Mapping[str, Path]  # the images at hand, by the names that the splits use
     class_names: list[str]
@@ -43,14 +50,21 @@ class Catalog:
     sessions: Ints
     test: Split
     standard_shots: bool = True
+    is_users: bool = False  # a benchmark's flaws are part of its protocol, and draw no warning
 
-    def to_benchmark(self, name: str, resolution: int, folders: DataFolders) -> Benchmark:
+    def to_benchmark(
+        self,
+        name: str,
+        resolution: int,
+        folders: DataFolders,
+        pixel_range: PixelRange | None = None,
+    ) -> Benchmark:
         """Spare images may be absent; those that the protocol shows or tests may not."""
         self._check_present([*self.train.only(self.sessions >= BASE).names, *self.test.names])
         kept = (self.sessions >= SPARE) & [each in self.files for each in self.train.names]
         train, count = self.train.only(kept), int(kept.sum())
         files = [self.files[each] for each in (*train.names, *self.test.names)]
-        pack = packed(name, files, resolution, folders)
+        pack = packed(name, files, resolution, folders, pixel_range)
         return Benchmark(
             class_names=self.class_names,
             train_images=pack.images[:count],
@@ -59,13 +73,14 @@ class Catalog:
             test_images=pack.images[count:],
             test_labels=self.test.labels,
             mean=IMAGENET_MEAN,
-            deviation=IMAGENET_DEVIATION,
+            deviation=IMAGENET_STD,
             standard_shots=self.standard_shots,
             train_sizes=pack.sizes[:count],
             test_sizes=pack.sizes[count:],
             train_names=train.names,
             test_names=self.test.names,
             pixels_fingerprint=pack.fingerprint,
+            warnings=_pixel_warnings(pack, train.names, self.test.names) if self.is_users else [],
         )
 
     def _check_present(self, needed: Sequence[str]) -> None:
@@ -76,20 +91,24 @@ class Catalog:
             )
 
 
-def is_clutter(name: str) -> bool:
-    """What file managers, archivers and notebooks leave among people's files."""
-    return name.startswith(".") or name in ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN")
-
-
-def image_files(folder: Path) -> Iterator[Path]:
-    """At any depth, through links, in an order that does not depend on the file system."""
-    visited = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not is_clutter(name))
-        for name in sorted(files):
-            if name.lower().endswith(IMAGE_SUFFIXES) and not is_clutter(name):
-                yield Path(parent, name)
+def _pixel_warnings(pack: Pack, train_names: list[str], test_names: list[str]) -> list[str]:
+    warnings = []
+    if pack.brightest < DARK:
+        warnings.append(
+            f"all images are dark: no value is above {pack.brightest} of 255. If they have more "
+            "than 8 bits, set data.pixel_range, such as [0,16383] for 14 bits"
+        )
+    if pack.digests is not None:
+        count, digests = len(train_names), pack.digests.tolist()
+        training_image = dict(zip(digests[:count], train_names, strict=True))
+        pairs = [
+            f"{name} = {training_image[digest]}"
+            for digest, name in zip(digests[count:], test_names, strict=True)
+            if digest in training_image
+        ]
+        if pairs:
+            warnings.append(
+                f"{len(pairs):,} of {len(test_names):,} test images are identical to a training "
+                f"image, which flatters the accuracy: {first_few(pairs)}"
+            )
+    return warnings

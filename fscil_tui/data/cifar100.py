@@ -1,5 +1,6 @@
 """CIFAR-100 (Krizhevsky, 2009): 60 base classes, then eight 5-way 5-shot sessions."""
 
+import os
 import pickle
 import shutil
 import tarfile
@@ -9,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from fscil_tui.data.benchmark import Benchmark, Images
-from fscil_tui.data.download import Remote, download
+from fscil_tui.data.download import Remote, downloaded
 from fscil_tui.data.folders import DataFolders, building
+from fscil_tui.data.locating import Wanted, find_copy, folders_by_depth
 from fscil_tui.data.protocol import Ints, Layout, sessions_from_lists
 from fscil_tui.data.session_lists import are_standard, read_lists
 from fscil_tui.data.source import DataSource
+from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
 
 ARCHIVE = Remote(
@@ -23,11 +26,20 @@ ARCHIVE = Remote(
 )
 FOLDER = "cifar-100-python"
 LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
+FILES = ("train", "test", "meta")
+WANTED = Wanted(
+    "CIFAR-100",
+    (FOLDER,),
+    lambda folder: all(os.path.isfile(folder / name) for name in FILES),
+    "the files train, test and meta",
+)
 
 
 class Cifar100(DataSource):
+    """From the "Python version", whose rows the standard session lists name."""
+
     def read(self, folders: DataFolders) -> Benchmark:
-        folder = folders.find(FOLDER) or _fetch(folders)
+        folder = _find_or_fetch(folders)
         lists = read_lists("cifar100", folders)
         names = _read_class_names(folder / "meta")
         train_images, train_labels = _read_split(folder / "train")
@@ -49,24 +61,65 @@ class Cifar100(DataSource):
         )
 
     def keep_copy(self, folders: DataFolders) -> None:
-        folders.copy_into_store(folders.find(FOLDER), FOLDER)
+        folders.copy_into_store(find_copy(WANTED, folders), FOLDER, only=FILES)
         folders.copy_into_store(folders.find_lists("cifar100"), "index_list/cifar100")
 
 
+def _find_or_fetch(folders: DataFolders) -> Path:
+    folder = find_copy(WANTED, folders)
+    if folder is None:
+        return _fetch(folders)
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        if other := _other_form(folder):
+            raise InputError(_without_standard_shots(other))
+        raise InputError(
+            f"{printable(folder)} lacks CIFAR-100's files {', '.join(missing)}. Restore them from "
+            f"{ARCHIVE.file_name}, or give --data a whole copy"
+        )
+    return folder
+
+
 def _fetch(folders: DataFolders) -> Path:
+    given = folders.roots()[0]
+    if folders.user is not None and (other := _other_form(given)):
+        if other == given or "cifar" in given.name.lower():  # a download would land inside it
+            hint = "Leave out --data to download the original"
+            raise InputError(f"{_without_standard_shots(other)}. {hint}")
+        folders.on_notice(_without_standard_shots(other))
     target = folders.download_target(FOLDER)
+    folders.announce_download(WANTED.description(), ARCHIVE.url, target)
     hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
-    with building(target) as scratch:
-        archive = scratch / f"{FOLDER}.tar.gz"
-        download(ARCHIVE, archive, folders.on_progress, hint)
-        with tarfile.open(archive) as tar:
-            for name in ("train", "test", "meta"):
-                member = tar.extractfile(f"{FOLDER}/{name}")
-                assert member is not None  # the digest pins the archive's content
-                with (scratch / name).open("wb") as file:
-                    shutil.copyfileobj(member, file)
-        archive.unlink()
+    with (
+        downloaded(ARCHIVE, target.parent, folders.on_progress, hint) as archive,
+        building(target) as scratch,
+        tarfile.open(archive) as tar,
+    ):
+        for name in FILES:
+            member = tar.extractfile(f"{FOLDER}/{name}")
+            assert member is not None  # the digest pins the archive's content
+            with (scratch / name).open("wb") as file:
+                shutil.copyfileobj(member, file)
     return target
+
+
+def _other_form(root: Path) -> Path | None:
+    """A folder with CIFAR-100 as class folders, or as Parquet files."""
+    for level in folders_by_depth(root):
+        for folder in level:
+            if any(os.path.isdir(split / "aquarium_fish") for split in (folder, folder / "train")):
+                return folder
+            path_from_root = folder.relative_to(root.parent).as_posix()
+            if "cifar" in path_from_root.lower() and any(folder.glob("*.parquet")):
+                return folder
+    return None
+
+
+def _without_standard_shots(folder: Path) -> str:
+    return (
+        f"{printable(folder)} holds CIFAR-100 in another form than {FOLDER}/, whose rows the "
+        "standard shots name, so those cannot be identified. As one folder of images for each "
+        "class, it runs with other shots: data.name=folder data.root=FOLDER data.base_classes=60"
+    )
 
 
 class _ArrayUnpickler(pickle.Unpickler):
@@ -91,8 +144,8 @@ def _unpickle(path: Path, *keys: str) -> list[Any]:
 
 def _damaged(path: Path, cause: str) -> InputError:
     return InputError(
-        f"{path} is not CIFAR-100's file ({cause}). Remove {path.parent} to download it again, "
-        "or give --data a whole copy"
+        f"{path} is not CIFAR-100's file ({cause}). Restore it from {ARCHIVE.file_name}, or give "
+        "--data a whole copy"
     )
 
 

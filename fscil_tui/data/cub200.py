@@ -1,19 +1,20 @@
 """CUB-200-2011 (Wah et al., 2011): 100 base classes, then ten 10-way 5-shot sessions."""
 
+import os
 from pathlib import Path
 
 from pydantic import Field
 
 from fscil_tui.data import session_lists
-from fscil_tui.data.archives import find_unpacked
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.catalog import Catalog, Split, image_files
+from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.download import Remote, download
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.listing import image_files
+from fscil_tui.data.locating import Wanted, find_copy
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
-from fscil_tui.files import replacing
 
 FOLDER = "CUB_200_2011"
 ARCHIVE = Remote(
@@ -22,37 +23,43 @@ ARCHIVE = Remote(
     "97eceeb196236b17998738112f37df78",
 )
 LAYOUT = Layout(base_classes=100, way=10, shot=5, classes=200)
+TABLES = ("classes", "images", "image_class_labels", "train_test_split")
+
+
+def _holds_cub(folder: Path) -> bool:
+    """Other bird data sets have lists of the same names, with other numbers of classes."""
+    if not all(os.path.isfile(folder / f"{name}.txt") for name in TABLES):
+        return False
+    return len((folder / "classes.txt").read_bytes().strip().splitlines()) == LAYOUT.classes
+
+
+WANTED = Wanted("CUB-200-2011", (FOLDER,), _holds_cub, "its four list files")
 
 
 class Cub200(DataSource):
-    resolution: int = Field(default=384, ge=8, le=2048)
+    """Whole photos, not cropped to the birds, in the data set's own training and test split."""
+
+    resolution: int = Field(default=384, ge=8, le=2048, description=RESOLUTION)
 
     def read(self, folders: DataFolders) -> Benchmark:
         return read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
 
 
 def read_catalog(folders: DataFolders) -> Catalog:
-    root = find_unpacked((FOLDER,), folders) or _fetch(folders)
-    if (root / FOLDER).is_dir():  # unpacked into a folder of the archive's name
-        root /= FOLDER
-    classes, paths, labels, in_training = (
-        _read_table(root / f"{name}.txt")
-        for name in ("classes", "images", "image_class_labels", "train_test_split")
-    )
+    root = find_copy(WANTED, folders) or _fetch(folders)
+    classes, paths, labels, in_training = (_read_table(root / f"{name}.txt") for name in TABLES)
     label_of = {key: label for label, key in enumerate(classes)}
     agree = paths.keys() == labels.keys() == in_training.keys()
     if len(classes) != LAYOUT.classes or not agree or set(labels.values()) != set(classes):
         raise InputError(f"the list files in {root} disagree; restore them from the archive")
-    train, test = (
-        Split.of(
-            {
-                session_lists.file_name(path): label_of[labels[key]]
-                for key, path in paths.items()
-                if in_training[key] == flag
-            }
+
+    def split(flag: str) -> Split:
+        keys = [key for key in paths if in_training[key] == flag]
+        return Split.of(
+            {session_lists.file_name(paths[key]): label_of[labels[key]] for key in keys}
         )
-        for flag in "10"
-    )
+
+    train, test = split("1"), split("0")
     names = [name.partition(".")[2] or name for name in classes.values()]
     lists = session_lists.read_lists("cub200", folders)
     sessions, standard = session_lists.assign_by_file_name("cub200", lists, train, LAYOUT, names)
@@ -62,11 +69,10 @@ def read_catalog(folders: DataFolders) -> Catalog:
 
 def _fetch(folders: DataFolders) -> Path:
     archive = folders.download_target(f"{FOLDER}.tgz")
-    archive.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(archive) as scratch:
-        hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
-        download(ARCHIVE, scratch, folders.on_progress, hint)
-    root = find_unpacked((FOLDER,), folders)
+    folders.announce_download(WANTED.description(), ARCHIVE.url, archive)
+    hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
+    download(ARCHIVE, archive, folders.on_progress, hint)
+    root = find_copy(WANTED, folders)
     assert root is not None
     return root
 

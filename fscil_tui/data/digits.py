@@ -13,6 +13,8 @@ TEST_IMAGES_PER_CLASS = 50
 
 
 class Digits(DataSource):
+    """Six base classes and two 2-way 5-shot sessions. Each class's last 50 images are tested."""
+
     def read(self, folders: DataFolders) -> Benchmark:
         from sklearn.datasets import load_digits
 

@@ -19,7 +19,10 @@ class Draw:
 
 
 class Pools:
-    """Each novel class's shots and spare images. `way` and `shot` default to the run's own."""
+    """Each novel class's shots and spare images. `way` and `shot` default to the run's own.
+
+    If all classes are base classes, there are no pools, and every draw has no session.
+    """
 
     def __init__(
         self, labels: Ints, sessions: Ints, ids: Ints, way: int | None, shot: int | None
@@ -28,13 +31,20 @@ class Pools:
         rows = np.flatnonzero((labels >= self.base_classes) & (sessions >= SPARE))
         rows = rows[np.argsort(ids[rows], kind="stable")]  # so that other runs draw the same
         pools = [rows[each] for each in class_rows(labels[rows])]
-        self.sizes = np.array([len(pool) for pool in pools])
-        self._present = np.arange(self.sizes.max()) < self.sizes[:, None]
+        if not pools and (way is not None or shot is not None):
+            raise InputError(
+                "--way and --shot need novel classes, and all of these are base classes; add "
+                "--validation to hold some out"
+            )
+        self.sizes = np.array([len(pool) for pool in pools], dtype=np.int64)
+        self._present = np.arange(self.sizes.max(initial=0)) < self.sizes[:, None]
         self._rows = np.zeros(self._present.shape, dtype=np.int64)
-        self._rows[self._present] = np.concatenate(pools)
+        for place, pool in enumerate(pools):
+            self._rows[place, : len(pool)] = pool
         self._is_shot = self._present & (sessions[self._rows] > BASE)
         own_counts = self._is_shot.sum(axis=1)
-        own_ways = np.bincount([sessions[pool].max() for pool in pools])[1:].tolist()
+        arrivals = np.array([sessions[pool].max() for pool in pools], dtype=np.int64)
+        own_ways = np.bincount(arrivals)[1:].tolist()
         self.counts = own_counts if shot is None else np.full(len(pools), shot)
         self.ways = own_ways if way is None else _grouped(len(pools), way)
         self.is_own = self.ways == own_ways and np.array_equal(self.counts, own_counts)
@@ -50,18 +60,21 @@ class Pools:
 
     def own(self) -> Draw:
         """The run's own shots first, then as many spare images as are needed."""
-        classes, most = len(self.sizes), int(self.sizes.max())
-        return self._first_by(np.arange(most) - most * self._is_shot, np.arange(classes))
+        classes, most = len(self.sizes), self.sizes.max(initial=0)
+        places = np.arange(most)
+        return self._first_by(np.where(self._is_shot, places - most, places), np.arange(classes))
 
     def drawn(self, seed: int, index: int, shuffle_classes: bool) -> Draw:
         """A draw does not depend on how many follow, and fewer shots are a subset of more."""
         random, classes = np.random.default_rng([seed, index]), len(self.sizes)
         keys = random.random(self._rows.shape)
-        return self._first_by(
-            keys, random.permutation(classes) if shuffle_classes else np.arange(classes)
-        )
+        order = random.permutation(classes) if shuffle_classes else np.arange(classes)
+        return self._first_by(keys, order)
 
     def _first_by(self, keys: np.ndarray, order: Ints) -> Draw:
+        """Each class's shots are its images of the lowest keys. Classes arrive in `order`."""
+        if not self.ways:
+            return Draw([], [], np.arange(self.base_classes))
         ranked = np.argsort(np.where(self._present, keys, np.inf), axis=1)
         chosen = np.take_along_axis(self._rows, ranked[:, : self.counts.max()], axis=1)
         wanted = np.arange(chosen.shape[1]) < self.counts[:, None]

@@ -2,14 +2,18 @@
 
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing, write_text
+
+ARCHIVE_SUFFIXES = (".tgz", ".tar.gz", ".tar", ".zip")
 
 # Called with what is going on, how much of it is done, and how much there is, if known.
 OnProgress = Callable[[str, int, int | None], None]
@@ -17,49 +21,88 @@ OnProgress = Callable[[str, int, int | None], None]
 
 @dataclass(frozen=True)
 class DataFolders:
+    """Where a data source may look for files and put them, and how it talks to the user meanwhile.
+
+    Attributes:
+        store: The store's data folder, for downloads and caches. It may not exist yet.
+        user: What --data names: a folder, or an archive. Nothing in it is changed or deleted.
+        on_progress: Shows progress. It may raise, to stop the run.
+        on_notice: Shows a line that stays. By default it goes to standard error.
+    """
+
     store: Path
     user: Path | None = None
     on_progress: OnProgress = lambda text, done, total: None
+    on_notice: Callable[[str], None] = lambda text: print(text, file=sys.stderr)
 
     def __post_init__(self) -> None:
-        if self.user is not None and not self.user.is_dir():
+        if self.user is None or self.user.is_dir():
+            return
+        if not self.user.exists():
             raise InputError(f"the data folder {self.user} does not exist; check --data")
+        if not self.user.name.lower().endswith(ARCHIVE_SUFFIXES):
+            raise InputError(
+                f"--data takes a folder or an archive ({', '.join(ARCHIVE_SUFFIXES)}), and "
+                f"{self.user} is neither"
+            )
+
+    def roots(self) -> list[Path]:
+        """In the order of search: the user's folder, the store, and those that were prepared."""
+        given = [] if self.user is None else [Path(os.path.abspath(self.user))]
+        return list(dict.fromkeys([*given, self.store, *self._remembered()]))
 
     def find(self, *names: str) -> Path | None:
-        """The first of these in the user's folder, the store, or a folder that was prepared."""
-        wanted = [name.lower() for name in names]
-        for root in filter(None, (self.user, self.store, *self._remembered())):
-            if root.name.lower() in wanted and root.is_dir():
-                return root  # --data may name the data set's own folder
-            present = {path.name.lower(): path for path in root.glob("*")}
-            if found := next((present[name] for name in wanted if name in present), None):
+        """The first file or folder with one of these names, in any case, among the roots."""
+        for root in self.roots():
+            if found := entry_named(root, names):
                 return found
         return None
 
     def find_lists(self, dataset: str) -> Path | None:
-        roots = [self.user, self.user and self.user.parent, self.store, *self._remembered()]
-        folders = (root / "index_list" / dataset for root in roots if root)
-        return next(filter(Path.is_dir, folders), None)
+        """The lists often lie beside the data set's own folder, which --data may name."""
+        places = self.roots()
+        nearby = [root.parent for root in places if root != self.store]
+        if self.user is not None:
+            given = places[0]
+            places.insert(1, given.parent)
+            nearby += [given.parent.parent, *sorted(given.glob("*/"))]
+        candidates = (place / "index_list" / dataset for place in (*places, *nearby))
+        return next(filter(os.path.isdir, candidates), None)
 
     def download_target(self, relative: str) -> Path:
-        writable = self.user is not None and os.access(self.user, os.W_OK)
-        return (self.user if self.user and writable else self.store) / relative
+        """In the user's folder if that is writable, or else in the store."""
+        if self.user is not None and self.user.is_dir() and os.access(self.user, os.W_OK):
+            return self.user / relative
+        return self.store / relative
 
-    def copy_into_store(self, found: Path | None, relative: str) -> None:
-        """Also brings an earlier copy up to date."""
+    def announce_download(self, looked_for: str, url: str, target: Path) -> None:
+        """Someone who gave --data believes that the files are there, so say what was missed."""
+        if self.user is not None:
+            self.on_notice(f"{self.searched(looked_for)}; downloading {url} to {printable(target)}")
+
+    def searched(self, looked_for: str) -> str:
+        places = ", ".join(printable(root) for root in self.roots())
+        return f"looked for {looked_for} in {places}, and found none"
+
+    def copy_into_store(
+        self, found: Path | None, relative: str, only: Sequence[str] | None = None
+    ) -> None:
+        """The files of the folder `found`, or `only` those. Also renews an earlier copy."""
         target = self.store / relative
         if found is None or (target.exists() and found.samefile(target)):
             return
         with nullcontext(target) if target.exists() else building(target) as folder:
             for file in filter(Path.is_file, found.iterdir()):
-                with replacing(folder / file.name) as scratch:
-                    shutil.copyfile(file, scratch)
+                if only is None or file.name in only:
+                    with replacing(folder / file.name) as scratch:
+                        shutil.copyfile(file, scratch)
 
     def remember(self) -> None:
         """Let later commands find the user's folder without --data."""
         if self.user is not None:
             from filelock import FileLock
 
+            self.store.mkdir(parents=True, exist_ok=True)
             with FileLock(self.store / "folders.lock"):
                 roots = dict.fromkeys([self.user.resolve(), *self._remembered()])
                 write_text(self.store / "folders.txt", "".join(f"{root}\n" for root in roots))
@@ -67,6 +110,20 @@ class DataFolders:
     def _remembered(self) -> list[Path]:
         file = self.store / "folders.txt"
         return list(map(Path, file.read_text("utf-8").splitlines())) if file.exists() else []
+
+
+def entry_named(root: Path, names: Sequence[str]) -> Path | None:
+    """What has one of these names, in any case: the root itself, or something in it."""
+    wanted = [name.lower() for name in names]
+    if root.name.lower() in wanted and root.exists():
+        return root
+    present = {path.name.lower(): path for path in root.glob("*")}
+    return next((present[name] for name in wanted if name in present), None)
+
+
+def archive_stem(archive: Path) -> str:
+    suffix = next((s for s in ARCHIVE_SUFFIXES if archive.name.lower().endswith(s)), "")
+    return archive.name[: len(archive.name) - len(suffix)]
 
 
 @contextmanager

@@ -1,36 +1,55 @@
 """miniImageNet (Vinyals et al., 2016): 60 base classes, then eight 5-way 5-shot sessions."""
 
 import csv
+import os
+import re
+from itertools import islice
 from pathlib import Path
 
 from pydantic import Field
 
 from fscil_tui.data import session_lists
-from fscil_tui.data.archives import find_unpacked
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.catalog import IMAGE_SUFFIXES, Catalog, Split, image_files
+from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files
+from fscil_tui.data.locating import Wanted, find_copy
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
 
 FOLDERS = ("miniimagenet", "mini_imagenet", "mini-imagenet")
 LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
+KNOWN_CLASS, KNOWN_IMAGE = "n01532829", "n0153282900000792.jpg"  # of the base session
+
+
+def _holds_mini_imagenet(folder: Path) -> bool:
+    if any(os.path.isdir(folder / name) for name in FOLDERS):
+        return False  # it only wraps the real one
+    if folder.name.lower().startswith(FOLDERS):  # then its images may lie at any depth
+        return any(re.match(r"n\d{16}\.", file.name) for file in islice(image_files(folder), 100))
+    places = ("", "images", KNOWN_CLASS, f"images/{KNOWN_CLASS}", f"train/{KNOWN_CLASS}")
+    return any(os.path.isfile(folder / place / KNOWN_IMAGE) for place in places)
+
+
+WANTED = Wanted("miniImageNet", FOLDERS, _holds_mini_imagenet, f"images such as {KNOWN_IMAGE}")
 
 
 class MiniImageNet(DataSource):
-    resolution: int = Field(default=224, ge=8, le=2048)
+    """The user's copy. Images are found by file name, wherever they lie in its folder."""
+
+    resolution: int = Field(default=224, ge=8, le=2048, description=RESOLUTION)
 
     def read(self, folders: DataFolders) -> Benchmark:
         return read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
 
 
 def read_catalog(folders: DataFolders) -> Catalog:
-    root = find_unpacked(FOLDERS, folders)
+    root = find_copy(WANTED, folders)
     if root is None:
         raise InputError(
-            "miniImageNet cannot be downloaded, under ImageNet's terms. Give --data the folder "
-            "that holds miniimagenet/ or miniimagenet.tar; the README of "
+            f"{folders.searched(WANTED.description())}. It cannot be downloaded, under ImageNet's "
+            "terms. Give --data your copy; the README of "
             "github.com/icoz69/CEC-CVPR2021 points to the usual copy"
         )
     lists = session_lists.read_lists("mini_imagenet", folders)
@@ -38,14 +57,14 @@ def read_catalog(folders: DataFolders) -> Catalog:
     places = (beside_lists, root / "split", root)
     place = next((each for each in places if (each / "train.csv").is_file()), None)
     if place is None:
-        raise InputError(f"train.csv and test.csv are missing. {_mend(beside_lists)}")
+        raise InputError(f"train.csv and test.csv are missing. {_csv_hint(beside_lists)}")
     train, test = _read_csv(place / "train.csv"), _read_csv(place / "test.csv")
     class_names = sorted(set(train.values()))
     if len(class_names) != LAYOUT.classes or set(test.values()) != set(class_names):
         raise InputError(
             f"{place} has the wrong CSVs: train.csv names {len(class_names)} classes and test.csv "
             f"{len(set(test.values()))}, where FSCIL has the same 100 in both. (The few-shot "
-            f"download's own CSVs split them 64/16/20.) {_mend(beside_lists)}"
+            f"download's own CSVs split them 64/16/20.) {_csv_hint(beside_lists)}"
         )
     if both := train.keys() & test.keys():
         raise InputError(f"{place}: {min(both)} is in train.csv and in test.csv")
@@ -60,7 +79,7 @@ def read_catalog(folders: DataFolders) -> Catalog:
     return Catalog(root, files, class_names, train_split, sessions, test_split, standard)
 
 
-def _mend(folder: Path) -> str:
+def _csv_hint(folder: Path) -> str:
     return f"Copy both from the CEC repository's data/index_list/mini_imagenet to {folder}"
 
 
@@ -70,14 +89,13 @@ def _read_csv(path: Path) -> dict[str, str]:
     for number, line in session_lists.read_lines(path).items():
         (split,) = csv.reader([line.replace(";", ",").replace("\t", ",")], skipinitialspace=True)
         cells = list(filter(None, map(str.strip, split)))
-        at = next(
-            (n for n, cell in enumerate(cells) if cell.lower().endswith(IMAGE_SUFFIXES)), None
-        )
-        if at is not None and len(cells) > 1:
+        files = [n for n, cell in enumerate(cells) if cell.lower().endswith(IMAGE_SUFFIXES)]
+        if files and len(cells) > 1:
+            at = files[0]
             label = cells[at + 1] if at + 1 < len(cells) else cells[at - 1]
             rows[session_lists.file_name(cells[at])] = label
-        elif at is not None or (rows and cells):
+        elif files or (rows and cells):
             raise InputError(f"{path}, line {number}: expected 'filename,label', not {line[:60]!r}")
     if not rows:
-        raise InputError(f"{path} names no image. {_mend(path.parent)}")
+        raise InputError(f"{path} names no image. {_csv_hint(path.parent)}")
     return rows

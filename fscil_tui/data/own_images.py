@@ -1,61 +1,140 @@
 """The protocol on a user's own images."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from fscil_tui.components import suggest
 from fscil_tui.data import class_folders, protocol
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.catalog import Catalog, Split
+from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.class_folders import ByClass
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.listing import normalised
 from fscil_tui.data.own_lists import sessions_from_own_lists
+from fscil_tui.data.protocol import USUAL_SHOT, USUAL_WAY
 from fscil_tui.data.source import DataSource
+from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
+
+ClassCount = Annotated[int, Field(ge=2)]
+ClassNames = Annotated[list[str | int], Field(min_length=2)]  # YAML reads the name 7 as a number
+BlackAndWhite = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
 class OwnImages(DataSource):
+    """A folder with one folder for each class, or with a train/ and a test/ that have them."""
+
     path_keys: ClassVar[tuple[str, ...]] = ("root", "session_lists")
 
-    root: str
-    base_classes: int | None = Field(default=None, ge=2)
-    way: PositiveInt = 5
-    shot: PositiveInt = 5
-    session_lists: str | None = None
-    class_seed: NonNegativeInt | None = None
-    split_seed: NonNegativeInt = 0
-    test_fraction: float = Field(default=0.2, gt=0, lt=1)
-    resolution: int = Field(default=256, ge=8, le=2048)
+    root: str | None = Field(
+        description="The folder of your images. A recipe may say null, to leave it to the command."
+    )
+    base_classes: ClassCount | ClassNames | None = Field(
+        default=None,
+        description="The base session's classes: the first so many, or a list of their names. "
+        "With null and no session_lists, all classes are base classes.",
+    )
+    way: PositiveInt = Field(
+        default=USUAL_WAY, description="The classes in a session. The last takes those left."
+    )
+    shot: PositiveInt = Field(
+        default=USUAL_SHOT, description="The training images of each novel class."
+    )
+    session_lists: str | None = Field(
+        default=None,
+        description="Instead of base_classes: a folder with session_1.txt (the base session), "
+        "session_2.txt and so on, one image a line.",
+    )
+    class_seed: NonNegativeInt | None = Field(
+        default=None, description="Shuffle the classes with this seed; null sorts them by name."
+    )
+    split_seed: NonNegativeInt = Field(
+        default=0, description="Draws the test images, if there is no test folder."
+    )
+    test_fraction: float = Field(
+        default=0.2,
+        gt=0,
+        lt=1,
+        description="The share of each class that is tested on, if there is no test folder.",
+    )
+    resolution: int = Field(default=256, ge=8, le=2048, description=RESOLUTION)
+    train_folder: str | None = Field(
+        default=None, description="The folder in root with the training classes, if not train/."
+    )
+    test_folder: str | None = Field(
+        default=None, description="The folder in root with the test classes, if not test/ or val/."
+    )
+    pixel_range: BlackAndWhite | None = Field(
+        default=None,
+        description="The values of black and white in images of more than 8 bits, such as "
+        "[0, 4095]. With null, an image whose range is unclear is refused.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.base_classes is None) == (self.session_lists is None):
+        if self.base_classes is not None and self.session_lists is not None:
             raise ValueError("give either data.base_classes or data.session_lists")
+        if self.pixel_range is not None and self.pixel_range[0] >= self.pixel_range[1]:
+            raise ValueError("data.pixel_range should be [black, white], with white the larger")
+        for path in filter(None, (self.root, self.session_lists)):
+            if printable(path) != path:  # a recipe, which is text, could not hold it
+                raise ValueError(
+                    f"the path {printable(path)} is not UTF-8; rename that folder, or link to it"
+                )
         return self
 
     @property
     def title(self) -> str:
-        return f"folder:{Path(self.root).name}"
+        return "folder" if self.root is None else f"folder:{Path(self.root).name}"
 
     def keep_copy(self, folders: DataFolders) -> None:
         """The recipe itself says where the images are."""
 
     def read(self, folders: DataFolders) -> Benchmark:
-        tree = class_folders.scan(Path(self.root))
-        lists = self.session_lists and sessions_from_own_lists(Path(self.session_lists), tree)
-        names, listed = lists or (self._class_order(tree.train), {})
-        by_class = (tree.train, tree.test) if tree.test else self._split(tree.train, set(listed))
-        self._check_counts(names, *by_class)
-        train, test = (_joined(names, images) for images in by_class)
-        if self.base_classes is None:
-            sessions = _listed_sessions(train, listed)
+        if self.root is None:
+            raise InputError("add data.root=FOLDER, where FOLDER holds one folder for each class")
+        root = Path(self.root)
+        tree = class_folders.scan(root, self.train_folder, self.test_folder)
+        if self.session_lists is None:
+            names, base_count = self._class_order(list(tree.train))
+            listed: dict[str, int] = {}
         else:
-            layout = protocol.Layout(self.base_classes, self.way, self.shot, len(names))
+            names, listed = sessions_from_own_lists(Path(self.session_lists), tree)
+            base_count = len(names)  # as far as the counts go: the lists settle the shots
+        by_class = (tree.train, tree.test) if tree.test else self._split(tree.train, set(listed))
+        self._check_counts(names, base_count, *by_class)
+        train, test = (_joined(names, images) for images in by_class)
+        if listed:
+            sessions, origin = _listed_sessions(train, listed), "from data.session_lists"
+        else:
+            layout = protocol.Layout(base_count, self.way, self.shot, len(names))
             sessions = protocol.draw_sessions(train.labels, layout, seed=0)
-        catalog = Catalog(Path(self.root), tree.files, names, train, sessions, test)
-        return catalog.to_benchmark(self.name, self.resolution, folders)
+            origin = "drawn from your images"
+        catalog = Catalog(root, tree.files, names, train, sessions, test, is_users=True)
+        benchmark = catalog.to_benchmark(self.name, self.resolution, folders, self.pixel_range)
+        warnings = [*tree.warnings, *self._idle_keys(), *benchmark.warnings]
+        return replace(benchmark, shots_origin=origin, warnings=warnings)
+
+    def _class_order(self, names: list[str]) -> tuple[list[str], int]:
+        """The classes in the order they arrive, and how many of them are base classes."""
+        if len(names) < 2:
+            raise InputError(f"{self.root} has the one class {names[0]}; it needs at least two")
+        if self.class_seed is not None:
+            order = np.random.default_rng(self.class_seed).permutation(len(names))
+            names = [names[row] for row in order]
+        if isinstance(self.base_classes, list):
+            base = _named_classes(self.base_classes, names)
+            return sorted(names, key=lambda name: name not in base), len(base)
+        if self.base_classes is not None and self.base_classes > len(names):
+            raise InputError(
+                f"data.base_classes is {self.base_classes}, but {self.root} has {len(names)} "
+                "classes"
+            )
+        return names, self.base_classes or len(names)
 
     def _split(self, images: ByClass, kept_for_training: set[str]) -> tuple[ByClass, ByClass]:
         """A class's split depends on no other class, so adding one leaves the rest as they were."""
@@ -63,27 +142,18 @@ class OwnImages(DataSource):
         for name, files in images.items():
             free = [file for file in files if file not in kept_for_training]
             order = np.random.default_rng([self.split_seed, *name.encode()]).permutation(len(free))
-            tested = {free[row] for row in order[: max(1, round(self.test_fraction * len(files)))]}
-            train[name], test[name] = [f for f in files if f not in tested], sorted(tested)
+            count = max(1, round(self.test_fraction * len(files)))
+            tested = {free[row] for row in order[:count]}
+            train[name] = [file for file in files if file not in tested]
+            test[name] = [file for file in files if file in tested]
         return train, test
 
-    def _class_order(self, train: ByClass) -> list[str]:
-        names = list(train)
-        if (self.base_classes or 0) >= len(names):
-            raise InputError(
-                f"data.base_classes is {self.base_classes}, but {self.root} has {len(names)} "
-                "classes; leave at least one for the sessions"
-            )
-        if self.class_seed is None:
-            return names
-        return [
-            names[row] for row in np.random.default_rng(self.class_seed).permutation(len(names))
-        ]
-
-    def _check_counts(self, names: list[str], train: ByClass, test: ByClass) -> None:
+    def _check_counts(
+        self, names: list[str], base_count: int, train: ByClass, test: ByClass
+    ) -> None:
         short = []
         for label, name in enumerate(names):
-            needed = self.shot if self.base_classes and label >= self.base_classes else 1
+            needed = 1 if label < base_count else self.shot
             if len(train[name]) < needed or not test[name]:
                 short.append(
                     f"{name}: {len(train[name])} to train on and {len(test[name])} to test; "
@@ -91,9 +161,39 @@ class OwnImages(DataSource):
                 )
         if short:
             raise InputError(
-                f"{self.root}: too few images in {len(short)} of the classes. Add some, or "
-                "remove those folders:\n" + "\n".join(short[:10])
+                f"{self.root}: too few images in {len(short)} of the classes. Add some, or move "
+                "those folders elsewhere:\n" + "\n".join(short[:10])
             )
+
+    def _idle_keys(self) -> list[str]:
+        if self.base_classes is not None or self.session_lists is not None:
+            return []
+        if (self.way, self.shot) == (USUAL_WAY, USUAL_SHOT):
+            return []
+        return [
+            "all classes are base classes, so data.way and data.shot do nothing; set "
+            "data.base_classes to leave some classes for the sessions"
+        ]
+
+
+def _named_classes(given: list[str | int], names: list[str]) -> set[str]:
+    found: set[str] = set()
+    for each in given:
+        if isinstance(each, int):  # YAML has dropped the zeros of 007
+            matches = [name for name in names if name.isdecimal() and int(name) == each]
+        elif each in names:
+            matches = [each]
+        else:
+            matches = [name for name in names if name == normalised(each).strip().rstrip("/")]
+        if not matches:
+            hint = suggest(str(each), names)
+            raise InputError(f"data.base_classes: there is no class {str(each)!r}; {hint}")
+        if len(matches) > 1:
+            raise InputError(f"data.base_classes: {each} could be {' or '.join(matches)}; quote it")
+        if matches[0] in found:
+            raise InputError(f"data.base_classes lists {matches[0]} twice")
+        found.add(matches[0])
+    return found
 
 
 def _joined(names: list[str], images: ByClass) -> Split:

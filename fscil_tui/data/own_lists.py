@@ -4,7 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from fscil_tui.data.class_folders import ClassFolders, normalised
+from fscil_tui.data.class_folders import ClassFolders
+from fscil_tui.data.listing import normalised
+from fscil_tui.data.protocol import BASE
 from fscil_tui.data.session_lists import read_lines
 from fscil_tui.errors import InputError
 
@@ -35,10 +37,11 @@ def sessions_from_own_lists(folder: Path, tree: ClassFolders) -> tuple[list[str]
             if arrivals.setdefault(class_of[file], session) != session:
                 raise InputError(f"{where}: class {class_of[file]} came in an earlier session")
             listed[file] = session
-        if list(arrivals.values()).count(session) < (1 if session else 2):
-            raise InputError(
-                f"{path} should list {'an image' if session else 'two classes or more'}"
-            )
+        new_classes = list(arrivals.values()).count(session)
+        if session == BASE and new_classes < 2:
+            raise InputError(f"{path} is the base session, and should list two classes or more")
+        if new_classes == 0:
+            raise InputError(f"{path} should list an image")
     return sorted(arrivals, key=lambda name: (arrivals[name], name)), listed
 
 
@@ -52,11 +55,8 @@ def _list_files(folder: Path) -> list[Path]:
     named = ((re.fullmatch(r"session_(\d+)\.txt", path.name), path) for path in folder.glob("*"))
     numbered = sorted((int(found[1]), path) for found, path in named if found)
     numbers = [number for number, _ in numbered]
-    if (
-        len(numbers) < 2
-        or numbers != list(range(numbers[0], numbers[0] + len(numbers)))
-        or numbers[0] > 1
-    ):
+    from_0, from_1 = list(range(len(numbers))), list(range(1, len(numbers) + 1))
+    if not numbers or numbers not in (from_0, from_1):
         raise InputError(
             f"data.session_lists: {folder} should hold session_1.txt (the base session), "
             f"session_2.txt and so on without a gap; it has the numbers {numbers}"

@@ -7,22 +7,28 @@ Crops are drawn in the image's own coordinates, so the stretch cancels when they
 import hashlib
 import json
 import os
+import shutil
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from numpy.typing import NDArray
 
 from fscil_tui.data.benchmark import Images, Sizes
+from fscil_tui.data.decoding import PixelRange, UnreadableImageError, read_image, stretched
 from fscil_tui.data.folders import DataFolders, building
 from fscil_tui.errors import InputError
+from fscil_tui.memory import gibibytes
 
-PACK_FORMAT = 1
+PACK_FORMAT = 2  # raise it whenever a file would decode to other pixels
 NAMED_AT_MOST = 10
-CHUNK = 256
+REPORT_EVERY = 256
+FILES_PER_TASK = 4
 T = TypeVar("T")
 
 
@@ -31,84 +37,142 @@ class Pack:
     images: Images
     sizes: Sizes
     fingerprint: str
+    digests: NDArray[np.uint64] | None = None  # of each image's pixels, to find duplicates
+    brightest: int = 255
 
 
-def packed(name: str, files: Sequence[Path], resolution: int, folders: DataFolders) -> Pack:
-    """Any change to the files' names, sizes or times, or to `resolution`, makes a new pack."""
-    key = hashlib.sha256(f"{PACK_FORMAT} {resolution}".encode())
-    for file, stat in zip(files, _for_each(files, lambda row: files[row].stat()), strict=True):
-        key.update(os.fsencode(file) + f"\0{stat.st_size} {stat.st_mtime_ns}\n".encode())
+def packed(
+    name: str,
+    files: Sequence[Path],
+    resolution: int,
+    folders: DataFolders,
+    pixel_range: PixelRange | None = None,
+) -> Pack:
+    """Any change to the files' names, sizes or times, or to the settings, makes a new pack."""
+    key = hashlib.sha256(f"{PACK_FORMAT} {resolution} {pixel_range}".encode())
+    for stamp in _in_parallel(_stamp, files, files_per_task=64):
+        key.update(stamp)
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"
     if not folder.is_dir():
         with building(folder) as scratch:
-            _write(scratch, files, resolution, folders)
+            _write(scratch, files, resolution, pixel_range, folders)
     try:
+        facts = json.loads((folder / "pack.json").read_bytes())
         return Pack(
             np.load(folder / "images.npy", mmap_mode="r"),
             np.load(folder / "sizes.npy"),
-            json.loads((folder / "pack.json").read_bytes())["fingerprint"],
+            facts["fingerprint"],
+            np.load(folder / "digests.npy"),
+            facts["brightest"],
         )
     except (OSError, ValueError, KeyError, EOFError) as error:
-        raise InputError(f"{folder} is damaged ({error}); delete it to decode again") from None
+        raise InputError(
+            f"the cache {folder} cannot be read ({error}); delete it to decode the images again"
+        ) from None
 
 
-def _write(folder: Path, files: Sequence[Path], resolution: int, folders: DataFolders) -> None:
-    sizes = np.array(list(_for_each(files, lambda row: _upright_size(files[row]))), dtype=float)
-    height, width = map(int, np.minimum(sizes.max(axis=0), resolution))
-    digest = hashlib.sha256(sizes.tobytes())
+def _stamp(file: Path) -> bytes:
+    state = "unreadable"  # decoding will say why, together with all other faults
+    with suppress(OSError):
+        stat = file.stat()
+        state = f"{stat.st_size} {stat.st_mtime_ns}"
+    return os.fsencode(file) + f"\0{state}\n".encode()
+
+
+def _write(
+    folder: Path,
+    files: Sequence[Path],
+    resolution: int,
+    pixel_range: PixelRange | None,
+    folders: DataFolders,
+) -> None:
+    height, width = _common_shape(files, resolution, pixel_range, folders)
+    _check_room(folder, len(files), height, width)
+
+    def decode(file: Path) -> tuple[tuple[int, int], Images] | UnreadableImageError:
+        try:
+            image = read_image(file, pixel_range)
+        except UnreadableImageError as error:
+            return error
+        return (image.height, image.width), stretched(image, height, width)
+
+    sizes, digests, failures, brightest = [], [], [], 0
     # Written in order, not through a memory map, on which a full disk would be a bus error.
-    with (folder / "images.npy").open("wb") as output:
+    with (folder / "images.npy").open("wb+") as output:
         header = {"descr": "|u1", "fortran_order": False, "shape": (len(files), height, width, 3)}
         np.lib.format.write_array_header_1_0(output, header)
-        decoded = _for_each(files, lambda row: _decode(files[row], height, width))
-        for done, pixels in enumerate(decoded, 1):
-            output.write(pixels)
-            digest.update(pixels)
-            if done % CHUNK == 0:
+        first_pixel = output.tell()
+        for done, outcome in enumerate(_in_parallel(decode, files), 1):
+            if isinstance(outcome, UnreadableImageError):
+                failures.append(str(outcome))
+            elif not failures:
+                size, pixels = outcome
+                output.write(pixels.data)
+                sizes.append(size)
+                digests.append(hashlib.sha256(pixels.data).digest()[:8])
+                brightest = max(brightest, int(pixels.max()))
+            if done % REPORT_EVERY == 0:
                 folders.on_progress("decoding images", done, len(files))
-    np.save(folder / "sizes.npy", sizes)
-    facts = {"format": PACK_FORMAT, "fingerprint": digest.hexdigest()[:16]}
-    (folder / "pack.json").write_text(json.dumps(facts))
+        if failures:
+            raise InputError(
+                f"{len(failures):,} of {len(files):,} images cannot be read; replace them, or move "
+                "them out of the folder:\n" + "\n".join(sorted(failures)[:NAMED_AT_MOST])
+            )
+        # Runs hold this fingerprint, in which the sizes come before the pixels.
+        own_sizes = np.array(sizes, dtype=float)
+        output.seek(first_pixel)
+        fingerprint = hashlib.file_digest(output, lambda: hashlib.sha256(own_sizes.tobytes()))
+    np.save(folder / "sizes.npy", own_sizes)
+    np.save(folder / "digests.npy", np.frombuffer(b"".join(digests), dtype=np.uint64))
+    facts = {"fingerprint": fingerprint.hexdigest()[:16], "brightest": brightest}
+    (folder / "pack.json").write_text(json.dumps({"format": PACK_FORMAT, **facts}))
 
 
-def _for_each(files: Sequence[Path], work: Callable[[int], T]) -> Iterator[T]:
-    """In order, on all cores (Pillow releases the GIL). Ends by naming the files that failed."""
-    failures: list[str] = []
+def _common_shape(
+    files: Sequence[Path], resolution: int, pixel_range: PixelRange | None, folders: DataFolders
+) -> tuple[int, int]:
+    """The largest height and width, up to `resolution`. Among photos, the first few settle it.
 
-    def attempt(rows: range) -> list[T]:
-        results = []
-        for row in rows:
-            try:
-                results.append(work(row))
-            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-                cause = str(getattr(error, "strerror", None) or error).partition(" '")[0]
-                failures.append(f"{files[row]} ({cause})")
-        return results
+    Only a decoded image tells its upright size: formats differ in what their headers give.
+    """
 
-    rows, workers = range(len(files)), os.cpu_count() or 1
-    slices = [rows[start : start + 16] for start in rows[::16]]
-    with ThreadPoolExecutor(workers) as pool:
-        for start in range(0, len(slices), 4 * workers):  # bounds the images held in memory
-            for results in pool.map(attempt, slices[start : start + 4 * workers]):
-                yield from results if not failures else ()
-    if failures:
+    def measure(file: Path) -> tuple[int, int]:
+        try:
+            return read_image(file, pixel_range).size
+        except UnreadableImageError:
+            return 1, 1
+
+    height = width = 1
+    for done, (own_width, own_height) in enumerate(_in_parallel(measure, files), 1):
+        height, width = max(height, own_height), max(width, own_width)
+        if min(height, width) >= resolution:
+            break
+        if done % REPORT_EVERY == 0:
+            folders.on_progress("measuring images", done, len(files))
+    return min(height, resolution), min(width, resolution)
+
+
+def _check_room(folder: Path, count: int, height: int, width: int) -> None:
+    needed, free = count * height * width * 3, shutil.disk_usage(folder).free
+    if needed > free:
         raise InputError(
-            f"{len(failures):,} of {len(files):,} images cannot be read; replace or remove them:\n"
-            + "\n".join(sorted(failures)[:NAMED_AT_MOST])
+            f"{count:,} images of {height} x {width} pixels need {gibibytes(needed)} in the store, "
+            f"whose disk has {gibibytes(free)} free. Give a smaller data.resolution, or give "
+            "--store a folder on another disk"
         )
 
 
-def _upright_size(file: Path) -> tuple[int, int]:
-    with Image.open(file) as image:
-        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return image.size if on_its_side else (image.height, image.width)
-
-
-def _decode(file: Path, height: int, width: int) -> bytes:
-    with Image.open(file) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        if image.mode == "P":
-            image = image.convert("RGBA")  # palettes may carry transparency
-        return image.convert("RGB").resize((width, height), Image.Resampling.BICUBIC).tobytes()
+def _in_parallel(
+    work: Callable[[Path], T], files: Sequence[Path], files_per_task: int = FILES_PER_TASK
+) -> Iterator[T]:
+    """In order, on all cores (Pillow releases the GIL), with few results waiting in memory."""
+    workers = min(32, os.cpu_count() or 1)
+    waiting: deque[Future[list[T]]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for start in range(0, len(files), files_per_task):
+            task = files[start : start + files_per_task]
+            waiting.append(pool.submit(list, map(work, task)))
+            if len(waiting) > 2 * workers:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()

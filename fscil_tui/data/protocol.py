@@ -1,6 +1,5 @@
 """The protocol as one array: for each training image, the session that may see it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,8 +15,12 @@ BASE = 0
 SPARE = -1  # an image of a novel class that is not one of its shots
 UNUSED = -2  # left out by the recipe
 
+USUAL_WAY = USUAL_SHOT = 5
+
 CLASSES_NAMED = 12  # in a session's line of text
 SESSIONS_NAMED = 12
+
+RESTORE_LISTS = "Restore the list, or rename its folder to have the standard lists downloaded"
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Layout:
 
     @property
     def novel_sessions(self) -> int:
-        return math.ceil((self.classes - self.base_classes) / self.way)
+        return len(range(self.base_classes, self.classes, self.way))
 
     def classes_of(self, session: int) -> range:
         """The last session takes the classes that are left, if they are fewer than `way`."""
@@ -39,6 +42,8 @@ class Layout:
 
 def class_rows(labels: Ints) -> list[Ints]:
     """The rows of each label present, in ascending order."""
+    if len(labels) == 0:
+        return []
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
@@ -92,8 +97,7 @@ def sessions_from_lists(
             if wanted:
                 raise InputError(
                     f"{file}: lists {count} images of class {label} ({class_names[label]}), but "
-                    f"this session takes {wanted}. Restore the list, or remove its folder to "
-                    "download the standard one"
+                    f"this session takes {wanted}. {RESTORE_LISTS}"
                 )
         sessions[rows] = session
     return sessions

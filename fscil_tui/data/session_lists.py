@@ -12,7 +12,7 @@ import numpy as np
 
 from fscil_tui.data.download import Remote, download
 from fscil_tui.data.folders import DataFolders, building
-from fscil_tui.data.protocol import Ints, Layout, sessions_from_lists
+from fscil_tui.data.protocol import RESTORE_LISTS, Ints, Layout, sessions_from_lists
 from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,12 +48,33 @@ def read_lists(dataset: str, folders: DataFolders) -> list[SessionList]:
     if folder is None:
         folder = folders.download_target(f"index_list/{dataset}")
         hint = f"Try again, or copy the CEC repository's data/index_list/{dataset} to {folder}"
+        folders.announce_download(f"index_list/{dataset}/", f"{BASE_URL}/{dataset}", folder)
         with building(folder) as scratch:
             for file, digest in digests.items():
                 remote = Remote(f"{BASE_URL}/{dataset}/{file}", "sha256", digest)
                 download(remote, scratch / file, folders.on_progress, hint)
-    paths = [folder / file for file in digests if file.startswith("session_")]
-    return [SessionList(path, read_lines(path)) for path in paths]
+    count = sum(file.startswith("session_") for file in digests)
+    return [SessionList(path, read_lines(path)) for path in _list_files(folder, count)]
+
+
+def _list_files(folder: Path, count: int) -> list[Path]:
+    """The base session's list is session_1.txt, or session_0.txt where the numbers start there."""
+    numbered = [folder / f"session_{number}.txt" for number in range(count + 1)]
+    from_0, from_1 = numbered[:-1], numbered[1:]
+    for paths in (from_1, from_0):
+        if all(path.exists() for path in paths):
+            return paths
+    missing = [path for path in from_1 if not path.exists()]
+    first, second = from_1[:2]
+    only_novel = missing == from_1[-1:] and len(read_lines(first)) <= len(read_lines(second))
+    if only_novel:
+        raise InputError(
+            f"{folder} lacks the base session's list: {first.name} is as short as a novel "
+            "session's. Add that list as session_0.txt, or rename the folder to have the standard "
+            "lists downloaded"
+        )
+    role = " (the base session's list)" if missing[0] == first else ""
+    raise InputError(f"{missing[0]} is missing{role}. {RESTORE_LISTS}")
 
 
 def are_standard(dataset: str, lists: Sequence[SessionList]) -> bool:
@@ -81,7 +102,7 @@ def read_lines(path: Path) -> dict[int, str]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except FileNotFoundError:
-        raise InputError(f"{path} is missing. Restore it, or remove its folder") from None
+        raise InputError(f"{path} is missing; restore it") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     return {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}

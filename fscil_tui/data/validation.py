@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fscil_tui.data.protocol import BASE, UNUSED, Ints, Layout, draw_sessions
+from fscil_tui.data.protocol import BASE, UNUSED, USUAL_SHOT, USUAL_WAY, Ints, Layout, draw_sessions
 from fscil_tui.errors import InputError
 
 TEST_SHARE = 0.2
@@ -13,20 +13,23 @@ VALIDATION = " validation"  # ends the data set's label wherever no real test im
 
 @dataclass(frozen=True)
 class ValidationSplit:
-    classes: int  # the real protocol's base classes; the last ones play novel
-    train_sessions: Ints  # for every training image; UNUSED unless it plays a training image
-    test_rows: Ints  # the training images that play test
+    classes: int  # the real protocol's base classes; the last ones are held out as novel
+    train_sessions: Ints  # for every training image; UNUSED unless it is trained on here
+    test_rows: Ints  # the training images that are held out as test images
 
 
 def validation_split(labels: Ints, sessions: Ints, novel_classes: int) -> ValidationSplit:
-    """Sessions have the way and the shot of the real protocol's first one."""
+    """Sessions have the way and the shot of the real protocol's first one, if it has any."""
     classes = len(np.unique(labels[sessions == BASE]))
-    way = len(np.unique(labels[sessions == BASE + 1]))
-    shot = int((sessions == BASE + 1).sum()) // way
+    first_shots = labels[sessions == BASE + 1]
+    way, shot = USUAL_WAY, USUAL_SHOT
+    if len(first_shots):
+        way = len(np.unique(first_shots))
+        shot = len(first_shots) // way
     if not 1 <= novel_classes <= classes - 2:
         raise InputError(
-            f"{novel_classes} of the {classes} base classes cannot play novel: at least one must, "
-            "and at least two must stay"
+            f"{novel_classes} of the {classes} base classes cannot be held out: at least one must "
+            "be, and at least two must stay"
         )
     random, held = np.random.default_rng(0), []
     for label in range(classes):
@@ -40,8 +43,8 @@ def validation_split(labels: Ints, sessions: Ints, novel_classes: int) -> Valida
         held.append(random.choice(rows, count, replace=False))
     test_rows = np.sort(np.concatenate(held))
     kept = np.setdiff1d(np.flatnonzero(sessions == BASE), test_rows)
-    played = np.full_like(sessions, UNUSED)
-    played[kept] = draw_sessions(
+    validation_sessions = np.full_like(sessions, UNUSED)
+    validation_sessions[kept] = draw_sessions(
         labels[kept], Layout(classes - novel_classes, way, shot, classes), seed=0
     )
-    return ValidationSplit(classes, played, test_rows)
+    return ValidationSplit(classes, validation_sessions, test_rows)

@@ -12,28 +12,31 @@ from fscil_tui.report.summaries import facts_table, plain_table
 def benchmark_facts(benchmark: Benchmark) -> Table:
     sessions, fingerprints = benchmark.train_sessions, benchmark.fingerprints()
     novel = len(benchmark.class_names) - benchmark.base_classes
-    kind = "the standard ones" if benchmark.standard_shots else "NOT the standard ones"
-    return facts_table(
-        {
-            "classes": f"{benchmark.base_classes} base, {novel} in {sessions.max()} sessions",
-            "base images": f"{(sessions == BASE).sum():,}",
-            "shots": f"{(sessions > BASE).sum():,}, {kind}",
-            "spare images": f"{(sessions == SPARE).sum():,}",
-            "test images": f"{len(benchmark.test_labels):,}",
-            **{f"{name} fingerprint": value for name, value in fingerprints.items()},
-        }
-    )
+    facts = {
+        "classes": f"{benchmark.base_classes} base, and no later session",
+        "base images": f"{(sessions == BASE).sum():,}",
+    }
+    if novel:
+        facts["classes"] = f"{benchmark.base_classes} base, {novel} in {sessions.max()} sessions"
+        facts["shots"] = f"{(sessions > BASE).sum():,}, {_shots_origin(benchmark)}"
+        facts["spare images"] = f"{(sessions == SPARE).sum():,}"
+    facts["test images"] = f"{len(benchmark.test_labels):,}"
+    facts |= {f"{name} fingerprint": value for name, value in fingerprints.items()}
+    return facts_table(facts)
+
+
+def _shots_origin(benchmark: Benchmark) -> str:
+    if benchmark.shots_origin is not None:
+        return benchmark.shots_origin
+    return "the standard ones" if benchmark.standard_shots else "NOT the standard ones"
 
 
 def sessions_table(benchmark: Benchmark) -> Table:
-    labels, sessions, names = (
-        benchmark.train_labels,
-        benchmark.train_sessions,
-        benchmark.class_names,
-    )
+    labels, sessions = benchmark.train_labels, benchmark.train_sessions
+    names = benchmark.class_names
     table = plain_table()
     table.add_column("session", justify="right")
-    table.add_column("classes", max_width=38)
+    table.add_column("classes", max_width=38, overflow="fold")
     table.add_column("training images", min_width=30, overflow="fold")
     base_names = Text(", ".join(names[: benchmark.base_classes]))
     table.add_row(str(BASE), base_names, f"{(sessions == BASE).sum():,} in all")

@@ -6,6 +6,7 @@ from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.classifiers.class_mean import ClassMeanLearner
 from fscil_tui.classifiers.interface import ClassWiseLearner, Description, class_means, unit
 from fscil_tui.classifiers.teen import Teen, TeenLearner
+from fscil_tui.data import DATA_SOURCES
 
 MODEL = TrainedModel({"backbone": 2})
 FEATURES, LABELS = np.array([[3, 4], [0, 2]], dtype="f4"), np.arange(2)
@@ -67,8 +68,8 @@ def test_a_learner_that_writes_neither_name_is_abstract():
         Half()
 
 
-@pytest.mark.parametrize("registry", [CLASSIFIERS, BACKBONES])
-def test_every_component_and_key_is_described(registry):
+@pytest.mark.parametrize("registry", [CLASSIFIERS, BACKBONES, DATA_SOURCES])
+def test_every_key_is_described(registry):
     for name in registry.names():
         component = registry.load(name)
         bare = [key for key, field in component.model_fields.items() if not field.description]

@@ -1,6 +1,7 @@
 import hashlib
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -116,7 +117,7 @@ def test_a_bad_download_is_refused_and_leaves_nothing(fscil, store, folder, file
     outcome = fscil("data", "prepare", "cifar100")
     assert outcome.code == 2
     assert cause in outcome.err
-    assert not [*store.path.rglob("*.gz"), *store.path.rglob("*.txt")]
+    assert not [*store.path.rglob("*.gz"), *store.path.rglob("*.txt"), *store.path.rglob("*.part")]
 
 
 def test_prepare_imports_into_the_store_and_renews_its_copy(fscil, store, folder):
@@ -170,6 +171,89 @@ def test_a_missing_list_or_folder_is_named(store, folder):
         read(store, folder)
     with pytest.raises(InputError, match="typo does not exist"):
         read(store, folder / "typo")
+
+
+def test_a_missing_base_list_is_named_as_that(store, folder):
+    clean, base = read(store, folder), list_file(folder, 1).read_text()
+    list_file(folder, 1).unlink()
+    with pytest.raises(InputError, match=r"session_1\.txt is missing \(the base session's"):
+        read(store, folder)
+    for number in range(2, 10):
+        list_file(folder, number).rename(list_file(folder, number - 1))
+    with pytest.raises(InputError, match="lacks the base session's list"):
+        read(store, folder)
+    list_file(folder, 0).write_text(base)
+    assert read(store, folder).fingerprints() == clean.fingerprints()
+
+
+@pytest.mark.parametrize(
+    ("place", "given"),
+    [
+        ("cifar-100-python", "."),
+        ("another name", "."),
+        ("another name", ".."),
+        ("cifar-100-python/cifar-100-python", "."),
+        ("cifar-100-python/cifar-100-python", "../.."),
+        ("sets/cifar100", "../.."),
+    ],
+)
+def test_a_copy_is_found_wherever_it_was_unpacked(store, folder, monkeypatch, place, given):
+    clean = read(store, folder)
+    (folder / "cifar-100-python").rename("moved")
+    (folder / place).parent.mkdir(exist_ok=True)
+    Path("moved").rename(folder / place)
+    monkeypatch.chdir(folder / place)
+    before = sorted(folder.rglob("*"))
+    assert read(store, Path(given)).fingerprints() == clean.fingerprints()
+    assert sorted(folder.rglob("*")) == before  # nothing was downloaded
+
+
+def test_two_copies_of_other_names_are_not_guessed_between(store, folder):
+    shutil.copytree(folder / "cifar-100-python", folder / "noisy")
+    read(store, folder)
+    (folder / "cifar-100-python").rename(folder / "clean")
+    with pytest.raises(InputError, match=r"clean, .*noisy all look like CIFAR-100"):
+        read(store, folder)
+
+
+def test_an_archive_serves_by_its_name_or_as_data_itself(fscil, store, folder):
+    clean = read(store, folder).fingerprints()
+    shutil.rmtree(folder / "cifar-100-python")
+    assert read(store, folder / "archive.tar.gz").fingerprints() == clean
+    (folder / "archive.tar.gz").rename(folder / "cifar-100-python.tar.gz")
+    assert read(store, folder).fingerprints() == clean
+    assert fscil("data", "prepare", "cifar100", "--data", folder).code == 0
+    assert "is neither" in fscil("data", "show", "cifar100", "--data", list_file(folder, 1)).err
+    shutil.rmtree(folder)
+    assert read(store, None).fingerprints() == clean
+
+
+def test_a_download_despite_data_says_what_was_looked_for(fscil, store, tmp_path):
+    (mine := tmp_path / "a/b/mine").mkdir(parents=True)
+    told = fscil("data", "show", "cifar100", "--data", mine).err
+    assert "looked for CIFAR-100 (cifar-100-python/, its archive, or a folder with" in told
+    assert f"looked for index_list/cifar100/ in {mine}, {store.data_folder}, and found" in told
+    assert sorted(each.name for each in mine.iterdir()) == ["cifar-100-python", "index_list"]
+
+
+@pytest.mark.parametrize("file", ["train/aquarium_fish/0.png", "data/train-00000.parquet"])
+def test_other_forms_of_cifar100_point_to_folder(fscil, tmp_path, file):
+    (tmp_path / "sets/cifar100" / file).parent.mkdir(parents=True)
+    (tmp_path / "sets/cifar100" / file).touch()
+    refused, beside = (
+        fscil("data", "show", "cifar100", "--data", d) for d in ("sets/cifar100", "sets")
+    )
+    assert (refused.code, beside.code) == (2, 0)
+    assert "data.name=folder" in refused.err and "data.name=folder" in beside.err
+
+
+@pytest.mark.parametrize("file", ["cifar-100-python/meta", "index_list/cifar100/session_3.txt"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("7")])
+def test_no_message_advises_deleting_a_users_files(store, folder, file, damage):
+    damage(folder / file)
+    with pytest.raises(InputError, match="Restore") as error:
+        read(store, folder)
+    assert not re.search("remove|delete", str(error.value), re.IGNORECASE)
 
 
 def test_digits_protocol_and_its_options():

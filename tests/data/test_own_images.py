@@ -13,8 +13,10 @@ from fscil_tui.data.own_images import OwnImages
 from fscil_tui.data.packing import packed
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.schema import Transform
+from fscil_tui.stages import Train
 from fscil_tui.training import plan
 from fscil_tui.training.augment import Augmenter
+from fscil_tui.training.stage import Stage
 from tests.support.images import save
 
 COLOURS = {"blue": "blue", "café [x]": "brown", "green": "green", "red": "red", "white": "white"}
@@ -40,12 +42,7 @@ def load(store):
 def test_any_base_count_way_and_shot(root, load):
     benchmark = load(root)
     assert benchmark.class_names == list(COLOURS)
-    assert np.bincount(benchmark.train_sessions + 1).tolist() == [
-        3,
-        8,
-        6,
-        3,
-    ]  # the last has one class
+    assert np.bincount(benchmark.train_sessions + 1).tolist() == [3, 8, 6, 3]
     assert benchmark.test_labels.tolist() == [0, 1, 2, 3, 4]
     assert benchmark.test_images[3, 0, 0].tolist() == [255, 0, 0]
 
@@ -102,7 +99,7 @@ def test_unreadable_images_and_small_classes_are_named(root, load, store):
     with pytest.raises(InputError, match="empty: 0 to train on and 0 to test; it needs 3 and 1"):
         load(root)
     with pytest.raises(InputError, match="has 6 classes"):
-        load(root, base_classes=6)
+        load(root, base_classes=7)
 
 
 def test_images_are_decoded_once_and_again_after_a_change(root, load, monkeypatch):
@@ -145,7 +142,8 @@ def test_crops_of_packed_images_equal_torchvisions_of_the_originals(tmp_path, st
         rows = torch.tensor(plan.stretched(table.copy(), chosen.stretch))
         return augmenter.for_evaluation(images, rows)
 
-    table = plan.training_plan(transform, chosen.sizes, 16, 0, 0)
+    stage = Stage(Train(batch_size=16), [transform], chosen.rows)
+    table = plan.training_plan(stage, transform, None, chosen.sizes, 0, 0)
     for row, output in zip(table.astype(int), apply(table), strict=True):
         (top, height), (left, width) = row[plan.ROWS][:2], row[plan.COLUMNS][:2]
         expected = tv.resized_crop(originals[row[plan.IMAGE]], top, left, height, width, [84, 84])

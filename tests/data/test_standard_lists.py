@@ -11,6 +11,7 @@ import pytest
 from fscil_tui.data import catalog, cub200, mini_imagenet, session_lists
 from fscil_tui.data.archives import find_unpacked
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.locating import find_copy
 from fscil_tui.data.packing import Pack
 from fscil_tui.errors import InputError
 from tests.support.helpers import SHARED
@@ -20,7 +21,7 @@ needs_lists = pytest.mark.skipif(not (SHARED / "data").exists(), reason="the rea
 
 @pytest.fixture
 def folders(store, tmp_path, monkeypatch):
-    def blank(name, files, resolution, folders):
+    def blank(name, files, resolution, folders, pixel_range):
         return Pack(np.zeros((len(files), 1, 1, 3), np.uint8), np.ones((len(files), 2)), "")
 
     monkeypatch.setattr(catalog, "packed", blank)
@@ -99,3 +100,26 @@ def test_an_archive_cannot_write_outside_its_folder(folders, tmp_path):
     with pytest.raises(InputError, match="cannot be unpacked"):
         find_unpacked(("x",), folders)
     assert not list(tmp_path.rglob("escaped"))
+
+
+@pytest.mark.parametrize("place", ["birds", "sets/birds", "CUB_200_2011/CUB_200_2011"])
+def test_cub_is_known_by_its_lists_under_any_name(folders, place):
+    def write_lists(folder, classes):
+        folder.mkdir(parents=True)
+        for name in cub200.TABLES:
+            (folder / f"{name}.txt").write_text("1 bird\n" * classes)
+
+    write_lists(folders.user / "another bird set", 555)
+    assert find_copy(cub200.WANTED, folders) is None
+    write_lists(folders.user / place, 200)
+    assert find_copy(cub200.WANTED, folders) == folders.user / place
+
+
+@pytest.mark.parametrize(
+    ("root", "below"),
+    [("mini", "images"), ("miniimagenet/miniimagenet", "images"), ("Mini_ImageNet", "a/b/c")],
+)
+def test_mini_imagenet_is_known_by_its_images(folders, root, below):
+    (folders.user / root / below).mkdir(parents=True)
+    (folders.user / root / below / mini_imagenet.KNOWN_IMAGE).touch()
+    assert find_copy(mini_imagenet.WANTED, folders) == folders.user / root

@@ -1,0 +1,101 @@
+"""Finding the copy of a data set that a user has: by its name, by its files, or in an archive."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from fscil_tui.data.archives import unpacked
+from fscil_tui.data.folders import ARCHIVE_SUFFIXES, DataFolders, archive_stem, entry_named
+from fscil_tui.data.listing import is_clutter
+from fscil_tui.data.wording import first_few, printable
+from fscil_tui.errors import InputError
+
+# A data folder may hold all of ImageNet too, so the search is shallow and bounded.
+DEEPEST = 2
+ENTRIES_READ = 2000  # of each folder
+FOLDERS_AT_A_DEPTH = 5000
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A data set's usual folder names, and how to know its folder under any other."""
+
+    title: str
+    names: tuple[str, ...]
+    holds_it: Callable[[Path], bool]
+    contents: str  # what `holds_it` looks for, in words
+
+    def description(self) -> str:
+        return f"{self.title} ({self.names[0]}/, its archive, or a folder with {self.contents})"
+
+
+def find_copy(wanted: Wanted, folders: DataFolders) -> Path | None:
+    """A folder of the right name counts even if it lacks files, so that they can be named."""
+    for root in folders.roots():
+        if root.is_file():
+            found = _in_archive(root, wanted, folders)
+        else:
+            found = _in_folder(root, wanted, folders)
+        if found is not None:
+            return found
+    return None
+
+
+def folders_by_depth(root: Path) -> Iterator[list[Path]]:
+    """The root, then the folders in it, and so on."""
+    level = [root]
+    for _ in range(DEEPEST):
+        yield level
+        below = (folder for parent in level for folder in _some_subfolders(parent))
+        level = list(islice(below, FOLDERS_AT_A_DEPTH))
+    yield level
+
+
+def _in_folder(root: Path, wanted: Wanted, folders: DataFolders) -> Path | None:
+    named = entry_named(root, wanted.names)
+    starts = [] if named is None else [named]
+    if root != folders.store:  # which holds only what we put there, under the usual names
+        starts.append(root)
+    for start in starts:
+        if found := _by_contents(start, wanted):
+            return found
+    archive_names = [name + suffix for name in wanted.names for suffix in ARCHIVE_SUFFIXES]
+    below = (folder / name for folder in _some_subfolders(root) for name in archive_names)
+    archive = entry_named(root, archive_names) or next(filter(os.path.isfile, below), None)
+    return named if archive is None else _in_archive(archive, wanted, folders)
+
+
+def _in_archive(archive: Path, wanted: Wanted, folders: DataFolders) -> Path | None:
+    stem = archive_stem(archive)
+    is_named = stem.lower() in [name.lower() for name in wanted.names]
+    content = unpacked(archive, wanted.names[0] if is_named else stem, folders)
+    inner = entry_named(content, wanted.names) or content
+    found = _by_contents(inner, wanted)
+    return inner if found is None and is_named else found
+
+
+def _by_contents(start: Path, wanted: Wanted) -> Path | None:
+    usual_names = [name.lower() for name in wanted.names]
+    for level in folders_by_depth(start):
+        found = {os.path.realpath(each): each for each in level if wanted.holds_it(each)}
+        copies = list(found.values())
+        copies = [each for each in copies if each.name.lower() in usual_names][:1] or copies
+        if len(copies) > 1:
+            raise InputError(
+                f"{first_few([printable(each) for each in copies])} all look like {wanted.title}; "
+                "give --data the one to use"
+            )
+        if copies:
+            return copies[0]
+    return None
+
+
+def _some_subfolders(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            inside = [each for each in islice(entries, ENTRIES_READ) if each.is_dir()]
+    except OSError:  # someone else's folder is not where this user's data lies
+        return []
+    return sorted(Path(each.path) for each in inside if not is_clutter(each.name))

@@ -30,11 +30,17 @@ def list_recipes() -> None:
 
 
 @app.command()
-def show(recipe: common.RecipeArgument, overrides: common.OverridesArgument = None) -> None:
+def show(
+    recipe: common.RecipeArgument,
+    overrides: common.OverridesArgument = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Say what each key means.")] = False,
+) -> None:
     """Print a recipe with every key resolved."""
+    from fscil_tui.recipe.explanations import explained_text
     from fscil_tui.recipe.loading import load_recipe, recipe_text
 
-    print(recipe_text(load_recipe(recipe, overrides or [])), end="")
+    resolved = load_recipe(recipe, overrides or [])
+    print(explained_text(resolved) if explain else recipe_text(resolved), end="")
 
 
 @app.command()

@@ -8,42 +8,41 @@ from functools import cache
 from fscil_tui.recipe.loading import bundled_path, load_recipe
 from fscil_tui.recipe.schema import Recipe
 
-# By data set and method. Among equally near ones, the earlier is taken.
-STANDARDS: dict[tuple[str, str], tuple[str, ...]] = {
-    ("cifar100", "baseline"): ("cifar100/baseline", "cifar100/best"),
-    ("cifar100", "clom"): ("cifar100/clom",),
-    ("cifar100", "ctrl"): ("cifar100/ctrl",),
-    ("cifar100", "nc_fscil"): ("cifar100/nc-fscil",),
-    ("cifar100", "frozen"): ("cifar100/dinov2",),
-    ("cub200", "baseline"): ("cub200/baseline",),
-    ("cub200", "clom"): ("cub200/clom",),
-    ("cub200", "ctrl"): ("cub200/ctrl",),
-    ("cub200", "nc_fscil"): ("cub200/nc-fscil",),
-    ("cub200", "frozen"): ("cub200/dinov2", "cub200/frozen-resnet18"),
-    ("mini_imagenet", "baseline"): ("mini_imagenet/baseline",),
-    ("mini_imagenet", "clom"): ("mini_imagenet/clom",),
-    ("mini_imagenet", "ctrl"): ("mini_imagenet/ctrl",),
-    ("mini_imagenet", "nc_fscil"): ("mini_imagenet/nc-fscil",),
-    ("mini_imagenet", "frozen"): ("mini_imagenet/dinov2",),
-    ("digits", "clom"): ("digits/clom",),
-    ("digits", "ctrl"): ("digits/ctrl",),
-    ("digits", "nc_fscil"): ("digits/nc-fscil",),
+BENCHMARKS = ("cifar100", "cub200", "mini_imagenet")
+
+
+def _everywhere(name: str) -> list[str]:
+    return [f"{data}/{name}" for data in (*BENCHMARKS, "digits")]
+
+
+# By their method.name. Among equally near ones, the earlier is taken.
+STANDARDS = {
+    "baseline": [*_everywhere("baseline"), "cifar100/best"],
+    "clom": _everywhere("clom"),
+    "ctrl": _everywhere("ctrl"),
+    "nc_fscil": _everywhere("nc-fscil"),
+    "cec": _everywhere("cec"),
+    "closer": _everywhere("closer"),
+    "fact": _everywhere("fact"),
+    "savc": _everywhere("savc"),
+    "frozen": [*(f"{data}/dinov2" for data in BENCHMARKS), "cub200/frozen-resnet18"],
 }
 
 
 def has_standard(data: str, method: str) -> bool:
-    return (data, method) in STANDARDS
+    return bool(_on(data, STANDARDS.get(method, [])))
 
 
 def nearest_standards(data: str, method: str) -> list[Recipe]:
-    """Those of the data set and method; or else of the data set, of the method, or all."""
-    places = (
-        [place for place in STANDARDS if place == (data, method)]
-        or [place for place in STANDARDS if place[0] == data]
-        or [place for place in STANDARDS if place[1] == method]
-        or list(STANDARDS)
-    )
-    return [_loaded(name) for place in places for name in STANDARDS[place]]
+    """Those of the data set and method; or else of the data set, of the method, or the plainest."""
+    of_method = STANDARDS.get(method, [])
+    every = [name for names in STANDARDS.values() for name in names]
+    names = _on(data, of_method) or _on(data, every) or of_method or STANDARDS["baseline"]
+    return list(map(_loaded, names))
+
+
+def _on(data: str, names: list[str]) -> list[str]:
+    return [name for name in names if name.startswith(f"{data}/")]
 
 
 @cache

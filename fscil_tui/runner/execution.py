@@ -105,8 +105,6 @@ def _make_features(
 
     recorder.phase("data", f"reading {recipe.data.name}")
     recipe, benchmark = _with_data(store, run, recipe, on_progress)
-    for warning in benchmark.warnings:
-        recorder.warn(warning)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     with device.explaining_exhaustion(name):

@@ -7,7 +7,7 @@ from fscil_tui.recipe.loading import bundled_names, load_recipe
 from fscil_tui.recipe.marks import departures
 from fscil_tui.recipe.schema import Train
 from fscil_tui.recipe.sources import digest_of, gather_sources
-from fscil_tui.recipe.standards import STANDARDS
+from fscil_tui.recipe.standards import STANDARDS, has_standard
 from tests.support.projects import own_project
 
 FINGERPRINTS = {"data": "d", "shots": "s"}
@@ -107,8 +107,9 @@ def test_every_bundled_method_has_a_declared_standard_on_its_data():
     """A new method's recipe, or another recipe that is no ablation, goes in STANDARDS."""
     recipes = {name: load_recipe(name) for name in bundled_names()}
     places = {name: (recipe.data.name, recipe.method.name) for name, recipe in recipes.items()}
-    assert set(places.values()) == set(STANDARDS)
-    assert all(places[name] == place for place, names in STANDARDS.items() for name in names)
+    assert [name for name, place in places.items() if not has_standard(*place)] == []
+    for method, names in STANDARDS.items():
+        assert [places[name] for name in names] == [(name.split("/")[0], method) for name in names]
 
 
 def test_an_own_recipe_keeps_its_other_marks(package):

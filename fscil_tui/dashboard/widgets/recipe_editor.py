@@ -10,11 +10,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.suggester import Suggester
-from textual.widgets import Input, Label
+from textual.widgets import Input, Label, Static
 
 from fscil_tui.dashboard.colours import SERIES
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError
+from fscil_tui.recipe.explanations import descriptions
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.yaml_text import dump_inline
@@ -54,6 +55,8 @@ class RecipeEditor(Vertical):
         self._prefix = prefix
         self._resolve: Resolver | None = None
         self._original: dict[str, str] = {}
+        self._descriptions: dict[str, str] = {}
+        self._meaning = Static(id="meaning")
         self.recipe: Recipe | None = None
         self.overrides: list[str] = []
         self.problem = ""
@@ -74,7 +77,13 @@ class RecipeEditor(Vertical):
         with Horizontal(classes="field"):
             yield Label("Changes")
             yield self.changes
-        yield self.keys
+        yield from (self.keys, self._meaning)
+
+    @on(RowList.Moved)
+    def show_meaning(self) -> None:
+        setting = self.keys.current
+        meaning = self._descriptions.get(setting.key, "") if setting else ""
+        self._meaning.update(Text(meaning), layout=False)
 
     def edit(self, resolve: Resolver) -> None:
         self._resolve = resolve
@@ -95,6 +104,7 @@ class RecipeEditor(Vertical):
         except (InputError, OSError) as error:
             self.recipe, self.problem = None, str(error).replace("override: ", "")
         else:
+            self._descriptions = descriptions(self.recipe)
             self.keys.show(
                 Setting(
                     key, value, None if (was := self._original.get(key, "unset")) == value else was

@@ -1,4 +1,8 @@
-"""A sortable table that draws only the rows in view, and sheds columns to fit its width."""
+"""A sortable table that draws only the rows in view, and sheds columns to fit its width.
+
+Textual's DataTable takes every cell when it is filled, and so at each key of a filter. With 500
+runs that took seven times as long (benchmarks/row_list_speed.py).
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -102,19 +106,23 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         index, style = self.scroll_offset.y + y - 1, self.rich_style
-        line = Text(">" if y and index == self.cursor and self.rows else " ", end="")
+        is_header = y == 0
+        has_cursor = not is_header and index == self.cursor and bool(self.rows)
+        line = Text(">" if has_cursor else " ", end="")
         for column, width in self._fitted():
-            if y == 0:
-                arrow = "▲▼"[self._descending] if column.title == self.order and column.sort else ""
-                cell = Text(column.title + arrow)
+            if is_header:
+                arrow = "▼" if self._descending else "▲"
+                is_sorted = column.title == self.order and column.sort is not None
+                cell = Text(column.title + arrow if is_sorted else column.title)
             else:
                 content = column.cell(self.rows[index]) if index < len(self.rows) else ""
                 cell = Text(content) if isinstance(content, str) else content.copy()
             cell.truncate(width, overflow="ellipsis")
             cell.align("right" if column.right else "left", width)
             line.append_text(cell).append(" ")
-        if y == 0 or (index == self.cursor and self.rows):
-            style += self.get_component_rich_style("row-list--" + ("cursor" if y else "header"))
+        if is_header or has_cursor:
+            part = "row-list--header" if is_header else "row-list--cursor"
+            style += self.get_component_rich_style(part)
         strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width, Style())
         return strip.apply_style(style)
 

@@ -1,0 +1,39 @@
+"""What each key of a recipe means, from its field's description."""
+
+import textwrap
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from fscil_tui.recipe import yaml_text
+
+LINE_LENGTH = 100
+
+
+def descriptions(settings: BaseModel, prefix: str = "") -> dict[str, str]:
+    """By dotted key, sections included. A plug-in's may be blank."""
+    found = {}
+    for key, field in type(settings).model_fields.items():
+        found[prefix + key] = " ".join((field.description or "").split())
+        if isinstance(value := getattr(settings, key), BaseModel):
+            found |= descriptions(value, f"{prefix}{key}.")
+    return found
+
+
+def explained_text(settings: BaseModel) -> str:
+    """YAML that loads as the same recipe, with a comment above each key."""
+    return "".join(_explained(settings, "")).lstrip()
+
+
+def _explained(settings: BaseModel, indent: str) -> Iterator[str]:
+    values, start = settings.model_dump(), f"{indent}# "
+    for key, field in type(settings).model_fields.items():
+        if not indent:
+            yield "\n"
+        comment = textwrap.wrap(field.description or "", LINE_LENGTH - len(start))
+        yield from (f"{start}{line}\n" for line in comment)
+        if isinstance(value := getattr(settings, key), BaseModel) and values[key]:
+            yield f"{indent}{key}:\n"
+            yield from _explained(value, f"{indent}  ")
+        else:
+            yield textwrap.indent(yaml_text.dump({key: values[key]}), indent)

@@ -1,5 +1,6 @@
 """A real one-node Slurm on loopback, with its own keys, ports and state."""
 
+import getpass
 import os
 import shutil
 import socket
@@ -21,7 +22,8 @@ SlurmctldPort={ports[0]}
 SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthInfo=socket={folder}/munge.socket,cred_expire=5
-SlurmUser=root
+SlurmUser={user}
+SlurmdUser={user}
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
@@ -42,7 +44,7 @@ PartitionName=urgent Nodes={host} PriorityTier=2
 
 
 def can_start():
-    return all(DAEMONS.values()) and os.geteuid() == 0
+    return all(DAEMONS.values())
 
 
 def slurm(*words):
@@ -54,6 +56,7 @@ def cluster(monkeypatch):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)
+        user = getpass.getuser()
         host, ports = socket.gethostname().partition(".")[0], [_free_port(), _free_port()]
         (folder / "slurm.conf").write_text(CONFIGURATION.format(**locals()))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
@@ -74,7 +77,7 @@ def cluster(monkeypatch):
         try:
             yield
         finally:
-            slurm("scancel", "--user=root")
+            slurm("scancel", f"--user={user}")
             wait_for(lambda: not slurm("squeue", "--noheader"), 60)
 
 

@@ -16,7 +16,7 @@ ON_SLURM = ["--slurm", "--gpus", 0, "--cpus", 1]
 @pytest.fixture(scope="module")
 def cluster():
     if not slurm_cluster.can_start():
-        pytest.skip("needs root, and Debian's slurmctld, slurmd, slurm-client and munge")
+        pytest.skip("needs Debian's slurmctld, slurmd, slurm-client and munge")
     with pytest.MonkeyPatch.context() as monkeypatch, slurm_cluster.cluster(monkeypatch):
         yield
 

@@ -10,17 +10,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fscil_tui.backbones import Backbone
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
+from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation import importing, stored_runs
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.methods.settings import Method, Task
+from fscil_tui.recipe import plugins
 from fscil_tui.report.summaries import accuracies_json, result_json
 from fscil_tui.store.npz_file import Arrays
 from fscil_tui.store.store import Store
 
 __all__ = [
+    "Backbone",
     "Classifier",
+    "DataSource",
     "InputError",
     "Learner",
     "Method",
@@ -30,10 +35,19 @@ __all__ = [
     "evaluate",
     "export_features",
     "import_features",
+    "load_plugin",
     "score",
 ]
 
 AnyPath = str | os.PathLike[str]
+
+
+def load_plugin(file: AnyPath) -> dict[str, list[str]]:
+    """As `--plugin`, for the rest of this process. Call it again after an edit.
+
+    Returns the names that the file adds, by recipe section.
+    """
+    return dict(plugins.load(Path(file)).names)
 
 
 def score(features: AnyPath | Mapping[str, Any], *overrides: str, **options: Any) -> dict[str, Any]:

@@ -43,26 +43,32 @@ C = TypeVar("C", bound=Component)
 
 
 class Registry(Generic[C]):
-    """Built-in components, plus those in other packages' entry-point `group`."""
+    """Built-in components, plus those in other packages' entry-point `group` and in named files."""
 
     def __init__(self, group: str, built_in: dict[str, str]) -> None:
         self._group = group
         self._built_in = built_in
+        self.from_files: dict[str, type[C]] = {}
 
     def names(self) -> list[str]:
-        return sorted({*self._built_in, *entry_points(group=self._group).names})
+        return sorted({*self._built_in, *self.from_files, *entry_points(group=self._group).names})
 
     def is_built_in(self, name: str) -> bool:
         return name in self._built_in
 
     def load(self, name: str) -> type[C]:
         """Import the class called `name`; raise ValueError if there is none."""
+        if name in self.from_files:
+            return self.from_files[name]
         if name in self._built_in:
             point = EntryPoint(name, self._built_in[name], self._group)
         elif name in (installed := entry_points(group=self._group)).names:
             point = installed[name]
         else:
-            raise ValueError(f"unknown name {name!r}; {suggest(name, self.names())}")
+            raise ValueError(
+                f"unknown name {name!r}; {suggest(name, self.names())} "
+                "(--plugin FILE.py adds your own)"
+            )
         loaded: type[C] = point.load()
         return loaded
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from fscil_tui.cli import main
+from fscil_tui.recipe import plugins
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.store import Store
@@ -30,10 +31,12 @@ def store(tmp_path, monkeypatch):
     """An empty store, which is also the one that every command finds."""
     monkeypatch.setenv("FSCIL_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("FSCIL_DATA", "")
+    monkeypatch.setenv("FSCIL_PLUGINS", "")
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.chdir(tmp_path)
-    return Store(tmp_path / "store")
+    yield Store(tmp_path / "store")
+    plugins.unload_all()
 
 
 @dataclass

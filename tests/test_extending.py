@@ -28,16 +28,28 @@ def installed(tmp_path, monkeypatch):
     for name in ("my_classifier.py", "my_method.py"):
         (info.parent / name).write_text(FILES[name], encoding="utf-8")
     monkeypatch.syspath_prepend(info.parent)
+    yield
+    for name in ("my_classifier", "my_method"):
+        sys.modules.pop(name, None)
 
 
-def test_a_method_and_a_classifier_from_another_package(installed, fscil, store):
+def test_the_examples_as_plug_in_files(fscil, store):
+    for name, text in FILES.items():
+        Path(name).write_text(text, encoding="utf-8")
     for command in re.findall(r"^fscil (.*)", PAGE, re.MULTILINE):
         quicker = [word for word in QUICK if "epochs" not in word and command.startswith("run")]
         found = fscil(*shlex.split(command), *quicker, "--json").json()
         assert found["accuracy"][0] > 60
         assert found["novel_accuracy"][-1] > 30
+    found = fscil("show", "mine@2", "--json").json()
     assert (found["incremental"]["kept"], found["draws"]["count"]) == (3, 10)
     assert "smoothing: 0.2" in store.run("mine").recipe_file.read_text()
+
+
+def test_the_examples_as_an_installed_package(installed, fscil):
+    names = ["method.name=smoothed", "incremental.name=neighbours"]
+    shown = fscil("recipes", "show", "digits/clom", *names).out
+    assert ("smoothing: 0.1" in shown, "kept: 5" in shown) == (True, True)
 
 
 def test_the_api_example_runs_without_torch():

@@ -53,6 +53,7 @@ def root(
     context: typer.Context,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
+    plugin: common.PluginOption = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Train, evaluate and compare few-shot class-incremental learners.

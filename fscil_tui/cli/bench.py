@@ -15,6 +15,7 @@ def bench(
     device: Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
     seconds: Annotated[float, typer.Option(min=0, max=3600, help="Of training, each way.")] = 10,
     as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
@@ -22,6 +23,7 @@ def bench(
     from fscil_tui.bench.trials import Trial, time_trial
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.folders import DataFolders
+    from fscil_tui.recipe import plugins
     from fscil_tui.recipe.loading import load_recipe
     from fscil_tui.runner.launching import check_device_name
 
@@ -30,7 +32,7 @@ def bench(
     if not resolved.method.trains:
         raise InputError(f"{recipe} trains nothing, so there is nothing to time")
     timings = {}
-    with progress_display() as display:
+    with progress_display() as display, plugins.for_child_processes():
         resolved.data.load(DataFolders(store.data_folder, data, display.show_transfer))
         for way in ("tuned", "plain"):
             display.show({"kind": "phase", "text": f"timing the {way} way"})

@@ -6,6 +6,7 @@ import typer
 
 from fscil_tui.cli.common import print_json, print_result, tell
 from fscil_tui.cli.progress import progress_display
+from fscil_tui.recipe import plugins
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import detach
 from fscil_tui.runner.stopping import Stopped
@@ -41,4 +42,5 @@ def tell_how_to_resume(store: Store, run: Run) -> None:
 
 
 def command_for(verb: str, store: Store, run: Run) -> str:
-    return shlex.join(["fscil", verb, run.name, *store.option()])
+    named = plugins.options() if verb == "resume" else []
+    return shlex.join(["fscil", verb, run.name, *named, *store.option()])

@@ -2,11 +2,14 @@
 
 import glob
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+
+from fscil_tui.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from fscil_tui.store.run import Run
@@ -23,6 +26,22 @@ def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | No
             path = path if level is context else Path(level.params[str(option.name)])
             break
     return path.expanduser() if path else None
+
+
+def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:
+    """Before the verb, only what is named there: `fscil runs` has no use for $FSCIL_PLUGINS."""
+    in_variable = context.parent is not None and os.environ.get("FSCIL_PLUGINS")
+    if (paths or in_variable) and not context.resilient_parsing:  # completion runs no code
+        from fscil_tui.recipe import plugins
+
+        root = context.find_root()
+        root.call_on_close(plugins.unload_all)
+        root.with_resource(plugins.explaining_errors(RunError))
+        if in_variable:
+            plugins.load_from_environment()
+        for path in paths or []:
+            plugins.load(path)
+    return paths
 
 
 def run_names(context: typer.Context, incomplete: str) -> list[str]:
@@ -47,6 +66,15 @@ DataOption = Annotated[
         envvar="FSCIL_DATA",
         callback=_expand,
         help="The folder that holds your data sets and index_list/.",
+    ),
+]
+PluginOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin",
+        metavar="FILE.py",
+        callback=_load_plugins,
+        help="Run this file, and let recipes name its components; repeatable. Also $FSCIL_PLUGINS.",
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
@@ -79,7 +107,6 @@ OverridesArgument = Annotated[
 
 
 def open_store(path: Path) -> "Store":
-    from fscil_tui.errors import InputError
     from fscil_tui.store.store import Store
 
     if path.exists() and not path.is_dir():

@@ -1,12 +1,16 @@
 import gc
+import os
 import sys
+from pathlib import Path
 
 from fscil_tui.cli import common
 from fscil_tui.errors import InputError
 
 
 def dashboard(
-    store_path: common.StoreOption = common.DEFAULT_STORE, data: common.DataOption = None
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
+    plugin: common.PluginOption = None,
 ) -> None:
     """Launch, watch and compare runs. The same as `fscil` alone."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -15,7 +19,16 @@ def dashboard(
     gc.disable()
     from fscil_tui.dashboard.app import Dashboard
 
-    application = Dashboard(common.open_store(store_path), data)
+    application = Dashboard(common.open_store(store_path), data, _plugin_files())
     gc.freeze()
     gc.enable()
     application.run()
+
+
+def _plugin_files() -> list[Path]:
+    if not (os.environ.get("FSCIL_PLUGINS") or "fscil_tui.recipe.plugins" in sys.modules):
+        return []  # that module imports the schema, which would delay the first paint
+    from fscil_tui.recipe import plugins
+
+    plugins.load_from_environment()
+    return [each.file.path for each in plugins.loaded()]

@@ -40,6 +40,7 @@ def evaluate(
     ] = None,
     rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
     as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Run the sessions again from cached features, and keep the result beside the others."""
@@ -47,6 +48,7 @@ def evaluate(
     from fscil_tui.evaluation import stored_runs
     from fscil_tui.evaluation.grid_search import search
     from fscil_tui.evaluation.options import EvalOptions
+    from fscil_tui.recipe import plugins
     from fscil_tui.recipe.grid import grid_cells
     from fscil_tui.report.grids import grid_json, grid_table
 
@@ -64,4 +66,6 @@ def evaluate(
     if as_json:
         common.print_json(grid_json(run, numbers, rank_by))
     else:
-        common.console().print(grid_table(run, numbers, rank_by, store.option()))
+        common.console().print(
+            grid_table(run, numbers, rank_by, [*plugins.options(), *store.option()])
+        )

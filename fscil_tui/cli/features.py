@@ -28,6 +28,7 @@ def import_features(
         typer.Option("--pretrained/--from-scratch", help="Whether it has seen outside images."),
     ] = None,
     as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Make a run from features of your own, and score them."""

@@ -10,14 +10,15 @@ app = typer.Typer(help="Find, print, copy and check recipes.")
 
 
 @app.callback(invoke_without_command=True)
-def default(context: typer.Context) -> None:
+def default(context: typer.Context, plugin: common.PluginOption = None) -> None:
     if context.invoked_subcommand is None:
         list_recipes()
 
 
 @app.command("list")
-def list_recipes() -> None:
-    """List the bundled recipes."""
+def list_recipes(plugin: common.PluginOption = None) -> None:
+    """List the bundled recipes, and the names that your plug-in files add."""
+    from fscil_tui.recipe import plugins
     from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
     from fscil_tui.report.summaries import plain_table
 
@@ -27,6 +28,9 @@ def list_recipes() -> None:
     for name in bundled_names():
         table.add_row(name, load_recipe(bundled_path(name)).description)
     common.console().print(table)
+    for each in plugins.loaded():
+        words = (f"{section}.name={name}" for section in each.names for name in each.names[section])
+        print(f"\n{each.file.path} adds: {' '.join(words)}")
 
 
 @app.command()
@@ -34,6 +38,7 @@ def show(
     recipe: common.RecipeArgument,
     overrides: common.OverridesArgument = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say what each key means.")] = False,
+    plugin: common.PluginOption = None,
 ) -> None:
     """Print a recipe with every key resolved."""
     from fscil_tui.recipe.explanations import explained_text
@@ -47,6 +52,7 @@ def show(
 def copy(
     recipe: common.RecipeArgument,
     destination: Annotated[Path, typer.Argument(help="A new file, or a folder.")] = Path(),
+    plugin: common.PluginOption = None,
 ) -> None:
     """Write a recipe, with every key resolved, to a file that you can edit."""
     from fscil_tui.recipe.loading import load_recipe, recipe_text
@@ -69,6 +75,7 @@ def check(
         list[str],
         typer.Argument(metavar="RECIPE... [KEY=VALUE]...", autocompletion=common.recipe_names),
     ],
+    plugin: common.PluginOption = None,
 ) -> None:
     """Validate recipes without running them."""
     from fscil_tui.recipe.loading import load_recipe, recipes_and_overrides

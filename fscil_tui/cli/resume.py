@@ -11,6 +11,7 @@ def resume(
     detach: common.DetachOption = False,
     queue: common.QueueOption = False,
     as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:

@@ -10,12 +10,19 @@ def show(
     from fscil_tui.report.run_facts import run_facts
     from fscil_tui.report.summaries import facts_table, result_json, results_table
     from fscil_tui.store.listing import Listing
+    from fscil_tui.store.plugin_copies import copies_in
 
     run, number = common.open_store(store_path).find_result(reference)
     listing = Listing(run, run.info(), run.status())
     if as_json:
         state = {"state": listing.status.state, "message": listing.status.message}
-        others = {"results": run.result_numbers(), "provenance": run.provenance()}
+        others = {
+            "results": run.result_numbers(),
+            "provenance": run.provenance(),
+            "plugins": [
+                copy.model_dump(exclude={"format"}) for copy in copies_in(run.plugins_folder)
+            ],
+        }
         common.print_json(result_json(run, number) | state | others)
         return
     console = common.console()

@@ -39,6 +39,7 @@ def sweep(
     ] = None,
     detach: common.DetachOption = False,
     as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:

@@ -31,9 +31,11 @@ class Dashboard(App[None]):
         Binding("t", "toggle_dark", "Light or dark theme", show=False),
     ]
 
-    def __init__(self, store: Store, data: Path | None = None) -> None:
+    def __init__(
+        self, store: Store, data: Path | None = None, plugins: Sequence[Path] = ()
+    ) -> None:
         super().__init__()
-        self.store, self.commands = store, Commands(store, data)
+        self.store, self.commands = store, Commands(store, data, plugins)
         self.watcher = StoreWatcher(store)
         self.watcher.poll()
         self._trouble = ""
@@ -57,6 +59,16 @@ class Dashboard(App[None]):
         self._trouble = trouble
         if changed and isinstance(screen, BaseScreen) and screen.is_mounted:
             screen.store_changed()
+
+    def reload_plugins(self) -> None:
+        """Before a screen shows recipe keys: the files may have been edited since the start."""
+        from fscil_tui.recipe import plugins
+
+        for path in self.commands.plugins:
+            try:
+                plugins.load(path)
+            except InputError as error:
+                self.notify(str(error), severity="error", timeout=12, markup=False)
 
     def open_run(self, name: str) -> None:
         from fscil_tui.dashboard.screens.run import RunScreen

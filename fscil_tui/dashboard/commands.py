@@ -23,16 +23,17 @@ class Finished:
 class Commands:
     store: Store
     data: Path | None
+    plugins: Sequence[Path] = ()
 
     def spelled(self, words: Sequence[str]) -> str:
         """The command as a user would type it."""
-        return shlex.join(["fscil", *self._with_folders(words)])
+        return shlex.join(["fscil", *self._with_options(words)])
 
     async def run(self, words: Sequence[str]) -> Finished:
         # The command must outlive the dashboard, which asyncio's subprocesses and pipes do not.
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "fscil_tui", *self._with_folders(words)],
+                [sys.executable, "-P", "-m", "fscil_tui", *self._with_options(words)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
@@ -45,6 +46,8 @@ class Commands:
             texts = (file.read().decode(errors="replace").strip() for file in (output, errors))
             return Finished(process.returncode == 0, *texts)
 
-    def _with_folders(self, words: Sequence[str]) -> list[str]:
+    def _with_options(self, words: Sequence[str]) -> list[str]:
         data = ["--data", str(self.data)] if self.data and words[0] in ("run", "resume") else []
-        return [*words, *data, *self.store.option()]
+        plugins = self.plugins if words[0] in ("run", "resume", "eval") else ()
+        named = [word for path in plugins for word in ("--plugin", str(path))]
+        return [*words, *named, *data, *self.store.option()]

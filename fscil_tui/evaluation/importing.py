@@ -15,6 +15,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, classifier_changes
 from fscil_tui.evaluation.results import result_of
+from fscil_tui.evaluation.run_plugins import keep_plugins
 from fscil_tui.evaluation.scoring import Testbed, score
 from fscil_tui.evaluation.setting import STANDARD_SIZES, Sizes
 from fscil_tui.evaluation.stored_identity import IMPORTED, identity_of, pretraining_of
@@ -107,6 +108,7 @@ def import_features(
     with lifecycle.creating_finished(store, imported.info, recipe, name, result.accuracy) as run:
         run.write_provenance({"identity": imported.identity.model_dump(), "sizes": sizes._asdict()})
         write_features(run.features_file, features)
+        keep_plugins(run, {"incremental": imported.recipe.incremental.name})
         run.add_result(result, details)
     return run
 

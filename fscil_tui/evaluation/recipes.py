@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.run_plugins import require_plugins
 from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
 from fscil_tui.recipe.layers import Layer, Tree, flatten, override_layer
 from fscil_tui.recipe.marks import classifier_marks
@@ -69,6 +70,8 @@ def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
 
 
 def _resolved(run: Run, stored: Layer, changes: Layer) -> Recipe | ImportedRecipe:
+    classifier = classifier_settings(stored) | classifier_settings(changes)
+    require_plugins(run, {"incremental": str(classifier.get("name"))})
     if run.info().imported:
         return imported_recipe(stored, changes)
 

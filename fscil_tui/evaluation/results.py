@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.protocol import Sessions
 from fscil_tui.evaluation.recipes import EvalRecipe
+from fscil_tui.evaluation.run_plugins import keep_plugins
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.recipe.identity import Identity, classifier_code
 from fscil_tui.recipe.marks import classifier_marks, departures
@@ -63,6 +64,7 @@ def keep_result(run: Run, info: RunInfo, recipe: EvalRecipe, scores: Scores) -> 
         with suppress(InputError):  # a damaged note must not cost the result
             best_epoch = run.best_epoch()
     result = result_of(scores, recipe, info, identity_of(run, info), best_epoch)
+    keep_plugins(run, {"incremental": recipe.classifier.name})
     return run.add_result(result, scores.details)
 
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.data.draws import Draw, Pools
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.evaluation.metrics import SessionMetrics
 from fscil_tui.evaluation.options import EvalOptions, validation_features
 from fscil_tui.evaluation.protocol import collapsed_sessions
 from fscil_tui.evaluation.results import Scores
 from fscil_tui.evaluation.sessions import OnSession, SessionEvaluator, session_evaluator
+from fscil_tui.recipe import plugins
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import METRICS, Draws
 from fscil_tui.store.summary import Summary
@@ -44,6 +45,7 @@ class Testbed:
         return cls(features, pools, options)
 
 
+@plugins.explaining_errors(RunError)
 def score(
     testbed: Testbed,
     classifier: Classifier,

@@ -6,16 +6,16 @@ Nothing here runs that source.
 import ast
 import hashlib
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import distributions
-from importlib.util import decode_source, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path, PurePosixPath
 
 from fscil_tui.components import Component
 
 PACKAGE = __name__.partition(".")[0]
-Sources = Mapping[str, str]  # texts, by their paths from the folder that imports start in
+Sources = Mapping[str, bytes]  # by their paths from the folder that imports start in
 
 # The digests of modules that were run from text in memory, by their names.
 RUN_FROM_TEXT: dict[str, str] = {}
@@ -26,23 +26,24 @@ def source_digest(component: type[Component]) -> str:
     """Taken once, as the class loads: a later edit of the file does not change what runs here."""
     modules = {kind.__module__ for kind in component.__mro__ if issubclass(kind, Component)}
     foreign = (name for name in modules if name.partition(".")[0] != PACKAGE)
-    return _short_hash(*sorted({RUN_FROM_TEXT.get(n) or _module_digest(n) for n in foreign}))
+    digests = sorted({RUN_FROM_TEXT.get(name) or _module_digest(name) for name in foreign})
+    return digests[0] if len(digests) == 1 else _short_hash(map(str.encode, digests))
 
 
 def digest_of(sources: Sources) -> str:
     """Of the texts alone, so that moving or renaming a file changes nothing."""
-    return _short_hash(*sorted(sources.values()))
+    return _short_hash(sorted(text.replace(b"\r\n", b"\n") for text in sources.values()))
 
 
 def gather_sources(
     root: Path, first: str, is_own: Callable[[str], bool] = lambda top_level_name: True
-) -> dict[str, str]:
+) -> dict[str, bytes]:
     """`first`, then what it imports from under `root`, also inside functions, and so on."""
-    sources: dict[str, str] = {}
+    sources: dict[str, bytes] = {}
     pending = [first]
     for file in pending:
         if file not in sources:
-            sources[file] = decode_source((root / file).read_bytes())
+            sources[file] = (root / file).read_bytes()
             for words in _imported_modules(file, sources[file]):
                 if words[0] != PACKAGE and is_own(words[0]):
                     pending += _files_of(root, words)
@@ -63,7 +64,7 @@ def _module_digest(name: str) -> str:
     return digest_of(gather_sources(root, first))
 
 
-def _imported_modules(file: str, source: str) -> Iterator[list[str]]:
+def _imported_modules(file: str, source: bytes) -> Iterator[list[str]]:
     """Dotted names as lists. `from a import b` gives a.b, which may or may not be a module."""
     folders = PurePosixPath(file).parent.parts
     if folders:
@@ -89,5 +90,5 @@ def _files_of(root: Path, words: list[str]) -> Iterator[str]:
         )
 
 
-def _short_hash(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+def _short_hash(texts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()[:16]

@@ -12,6 +12,7 @@ from fscil_tui.classifiers import CLASSIFIERS
 from fscil_tui.components import Component
 from fscil_tui.data import DataSource
 from fscil_tui.methods import Method
+from fscil_tui.recipe import plugins
 from fscil_tui.recipe.layers import Layer, Tree, merge
 from fscil_tui.recipe.loading import file_layers
 from fscil_tui.recipe.schema import Recipe
@@ -81,6 +82,6 @@ def with_classifier(layer: Layer, settings: Tree) -> Layer:
 def outdated_keys(settings: Tree) -> list[str]:
     """Those of a plug-in's classifier that it has lost or renamed since they were stored."""
     name = str(settings.get("name"))
-    if CLASSIFIERS.is_built_in(name) or name not in CLASSIFIERS.names():
+    if CLASSIFIERS.is_built_in(name) or name not in plugins.known_names("incremental"):
         return []
     return [key for key in settings if key not in CLASSIFIERS.load(name).model_fields]

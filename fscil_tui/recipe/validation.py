@@ -7,9 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from fscil_tui.components import Component, suggest
+from fscil_tui.components import Component, Registry, suggest
 from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
+from fscil_tui.recipe import plugins
 from fscil_tui.recipe.layers import Layer, Tree, layer_of, merge
 from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
 from fscil_tui.recipe.sources import source_digest
@@ -17,6 +18,7 @@ from fscil_tui.recipe.sources import source_digest
 Problem = tuple[str, str]
 
 
+@plugins.explaining_errors(InputError)
 def validate(
     layers: Sequence[Layer], stand_ins: Mapping[str, type[Component]] | None = None
 ) -> Recipe:
@@ -85,12 +87,13 @@ def build_component(
 
 
 def _class_called(section: str, name: str, stand_in: type[Component] | None) -> type[Component]:
-    is_built_in = REGISTRIES[section].is_built_in(name)
-    if stand_in and not is_built_in:
+    registry: Registry[Component] = REGISTRIES[section]
+    if registry.is_built_in(name):
+        return registry.load(name)
+    if stand_in:
         return stand_in
-    model: type[Component] = REGISTRIES[section].load(name)
-    if not is_built_in:
-        source_digest(model)  # now, while the file still holds what was imported
+    plugins.load_from_environment()
+    source_digest(model := registry.load(name))  # now, while its file holds what was imported
     return model
 
 

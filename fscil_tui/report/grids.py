@@ -25,8 +25,10 @@ def grid_json(run: Run, numbers: Sequence[int], measure: str) -> dict[str, Any]:
     return {"run": run.name, "rank_by": measure, "best": cells[0]["overrides"], "cells": cells}
 
 
-def grid_table(run: Run, numbers: Sequence[int], measure: str, store: list[str]) -> RenderableType:
-    """`store` holds the words that point a command at the run's store."""
+def grid_table(
+    run: Run, numbers: Sequence[int], measure: str, options: list[str]
+) -> RenderableType:
+    """`options` point a command at the run's store and plug-ins."""
     best_first = ranked(run, numbers, measure)
     rows = dict(zip(best_first, result_rows(run, best_first), strict=True))
     results = [run.result(number) for number in rows]
@@ -52,7 +54,7 @@ def grid_table(run: Run, numbers: Sequence[int], measure: str, store: list[str])
     if best.draws:
         lines.append(Text("Δ is paired against the best cell, with its 95% interval.", style="dim"))
     if best.hold_out:
-        command = shlex.join(["fscil", "eval", run.name, *best.overrides, *store])
+        command = shlex.join(["fscil", "eval", run.name, *best.overrides, *options])
         lines.append(Text(f"Test the best, once: {command}"))
     else:
         lines.append(Text(f"Use the best without data.hold_out: {shlex.join(best.overrides)}"))

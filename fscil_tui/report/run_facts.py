@@ -1,11 +1,13 @@
 """A run's state and origins, in words."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.report.event_lines import duration
 from fscil_tui.store.listing import Listing
+from fscil_tui.store.plugin_copies import copies_in
 from fscil_tui.store.records import LIVE, Status
 
 
@@ -38,6 +40,10 @@ def run_facts(listing: Listing) -> dict[str, Any]:
     match provenance.get("starts"):
         case [*_, dict() as latest]:
             facts |= {_label(key): value for key, value in flatten(latest).items()}
+    folder = listing.run.plugins_folder
+    facts["plug-ins"] = "\n".join(
+        str(copy.path_in(Path(folder.name))) for copy in copies_in(folder)
+    )
     facts["weights"] = provenance.get("resolved_weights") or ""
     fingerprints = flatten({"": provenance.get("fingerprints", "")})
     facts |= {f"{_label(key).split(' ')[-1]} hash": value for key, value in fingerprints.items()}

@@ -13,10 +13,13 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders, OnProgress
 from fscil_tui.errors import InputError, RunError, explained
 from fscil_tui.evaluation.metrics import SessionMetrics
+from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.files import remove_scratch_files
+from fscil_tui.recipe import plugins
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.runner.device_queue import take_device
 from fscil_tui.runner.recorder import Listener, Recorder
 from fscil_tui.runner.relocation import relocated
@@ -69,10 +72,10 @@ def execution(
             recorder.end("failed", cause)
             raise RunError(cause) from error
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
+            cause = plugins.explained(error) or f"{type(error).__name__}: {error}"
             recorder.log(traceback.format_exc())
             recorder.end("failed", cause)
-            raise RunError(f"{cause} (the traceback is in {run.log_file})") from error
+            raise RunError(f"{cause}\nThe traceback is in {run.log_file}") from error
         else:
             recorder.end("done")
 
@@ -95,6 +98,7 @@ def _make_features(
     from fscil_tui.training import device
     from fscil_tui.training.model import DataFacts, Model
 
+    require_plugins(run, component_names(stored_layer(run.recipe_file).values))
     info, recipe = run.info(), load_recipe(run.recipe_file)
     candidates = device.candidate_devices(request or info.device)
     name = take_device(store, run, candidates, recorder, stop)

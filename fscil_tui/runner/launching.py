@@ -10,8 +10,11 @@ from pathlib import Path
 
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.run_plugins import Names, component_names, keep_plugins, require_plugins
 from fscil_tui.recipe.loading import load_recipe, recipe_text
 from fscil_tui.recipe.reference_weights import checkpoint_path
+from fscil_tui.recipe.stored import stored_layer
+from fscil_tui.runner.handover import Pinned
 from fscil_tui.store import lifecycle, liveness
 from fscil_tui.store.records import RunInfo
 from fscil_tui.store.run import Run
@@ -57,7 +60,9 @@ def create_run(store: Store, launch: Launch) -> Run:
         planned=launch.planned,
     )
     stem = f"{recipe.data.name}-{recipe.method.name}"
-    return lifecycle.create(store, info, recipe_text(recipe), launch.name, stem)
+    run = lifecycle.create(store, info, recipe_text(recipe), launch.name, stem)
+    keep_plugins(run, component_names(recipe.model_dump()))
+    return run
 
 
 def prepare_resume(
@@ -69,13 +74,16 @@ def prepare_resume(
     check_device_name(device or info.device)
     info.device, info.wait_turn = device or info.device, wait_turn
     info.data_folder = _checked_folder(store, data_folder) or info.data_folder
+    _resume_plugins(run)
     lifecycle.reopen(run, info)
 
 
 def detach(store: Store, run: Run) -> None:
     """Carry on in a process that outlives this one and its terminal."""
     with run.claimed():
-        worker = start_process("runner.worker", [str(store.path), run.name], run.log_file)
+        copies = keep_plugins(run, _components_of(run))
+        pins = [Pinned.of(copy, run.plugins_folder).model_dump_json() for copy in copies]
+        worker = start_process("runner.worker", [str(store.path), run.name, *pins], run.log_file)
         lifecycle.hand_over(run, liveness.owner_of(worker.pid))
 
 
@@ -89,6 +97,20 @@ def start_process(module: str, words: list[str], log_file: Path) -> subprocess.P
             stderr=log,
             start_new_session=True,
         )
+
+
+def _resume_plugins(run: Run) -> None:
+    """Asks only for those that the rest of the run needs."""
+    names = _components_of(run)
+    if not run.features_file.exists():
+        require_plugins(run, names)
+    elif not run.result_numbers():
+        require_plugins(run, {"incremental": names.get("incremental", "")})
+    keep_plugins(run, names)
+
+
+def _components_of(run: Run) -> Names:
+    return component_names(stored_layer(run.recipe_file).values)
 
 
 def _checked_folder(store: Store, folder: Path | None) -> str | None:

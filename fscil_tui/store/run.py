@@ -56,6 +56,10 @@ class Run:
         return self.path / "features.h5"
 
     @property
+    def plugins_folder(self) -> Path:
+        return self.path / "plugins"
+
+    @property
     def stop_file(self) -> Path:
         """Its presence asks the owner to stop, on whichever host that runs."""
         return self.path / "stop"

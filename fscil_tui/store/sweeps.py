@@ -37,6 +37,10 @@ def sweeps_folder(store: Store) -> Path:
     return store.path / "sweeps"
 
 
+def sweep_plugins_folder(store: Store) -> Path:
+    return sweeps_folder(store) / "plugins"
+
+
 def sweep_file(store: Store, name: str) -> Path:
     return sweeps_folder(store) / f"{name}.json"
 

@@ -7,13 +7,14 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from fscil_tui.runner.handover import Pinned, pin_loaded
 from fscil_tui.runner.launching import check_device_name, start_process
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import is_in_line, leave_line, put_in_line, queue_lock
 from fscil_tui.store.records import Owner
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import Sweep, sweep_file
+from fscil_tui.store.sweeps import Sweep, sweep_file, sweep_plugins_folder
 
 
 class Order(BaseModel):
@@ -25,6 +26,7 @@ class Order(BaseModel):
     per_gpu: int | None
     most: int = 1
     keeper: Owner | None = None
+    plugins: list[Pinned] = []
 
     @property
     def log_file(self) -> Path:
@@ -51,7 +53,14 @@ def detach(
 ) -> None:
     if runs:
         with queue_lock(store):
-            order = Order(store=str(store.path), sweep=sweep.name, devices=devices, per_gpu=per_gpu)
+            pins = pin_loaded(sweep_plugins_folder(store))
+            order = Order(
+                store=str(store.path),
+                sweep=sweep.name,
+                devices=devices,
+                per_gpu=per_gpu,
+                plugins=pins,
+            )
             keeper = liveness.owner_of(order.start().pid)
             for run in runs:
                 put_in_line(run, keeper)
@@ -65,6 +74,7 @@ class Workers:
     ) -> None:
         self.store, self.runs, self.me = store, runs, liveness.owner_of()
         waiting = len(self._in_line())
+        pins = pin_loaded(sweep_plugins_folder(store)) if waiting else []
         self.orders = [
             Order(
                 store=str(store.path),
@@ -73,6 +83,7 @@ class Workers:
                 per_gpu=per_gpu,
                 most=math.ceil(waiting / len(devices)),
                 keeper=self.me,
+                plugins=pins,
             )
             for device in devices[:waiting]
         ]

@@ -13,13 +13,14 @@ from typing import Any
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
+from fscil_tui.runner.handover import Pinned, load_pinned, pin_loaded
 from fscil_tui.runner.stopping import noting_signals
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import leave_line, line_up_again, put_in_line, queue_lock
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import Sweep, sweep_file, sweeps_folder
+from fscil_tui.store.sweeps import Sweep, sweep_file, sweep_plugins_folder, sweeps_folder
 from fscil_tui.sweeps.packing import fit_together
 
 MOST_TIMEOUTS = 20
@@ -80,6 +81,7 @@ class Job:
     sweep: str
     runs: list[str]
     on_gpu: bool
+    plugins: Sequence[Pinned] = ()
 
     def __call__(self) -> None:
         import submitit
@@ -92,6 +94,7 @@ class Job:
         with noting_signals(warning) as signals:
             from fscil_tui.sweeps.lanes import Lanes
 
+            load_pinned(self.plugins)
             line_up_again(store, runs, LIVE)  # an earlier try may have been killed
             sweep = Sweep.read(sweep_file(store, self.sweep))
             going = [run for run in runs if run.status().state in LIVE]
@@ -115,8 +118,9 @@ def submit(
     import submitit
 
     packs = _packs(runs, per_gpu if allocation.on_gpu else 1)
+    pins = pin_loaded(sweep_plugins_folder(store))
     jobs = [
-        Job(str(store.path), sweep.name, [run.name for run in pack], allocation.on_gpu)
+        Job(str(store.path), sweep.name, [run.name for run in pack], allocation.on_gpu, pins)
         for pack in packs
     ]
     executor = submitit.SlurmExecutor(sweeps_folder(store) / "slurm", MOST_TIMEOUTS)

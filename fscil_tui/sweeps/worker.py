@@ -4,6 +4,7 @@ import sys
 import time
 from pathlib import Path
 
+from fscil_tui.runner.handover import load_pinned
 from fscil_tui.runner.stopping import Signals, noting_signals
 from fscil_tui.store.lifecycle import queue_lock
 from fscil_tui.store.store import Store
@@ -13,6 +14,7 @@ from fscil_tui.sweeps.local import Order, Workers
 
 
 def work(order: Order, signals: Signals) -> None:
+    load_pinned(order.plugins)
     store = Store(Path(order.store))
     sweep = Sweep.read(sweep_file(store, order.sweep))
     runs = list(map(store.run, sweep.run_names))

@@ -113,3 +113,11 @@ class Package:
         for name in MODULES:
             sys.modules.pop(name, None)
         importlib.invalidate_caches()
+
+
+def plugin_files(folder="lab"):
+    """The same modules, as loose files. Returns the options that name the two plug-ins."""
+    Path(folder).mkdir()
+    for name, source in MODULES.items():
+        Path(folder, f"{name}.py").write_text(source)
+    return ["--plugin", f"{folder}/my_method.py", "--plugin", f"{folder}/my_classifier.py"]

@@ -8,6 +8,7 @@ from fscil_tui.store.records import Owner, Status
 from fscil_tui.sweeps.slurm import Allocation, minutes_in
 from tests.support import slurm_cluster
 from tests.support.helpers import TINY, invented_run, wait_for
+from tests.support.projects import plugin_files
 from tests.support.slurm_cluster import slurm
 
 ON_SLURM = ["--slurm", "--gpus", 0, "--cpus", 1]
@@ -29,7 +30,8 @@ def fresh_queue(monkeypatch):
 def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     keys = [word.replace("epochs=2", "epochs=60") for word in TINY]
-    words = ["sweep", "digits/clom", *keys, "--seeds", 2, *ON_SLURM, "--json"]
+    mine = ["method.name=mine", *plugin_files()]
+    words = ["sweep", "digits/clom", *keys, *mine, "--seeds", 2, *ON_SLURM, "--json"]
     run, cancelled = map(store.run, fscil(*words, "--detach").json()["cells"][0]["runs"])
     job = run.status().owner.job
     assert "0 to do" in fscil(*words, "--detach").err

@@ -58,6 +58,7 @@ class RunActions(BaseScreen):
     def action_evaluate(self) -> None:
         from fscil_tui.dashboard.screens.evaluate import EvaluateScreen
 
+        self.dashboard.reload_plugins()
         self.app.push_screen(EvaluateScreen(self._names_for("evaluate")[0]))
 
     def action_classes(self) -> None:

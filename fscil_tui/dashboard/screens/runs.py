@@ -133,6 +133,7 @@ class RunsScreen(RunActions):
     def action_new(self) -> None:
         from fscil_tui.dashboard.screens.launch import LaunchScreen
 
+        self.dashboard.reload_plugins()
         self.app.push_screen(LaunchScreen())
 
     def action_demo(self) -> None:

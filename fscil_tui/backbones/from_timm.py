@@ -1,6 +1,9 @@
 """timm's pre-trained models, and one of them without its classifier."""
 
+from typing import Any
+
 import timm
+import torch
 from packaging.version import Version
 from torch import Tensor, nn
 
@@ -10,10 +13,10 @@ from fscil_tui.backbones.wrapper import Wrapper
 FIRST_SAFE = Version("1.0.26")  # earlier ones unpickle a folder's weights in full
 
 
-def pretrained_model(source: str, classes: int | None = None) -> nn.Module:
+def pretrained_model(source: str, classes: int | None = None, **options: Any) -> nn.Module:
     if Version(found := timm.version.__version__) < FIRST_SAFE:
         raise RuntimeError(f"timm {found} may run code in a weight file; run: pip install -U timm")
-    return timm.create_model(source, pretrained=True, num_classes=classes)
+    return timm.create_model(source, pretrained=True, num_classes=classes, **options)
 
 
 def tagged_name(name: str) -> str | None:
@@ -27,8 +30,14 @@ def tagged_name(name: str) -> str | None:
 
 class TimmFeatures(Wrapper):
     def __init__(self, source: str) -> None:
-        network = pretrained_model(source, classes=0)
+        try:  # lets a ViT resample its position embeddings to any size
+            network = pretrained_model(source, classes=0, dynamic_img_size=True)
+        except TypeError:  # other networks have no such option
+            network = pretrained_model(source, classes=0)
         super().__init__(network, vars(network)["pretrained_cfg"]["input_size"][-1])
+        with torch.no_grad():
+            probe = torch.zeros(1, 3, self.usual_size, self.usual_size)
+            self.dimension: int = self.eval()(probe).shape[1]
 
     def pooled(self, images: Tensor) -> Tensor:
         features: Tensor = self.network(images)

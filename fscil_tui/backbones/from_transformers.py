@@ -1,56 +1,154 @@
 """A Transformers vision model. Only safetensors are read, and no repository's code is run."""
 
+import inspect
 from typing import Any
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 
-from fscil_tui.backbones.interface import Colour
+from fscil_tui.backbones.processors import RGB, ColourRule, colour_rule
 from fscil_tui.backbones.wrapper import Wrapper
 
 _library: Any = transformers  # its loaders carry no types
 _library.logging.set_verbosity_error()
 _library.logging.disable_progress_bar()
 
+_VISION = "vision_model."  # CLIP and its kin also read text
+
 
 class TransformersFeatures(Wrapper):
-    def __init__(self, source: str) -> None:
-        config = _library.AutoConfig.from_pretrained(source, trust_remote_code=False)
-        if config.model_type == "timm_wrapper":
-            raise ValueError("it is a timm model, so give backbone.name=timm")
-        if getattr(config, "mask_ratio", 0):  # a masked autoencoder would hide patches
-            config.mask_ratio = 0.0
-        network, report = _library.AutoModel.from_pretrained(
-            source,
-            config=config,
-            trust_remote_code=False,
-            use_safetensors=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
+    """The feature is the first of these that the library has for the model:
+
+    1. its pooled output, unless the weights have no pooler or are those of a fine-tuned CLIP;
+    2. what its image classifier reads, computed by that classifier's own code;
+    3. its class token, or else the mean of its patches or maps.
+    """
+
+    def __init__(self, source: str, projection: bool = False) -> None:
+        config = _read_config(source)
+        model, missing = _load(_model_class(config, projection), source, config)
+        network = getattr(model, "vision_model", model)
+        needed = {name for name in missing if network is model or name.startswith(_VISION)}
         # A classifier's checkpoint has no pooler, and Transformers makes up a random one.
-        pooler = {name for name in report["missing_keys"] if "pooler." in name}
-        absent = {name for name in report["missing_keys"] if "num_batches" not in name} - pooler
-        if absent:
+        pooler = {name for name in needed if "pooler." in name}
+        if absent := needed - pooler:
             raise ValueError(f"its weights lack {min(absent)}")
-        network = getattr(network, "vision_model", network)  # CLIP and its kin also read text
         size = getattr(network.config, "image_size", 224)
-        super().__init__(network, size if isinstance(size, int) else size[-1])
-        self.trust_pooler = not pooler
+        self.usual_shape = (size, size) if isinstance(size, int) else tuple(size)
+        super().__init__(network, self.usual_shape[-1])
+        self.channels = transformers_colours(source).channels
+        self.interpolates = (
+            "interpolate_pos_encoding" in inspect.signature(network.forward).parameters
+        )
+        self.has_class_token = any(
+            name.endswith(("cls_token", "class_embedding"))
+            for name, _ in network.named_parameters()
+        )
+        self.projection = _projection(model, missing) if projection else None
+        # In a list, so that the network's tensors keep one name each.
+        self._classifier: list[nn.Module] = []
+
+        probe = torch.zeros(1, 3, *self.usual_shape)
+        with torch.no_grad():
+            pooled = network.eval()(pixel_values=probe).get("pooler_output")
+            is_fine_tuned = network is not model and _saved_as(config, "ForImageClassification")
+            self.uses_pooler = pooled is not None and not pooler and not is_fine_tuned
+            if not self.uses_pooler:
+                self._adopt_classifier(source, config)
+            if not self.uses_pooler or projection:
+                pooled = self.eval()(probe)
+        self.dimension: int = pooled.numel()
 
     def pooled(self, images: Tensor) -> Tensor:
-        """The model's own pooled output, or else its class token, or else its maps' means."""
-        outputs = self.network(pixel_values=images)
-        features: Tensor | None = outputs.get("pooler_output") if self.trust_pooler else None
-        if features is not None:
-            return features.flatten(1)
-        states: Tensor = outputs.last_hidden_state
-        return states[:, 0] if states.dim() == 3 else states.mean(dim=(2, 3))
+        if self.channels != RGB:
+            images = images[:, list(self.channels)]
+        inputs: dict[str, Any] = {"pixel_values": images}
+        if self.interpolates and images.shape[2:] != self.usual_shape:
+            inputs["interpolate_pos_encoding"] = True
+        features: Tensor
+        if self._classifier:
+            features = self._classifier[0](**inputs).logits
+        elif self.uses_pooler:
+            features = self.network(**inputs).pooler_output.flatten(1)
+        else:
+            features = self._pooled_states(self.network(**inputs).last_hidden_state)
+        if self.projection is not None:
+            features = self.projection(features)
+        return features
+
+    def _pooled_states(self, states: Tensor) -> Tensor:
+        if states.dim() == 4:
+            return states.mean(dim=(2, 3))
+        return states[:, 0] if self.has_class_token else states.mean(dim=1)
+
+    def _adopt_classifier(self, source: str, config: Any) -> None:
+        """Put our network into the library's classifier, and take the last layer out of that."""
+        classes = _library.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING.get(type(config), None)
+        if classes is None:
+            return
+        plain = classes[0] if isinstance(classes, tuple) else classes  # the others are distilled
+        model, missing = _load(plain, source, config, ignore_mismatched_sizes=True)
+        layers = dict(model.named_children())
+        body = next(name for name, each in layers.items() if type(each) is type(self.network))
+        last = [name for name in layers if name.endswith(("classifier", "head"))]
+        for name in missing:
+            # A norm layer starts as a plain normalisation, and any other as random numbers.
+            owner = model.get_submodule(name.rpartition(".")[0])
+            if name.partition(".")[0] not in last and "Norm" not in type(owner).__name__:
+                raise ValueError(f"its weights lack {name}")
+        if not last:
+            raise ValueError(f"it is unclear what the last layer of {plain.__name__} reads")
+        setattr(model, body, self.network)
+        for name in last:
+            setattr(model, name, nn.Identity())
+        between = {name: each for name, each in layers.items() if name not in (body, *last)}
+        self.pooling = nn.ModuleDict(between)
+        self._classifier.append(model)
 
 
-def transformers_colours(source: str) -> tuple[Colour, Colour]:
-    processor = _library.AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
-    if not processor.do_normalize:
-        return (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
-    return tuple(processor.image_mean), tuple(processor.image_std)
+def transformers_colours(source: str) -> ColourRule:
+    return colour_rule(_library.AutoImageProcessor.from_pretrained(source, trust_remote_code=False))
+
+
+def _read_config(source: str) -> Any:
+    config = _library.AutoConfig.from_pretrained(source, trust_remote_code=False)
+    if config.model_type == "timm_wrapper":
+        raise ValueError("it is a timm model, so give backbone.name=timm")
+    if getattr(config, "is_encoder_decoder", False):
+        raise ValueError("it has a decoder, whose outputs are not one feature of the image")
+    if getattr(config, "mask_ratio", 0):  # a masked autoencoder would hide patches
+        config.mask_ratio = 0.0
+    return config
+
+
+def _model_class(config: Any, projection: bool) -> Any:
+    """AutoModel leaves out the projection of a vision side that was saved alone."""
+    if projection and (name := _saved_as(config, "VisionModelWithProjection")):
+        return getattr(_library, name)
+    return _library.AutoModel
+
+
+def _saved_as(config: Any, ending: str) -> str | None:
+    return next((name for name in config.architectures or [] if name.endswith(ending)), None)
+
+
+def _load(model_class: Any, source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
+    """The model, and the names of the weights that its files lack."""
+    model, report = model_class.from_pretrained(
+        source,
+        config=config,
+        trust_remote_code=False,
+        use_safetensors=True,
+        dtype=torch.float32,
+        output_loading_info=True,
+        **options,
+    )
+    return model, sorted(name for name in report["missing_keys"] if "num_batches" not in name)
+
+
+def _projection(model: Any, missing: list[str]) -> nn.Module:
+    layer: nn.Module | None = getattr(model, "visual_projection", None)
+    if layer is None or any(name.startswith("visual_projection.") for name in missing):
+        raise ValueError("its weights have no projection, so set backbone.projection=false")
+    return layer

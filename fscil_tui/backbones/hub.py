@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class HubBackbone(Backbone):
+    """A pre-trained model that another library loads, by its name or from a folder."""
+
     library: ClassVar[str]
     example: ClassVar[str]
 
@@ -65,6 +67,8 @@ class HubBackbone(Backbone):
 
 
 class Timm(HubBackbone):
+    """A timm model. Its feature is what its classifier reads."""
+
     library: ClassVar[str] = "timm"
     example: ClassVar[str] = "resnet18.a1_in1k"
 
@@ -85,7 +89,7 @@ class Timm(HubBackbone):
             from fscil_tui.backbones.from_timm import TimmFeatures
 
             network = TimmFeatures(self._source)
-            return network, network.measure_width()
+            return network, network.dimension
 
     @property
     def _source(self) -> str:
@@ -96,18 +100,31 @@ class Timm(HubBackbone):
 
 
 class Transformers(HubBackbone):
+    """A Hugging Face Transformers model, with the library's own pooling and colour handling."""
+
     library: ClassVar[str] = "transformers"
     example: ClassVar[str] = "facebook/dinov2-small"
+
+    projection: bool = Field(
+        default=False,
+        description="For CLIP and its kin: take the embedding that is compared with text, and not "
+        "the pooled output before its projection.",
+    )
+
+    @property
+    def title(self) -> str:
+        return f"{super().title} (projected)" if self.projection else super().title
 
     def normalisation(self) -> tuple[Colour, Colour]:
         with self.loading():
             from fscil_tui.backbones.from_transformers import transformers_colours
 
-            return transformers_colours(self.weights)
+            rule = transformers_colours(self.weights)
+            return rule.mean, rule.std
 
     def build(self) -> tuple["nn.Module", int]:
         with self.loading():
             from fscil_tui.backbones.from_transformers import TransformersFeatures
 
-            network = TransformersFeatures(self.weights)
-            return network, network.measure_width()
+            network = TransformersFeatures(self.weights, self.projection)
+            return network, network.dimension

@@ -14,21 +14,18 @@ class Wrapper(nn.Module, ABC):
         self.network, self.usual_size = network, usual_size
 
     @abstractmethod
-    def pooled(self, images: Tensor) -> Tensor: ...
+    def pooled(self, images: Tensor) -> Tensor:
+        """From normalised RGB images, N x 3 x H x W, to N x D features."""
 
     def forward(self, images: Tensor) -> Tensor:
         try:
             return self.pooled(images)
-        except torch.OutOfMemoryError:
-            raise
         except (AssertionError, ValueError, RuntimeError) as error:
-            if images.shape[-1] == self.usual_size:
+            # Only torch's GPU allocator has an error class for a lack of memory.
+            out_of_memory = isinstance(error, torch.OutOfMemoryError) or "allocate" in str(error)
+            if out_of_memory or images.shape[-1] == self.usual_size:
                 raise
             raise InputError(
                 f"the backbone does not take images of {images.shape[-1]} pixels ({error}); "
                 f"set transform.size={self.usual_size}"
             ) from None
-
-    @torch.no_grad()
-    def measure_width(self) -> int:
-        return self.eval()(torch.zeros(1, 3, self.usual_size, self.usual_size)).shape[1]  # type: ignore[no-any-return]

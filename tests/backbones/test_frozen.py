@@ -39,8 +39,6 @@ def test_a_transformer_gives_what_its_own_classifier_reads(vit):
     network, width = backbone.build()
     torch.testing.assert_close(vit.classifier(network(images)), vit(images).logits)
     assert (width, backbone.normalisation()) == (32, ((0.1, 0.2, 0.3), (0.4, 0.5, 0.6)))
-    with pytest.raises(InputError, match=r"transform\.size=8"):
-        network(torch.zeros(1, 3, 16, 16))
 
 
 def test_a_timm_folder_gives_what_its_own_classifier_reads():

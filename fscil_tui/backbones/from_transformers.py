@@ -90,15 +90,18 @@ class TransformersFeatures(Wrapper):
         plain = classes[0] if isinstance(classes, tuple) else classes  # the others are distilled
         model, missing = _load(plain, source, config, ignore_mismatched_sizes=True)
         layers = dict(model.named_children())
-        body = next(name for name, each in layers.items() if type(each) is type(self.network))
+        body = next((name for name in layers if type(layers[name]) is type(self.network)), None)
         last = [name for name in layers if name.endswith(("classifier", "head"))]
         for name in missing:
             # A norm layer starts as a plain normalisation, and any other as random numbers.
             owner = model.get_submodule(name.rpartition(".")[0])
             if name.partition(".")[0] not in last and "Norm" not in type(owner).__name__:
                 raise ValueError(f"its weights lack {name}")
-        if not last:
+        if body is None or not last:
             raise ValueError(f"it is unclear what the last layer of {plain.__name__} reads")
+        # Ours stays if it can, since stored runs have fingerprinted its tensors.
+        if dict(layers[body].named_modules()).keys() - dict(self.network.named_modules()).keys():
+            self.network = layers[body]
         setattr(model, body, self.network)
         for name in last:
             setattr(model, name, nn.Identity())

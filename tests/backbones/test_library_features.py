@@ -55,6 +55,7 @@ def classifier_input(model, processor):
     "family",
     [
         *("Beit", "CLIP", "ConvNext", "Cvt", "DeiT", "EfficientNet", "IJepa", "MobileViT"),
+        "Data2VecVision",
         *("PoolFormer", "ResNet", "Segformer", "Siglip", "SwiftFormer", "Swin", "ViT"),
     ],
 )

@@ -26,6 +26,7 @@ FAMILIES = {
         "ViT",
         {"size": SQUARE},
     ),
+    "Data2VecVision": (VIT, "ViT", {"size": SQUARE}),
     "DeiT": (VIT, "DeiT", {"size": SQUARE, "crop_size": SQUARE}),
     "Dinov2": (VIT, "Bit", CROPPED),
     "EfficientNet": (

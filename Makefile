@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint results
 
 demo: .venv/.installed
 	$(BIN)/fscil run digits/clom
@@ -14,6 +14,9 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+results: .venv/.installed
+	$(BIN)/python -m fscil_tui.reproduction.pages README.md docs/results.md
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from fscil_tui.cli import main
 from fscil_tui.recipe import plugins
+from fscil_tui.report import measured
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.store import Store
@@ -34,6 +35,7 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setenv("FSCIL_PLUGINS", "")
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.setattr(measured, "OURS", tmp_path / "ours.csv")  # no test counts on the real rows
     monkeypatch.chdir(tmp_path)
     yield Store(tmp_path / "store")
     plugins.unload_all()

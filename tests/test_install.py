@@ -56,12 +56,14 @@ def test_an_installed_copy_works(source, tmp_path):
     assert output(fscil, "--version") == f"fscil {__version__}\n"
     assert output(fscil, "recipes", "check", *bundled_names()).count(": ok") == len(bundled_names())
     assert "CTRL-FSCIL" in output(fscil, "compare", "--dataset", "cifar100")
+    assert "clom-cifar100" in output(fscil, "reproduce", "--list")
+    assert list(home.glob("lib/*/site-packages/fscil_tui/report/measured.csv"))
     typed = {
         "_FSCIL_COMPLETE": "complete_bash",
-        "COMP_WORDS": "fscil run digits/c",
+        "COMP_WORDS": "fscil run digits/ct",
         "COMP_CWORD": "2",
     }
-    assert output(fscil, **typed).split() == ["digits/clom", "digits/ctrl"]
+    assert output(fscil, **typed).split() == ["digits/ctrl"]
     if source == "wheel":
         assert "harmonic" in output(fscil, "run", "digits/clom", *TINY, "--name", "installed")
         assert "installed" in output(python, "-c", DASHBOARD)

@@ -19,6 +19,7 @@ from fscil_tui.cli import (
     plot,
     recipes,
     remove,
+    reproduce,
     resume,
     run,
     runs,
@@ -34,6 +35,7 @@ app.command()(run.run)
 app.command()(resume.resume)
 app.command()(stop.stop)
 app.command()(sweep.sweep)
+app.command()(reproduce.reproduce)
 app.command("eval")(evaluate.evaluate)
 app.command()(compare.compare)
 app.command()(analyze.analyze)

@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 from fscil_tui.cli import common
-
-SLURM = "With --slurm"
+from fscil_tui.cli import sweep_options as options
 
 
 def sweep(
@@ -16,27 +15,16 @@ def sweep(
             autocompletion=common.recipe_names,
         ),
     ],
-    seeds: Annotated[int, typer.Option(min=1, help="Training seeds for each cell.")] = 1,
+    seeds: options.Seeds = 1,
     name: Annotated[str | None, typer.Option(help="A name for the sweep.")] = None,
-    device: Annotated[
-        str, typer.Option(help="auto (every GPU), cpu, or a list such as cuda:0,cuda:2.")
-    ] = "auto",
-    per_gpu: Annotated[
-        int | None, typer.Option(min=1, max=8, help="Runs that share a GPU; by default, by size.")
-    ] = None,
-    slurm: Annotated[bool, typer.Option("--slurm", help="Run as a Slurm job array.")] = False,
-    partition: Annotated[str | None, typer.Option(rich_help_panel=SLURM)] = None,
-    time: Annotated[
-        str, typer.Option(help="A job's limit: minutes, or [D-]HH:MM:SS.", rich_help_panel=SLURM)
-    ] = "60",
-    gpus: Annotated[str, typer.Option(help="1, TYPE:1 or 0.", rich_help_panel=SLURM)] = "1",
-    cpus: Annotated[int, typer.Option(min=1, rich_help_panel=SLURM)] = 4,
-    sbatch: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY=VALUE", help="Any other option; repeatable.", rich_help_panel=SLURM
-        ),
-    ] = None,
+    device: options.Devices = "auto",
+    per_gpu: options.PerGpu = None,
+    slurm: options.Slurm = False,
+    partition: options.Partition = None,
+    time: options.Time = "60",
+    gpus: options.Gpus = "1",
+    cpus: options.Cpus = 4,
+    sbatch: options.Sbatch = None,
     detach: common.DetachOption = False,
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
@@ -45,16 +33,10 @@ def sweep(
 ) -> None:
     """Run recipes x values x seeds, and tabulate them. Repeat the command to continue it."""
     from fscil_tui.cli import sweeping
-    from fscil_tui.errors import InputError
     from fscil_tui.recipe.loading import recipes_and_overrides
-    from fscil_tui.sweeps.slurm import Allocation, minutes_in
 
     store = common.open_store(store_path)
-    if not slurm and (partition or sbatch):
-        raise InputError("--partition and --sbatch need --slurm")
-    allocation = (
-        Allocation(partition, minutes_in(time), gpus, cpus, sbatch or []) if slurm else None
-    )
+    allocation = sweeping.allocation_of(slurm, partition, time, gpus, cpus, sbatch)
     plan = sweeping.planned(store, *recipes_and_overrides(words), seeds, name, data)
     if allocation:
         sweeping.on_slurm(store, plan, allocation, per_gpu, detach=detach)

@@ -1,4 +1,4 @@
-"""What `sweep` does once its options are read."""
+"""What `sweep` and `reproduce` do once their options are read."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from fscil_tui.cli.carrying_out import EXIT_STOPPED
 from fscil_tui.cli.common import console, print_json, tell
 from fscil_tui.cli.progress import progress_display
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.errors import RunError
+from fscil_tui.errors import InputError, RunError
 from fscil_tui.report.sweep_tables import summarise, sweep_tables
 from fscil_tui.runner.stopping import Signals, Stopped, noting_signals
 from fscil_tui.store.records import LIVE, Status
@@ -22,6 +22,16 @@ from fscil_tui.sweeps import local, slurm
 from fscil_tui.sweeps.following import OnStatuses, conclude, follow
 from fscil_tui.sweeps.planning import Plan, plan_sweep
 from fscil_tui.sweeps.queueing import enlist
+
+
+def allocation_of(
+    wanted: bool, partition: str | None, time: str, gpus: str, cpus: int, sbatch: list[str] | None
+) -> slurm.Allocation | None:
+    if wanted:
+        return slurm.Allocation(partition, slurm.minutes_in(time), gpus, cpus, sbatch or [])
+    if partition or sbatch:
+        raise InputError("--partition and --sbatch need --slurm")
+    return None
 
 
 def planned(
@@ -60,16 +70,23 @@ def on_slurm(
 
 
 def report(store: Store, sweep: Sweep, *, detached: bool, as_json: bool) -> None:
+    with concluding(store, sweep, detached=detached) as problems:
+        if as_json:
+            cells = [each.as_json() for each in summarise(store, sweep)]
+            print_json({"sweep": sweep.name, "cells": cells, "problems": problems})
+        else:
+            console().print(sweep_tables(store, sweep))
+
+
+@contextmanager
+def concluding(store: Store, sweep: Sweep, *, detached: bool) -> Iterator[list[str]]:
+    """Yields why any cell is not whole. After the block has printed its table, that is an error."""
     going = detached and any(store.run(name).status().state in LIVE for name in sweep.run_names)
     problems = []
     if not going:
         with _following("stopped; repeat the command to go on") as (_, signals):
             problems = conclude(store, sweep, signals)
-    if as_json:
-        cells = [each.as_json() for each in summarise(store, sweep)]
-        print_json({"sweep": sweep.name, "cells": cells, "problems": problems})
-    else:
-        console().print(sweep_tables(store, sweep))
+    yield problems
     if going:
         tell("going on in the background; repeat the command, or open the dashboard, to follow it")
     if problems:

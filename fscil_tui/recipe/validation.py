@@ -33,7 +33,7 @@ def validate(
     try:
         recipe = Recipe.model_validate(_with_nested_defaults(Recipe, values))
     except ValidationError as error:
-        problems += (p for p in _explain(error, Recipe, "") if p[0] not in REGISTRIES)
+        problems += (p for p in problems_in(error, Recipe, "") if p[0] not in REGISTRIES)
     refuse(problems, layers)
     return recipe
 
@@ -80,7 +80,7 @@ def build_component(
         }
         return model.model_validate(_with_nested_defaults(model, values | paths))
     except ValidationError as error:
-        problems += _explain(error, model, f"{section}.")
+        problems += problems_in(error, model, f"{section}.")
     except ValueError as error:
         problems.append((f"{section}.name", str(error)))
     return None
@@ -110,7 +110,7 @@ def _with_nested_defaults(model: type[BaseModel], values: Tree) -> Tree:
     return filled
 
 
-def _explain(error: ValidationError, model: type[BaseModel], prefix: str) -> Iterator[Problem]:
+def problems_in(error: ValidationError, model: type[BaseModel], prefix: str) -> Iterator[Problem]:
     alternatives: dict[str, list[str]] = {}
     for detail in error.errors():
         path, owner = _walk(model, detail["loc"])

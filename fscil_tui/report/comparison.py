@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fscil_tui.evaluation.intervals import over_draws
+from fscil_tui.report.measured import reproduced_rows
 from fscil_tui.report.rows import DATASET_TITLES, Row, by_table, published_rows
 from fscil_tui.report.spread import findings, with_spread
 
@@ -82,9 +83,11 @@ class Comparison:
             legend.append("± is the 95% interval of a mean over draws of the shots.")
         if self.has_differences:
             legend.append("Δ is the run minus its method's published row.")
+        if any(row.reproduced for row in self.rows):
+            legend.append("(ours) was measured by this project, with `fscil reproduce`.")
         if self.pretrained is None:
             legend.append("To rank these, import them with --pretrained or --from-scratch.")
-        if not all(row.result for row in self.rows):
+        if any(row.kind == "published" for row in self.rows):
             legend.append(CAVEAT)
         return [*self.footnotes(), *([" ".join(legend)] if legend else [])]
 
@@ -113,7 +116,7 @@ def tables_of(label: str, ours: Sequence[Row]) -> list[Comparison]:
 
     For the same reason, a table that holds none of our results comes first.
     """
-    published = [row for row in published_rows() if row.dataset == label]
+    published = [row for row in (*published_rows(), *reproduced_rows()) if row.dataset == label]
     rows = sorted([*published, *with_spread(ours)], key=lambda row: row.last or 0.0)
     tables = ([row for row in rows if row.pretrained == kind] for kind in BACKBONE_KINDS)
     in_order = sorted(filter(None, tables), key=lambda rows: any(row.result for row in rows))

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fscil_tui.report.comparison import Comparison, interval, number_text
 
-OURS = "bold cyan"
+STYLES = {"run": "bold cyan", "reproduced": "green", "published": None}
 LONGEST_NAME = 36
 
 
@@ -53,7 +53,7 @@ def _wide(comparison: Comparison, width: int) -> Table | None:
     for index, row in enumerate(rows):
         before = [Text(words[key][index]) for key in ("method", "backbone")]
         after = [Text(words[key][index]) for key in reversed(extras)]
-        table.add_row(*before, *comparison.cells(row), *after, style=OURS if row.result else None)
+        table.add_row(*before, *comparison.cells(row), *after, style=STYLES[row.kind])
     return table
 
 
@@ -68,7 +68,7 @@ def _narrow(comparison: Comparison) -> Table:
         if row.backbone:
             label.append(f"\n {_abridged(row.backbone)}", style="dim not bold")
         cells = comparison.cells(row, digits=1)[: len(names)]
-        table.add_row(label, *cells, style=OURS if row.result else None)
+        table.add_row(label, *cells, style=STYLES[row.kind])
         if row.draws:
             unused = [None] * (comparison.sessions - len(row.accuracy))
             intervals = [*row.draws.intervals["accuracy"], *unused, interval(row, "mean")]

@@ -10,6 +10,7 @@ from dataclasses import asdict
 from fscil_tui.evaluation.intervals import draws_json, over_draws
 from fscil_tui.report.comparison import CAVEAT, Comparison, number_text
 from fscil_tui.report.rows import Row
+from fscil_tui.report.spreadsheets import inert
 
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -38,10 +39,11 @@ _SPREAD_COLUMNS = [
 ]
 
 
-def to_markdown(comparisons: Sequence[Comparison]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
 
+
+def to_markdown(comparisons: Sequence[Comparison]) -> str:
     blocks = []
     for comparison in comparisons:
         names = comparison.measure_names()
@@ -50,12 +52,19 @@ def to_markdown(comparisons: Sequence[Comparison]) -> str:
             ["---", "---", *["--:"] * len(names), "---"],
         ]
         for row in comparison.rows:
-            label = escape(comparison.label(row))
-            label = f"**{label}**" if row.result else label
-            lines.append([label, escape(row.backbone), *comparison.cells(row), escape(row.source)])
+            label = markdown_text(comparison.label(row))
+            label = {"run": f"**{label}**", "reproduced": f"*{label}*"}.get(row.kind, label)
+            lines.append(
+                [
+                    label,
+                    markdown_text(row.backbone),
+                    *comparison.cells(row),
+                    markdown_text(row.source),
+                ]
+            )
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        blocks += [f"### {escape(comparison.title)}", table]
-        blocks += map(escape, [*comparison.remarks(), *comparison.findings()])
+        blocks += [f"### {markdown_text(comparison.title)}", table]
+        blocks += map(markdown_text, [*comparison.remarks(), *comparison.findings()])
     return "\n\n".join(blocks) + "\n"
 
 
@@ -81,7 +90,8 @@ def to_latex(comparisons: Sequence[Comparison]) -> str:
         ]
         for row in comparison.rows:
             label = escape(comparison.label(row))
-            label = rf"\textbf{{{label}}}" if row.result else label
+            if font := {"run": "textbf", "reproduced": "textit"}.get(row.kind):
+                label = rf"\{font}{{{label}}}"
             cells = [cell.replace("-", "$-$") for cell in comparison.cells(row)]
             lines.append(line([label, escape(row.backbone), *cells]))
         sources = dict.fromkeys(row.source for row in comparison.rows if not row.result)
@@ -94,10 +104,6 @@ def to_latex(comparisons: Sequence[Comparison]) -> str:
 
 
 def to_csv(comparisons: Sequence[Comparison]) -> str:
-    def inert(text: str) -> str:
-        """Spreadsheets run a cell that starts like a formula."""
-        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
-
     sessions = max((comparison.sessions for comparison in comparisons), default=0)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
@@ -111,8 +117,8 @@ def to_csv(comparisons: Sequence[Comparison]) -> str:
         ]
     )
     for row in (row for comparison in comparisons for row in comparison.rows):
-        notes = "; ".join([*row.notes, *(["last epoch"] if row.result else [])])
-        words = [row.dataset, row.name, _kind(row), row.backbone, row.venue, row.source, notes]
+        notes = "; ".join([*row.notes, *([] if row.kind == "published" else ["last epoch"])])
+        words = [row.dataset, row.name, row.kind, row.backbone, row.venue, row.source, notes]
         numbers = [*row.accuracy, *[None] * (sessions - len(row.accuracy))]
         numbers += [row.mean, row.last, row.drop, row.difference("mean"), row.difference("last")]
         against = inert(row.paired.against) if row.paired and row.paired.differences else ""
@@ -147,7 +153,7 @@ def to_json(comparisons: Sequence[Comparison]) -> str:
         {
             "dataset": row.dataset,
             "name": row.name,
-            "kind": _kind(row),
+            "kind": row.kind,
             "backbone": row.backbone,
             "venue": row.venue,
             "source": row.source,
@@ -168,10 +174,6 @@ def to_json(comparisons: Sequence[Comparison]) -> str:
         for row in comparison.rows
     ]
     return json.dumps({"rows": rows, "caveat": CAVEAT}, indent=2) + "\n"
-
-
-def _kind(row: Row) -> str:
-    return "run" if row.result else "published"
 
 
 EXPORTS: dict[str, Callable[[Sequence[Comparison]], str]] = {

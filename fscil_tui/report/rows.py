@@ -1,4 +1,4 @@
-"""A row of a comparison: one of our results, or a published one."""
+"""A row of a comparison: a result in the store, one of the project's own, or a published one."""
 
 import csv
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from typing import Literal
 
 from fscil_tui.evaluation.intervals import Estimates
 from fscil_tui.evaluation.setting import Setting
@@ -52,16 +53,23 @@ class Row:
     source: str
     venue: str = ""
     notes: tuple[str, ...] = ()
-    result: Result | None = None  # ours only
+    result: Result | None = None  # for results in the store
     reference: "Row | None" = None  # the published row of the same method
     pretrained: bool | None = False  # None for imported features that do not say
     seed: int = 0
     imported: bool = False
+    reproduced: bool = False  # measured by this project, and shipped with it
     setting: Setting | None = None  # these two for results in the store
     experiment: Experiment | None = None
     unpooled: Unpooled | None = None
     paired: Paired | None = None
     seeds: Seeds | None = None
+
+    @property
+    def kind(self) -> Literal["run", "reproduced", "published"]:
+        if self.result:
+            return "run"
+        return "reproduced" if self.reproduced else "published"
 
     @property
     def draws(self) -> Draws | None:
@@ -206,8 +214,11 @@ def _protocol_notes(result: Result) -> list[str]:
 def _best_epoch_note(result: Result) -> list[str]:
     if (best := result.chosen_on_test) is None:
         return []
-    gain = best.accuracy[-1] - result.accuracy[-1]
-    return [
-        f"chosen on test data, so not a fair result: epoch {best.epoch} would end at "
-        f"{best.accuracy[-1]:.2f} ({gain:+z.2f})"
-    ]
+    return [best_epoch_words(best.epoch, best.accuracy[-1], result.accuracy[-1])]
+
+
+def best_epoch_words(epoch: int, its_last: float, reported_last: float) -> str:
+    return (
+        f"chosen on test data, so not a fair result: epoch {epoch} would end at {its_last:.2f} "
+        f"({its_last - reported_last:+z.2f})"
+    )

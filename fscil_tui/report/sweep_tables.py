@@ -1,6 +1,6 @@
 """A sweep's results: the mean and the standard deviation over each cell's seeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from statistics import fmean, stdev
 from typing import Any
@@ -30,6 +30,12 @@ class Spread:
     mean: float
     deviation: float | None  # the sample's standard deviation; one seed has none
 
+    @classmethod
+    def of(cls, each_seed: Iterable[float | None]) -> "Spread | None":
+        if not (values := [value for value in each_seed if value is not None]):
+            return None
+        return cls(fmean(values), stdev(values) if len(values) > 1 else None)
+
     def __str__(self) -> str:
         return f"{self.mean:.2f}" + ("" if self.deviation is None else f" ± {self.deviation:.2f}")
 
@@ -44,10 +50,7 @@ class CellSummary:
         return len(self.results) == len(self.cell.runs)
 
     def spread(self, measure: Callable[[Result], float | None]) -> Spread | None:
-        values = [value for value in map(measure, self.results) if value is not None]
-        if not values:
-            return None
-        return Spread(fmean(values), stdev(values) if len(values) > 1 else None)
+        return Spread.of(map(measure, self.results))
 
     @property
     def marks(self) -> list[str]:

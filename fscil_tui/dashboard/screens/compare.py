@@ -195,9 +195,8 @@ class CompareScreen(PanedScreen):
         def name(row: Row) -> Text:
             colour, marker = self._curves.get(_key(row), ("", " "))
             label = row.name + ("*" if row.notes else "")
-            return Text.assemble(
-                (f"{marker} ", colour), (label, f"bold {colour}" if row.result else "")
-            )
+            style = {"run": f"bold {colour}", "reproduced": "italic"}.get(row.kind, "")
+            return Text.assemble((f"{marker} ", colour), (label, style))
 
         def session(index: int) -> Column[Row]:
             # The first stays; odd sessions go before even ones.

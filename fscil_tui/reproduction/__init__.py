@@ -1,0 +1,1 @@
+"""`fscil reproduce`: suites of runs, set beside the numbers that their papers print."""

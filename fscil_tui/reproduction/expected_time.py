@@ -1,0 +1,109 @@
+"""How long a plan's unfinished runs will take, from a short timing of each on this device."""
+
+import multiprocessing
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from dataclasses import dataclass
+
+from fscil_tui.bench.trials import Timing, Trial
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.protocol import BASE, SPARE
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.recipe import plugins
+from fscil_tui.recipe.identity import digest
+from fscil_tui.recipe.layers import flatten
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.report.event_lines import duration
+from fscil_tui.store.records import LIVE
+from fscil_tui.store.store import Store
+from fscil_tui.sweeps.planning import Plan
+
+TRIAL_SECONDS = 2.0
+
+_TIMINGS: dict[str, Timing] = {}  # in the timing process, by `_speed_key`
+
+
+@dataclass(frozen=True)
+class ExpectedTime:
+    runs: int  # that are not finished
+    seconds: float  # for one after the other, the untimed ones aside
+    untimed: dict[str, str]  # why, by the run's name
+
+    def words(self, devices: list[str]) -> str:
+        if not self.runs:
+            return "nothing is left to train"
+        lines = [f"not timed: {name}: {cause}" for name, cause in self.untimed.items()]
+        if timed := self.runs - len(self.untimed):
+            total = f"about {duration(self.seconds)} for {timed} run{'s' if timed > 1 else ''}"
+            shared = f"; {len(devices)} devices share them" if len(devices) > 1 else ""
+            lines.insert(0, f"expected time: {total} on {devices[0]}, one after the other{shared}")
+        return "\n".join(lines)
+
+
+def expected_time(
+    store: Store, plan: Plan, device: str, folders: DataFolders, on_run: Callable[[str], None]
+) -> ExpectedTime:
+    statuses = {name: store.run(name).status() for name in plan.launches}
+    left = {name: status for name, status in statuses.items() if status.state != "done"}
+    seconds, untimed = 0.0, {}
+    with plugins.for_child_processes(), timing_process() as process:
+        for name, status in left.items():
+            if status.state in LIVE and status.phase == "training" and status.seconds_left:
+                seconds += status.seconds_left
+                continue
+            on_run(name)
+            launch = plan.launches[name]
+            trial = Trial(
+                recipe=launch.recipe,
+                overrides=list(launch.overrides),
+                device=device,
+                seconds=TRIAL_SECONDS,
+                store_data=folders.store,
+                user_data=folders.user,
+                plain=False,
+                started=time.time(),
+            )
+            try:
+                seconds += process.submit(_seconds_left, trial, status.progress).result()
+            except (InputError, RunError, BrokenExecutor) as error:
+                untimed[name] = str(error)
+    return ExpectedTime(len(left), seconds, untimed)
+
+
+def timing_process() -> Executor:
+    """One for all the runs. It starts at the first, and frees the device when it ends."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+@plugins.explaining_errors(RunError)
+def _seconds_left(trial: Trial, progress: float) -> float:
+    recipe = load_recipe(trial.recipe, trial.overrides)
+    if recipe.checkpoint or not recipe.method.trains:
+        raise InputError("it trains nothing, and needs one pass over the images")
+    from fscil_tui.bench.timing import measure
+    from fscil_tui.runner.base_session import PREVIEW_BASE_IMAGES
+    from fscil_tui.training.stage import base_stages
+
+    start_up = 0.0  # a worker imports and compiles once for runs that are alike
+    if (key := _speed_key(recipe)) not in _TIMINGS:
+        _TIMINGS[key] = measure(trial)
+        start_up = _TIMINGS[key].start_up
+    timing = _TIMINGS[key]
+    benchmark = recipe.data.load(DataFolders(trial.store_data, trial.user_data))
+    training = base_stages(recipe, benchmark)[-1].images_after / timing.images_per_second
+    sessions, tests = benchmark.train_sessions, len(benchmark.test_labels)
+    base_images = min(PREVIEW_BASE_IMAGES * benchmark.base_classes, int((sessions == BASE).sum()))
+    features = timing.features or 0.0
+    preview = features * (base_images + tests) / (int((sessions >= SPARE).sum()) + tests)
+    before_features = (training + recipe.runtime.previews * preview) * (1 - progress)
+    return start_up + before_features + features + (timing.sessions or 0.0)
+
+
+def _speed_key(recipe: Recipe) -> str:
+    """Margins, weights and learning rates do not change a step's time, nor do seeds and epochs."""
+    keys = flatten(recipe.model_dump(mode="json", exclude={"description", "seed"}))
+    return digest(
+        {k: v for k, v in keys.items() if k != "train.epochs" and not isinstance(v, float)}
+    )

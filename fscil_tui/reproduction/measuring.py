@@ -1,0 +1,97 @@
+"""From a suite's finished runs to measured lines."""
+
+import shlex
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from fscil_tui.errors import InputError
+from fscil_tui.evaluation.stored_identity import cell_result, identity_of
+from fscil_tui.recipe.identity import classifier_key, digest, training_settings
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.stored import stored_layer, training_recipe
+from fscil_tui.recipe.yaml_text import dump_inline
+from fscil_tui.report.measured import Measured, seeds_together
+from fscil_tui.reproduction.planning import without_seed
+from fscil_tui.reproduction.suite import SuiteRow
+from fscil_tui.store.records import Result
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Cell
+
+
+def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]:
+    """A line for each of the row's seeds that has its result."""
+    lines = []
+    for run in map(store.run, cell.runs):
+        with suppress(InputError):  # the sweep names a damaged run among its problems
+            if result := cell_result(cell, run):
+                lines.append(_measured(row, run, result))
+    return lines
+
+
+def measured_in_file(lines: Sequence[Measured], row: SuiteRow) -> list[Measured]:
+    """The seeds of the row's recipe as it is today; on several copies of the data, the most."""
+    wanted = (row.reference, shlex.join(without_seed(row.overrides)), settings_digest(row.recipe))
+    own = [each for each in lines if (each.recipe, each.overrides, each.settings) == wanted]
+    return max(seeds_together(own), key=len, default=[])
+
+
+def settings_digest(recipe: Recipe) -> str:
+    classifier = classifier_key(recipe.incremental.model_dump())
+    return _as_text(digest([training_settings(recipe), bool(recipe.checkpoint), classifier]))
+
+
+def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
+    info, best, overrides = run.info(), result.chosen_on_test, without_seed(row.overrides)
+    starts = [each for each in run.provenance().get("starts", []) if isinstance(each, dict)]
+    words = [row.reference, *overrides, *_other_runtime(row, run), "--seed", str(info.seed)]
+    return Measured(
+        label=row.label,
+        recipe=row.reference,
+        overrides=shlex.join(overrides),
+        seed=info.seed,
+        dataset=info.dataset,
+        backbone=info.backbone,
+        pretrained=info.pretrained,
+        published_as=row.published_as or "",
+        accuracy=result.accuracy,
+        base=result.base_accuracy[-1],
+        novel=result.novel_accuracy[-1],
+        harmonic_mean=result.harmonic_mean[-1],
+        novel_only=result.novel_only_accuracy[-1],
+        marks="; ".join([*result.marks, *result.warnings]),
+        best_epoch=best.epoch if best else None,
+        best_epoch_last=best.accuracy[-1] if best else None,
+        hardware="; ".join(dict.fromkeys(map(_hardware, starts))),
+        versions="; ".join(dict.fromkeys(map(_versions, starts))),
+        command=shlex.join(["fscil", "run", *words]),
+        date=time.strftime("%Y-%m-%d", time.gmtime(result.created)),
+        settings=settings_digest(row.recipe),
+        inputs=_as_text(digest([identity_of(run, info).key, result.classifier_code])),
+    )
+
+
+def _as_text(hexadecimal: str) -> str:
+    """The letter keeps a spreadsheet from reading 12e45 as a number."""
+    return f"x{hexadecimal[:12]}"
+
+
+def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
+    """An adopted run may have been carried out in its own way."""
+    own, usual = training_recipe(stored_layer(run.recipe_file)).runtime, row.recipe.runtime
+    return [
+        f"runtime.{key}={dump_inline(value)}" for key, value in own if value != getattr(usual, key)
+    ]
+
+
+def _hardware(start: dict[str, Any]) -> str:
+    words = [start.get("device_name"), start.get("precision")]
+    if start.get("device") == "cpu" and (threads := start.get("threads")):
+        words.append("1 thread" if threads == 1 else f"{threads} threads")
+    return ", ".join(map(str, filter(None, words)))
+
+
+def _versions(start: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in start.get("versions", {}).items())

@@ -1,0 +1,144 @@
+"""A suite is a YAML file: labelled recipes, each with what its paper prints."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import Field, ValidationError
+
+from fscil_tui.components import Settings, suggest
+from fscil_tui.errors import InputError
+from fscil_tui.recipe import yaml_text
+from fscil_tui.recipe.loading import bundled_names, load_recipe, locate
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.validation import problems_in
+from fscil_tui.report.rows import published_row, published_rows
+
+BUNDLED = Path(__file__).with_name("suites")
+
+S = TypeVar("S", bound=Settings)
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+class Printed(Settings):
+    """The last three are of the last session."""
+
+    first: Percent | None = None
+    mean: Percent | None = None
+    last: Percent | None = None
+    harmonic_mean: Percent | None = None
+    novel_only: Percent | None = None
+
+
+class _RowKeys(Settings):
+    label: str = Field(min_length=1)
+    recipe: str
+    overrides: list[str] = Field(default=[])
+    published: str | None = None  # a row of published.csv
+    paper: Printed = Printed()  # further numbers, from the suite's source
+
+
+class _SuiteKeys(Settings):
+    description: str
+    source: str = ""
+    note: str = ""
+    rows: list[object] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class SuiteRow:
+    label: str
+    reference: str
+    overrides: list[str]
+    recipe: Recipe
+    paper: Printed
+    sources: list[str]
+    published_as: str | None
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    description: str
+    source: str
+    note: str
+    given_rows: list[object]
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    def rows(self) -> list[SuiteRow]:
+        """With their recipes resolved, which a list of the suites can do without."""
+        rows = []
+        for number, given in enumerate(self.given_rows, 1):
+            try:
+                rows.append(self._resolved(_checked(_RowKeys, given)))
+            except InputError as error:
+                raise InputError(f"{self.path}: row {number}: {error}") from None
+            if rows[-1].label in (row.label for row in rows[:-1]):
+                raise InputError(f"{self.path}: row {number}: its label is an earlier row's")
+        return rows
+
+    def _resolved(self, row: _RowKeys) -> SuiteRow:
+        is_bundled = row.recipe in bundled_names()
+        reference = row.recipe if is_bundled else str(locate(row.recipe, self.path.parent))
+        recipe = load_recipe(reference, row.overrides)
+        numbers = row.paper.model_dump(exclude_none=True)
+        sources = [self.source] if numbers and self.source else []
+        if row.published:
+            if not (paper := published_row(recipe.data.label, row.published)):
+                names = [
+                    each.name for each in published_rows() if each.dataset == recipe.data.label
+                ]
+                hint = suggest(row.published, names) if names else "it has none"
+                raise InputError(f"{recipe.data.label} has no published row of that name; {hint}")
+            numbers = {
+                "first": paper.summary.first,
+                "mean": paper.mean,
+                "last": paper.last,
+            } | numbers
+            sources.append(paper.source)
+        return SuiteRow(
+            row.label,
+            reference,
+            row.overrides,
+            recipe,
+            Printed(**numbers),
+            sources,
+            row.published or recipe.method.published_as,
+        )
+
+
+def suite_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.yaml"))
+
+
+def load_suite(reference: str) -> Suite:
+    """A bundled suite's name, or the path of a file."""
+    path = (
+        BUNDLED / f"{reference}.yaml"
+        if reference in suite_names()
+        else Path(reference).expanduser()
+    )
+    if not path.is_file():
+        raise InputError(
+            f"{reference!r} is neither a suite nor a file; {suggest(reference, suite_names())}"
+        )
+    with path.open("rb") as file:
+        values = yaml_text.parse(file.read(yaml_text.MAX_BYTES + 1), str(path))
+    try:
+        keys = _checked(_SuiteKeys, values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return Suite(path, keys.description, keys.source, keys.note, keys.rows)
+
+
+def _checked(model: type[S], values: object) -> S:
+    if not isinstance(values, dict):
+        raise InputError(f"should be a set of keys: {', '.join(model.model_fields)}")
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = problems_in(error, model, "")
+        raise InputError("; ".join(f"{key}: {text}" for key, text in problems)) from None

@@ -1,0 +1,168 @@
+import csv
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from fscil_tui.bench.trials import Timing
+from fscil_tui.report import measured
+from fscil_tui.report.measured import Measured, merge_measured, read_measured
+from fscil_tui.reproduction import expected_time
+from tests.support.helpers import TINY, as_released, invented_run, one_line
+from tests.support.sweeps import work_in_process
+
+SUITE = f"""
+description: Two short runs
+source: A made-up paper
+rows:
+  - label: "=short [b]CLOM"
+    recipe: digits/clom
+    overrides: {json.dumps(TINY)}
+    paper: {{last: 50}}
+  - label: with TEEN
+    recipe: digits/clom
+    overrides: {json.dumps([*TINY, "incremental.name=teen"])}
+"""
+
+
+@pytest.fixture
+def reproduce(fscil, monkeypatch):
+    Path("short.yaml").write_text(SUITE)
+    work_in_process(monkeypatch)
+    monkeypatch.setattr(expected_time, "timing_process", lambda: ThreadPoolExecutor(1))
+    monkeypatch.setattr(expected_time, "TRIAL_SECONDS", 0.01)
+    monkeypatch.setattr(expected_time, "_TIMINGS", {})
+    return lambda *words: fscil("reproduce", "short.yaml", "--device", "cpu", *words)
+
+
+def test_it_adopts_a_released_run_trains_the_rest_and_keeps_the_rows(fscil, reproduce, store):
+    words = ["digits/clom", *TINY, "--device", "cpu", "--json"]
+    fscil("run", *words, "train.lr=0.1", "--name", "other settings")
+    own = fscil("run", *words, "runtime.report_best_epoch=true", "--name", "mine").json()
+    as_released(store.run("mine"))
+
+    first = reproduce("--json")
+    assert one_line(first.err).startswith("nothing is left to train")
+    short, teen = first.json()["rows"]
+    assert (short["runs"], teen["runs"], len(store.names())) == (["mine"], ["mine"], 2)
+    assert short["difference"]["last"] == own["last"] - 50
+    assert (teen["paper"]["last"], teen["difference"]["last"]) == (None, None)
+
+    wider = reproduce("--seeds", 2)
+    assert wider.err.index("expected time: about") < wider.err.index("2 trainings, 1 to do")
+    assert "=short [b]CLOM" in wider.out
+    assert "chosen on test data" in one_line(wider.out)
+    lines = list(csv.DictReader((store.path / "measured.csv").read_text().splitlines()))
+    assert [(line["label"], line["seed"]) for line in lines] == [
+        (label, seed) for seed in "01" for label in ("'=short [b]CLOM", "with TEEN")
+    ]
+    line = lines[0]
+    assert [float(line[f"s{n}"]) for n in range(3)] == pytest.approx(own["accuracy"], abs=1e-4)
+    assert float(line["harmonic_mean"]) == pytest.approx(own["harmonic_mean"][-1], abs=1e-4)
+    assert line["marks"] == "; ".join(own["marks"])
+    assert line["command"].endswith("runtime.report_best_epoch=true --seed 0")
+    assert ("torch " in line["versions"], "thread" in line["hardware"]) == (True, True)
+
+
+def test_a_dry_run_scales_one_timing_and_starts_nothing(reproduce, store, monkeypatch):
+    trials = []
+    timing = Timing(start_up=5, images_per_second=12, epoch=6, features=2, sessions=1)
+    monkeypatch.setattr("fscil_tui.bench.timing.measure", lambda t: trials.append(t) or timing)
+    found = reproduce("--dry-run", "--seeds", 3, "--json").json()
+    # Two epochs of 6 x 12 images take 12 s. The two rows share their three runs.
+    assert (found["expected_seconds"], len(trials)) == (5 + 3 * (12 + 2 + 1), 1)
+    assert (store.names(), found["rows"][0]["ours"]["last"]) == ([], None)
+
+
+def test_a_failed_row_is_named_after_the_others_are_kept(reproduce, monkeypatch):
+    timing = Timing(start_up=0, images_per_second=1, epoch=1)
+    monkeypatch.setattr("fscil_tui.bench.timing.measure", lambda trial: timing)
+    Path("short.yaml").write_text(SUITE.replace("incremental.name=teen", "train.lr=1e30"))
+    outcome = reproduce("-o", "out/rows.csv")
+    assert (outcome.code, "not measured" in outcome.out, "failed" in outcome.err) == (1, True, True)
+    assert [line.label for line in read_measured(Path("out/rows.csv"))] == ["=short [b]CLOM"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("recipe: digits/clom", "recipe: digits/clon", "row 1: 'digits/clon' is neither"),
+        ("last: 50", "lst: 50", "row 1: paper.lst: unknown key; did you mean 'last'"),
+        ("paper: {last: 50}", "published: CLOM", "digits has no published row"),
+        ("with TEEN", '"=short [b]CLOM"', "row 2: its label is an earlier row's"),
+        ("rows:", "row:", "rows: is required"),
+    ],
+)
+def test_a_bad_suite_is_refused(reproduce, store, old, new, cause):
+    Path("short.yaml").write_text(SUITE.replace(old, new))
+    refused = reproduce()
+    assert (refused.code, store.names()) == (2, [])
+    assert cause in one_line(refused.err)
+
+
+def test_lists(fscil):
+    assert {"suite": "digits", "rows": 4}.items() <= next(
+        each for each in fscil("reproduce", "--list", "--json").json() if each["suite"] == "digits"
+    ).items()
+    assert "CLOM cifar100/clom 50.25" in one_line(fscil("reproduce", "clom-cifar100", "--list").out)
+    assert "did you mean 'clom-cifar100'" in one_line(fscil("reproduce", "clom-cifar").err)
+
+
+def line(seed=0, last=49.0, **changes):
+    facts = {
+        "label": "CLOM",
+        "recipe": "cifar100/clom",
+        "dataset": "cifar100",
+        "published_as": "CLOM",
+    }
+    return Measured(**facts | changes, seed=seed, accuracy=[74.0] * 8 + [last])
+
+
+def test_merging_replaces_its_own_lines_and_keeps_a_spreadsheets_edits():
+    merge_measured(path := Path("rows.csv"), [line(0), line(1)])
+    header, *lines = path.read_text().replace("false", "FALSE").splitlines()
+    edited = [f"{header},comment", *(f"{each},fine" for each in lines), "," * header.count(",")]
+    path.write_text("\r\n".join(edited), encoding="utf-8-sig")
+    merge_measured(path, [line(1, 51.0), line(2, overrides="train.epochs=5")])
+    assert [(e.seed, e.accuracy[-1], e.model_extra) for e in read_measured(path)] == [
+        (0, 49, {"comment": "fine"}),
+        (1, 51, {}),
+        (2, 49, {}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ((",", ";"), "with commas between"),
+        (("49.0", "n/a"), "line 2: s8"),
+        (("49.0", "49,0"), "number of cells"),
+    ],
+)
+def test_a_file_that_cannot_be_merged_is_refused_first_and_left_alone(
+    reproduce, store, change, cause
+):
+    merge_measured(path := Path("rows.csv"), [line()])
+    path.write_text(text := path.read_text().replace(*change))
+    refused = reproduce("--output", path)
+    assert (refused.code, store.names(), path.read_text()) == (2, [], text)
+    assert cause in one_line(refused.err)
+
+
+def test_compare_shows_the_shipped_rows_as_ours(fscil, store):
+    merge_measured(measured.OURS, [line(0, 49.0), line(1, 50.0, marks="other shots")])
+    invented_run(store, "mine")
+    rows = fscil("compare", "--format", "json").json()["rows"]
+    (ours,) = (row for row in rows if row["kind"] == "reproduced")
+    assert (ours["name"], ours["last"], ours["last_difference"]) == ("CLOM (ours)", 49.5, -0.75)
+    assert (ours["source"], ours["notes"]) == ("fscil-tui, mean of 2 seeds", ["other shots"])
+    assert {tuple(row) for row in rows} == {tuple(ours)}
+    assert [row["seeds"] for row in rows if row["kind"] == "run"] == [None]
+    for form, text in {
+        "table": "CLOM (ours)",
+        "markdown": "*CLOM (ours)",
+        "latex": "textit{CLOM (ours)",
+        "csv": "(ours),reproduced",
+    }.items():
+        assert text in fscil("compare", "--format", form).out

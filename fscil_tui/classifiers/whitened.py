@@ -78,6 +78,8 @@ def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:
         residuals = features[rows] - means[labels[rows]]
         scatter += residuals.T @ residuals
     values, vectors = np.linalg.eigh(scatter / len(labels))
-    shrunk = values.clip(min=0) + shrinkage * max(values.mean(), 1e-12)
+    # With one image of each class there is no variance, and any small value serves.
+    mean_eigenvalue = values.mean() if values.mean() > 1e-24 else 1e-12
+    shrunk = values.clip(min=0) + shrinkage * mean_eigenvalue
     matrix: Floats = (vectors / np.sqrt(shrunk)).astype(np.float32)
     return matrix

@@ -66,6 +66,14 @@ def test_whitening_is_blind_to_an_offset_of_one_part():
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "usual", "extreme"),
+    [("whitened", PIXELS, PIXELS * 1e-8), ("calibrated", PIXELS + 1e4, PIXELS + 1e6)],
+)
+def test_whitening_does_not_depend_on_how_small_the_variance_is(name, usual, extreme):
+    assert scores(name, extreme) == pytest.approx(scores(name, usual), abs=5e-3)
+
+
 def test_imported_features_keep_float64_only_where_float32_would_blur_them():
     for near in (PIXELS / 7, PIXELS + 1e4, PIXELS.astype(int), np.full((3, 2), 0.1)):
         kept = in_enough_precision(near, "train_features")

@@ -20,7 +20,7 @@ CLASS_MEAN = "incremental.name=class_mean"
 GIB = 2**30
 
 
-def make_run(store: Path, name: str, width: int, scale: int) -> None:
+def make_run(store: Path, name: str, dimension: int, scale: int) -> None:
     """A run of cifar100/ctrl with an untrained controller, at `scale` times the classes."""
     import numpy as np
 
@@ -33,21 +33,21 @@ def make_run(store: Path, name: str, width: int, scale: int) -> None:
     from fscil_tui.store.store import Store
 
     random, layout = np.random.default_rng(0), Layout(60 * scale, 5, 5, 100 * scale)
-    centres = random.standard_normal((layout.classes, width), np.float32) / 4
+    centres = random.standard_normal((layout.classes, dimension), np.float32) / 4
 
     def split(per_class: int) -> tuple[np.ndarray, np.ndarray]:
         labels = random.permutation(np.repeat(np.arange(layout.classes), per_class))
-        features = random.standard_normal((len(labels), width), np.float32)
+        features = random.standard_normal((len(labels), dimension), np.float32)
         features += centres[labels]
         return features.clip(min=0, out=features), labels
 
     (train, train_labels), (test, test_labels) = split(500), split(100)
     overrides = [f"method.proxies={60 * scale}"]
     method = load_recipe("cifar100/ctrl", overrides).method
-    head = method.build(Task(width, 60, 100)).session_tensors() if scale == 1 else {}
+    head = method.build(Task(dimension, 60, 100)).session_tensors() if scale == 1 else {}
     features = FeatureSet(
         class_names=list(map(str, range(layout.classes))),
-        model=TrainedModel({"backbone": width}, {key: t.numpy() for key, t in head.items()}),
+        model=TrainedModel({"backbone": dimension}, {key: t.numpy() for key, t in head.items()}),
         standard_shots=True,
         train_features=train,
         train_labels=train_labels,
@@ -81,23 +81,23 @@ def main() -> None:
     parser.add_argument("--make", nargs=4, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.make:
-        store, name, width, scale = options.make
-        return make_run(Path(store), name, int(width), int(scale))
+        store, name, dimension, scale = options.make
+        return make_run(Path(store), name, int(dimension), int(scale))
     with tempfile.TemporaryDirectory() as store:
 
-        def evaluation(name: str, width: int, scale: int = 1) -> list[str]:
+        def evaluation(name: str, dimension: int, scale: int = 1) -> list[str]:
             # In a process of its own, because a child's peak memory starts at its parent's.
-            measure([sys.executable, __file__, "--make", store, name, str(width), str(scale)])
+            measure([sys.executable, __file__, "--make", store, name, str(dimension), str(scale)])
             return [*FSCIL, "eval", name, "--store", store]
 
         narrow, wide = evaluation("narrow", 64), evaluation("wide", 640)
         commands = {
             "import torch": IMPORT_TORCH,
-            "class mean, 64 wide": [*narrow, CLASS_MEAN],
-            "class mean, 640 wide": [*wide, CLASS_MEAN],
-            "1,000 draws, 64 wide": [*narrow, CLASS_MEAN, "--draws", "1000"],
-            "1,000 draws, 640 wide": [*wide, CLASS_MEAN, "--draws", "1000"],
-            "CTRL-FSCIL's sessions, 640 wide": wide,
+            "class mean, 64 dimensions": [*narrow, CLASS_MEAN],
+            "class mean, 640 dimensions": [*wide, CLASS_MEAN],
+            "1,000 draws, 64 dimensions": [*narrow, CLASS_MEAN, "--draws", "1000"],
+            "1,000 draws, 640 dimensions": [*wide, CLASS_MEAN, "--draws", "1000"],
+            "CTRL-FSCIL's sessions, 640 dimensions": wide,
         }
         # Taking turns spreads a noisy machine's moods over all of them.
         rounds = [[measure(each) for each in commands.values()] for _ in range(options.repeats)]
@@ -126,7 +126,7 @@ def report(results: dict[str, list[tuple[float, float]]]) -> None:
         )
         if name.startswith("ten times"):
             verdict = f"  {'met' if peak < 4 else 'MISSED'}: under 4 GiB"
-        print(f"{name:34}{medians[name]:7.2f} s {peak:5.2f} GiB{verdict}")
+        print(f"{name:40}{medians[name]:7.2f} s {peak:5.2f} GiB{verdict}")
 
 
 if __name__ == "__main__":

@@ -70,6 +70,7 @@ def read_measured(path: Path) -> list[Measured]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file, skipinitialspace=True)
+            reader.fieldnames = list(map(_column_name, reader.fieldnames or []))
             if reader.fieldnames and not {"label", "recipe", "s0"} <= set(reader.fieldnames):
                 raise InputError(
                     f"{path} is not a file of measured rows: its first line should name the "
@@ -141,6 +142,12 @@ def _row(seeds: list[Measured]) -> Row:
 
 def seeds_words(seeds: Sequence[Measured]) -> str:
     return f"seed {seeds[0].seed}" if len(seeds) == 1 else f"mean of {len(seeds)} seeds"
+
+
+def _column_name(title: str) -> str:
+    """Ours, also if retyped as "Harmonic Mean"; the title of an added column stays as it is."""
+    name = "_".join(title.lower().split())
+    return name if name in Measured.model_fields or _SESSION.fullmatch(name) else title
 
 
 def _parsed(line: dict[str, str], place: str) -> Measured:

@@ -178,7 +178,7 @@ def _parts(arrays: Mapping[str, Any], dimension: int) -> dict[str, int]:
     widths = _integers(arrays, "part_widths", len(names))
     if len(set(names)) < len(names) or widths.sum() != dimension or widths.min() < 1:
         raise InputError(
-            f"the parts should have different names, and widths that sum to {dimension}"
+            f"the parts should have different names, and part_widths that sum to {dimension}"
         )
     return dict(zip(names, widths.tolist(), strict=True))
 

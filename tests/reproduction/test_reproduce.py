@@ -122,7 +122,11 @@ def line(seed=0, last=49.0, **changes):
 def test_merging_replaces_its_own_lines_and_keeps_a_spreadsheets_edits():
     merge_measured(path := Path("rows.csv"), [line(0), line(1)])
     header, *lines = path.read_text().replace("false", "FALSE").splitlines()
-    edited = [f"{header},comment", *(f"{each},fine" for each in lines), "," * header.count(",")]
+    edited = [
+        f"{header.replace('_', ' ').title()},comment",
+        *(f"{each},fine" for each in lines),
+        "," * header.count(","),
+    ]
     path.write_text("\r\n".join(edited), encoding="utf-8-sig")
     merge_measured(path, [line(1, 51.0), line(2, overrides="train.epochs=5")])
     assert [(e.seed, e.accuracy[-1], e.model_extra) for e in read_measured(path)] == [

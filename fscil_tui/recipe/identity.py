@@ -93,11 +93,15 @@ class Experiment:
     def other_inputs(self, other: "Experiment") -> list[str]:
         """What sets apart two of one design."""
         ours, theirs = self.training, other.training
+        recorded = {
+            (bool(each.training.code), bool(each.classifier_code)) for each in (self, other)
+        }
+        code = "code" if len(recorded) == 1 else "code, or no record of it"
         differs = {
             "images": ours.images != theirs.images,
             "shots": ours.images == theirs.images and ours.shots != theirs.shots,
             "weights": (ours.files, ours.weights) != (theirs.files, theirs.weights),
-            "code": (ours.code, self.classifier_code) != (theirs.code, other.classifier_code),
+            code: (ours.code, self.classifier_code) != (theirs.code, other.classifier_code),
         }
         return [name for name in differs if differs[name]]
 
@@ -177,16 +181,18 @@ def sweep_run_stem(recipe: Recipe, fingerprints: Mapping[str, str], *, code: boo
     keys = recipe.model_dump(exclude=left_out, exclude_defaults=True)
     for section in TRAINING_COMPONENTS:
         keys[section]["name"] = getattr(recipe, section).name
-    contents = {key: _file_digests(path) for key, path in weight_paths(recipe).items()}
-    backbone = [contents.pop(key) for key in list(contents) if key.startswith("backbone.")]
+    paths = weight_paths(recipe)
+    backbone = [_file_digests(paths.pop(key)) for key in list(paths) if key.startswith("backbone.")]
     hashed: list[object] = [keys, fingerprints, backbone]
-    if code and (others := contents | training_code(recipe)):
+    others = {key: content_digest(path) for key, path in paths.items()} | training_code(recipe)
+    if code and others:
         hashed.append(others)
     return f"{recipe.data.name}-{recipe.method.name}-{digest(hashed)[:10]}"
 
 
 def content_digest(path: Path) -> str:
-    return digest(_file_digests(path))[:16]
+    """A plug-in's key may name a file that is not there, and that it does without."""
+    return digest(_file_digests(path))[:16] if path.exists() else "absent"
 
 
 def digest(value: object) -> str:

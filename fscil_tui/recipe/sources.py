@@ -57,10 +57,12 @@ def _module_digest(name: str) -> str:
     root = path.parents[name.count(".") + (path.stem == "__init__")]
     first = path.relative_to(root).as_posix()
     # Among installed packages, a neighbour such as numpy is no part of the plug-in.
-    listings = (list(map(str, each.files or [])) for each in distributions(path=[str(root)]))
-    if installed := next((files for files in listings if first in files), None):
-        own = {file.partition("/")[0].removesuffix(".py") for file in installed}
-        return digest_of(gather_sources(root, first, own.__contains__))
+    for distribution in distributions(path=[str(root)]):
+        # Its `files` would also look for each one on the disk, which takes seconds with torch's.
+        record = (distribution.read_text("RECORD") or "").splitlines()
+        if first in (files := [line.partition(",")[0] for line in record]):
+            own = {file.partition("/")[0].removesuffix(".py") for file in files}
+            return digest_of(gather_sources(root, first, own.__contains__))
     return digest_of(gather_sources(root, first))
 
 

@@ -78,6 +78,13 @@ def test_a_plug_ins_code_is_its_module_and_what_that_imports_of_its_own(package)
     assert key("method.name=mine") != before
 
 
+def test_a_plug_ins_own_file_counts_and_may_be_absent(package):
+    package.edit("my_method", "unused: int = 1", 'table: str = ""\n    path_keys = ("table",)')
+    absent = key("method.name=mine", "method.table=table.npy")
+    Path("table.npy").write_bytes(b"1")
+    assert key("method.name=mine", "method.table=table.npy") != absent
+
+
 def test_installed_neighbours_are_no_part_of_a_plug_in(package):
     (package.entry_points.parent / "RECORD").write_text("my_method.py,,\n")
     before = key("method.name=mine")

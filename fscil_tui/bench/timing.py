@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from fscil_tui.bench.trials import Timing, Trial
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import BASE, SPARE, UNUSED
@@ -96,7 +97,7 @@ def _images_per_second(steps: Iterator[int], model: Model, seconds: float) -> fl
     return images / (time.perf_counter() - started)
 
 
-def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, float]:
+def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, float | None]:
     """Features are timed on a sample. The sessions get that sample, repeated to the true size."""
     shown = np.flatnonzero(benchmark.train_sessions >= BASE)
     sampled = shown[: SAMPLED_IMAGES[model.hardware.device.type]]
@@ -118,6 +119,8 @@ def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, f
         test_ids=np.arange(len(benchmark.test_labels)),
     )
     started = time.perf_counter()
+    if isinstance(model.recipe.incremental, ImageClassifier):
+        return extraction, None
     run_sessions(whole, model.recipe.incremental)
     return extraction, time.perf_counter() - started
 

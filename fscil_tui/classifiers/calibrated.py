@@ -5,6 +5,7 @@ the backbone draws the base classes tight. Without the bonus, most novel images 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
@@ -26,7 +27,7 @@ Prototype = tuple[Floats, float]  # the embedded class mean, and its bonus
 
 
 class Calibrated(Classifier):
-    """Our own classifier, which `cifar100/best` uses.
+    """Our own classifier, which our own recipes use.
 
     In each part k, with e(x) = normalise(sign(x) |x|^power), the base session's mean m and
     whitening W of e (as in `whitened`), and the mean p_c of e over class c:
@@ -34,6 +35,7 @@ class Calibrated(Classifier):
         score_c(x) = sum_k a_k cos(W (e(x) - m), W (p_c - m)) + (novel_bonus if c is novel)
 
     The weights a are 1 for the first part and `inner_weight` for the others, scaled to sum to 1.
+    With `join_parts`, the parts sqrt(a_k) e(x) are set side by side first, and count as one.
     """
 
     power: float = Field(
@@ -47,11 +49,15 @@ class Calibrated(Classifier):
     inner_weight: NonNegativeFloat = Field(
         default=1.0, description="The weight of each later part of the features against the first."
     )
+    join_parts: bool = Field(
+        default=False, description="Whiten the parts together, which removes what they share."
+    )
     novel_bonus: float = Field(default=0.0, description="Added to the score of every novel class.")
 
     def build(self, model: TrainedModel) -> Learner:
         if self.shrinkage is not None:
-            check_whitening_fits(model, self.name)
+            joined = replace(model, parts={"joined": sum(model.parts.values())})
+            check_whitening_fits(joined if self.join_parts else model, self.name)
         return CalibratedLearner(model, self)
 
 
@@ -89,12 +95,15 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
     def _evened(self, features: Floats) -> list[Floats]:
         """A power below 1 tames the few channels that the base classes have made loud."""
         parts = self.model.split(self.in_precision(features)).values()
-        return [l2_normalise(signed_power(part, self.settings.power)) for part in parts]
+        evened = [l2_normalise(signed_power(part, self.settings.power)) for part in parts]
+        return [self._side_by_side(evened)] if self.settings.join_parts else evened
+
+    def _side_by_side(self, parts: list[Floats]) -> Floats:
+        return np.hstack([scale * part for scale, part in zip(self.scales, parts, strict=True)])
 
     def _joined(self, parts: list[Floats]) -> Floats:
         parts = [part - centre for part, centre in zip(parts, self.centres, strict=True)]
         if self.matrices:
             parts = [part @ matrix for part, matrix in zip(parts, self.matrices, strict=True)]
-        return np.hstack(
-            [scale * l2_normalise(part) for scale, part in zip(self.scales, parts, strict=True)]
-        )
+        parts = list(map(l2_normalise, parts))
+        return parts[0] if self.settings.join_parts else self._side_by_side(parts)

@@ -14,6 +14,7 @@ from fscil_tui.cli import (
     compare,
     dashboard,
     data,
+    doctor,
     evaluate,
     features,
     plot,
@@ -41,6 +42,7 @@ app.command()(compare.compare)
 app.command()(analyze.analyze)
 app.command()(plot.plot)
 app.command()(bench.bench)
+app.command()(doctor.doctor)
 app.command()(runs.runs)
 app.command()(show.show)
 app.command("rm")(remove.remove)

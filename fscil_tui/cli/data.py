@@ -29,6 +29,7 @@ def prepare(
     overrides: DataKeys = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
+    plugin: common.PluginOption = None,
 ) -> None:
     """Download a data set, or import it from --data into the store, and verify it."""
     from fscil_tui.report.protocol_tables import benchmark_facts
@@ -43,6 +44,7 @@ def show(
     overrides: DataKeys = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
+    plugin: common.PluginOption = None,
 ) -> None:
     """Print each session's classes and shots."""
     from fscil_tui.report.protocol_tables import benchmark_facts, sessions_table

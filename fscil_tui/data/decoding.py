@@ -44,6 +44,18 @@ def read_image(file: Path, pixel_range: PixelRange | None = None) -> Image.Image
         raise UnreadableImageError(file, cause) from None
 
 
+def read_image_as_in_0_1(file: Path) -> Image.Image:
+    """Wrong for transparent and deep images, but what that version's stopped runs began with."""
+    try:
+        with Image.open(file) as opened:
+            image = ImageOps.exif_transpose(opened)
+            if image.mode.startswith("I"):
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
+    except Exception as error:
+        raise UnreadableImageError(file, str(error)) from None
+
+
 def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
     """Height x width x 3, as a pack of that shape holds the image."""
     return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))

@@ -28,12 +28,14 @@ class DataFolders:
         user: What --data names: a folder, or an archive. Nothing in it is changed or deleted.
         on_progress: Shows progress. It may raise, to stop the run.
         on_notice: Shows a line that stays. By default it goes to standard error.
+        decode_as_in_0_1: Only for resuming a run of version 0.1.0 with the pixels that it had.
     """
 
     store: Path
     user: Path | None = None
     on_progress: OnProgress = lambda text, done, total: None
     on_notice: Callable[[str], None] = lambda text: print(text, file=sys.stderr)
+    decode_as_in_0_1: bool = False
 
     def __post_init__(self) -> None:
         if self.user is None or self.user.is_dir():

@@ -13,14 +13,22 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fscil_tui.data.benchmark import Images, Sizes
-from fscil_tui.data.decoding import PixelRange, UnreadableImageError, read_image, stretched
+from fscil_tui.data.decoding import (
+    PixelRange,
+    UnreadableImageError,
+    read_image,
+    read_image_as_in_0_1,
+    stretched,
+)
 from fscil_tui.data.folders import DataFolders, building
 from fscil_tui.errors import InputError
 from fscil_tui.memory import gibibytes
@@ -30,6 +38,7 @@ NAMED_AT_MOST = 10
 REPORT_EVERY = 256
 FILES_PER_TASK = 4
 T = TypeVar("T")
+Reader = Callable[[Path], Image.Image]
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,17 @@ def packed(
     pixel_range: PixelRange | None = None,
 ) -> Pack:
     """Any change to the files' names, sizes or times, or to the settings, makes a new pack."""
+    read: Reader = partial(read_image, pixel_range=pixel_range)
     key = hashlib.sha256(f"{PACK_FORMAT} {resolution} {pixel_range}".encode())
+    if folders.decode_as_in_0_1:
+        read = read_image_as_in_0_1
+        key.update(b"0.1")
     for stamp in _in_parallel(_stamp, files, files_per_task=64):
         key.update(stamp)
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"
     if not folder.is_dir():
         with building(folder) as scratch:
-            _write(scratch, files, resolution, pixel_range, folders)
+            _write(scratch, files, resolution, read, folders)
     try:
         facts = json.loads((folder / "pack.json").read_bytes())
         return Pack(
@@ -83,15 +96,15 @@ def _write(
     folder: Path,
     files: Sequence[Path],
     resolution: int,
-    pixel_range: PixelRange | None,
+    read: Reader,
     folders: DataFolders,
 ) -> None:
-    height, width = _common_shape(files, resolution, pixel_range, folders)
+    height, width = _common_shape(files, resolution, read, folders)
     _check_room(folder, len(files), height, width)
 
     def decode(file: Path) -> tuple[tuple[int, int], Images] | UnreadableImageError:
         try:
-            image = read_image(file, pixel_range)
+            image = read(file)
         except UnreadableImageError as error:
             return error
         return (image.height, image.width), stretched(image, height, width)
@@ -129,7 +142,7 @@ def _write(
 
 
 def _common_shape(
-    files: Sequence[Path], resolution: int, pixel_range: PixelRange | None, folders: DataFolders
+    files: Sequence[Path], resolution: int, read: Reader, folders: DataFolders
 ) -> tuple[int, int]:
     """The largest height and width, up to `resolution`. Among photos, the first few settle it.
 
@@ -138,7 +151,7 @@ def _common_shape(
 
     def measure(file: Path) -> tuple[int, int]:
         try:
-            return read_image(file, pixel_range).size
+            return read(file).size
         except UnreadableImageError:
             return 1, 1
 

@@ -17,6 +17,7 @@ from typing import Self, TypeVar
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from fscil_tui.classifiers import CLASSIFIERS, Classifier
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Component
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.reference_weights import checkpoint_path
@@ -171,6 +172,13 @@ def classifier_code(classifier: Classifier) -> str | None:
     return digest([source_digest(type(classifier)), files])[:16]
 
 
+def sessions_on_images(classifier: Classifier) -> list[str | None]:
+    """Such sessions cannot be added to a finished run, so they count among what it trains."""
+    if not isinstance(classifier, ImageClassifier):
+        return []
+    return [classifier_key(classifier.model_dump()), classifier_code(classifier)]
+
+
 def sweep_run_stem(recipe: Recipe, fingerprints: Mapping[str, str], *, code: bool = True) -> str:
     """A sweep's runs are called this, then -s and the seed.
 
@@ -187,6 +195,8 @@ def sweep_run_stem(recipe: Recipe, fingerprints: Mapping[str, str], *, code: boo
     others = {key: content_digest(path) for key, path in paths.items()} | training_code(recipe)
     if code and others:
         hashed.append(others)
+    if sessions := sessions_on_images(recipe.incremental):
+        hashed.append(sessions)
     return f"{recipe.data.name}-{recipe.method.name}-{digest(hashed)[:10]}"
 
 

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from fscil_tui.classifiers import Classifier
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Component
 from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.identity import TRAINING_COMPONENTS, Identity
@@ -21,6 +22,8 @@ def departures(recipe: Recipe, identity: Identity | None = None) -> list[str]:
         (_marks(recipe, each, unmarked) for each in nearest_standards(data, method)), key=len
     )
     marks = nearest if has_standard(data, method) else ["own recipe", *nearest]
+    if isinstance(classifier := recipe.incremental, ImageClassifier) and classifier.exemplars:
+        marks.append(f"replays {classifier.exemplars} images of each earlier class")
     if identity:
         edited = (section for section, versions in identity.code.items() if len(versions) > 1)
         marks += [f"the {section}'s code changed during the run" for section in edited]

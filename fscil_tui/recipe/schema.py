@@ -12,6 +12,7 @@ from pydantic import (
 
 from fscil_tui.backbones import BACKBONES, Backbone
 from fscil_tui.classifiers import CLASSIFIERS, Classifier
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Registry, Settings
 from fscil_tui.data import DATA_SOURCES, DataSource
 from fscil_tui.methods import METHODS, Method
@@ -21,12 +22,21 @@ from fscil_tui.transforms import Transform
 REFERENCE = "reference"  # as a checkpoint: the weights of our own full run
 MAX_PREVIEWS = 1000
 
+Region = Literal["whole", "centre", "top", "bottom"]
+
 
 class Features(Settings):
     """What is kept of each image, besides the method's own parts."""
 
     layers: list[str] = Field(
         default=[], description="Also cache these layers' channel means, each as a part."
+    )
+    regions: list[Region] = Field(
+        default=["whole"],
+        min_length=1,
+        max_length=4,
+        description="Where those layers are averaged: the whole map, its central quarter, or its "
+        "top or bottom half. A layer's regions lie side by side in its part.",
     )
     mirror: bool = Field(
         default=False, description="Average an image's features with its mirror image's."
@@ -129,7 +139,22 @@ class Recipe(Settings):
                 "which cannot take transform.turns or features.layers; use class_mean"
             )
         self._check_views()
+        if isinstance(self.incremental, ImageClassifier):
+            self._check_sessions_on_images()
         return self
+
+    def _check_sessions_on_images(self) -> None:
+        in_the_way = {
+            "transform.turns": self.transform.turns > 1,
+            "features.layers": self.features.layers,
+            "incremental.parts": self.incremental.parts,
+            "runtime.report_best_epoch": self.runtime.report_best_epoch,
+        }
+        if keys := [key for key, is_set in in_the_way.items() if is_set]:
+            raise ValueError(
+                f"incremental.name={self.incremental.name} trains the backbone in the sessions, "
+                f"which cannot take {' or '.join(keys)}"
+            )
 
     def _check_views(self) -> None:
         transform, method = self.transform, self.method

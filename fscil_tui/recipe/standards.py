@@ -17,7 +17,13 @@ def _everywhere(name: str) -> list[str]:
 
 # By their method.name. Among equally near ones, the earlier is taken.
 STANDARDS = {
-    "baseline": [*_everywhere("baseline"), "cifar100/best"],
+    "baseline": [
+        *_everywhere("baseline"),
+        *_everywhere("finetune"),
+        *_everywhere("icarl"),
+        *_everywhere("joint"),
+        "cifar100/best",
+    ],
     "clom": _everywhere("clom"),
     "ctrl": _everywhere("ctrl"),
     "nc_fscil": _everywhere("nc-fscil"),

@@ -17,7 +17,8 @@ def benchmark_facts(benchmark: Benchmark) -> Table:
         "base images": f"{(sessions == BASE).sum():,}",
     }
     if novel:
-        facts["classes"] = f"{benchmark.base_classes} base, {novel} in {sessions.max()} sessions"
+        later = "1 session" if sessions.max() == 1 else f"{sessions.max()} sessions"
+        facts["classes"] = f"{benchmark.base_classes} base, {novel} in {later}"
         facts["shots"] = f"{(sessions > BASE).sum():,}, {_shots_origin(benchmark)}"
         facts["spare images"] = f"{(sessions == SPARE).sum():,}"
     facts["test images"] = f"{len(benchmark.test_labels):,}"

@@ -7,6 +7,7 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from dataclasses import dataclass
 
 from fscil_tui.bench.trials import Timing, Trial
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import BASE, SPARE
 from fscil_tui.errors import InputError, RunError
@@ -84,6 +85,7 @@ def _seconds_left(trial: Trial, progress: float) -> float:
         raise InputError("it trains nothing, and needs one pass over the images")
     from fscil_tui.bench.timing import measure
     from fscil_tui.runner.base_session import PREVIEW_BASE_IMAGES
+    from fscil_tui.training.session_training import session_stages
     from fscil_tui.training.stage import base_stages
 
     start_up = 0.0  # a worker imports and compiles once for runs that are alike
@@ -92,7 +94,10 @@ def _seconds_left(trial: Trial, progress: float) -> float:
         start_up = _TIMINGS[key].start_up
     timing = _TIMINGS[key]
     benchmark = recipe.data.load(DataFolders(trial.store_data, trial.user_data))
-    training = base_stages(recipe, benchmark)[-1].images_after / timing.images_per_second
+    stages = base_stages(recipe, benchmark)
+    if isinstance(recipe.incremental, ImageClassifier):
+        stages += session_stages(recipe.incremental, recipe.transform, benchmark, stages[-1])
+    training = stages[-1].images_after / timing.images_per_second
     sessions, tests = benchmark.train_sessions, len(benchmark.test_labels)
     base_images = min(PREVIEW_BASE_IMAGES * benchmark.base_classes, int((sessions == BASE).sum()))
     features = timing.features or 0.0

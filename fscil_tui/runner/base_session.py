@@ -1,15 +1,17 @@
-"""A run's time on its device: base training, then the features."""
+"""A run's time on its device: base training, the features, and any sessions on images."""
 
 import time
 from collections.abc import Iterator
 
 from fscil_tui.classifiers.class_mean import ClassMean
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.evaluation.sessions import run_sessions
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.recipe.schema import REFERENCE
 from fscil_tui.runner import provenance
 from fscil_tui.runner.extraction import extract_features
+from fscil_tui.runner.image_sessions import ImageSessions
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.stopping import Stopped, StopRequest
 from fscil_tui.runner.training_events import TrainingEvents
@@ -23,6 +25,7 @@ from fscil_tui.training.device import explaining_exhaustion, unusable_gpus
 from fscil_tui.training.given_weights import take_weights
 from fscil_tui.training.loop import Trainer
 from fscil_tui.training.model import Model
+from fscil_tui.training.session_training import session_stages
 from fscil_tui.training.stage import Stage, base_stages
 
 PREVIEW_BASE_IMAGES = 50
@@ -35,26 +38,49 @@ class BaseSession:
         self.run, self.model, self.benchmark = run, model, benchmark
         self.recorder, self.stop = recorder, stop
         self.recipe = model.recipe
+        self._trains = self.recipe.method.trains and not self.recipe.checkpoint
         self.device = str(model.hardware.device)
 
-    def steps(self) -> Iterator[None]:
+    def steps(self, *, needs_features: bool) -> Iterator[None]:
         """Does it all, pausing after each training step."""
         if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
             for problem in unusable_gpus():
                 self.recorder.warn(problem)
+        if self.benchmark.shots_origin:  # everyone knows a benchmark's own split
+            self.recorder.phase("data", self.benchmark.sessions_text())
         for warning in self.benchmark.warnings:
             self.recorder.warn(warning)
         if note := getattr(self.model.backbone, "loading_note", ""):
             self.recorder.phase("weights", note)
+        stages, sessions = self._stages()
+        events = TrainingEvents(self.recorder, [*stages, *sessions])
+        training_advice = memory_advice.for_training(self.recipe)
         if self.recipe.checkpoint:
             self._take_given_weights()
         else:
             provenance.record_provenance(self.run, self.model, self.benchmark)
-            if self.recipe.method.trains:
-                with explaining_exhaustion(self.device, memory_advice.for_training(self.recipe)):
-                    yield from self._train()
-        with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
-            self._cache_features()
+        if stages:
+            with explaining_exhaustion(self.device, training_advice):
+                yield from self._train(stages, events)
+        if needs_features:
+            with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
+                self._cache_features()
+        classifier = self.recipe.incremental
+        if isinstance(classifier, ImageClassifier) and not self.run.has_own_result():
+            on_images = ImageSessions(
+                self.run, self.model, classifier, self.benchmark, self.recorder, self.stop
+            )
+            with explaining_exhaustion(self.device, "a smaller incremental.train.batch_size"):
+                yield from on_images.steps(sessions, events)
+
+    def _stages(self) -> tuple[list[Stage], list[Stage]]:
+        """Those of base training, and those of the sessions."""
+        recipe, classifier = self.recipe, self.recipe.incremental
+        stages = base_stages(recipe, self.benchmark) if self._trains else []
+        if not isinstance(classifier, ImageClassifier):
+            return stages, []
+        earlier = stages[-1] if stages else None
+        return stages, session_stages(classifier, recipe.transform, self.benchmark, earlier)
 
     def _take_given_weights(self) -> None:
         """The run keeps a copy, so the file is read only once."""
@@ -70,11 +96,10 @@ class BaseSession:
         if not kept.exists():
             save_checkpoint(kept, weights, 0)
 
-    def _train(self) -> Iterator[None]:
-        stages, position = base_stages(self.recipe, self.benchmark), 0
+    def _train(self, stages: list[Stage], events: TrainingEvents) -> Iterator[None]:
+        position = 0
         if (file := self.run.checkpoint_file).exists():
             position = load_checkpoint(file, self.model, weights_of(self.model), self.recorder.warn)
-        events = TrainingEvents(self.recorder, stages[-1].last_epoch, stages[-1].images_after)
         for stage in stages:
             taken = position - stage.first_step
             if 0 < taken <= stage.steps and taken % stage.steps_per_epoch == 0:
@@ -154,5 +179,5 @@ class BaseSession:
             )
 
         features = extract_features(self.model, self.benchmark, on_progress, to_keep=True)
-        health.check_features(features.train_features)
+        health.check_features(features.train_features, trained=self._trains)
         write_features(self.run.features_file, features)

@@ -4,33 +4,25 @@ import shlex
 import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import partial
-from pathlib import Path
-from weakref import WeakValueDictionary
 
-from fscil_tui.data import DataSource
-from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.folders import DataFolders, OnProgress
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.errors import InputError, RunError, explained
 from fscil_tui.evaluation.metrics import SessionMetrics
+from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.files import remove_scratch_files
 from fscil_tui.recipe import plugins
 from fscil_tui.recipe.loading import load_recipe
-from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.runner.device_queue import take_device
 from fscil_tui.runner.recorder import Listener, Recorder
-from fscil_tui.runner.relocation import relocated
+from fscil_tui.runner.run_data import with_data
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest, noting_signals
 from fscil_tui.store import lifecycle
 from fscil_tui.store.features import NoFeaturesError, stored_features
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-
-# The data sets that this process's runs are using right now.
-_LOADED: WeakValueDictionary[tuple[type, str, Path | None], Benchmark] = WeakValueDictionary()
 
 
 def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
@@ -56,9 +48,10 @@ def execution(
     stop = StopRequest(run, signals)
     with lifecycle.owning(run) as tenure, closing(Recorder(run, listener, tenure)) as recorder:
         try:
-            remove_scratch_files(run.checkpoint_file, run.features_file)
-            if _needs_features(run):
-                yield from _make_features(store, run, device, recorder, stop)
+            remove_scratch_files(run.checkpoint_file, run.features_file, run.sessions_file)
+            needs_features = _needs_features(run)
+            if needs_features or _owes_sessions_on_images(run):
+                yield from _on_a_device(store, run, device, recorder, stop, needs_features)
             _score(run, recorder, stop)
             when_scored(stop)
         except (Stopped, KeyboardInterrupt, GeneratorExit):
@@ -90,8 +83,19 @@ def _needs_features(run: Run) -> bool:
     return False
 
 
-def _make_features(
-    store: Store, run: Run, request: str | None, recorder: Recorder, stop: StopRequest
+def _owes_sessions_on_images(run: Run) -> bool:
+    if run.has_own_result():
+        return False
+    return isinstance(evaluation_recipe(run, []).classifier, ImageClassifier)
+
+
+def _on_a_device(
+    store: Store,
+    run: Run,
+    request: str | None,
+    recorder: Recorder,
+    stop: StopRequest,
+    needs_features: bool,
 ) -> Iterator[None]:
     recorder.phase("starting", "loading torch")
     from fscil_tui.runner.base_session import BaseSession
@@ -108,31 +112,14 @@ def _make_features(
         recorder.emit("progress", text=file, done=received, total=total, seconds_left=None)
 
     recorder.phase("data", f"reading {recipe.data.name}")
-    recipe, benchmark = _with_data(store, run, recipe, on_progress)
+    recipe, benchmark = with_data(store, run, recipe, recorder, on_progress)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     with device.explaining_exhaustion(name):
         model = Model(recipe, DataFacts.of(benchmark), device.set_up(name, recipe.runtime))
-        yield from BaseSession(run, model, benchmark, recorder, stop).steps()
-
-
-def _with_data(
-    store: Store, run: Run, recipe: Recipe, on_progress: OnProgress
-) -> tuple[Recipe, Benchmark]:
-    """A run that has started before may find its files in another place."""
-    folder, images = run.info().data_folder, run.provenance().get("fingerprints", {}).get("data")
-    named = Path(folder) if folder else None
-    if named and not named.exists() and recipe.data.paths():
-        named = None  # it has moved too, and the recipe does not need it
-    load = partial(_shared, folders=DataFolders(store.data_folder, named, on_progress))
-    if images is None:
-        return recipe, load(recipe.data)
-    return relocated(recipe, images, named, [store.path.parent, Path.cwd()], load)
-
-
-def _shared(source: DataSource, folders: DataFolders) -> Benchmark:
-    key = (type(source), source.model_dump_json(), folders.user)
-    return _LOADED.get(key) or _LOADED.setdefault(key, source.load(folders))
+        yield from BaseSession(run, model, benchmark, recorder, stop).steps(
+            needs_features=needs_features
+        )
 
 
 def _score(run: Run, recorder: Recorder, stop: StopRequest) -> None:
@@ -140,8 +127,8 @@ def _score(run: Run, recorder: Recorder, stop: StopRequest) -> None:
         recorder.emit("session", session=session, **vars(metrics))
         stop.check()
 
-    if any(result.on_own_protocol and not result.overrides for result in run.results().values()):
-        return  # a resumed run that already has its own result
+    if run.has_own_result():
+        return  # it was resumed, or its sessions trained on images
     stop.check()
     recorder.phase("sessions", "running the sessions")
     number = evaluate(run, base_only=run.info().base_only, on_session=on_session)

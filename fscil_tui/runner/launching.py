@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.run_plugins import Names, component_names, keep_plugins, require_plugins
@@ -42,6 +43,11 @@ def create_run(store: Store, launch: Launch) -> Run:
     recipe = load_recipe(launch.recipe, launch.overrides)
     checkpoint_path(recipe)  # refused before there is a run
     check_device_name(launch.device)
+    if launch.base_only and isinstance(recipe.incremental, ImageClassifier):
+        raise InputError(
+            f"--base-only leaves the sessions for `eval`, which cannot train on images as "
+            f"{recipe.incremental.name} does; give incremental.name=class_mean"
+        )
     info = RunInfo(
         created=time.time(),
         ordinal=len(store.names()),
@@ -59,7 +65,8 @@ def create_run(store: Store, launch: Launch) -> Run:
         wait_turn=launch.wait_turn,
         planned=launch.planned,
     )
-    stem = f"{recipe.data.name}-{recipe.method.name}"
+    on_images = isinstance(recipe.incremental, ImageClassifier)
+    stem = f"{recipe.data.name}-{(recipe.incremental if on_images else recipe.method).name}"
     run = lifecycle.create(store, info, recipe_text(recipe), launch.name, stem)
     keep_plugins(run, component_names(recipe.model_dump()))
     return run

@@ -10,9 +10,10 @@ from fscil_tui.training.stage import Stage
 class TrainingEvents:
     """Epochs count on through the stages, so that curves and progress bars do too."""
 
-    def __init__(self, recorder: Recorder, epochs: int, images: int) -> None:
-        """Both are totals over all stages."""
-        self._recorder, self._epochs, self._images = recorder, epochs, images
+    def __init__(self, recorder: Recorder, stages: list[Stage]) -> None:
+        self._recorder = recorder
+        self._epochs = sum(stage.train.epochs for stage in stages)
+        self._images = sum(stage.train.epochs * stage.images_per_epoch for stage in stages)
         self._usual_speed: float | None = None
 
     def emit(self, report: Report, stage: Stage) -> None:

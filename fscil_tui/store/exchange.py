@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fscil_tui.classifiers.interface import Floats, TrainedModel
+from fscil_tui.classifiers.precision import in_enough_precision
 from fscil_tui.data.protocol import BASE, SPARE, Ints, class_rows
 from fscil_tui.errors import InputError
 from fscil_tui.store.features import FeatureSet
@@ -100,7 +101,8 @@ def _features(arrays: Mapping[str, Any], key: str) -> Floats:
     array = _floats(arrays, key)
     if array.ndim < 2 or not array.size or array.size != array.shape[0] * array.shape[1]:
         raise InputError(f"{key} should have a row for each sample; its shape is {array.shape}")
-    return array.reshape(array.shape[:2])  # a pooling layer leaves N x D x 1 x 1
+    rows = _array(arrays, key).reshape(array.shape[:2])  # a pooling layer leaves N x D x 1 x 1
+    return in_enough_precision(rows, key)
 
 
 def _vector(arrays: Mapping[str, Any], key: str, length: int) -> NDArray[Any]:

@@ -52,6 +52,11 @@ class Run:
         return self.path / "checkpoint.safetensors"
 
     @property
+    def sessions_file(self) -> Path:
+        """Only for sessions that train on images: the model after the latest one."""
+        return self.path / "sessions.safetensors"
+
+    @property
     def features_file(self) -> Path:
         return self.path / "features.h5"
 
@@ -137,6 +142,10 @@ class Run:
             except InputError as error:
                 command = shlex.join(["fscil", "eval", self.name])
                 raise InputError(f"{error}; score the run again with: {command}") from None
+
+    def has_own_result(self) -> bool:
+        """Whether its recipe's own sessions have been scored."""
+        return any(each.on_own_protocol and not each.overrides for each in self.results().values())
 
     def details_file(self, number: int) -> Path:
         return self._result_file(number).with_suffix(".npz")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_identity import identity_of
-from fscil_tui.recipe.identity import Identity
+from fscil_tui.recipe.identity import Identity, classifier_key, sessions_on_images
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer, training_recipe
@@ -21,15 +21,17 @@ class StoredRuns:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def same_experiment(self, identity: Identity, seed: int) -> list[Run]:
+    def same_experiment(self, recipe: Recipe, identity: Identity, seed: int) -> list[Run]:
         """Whatever their names and `runtime` keys. Finished ones come first, then the furthest."""
         statuses = {run: run.status() for run in self._by_identity.get((identity.key, seed), [])}
         usable = [run for run, each in statuses.items() if each.state not in ("failed", "damaged")]
+        if sessions_on_images(recipe.incremental):
+            usable = [run for run in usable if _has_trained_sessions_of(run, recipe)]
         return sorted(usable, key=lambda r: (statuses[r].state != "done", -statuses[r].progress))
 
     def moved_twin(self, recipe: Recipe, identity: Identity, seed: int) -> Run | None:
         """A sweep's run that has another name only because its files lay elsewhere."""
-        for run in self.same_experiment(identity, seed):
+        for run in self.same_experiment(recipe, identity, seed):
             with suppress(InputError, OSError):
                 runtime = training_recipe(stored_layer(run.recipe_file)).runtime
                 if _SWEEP_RUN.fullmatch(run.name) and runtime == recipe.runtime:
@@ -44,6 +46,12 @@ class StoredRuns:
                 info = run.info()
                 found[identity_of(run, info).key, info.seed].append(run)
         return found
+
+
+def _has_trained_sessions_of(run: Run, recipe: Recipe) -> bool:
+    wanted = sessions_on_images(recipe.incremental)
+    own = (result for result in run.results().values() if not result.overrides)
+    return any([classifier_key(each.incremental), each.classifier_code] == wanted for each in own)
 
 
 def predates_code_records(run: Run, recipe: Recipe) -> bool:

@@ -86,7 +86,7 @@ def plan_cells(
         launch = Launch(cell.reference, data_folder=folders.user, planned=identity.key)
         for seed in cell.seeds:
             run, earlier = store.run(f"{stem}-s{seed}"), store.run(f"{earlier_stem}-s{seed}")
-            if adopt_any and (same := stored.same_experiment(identity, seed)):
+            if adopt_any and (same := stored.same_experiment(recipe, identity, seed)):
                 run = same[0]
             elif identity.code and not run.path.exists() and predates_code_records(earlier, recipe):
                 run, unrecorded[earlier.name] = earlier, identity

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fscil_tui.classifiers.interface import Floats, TrainedModel
 from fscil_tui.data.benchmark import Selection
 from fscil_tui.errors import InputError
+from fscil_tui.recipe.schema import Region
 from fscil_tui.training import plan
 from fscil_tui.training.model import Model
 
@@ -96,7 +97,7 @@ class Encoder:
     def _parts_of_view(self, inputs: Tensor) -> list[Tensor]:
         model, names = self.model, self.recipe.features.layers
         layers = list(map(model.backbone.get_submodule, names))
-        with _pooled_outputs(layers) as inner:
+        with _pooled_outputs(layers, self.recipe.features.regions) as inner:
             parts = model.head.encode(self.network, inputs)
         for name, layer in zip(names, layers, strict=True):
             if layer not in inner:
@@ -105,18 +106,31 @@ class Encoder:
 
 
 @contextmanager
-def _pooled_outputs(layers: Sequence[nn.Module]) -> Iterator[dict[nn.Module, Tensor]]:
+def _pooled_outputs(
+    layers: Sequence[nn.Module], regions: Sequence[Region] = ("whole",)
+) -> Iterator[dict[nn.Module, Tensor]]:
     """The channel means of the first feature maps that each layer gives."""
     collected: dict[nn.Module, Tensor] = {}
 
     def collect(layer: nn.Module, inputs: object, output: object) -> None:
         if layer not in collected and isinstance(output, Tensor) and output.dim() == 4:
-            collected[layer] = output.mean(dim=(2, 3), dtype=torch.float32)
+            means = [_cut(output, each).mean(dim=(2, 3), dtype=torch.float32) for each in regions]
+            collected[layer] = torch.cat(means, dim=1)
 
     with ExitStack() as hooks:
         for layer in layers:
             hooks.enter_context(layer.register_forward_hook(collect))
         yield collected
+
+
+def _cut(maps: Tensor, region: Region) -> Tensor:
+    """Regions are the same in a mirror image, so that the two can be averaged."""
+    height, width = maps.shape[2:]
+    if region == "centre":
+        return maps[:, :, height // 4 : height - height // 4, width // 4 : width - width // 4]
+    if region == "top":
+        return maps[:, :, : height - height // 2]
+    return maps[:, :, height // 2 :] if region == "bottom" else maps
 
 
 @contextmanager

@@ -41,8 +41,11 @@ class CollapseWatch:
             )
 
 
-def check_features(features: Floats) -> None:
+def check_features(features: Floats, *, trained: bool = True) -> None:
+    """Weights that were not trained here get no advice on training, and only exact ties count."""
+    hint = HINT if trained else "Check the weights, and that the images are not all alike"
     if not np.isfinite(features).all():
-        raise RunError(f"the trained network gives features that are not finite. {HINT}")
-    if np.ptp(l2_normalise(features[:: max(1, len(features) // 1000)]), axis=0).max() < 1e-5:
-        raise RunError(f"training collapsed: every image has the same features. {HINT}")
+        raise RunError(f"the network gives features that are not finite. {hint}")
+    spread = np.ptp(l2_normalise(features[:: max(1, len(features) // 1000)]), axis=0).max()
+    if spread <= (1e-5 if trained else 0):
+        raise RunError(f"the network has collapsed: every image has the same features. {hint}")

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import cosine_similarity
 
 from fscil_tui import api
-from fscil_tui.classifiers import CLASSIFIERS, TrainedModel, precision
+from fscil_tui.classifiers import TrainedModel, precision
 from fscil_tui.classifiers.precision import in_enough_precision
 from fscil_tui.errors import InputError
 from fscil_tui.methods.cec import Cec
@@ -13,7 +13,7 @@ from fscil_tui.methods.ctrl import Ctrl
 from fscil_tui.methods.fact import Fact
 from fscil_tui.methods.nc_fscil import NcFscil
 from fscil_tui.methods.settings import Task
-from tests.support.helpers import quick_classifier
+from tests.support.helpers import ON_FEATURES, quick_classifier
 
 PIXELS, LABELS = load_digits(return_X_y=True)
 TRAIN, TEST = slice(0, 1200), slice(1200, None)
@@ -51,7 +51,7 @@ def test_class_means_far_from_the_origin_score_as_in_float64(offset):
     assert api.score(arrays, draws=3)["last"] > 70
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS.names())
+@pytest.mark.parametrize("name", ON_FEATURES)
 def test_every_classifier_predicts_far_out_as_it_does_in_float64(name, monkeypatch):
     found = scores(name, (PIXELS + 1e4).astype("f4"))
     assert scores(name, PIXELS).dtype == np.float32  # ordinary features keep the fast path

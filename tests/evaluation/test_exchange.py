@@ -6,7 +6,7 @@ import pytest
 
 from fscil_tui import api
 from fscil_tui.store import npz_file
-from fscil_tui.store.exchange import REQUIRED
+from fscil_tui.store.exchange import REQUIRED, to_arrays
 from tests.support.helpers import Payload, blob_features, blob_run
 
 METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "novel_only_accuracy")
@@ -123,3 +123,12 @@ def test_the_api_matches_the_commands(fscil, store):
     assert np.array_equal(api.export_features("mine")["test_features"], plain()["test_features"])
     with pytest.raises(api.InputError, match="exists"):
         api.import_features(plain(), name="mine")
+
+
+def test_an_import_far_from_the_origin_keeps_its_precision():
+    near = to_arrays(blob_features())
+    far = near | {key: near[key].astype("f8") + 1e5 for key in ("train_features", "test_features")}
+    results = [api.score(each, "incremental.name=whitened") for each in (near, far)]
+    assert results[0]["accuracy"] == results[1]["accuracy"]
+    with pytest.raises(api.InputError, match="so far from the origin"):
+        api.score(far | {"train_features": far["train_features"] + 1e9})

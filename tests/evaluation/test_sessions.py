@@ -28,7 +28,7 @@ from fscil_tui.methods import METHODS
 from fscil_tui.methods.ctrl import Ctrl as CtrlMethod
 from fscil_tui.methods.nc_fscil import NcFscil as NcFscilMethod
 from fscil_tui.methods.settings import Task
-from tests.support.helpers import blob_features, quick_classifier
+from tests.support.helpers import ON_FEATURES, blob_features, quick_classifier
 
 CLASS_MEAN = ClassMean(name="class_mean")
 
@@ -164,7 +164,7 @@ def test_ranpac_is_one_ridge_regression_over_all_sessions(weigh, monkeypatch):
     assert learner.scores(features.test_features) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS.names())
+@pytest.mark.parametrize("name", ON_FEATURES)
 def test_neither_later_sessions_nor_test_labels_change_a_result(name):
     features, classifier = with_heads(noise=1.5), quick_classifier(name)
     before = run_sessions(features, classifier)
@@ -187,7 +187,7 @@ def test_neither_later_sessions_nor_test_labels_change_a_result(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in CLASSIFIERS.names() if not CLASSIFIERS.load(name).needs_method]
+    "name", [name for name in ON_FEATURES if not CLASSIFIERS.load(name).needs_method]
 )
 def test_parts_are_treated_alike_whatever_their_scale(name):
     features = in_two_parts(blob_features(noise=1.5))

@@ -66,7 +66,7 @@ def test_held_out_classes_and_test_images_stay_out_of_training(store, fscil):
     )
     assert tested <= unseen
     assert not tested & {image.tobytes() for image in real.test_images}
-    assert "4 base, 2 in 1 sessions" in fscil("data", "show", "digits", "data.hold_out=2").out
+    assert "4 base, 2 in 1 session" in fscil("data", "show", "digits", "data.hold_out=2").out
     assert "at least two must stay" in fscil("data", "show", "digits", "data.hold_out=5").err
 
 

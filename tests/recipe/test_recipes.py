@@ -208,3 +208,8 @@ def test_the_recipes_commands(fscil):
     checked = fscil("recipes", "check", "a.yaml", "digits/clon")
     assert (checked.code, checked.out) == (2, "a.yaml: ok\n")
     assert "did you mean 'digits/clom'" in checked.err
+
+
+def test_an_empty_description_is_none():
+    Path("mine.yaml").write_text("extends: digits/clom\ndescription:\n")
+    assert load_recipe("mine.yaml").description == ""

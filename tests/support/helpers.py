@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.protocol import Layout, draw_sessions
 from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.runner.launching import Launch, create_run
@@ -15,6 +16,9 @@ from fscil_tui.store.records import Result, Status
 
 SHARED = Path(__file__).parents[3] / "shared"
 FSCIL = [sys.executable, "-m", "fscil_tui"]
+ON_FEATURES = [
+    name for name in CLASSIFIERS.names() if not issubclass(CLASSIFIERS.load(name), ImageClassifier)
+]
 QUICK = [
     "train.epochs=3",
     "train.batch_size=32",

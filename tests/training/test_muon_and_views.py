@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.preprocessing import normalize
 
 from fscil_tui.classifiers import TrainedModel
 from fscil_tui.classifiers.calibrated import Calibrated
@@ -11,6 +12,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.training import plan
+from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.muon import orthogonalised
 from tests.support.trainers import make_trainer
 
@@ -103,3 +105,31 @@ def test_the_calibrated_classifier_by_hand():
     second = np.array([1, -1, -(0.2**0.5)])
     scores = learner.scores(np.array([[9, 16, 5, 0]], "f4"))
     np.testing.assert_allclose(scores[0], (first + 3 * second) / 4 + [0, 0, 0.25], atol=1e-6)
+
+
+def test_regions_lie_side_by_side_in_a_layers_part():
+    keys = ["features.layers=[block3]", "features.regions=[top, centre, bottom]"]
+    model = make_trainer("runtime.precision=fp32", *keys).model.eval()
+    images = torch.randn(2, 3, 8, 8)
+    with torch.no_grad():
+        maps, found = model.backbone[:4](images), Encoder(model).features(images)
+    regions = [maps[:, :, :4], maps[:, :, 2:6, 2:6], maps[:, :, 4:]]
+    expected = torch.cat([each.mean(dim=(2, 3)) for each in regions], dim=1)
+    torch.testing.assert_close(found[:, -48:], expected)
+
+
+def test_joined_parts_are_scored_by_one_mahalanobis_cosine():
+    random = np.random.default_rng(0)
+    features, labels = random.random((60, 5), dtype="f4"), np.arange(60) % 3
+    settings = Calibrated(name="calibrated", inner_weight=3.0, shrinkage=0.5, join_parts=True)
+    learner = settings.build(TrainedModel({"backbone": 2, "inner": 3}))
+    learner.learn(features, labels)
+    roots = np.sqrt(features.astype("f8"))
+    rows = np.hstack([normalize(roots[:, :2]), 3**0.5 * normalize(roots[:, 2:])])
+    rows -= rows.mean(axis=0)
+    means = np.stack([rows[labels == label].mean(axis=0) for label in range(3)])
+    within = np.cov((rows - means[labels]).T, bias=True)
+    metric = np.linalg.inv(within + 0.5 * np.trace(within) / 5 * np.eye(5))
+    lengths = [np.sqrt(np.diag(each @ metric @ each.T)) for each in (rows, means)]
+    expected = rows @ metric @ means.T / np.outer(*lengths)
+    np.testing.assert_allclose(learner.scores(features), expected, atol=1e-4)

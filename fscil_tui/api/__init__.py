@@ -1,0 +1,48 @@
+"""The Python interface, which docs/extending.md describes. Importing it does not import torch.
+
+`overrides` are `incremental.*` words, as on the command line. `options` are those of `fscil eval`:
+draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results are the objects that
+`--json` prints. Bad input raises InputError.
+"""
+
+from pathlib import Path
+
+from fscil_tui.api.common import AnyPath
+from fscil_tui.api.features import evaluate, export_features, import_features, score
+from fscil_tui.backbones import Backbone
+from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
+from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.data import DataSource
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.methods.settings import Method, Task
+from fscil_tui.recipe import plugins
+from fscil_tui.stages import Train
+from fscil_tui.transforms import Augmentation
+
+__all__ = [
+    "Augmentation",
+    "Backbone",
+    "Classifier",
+    "DataSource",
+    "ImageClassifier",
+    "InputError",
+    "Learner",
+    "Method",
+    "RunError",
+    "Task",
+    "Train",
+    "TrainedModel",
+    "evaluate",
+    "export_features",
+    "import_features",
+    "load_plugin",
+    "score",
+]
+
+
+def load_plugin(file: AnyPath) -> dict[str, list[str]]:
+    """As `--plugin`, for the rest of this process. Call it again after an edit.
+
+    Returns the names that the file adds, by recipe section.
+    """
+    return dict(plugins.load(Path(file)).names)

@@ -1,0 +1,58 @@
+"""The classic points of reference: plain fine-tuning, iCaRL and joint training."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from fscil_tui.classifiers.on_images import EXEMPLARS, TRAIN, ImageClassifier
+from fscil_tui.methods.settings import TEMPERATURE, Task
+from fscil_tui.stages import Train
+
+if TYPE_CHECKING:
+    from fscil_tui.classifiers.on_images.head import SessionHead
+
+
+class Finetune(ImageClassifier):
+    """The backbone and a cosine classifier go on learning by cross-entropy, on the shots alone.
+
+    Each class's row starts as its mean feature. This is the lower bound: it forgets.
+    """
+
+    temperature: PositiveFloat = Field(default=16.0, description=TEMPERATURE)
+
+    def build_head(self, task: Task) -> "SessionHead":
+        from fscil_tui.classifiers.fine_tuning.heads import FinetuneHead
+
+        return FinetuneHead(task, self.temperature)
+
+
+class Icarl(Finetune):
+    """iCaRL (Rebuffi et al., CVPR 2017): fine-tuning with herded exemplars and distillation, and
+    the nearest mean of exemplars. The paper's sigmoids are softmaxes here, on cosines.
+    """
+
+    train: Train = Field(default=Train(epochs=10, lr=0.01), description=TRAIN)
+    exemplars: PositiveInt = Field(default=20, description=EXEMPLARS)
+    distillation_weight: NonNegativeFloat = Field(
+        default=1.0, description="Of the KL divergence from the last session's model."
+    )
+    softening: PositiveFloat = Field(default=2.0, description="Divides the logits for that.")
+
+    def build_head(self, task: Task) -> "SessionHead":
+        from fscil_tui.classifiers.fine_tuning.heads import IcarlHead
+
+        return IcarlHead(task, self.temperature, self.distillation_weight, self.softening)
+
+
+class Joint(Finetune):
+    """Each session goes on training on every image shown so far, and scores by the nearest class
+    mean. This is the upper bound on what replay can give; novel classes still have only shots.
+    """
+
+    train: Train = Field(default=Train(epochs=5, lr=0.01), description=TRAIN)
+    exemplars: Literal["all"] = Field(default="all", description=EXEMPLARS)
+
+    def build_head(self, task: Task) -> "SessionHead":
+        from fscil_tui.classifiers.fine_tuning.heads import NearestMeanHead
+
+        return NearestMeanHead(task, self.temperature)

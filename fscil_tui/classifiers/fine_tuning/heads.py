@@ -1,0 +1,86 @@
+"""A cosine classifier that trains with the backbone, and what iCaRL and joint training add."""
+
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fscil_tui.classifiers.on_images.head import SessionHead
+from fscil_tui.methods.head import Batch, Outcome, Targets, cosines
+from fscil_tui.methods.network import Network
+from fscil_tui.methods.settings import Task
+
+
+def _class_means(features: Tensor, labels: Tensor, classes: range) -> Tensor:
+    return torch.stack([features[labels == label].mean(dim=0) for label in classes])
+
+
+class FinetuneHead(SessionHead):
+    def __init__(self, task: Task, temperature: float) -> None:
+        super().__init__()
+        self.temperature = temperature
+        self.weight = nn.Parameter(torch.zeros(task.classes, task.feature_width))
+
+    def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
+        means = _class_means(features, labels, range(self.old_classes, self.classes))
+        self.weight[self.old_classes : self.classes] = functional.normalize(means)
+
+    def forward(self, features: Tensor, targets: Targets) -> Outcome:
+        scores = cosines(features, self.weight[: self.classes])
+        logits = self.temperature * scores
+        loss = targets.mean(lambda each: functional.cross_entropy(logits, each, reduction="none"))
+        return Outcome({"classification": loss}, scores)
+
+    def scores(self, features: Tensor) -> Tensor:
+        return cosines(features, self.weight[: self.classes])
+
+
+class NearestMeanHead(FinetuneHead):
+    """Scores by the mean L2-normalised feature of the images that the session saw of each class."""
+
+    means: Tensor
+
+    def __init__(self, task: Task, temperature: float) -> None:
+        super().__init__(task, temperature)
+        self.register_buffer("means", torch.zeros(task.classes, task.feature_width))
+
+    def end_session(self, features: Tensor, labels: Tensor) -> None:
+        normalised = functional.normalize(features)
+        self.means[: self.classes] = _class_means(normalised, labels, range(self.classes))
+
+    def scores(self, features: Tensor) -> Tensor:
+        return cosines(features, self.means[: self.classes])
+
+
+class IcarlHead(NearestMeanHead):
+    teacher_weight: Tensor
+
+    def __init__(self, task: Task, temperature: float, weight: float, softening: float) -> None:
+        super().__init__(task, temperature)
+        self.distillation_weight, self.softening = weight, softening
+        self.register_buffer("teacher_weight", torch.zeros(task.classes, task.feature_width))
+
+    def meet_network(self, network: Network) -> None:
+        self.teacher = network.frozen_copy()
+
+    def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
+        self.teacher.load_state_dict(network.state_dict())
+        self.teacher_weight.copy_(self.weight)
+        super().begin_session(network, features, labels)
+
+    def training_step(self, network: Network, batch: Batch) -> Outcome:
+        losses, scores = super().training_step(network, batch)
+        old, scale = self.old_classes, self.temperature / self.softening
+        with torch.no_grad():
+            taught = cosines(self.teacher(batch.views[0]), self.teacher_weight[:old])
+        student, teacher = ((scale * each).log_softmax(dim=1) for each in (scores[:, :old], taught))
+        divergence = functional.kl_div(student, teacher, reduction="batchmean", log_target=True)
+        weight = self.distillation_weight * self.softening**2
+        return Outcome(losses | {"distillation": weight * divergence}, scores)
+
+    def train(self, mode: bool = True) -> Self:
+        """The teacher keeps the statistics that it was copied with."""
+        super().train(mode)
+        self.teacher.eval()
+        return self

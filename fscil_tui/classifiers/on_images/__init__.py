@@ -1,0 +1,46 @@
+"""Classifiers whose sessions go on training the backbone, on images."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, NonNegativeInt
+
+from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
+from fscil_tui.errors import InputError
+from fscil_tui.methods.settings import Task
+from fscil_tui.stages import Train
+from fscil_tui.transforms import Augmentation, Transform
+
+if TYPE_CHECKING:
+    from fscil_tui.classifiers.on_images.head import SessionHead
+
+Exemplars = NonNegativeInt | Literal["all"]
+EXEMPLARS = "Earlier images of each class that later sessions may train on. Tables mark replay."
+TRAIN = "The training in each session."
+
+
+class ImageClassifier(Classifier):
+    """The recipe keys of such a classifier. Subclass it, add fields, and write `build_head`.
+
+    A session trains on its own shots, and on the `exemplars` that are kept of each earlier class.
+    It is given no other image.
+    """
+
+    train: Train = Field(default=Train(epochs=50, lr=0.01), description=TRAIN)
+    exemplars: Exemplars = Field(default=0, description=EXEMPLARS)
+
+    @abstractmethod
+    def build_head(self, task: Task) -> "SessionHead":
+        """It takes the place of the method's head once base training is over."""
+
+    def training_views(self, transform: Transform) -> list[Augmentation]:
+        """As a method's."""
+        return [transform]
+
+    def build(self, model: TrainedModel) -> Learner:
+        raise InputError(
+            f"incremental.name={self.name} trains the backbone on images in every session, and "
+            "the cached features are those of the base session's backbone, so they cannot repeat "
+            "it. To score them as they are, give incremental.name=class_mean. To train the "
+            "sessions, use `fscil run` with --checkpoint and the run's checkpoint.safetensors"
+        )

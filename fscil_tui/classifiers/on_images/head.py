@@ -1,0 +1,48 @@
+"""The interface between a classifier that trains on images and the sessions."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fscil_tui.methods.head import Head
+from fscil_tui.methods.network import Network
+
+
+class SessionHead(Head):
+    """A `Head` that trains in every session after the base one. Write its loss and `scores`.
+
+    Make tensors for all of `task.classes` at the start: their shapes must not change. Those of
+    the head and the backbone are checkpointed after each session. Each session, the base one too,
+    calls `begin_session`, `end_session`, `choose_exemplars` and `scores`, without gradients.
+    `features` are N x D, of the images that the session may see, under the test transform.
+
+    Attributes:
+        old_classes: How many classes came before this session.
+        classes: How many there are with this session's.
+    """
+
+    old_classes: int = 0
+    classes: int = 0
+
+    def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
+        """Before the session trains: start the new classes' weights, or keep a teacher."""
+
+    def end_session(self, features: Tensor, labels: Tensor) -> None:
+        """After it has trained, with the features that the backbone now gives."""
+
+    def choose_exemplars(self, features: Tensor, count: int) -> list[int]:
+        """The `count` rows to keep of one new class. By default by herding (iCaRL, Algorithm 4):
+        each is the one that brings the mean of those chosen closest to the class's mean.
+        """
+        features = functional.normalize(features)
+        mean, total, chosen = features.mean(dim=0), torch.zeros_like(features[0]), list[int]()
+        for size in range(1, count + 1):
+            distances = torch.linalg.vector_norm(mean - (total + features) / size, dim=1)
+            distances[chosen] = torch.inf
+            chosen.append(int(distances.argmin()))
+            total += features[chosen[-1]]
+        return chosen
+
+    def scores(self, features: Tensor) -> Tensor:
+        """From the N x D features of test images, N x `classes`. The highest is the prediction."""
+        raise NotImplementedError(f"{type(self).__name__} needs scores")

@@ -1,0 +1,49 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from fscil_tui.cli import common
+
+STYLES = {"ok": "green", "note": "yellow", "problem": "bold red"}
+
+
+def doctor(
+    compile_it: Annotated[
+        bool, typer.Option("--compile", help="Also check the compiled step; takes minutes.")
+    ] = False,
+    as_json: common.JsonOption = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
+) -> None:
+    """Check the versions, each device against the CPU, and the data sets."""
+    from rich.table import Table
+    from rich.text import Text
+
+    from fscil_tui.data.folders import DataFolders
+    from fscil_tui.doctor import Finding, setup
+
+    store = common.open_store(store_path)
+    folders, (driver, gpus) = DataFolders(store.data_folder, data), setup.nvidia_driver()
+    findings = [*setup.software(), driver]
+    with common.console(stderr=True).status("checking the devices"):
+        try:
+            from fscil_tui.doctor.devices import devices
+        except (ImportError, OSError) as error:
+            findings.append(Finding("devices", "problem", str(error), "Reinstall torch"))
+        else:
+            findings += devices(gpus, compile_it=compile_it)
+    findings += [setup.store_space(store.path), *setup.data_sets(folders)]
+    is_sound = all(each.state != "problem" for each in findings)
+    if as_json:
+        common.print_json({"ok": is_sound, "findings": list(map(asdict, findings))})
+    else:
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True)
+        table.add_column(no_wrap=True)
+        table.add_column(overflow="fold")
+        for each in findings:
+            text = Text.assemble(each.text, (f"\n{each.hint}" if each.hint else "", "dim"))
+            table.add_row(Text(each.state, STYLES[each.state]), Text(each.subject), text)
+        common.console().print(table)
+    raise typer.Exit(0 if is_sound else 1)

@@ -1,0 +1,12 @@
+"""Checking that this machine can run recipes: its software, its devices and its data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: Literal["ok", "note", "problem"]
+    text: str
+    hint: str = ""

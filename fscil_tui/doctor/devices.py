@@ -1,0 +1,74 @@
+"""A few training steps on each device, against the CPU's."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.doctor import Finding
+from fscil_tui.recipe.loading import bundled_path, load_recipe
+from fscil_tui.training import device
+from fscil_tui.training.cuda.usability import WHEELS, gpu_problems
+from fscil_tui.training.loop import Trainer
+from fscil_tui.training.model import DataFacts, Model
+from fscil_tui.training.stage import base_stages
+
+SMALL = ("data.base_images=12", "train.batch_size=32")
+
+
+def devices(gpus_of_driver: int, *, compile_it: bool) -> Iterator[Finding]:
+    problems = gpu_problems()
+    if gpus_of_driver and not problems:
+        if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+            hidden = os.environ.get("CUDA_VISIBLE_DEVICES")
+            text = f"torch sees no GPU (CUDA_VISIBLE_DEVICES is {hidden!r})"
+            yield Finding("cuda", "note", text, "Unset that, or ask the scheduler for a GPU")
+        else:
+            hint = f"Install torch's and torchvision's CUDA wheels ({WHEELS})"
+            yield Finding("cuda", "problem", "this torch was built without CUDA", hint)
+    for index, problem in enumerate(problems):
+        if problem:
+            text, _, hint = problem.partition(". ")
+            yield Finding(f"cuda:{index}", "problem", text, hint)
+        else:
+            yield checked(f"cuda:{index}", compile_it=compile_it)
+    if torch.backends.mps.is_available():
+        yield checked("mps", compile_it=compile_it)
+    yield checked("cpu", compile_it=compile_it)
+
+
+def checked(name: str, *, compile_it: bool) -> Finding:
+    try:
+        return _checked(name, compile_it)
+    except Exception as error:  # a broken device fails in many ways, and the others still count
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        return Finding(
+            name, "problem", cause, "Free or reset it, or reinstall torch and torchvision"
+        )
+
+
+def _checked(name: str, compile_it: bool) -> Finding:
+    reference = _trainer("cpu", "runtime.precision=fp32")
+    trainer = _trainer(name, f"runtime.compile={compile_it}")
+    facts = trainer.model.hardware.describe()
+    title = f"{facts['device_name']}, {facts['precision']}"
+    expected = reference.trials().expected(bf16=trainer.model.hardware.bf16)
+    if found := trainer.trials().disagreement(trainer.step, expected):
+        hint = "Try runtime.precision=fp32 or another --device, and update torch"
+        return Finding(name, "problem", f"{title}: differs from the CPU in fp32 {found}", hint)
+    warnings: list[str] = []
+    ways = trainer.accelerated(warnings.append).ways()
+    if warnings:
+        hint = "Runs still work, but slower. Compiling needs a C++ compiler and Python's headers"
+        return Finding(name, "note", f"{title}: {'; '.join(warnings)}", hint)
+    tried = ", ".join(["eager", *(way for way in ways if ways[way])])
+    return Finding(name, "ok", f"{title}: agrees with the CPU in fp32 ({tried})")
+
+
+def _trainer(name: str, setting: str) -> Trainer:
+    recipe = load_recipe(bundled_path("digits/clom"), [*SMALL, setting])
+    benchmark = recipe.data.load(DataFolders(Path()))
+    model = Model(recipe, DataFacts.of(benchmark), device.set_up(name, recipe.runtime))
+    return Trainer(model, benchmark, base_stages(recipe, benchmark)[0])

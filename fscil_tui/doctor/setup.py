@@ -1,0 +1,91 @@
+"""Versions, the driver, the store and the data sets. Nothing here imports torch or downloads."""
+
+import os
+import platform
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import psutil
+import pynvml
+
+from fscil_tui import __version__
+from fscil_tui.data import cifar100, cub200, mini_imagenet
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.locating import find_copy
+from fscil_tui.doctor import Finding
+from fscil_tui.errors import InputError
+from fscil_tui.memory import gibibytes
+
+NEEDED = ("torch", "torchvision", "numpy", "textual")
+OPTIONAL = {
+    "timm": "timm's backbones",
+    "transformers": "Hugging Face backbones",
+    "submitit": "sweep --slurm",
+}
+LITTLE_SPACE = 2**30
+_DOWNLOADED = "The first run downloads it; or give --data the folder with your copy"
+DATA_SETS = {
+    "cifar100": (cifar100.WANTED, _DOWNLOADED),
+    "cub200": (cub200.WANTED, _DOWNLOADED),
+    "mini_imagenet": (mini_imagenet.WANTED, "It has no public download; give --data your copy"),
+}
+
+
+def software() -> Iterator[Finding]:
+    system = f"{platform.system()} {platform.machine()}"
+    yield Finding("fscil-tui", "ok", f"{__version__}, Python {platform.python_version()}, {system}")
+    if platform.system() == "Windows":
+        yield Finding("system", "problem", "native Windows is not supported", "Use WSL")
+    for name in (*NEEDED, *OPTIONAL):
+        try:
+            yield Finding(name, "ok", version(name))
+        except PackageNotFoundError:
+            if name in OPTIONAL:
+                yield Finding(
+                    name, "note", "not installed", f"For {OPTIONAL[name]}: pip install {name}"
+                )
+            else:
+                yield Finding(name, "problem", "not installed", f"pip install {name}")
+
+
+def nvidia_driver() -> tuple[Finding, int]:
+    """And the number of GPUs that it knows."""
+    try:
+        pynvml.nvmlInit()
+        major, minor = divmod(pynvml.nvmlSystemGetCudaDriverVersion() // 10, 100)
+        text = f"{pynvml.nvmlSystemGetDriverVersion()}, for CUDA up to {major}.{minor}"
+        return Finding("NVIDIA driver", "ok", text), pynvml.nvmlDeviceGetCount()
+    except pynvml.NVMLError as error:
+        hint = "If this machine has an NVIDIA GPU, make nvidia-smi work first"
+        return Finding("NVIDIA driver", "note", f"none ({error})", hint), 0
+
+
+def store_space(store: Path) -> Finding:
+    existing = next(folder for folder in (store, *store.parents) if folder.exists())
+    free, hint = psutil.disk_usage(str(existing)).free, "Give --store another folder"
+    if not os.access(existing, os.W_OK):
+        return Finding("store", "problem", f"{store} cannot be written", hint)
+    if free < LITTLE_SPACE:
+        return Finding("store", "problem", f"{store}, only {gibibytes(free)} free", hint)
+    return Finding("store", "ok", f"{store}, {gibibytes(free)} free")
+
+
+def data_sets(folders: DataFolders) -> Iterator[Finding]:
+    for name, (wanted, hint) in DATA_SETS.items():
+        try:
+            copy = find_copy(wanted, folders)
+        except InputError as error:
+            yield Finding(name, "problem", str(error))
+            continue
+        if copy is None:
+            yield Finding(name, "note", "not found", hint)
+        elif not wanted.holds_it(copy):
+            yield Finding(
+                name, "problem", f"{copy} lacks {wanted.contents}", "Give --data a whole copy"
+            )
+        elif folders.find_lists(name) is None:
+            text = f"{copy}, without its session lists"
+            yield Finding(name, "note", text, "The first run downloads them")
+        else:
+            yield Finding(name, "ok", str(copy))

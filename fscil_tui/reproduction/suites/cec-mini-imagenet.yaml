@@ -1,0 +1,5 @@
+description: CEC on miniImageNet
+rows:
+  - label: CEC
+    recipe: mini_imagenet/cec
+    published: CEC

@@ -1,0 +1,4 @@
+description: CLOSER on miniImageNet
+rows:
+  - label: CLOSER
+    recipe: mini_imagenet/closer

@@ -1,0 +1,5 @@
+description: FACT on miniImageNet
+rows:
+  - label: FACT
+    recipe: mini_imagenet/fact
+    published: FACT

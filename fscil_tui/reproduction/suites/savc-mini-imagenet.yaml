@@ -1,0 +1,4 @@
+description: SAVC on miniImageNet
+rows:
+  - label: SAVC
+    recipe: mini_imagenet/savc

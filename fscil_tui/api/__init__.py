@@ -8,6 +8,7 @@ draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results a
 from pathlib import Path
 
 from fscil_tui.api.common import AnyPath
+from fscil_tui.api.experiments import *  # noqa: F403
 from fscil_tui.api.features import evaluate, export_features, import_features, score
 from fscil_tui.backbones import Backbone
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel

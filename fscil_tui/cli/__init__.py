@@ -16,6 +16,7 @@ from fscil_tui.cli import (
     data,
     doctor,
     evaluate,
+    export,
     features,
     plot,
     recipes,
@@ -49,6 +50,7 @@ app.command("rm")(remove.remove)
 app.command()(dashboard.dashboard)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(data.app, name="data")
+app.add_typer(export.app, name="export")
 app.add_typer(features.app, name="features")
 
 

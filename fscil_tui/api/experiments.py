@@ -1,0 +1,3 @@
+"""Training, listing and comparing runs."""
+
+__all__: list[str] = []

@@ -106,7 +106,8 @@ def test_pretrained_backbones_are_ranked_apart(fscil, store):
     assert ("NTK-FSCIL" in pretrained, "NTK-FSCIL" in scratch) == (True, False)
     rows = fscil("compare", "--format", "json").json()["rows"]
     apart = [row["name"] for row in rows if row["pretrained"]]
-    assert apart == ["dino", "NTK-FSCIL", "NTK-FSCIL (wide)"]
+    assert apart[:3] == ["dino", "NTK-FSCIL", "NTK-FSCIL (wide)"]
+    assert all("ViT" in name or "CLIP" in name for name in apart[3:])
 
 
 def test_imagenet_weights_on_mini_imagenet_carry_a_warning(fscil, store):

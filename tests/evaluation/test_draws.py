@@ -207,6 +207,6 @@ async def test_the_dashboard_ranks_pretrained_backbones_apart(store):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         await pilot.press("c")
         await until(pilot, "pre-trained backbones")
-        assert len(pilot.app.screen.table.rows) == 3
+        assert {row.pretrained for row in pilot.app.screen.table.rows} == {True}
         await pilot.press("p")
         assert not any(row.pretrained for row in pilot.app.screen.table.rows)

@@ -2,3 +2,4 @@ description: SAVC on CIFAR-100
 rows:
   - label: SAVC
     recipe: cifar100/savc
+    published: SAVC

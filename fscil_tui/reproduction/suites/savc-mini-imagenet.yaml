@@ -2,3 +2,4 @@ description: SAVC on miniImageNet
 rows:
   - label: SAVC
     recipe: mini_imagenet/savc
+    published: SAVC

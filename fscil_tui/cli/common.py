@@ -45,8 +45,15 @@ def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path
 
 
 def run_names(context: typer.Context, incomplete: str) -> list[str]:
-    """For the shell's completion, as is `recipe_names`."""
+    """For the shell's completion, as are the next two."""
     return open_store(Path(context.params.get("store_path") or DEFAULT_STORE)).names()
+
+
+def run_and_sweep_names(context: typer.Context, incomplete: str) -> list[str]:
+    from fscil_tui.store.sweeps import sweep_names
+
+    store = open_store(Path(context.params.get("store_path") or DEFAULT_STORE))
+    return [*sweep_names(store), *store.names()]
 
 
 def recipe_names(incomplete: str) -> list[str]:
@@ -121,6 +128,10 @@ def console(*, stderr: bool = False) -> Console:
 
 def tell(message: str, style: str | None = None) -> None:
     console(stderr=True).print(message, style=style, soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    tell(message, "yellow")
 
 
 def print_json(value: object) -> None:

@@ -1,3 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from fscil_tui.cli import common
+from fscil_tui.errors import InputError
+
 app = typer.Typer(help="Write runs in other tools' formats.", no_args_is_help=True)
+
+
+@app.command()
+def tensorboard(
+    references: Annotated[
+        list[str],
+        typer.Argument(metavar="RUN|SWEEP...", autocompletion=common.run_and_sweep_names),
+    ],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="For tensorboard --logdir.")],
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Write losses, session accuracies and hyper-parameters for TensorBoard."""
+    from fscil_tui.report.tensorboard_logs import export_runs
+    from fscil_tui.store.sweeps import sweep_names
+
+    store = common.open_store(store_path)
+    if not folder.is_dir() and str(folder) in (*store.names(), *sweep_names(store)):
+        raise InputError(f"{folder} is a run or a sweep; end the command with a folder to write to")
+    for written in export_runs(store, references, folder.expanduser(), common.warn):
+        print(written)

@@ -6,6 +6,7 @@ def runs(
 ) -> None:
     """List the runs in the store, oldest first."""
     from fscil_tui.report.comparison import number_text
+    from fscil_tui.report.records import listing_json
     from fscil_tui.report.run_facts import progress_words
     from fscil_tui.report.summaries import footnotes, plain_table
     from fscil_tui.store.listing import Listing
@@ -13,15 +14,7 @@ def runs(
     store = common.open_store(store_path)
     listings = [Listing.of(run) for run in store.runs()]
     if as_json:
-        common.print_json(
-            [
-                {"run": each.run.name, "state": each.status.state, "recipe": each.recipe}
-                | {"created": each.created, "progress": each.status.progress}
-                | each.headline()
-                | {"marks": each.marks}
-                for each in listings
-            ]
-        )
+        common.print_json(list(map(listing_json, listings)))
         return
     if not listings:
         common.tell(f"{store.path} holds no runs; start one with: fscil run digits/clom")

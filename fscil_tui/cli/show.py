@@ -8,7 +8,7 @@ def show(
 ) -> None:
     """Show a run's state, origins and result. RUN@2 shows its second result."""
     from fscil_tui.report.run_facts import run_facts
-    from fscil_tui.report.summaries import facts_table, result_json, results_table
+    from fscil_tui.report.summaries import facts_table, result_json, results_lines
     from fscil_tui.store.listing import Listing
     from fscil_tui.store.plugin_copies import copies_in
 
@@ -32,4 +32,4 @@ def show(
         common.print_result(run, number, as_json=False)
     if set(run.result_numbers()) - {number}:
         console.print()
-        console.print(results_table(run))
+        print(results_lines(run, console.width))

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from fscil_tui.cli import common
+from fscil_tui.cli import common, table_options
 from fscil_tui.cli import sweep_options as options
+from fscil_tui.errors import InputError
 
 
 def sweep(
@@ -27,6 +28,8 @@ def sweep(
     sbatch: options.Sbatch = None,
     detach: common.DetachOption = False,
     as_json: common.JsonOption = False,
+    output_format: table_options.FormatOption = table_options.Format.TABLE,
+    size: table_options.TableSize = table_options.Size.TWO_COLUMN,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
@@ -35,6 +38,8 @@ def sweep(
     from fscil_tui.cli import sweeping
     from fscil_tui.recipe.loading import recipes_and_overrides
 
+    if as_json and output_format not in ("table", "json"):
+        raise InputError(f"--json is --format json; leave it out for --format {output_format}")
     store = common.open_store(store_path)
     allocation = sweeping.allocation_of(slurm, partition, time, gpus, cpus, sbatch)
     plan = sweeping.planned(store, *recipes_and_overrides(words), seeds, name, data)
@@ -42,4 +47,6 @@ def sweep(
         sweeping.on_slurm(store, plan, allocation, per_gpu, detach=detach)
     else:
         sweeping.here(store, plan, device, per_gpu, detach=detach)
-    sweeping.report(store, plan.sweep, detached=detach, as_json=as_json)
+    sweeping.report(
+        store, plan.sweep, "json" if as_json else output_format, size.value, detached=detach
+    )

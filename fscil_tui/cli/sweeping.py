@@ -8,20 +8,21 @@ from pathlib import Path
 import typer
 
 from fscil_tui.cli.carrying_out import EXIT_STOPPED
-from fscil_tui.cli.common import console, print_json, tell
+from fscil_tui.cli.common import console, print_json, tell, warn
 from fscil_tui.cli.progress import progress_display
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.report.sweep_tables import summarise, sweep_tables
+from fscil_tui.report.sizes import Size
+from fscil_tui.report.sweep_tables import exported_sweep, summarise, sweep_tables
 from fscil_tui.runner.stopping import Signals, Stopped, noting_signals
 from fscil_tui.store.records import LIVE, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
 from fscil_tui.sweeps import local, slurm
-from fscil_tui.sweeps.following import OnStatuses, conclude, follow
+from fscil_tui.sweeps.following import Endings, OnStatuses, conclude, follow, work_through
 from fscil_tui.sweeps.planning import Plan, plan_sweep
-from fscil_tui.sweeps.queueing import enlist
+from fscil_tui.sweeps.queueing import enlist, opening_words
 
 
 def allocation_of(
@@ -53,9 +54,7 @@ def here(store: Store, plan: Plan, device: str, per_gpu: int | None, *, detach: 
         local.detach(store, plan.sweep, runs, devices, per_gpu)
         return
     with _following("stopped; repeat the command to go on") as (show, signals):
-        with local.Workers(store, plan.sweep, runs, devices, per_gpu) as workers:
-            follow(store, plan.sweep, show, signals, workers.keep_going)
-        follow(store, plan.sweep, show, signals)  # runs that another process has in hand
+        work_through(store, plan.sweep, runs, devices, per_gpu, show, signals)
 
 
 def on_slurm(
@@ -69,13 +68,15 @@ def on_slurm(
             follow(store, plan.sweep, show, signals)
 
 
-def report(store: Store, sweep: Sweep, *, detached: bool, as_json: bool) -> None:
+def report(store: Store, sweep: Sweep, form: str, size: Size, *, detached: bool) -> None:
     with concluding(store, sweep, detached=detached) as problems:
-        if as_json:
+        if form == "json":
             cells = [each.as_json() for each in summarise(store, sweep)]
             print_json({"sweep": sweep.name, "cells": cells, "problems": problems})
+        elif form == "table":
+            console().print(sweep_tables(store, sweep, console().width))
         else:
-            console().print(sweep_tables(store, sweep))
+            print(exported_sweep(store, sweep, form, size, warn), end="")
 
 
 @contextmanager
@@ -94,28 +95,21 @@ def concluding(store: Store, sweep: Sweep, *, detached: bool) -> Iterator[list[s
 
 
 def _enlisted(store: Store, plan: Plan) -> list[Run]:
-    runs, sweep = enlist(store, plan), plan.sweep
-    counts = f"{len(sweep.cells)} cells, {len(plan.launches)} trainings, {len(runs)} to do"
-    tell(f"sweep {sweep.name}: {counts}", "bold")
-    if plan.unrecorded:
-        tell(
-            f"{len(plan.unrecorded)} of the runs were made before a plug-in's source was recorded. "
-            "They are taken to have today's; if it has changed since, remove them"
-        )
+    runs = enlist(store, plan)
+    headline, *others = opening_words(plan, runs)
+    tell(headline, "bold")
+    for line in others:
+        tell(line)
     return runs
 
 
 @contextmanager
 def _following(when_stopped: str) -> Iterator[tuple[OnStatuses, Signals]]:
-    live: set[str] = set()
+    endings = Endings()
 
     def show(statuses: dict[str, Status]) -> None:
-        for name, status in statuses.items():
-            if status.state in LIVE:
-                live.add(name)
-            elif name in live:
-                live.remove(name)
-                display.print(": ".join(filter(None, (name, status.state, status.message))))
+        for line in endings.new_in(statuses):
+            display.print(line)
         counts = Counter(status.state for status in statuses.values())
         done = sum(s.progress if s.state in LIVE else 1 for s in statuses.values())
         text = ", ".join(f"{count} {state}" for state, count in counts.items())

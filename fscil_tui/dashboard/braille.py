@@ -11,6 +11,7 @@ from itertools import pairwise
 from fscil_tui.dashboard.colours import MUTED
 
 LABEL_WIDTH = 6
+SHADE = "░"
 _DOT_BITS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 
 Piece = tuple[str, str]  # text, and its colour
@@ -23,10 +24,25 @@ class Line:
     xs: Sequence[float]
     ys: Sequence[float]
     marker: str = ""  # also tells lines apart where there is no colour
+    spreads: Sequence[float] = ()  # a band reaches so far above and below each point
 
     @classmethod
-    def by_session(cls, label: str, colour: str, ys: Sequence[float], marker: str) -> "Line":
-        return cls(label, colour, range(len(ys)), ys, marker)
+    def by_session(
+        cls,
+        label: str,
+        colour: str,
+        ys: Sequence[float | None],
+        marker: str,
+        spreads: Sequence[float | None] = (),
+    ) -> "Line":
+        points = {session: y for session, y in enumerate(ys) if y is not None}
+        reaches = [spreads[session] or 0.0 for session in points] if spreads else []
+        return cls(label, colour, list(points), list(points.values()), marker, reaches)
+
+    def band(self) -> list[tuple[float, float, float]]:
+        """For each point, its x and the band's lower and upper edge."""
+        points = zip(self.xs, self.ys, self.spreads, strict=False)
+        return [(x, y - spread, y + spread) for x, y, spread in points]
 
 
 def draw(lines: Sequence[Line], x_end: float, width: int, height: int) -> list[list[Piece]]:
@@ -35,7 +51,9 @@ def draw(lines: Sequence[Line], x_end: float, width: int, height: int) -> list[l
     if columns < 2 or rows < 1:
         return []
     curves = [(_thinned(line.xs, columns), _thinned(line.ys, columns)) for line in lines]
-    low, high = min(min(ys) for _, ys in curves), max(max(ys) for _, ys in curves)
+    heights = [y for _, ys in curves for y in ys]
+    heights += [edge for line in lines for _, *edges in line.band() for edge in edges]
+    low, high = min(heights), max(heights)
     if high - low <= 1e-3 * abs(high):
         low, high = low - (0.1 * abs(high) or 1), high + (0.1 * abs(high) or 1)
     x_end = max(x_end, *(xs[-1] for xs, _ in curves)) or 1
@@ -50,8 +68,11 @@ def draw(lines: Sequence[Line], x_end: float, width: int, height: int) -> list[l
     most_labels = min(rows, max(4, rows // 2))
     y_labels = {down(tick) // 4: _short(tick) for tick in _ticks(low, high, most_labels)}
     x_labels = {across(tick) // 2: _short(tick) for tick in _ticks(0, x_end, columns // 6, 1)}
+    shaded: list[dict[int, Piece]] = [{} for _ in range(rows)]
+    for line in lines:
+        _shade(shaded, [(across(x), down(b), down(a)) for x, a, b in line.band()], line.colour)
     drawn = []
-    for row, cells in enumerate(_cells(lines, dots, rows)):
+    for row, cells in enumerate(map(dict.__or__, shaded, _cells(lines, dots, rows))):
         label = y_labels.get(row, "")[:LABEL_WIDTH]
         pieces, filled = [(f"{label:>{LABEL_WIDTH}}{'┤' if label else '│'}", MUTED)], 0
         for column, (character, colour) in sorted(cells.items()):
@@ -82,6 +103,18 @@ def _cells(
         for x, y in points if line.marker or len(points) == 1 else ():
             cells[y // 4][x // 2] = (line.marker or "•", line.colour)
     return cells
+
+
+def _shade(
+    cells: list[dict[int, Piece]], band: Sequence[tuple[int, int, int]], colour: str
+) -> None:
+    """Each cell whose middle lies in the band, which is given as x, top and bottom in dots."""
+    for (x0, top0, bottom0), (x1, top1, bottom1) in pairwise([*band, *band[-1:]]):
+        for x in range(x0, x1 + 1):
+            share = (x - x0) / max(x1 - x0, 1)
+            top, bottom = top0 + share * (top1 - top0), bottom0 + share * (bottom1 - bottom0)
+            for row in range(math.ceil((top - 1.5) / 4), math.floor((bottom - 1.5) / 4) + 1):
+                cells[row][x // 2] = (SHADE, colour)
 
 
 def _x_axis(labels: dict[int, str], columns: int) -> tuple[str, str]:

@@ -1,31 +1,20 @@
-"""Comparisons as Markdown, LaTeX, CSV and JSON. Users' text stays text in each."""
+"""Comparisons in each of `compare`'s formats, and as flat records."""
 
-import csv
-import io
 import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 from fscil_tui.evaluation.intervals import draws_json, over_draws
-from fscil_tui.report.comparison import CAVEAT, Comparison, number_text
-from fscil_tui.report.rows import Row
-from fscil_tui.report.spreadsheets import inert
+from fscil_tui.report.comparison import CAVEAT, COMPARED, Comparison
+from fscil_tui.report.latex import to_latex
+from fscil_tui.report.markdown import to_markdown
+from fscil_tui.report.references import Warn
+from fscil_tui.report.rows import Row, Sessions
+from fscil_tui.report.sizes import Size
+from fscil_tui.report.spreadsheets import csv_text
 
-_LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # else read as arguments of \\
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "Δ": r"$\Delta$",
-        "±": r"$\pm$",
-    }
-)
+FOR_PROGRAMS = ("csv", "json")  # in these, a named run stays a row of its own
 
 _SPREAD_COLUMNS = [
     (prefix, measure, suffix)
@@ -39,146 +28,108 @@ _SPREAD_COLUMNS = [
 ]
 
 
-def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+def exported(comparisons: Sequence[Comparison], form: str, size: Size, warn: Warn) -> str:
+    if form in FOR_PROGRAMS:
+        return to_csv(comparisons) if form == "csv" else to_json(comparisons)
+    tables = [comparison.for_a_paper() for comparison in comparisons]
+    return to_latex(tables, size, warn) if form == "latex" else to_markdown(tables)
 
 
-def to_markdown(comparisons: Sequence[Comparison]) -> str:
-    blocks = []
-    for comparison in comparisons:
-        names = comparison.measure_names()
-        lines = [
-            ["method", "backbone", *names, "source"],
-            ["---", "---", *["--:"] * len(names), "---"],
-        ]
-        for row in comparison.rows:
-            label = markdown_text(comparison.label(row))
-            label = {"run": f"**{label}**", "reproduced": f"*{label}*"}.get(row.kind, label)
-            lines.append(
-                [
-                    label,
-                    markdown_text(row.backbone),
-                    *comparison.cells(row),
-                    markdown_text(row.source),
-                ]
-            )
-        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        blocks += [f"### {markdown_text(comparison.title)}", table]
-        blocks += map(markdown_text, [*comparison.remarks(), *comparison.findings()])
-    return "\n\n".join(blocks) + "\n"
-
-
-def to_latex(comparisons: Sequence[Comparison]) -> str:
-    def escape(text: str) -> str:
-        return text.translate(_LATEX_ESCAPES)
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for comparison in comparisons:
-        names = comparison.measure_names()
-        lines += [
-            r"\begin{table*}",
-            r"\centering",
-            rf"\caption{{{escape(comparison.title)}.}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{ll{'r' * len(names)}}}",
-            r"\toprule",
-            line(["Method", "Backbone", *map(escape, names)]),
-            r"\midrule",
-        ]
-        for row in comparison.rows:
-            label = escape(comparison.label(row))
-            if font := {"run": "textbf", "reproduced": "textit"}.get(row.kind):
-                label = rf"\{font}{{{label}}}"
-            cells = [cell.replace("-", "$-$") for cell in comparison.cells(row)]
-            lines.append(line([label, escape(row.backbone), *cells]))
-        sources = dict.fromkeys(row.source for row in comparison.rows if not row.result)
-        remarks = [*comparison.remarks(), *comparison.findings()]
-        remarks += [f"Sources: {'; '.join(sources)}."] if sources else []
-        lines += [r"\bottomrule", r"\end{tabular}}", r"\par\smallskip\raggedright\footnotesize"]
-        lines += [rf"{escape(remark)}\par" for remark in remarks]
-        lines.append(r"\end{table*}")
-    return "\n".join(lines) + "\n"
+def records(comparisons: Sequence[Comparison], *, every_key: bool) -> list[dict[str, Any]]:
+    """A flat one for each row, with the columns of the CSV."""
+    sessions = max((comparison.sessions for comparison in comparisons), default=0)
+    found = []
+    for row, further in _with_further_keys(comparisons, every_key=every_key):
+        notes = [*row.notes, *([] if row.kind == "published" else ["last epoch"])]
+        record = _facts(row) | {"notes": "; ".join(notes)} | _by_session(row.accuracy, sessions)
+        record |= {"mean": row.mean, "last": row.last, "drop": row.drop} | _differences(row)
+        record |= {
+            "pretrained": row.pretrained,
+            "draws": row.draws.count if row.draws else None,
+            "paired_against": row.paired.against if row.paired and row.paired.differences else None,
+            "seeds": len(row.seeds.runs) if row.seeds else None,
+        }
+        record |= _spread_numbers(row)
+        if "deviation" in further:
+            record |= _by_session(further.pop("deviation") or (), sessions, "_deviation")
+        found.append(record | further)
+    return found
 
 
 def to_csv(comparisons: Sequence[Comparison]) -> str:
-    sessions = max((comparison.sessions for comparison in comparisons), default=0)
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(
-        [
-            *("dataset", "name", "kind", "backbone", "venue", "source", "notes"),
-            *(f"s{session}" for session in range(sessions)),
-            *("mean", "last", "drop", "mean_difference", "last_difference"),
-            *("pretrained", "draws", "paired_against", "seeds"),
-            *(f"{prefix}_{measure}{suffix}" for prefix, measure, suffix in _SPREAD_COLUMNS),
-        ]
-    )
-    for row in (row for comparison in comparisons for row in comparison.rows):
-        notes = "; ".join([*row.notes, *([] if row.kind == "published" else ["last epoch"])])
-        words = [row.dataset, row.name, row.kind, row.backbone, row.venue, row.source, notes]
-        numbers = [*row.accuracy, *[None] * (sessions - len(row.accuracy))]
-        numbers += [row.mean, row.last, row.drop, row.difference("mean"), row.difference("last")]
-        against = inert(row.paired.against) if row.paired and row.paired.differences else ""
-        facts = [
-            "" if row.pretrained is None else str(row.pretrained).lower(),
-            row.draws.count if row.draws else "",
-            against,
-            len(row.seeds.runs) if row.seeds else "",
-        ]
-        writer.writerow(
-            [*map(inert, words), *map(number_text, numbers), *facts, *_spread_cells(row)]
-        )
-    return output.getvalue()
+    def digits(column: str) -> int:
+        return 3 if column.startswith(("draws_", "paired_", "seeds_")) else 2
 
-
-def _spread_cells(row: Row) -> list[str]:
-    estimates = {
-        "draws": over_draws(row.draws) if row.draws else None,
-        "paired": row.paired.differences if row.paired else None,
-        "seeds": row.seeds.estimates if row.seeds else None,
-    }
-    return [
-        number_text(getattr(each[measure], suffix[1:] or "mean"), 3)
-        if (each := estimates[prefix])
-        else ""
-        for prefix, measure, suffix in _SPREAD_COLUMNS
-    ]
+    return csv_text(records(comparisons, every_key=False), digits)
 
 
 def to_json(comparisons: Sequence[Comparison]) -> str:
     rows = [
-        {
-            "dataset": row.dataset,
-            "name": row.name,
-            "kind": row.kind,
-            "backbone": row.backbone,
-            "venue": row.venue,
-            "source": row.source,
+        _facts(row)
+        | {
             "notes": row.notes,
             "accuracy": row.accuracy,
             "mean": row.mean,
             "last": row.last,
             "drop": row.drop,
             "published_as": row.reference.name if row.reference else None,
-            "mean_difference": row.difference("mean"),
-            "last_difference": row.difference("last"),
+            **_differences(row),
             "pretrained": row.pretrained,
-            "draws": draws_json(row.draws) if row.draws else None,
+            "draws": draws_json(row.draws) if row.draws and not row.members else None,
             "paired": asdict(row.paired) if row.paired else None,
             "seeds": asdict(row.seeds) if row.seeds else None,
         }
-        for comparison in comparisons
-        for row in comparison.rows
+        | further
+        for row, further in _with_further_keys(comparisons, every_key=False)
     ]
     return json.dumps({"rows": rows, "caveat": CAVEAT}, indent=2) + "\n"
 
 
-EXPORTS: dict[str, Callable[[Sequence[Comparison]], str]] = {
-    "markdown": to_markdown,
-    "latex": to_latex,
-    "csv": to_csv,
-    "json": to_json,
-}
+def _with_further_keys(
+    comparisons: Sequence[Comparison], *, every_key: bool
+) -> list[tuple[Row, dict[str, Any]]]:
+    """Only a sweep or an option brings these, so other output stays as programs know it."""
+    rows = [(comparison, row) for comparison in comparisons for row in comparison.rows]
+    has_sweep = any(row.members or any(each.sweep for each in row.origins) for _, row in rows)
+    has_metric = any(row.metric != "accuracy" for _, row in rows)
+    has_gain = any(comparison.gain_of for comparison in comparisons)
+    found = []
+    for comparison, row in rows:
+        further: dict[str, Any] = {}
+        if has_sweep or every_key:
+            further["deviation"] = row.deviations.sessions if row.deviations else None
+            further["runs"] = [origin.run.name for origin in row.origins]
+        if has_metric or every_key:
+            further["metric"] = row.metric
+        if has_gain:
+            further |= {f"{measure}_gain": comparison.gain(row, measure) for measure in COMPARED}
+        found.append((row, further))
+    return found
+
+
+def _facts(row: Row) -> dict[str, Any]:
+    keys = ("dataset", "name", "kind", "backbone", "venue", "source")
+    return {key: getattr(row, key) for key in keys}
+
+
+def _differences(row: Row) -> dict[str, Any]:
+    return {f"{measure}_difference": row.difference(measure) for measure in COMPARED}
+
+
+def _by_session(values: Sessions, sessions: int, suffix: str = "") -> dict[str, Any]:
+    padded = [*values, *[None] * (sessions - len(values))]
+    return {f"s{session}{suffix}": value for session, value in enumerate(padded)}
+
+
+def _spread_numbers(row: Row) -> dict[str, Any]:
+    estimates = {
+        "draws": over_draws(row.draws) if row.draws and not row.members else None,
+        "paired": row.paired.differences if row.paired else None,
+        "seeds": row.seeds.estimates if row.seeds else None,
+    }
+    numbers = {}
+    for prefix, measure, suffix in _SPREAD_COLUMNS:
+        each = estimates[prefix]
+        value = getattr(each[measure], suffix[1:] or "mean") if each else None
+        numbers[f"{prefix}_{measure}{suffix}"] = value
+    return numbers

@@ -1,8 +1,6 @@
-"""Figures for papers. Each fits a column or a page's width, and prints in grey."""
+"""Figures of classes and prototypes, and what all figures share. Each fits its `Size` exactly."""
 
-import textwrap
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
+from rich.cells import cell_len, chop_cells
 
 from fscil_tui.classifiers.interface import Floats
 from fscil_tui.report.diagnostics import pair_relations
-from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.sizes import INCHES, Size
 from fscil_tui.store.class_details import ClassDetails
 
 STYLE: dict[Any, Any] = {
@@ -21,81 +20,76 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 8,
     "legend.fontsize": 7,
     "legend.frameon": False,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
     "figure.constrained_layout.use": True,
     "savefig.dpi": 300,
+    "savefig.bbox": "standard",  # whatever the user's matplotlibrc says, the width stays
     "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
     "text.parse_math": False,  # a $ in a name is a dollar sign
+    "text.usetex": False,
 }
-# Okabe and Ito's colours, which people with any common colour blindness tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-PANEL_INCHES = 3.4
-MOST_NAMED_CLASSES = 30
+# Okabe and Ito's colours, which people with any common colour blindness tell apart, then three of
+# Paul Tol's.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
+    *("#882255", "#999933", "#332288"),
+)
+LETTERS_PER_INCH = 13  # at 8 points, with room for wide ones
+NAMED_CLASSES_PER_INCH = 8
+LONGEST_CLASS_NAME = 16
+MOST_PANELS = 24
 
 Panels = Sequence[tuple[str, ClassDetails]]
 
 
-def session_curves(ours: Sequence[Row], published: Sequence[Row]) -> Figure:
-    figure = Figure((5.5, 3.2))
-    axes = figure.subplots()
-    rows = sorted([*ours, *published], key=lambda row: -row.accuracy[-1])
-    lines, labels = [], []
-    for row, colour, marker in zip(rows, cycle(COLOURS), cycle("os^Dv<>PX")):
-        look: dict[str, Any] = (
-            {"lw": 1.8} if row.result else {"lw": 0.9, "ls": "--", "mfc": "white"}
-        )
-        lines += axes.plot(row.accuracy, color=colour, marker=marker, ms=3.5, **look)
-        sign = "*" if row.notes else ""
-        kind = sign if row.result else " (published)"
-        facts = ", ".join(filter(None, (row.backbone, f"{row.accuracy[-1]:.2f}")))
-        labels.append(f"{row.name}{kind}\n{facts}")
-    axes.set(xlabel="Session", ylabel="Accuracy on all classes so far (%)")
-    axes.set(title=DATASET_TITLES.get(ours[0].dataset, ours[0].dataset))
-    axes.set_xticks(range(max(len(row.accuracy) for row in rows)))
-    axes.grid(axis="y", linewidth=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(lines, labels, loc="outside right upper")
-    marks = [f"* {row.name}: {'; '.join(row.notes)}." for row in ours if row.notes]
-    caveat = "Runs report their last epoch; published rows may choose theirs on test data."
-    figure.supxlabel(_wrapped([*marks, caveat], 120), x=0.01, ha="left", fontsize=6)
-    return figure
+def wrapped(text: str, letters: int) -> str:
+    """Matplotlib's own wrapping reads $ as mathematics, whatever STYLE says."""
+    lines = [""]
+    for word in (part for whole in text.split(" ") for part in chop_cells(whole, letters)):
+        if lines[-1] and cell_len(f"{lines[-1]} {word}") > letters:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {word}".lstrip()
+    return "\n".join(lines)
 
 
-def relation_matrices(panels: Panels) -> Figure:
+def relation_matrices(panels: Panels, size: Size) -> Figure:
     matrices = [np.where(np.eye(len(d.names)), np.nan, d.relations) for _, d in panels]
-    return _matrices(panels, matrices, "viridis", "Cosine", ("Class", "Class"))
+    return _matrices(panels, size, matrices, "viridis", "Cosine", ("Class", "Class"))
 
 
-def confusion_matrices(panels: Panels) -> Figure:
+def confusion_matrices(panels: Panels, size: Size) -> Figure:
     matrices = [100 * d.confusion / d.confusion.sum(1, keepdims=True).clip(1) for _, d in panels]
     labels = ("Predicted class", "True class")
-    return _matrices(panels, matrices, "Blues", "Test images (%)", labels, gamma=0.5)
+    return _matrices(panels, size, matrices, "Blues", "Test images (%)", labels, gamma=0.5)
 
 
-def relation_change(names: Sequence[str], before: Floats, after: Floats) -> Figure:
+def relation_change(names: Sequence[str], before: Floats, after: Floats, size: Size) -> Figure:
     """CLOM's Fig. 3, from two runs' base prototypes."""
     inherent = pair_relations(before)
     change = (pair_relations(after) - inherent)[np.argsort(inherent)]
     ranks = np.arange(len(change))
-    figure = Figure((PANEL_INCHES, 2.6))
+    figure = Figure((INCHES[size], 2.6))
     axes = figure.subplots()
     axes.axhline(0, color="grey", linewidth=0.5)
     axes.scatter(ranks, change, s=max(3, 200 / len(ranks)), color=COLOURS[0], alpha=0.5, lw=0)
     if len(ranks) > 3:
         fit = np.polynomial.Polynomial.fit(ranks, change, deg=3)
         axes.plot(ranks, fit(ranks), color=COLOURS[1], label="cubic fit")
-        axes.legend()
+        figure.legend(loc="outside lower center")
     axes.set(xlabel="Pairs of base classes, from least to most related", ylabel="Change in cosine")
-    axes.set_title(_wrapped([f"From {names[0]} to {names[1]}"], 50))
+    axes.set_title(wrapped(f"From {names[0]} to {names[1]}", _letters(INCHES[size] - 0.6)))
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def prototype_maps(panels: Panels) -> Figure:
+def prototype_maps(panels: Panels, size: Size) -> Figure:
     """t-SNE of the prototypes' cosine distances, with a fixed seed."""
     from sklearn.manifold import TSNE
 
-    figure, all_axes = _panel_grid(len(panels))
-    for axes, (title, details) in zip(all_axes, panels, strict=True):
+    figure, all_axes, _ = _panel_grid(panels, size)
+    maps = []
+    for axes, (_, details) in zip(all_axes, panels, strict=True):
         distances = np.sqrt((2 - 2 * details.relations).clip(min=0))
         perplexity = min(15.0, (len(distances) - 1) / 3)
         mapper = TSNE(metric="precomputed", init="random", perplexity=perplexity, random_state=0)
@@ -104,22 +98,28 @@ def prototype_maps(panels: Panels) -> Figure:
         axes.scatter(
             points[novel, 0], points[novel, 1], s=10, color=COLOURS[1], marker="^", label="novel"
         )
-        _name_points(axes, points, details.names)
-        axes.set(title=title, xticks=[], yticks=[])
+        axes.set(xticks=[], yticks=[])
+        axes.margins(0.12)
+        maps.append(points)
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    _make_square(figure, all_axes)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # the names are placed for this layout
+    for axes, points, (_, details) in zip(all_axes, maps, panels, strict=True):
+        _name_points(axes, points, list(map(_shortened, details.names)))
     return figure
 
 
 def _name_points(axes: Axes, points: Floats, names: Sequence[str]) -> None:
-    """As many names as fit without covering each other or a point."""
-    axes.margins(0.1)
-    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken = [Bbox([centre - 1, centre + 1]) for centre in axes.transData.transform(points)]
+    """As many names as fit without covering each other, a point or the frame."""
+    frame = axes.get_window_extent()
+    taken = [Bbox([centre - 2.5, centre + 2.5]) for centre in axes.transData.transform(points)]
     for point, name in zip(points, names, strict=True):
         label = axes.annotate(
-            name, point, (0, 2.5), textcoords="offset points", ha="center", size=5
+            name, point, (0, 2.2), textcoords="offset points", ha="center", va="bottom", size=5
         )
-        if (box := label.get_window_extent()).count_overlaps(taken):
+        box = label.get_window_extent()
+        if box.count_overlaps(taken) or not (frame.containsx(box.x0) and frame.containsx(box.x1)):
             label.remove()
         else:
             taken.append(box)
@@ -127,6 +127,7 @@ def _name_points(axes: Axes, points: Floats, names: Sequence[str]) -> None:
 
 def _matrices(
     panels: Panels,
+    size: Size,
     matrices: Sequence[np.ndarray],
     colours: str,
     scale: str,
@@ -134,10 +135,10 @@ def _matrices(
     gamma: float = 1.0,
 ) -> Figure:
     """Side by side on one colour scale, with the border between base and novel classes."""
-    figure, all_axes = _panel_grid(len(panels), extra_inches=0.6)
+    figure, all_axes, side = _panel_grid(panels, size)
     norm = PowerNorm(gamma, min(map(np.nanmin, matrices)), max(map(np.nanmax, matrices)))
-    for axes, (title, details), matrix in zip(all_axes, panels, matrices, strict=True):
-        image = axes.imshow(matrix, cmap=colours, norm=norm, interpolation="none")
+    for axes, (_, details), matrix in zip(all_axes, panels, matrices, strict=True):
+        image = axes.imshow(matrix, cmap=colours, norm=norm, interpolation="none", aspect="auto")
         classes, base = len(details.names), int((details.sessions == 0).sum())
         if base < classes:
             for draw in (axes.axhline, axes.axvline):
@@ -145,21 +146,47 @@ def _matrices(
             top = axes.secondary_xaxis("top")
             top.set_ticks([(base - 1) / 2, (base + classes - 1) / 2], ["base", "novel"])
             top.tick_params(length=0)
-        if classes <= MOST_NAMED_CLASSES:
-            axes.set_xticks(range(classes), details.names, rotation=90, size=6)
-            axes.set_yticks(range(classes), details.names, size=6)
-        axes.set(title=title, xlabel=labels[0], ylabel=labels[1])
-    figure.colorbar(image, ax=all_axes, label=scale, shrink=0.7)
+        names = list(map(_shortened, details.names))
+        room = side - 0.3 - max(map(cell_len, names)) / (1.3 * LETTERS_PER_INCH)
+        if classes <= NAMED_CLASSES_PER_INCH * room:
+            axes.set_xticks(range(classes), names, rotation=90, size=6)
+            axes.set_yticks(range(classes), names, size=6)
+        else:
+            axes.locator_params(integer=True, nbins=5)
+        axes.set(xlabel=labels[0], ylabel=labels[1])
+    aspect = 9 * INCHES[size]
+    figure.colorbar(image, ax=all_axes, label=scale, location="bottom", aspect=aspect, pad=0.02)
+    _make_square(figure, all_axes)
     return figure
 
 
-def _wrapped(paragraphs: Sequence[str], width: int) -> str:
-    """Matplotlib's own wrapping reads $ as mathematics, whatever STYLE says."""
-    return "\n".join(textwrap.fill(paragraph, width) for paragraph in paragraphs)
+def _shortened(name: str) -> str:
+    if cell_len(name) <= LONGEST_CLASS_NAME:
+        return name
+    return chop_cells(name, LONGEST_CLASS_NAME - 1)[0] + "…"
 
 
-def _panel_grid(count: int, extra_inches: float = 0.0) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 2)
-    rows = -(-count // columns)
-    figure = Figure((PANEL_INCHES * columns + extra_inches, PANEL_INCHES * rows))
-    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+def _letters(inches: float) -> int:
+    return int(LETTERS_PER_INCH * inches)
+
+
+def _panel_grid(panels: Panels, size: Size) -> tuple[Figure, list[Axes], float]:
+    """Titled panels, and the room for each in inches."""
+    count = len(panels)
+    if size == "one-column":
+        columns = 1 if count <= 2 else 2
+    else:
+        columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    rows, side = -(-count // columns), INCHES[size] / columns
+    titles = [wrapped(title, _letters(side - 0.5)) for title, _ in panels]
+    figure = Figure((INCHES[size], rows * (side + 1)))
+    all_axes = [figure.add_subplot(rows, columns, n, title=t) for n, t in enumerate(titles, 1)]
+    return figure, all_axes, side
+
+
+def _make_square(figure: Figure, all_axes: Sequence[Axes]) -> None:
+    """By the figure's height. A fixed aspect would make the layout cut off the titles."""
+    figure.draw_without_rendering()
+    box = all_axes[0].get_window_extent()
+    rows = len({round(axes.get_position().y0, 3) for axes in all_axes})
+    figure.set_figheight(figure.get_figheight() + rows * (box.width - box.height) / figure.dpi)

@@ -5,7 +5,6 @@ The project's own file lies beside this module, and `compare` shows its rows.
 
 import csv
 import io
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,13 +14,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
-from fscil_tui.report.rows import Row, best_epoch_words, published_row
-from fscil_tui.report.spreadsheets import inert, plain
+from fscil_tui.report.rows import Row, Spreads, best_epoch_words, published_row
+from fscil_tui.report.spreadsheets import Line, inert, read_lines
 from fscil_tui.store.summary import Summary
 
 OURS = Path(__file__).with_name("measured.csv")
 FEWEST_SESSION_COLUMNS = 11
-_SESSION = re.compile(r"s\d+")
+REQUIRED = ("label", "recipe", "seed", "dataset", "s0")
+PERCENTAGES = ("base", "novel", "harmonic_mean", "novel_only", "best_epoch_last")
 
 
 class Measured(BaseModel):
@@ -67,22 +67,9 @@ def read_measured(path: Path) -> list[Measured]:
     """A file that does not exist has no lines."""
     if not path.exists():
         return []
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.DictReader(file, skipinitialspace=True)
-            reader.fieldnames = list(map(_column_name, reader.fieldnames or []))
-            if reader.fieldnames and not {"label", "recipe", "s0"} <= set(reader.fieldnames):
-                raise InputError(
-                    f"{path} is not a file of measured rows: its first line should name the "
-                    "columns label, recipe, seed, s0 and so on, with commas between them"
-                )
-            return [
-                _parsed(line, f"{path}, line {reader.line_num}")
-                for line in reader
-                if any(line.values())
-            ]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path} is not CSV in UTF-8 ({error})") from None
+    # Merging rewrites the file, and would lose a title above the columns.
+    lines = read_lines(path, Measured.model_fields, REQUIRED, skip_titles=False)
+    return list(map(_parsed, lines))
 
 
 def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
@@ -137,6 +124,7 @@ def _row(seeds: list[Measured]) -> Row:
         reference=paper if paper and len(paper.accuracy) == len(accuracy) else None,
         pretrained=first.pretrained,
         reproduced=True,
+        deviations=Spreads.over_seeds([each.accuracy for each in seeds]),
     )
 
 
@@ -144,28 +132,17 @@ def seeds_words(seeds: Sequence[Measured]) -> str:
     return f"seed {seeds[0].seed}" if len(seeds) == 1 else f"mean of {len(seeds)} seeds"
 
 
-def _column_name(title: str) -> str:
-    """Ours, also if retyped as "Harmonic Mean"; the title of an added column stays as it is."""
-    name = "_".join(title.lower().split())
-    return name if name in Measured.model_fields or _SESSION.fullmatch(name) else title
-
-
-def _parsed(line: dict[str, str], place: str) -> Measured:
-    if None in line or None in line.values():
-        raise InputError(f"{place}: it has another number of cells than the first line")
-    sessions = sorted(filter(_SESSION.fullmatch, line), key=lambda key: int(key[1:]))
-    accuracy = [line[key].strip() for key in sessions]
-    while accuracy and not accuracy[-1]:
-        accuracy.pop()
-    values = {
-        key: plain(text) for key, text in line.items() if key not in sessions and text.strip()
+def _parsed(line: Line) -> Measured:
+    values: dict[str, object] = {
+        column: line.percent(column, text) if column in PERCENTAGES else text
+        for column, text in line.cells.items()
+        if text
     }
     try:
-        return Measured.model_validate(values | {"accuracy": accuracy})
+        return Measured.model_validate(values | {"accuracy": line.accuracy()})
     except ValidationError as error:
         problem = error.errors()[0]
-        column = problem["loc"][0] if len(problem["loc"]) == 1 else f"s{problem['loc'][1]}"
-        raise InputError(f"{place}: {column}: {problem['msg']}") from None
+        raise InputError(f"{line.place}: {problem['loc'][0]}: {problem['msg']}") from None
 
 
 def _cell(value: object) -> object:

@@ -1,25 +1,36 @@
-"""From results in the store to a figure's file."""
+"""From results in the store to a figure's file, with its caption beside it."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from fscil_tui.classifiers.interface import Floats, class_means
-from fscil_tui.components import suggest
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
-from fscil_tui.files import replacing
+from fscil_tui.files import replacing, write_text
 from fscil_tui.report import figures
-from fscil_tui.report.rows import Row, by_table, published_rows, result_row
+from fscil_tui.report.captions import curves_caption, panels_caption
+from fscil_tui.report.curves import session_curves
+from fscil_tui.report.fonts import families_for
+from fscil_tui.report.latex_text import latex_text
+from fscil_tui.report.metrics import metric_key
+from fscil_tui.report.published import LANDMARKS, NONE
+from fscil_tui.report.references import Warn
+from fscil_tui.report.rows import Row
+from fscil_tui.report.selection import Choices, comparisons_for
+from fscil_tui.report.sizes import Size
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 SUFFIXES = (".pdf", ".svg", ".png")
-LANDMARKS = ("CEC", "CLOM", "CTRL-FSCIL", "NC-FSCIL")
 PANEL_FIGURES = {
     "relations": figures.relation_matrices,
     "confusion": figures.confusion_matrices,
@@ -28,43 +39,114 @@ PANEL_FIGURES = {
 
 
 def plot(
-    store: Store, references: Sequence[str], kind: str, published: Sequence[str], path: Path
-) -> None:
+    store: Store,
+    references: Sequence[str],
+    kind: str,
+    choices: Choices,
+    size: Size | None,
+    path: Path,
+    warn: Warn,
+) -> str:
+    """Returns the caption."""
+    _check_suffix(path)
+    if kind == "curves":
+        return write_curves(_curves_rows(store, references, choices, warn), size, path, warn)
+    rows = _panel_rows(store, references, choices, warn)
+    described = panels_caption(kind, rows)
+    names, caption = described.names, described.text
+    if kind == "relation-change":
+        before, after = _two_prototypes([row.origins[0].run for row in rows])
+        draw = partial(figures.relation_change, names, before, after, size or "one-column")
+        return _write(draw, names, caption, path, warn)
+    if len(rows) > figures.MOST_PANELS:
+        raise InputError(
+            f"this makes {len(rows)} panels, and the limit is {figures.MOST_PANELS}; name fewer"
+        )
+    origins = (row.origins[0] for row in rows)
+    details = [ClassDetails.read(each.run.details_file(each.number)) for each in origins]
+    size = size or ("two-column" if len(rows) > 1 else "one-column")
+    draw = partial(PANEL_FIGURES[kind], list(zip(names, details, strict=True)), size)
+    return _write(draw, [*names, *(n for each in details for n in each.names)], caption, path, warn)
+
+
+def write_curves(rows: Sequence[Row], size: Size | None, path: Path, warn: Warn) -> str:
+    """Ours come first, in the order they were named. Returns the caption."""
+    _check_suffix(path)
+    if all(value is None for row in rows for value in row.accuracy):
+        raise InputError("there is no curve to draw: no row has a number in this metric")
+    ours = sorted((row for row in rows if row.result), key=lambda row: row.place)
+    others = sorted((row for row in rows if not row.result), key=lambda row: -(row.last or 0))
+    caption = curves_caption([*ours, *others])
+    draw = partial(session_curves, [*ours, *others], caption.names, size or "one-column")
+    return _write(draw, [*caption.names, rows[0].dataset], caption.text, path, warn)
+
+
+def caption_file(figure_file: Path) -> Path:
+    return figure_file.with_suffix(".caption.txt")
+
+
+def _check_suffix(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: the file's name should end in {', '.join(SUFFIXES)}")
-    results = [store.find_finished(reference) for reference in references]
-    rows = [result_row(*result) for result in results]
-    with matplotlib.rc_context(figures.STYLE):
-        if kind == "curves":
-            figure = _curves(rows, published)
-        elif kind == "relation-change":
-            figure = _relation_change([run for run, _ in results])
-        else:
-            details = [ClassDetails.read(run.details_file(number)) for run, number in results]
-            figure = PANEL_FIGURES[kind]([(r.name, d) for r, d in zip(rows, details, strict=True)])
+
+
+def _write(
+    draw: Callable[[], Figure], texts: Sequence[str], caption: str, path: Path, warn: Warn
+) -> str:
+    families, problem = families_for(texts)
+    style: dict[Any, Any] = figures.STYLE | {"font.family": families}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        # Matplotlib would warn of each character, each time that it measures one.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = draw()
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as scratch:
             figure.savefig(scratch, format=path.suffix[1:].lower())
+    write_text(caption_file(path), caption + "\n")
+    if path.suffix.lower() == ".pdf":
+        write_text(path.with_suffix(".caption.tex"), f"\\caption{{{latex_text(caption)}}}\n")
+    if problem:
+        warn(problem)
+    return caption
 
 
-def _curves(ours: list[Row], wanted: Sequence[str]) -> Figure:
-    if len(datasets := sorted(by_table(ours))) > 1:
-        raise InputError(f"these runs are on {' and '.join(datasets)}; plot one data set at a time")
-    at_hand = {row.name: row for row in published_rows() if row.dataset == datasets[0]}
-    for name in wanted:
-        if name not in at_hand:
-            hint = suggest(name, list(at_hand)) if at_hand else "it has none"
-            raise InputError(f"{datasets[0]} has no published row {name!r}; {hint}")
-    return figures.session_curves(ours, [at_hand[n] for n in wanted or LANDMARKS if n in at_hand])
+def _curves_rows(
+    store: Store, references: Sequence[str], choices: Choices, warn: Warn
+) -> list[Row]:
+    if not (choices.published or choices.backbones):
+        choices = replace(choices, only_among=LANDMARKS)
+    rows = [row for each in comparisons_for(store, references, choices, warn) for row in each.rows]
+    if len(datasets := sorted({row.dataset for row in rows})) > 1:
+        raise InputError(
+            f"these runs are on {' and '.join(datasets)}; plot one data set at a time, by naming "
+            "its runs or with --dataset"
+        )
+    return rows
 
 
-def _relation_change(runs: list[Run]) -> Figure:
+def _panel_rows(store: Store, references: Sequence[str], choices: Choices, warn: Warn) -> list[Row]:
+    """A named run has a panel of its own, and a sweep's cell one for its first seed."""
+    others = choices.published or choices.backbones or choices.row_files
+    if others or metric_key(choices.metric) != "accuracy":
+        warn("--published, --backbone, --rows and --metric apply only to --kind curves")
+    choices = replace(
+        choices, published=[NONE], backbones=[], row_files=[], metric="all", keep_runs=True
+    )
+    rows = [row for each in comparisons_for(store, references, choices, warn) for row in each.rows]
+    rows.sort(key=lambda row: row.place)
+    return [replace(row, notes=row.each_seed[0].notes) for row in rows]
+
+
+def _two_prototypes(runs: Sequence[Run]) -> tuple[Floats, Floats]:
     if len(runs) != 2:
-        raise InputError("relation-change takes two runs: the reference, then the changed one")
+        raise InputError(
+            "relation-change takes two runs, or a sweep of two cells: the reference, then the "
+            "changed one"
+        )
     (classes, before), (others, after) = map(_base_prototypes, runs)
     if classes != others:
         raise InputError(f"{runs[0].name} and {runs[1].name} have different base classes")
-    return figures.relation_change([run.name for run in runs], before, after)
+    return before, after
 
 
 def _base_prototypes(run: Run) -> tuple[list[str], Floats]:

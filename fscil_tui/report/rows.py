@@ -1,14 +1,14 @@
 """A row of a comparison: a result in the store, one of the project's own, or a published one."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from importlib.resources import files
+from dataclasses import astuple, dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from statistics import fmean, stdev
 from typing import Literal
 
-from fscil_tui.evaluation.intervals import Estimates
+from fscil_tui.evaluation.intervals import Estimates, over_draws
 from fscil_tui.evaluation.setting import Setting
 from fscil_tui.evaluation.stored_identity import (
     experiment_of,
@@ -17,11 +17,14 @@ from fscil_tui.evaluation.stored_identity import (
     setting_of,
 )
 from fscil_tui.recipe.identity import Experiment
-from fscil_tui.store.records import Draws, Result
+from fscil_tui.report.published_files import DATASET_TITLES as DATASET_TITLES
+from fscil_tui.report.published_files import read_published
+from fscil_tui.store.records import Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
+from fscil_tui.store.sweeps import is_named_by_sweep
 
-DATASET_TITLES = {"cifar100": "CIFAR-100", "mini_imagenet": "miniImageNet", "cub200": "CUB-200"}
+Sessions = Sequence[float | None]  # the novel classes have no accuracy in session 0
 
 
 @dataclass(frozen=True)
@@ -45,22 +48,66 @@ class Unpooled:
 
 
 @dataclass(frozen=True)
+class Spreads:
+    """What follows the ± of each of a row's numbers."""
+
+    count: int  # of seeds or draws
+    sessions: tuple[float | None, ...]
+    mean: float | None = None
+    last: float | None = None
+    drop: float | None = None
+
+    @classmethod
+    def over_seeds(cls, seeds: Sequence[Sessions], *, whole: bool = True) -> "Spreads | None":
+        """Sample standard deviations. One seed has none."""
+        if len(seeds) < 2:
+            return None
+        summaries = [Summary.of(each, whole=whole) for each in seeds]
+        return cls(
+            count=len(seeds),
+            sessions=tuple(map(_deviation, zip(*seeds, strict=True))),
+            mean=_deviation([each.mean for each in summaries]),
+            last=_deviation([each.last for each in summaries]),
+            drop=_deviation([each.drop for each in summaries]),
+        )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a result lies, and the words that asked for it."""
+
+    run: Run
+    number: int
+    recipe: str
+    settings: dict[str, str]  # the overrides, as they were typed
+    named_by_sweep: bool = False
+    sweep: str | None = None  # these three only if it was chosen by its sweep's name
+    cell: int | None = None
+    swept: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Row:
     name: str
     dataset: str
     backbone: str
-    accuracy: tuple[float, ...]
+    accuracy: tuple[float | None, ...]  # in the metric
     source: str
     venue: str = ""
     notes: tuple[str, ...] = ()
-    result: Result | None = None  # for results in the store
+    result: Result | None = None  # for results in the store; of several seeds, the first
     reference: "Row | None" = None  # the published row of the same method
     pretrained: bool | None = False  # None for imported features that do not say
     seed: int = 0
     imported: bool = False
     reproduced: bool = False  # measured by this project, and shipped with it
-    setting: Setting | None = None  # these two for results in the store
+    setting: Setting | None = None  # these three for results in the store
     experiment: Experiment | None = None
+    origin: Origin | None = None
+    metric: str = "accuracy"
+    members: "tuple[Row, ...]" = ()  # the seeds that it is the mean of
+    deviations: Spreads | None = None  # over those
+    place: int = 0  # among our rows, in the order in which they were named
     unpooled: Unpooled | None = None
     paired: Paired | None = None
     seeds: Seeds | None = None
@@ -76,6 +123,30 @@ class Row:
         return self.result.draws if self.result else None
 
     @property
+    def each_seed(self) -> "tuple[Row, ...]":
+        return self.members or (self,)
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [each.origin for each in self.each_seed if each.origin]
+
+    @property
+    def spreads(self) -> Spreads | None:
+        """Standard deviations over its seeds, or else the 95% intervals over its draws."""
+        if self.deviations or self.draws is None:
+            return self.deviations
+        sessions = tuple(self.draws.intervals[self.metric])
+        mean = over_draws(self.draws)["mean"].interval if self.metric == "accuracy" else None
+        return Spreads(self.draws.count, sessions, mean, sessions[-1])
+
+    def in_metric(self, metric: str) -> "Row":
+        """For a result in the store. Published rows have no other metric to set it against."""
+        if metric == self.metric:
+            return self
+        accuracy = tuple(getattr(self.result, metric))
+        return replace(self, accuracy=accuracy, metric=metric, reference=None)
+
+    @property
     def protocol_notes(self) -> list[str]:
         return _protocol_notes(self.result) if self.result else []
 
@@ -88,9 +159,13 @@ class Row:
         """A base-only result has no mean, last session or drop to set beside the others."""
         return self.result is None or not self.result.base_only
 
-    @property
+    @cached_property
     def summary(self) -> Summary:
-        return Summary.of(self.accuracy, whole=self.whole)
+        if not self.members:
+            return Summary.of(self.accuracy, whole=self.whole)
+        # Seed by seed, as a sweep's table does, so that the two round alike.
+        seeds = (astuple(each.summary) for each in self.members)
+        return Summary(*map(mean_over_seeds, zip(*seeds, strict=True)))
 
     @property
     def mean(self) -> float | None:
@@ -106,32 +181,35 @@ class Row:
 
     def difference(self, measure: str) -> float | None:
         """Ours minus the published `mean`, `last` or `drop`."""
-        if self.reference is None or not self.whole:
-            return None
-        return float(getattr(self, measure) - getattr(self.reference, measure))
+        return self.minus(self.reference, measure) if self.reference else None
 
-    def session_differences(self) -> list[float]:
-        published = self.reference.accuracy if self.reference else ()
-        return [ours - theirs for ours, theirs in zip(self.accuracy, published, strict=False)]
+    def minus(self, other: "Row", measure: str) -> float | None:
+        return _minus(getattr(self, measure), getattr(other, measure))
+
+    def session_differences(self) -> list[float | None]:
+        return list(map(_minus, self.accuracy, self.reference.accuracy if self.reference else ()))
 
 
 @cache
 def published_rows() -> tuple[Row, ...]:
-    text = files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
-    return tuple(
+    return tuple(rows_in(Path(__file__).with_name("published.csv")))
+
+
+def rows_in(path: Path) -> list[Row]:
+    """From published.csv, or a user's file with its columns."""
+    return [
         Row(
-            name=line["method"],
-            dataset=line["dataset"],
-            backbone=line["backbone"],
-            accuracy=tuple(float(v) for key, v in line.items() if key[1:].isdigit() and v),
-            source=line["source"],
-            venue=line["venue"],
-            notes=(line["note"],) if line["note"] else (),
-            # CUB-200's protocol starts from ImageNet weights, also where a backbone is not given.
-            pretrained="pre-train" in line["backbone"] or line["dataset"] == "cub200",
+            name=line.method,
+            dataset=line.dataset,
+            backbone=line.backbone,
+            accuracy=line.accuracy,
+            source=line.source,
+            venue=line.venue,
+            notes=(line.note,) if line.note else (),
+            pretrained=line.pretrained,
         )
-        for line in csv.DictReader(text.splitlines())
-    )
+        for line in read_published(path)
+    ]
 
 
 def published_row(dataset: str, name: str | None) -> Row | None:
@@ -171,6 +249,9 @@ def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[Row]:
             imported=info.imported,
             setting=setting,
             experiment=experiment_of(identity, result),
+            origin=Origin(
+                run, number, info.source, _settings(info, result), is_named_by_sweep(run.name)
+            ),
         )
 
 
@@ -193,6 +274,32 @@ def by_table(rows: Sequence[Row]) -> dict[str, list[Row]]:
             label = row.setting.label(with_sizes=several) if row.setting else name
             tables[label].append(replace(row, dataset=label))
     return tables
+
+
+def mean_over_seeds(each_seed: Sessions) -> float | None:
+    values = [value for value in each_seed if value is not None]
+    return fmean(values) if values else None
+
+
+def settings_in(overrides: Iterable[str]) -> dict[str, str]:
+    pairs = (word.partition("=") for word in overrides)
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _settings(info: RunInfo, result: Result) -> dict[str, str]:
+    of_run, of_result = settings_in(info.overrides), settings_in(result.overrides)
+    if "incremental.name" in of_result:
+        of_run = {key: value for key, value in of_run.items() if not key.startswith("incremental")}
+    return of_run | of_result
+
+
+def _minus(ours: float | None, theirs: float | None) -> float | None:
+    return None if ours is None or theirs is None else ours - theirs
+
+
+def _deviation(each_seed: Sessions) -> float | None:
+    values = [value for value in each_seed if value is not None]
+    return stdev(values) if len(values) > 1 else None
 
 
 def _fits(result: Result, paper: Row) -> bool:

@@ -1,6 +1,7 @@
 """A run's state and origins, in words."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,15 @@ def progress_words(status: Status) -> str:
     if status.state in LIVE and status.phase != "training":
         return status.phase
     return f"epoch {int(status.epoch)}/{status.epochs}" if status.epochs else ""
+
+
+def no_losses_words(listings: Sequence[Listing]) -> str:
+    """For where these runs' losses would be."""
+    reasons = dict.fromkeys(listing.why_untrained for listing in listings)
+    if reasons and "" not in reasons:
+        return f"nothing to train: {', '.join(reasons)}"
+    is_over = listings and all(listing.status.state == "done" for listing in listings)
+    return "no losses were recorded" if is_over else "not trained yet"
 
 
 def local_time(moment: float) -> str:

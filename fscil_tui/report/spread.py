@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from fscil_tui.evaluation.intervals import (
     MEASURES,
@@ -11,39 +12,48 @@ from fscil_tui.evaluation.intervals import (
 )
 from fscil_tui.recipe.identity import Experiment, families
 from fscil_tui.report.rows import Paired, Row, Seeds, Unpooled
+from fscil_tui.store.records import Draws
 
 
-def with_spread(rows: Sequence[Row]) -> list[Row]:
-    """For rows of one data set. Those with draws are paired with the first that has any."""
-    first = next((row for row in rows if row.draws), None)
-    trained = [row for row in rows if row.experiment and row.whole and not row.imported]
-    groups = families(trained, _experiment)
-    seeds: dict[str, Seeds] = {}
-    for group in groups:
+def with_seeds(rows: Sequence[Row]) -> list[Row]:
+    """For rows of one data set, before they are pooled. Each learns of its other seeds."""
+    seeds: dict[str, Seeds | None] = {}
+    for group in trained_families([row for row in rows if row.whole]):
         by_seed: dict[int, Row] = {}
         for row in group:
             by_seed.setdefault(row.seed, row)  # a repeated seed is no new sample
-        if len(members := list(by_seed.values())) > 1:
-            estimates = {m: Estimate.of([getattr(row, m) for row in members]) for m in MEASURES}
-            names = [row.name for row in members]
-            seeds |= dict.fromkeys(names, Seeds(names, estimates))
+        members = list(by_seed.values())
+        seeds |= dict.fromkeys((row.name for row in members), seeds_of(members))
+    return [replace(row, seeds=seeds.get(row.name)) for row in rows]
+
+
+def with_pairs(rows: Sequence[Row]) -> list[Row]:
+    """For rows of one data set. Those with draws are paired with the first that has any."""
+    first = next((row for row in rows if row.draws and row.metric == "accuracy"), None)
+    groups = trained_families([row for row in rows if row.whole])
     unpooled = _unpooled([group[0] for group in groups])
     return [
-        replace(
-            row,
-            paired=_paired(row, first),
-            seeds=seeds.get(row.name),
-            unpooled=unpooled.get(row.name),
-        )
-        for row in rows
+        replace(row, paired=_paired(row, first), unpooled=unpooled.get(row.name)) for row in rows
     ]
+
+
+def trained_families(rows: Sequence[Row]) -> list[list[Row]]:
+    """Imported features have no training seed, and so belong to none."""
+    return families([row for row in rows if row.experiment and not row.imported], _experiment)
+
+
+def seeds_of(members: Sequence[Row]) -> Seeds | None:
+    values = {measure: [getattr(row, measure) for row in members] for measure in MEASURES}
+    if len(members) < 2 or None in values["last"]:
+        return None
+    estimates = {measure: Estimate.of(each) for measure, each in values.items() if None not in each}
+    return Seeds([row.name for row in members], estimates)
 
 
 def findings(rows: Sequence[Row]) -> list[str]:
     lines = [line for row in rows if (line := paired_words(row))]
     if any(row.paired and row.paired.differences for row in rows):
         lines.append("A paired interval covers the draw of shots, not the training seed.")
-    lines += dict.fromkeys(line for row in rows if (line := seeds_words(row)))
     return [*lines, *(line for row in rows if (line := unpooled_words(row)))]
 
 
@@ -69,7 +79,8 @@ def seeds_words(row: Row) -> str:
         f"{MEASURES[measure]} {each.mean:.2f} (standard deviation {each.deviation:.2f})"
         for measure, each in row.seeds.estimates.items()
     )
-    return f"Over {len(row.seeds.runs)} training seeds ({', '.join(row.seeds.runs)}): {spreads}."
+    over = f"{row.name} is over" if row.members else "Over"
+    return f"{over} {len(row.seeds.runs)} training seeds ({', '.join(row.seeds.runs)}): {spreads}."
 
 
 def unpooled_words(row: Row) -> str:
@@ -104,4 +115,14 @@ def _paired(row: Row, first: Row | None) -> Paired | None:
         return None
     if not _experiment(row).training.has_images_of(_experiment(first).training):
         return Paired(first.name, None)
-    return Paired(first.name, paired_differences(row.draws, first.draws))
+    return Paired(first.name, paired_differences(_mean_draws(row), _mean_draws(first)))
+
+
+def _mean_draws(row: Row) -> Draws:
+    """Draw by draw, the mean over the row's seeds, which all have the same draws."""
+    seeds = [each.draws for each in row.each_seed if each.draws]
+    means = {
+        measure: list(map(fmean, zip(*(getattr(each, measure) for each in seeds), strict=True)))
+        for measure in MEASURES
+    }
+    return seeds[0].model_copy(update=means)

@@ -1,9 +1,11 @@
 """One result, as a table and as JSON."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -11,18 +13,11 @@ from rich.text import Text
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import draws_json, estimates_words, over_draws
 from fscil_tui.report.comparison import CAVEAT, number_text
+from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.rows import Row
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
-
-METRICS = {
-    "accuracy": "all",
-    "base_accuracy": "base",
-    "novel_accuracy": "novel",
-    "harmonic_mean": "harmonic",
-    "novel_only_accuracy": "novel only",
-}
 
 
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
@@ -47,7 +42,8 @@ def accuracies_json(result: Result | None) -> dict[str, Any]:
 def result_table(row: Row) -> RenderableType:
     assert row.result is not None
     columns = {
-        title: list(map(number_text, getattr(row.result, key))) for key, title in METRICS.items()
+        metric.title: list(map(number_text, getattr(row.result, key)))
+        for key, metric in METRICS.items()
     }
     if row.draws:
         columns = {
@@ -125,10 +121,17 @@ def result_cells(run: Run, number: int) -> list[str]:
     return [f"@{number}", " ".join(words), *map(number_text, accuracies)]
 
 
-def results_table(run: Run) -> Table:
-    table = plain_table()
-    for index, title in enumerate(RESULT_COLUMNS):
-        table.add_column(title, justify="left" if index < 2 else "right", overflow="fold")
-    for number in run.result_numbers():
-        table.add_row(*map(Text, result_cells(run, number)))
-    return table
+def results_lines(run: Run, width: int) -> str:
+    """Laid out by hand: a grid search leaves a thousand results, on which Rich takes seconds."""
+    lines = [RESULT_COLUMNS, *(result_cells(run, number) for number in run.result_numbers())]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    others = sum(widths) - widths[1] + 2 * (len(widths) - 1)
+    widths[1] = min(widths[1], max(width - others, len(RESULT_COLUMNS[1])))
+    laid_out = []
+    for result, settings, *numbers in lines:
+        first, *rest = textwrap.wrap(settings, widths[1], break_on_hyphens=False) or [""]
+        padding = " " * (widths[1] - cell_len(first))
+        cells = [result.ljust(widths[0]), first + padding, *map(str.rjust, numbers, widths[2:])]
+        laid_out += ["  ".join(cells), *(" " * (widths[0] + 2) + part for part in rest)]
+    laid_out.insert(1, "─" * (others + widths[1]))
+    return "\n".join(laid_out)

@@ -1,27 +1,33 @@
 """A sweep's results: the mean and the standard deviation over each cell's seeds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean, stdev
 from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from fscil_tui.evaluation.setting import Setting
-from fscil_tui.evaluation.stored_identity import cell_result
-from fscil_tui.report.summaries import footnotes, plain_table
+from fscil_tui.evaluation.stored_identity import setting_of
+from fscil_tui.report.latex import to_latex
+from fscil_tui.report.markdown import to_markdown
+from fscil_tui.report.references import Warn, cell_results
+from fscil_tui.report.sizes import Size
+from fscil_tui.report.spreadsheets import csv_text
+from fscil_tui.report.tables import Entry, Line, Table, ranked
+from fscil_tui.report.terminal import terminal_table
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import Result
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep
 
+TEST_ACCURACIES = "These are test accuracies: to choose among cells, sweep with data.hold_out=N."
 MEASURES: dict[str, Callable[[Result], float | None]] = {
     "first": lambda result: result.summary.first,
     "mean": lambda result: result.summary.mean,
     "last": lambda result: result.summary.last,
-    "harmonic_mean": lambda result: result.harmonic_mean[-1] or 0.0,
+    "harmonic_mean": lambda result: result.harmonic_mean[-1],
 }
 
 
@@ -44,6 +50,7 @@ class Spread:
 class CellSummary:
     cell: Cell
     results: list[Result]
+    setting: Setting | None  # None until one of its runs is done
 
     @property
     def whole(self) -> bool:
@@ -60,8 +67,21 @@ class CellSummary:
     def warnings(self) -> list[str]:
         return list(dict.fromkeys(text for result in self.results for text in result.warnings))
 
-    def text(self, measure: str) -> str:
-        return str(self.spread(MEASURES[measure]) or "")
+    def entry(self, measure: str) -> Entry:
+        spread = self.spread(MEASURES[measure])
+        return Entry(spread.mean, spread.deviation) if spread else Entry()
+
+    def notes(self) -> list[str]:
+        """What the cell's own values say is not repeated."""
+        swept = tuple(f"{key}=" for key in self.cell.values)
+        return [note for note in (*self.marks, *self.warnings) if not note.startswith(swept)]
+
+    def as_record(self) -> dict[str, Any]:
+        record: dict[str, Any] = {**self.cell.values, "seeds": len(self.results)}
+        for measure in MEASURES:
+            entry = self.entry(measure)
+            record |= {measure: entry.value, f"{measure}_deviation": entry.spread}
+        return record | {"marks": self.marks, "warnings": self.warnings, "runs": self.cell.runs}
 
     def as_json(self) -> dict[str, Any]:
         spreads = {name: self.spread(measure) for name, measure in MEASURES.items()}
@@ -78,64 +98,94 @@ class CellSummary:
 
 def summarise(store: Store, sweep: Sweep) -> list[CellSummary]:
     return [
-        CellSummary(cell, [r for run in map(store.run, cell.runs) if (r := cell_result(cell, run))])
-        for cell in sweep.cells
+        CellSummary(cell, [run.result(number) for run, number in results], _setting(store, cell))
+        for cell, results in cell_results(store, sweep)
     ]
 
 
-def sweep_tables(store: Store, sweep: Sweep) -> RenderableType:
+def sweep_tables(store: Store, sweep: Sweep, width: int) -> RenderableType:
+    """For the terminal."""
+    main, *grids = _tables(sweep, summarise(store, sweep))
+    title = Text(f"{sweep.name}: {' '.join(sweep.words)}", "bold")
+    blocks: list[RenderableType] = [title, terminal_table(main, width)]
+    for grid in grids:
+        across = list(sweep.cells[0].values)[1]
+        heading = Text(f"\nlast session; across: {across}", "bold")
+        blocks += [heading, terminal_table(grid, width, signs=False)]
+    notes = (Text(line, "yellow") for line in main.footnotes().lines())
+    return Group(*blocks, *notes, Text(" ".join([*main.legend, *main.remarks]), "dim"))
+
+
+def exported_sweep(store: Store, sweep: Sweep, form: str, size: Size, warn: Warn) -> str:
+    """As markdown, latex or csv."""
     summaries = summarise(store, sweep)
-    keys = list(sweep.cells[0].values)
-    table = plain_table()
-    for key in keys:  # the words that tell it from the others; the title has it whole
-        words = key.split(".")
-        own = [w for w in words if not any(w in other.split(".") for other in keys if other != key)]
-        table.add_column(Text("\n".join(own[-2:] or words)), overflow="fold", min_width=8)
-    for title in ("seeds", *MEASURES):
-        table.add_column(title.removesuffix("_mean"), justify="right")
-    signs, notes = _notes(summaries)
-    if any(signs):
-        table.add_column("marks")
-    for each, sign in zip(summaries, signs, strict=True):
+    if form == "csv":
+        return csv_text([each.as_record() for each in summaries], lambda column: 2)
+    tables = _tables(sweep, summaries)
+    return to_latex(tables, size, warn) if form == "latex" else to_markdown(tables)
+
+
+def _tables(sweep: Sweep, summaries: Sequence[CellSummary]) -> list[Table]:
+    """A line for each cell. Two swept keys also give a grid of the last session."""
+    keys, settings = list(sweep.cells[0].values), {each.setting for each in summaries} - {None}
+    columns = [[each.entry(measure) for each in summaries] for measure in MEASURES]
+    if len(settings) == 1:  # results on different protocols are not ranked
+        columns = list(map(ranked, columns))
+    notes = [each.notes() for each in summaries]
+    scored = [own for own, each in zip(notes, summaries, strict=True) if each.results]
+    shared = [note for own in scored[:1] for note in own if all(note in each for each in scored)]
+    lines = []
+    for index, each in enumerate(summaries):
         seeds = str(len(each.results)) + ("" if each.whole else f" of {len(each.cell.runs)}")
-        cells = [*each.cell.values.values(), seeds, *map(each.text, MEASURES)]
-        table.add_row(*map(Text, [*cells, sign] if any(signs) else cells))
-    blocks: list[RenderableType] = [Text(f"{sweep.name}: {' '.join(sweep.words)}", "bold"), table]
-    if len(keys) == 2:
-        blocks += [Text(f"\nlast session; across: {keys[1]}", "bold"), _grid(summaries, *keys)]
-    note = "Mean ± standard deviation over training seeds."
-    if keys and not all(_is_validation(store, cell) for cell in sweep.cells):
-        note += " These are test accuracies: to choose among cells, sweep with data.hold_out=N."
-    return Group(*blocks, *notes, Text(note, "dim"))
-
-
-def _notes(summaries: list[CellSummary]) -> tuple[list[str], list[Text]]:
-    """What all cells share is said once, and what a cell's own values say is not repeated."""
-    marks = [[*each.marks, *each.warnings] for each in summaries]
-    scored = [own for own, each in zip(marks, summaries, strict=True) if each.results]
-    shared = [mark for mark in scored[0] if all(mark in own for own in scored)] if scored else []
-    swept = tuple(f"{key}=" for key in summaries[0].cell.values)
-    signs, notes = footnotes(
-        [[m for m in own if m not in shared and not m.startswith(swept)] for own in marks]
+        words = [*(each.cell.values.values() or sweep.words[:1]), seeds]
+        entries = [column[index] for column in columns]
+        lines.append(Line(words, entries, notes[index] if each.results else shared))
+    subject = " and ".join(sorted(setting.label() for setting in settings if setting)) or "no data"
+    on_test = any(not setting.validation for setting in settings if setting)
+    main = Table(
+        name=sweep.name,
+        title=f"{sweep.name}, on {subject}: accuracy (%) in the first session, over all and in the "
+        "last, and the last session's harmonic mean",
+        word_titles=[*(_short_keys(keys) or ["recipe"]), "seeds"],
+        number_titles=[measure.removesuffix("_mean") for measure in MEASURES],
+        lines=lines,
+        legend=["Mean ± standard deviation over training seeds."],
+        remarks=[TEST_ACCURACIES] if keys and on_test else [],
     )
-    if shared:
-        notes.insert(0, Text(f"note: {'; '.join(shared)}", "yellow"))
-    return signs, notes
+    if len(keys) != 2:
+        return [main]
+    title = f"{sweep.name}, on {subject}: last session (%), with {keys[1]} across"
+    return [main, _grid(main, title)]
 
 
-def _is_validation(store: Store, cell: Cell) -> bool:
-    info = Listing.of(store.run(cell.runs[0])).info
-    return info is not None and Setting.of_run(info).validation
+def _grid(main: Table, title: str) -> Table:
+    last = list(MEASURES).index("last")
+    rows: dict[str, list[Line]] = {}
+    for line in main.lines:
+        rows.setdefault(line.words[0], []).append(line)
+    lines = []
+    for value, cells in rows.items():
+        notes = []
+        for note in dict.fromkeys(note for cell in cells for note in cell.notes):
+            across = [cell.words[1] for cell in cells if note in cell.notes]
+            notes.append(note if len(across) == len(cells) else f"at {', '.join(across)}: {note}")
+        lines.append(Line([value], [cell.entries[last] for cell in cells], notes))
+    titles = [cell.words[1] for cell in next(iter(rows.values()))]
+    name, down = f"{main.name} grid", main.word_titles[:1]
+    return Table(name, title, down, titles, lines, main.legend, main.remarks, ranked_in="the table")
 
 
-def _grid(summaries: list[CellSummary], down: str, across: str) -> Table:
-    lines: dict[str, dict[str, str]] = {}
-    for each in summaries:
-        lines.setdefault(each.cell.values[down], {})[each.cell.values[across]] = each.text("last")
-    table = plain_table()
-    table.add_column(Text(down), overflow="fold")
-    for value in next(iter(lines.values())):
-        table.add_column(Text(value), justify="right")
-    for value, cells in lines.items():
-        table.add_row(Text(value), *cells.values())
-    return table
+def _short_keys(keys: Sequence[str]) -> list[str]:
+    """Without their section, where they all share it."""
+    sections = {key.partition(".")[0] for key in keys}
+    if len(keys) > 1 and len(sections) == 1:
+        return [key.partition(".")[2] or key for key in keys]
+    return list(keys)
+
+
+def _setting(store: Store, cell: Cell) -> Setting | None:
+    for run in map(store.run, cell.runs):
+        listing = Listing.of(run)
+        if listing.info and listing.status.state == "done":
+            return setting_of(run, listing.info)
+    return None

@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fscil_tui.report.comparison import number_text
-from fscil_tui.report.exports import markdown_text
+from fscil_tui.report.markdown import markdown_text
 from fscil_tui.report.measured import Measured, seeds_words
 from fscil_tui.report.rows import DATASET_TITLES
 from fscil_tui.report.summaries import plain_table

@@ -40,6 +40,18 @@ class Listing:
         return " ".join([self.info.source, *self.info.overrides]) if self.info else ""
 
     @property
+    def why_untrained(self) -> str:
+        """Empty if it trains, or may still do so."""
+        if self.info is None or self.status.epochs or self.status.losses:
+            return ""
+        if self.info.imported:
+            return "imported features"
+        if self.info.method == "frozen":
+            return "a frozen backbone"
+        is_past_training = self.status.state == "done" or self.status.phase == "features"
+        return "given weights" if is_past_training and not self.status.progress else ""
+
+    @property
     def summary(self) -> Summary:
         accuracy = self.status.accuracy
         return Summary.of(accuracy, whole=self.status.state == "done" and len(accuracy) > 1)

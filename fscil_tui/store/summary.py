@@ -13,9 +13,12 @@ class Summary:
     drop: float | None = None
 
     @classmethod
-    def of(cls, accuracy: Sequence[float], *, whole: bool = True) -> "Summary":
-        """Until the last session is scored, there is only the first."""
-        if not accuracy:
+    def of(cls, sessions: Sequence[float | None], *, whole: bool = True) -> "Summary":
+        """Until the last session is scored, there is only the first.
+
+        Sessions without a value do not count: the novel classes have none in session 0.
+        """
+        if not (accuracy := [value for value in sessions if value is not None]):
             return cls()
         if not whole:
             return cls(accuracy[0])

@@ -1,5 +1,6 @@
 """A sweep's record: which runs and which incremental settings make each of its cells."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field, JsonValue
 from fscil_tui.errors import InputError
 from fscil_tui.store.records import Record
 from fscil_tui.store.store import Store, check_name
+
+SWEEP_PREFIX = "sweep:"  # tells a sweep from a run of its name, since no name holds a colon
 
 Name = Annotated[
     str, AfterValidator(check_name)
@@ -33,6 +36,10 @@ class Sweep(Record):
         return list(dict.fromkeys(name for cell in self.cells for name in cell.runs))
 
 
+def is_named_by_sweep(run_name: str) -> bool:
+    return bool(re.fullmatch(r".+-[0-9a-f]{10}-s\d+", run_name))
+
+
 def sweeps_folder(store: Store) -> Path:
     return store.path / "sweeps"
 
@@ -45,10 +52,14 @@ def sweep_file(store: Store, name: str) -> Path:
     return sweeps_folder(store) / f"{name}.json"
 
 
+def sweep_names(store: Store) -> list[str]:
+    return sorted(path.stem for path in sweeps_folder(store).glob("*.json"))
+
+
 def read_sweeps(store: Store) -> list[Sweep]:
     """A damaged record is left out: its runs stand alone, and repeating its command fixes it."""
     sweeps = []
-    for path in sorted(sweeps_folder(store).glob("*.json")):
+    for name in sweep_names(store):
         with suppress(InputError):
-            sweeps.append(Sweep.read(path))
+            sweeps.append(Sweep.read(sweep_file(store, name)))
     return sweeps

@@ -1,6 +1,5 @@
 """Finding the stored run that already is what a sweep would train."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
@@ -13,8 +12,7 @@ from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-
-_SWEEP_RUN = re.compile(r".+-[0-9a-f]{10}-s\d+")
+from fscil_tui.store.sweeps import is_named_by_sweep
 
 
 class StoredRuns:
@@ -34,7 +32,7 @@ class StoredRuns:
         for run in self.same_experiment(recipe, identity, seed):
             with suppress(InputError, OSError):
                 runtime = training_recipe(stored_layer(run.recipe_file)).runtime
-                if _SWEEP_RUN.fullmatch(run.name) and runtime == recipe.runtime:
+                if is_named_by_sweep(run.name) and runtime == recipe.runtime:
                     return run
         return None
 

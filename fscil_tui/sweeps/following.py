@@ -5,12 +5,41 @@ from collections.abc import Callable
 
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest
 from fscil_tui.store.records import LIVE, Status
+from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
+from fscil_tui.sweeps import local
 from fscil_tui.sweeps.cells import score_cells
 
 POLL_SECONDS = 0.5
 OnStatuses = Callable[[dict[str, Status]], None]
+
+
+class Endings:
+    """Tells each run's end once, if the run was seen going."""
+
+    def __init__(self) -> None:
+        self._live: set[str] = set()
+
+    def new_in(self, statuses: dict[str, Status]) -> list[str]:
+        live = {name for name, status in statuses.items() if status.state in LIVE}
+        ended, self._live = self._live - live, live
+        return [_state_words(name, statuses[name]) for name in statuses if name in ended]
+
+
+def work_through(
+    store: Store,
+    sweep: Sweep,
+    runs: list[Run],
+    devices: list[str],
+    per_gpu: int | None,
+    show: OnStatuses,
+    signals: Signals,
+) -> None:
+    """Train the `runs` that are in line on this machine, until the whole sweep is at rest."""
+    with local.Workers(store, sweep, runs, devices, per_gpu) as workers:
+        follow(store, sweep, show, signals, workers.keep_going)
+    follow(store, sweep, show, signals)  # runs that another process has in hand
 
 
 def follow(
@@ -41,5 +70,9 @@ def conclude(store: Store, sweep: Sweep, signals: Signals) -> list[str]:
         if (status := run.status()).state == "done":
             problems += score_cells(sweep, run, StopRequest(run, signals))
         else:
-            problems.append(": ".join(filter(None, (run.name, status.state, status.message))))
+            problems.append(_state_words(run.name, status))
     return problems
+
+
+def _state_words(name: str, status: Status) -> str:
+    return ": ".join(filter(None, (name, status.state, status.message)))

@@ -37,6 +37,17 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
     return waiting
 
 
+def opening_words(plan: Plan, waiting: list[Run]) -> list[str]:
+    counts = f"{len(plan.sweep.cells)} cells, {len(plan.launches)} trainings, {len(waiting)} to do"
+    lines = [f"sweep {plan.sweep.name}: {counts}"]
+    if plan.unrecorded:
+        lines.append(
+            f"{len(plan.unrecorded)} of the runs were made before a plug-in's source was recorded. "
+            "They are taken to have today's; if it has changed since, remove them"
+        )
+    return lines
+
+
 def _data_folder(launch: Launch) -> Path | None:
     """A stopped run's own images may have moved since, and the sweep's words say where to."""
     paths = load_recipe(launch.recipe, launch.overrides).data.paths().values()

@@ -24,3 +24,12 @@ def test_any_curve_stays_inside_any_size(values, width, height):
     rows = as_text(draw([Line.by_session("", "red", values, "●")], 0, width, height))
     assert len(rows) in (0, height)
     assert all(len(row) <= width for row in rows)
+
+
+def test_a_band_by_hand():
+    line = Line.by_session("", "red", [None, 2, 2], "", [None, 0, 2])
+    assert as_text(draw([line], 0, width=15, height=5))[:3] == [
+        "     4┤      ░",
+        "     2┤   ⠤⠤⠤⠤",
+        "     0┤     ░░",
+    ]

@@ -154,7 +154,7 @@ async def test_compare_filters_overlays_and_exports_every_format(store):
         await until(pilot, "● mine  ◆ CLOM")
         table = pilot.app.screen.table
         await pilot.press("b")
-        assert [row.name for row in table.rows] == ["Mamba-FSCIL", "NC-FSCIL", "CTRL-FSCIL"]
+        assert {row.backbone for row in table.rows if not row.result} == {"ResNet-12"}
         await pilot.press("home", "space")
         assert visible(pilot.app).count("■ Mamba-FSCIL") == 2  # in the table and in the legend
         await pilot.press("w", "enter", "enter", "n", "escape")

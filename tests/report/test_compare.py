@@ -16,16 +16,17 @@ def test_published_rows_are_whole_and_sourced():
 
 
 @pytest.mark.skipif(not (SHARED / "published.csv").exists(), reason="the source table is absent")
-def test_no_published_row_is_missing():
-    with (SHARED / "published.csv").open() as file:
-        expected = [
-            (line["dataset"], line["method"], float(line["s8"])) for line in csv.DictReader(file)
-        ]
-    assert [(row.dataset, row.name, row.accuracy[8]) for row in published_rows()] == expected
+@pytest.mark.parametrize("name", ["published.csv", "published-more.csv"])
+def test_no_published_row_is_missing(name):
+    for line in csv.DictReader((SHARED / name).read_text("utf-8").splitlines()):
+        row = published_row(line["dataset"], line["method"])
+        assert row.accuracy == tuple(float(line[f"s{n}"]) for n in range(11) if line[f"s{n}"])
+        assert (row.source, "".join(row.notes)) == (line["source"], line["note"])
+        assert line["backbone"] in ("", row.backbone)
 
 
 def test_an_empty_store_compares_published_rows(fscil, store):
-    assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 32
+    assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 41
     assert "--dataset" in fscil("compare").err
     assert "did you mean 'cifar100'" in fscil("compare", "--dataset", "cifar-100").err
     assert not store.path.exists()
@@ -65,14 +66,15 @@ def test_a_name_stays_text_in_every_format(fscil, store):
     invented_run(store, name)
     assert name in fscil("compare").out
     assert (
-        r"| **=1+1, \[b\]50%\_#x** | ResNet-20 | 74.00 |"
+        r"| =1+1, \[b\]50%\_#x | ResNet-20 | 74.00 |"
         in fscil("compare", "--format", "markdown").out
     )
     latex = fscil("compare", "--format", "latex").out
-    assert r"\textbf{=1+1, {[}b{]}50\%\_\#x} & ResNet-20 & 74.00" in latex
+    assert r"=1+1, {[}b{]}50\%\_\#x & ResNet-20 & 74.00" in latex
     assert latex.isascii()
     for table, gaps in zip(latex.split(r"\begin{tabular}")[1:], (12, 14), strict=True):
-        assert {line.count(" & ") for line in table.splitlines() if line.endswith(r"\\")} == {gaps}
+        body = table.partition(r"\midrule")[2].splitlines()
+        assert {line.count(" & ") for line in body if line.endswith(r"\\")} == {gaps}
     lines = csv.DictReader(fscil("compare", "--format", "csv").out.splitlines())
     (ours,) = (line for line in lines if line["kind"] == "run")
     assert (ours["name"], ours["s8"], ours["last_difference"]) == (f"'{name}", "49.00", "-1.25")

@@ -85,7 +85,9 @@ def test_curves_name_their_rows_and_marks(fscil, store):
     assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
     assert fscil("plot", "last", "--published", "TEEN", "-o", "a.svg").code == 0
     drawing = Path("a.svg").read_text()
-    assert all(text in drawing for text in ("_$a^$*", "TEEN (published)", "other shots"))
+    assert all(text in drawing for text in ("_$a^$*", "TEEN (published)"))
+    assert "other shots" not in drawing
+    assert "* other shots." in Path("a.caption.txt").read_text("utf-8")
     assert "did you mean 'TEEN'" in fscil("plot", "last", "--published", "TEN").err
     assert "two runs" in fscil("plot", "last", "--kind", "relation-change").err
     assert "should end in" in fscil("plot", "last", "-o", "a.doc").err

@@ -136,10 +136,19 @@ def test_merging_replaces_its_own_lines_and_keeps_a_spreadsheets_edits():
     ]
 
 
+def test_a_measured_file_may_have_semicolons_and_decimal_commas():
+    lines = [line(0, 49.25, novel=20.5, hardware="A CPU, 2 threads")]
+    merge_measured(path := Path("rows.csv"), lines)
+    rows = csv.reader(path.read_text().splitlines())
+    path.write_text("\n".join(";".join(row).replace(".", ",") for row in rows))
+    assert read_measured(path) == lines
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ((",", ";"), "with commas between"),
+        ((",", "|"), "with commas, semicolons or tabs between"),
+        (("label,", "My results\nlabel,"), "line 1: remove what stands above"),
         (("49.0", "n/a"), "line 2: s8"),
         (("49.0", "49,0"), "number of cells"),
     ],
@@ -165,7 +174,7 @@ def test_compare_shows_the_shipped_rows_as_ours(fscil, store):
     assert [row["seeds"] for row in rows if row["kind"] == "run"] == [None]
     for form, text in {
         "table": "CLOM (ours)",
-        "markdown": "*CLOM (ours)",
+        "markdown": "| CLOM (ours)",
         "latex": "textit{CLOM (ours)",
         "csv": "(ours),reproduced",
     }.items():

@@ -1,5 +1,6 @@
 """What the screens share: a title line, a footer, and panes that become tabs when room is short."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from rich.text import Text
@@ -65,6 +66,12 @@ class PanedScreen(BaseScreen):
     def pane(self) -> str:
         return list(self.PANES)[self._active]
 
+    def panes_shown(self, *, large: bool) -> Sequence[str]:
+        """Their ids. The first gets the focus."""
+        if large and self._active == 0:
+            return [self.pane, *(pane for pane in self.OVERVIEW if pane != self.pane)]
+        return [self.pane]
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "pane" or cast(int, parameters[0]) <= len(self.PANES)
 
@@ -79,14 +86,14 @@ class PanedScreen(BaseScreen):
     @on(events.Resize)
     def _show_panes(self) -> None:
         large = self.app.size.width >= LARGE[0] and self.app.size.height >= LARGE[1]
-        overview, (first, *others) = large and self._active == 0, self.PANES.values()
+        (first, *others), ids = self.PANES.values(), self.panes_shown(large=large)
         self.query_one(TabLine).show(["Overview" if large else first, *others], self._active)
         # Restyling is slow, so classes follow the size, and a tab only shows and hides.
         self.set_class(large, "large")
         panes = self.query_one("#panes")
-        panes.styles.layout = self.OVERVIEW_LAYOUT if overview else "vertical"
+        panes.styles.layout = self.OVERVIEW_LAYOUT if large and len(ids) > 1 else "vertical"
         for pane in panes.children:
-            pane.display = pane.id in (self.OVERVIEW if overview else [self.pane])
-        shown = self.query_one(f"#{self.pane}").walk_children(with_self=True)
+            pane.display = pane.id in ids
+        shown = self.query_one(f"#{ids[0]}").walk_children(with_self=True)
         if self.focused not in shown:
             self.set_focus(next((widget for widget in self.focus_chain if widget in shown), None))

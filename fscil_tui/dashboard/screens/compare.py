@@ -1,6 +1,8 @@
 """Chosen results among the published ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -10,25 +12,29 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Input, Static
 
-from fscil_tui.dashboard.braille import Line
-from fscil_tui.dashboard.colours import MARKERS, MUTED, SERIES, run_colour
+from fscil_tui.dashboard.braille import SHADE, Line
+from fscil_tui.dashboard.colours import run_colour
+from fscil_tui.dashboard.comparing import Comparing, identity
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
 from fscil_tui.dashboard.screens.export import Export
+from fscil_tui.dashboard.screens.rename import Rename
 from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.errors import InputError
-from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, interval, tables_of
-from fscil_tui.report.rows import DATASET_TITLES, Row, by_table, result_row
+from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
+from fscil_tui.report.metrics import METRICS
+from fscil_tui.report.references import named_rows
+from fscil_tui.report.rows import Row
 from fscil_tui.report.spread import paired_words, seeds_words, unpooled_words
-from fscil_tui.store.run import Run
+from fscil_tui.report.tables import Entry, number_text
+from fscil_tui.report.terminal import RANK_STYLES
 
 Key = tuple[str, str, bool]
 
 SESSION_SHEDDING = (1, 3, 2, 3)
-FINDINGS = (paired_words, seeds_words, unpooled_words)
 
 
 def _key(row: Row) -> Key:
@@ -38,29 +44,32 @@ def _key(row: Row) -> Key:
 class CompareScreen(PanedScreen):
     HEADING = "Compare"
     PANES: ClassVar[dict[str, str]] = {
-        "table": "Table",
+        "both": "Overview",
         "curves": "Curves",
         "differences": "Recipe differences",
+        "table": "Table",
     }
-    OVERVIEW = tuple(PANES)
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK,
-        Binding("space", "toggle_curve", "Curve", tooltip="Draw this row's curve, or stop"),
-        Binding("b", "next_backbone", "Backbone", tooltip="Filter by the next backbone"),
-        Binding("d", "next_dataset", "Data set", tooltip="Show the next data set"),
+        Binding("space", "toggle_curve", "Curve", tooltip="Select the row and draw it, or stop"),
+        Binding("x", "only_drawn", "Show only the selected rows, or all", show=False),
+        Binding("m", "next_metric", "Metric", tooltip="Show base, novel or harmonic accuracy"),
+        Binding("s", "toggle_seeds", "Seeds", tooltip="Show each seed, or their mean"),
+        Binding("r", "rename", "Rename the row", show=False),
+        Binding("plus", "toggle_gain", "Show this row's gain over the others, or stop", show=False),
+        Binding("b", "next_backbone", "Filter by the next backbone", show=False),
+        Binding("d", "next_dataset", "Data", tooltip="Show the next data set"),
         Binding("p", "other_kind", "Pre-trained backbones, or from scratch", show=False),
         Binding("slash", "filter", "Filter", tooltip="Filter the rows"),
-        Binding("w", "export", "Export", tooltip="Write the rows shown to a file"),
+        Binding("w", "export", "Export", tooltip="Write the table or the curves to a file"),
     ]
 
     def __init__(self, references: Sequence[str]) -> None:
+        """`references` are as for `fscil compare`."""
         super().__init__()
         self._references = references
-        self._ours: list[tuple[Run, Row]] = []
-        self._curves: dict[Key, tuple[str, str]] = {}  # the colour and marker of each row drawn
-        self._datasets: list[str] = []
         self._backbone: str | None = None
-        self._tables: list[Comparison] = []  # the data set's, starting with the one shown
+        self._only_drawn = False
         self.table: RowList[Row] = RowList([], _key, order="last")
         self._filter = FilterBar("method, backbone or venue")
 
@@ -68,156 +77,203 @@ class CompareScreen(PanedScreen):
         yield TabLine()
         with Vertical(id="panes"):
             yield Vertical(self.table, Static(id="detail"), self._filter, id="table")
-            yield Chart("accuracy by session", waiting="space draws a row's curve", id="curves")
+            yield Chart("", id="curves")
             yield VerticalScroll(RecipeDifferences(), id="differences")
         yield Static(id="caveat")
 
+    def panes_shown(self, *, large: bool) -> Sequence[str]:
+        if self.pane != "both":
+            return [self.pane]
+        return ["table", "curves", "differences"] if large else ["table", "curves"]
+
     def on_mount(self) -> None:
-        found, colours = [], {}
+        rows: dict[Hashable, Row] = {}
         for reference in self._references:
             try:
-                run, number = self.dashboard.store.find_finished(reference)
-                row, colour = result_row(run, number), run_colour(run.info())
+                found = named_rows(self.dashboard.store, [reference], self._warn)
             except InputError as error:
-                self.notify(str(error), severity="warning", markup=False)
-                continue
-            found.append((run, row))
-            colours[row.name] = colour
-        # Under their tables' labels, which may spell out the protocol.
-        labelled = {
-            row.name: row for rows in by_table([row for _, row in found]).values() for row in rows
-        }
-        self._ours = [(run, labelled[row.name]) for run, row in found]
-        for _, row in self._ours:
-            self._add_curve(row, None if "@" in row.name else colours[row.name])
-        for reference_row in filter(None, (row.reference for _, row in self._ours)):
-            self._add_curve(reference_row, MUTED)
-        self._datasets = list(dict.fromkeys([*(r.dataset for _, r in self._ours), *DATASET_TITLES]))
+                self._warn(str(error))
+            else:
+                rows |= {identity(row): row for row in found if identity(row) not in rows}
+        listings = self.dashboard.watcher.listings
+        colours = {name: run_colour(listing.info) for name, listing in listings.items()}
+        self._shown = Comparing(list(rows.values()), colours)
         self.query_one("#differences").border_title = "what differs between the recipes"
-        self._choose_tables()
-        self.show_rows(_key(self._ours[0][1]) if self._ours else None)
-
-    def _choose_tables(self) -> None:
-        """The one with the first of our results leads."""
-        ours = [row for _, row in self._ours if row.dataset == self._datasets[0]]
-        kind = ours[0].pretrained if ours else False
-        tables = tables_of(self._datasets[0], ours)
-        self._tables = sorted(tables, key=lambda table: table.pretrained != kind)
-        self._backbone = None
-
-    @property
-    def _whole(self) -> Comparison:
-        return self._tables[0]
+        self._show_from_ours()
 
     @on(Input.Changed)
     def filter_changed(self) -> None:
         self.show_rows()
 
     def show_rows(self, focus_on: Key | None = None) -> None:
-        whole = self._whole
-        self.table.columns = self._columns(whole)
-        self.table.show(
-            (
-                row
-                for row in whole.rows
-                if (self._backbone is None or row.backbone == self._backbone)
-                and self._filter.matches(row.name, row.backbone, row.venue)
-            ),
-            focus_on,
-        )
-        others = self._tables[1:]
+        whole, others = self._shown.table, self._shown.tables[1:]
+        part = self._shown.part(list(filter(self._passes, whole.rows)))
+        self.table.columns = self._columns(part)
+        self.table.show(part.rows, focus_on)
+        words = [whole.subject, self._backbone, f"{len(part.rows)} rows"]
         hint = f" (p: {BACKBONE_KINDS[others[0].pretrained]})" if others else ""
-        backbones = f"{self._backbone}, " if self._backbone else ""
-        self.set_subject(f"{whole.subject}, {backbones}{len(self.table.rows)} rows{hint}")
-        self.query_one(Chart).show(
-            [
-                Line.by_session(row.name, look[0], row.accuracy, look[1])
-                for row in whole.rows
-                if (look := self._curves.get(_key(row)))
-            ]
-        )
-        shown = [(run, row) for run, row in self._ours if row.dataset == whole.dataset]
-        self.query_one(RecipeDifferences).show(
-            [(run, row) for run, row in shown if not row.imported]
-        )
+        self.set_subject(", ".join(filter(None, words)) + hint)
+        self._show_curves()
+        ours = sorted((row for row in whole.rows if row.result), key=lambda row: row.place)
+        self.query_one(RecipeDifferences).show([row for row in ours if not row.imported])
 
     @on(RowList.Moved)
     def show_detail(self) -> None:
-        row = self.table.current
-        words = "; ".join([*row.notes, row.source]) if row else "No row matches the filter."
+        row, words, found = self.table.current, "No row matches the filter.", ""
+        if row:
+            words = "; ".join([*row.notes, row.source, *spread_legend([row], "± is")])
+            seeds = "" if row.members else seeds_words(row)
+            found = "\n".join(filter(None, (paired_words(row), seeds, unpooled_words(row))))
         self.query_one("#detail", Static).update(Text(words), layout=False)
-        found = "\n".join(filter(None, (tell(row) for tell in FINDINGS))) if row else ""
+        if not found and any(each.kind == "published" for each in self._shown.table.rows):
+            found = CAVEAT
         caveat = self.query_one("#caveat", Static)
-        if str(caveat.content) != (found or CAVEAT):
-            caveat.update(Text(found or CAVEAT))
+        if str(caveat.content) != found:
+            caveat.update(Text(found))
 
     def action_toggle_curve(self) -> None:
-        if (row := self.table.current) and self._curves.pop(_key(row), None) is None:
-            own = (
-                run for run, ours in self._ours if _key(ours) == _key(row) and "@" not in row.name
-            )
-            listing = self.dashboard.watcher.listings.get(next((run.name for run in own), ""))
-            self._add_curve(row, run_colour(listing.info) if listing else None)
+        self._change_the_row(self._shown.toggle_curve)
+
+    def action_toggle_gain(self) -> None:
+        self._change_the_row(self._shown.toggle_gain)
+
+    def action_rename(self) -> None:
+        if row := self.table.current:
+            self.app.push_screen(Rename(row.name), partial(self._rename, row))
+
+    def action_only_drawn(self) -> None:
+        self._only_drawn = not self._only_drawn
         self.show_rows()
 
+    def action_next_metric(self) -> None:
+        if any(row.result for row in self._shown.table.rows):
+            self._shown.next_metric()
+            self.show_rows()
+        else:
+            self._warn("published rows give only the accuracy on all classes")
+
+    def action_toggle_seeds(self) -> None:
+        self._shown.toggle_seeds()
+        self._show_from_ours()
+
     def action_next_backbone(self) -> None:
-        choices = [None, *sorted({row.backbone for row in self._whole.rows} - {""})]
-        self._backbone = choices[(choices.index(self._backbone) + 1) % len(choices)]
+        choices = [None, *sorted({row.backbone for row in self._shown.table.rows} - {""})]
+        place = choices.index(self._backbone) if self._backbone in choices else -1
+        self._backbone = choices[(place + 1) % len(choices)]
         self.show_rows()
 
     def action_next_dataset(self) -> None:
-        self._datasets.append(self._datasets.pop(0))
-        self._choose_tables()
-        self.show_rows()
+        self._shown.next_dataset()
+        self._backbone = None
+        self._show_from_ours()
 
     def action_other_kind(self) -> None:
-        self._tables.append(self._tables.pop(0))
+        self._shown.next_kind()
         self._backbone = None
-        self.show_rows()
+        self._show_from_ours()
 
     def action_filter(self) -> None:
-        if self.pane == "table":
+        if self.query_one("#table").display:
             self._filter.open(self.table)
 
     def action_export(self) -> None:
-        self.app.push_screen(Export(Comparison(self._datasets[0], self.table.rows)))
+        if self.table.rows:
+            self.app.push_screen(Export(self._shown.part(self.table.rows), self._drawn()))
 
-    def _add_curve(self, row: Row, colour: str | None) -> None:
-        def least_used(choices: Sequence[str]) -> str:
-            return min(
-                choices, key=lambda choice: sum(choice in look for look in self._curves.values())
-            )
+    def _warn(self, message: str) -> None:
+        self.notify(message, severity="warning", markup=False)
 
-        if _key(row) not in self._curves:
-            self._curves[_key(row)] = (colour or least_used(SERIES), least_used(MARKERS))
+    def _rename(self, row: Row, name: str | None) -> None:
+        if not name or name == row.name:
+            return
+        key = _key(replace(row, name=name))
+        if key in map(_key, self._shown.table.rows):
+            self._warn(f"another row is called {name!r}")
+        else:
+            self._shown.rename(row, name)
+            self.show_rows(key)
 
-    def _columns(self, whole: Comparison) -> list[Column[Row]]:
+    def _change_the_row(self, change: Callable[[Row], None]) -> None:
+        if row := self.table.current:
+            change(row)
+            self.show_rows()
+
+    def _show_from_ours(self) -> None:
+        ours = [row for row in self._shown.table.rows if row.result]
+        self.show_rows(_key(min(ours, key=lambda row: row.place)) if ours else None)
+
+    def _passes(self, row: Row) -> bool:
+        """As with --backbone, our own rows stay."""
+        return (
+            (self._backbone in (None, row.backbone) or row.result is not None)
+            and (not self._only_drawn or self._shown.look(row) is not None)
+            and self._filter.matches(row.name, row.backbone, row.venue)
+        )
+
+    def _drawn(self) -> list[Row]:
+        return [row for row in self._shown.table.rows if self._shown.look(row)]
+
+    def _show_curves(self) -> None:
+        lines, title = [], f"{METRICS[self._shown.table.metric].words} by session"
+        for row in self._drawn():
+            colour, marker = self._shown.look(row) or ("", "")
+            spreads = row.spreads.sessions if row.spreads else ()
+            lines.append(Line.by_session(row.name, colour, row.accuracy, marker, spreads))
+        if any(line.spreads for line in lines):
+            title += f" ({SHADE} is ±)"
+        chart = self.query_one(Chart)
+        chart.explain("space draws a row's curve", title)
+        chart.show(lines)
+
+    def _columns(self, part: Comparison) -> list[Column[Row]]:
+        entries = dict(zip(map(id, part.rows), part.entries(), strict=True))
+
         def name(row: Row) -> Text:
-            colour, marker = self._curves.get(_key(row), ("", " "))
+            colour, marker = self._shown.look(row) or ("", " ")
             label = row.name + ("*" if row.notes else "")
             style = {"run": f"bold {colour}", "reproduced": "italic"}.get(row.kind, "")
             return Text.assemble((f"{marker} ", colour), (label, style))
 
-        def session(index: int) -> Column[Row]:
-            # The first stays; odd sessions go before even ones.
-            optional = SESSION_SHEDDING[index % 4] if index else 0
-            return number_column(
-                str(index),
-                lambda row: row.accuracy[index] if index < len(row.accuracy) else None,
-                optional=optional,
-            )
+        def numbers(title: str, place: int, optional: int = 0) -> Column[Row]:
+            width = max((len(_spread(own[place])) for own in entries.values()), default=0)
 
-        delta: Column[Row] = number_column("Δ last", lambda r: r.difference("last"), form="+.2f")
-        spread: Column[Row] = number_column("±", lambda row: interval(row, "last"))
+            def entry(row: Row) -> Entry:
+                return entries[id(row)][place] if id(row) in entries else Entry()
+
+            def cell(row: Row) -> Text:
+                own = entry(row)
+                spread = _spread(own).ljust(width, "\N{NO-BREAK SPACE}")
+                return Text.assemble((own.text(), RANK_STYLES[own.rank]), (spread, "dim"))
+
+            def order(row: Row) -> float:
+                return -1e9 if (value := entry(row).value) is None else value
+
+            return Column(title, 6 + width, cell, order, right=True, optional=optional)
+
+        last = max(part.sessions - 1, 0)
+        # The first stays; odd sessions go before even ones.
+        sessions = [numbers(str(n), n, SESSION_SHEDDING[n % 4] if n else 0) for n in range(last)]
+        short = 1 if part.has_spreads else 0  # each ± takes the room of another column
         return [
-            Column("method", 19, name, lambda row: row.name.casefold(), grow_to=30),
+            Column("method", 19, name, lambda row: row.name.casefold(), grow_to=40),
             Column("backbone", 12, lambda row: row.backbone, lambda row: row.backbone, grow_to=32),
-            *map(session, range(max(1, whole.sessions - 1))),
-            number_column("last", lambda row: row.last),
-            *([spread] if whole.has_draws else []),
-            number_column("mean", lambda row: row.mean),
-            number_column("drop", lambda row: row.drop),
-            *([delta] if whole.has_differences else []),
+            *sessions,
+            numbers("last", last),
+            numbers("mean", last + 1, short),
+            numbers("drop", last + 2, 2 * short),
+            *_difference_columns(part),
             Column(" venue", 17, lambda row: f" {row.venue}", lambda row: row.venue, optional=4),
             Column("source", 28, lambda row: Text(row.source, "dim"), optional=5, grow_to=54),
         ]
+
+
+def _difference_columns(part: Comparison) -> list[Column[Row]]:
+    if part.gain_of:
+        return [number_column("gain last", lambda row: part.gain(row, "last"), form="+.2f")]
+    if any(row.reference for row in part.rows):
+        return [number_column("Δ last", lambda row: row.difference("last"), form="+.2f")]
+    return []
+
+
+def _spread(entry: Entry) -> str:
+    return "" if entry.spread is None else f"±{number_text(entry.spread)}"

@@ -1,9 +1,11 @@
-"""Writing a comparison to a file, in any of `compare`'s formats."""
+"""Writing a comparison to a file, in any of `compare`'s formats, or its curves as `plot` does."""
 
 import io
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -16,35 +18,57 @@ from textual.widgets import Input, Label, OptionList, Static
 
 from fscil_tui.dashboard.colours import BAD
 from fscil_tui.dashboard.screens.confirm import Confirm
+from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
 from fscil_tui.report.comparison import Comparison
 from fscil_tui.report.comparison_table import comparison_tables
-from fscil_tui.report.exports import EXPORTS
+from fscil_tui.report.exports import exported
+from fscil_tui.report.rows import Row
+from fscil_tui.report.sizes import Size
 
-SUFFIXES = {"markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json", "table": ".txt"}
 TABLE_WIDTH = 200
+
+
+class Form(NamedTuple):
+    name: str  # a format of `compare`, or "curves"
+    suffix: str
+    size: Size = "two-column"
+
+
+FORMS = {
+    "markdown": Form("markdown", ".md"),
+    "latex": Form("latex", ".tex"),
+    "csv": Form("csv", ".csv"),
+    "json": Form("json", ".json"),
+    "table": Form("table", ".txt"),
+    "latex, one column": Form("latex", ".tex", "one-column"),
+    "curves, one column (.pdf, .svg or .png)": Form("curves", ".pdf", "one-column"),
+    "curves, two columns": Form("curves", ".pdf"),
+}
 
 
 class Export(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: Comparison, drawn: Sequence[Row]) -> None:
         super().__init__()
-        self._comparison, self._format = comparison, "markdown"
-        self._path = Input(f"{comparison.dataset}.md", compact=True)
+        self._comparison, self._drawn, self._form = comparison, drawn, FORMS["markdown"]
+        stem = re.sub(r"[^\w-]+", "-", comparison.dataset).strip("-")
+        self._path = Input(f"{stem}.md", compact=True)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
-            box.border_title = f"Export {len(self._comparison.rows)} rows"
+            rows, curves = len(self._comparison.rows), len(self._drawn)
+            box.border_title = f"Export {rows} rows, or {curves} curves"
             box.border_subtitle = "enter goes on, esc cancels"
-            yield OptionList(*SUFFIXES, compact=True)
+            yield OptionList(*FORMS, compact=True)
             yield Horizontal(Label("File"), self._path, classes="field")
             yield Static(id="problem")
 
     @on(OptionList.OptionHighlighted)
     def choose_format(self, event: OptionList.OptionHighlighted) -> None:
-        self._format = list(SUFFIXES)[event.option_index]
-        self._path.value = os.path.splitext(self._path.value)[0] + SUFFIXES[self._format]
+        self._form = list(FORMS.values())[event.option_index]
+        self._path.value = os.path.splitext(self._path.value)[0] + self._form.suffix
 
     @on(OptionList.OptionSelected)
     def go_to_the_path(self) -> None:
@@ -61,18 +85,31 @@ class Export(ModalScreen[None]):
 
     def _write(self, path: Path) -> None:
         try:
-            write_text(path, self._text())
-        except (OSError, ValueError) as error:
+            if self._form.name == "curves":
+                written = self._write_curves(path)
+            else:
+                write_text(path, self._text())
+                written = str(path)
+        except (OSError, ValueError, InputError) as error:
             cause = getattr(error, "strerror", error)
             self.query_one("#problem", Static).update(Text(f"cannot write {path}: {cause}", BAD))
         else:
-            self.app.notify(f"wrote {path}", markup=False)
+            self.app.notify(f"wrote {written}", markup=False)
             self.dismiss()
 
+    def _write_curves(self, path: Path) -> str:
+        from fscil_tui.report import plotting  # Matplotlib is slow to import
+
+        plotting.write_curves(self._drawn, self._form.size, path, self._warn)
+        return f"{path}, and its caption to {plotting.caption_file(path).name}"
+
     def _text(self) -> str:
-        if self._format in EXPORTS:
-            return EXPORTS[self._format]([self._comparison])
+        if self._form.name != "table":
+            return exported([self._comparison], self._form.name, self._form.size, self._warn)
         output = io.StringIO()
         console = Console(file=output, width=TABLE_WIDTH, color_system=None)
         console.print(comparison_tables([self._comparison], TABLE_WIDTH))
         return output.getvalue()
+
+    def _warn(self, message: str) -> None:
+        self.app.notify(message, severity="warning", timeout=12, markup=False)

@@ -15,6 +15,7 @@ from textual.widgets import Button, Input, Label, Select, Static
 from fscil_tui.dashboard import machine
 from fscil_tui.dashboard.colours import BAD
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
+from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError
@@ -51,6 +52,7 @@ class LaunchScreen(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK,
         Binding("ctrl+r", "launch", "Launch", tooltip="Launch the command shown", priority=True),
+        Binding("slash", "filter", "Filter", tooltip="Filter the recipes"),
         Binding("tab", "app.focus_next", "Next field"),
     ]
 
@@ -58,6 +60,8 @@ class LaunchScreen(BaseScreen):
         super().__init__()
         columns: list[Column[str]] = [Column("recipes", 10, str, grow_to=60)]
         self._recipes = RowList(columns, str, id="recipes")
+        self._filter = FilterBar("name")
+        self._names = [*own_recipes(), *bundled_names()]
         self._recipe = Input(placeholder="or a path", compact=True, id="recipe-path")
         self._editor = RecipeEditor(prefix="", example="train.epochs=10 train.lr=0.05")
         self._device = Select.from_values(machine.device_names(), allow_blank=False, compact=True)
@@ -72,7 +76,7 @@ class LaunchScreen(BaseScreen):
         with Horizontal(id="choice"):
             with Vertical(id="recipe-choice"):
                 yield Horizontal(Label("Recipe"), self._recipe, classes="field")
-                yield self._recipes
+                yield from (self._recipes, self._filter)
             yield self._editor
         with Horizontal(classes="field"):
             yield from (Label("Device"), self._device, Label("Seeds"), self._seeds)
@@ -82,12 +86,22 @@ class LaunchScreen(BaseScreen):
             yield Button("Launch", "success", compact=True)
 
     def on_mount(self) -> None:
-        self._recipes.show([*own_recipes(), *bundled_names()])
+        self._recipes.show(self._names)
+
+    def action_filter(self) -> None:
+        self._filter.open(self._recipes)
+
+    @on(Input.Changed, "FilterBar")
+    def filter_changed(self) -> None:
+        matching = list(filter(self._filter.matches, self._names))
+        stays = self._recipes.current in matching
+        self._recipes.show(matching, None if stays or not matching else matching[0])
 
     @on(RowList.Moved)
     def follow_the_list(self) -> None:
-        if self._recipes.has_focus or not self._recipe.value:
-            self._recipe.value = self._recipes.current or ""
+        choosing = self._recipes.has_focus or self._filter.has_focus or not self._recipe.value
+        if choosing and self._recipes.current:
+            self._recipe.value = self._recipes.current
 
     @on(RowList.Chosen)
     def go_to_the_keys(self) -> None:

@@ -56,6 +56,8 @@ class RunScreen(RunActions, PanedScreen):
         self._phase: object = None
         self._gpu: str | None = None
         self._load, self._load_read = "", 0.0
+        if listing.why_untrained and listing.status.accuracy:
+            self._active = list(self.PANES).index("sessions")
 
     def body(self) -> ComposeResult:
         yield Static(id="progress")
@@ -104,16 +106,15 @@ class RunScreen(RunActions, PanedScreen):
 
     async def _keep_drawing(self) -> None:
         charts, log = self.query_one(TrainingCharts), self.query_one(LogTail)
-        stale = True
+        stale, why_untrained = True, self.listing.why_untrained
         while True:
-            stale = self.history.advance() or stale
+            stale = self.history.advance() or stale or why_untrained != self.listing.why_untrained
+            why_untrained = self.listing.why_untrained
             if self.history.behind:
                 await asyncio.sleep(PAUSE_SECONDS)
                 continue
             if stale:
-                await charts.show(
-                    self.history, run_colour(self.listing.info), self.listing.status.epochs
-                )
+                await charts.show(self.history, run_colour(self.listing.info), self.listing)
                 self._show_sessions()
                 stale = False
             log.follow()
@@ -130,6 +131,8 @@ class RunScreen(RunActions, PanedScreen):
         filled = bar(
             status.progress, 30 if self.size.width > 120 else 12, run_colour(self.listing.info)
         )
+        if why := self.listing.why_untrained:
+            filled = Text(f"no training: {why}", "dim")
         words = [progress_words(status)]
         if status.seconds_left is not None:
             words.append(f"{duration(status.seconds_left)} left")

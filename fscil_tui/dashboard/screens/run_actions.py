@@ -38,6 +38,10 @@ class RunActions(BaseScreen):
     def targets(self) -> list[Listing]:
         return [row] if (row := self.pointed_at()) else []
 
+    def references(self) -> list[str]:
+        """The targets, as `compare` would be given them."""
+        return [row.run.name for row in self.targets()]
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ALLOWED:
             return bool(self._names_for(action))
@@ -53,7 +57,7 @@ class RunActions(BaseScreen):
     def action_compare(self) -> None:
         from fscil_tui.dashboard.screens.compare import CompareScreen
 
-        self.app.push_screen(CompareScreen([row.run.name for row in self.targets()]))
+        self.app.push_screen(CompareScreen(self.references()))
 
     def action_evaluate(self) -> None:
         from fscil_tui.dashboard.screens.evaluate import EvaluateScreen

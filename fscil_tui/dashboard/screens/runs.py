@@ -21,6 +21,7 @@ from fscil_tui.report.event_lines import duration
 from fscil_tui.report.run_facts import local_time, progress_words
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
+from fscil_tui.store.sweeps import SWEEP_PREFIX
 
 WELCOME = """\
 [b]No runs yet.[/b]
@@ -36,7 +37,7 @@ class RunsScreen(RunActions):
         Binding("n", "new", "New", tooltip="Launch a recipe"),
         Binding("d", "demo", "Demo", tooltip="Run the demo"),
         Binding("slash", "filter", "Filter", tooltip="Filter the runs"),
-        Binding("space", "select", "Select", tooltip="Select the run, to act on several"),
+        Binding("space", "select", "Select", tooltip="Select the run or sweep, to act on several"),
         Binding("v", "view_sweep", "Table", tooltip="Show the sweep's results"),
         Binding("escape", "clear", "Clear the selection and the filter", show=False),
     ]
@@ -44,6 +45,7 @@ class RunsScreen(RunActions):
     def __init__(self) -> None:
         super().__init__()
         self.selected: set[str] = set()
+        self._chosen_sweeps: set[str] = set()
         self.unfolded: set[str] = set()
         self._in_sweeps: set[str] = set()
         self.table = RowList(
@@ -63,6 +65,20 @@ class RunsScreen(RunActions):
         listings = self.dashboard.watcher.listings
         chosen = [listings[name] for name in sorted(self.selected & set(listings))]
         return chosen or [run for row in super().targets() for run in runs_of(row)]
+
+    def references(self) -> list[str]:
+        """A sweep goes by its own name, since several of its cells may share a run."""
+        listings, current = self.dashboard.watcher.listings, self.table.current
+        sweeps = [
+            each for each in self.dashboard.watcher.sweeps if each.name in self._chosen_sweeps
+        ]
+        if not self.selected and isinstance(current, SweepRow):
+            sweeps = [current.sweep]
+        names = super().references()
+        whole = [each for each in sweeps if set(each.run_names) & set(listings) <= set(names)]
+        covered = {name for sweep in whole for name in sweep.run_names}
+        others = (name for name in names if name not in covered)
+        return [*(SWEEP_PREFIX + sweep.name for sweep in whole), *others]
 
     def _matches(self, row: Listing) -> bool:
         return self._filter.matches(row.run.name, row.recipe, row.status.state)
@@ -144,18 +160,28 @@ class RunsScreen(RunActions):
 
     def action_select(self) -> None:
         if row := self.table.current:
-            self.selected ^= {run.run.name for run in runs_of(row)}
+            names, choosing = {run.run.name for run in runs_of(row)}, not self._is_chosen(row)
+            self.selected = self.selected | names if choosing else self.selected - names
+            if isinstance(row, SweepRow):
+                chosen = self._chosen_sweeps - {row.run.name}
+                self._chosen_sweeps = chosen | {row.run.name} if choosing else chosen
             self.table.action_move(1)
             self.store_changed()
 
     def action_clear(self) -> None:
         self.selected.clear()
+        self._chosen_sweeps.clear()
         self._filter.action_close()
         self.store_changed()
 
+    def _is_chosen(self, row: Listing) -> bool:
+        if isinstance(row, SweepRow) and row.run.name not in self._chosen_sweeps:
+            return False
+        return all(run.run.name in self.selected for run in runs_of(row))
+
     def _columns(self) -> list[Column[Listing]]:
         def name(row: Listing) -> Text:
-            chosen = all(run.run.name in self.selected for run in runs_of(row))
+            chosen = self._is_chosen(row)
             if isinstance(row, SweepRow):
                 indent, sign = "", "▾" if row.run.name in self.unfolded else "▸"
             else:
@@ -205,4 +231,6 @@ def _progress(row: Listing) -> Text:
     status = row.status
     if status.state in LIVE and status.phase != "training":
         return Text(f"{status.phase or 'starting'}…", "italic")
+    if all(run.why_untrained for run in runs_of(row)):
+        return Text("no training", "dim")
     return bar(status.progress, 8, run_colour(row.info)).append(f"{status.progress:5.0%}")

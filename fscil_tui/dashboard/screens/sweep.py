@@ -3,24 +3,27 @@
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
 from fscil_tui.report.sweep_tables import sweep_tables
-from fscil_tui.store.sweeps import Sweep
+from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep
 
 
 class SweepScreen(BaseScreen):
     HEADING = "Sweep"
-    BINDINGS: ClassVar[list[BindingType]] = [BACK]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        BACK,
+        Binding("c", "compare", "Compare", tooltip="Compare the cells, with their curves"),
+    ]
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__()
         self.sweep = sweep
         self._tables = Static()
-        self._finished: int | None = None
+        self._shown: object = None
 
     def body(self) -> ComposeResult:
         yield VerticalScroll(self._tables)
@@ -28,7 +31,15 @@ class SweepScreen(BaseScreen):
     def store_changed(self) -> None:
         listings = map(self.dashboard.watcher.listings.get, self.sweep.run_names)
         finished = sum(each is not None and each.status.state == "done" for each in listings)
-        if finished != self._finished:
-            self._finished = finished
+        if (shown := (finished, self.app.size.width)) != self._shown:
+            self._shown = shown
             self.set_subject(f"{finished} of {len(self.sweep.run_names)} runs done")
-            self._tables.update(sweep_tables(self.dashboard.store, self.sweep))
+            self._tables.update(sweep_tables(self.dashboard.store, self.sweep, shown[1] - 1))
+
+    def on_resize(self) -> None:
+        self.store_changed()
+
+    def action_compare(self) -> None:
+        from fscil_tui.dashboard.screens.compare import CompareScreen
+
+        self.app.push_screen(CompareScreen([SWEEP_PREFIX + self.sweep.name]))

@@ -27,6 +27,13 @@ class Chart(Widget):
         self._drawn.clear()
         self.refresh()
 
+    def explain(self, waiting: str, title: str | None = None) -> None:
+        """`waiting` is what it says while it has no line."""
+        if (words := (waiting, title or self._title)) != (self._waiting, self._title):
+            self._waiting, self._title = words
+            self._drawn.clear()
+            self.refresh()
+
     def render_line(self, y: int) -> Strip:
         size, style = self.size, self.rich_style
         if size not in self._drawn:
@@ -46,4 +53,5 @@ class Chart(Widget):
         del heading[max(1, height // 3) :]
         if not self._series:
             return [*heading, *[[]] * (height // 2 - 1), [(self._waiting.center(width), MUTED)]]
-        return heading + draw(self._series, self._x_end, width, height - len(heading))
+        lines = sorted(self._series, key=lambda line: line.colour != MUTED)  # grey lies beneath
+        return heading + draw(lines, self._x_end, width, height - len(heading))

@@ -11,7 +11,6 @@ from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.report.rows import Row
 from fscil_tui.report.summaries import plain_table
-from fscil_tui.store.run import Run
 
 MOST_RUNS = 6
 
@@ -19,33 +18,34 @@ MOST_RUNS = 6
 class RecipeDifferences(Static):
     _shown: object = None
 
-    def show(self, results: Sequence[tuple[Run, Row]]) -> None:
+    def show(self, results: Sequence[Row]) -> None:
         if results == self._shown:
             return
         self._shown = results
         if len(results) < 2:
-            marks = "; ".join(results[0][1].notes) if results else ""
+            marks = "; ".join(results[0].notes) if results else ""
             advice = "Select two or more runs with space in the list of runs, then press c."
             self.update(
                 Text(f"Against the standard recipe: {marks}\n\n{advice}" if marks else advice)
             )
             return
         try:
-            trees = [_resolved(run, row) for run, row in results[:MOST_RUNS]]
+            trees = [_resolved(row) for row in results[:MOST_RUNS]]
         except (InputError, OSError) as error:
             self.update(Text(str(error)))
             return
         table = plain_table()
-        for title in ("key", *(row.name for _, row in results[:MOST_RUNS])):
+        for title in ("key", *(row.name for row in results[:MOST_RUNS])):
             table.add_column(Text(title), overflow="fold")
         if len(results) > MOST_RUNS:
-            table.caption = f"the first {MOST_RUNS} of {len(results)} runs"
+            table.caption = f"the first {MOST_RUNS} of {len(results)} rows"
         for key, values in differing_keys(trees).items():
             table.add_row(*map(Text, (key, *values)))
         self.update(table if table.rows else Text("The recipes are the same."))
 
 
-def _resolved(run: Run, row: Row) -> Tree:
+def _resolved(row: Row) -> Tree:
     assert row.result is not None
-    recipe = training_recipe(stored_layer(run.recipe_file))
-    return recipe.model_dump() | {"incremental": row.result.incremental}
+    recipe = training_recipe(stored_layer(row.origins[0].run.recipe_file))
+    seeds = [each.seed for each in row.members] or recipe.seed
+    return recipe.model_dump() | {"seed": seeds, "incremental": row.result.incremental}

@@ -9,6 +9,7 @@ from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.colours import MARKERS, MUTED, run_colour
 from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.report.rows import Row, published_row
+from fscil_tui.report.run_facts import no_losses_words
 from fscil_tui.store.listing import Listing
 
 
@@ -23,6 +24,7 @@ class RunCurves(Horizontal):
         yield from (self._losses, self._sessions)
 
     def show(self, listings: Sequence[Listing]) -> None:
+        self._losses.explain(no_losses_words(listings))
         losses, sessions, papers = [], [], dict[Row, str]()
         for row, marker in zip(listings, MARKERS, strict=False):
             name, colour, status = row.run.name, run_colour(row.info), row.status

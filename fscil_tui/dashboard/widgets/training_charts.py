@@ -5,6 +5,8 @@ from textual.containers import Grid
 from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.history import Curve, History
 from fscil_tui.dashboard.widgets.chart import Chart
+from fscil_tui.report.run_facts import no_losses_words
+from fscil_tui.store.listing import Listing
 
 MOST_LOSS_TERMS = 10
 
@@ -18,16 +20,19 @@ class TrainingCharts(Grid):
         count, wide = max(1, len(self._charts)), self.size.width >= 140
         self.styles.grid_size_columns = count if wide and count <= 4 else 2 if count <= 4 else 3
 
-    async def show(self, history: History, colour: str, epochs: int) -> None:
-        curves = _curves(history)
+    async def show(self, history: History, colour: str, listing: Listing) -> None:
+        waiting, epochs = no_losses_words([listing]), listing.status.epochs
+        untrained = listing.why_untrained and not history.losses
+        curves = {"loss": Curve()} if untrained else _curves(history)
         if list(curves) != list(self._charts):
             await self.remove_children()
-            self._charts = {title: Chart(title, waiting="not trained yet") for title in curves}
+            self._charts = {title: Chart(title) for title in curves}
             self.on_resize()
             await self.mount_all(self._charts.values())
         for title, curve in curves.items():
             latest = curve.ys[-1] if curve.ys else 0
             label = f"{latest:,.0f}" if abs(latest) >= 100 else f"{latest:.3g}"
+            self._charts[title].explain(waiting)
             self._charts[title].show([Line(label, colour, curve.xs, curve.ys)], epochs)
 
 

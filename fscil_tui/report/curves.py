@@ -1,0 +1,71 @@
+"""The figure of accuracy by session, with a band for each row's spread. It prints in grey."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+
+from fscil_tui.report.figures import COLOURS, LETTERS_PER_INCH, wrapped
+from fscil_tui.report.metrics import METRICS
+from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.sizes import INCHES, Size
+
+MARKERS = "os^Dv<>PX*h"  # one more than the colours, so that a pair returns only after 110 rows
+HEIGHTS: dict[Size, float] = {"one-column": 2.2, "two-column": 2.6}  # in inches, less the legend
+MOST_LEGEND_COLUMNS = 6
+KINDS = {"run": "", "reproduced": "", "published": " (published)"}
+
+
+def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Figure:
+    figure = Figure((INCHES[size], HEIGHTS[size]))
+    axes = figure.subplots()
+    lines = list(map(_draw, cycle([axes]), rows, cycle(COLOURS), cycle(MARKERS)))
+    words = METRICS[rows[0].metric].words.capitalize()
+    title = DATASET_TITLES.get(rows[0].dataset, rows[0].dataset)
+    letters = int(LETTERS_PER_INCH * (INCHES[size] - 0.5))
+    axes.set(xlabel="Session", ylabel=f"{words} (%)", title=wrapped(title, letters))
+    sessions = {n for row in rows for n, value in enumerate(row.accuracy) if value is not None}
+    step = 1 + len(sessions) // int(5 * INCHES[size])
+    axes.set_xticks(sorted(sessions)[::step])
+    axes.grid(axis="y", linewidth=0.3)
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    labels = [wrapped(n + KINDS[row.kind], letters + 6) for n, row in zip(names, rows, strict=True)]
+    legend = _widest_legend(figure, lines, labels)
+    figure.set_figheight(HEIGHTS[size] + legend.get_window_extent().height / figure.dpi)
+    return figure
+
+
+def _draw(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:
+    accuracy = np.array(row.accuracy, dtype=float)  # None becomes NaN, which is not drawn
+    if spreads := row.spreads:
+        spread = np.array(spreads.sessions, dtype=float)
+        low, high = accuracy - spread, accuracy + spread
+        sessions = np.arange(len(accuracy))
+        if np.isfinite(spread).sum() == 1:  # a band needs two sessions
+            axes.vlines(sessions, low, high, color=colour, alpha=0.3, linewidth=6)
+        else:
+            axes.fill_between(sessions, low, high, color=colour, alpha=0.18, linewidth=0)
+    look: dict[str, Any] = {"lw": 1.4, "zorder": 3}
+    if not row.result:
+        look = {"lw": 0.9, "ls": ":" if row.reproduced else "--", "mfc": "white", "mew": 0.8}
+    (line,) = axes.plot(accuracy, color=colour, marker=marker, ms=3.5, **look)
+    return line
+
+
+def _widest_legend(figure: Figure, lines: Sequence[Line2D], labels: Sequence[str]) -> Legend:
+    """Under the axes, where it covers nothing, in as many columns as fit."""
+    columns = min(len(lines), MOST_LEGEND_COLUMNS)
+    while True:
+        legend = figure.legend(
+            lines, labels, loc="outside lower center", ncols=columns, columnspacing=1.2
+        )
+        if columns == 1 or legend.get_window_extent().width <= 0.98 * figure.bbox.width:
+            return legend
+        legend.remove()
+        columns -= 1

@@ -1,0 +1,44 @@
+"""A run's training as flat records, one for each report of about a second."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from fscil_tui.store.events import Event, EventTail
+from fscil_tui.store.run import Run
+
+_STAGE = re.compile(r", stage (\d+)")
+
+
+def training_history(run: Run) -> list[dict[str, Any]]:
+    """Epochs and steps count on through the stages, and through sessions that train on images.
+
+    A resumed run repeats the steps since its checkpoint; the repeats replace them.
+    """
+    records: list[dict[str, Any]] = []
+    session, stage = 0, 1
+    for event in EventTail(run.events_file).read():
+        with suppress(KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
+            match event["kind"]:
+                case "start":
+                    session = 0
+                case "session":
+                    session = int(event["session"]) + 1
+                case "phase" if event["name"] == "training":
+                    stage = int(found[1]) if (found := _STAGE.search(event["text"])) else 1
+                case "train":
+                    _add(records, event, {"run": run.name, "session": session, "stage": stage})
+    return records
+
+
+def _add(records: list[dict[str, Any]], event: Event, place: dict[str, Any]) -> None:
+    epoch = event["step"] / event["steps_per_epoch"]
+    losses = {f"loss_{name}": float(value) for name, value in event["losses"].items()}
+    numbers = {key: float(event[key]) for key in ("accuracy", "lr", "images_per_second", "time")}
+    while records and records[-1]["epoch"] >= epoch:
+        records.pop()
+    # An event's own step is in epochs of its stage's length, so it may fall between stages.
+    before = records[-1] if records else {"epoch": 0, "step": 0}
+    step = before["step"] + round((epoch - before["epoch"]) * event["steps_per_epoch"])
+    position = {"epoch": epoch, "step": step, "loss": sum(losses.values())}
+    records.append(place | position | losses | numbers)

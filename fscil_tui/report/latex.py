@@ -1,0 +1,185 @@
+"""Tables in LaTeX, laid out to fit a column or the width of a two-column page."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from string import ascii_lowercase
+
+from fscil_tui.report.latex_text import latex_text, script_warning
+from fscil_tui.report.references import Warn
+from fscil_tui.report.sizes import INCHES, Size
+from fscil_tui.report.tables import Entry, Line, Table, number_text
+
+# Estimates in points, at \footnotesize in a 10-point document.
+LETTER, NUMBER, SPREAD, GAP = 4.1, 20.0, 20.0, 6.0
+SMALLEST_SCALE = 0.7
+PAGE_LINES = 58  # of rows and notes, under a caption and the titles
+FEWEST_LINES = 15
+
+FONTS = {"best": "textbf", "second": "underline"}
+# The table's title says that these are pre-trained.
+_PRETRAINING = re.compile(r" \((ImageNet )?pre-trained\)")
+
+
+def to_latex(tables: Sequence[Table], size: Size, warn: Warn) -> str:
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for table in map(_abridged, tables):
+        room = 72 * INCHES[size]
+        stacked = _width(table, stacked=False) > 1.1 * room
+        if (scale := room / _width(table, stacked=stacked)) < SMALLEST_SCALE:
+            hint = "try --size two-column" if size == "one-column" else "try shorter labels"
+            warn(f"{table.title}: it shrinks to about {scale:.0%} to fit; {hint}")
+        parts = list(_parts(table, room, stacked))
+        for number, part in enumerate(parts):
+            lines += _float(part, size, stacked, continued=number > 0)
+    text = "\n".join(lines) + "\n"
+    if warning := script_warning(text):
+        warn(warning)
+    return text
+
+
+def _abridged(table: Table) -> Table:
+    if "pre-trained backbones" not in table.title:
+        return table
+    lines = [
+        replace(line, words=[line.words[0], *(_PRETRAINING.sub("", w) for w in line.words[1:])])
+        for line in table.lines
+    ]
+    return replace(table, lines=lines)
+
+
+def _width(table: Table, *, stacked: bool) -> float:
+    words = zip(table.word_titles, *(line.words for line in table.lines), strict=True)
+    width = sum(LETTER * max(map(len, column)) + GAP for column in words)
+    for column in zip(*(line.entries for line in table.lines), strict=True):
+        beside = not stacked and _has_spread(column)
+        width += NUMBER + GAP + (SPREAD if beside else 0)
+    return width
+
+
+def _parts(table: Table, room: float, stacked: bool) -> Iterator[Table]:
+    """A float cannot break across pages, so a long table becomes several, each with its notes."""
+    notes = [*table.footnotes().lines(), *table.remarks, *table.citations]
+    most = max(FEWEST_LINES, PAGE_LINES - LETTER * len(" ".join(notes)) / room)
+    lines: list[Line] = []
+    height = 0
+    for line in table.lines:
+        own_height = 2 if stacked and _has_spread(line.entries) else 1
+        if height + own_height > most:
+            yield replace(table, lines=lines)
+            lines, height = [], 0
+        lines.append(line)
+        height += own_height
+    yield replace(table, lines=lines)
+
+
+def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[str]:
+    environment = "table" if size == "one-column" else "table*"
+    title = f"{table.title}, continued." if continued else f"{table.title}."
+    caption = " ".join([title, *table.legend_with_ranks("underlined")])
+    label = "-".join(re.findall("[a-z0-9]+", table.name.lower()))
+    columns = "l" * len(table.word_titles) + "r" * len(table.number_titles)
+    return [
+        rf"\begin{{{environment}}}[tp]",
+        r"\centering",
+        rf"\caption{{{latex_text(caption)}}}",
+        *([] if continued else [rf"\label{{tab:{label}}}"]),
+        r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        *_head(table),
+        *_body(table, stacked),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        *_notes(table),
+        rf"\end{{{environment}}}",
+    ]
+
+
+def _head(table: Table) -> list[str]:
+    """Sessions stand under one title, and so do two columns such as "gain mean", "gain last"."""
+    above = [""] * len(table.word_titles) + ["Session"] * table.sessions
+    below = [*table.word_titles, *table.number_titles[: table.sessions]]
+    for title in table.number_titles[table.sessions :]:
+        group, _, own = title.rpartition(" ") if table.sessions else ("", "", title)
+        above.append(group)
+        below.append(own)
+    if not table.sessions:  # a sweep's, whose keys stay as they are typed
+        return [_row(list(map(latex_text, below)))]
+    titles = _row([latex_text(title.capitalize()) for title in below])
+    cells, rules, start = [], "", 1
+    for group, members in groupby(above):
+        span = len(list(members))
+        cells.append(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(group.capitalize())}}}")
+        if group:
+            rules += rf"\cmidrule(l){{{start}-{start + span - 1}}}"
+        start += span
+    return [_row(cells), rules, titles]
+
+
+def _body(table: Table, stacked: bool) -> Iterator[str]:
+    footnotes, section = table.footnotes(), None
+    columns = zip(*(line.entries for line in table.lines), strict=True)
+    # An unseen ± keeps a number without one under the others.
+    fillers = [
+        rf"\hphantom{{{_spread(Entry(spread=0))}}}" if _has_spread(column) and not stacked else ""
+        for column in columns
+    ]
+    for index, line in enumerate(table.lines):
+        if line.section != section:
+            section = line.section
+            yield r"\midrule"
+        first, *others = map(latex_text, line.words)
+        if line.section == "reproduced":
+            first = rf"\textit{{{first}}}"
+        first += _signs(footnotes.numbers[index])
+        numbers = list(map(_number, line.entries))
+        spreads = [_spread(e) or filler for e, filler in zip(line.entries, fillers, strict=True)]
+        if stacked and _has_spread(line.entries):
+            yield _row([first, *others, *numbers]) + "[-2pt]"
+            yield _row([*[""] * len(line.words), *spreads])
+        else:
+            yield _row([first, *others, *map(str.__add__, numbers, spreads)])
+
+
+def _notes(table: Table) -> list[str]:
+    footnotes = table.footnotes()
+    used = {line.source for line in table.lines}
+    sources = [source for source in table.citations if source in used]
+    notes = list(map(_breakable, footnotes.shared_line()))
+    for number, text in enumerate(footnotes.numbered, 1):
+        notes.append(f"{_signs([number])}{_breakable(text)}.")
+    notes += map(_breakable, table.remarks)
+    if sources:
+        notes.append(_breakable(f"Sources: {'; '.join(sources)}."))
+    return [r"\par\smallskip\raggedright\scriptsize", *notes, r"\par"] if notes else []
+
+
+def _signs(numbers: Sequence[int]) -> str:
+    """Letters, since a raised number after lr=0.1 would read as a power."""
+    letters = (ascii_lowercase[(n - 1) % 26] * (1 + (n - 1) // 26) for n in numbers)
+    return rf"\textsuperscript{{{','.join(letters)}}}" if numbers else ""
+
+
+def _has_spread(entries: Sequence[Entry]) -> bool:
+    return any(entry.spread is not None for entry in entries)
+
+
+def _number(entry: Entry) -> str:
+    text = entry.text().replace("-", "$-$")
+    return rf"\{FONTS[entry.rank]}{{{text}}}" if entry.rank else text
+
+
+def _spread(entry: Entry) -> str:
+    return "" if entry.spread is None else rf"{{\tiny\,$\pm${number_text(entry.spread)}}}"
+
+
+def _breakable(text: str) -> str:
+    """Paths and addresses may be longer than a line."""
+    return latex_text(text).replace("/", r"/\allowbreak{}")
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"

@@ -1,0 +1,60 @@
+"""Runs and sweeps as flat records, for JSON and for data frames."""
+
+from collections import defaultdict
+from typing import Any
+
+from fscil_tui.recipe import yaml_text
+from fscil_tui.report.references import cell_results
+from fscil_tui.store.listing import Listing
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, read_sweeps
+
+_INFO_KEYS = ("dataset", "method", "backbone", "seed", "overrides")
+
+
+def listing_json(listing: Listing) -> dict[str, Any]:
+    status = listing.status
+    return {
+        "run": listing.run.name,
+        "state": status.state,
+        "recipe": listing.recipe,
+        "created": listing.created,
+        "progress": 1.0 if status.state == "done" else status.progress,  # even if none trained
+        **listing.headline(),
+        "marks": listing.marks,
+    }
+
+
+def run_records(store: Store) -> list[dict[str, Any]]:
+    sweeps: dict[str, list[str]] = defaultdict(list)
+    for sweep in read_sweeps(store):
+        for name in sweep.run_names:
+            sweeps[name].append(sweep.name)
+    return [
+        listing_json(listing)
+        | {key: getattr(listing.info, key, None) for key in _INFO_KEYS}
+        | {"sweeps": sweeps[listing.run.name], "message": listing.status.message}
+        for listing in map(Listing.of, store.runs())
+    ]
+
+
+def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
+    """One for each seed of each cell. The last three accuracies are of the last session."""
+    records = []
+    for cell, results in cell_results(store, sweep):
+        values = {
+            key: text if key == "recipe" else yaml_text.parse(text, key)
+            for key, text in cell.values.items()
+        }
+        for run, number in results:
+            result = run.result(number)
+            place = {"seed": run.info().seed, "run": run.name, "result": number}
+            last_session = {
+                "base": result.base_accuracy[-1],
+                "novel": result.novel_accuracy[-1],
+                "harmonic_mean": result.harmonic_mean[-1],
+            }
+            lists = {key: getattr(result, key) for key in ("accuracy", "marks", "warnings")}
+            summary = vars(result.summary)
+            records.append({"sweep": sweep.name} | values | place | summary | last_session | lists)
+    return records

@@ -1,0 +1,48 @@
+"""A sweep's own table, in each format."""
+
+import csv
+
+from fscil_tui.report.sweep_tables import exported_sweep
+from fscil_tui.store.sweeps import read_sweeps
+from tests.support.helpers import TINY
+from tests.support.invented_sweeps import CIFAR, recorded, seed_run
+
+WORDS = ["digits/clom", *TINY, "method.name=frozen", "incremental.name=class_mean,teen"]
+
+
+def test_every_format_holds_the_same_numbers_and_marks(sweep):
+    words = [*WORDS, "--seeds", 2]
+    cells = sweep(*words, "--format", "json").json()["cells"]
+    lines = list(csv.DictReader(sweep(*words, "--format", "csv").out.splitlines()))
+    texts = [sweep(*words, "--format", form).out for form in ("table", "markdown", "latex")]
+    for cell, line in zip(cells, lines, strict=True):
+        last = [f"{cell['last'][key]:.2f}" for key in ("mean", "deviation")]
+        assert [line["last"], line["last_deviation"]] == last
+        assert line["marks"] == "; ".join(cell["marks"])
+        assert all(number in text for number in last for text in texts)
+    assert all(text.count("own recipe") == 1 for text in texts)
+    assert "leave it out" in sweep(*words, "--json", "--format", "latex").err
+
+
+def test_two_keys_give_a_grid_that_keeps_its_marks_and_negative_values(store):
+    cells = [
+        (
+            {"method.a": a, "method.b": b},
+            [seed_run(store, "cifar100/clom", 0, [*CIFAR[:-1], last], warnings=warnings)],
+        )
+        for a, b, last, warnings in [
+            ("0", "0", 40.0, []),
+            ("0", "1", 43.0, []),
+            ("-0.1", "0", 42.0, []),
+            ("-0.1", "1", 1.0, ["collapsed"]),
+        ]
+    ]
+    recorded(store, "margins", ["cifar100/clom"], cells)
+
+    def exported(form):
+        return exported_sweep(store, read_sweeps(store)[0], form, "one-column", print)
+
+    grid = exported("markdown").split("### ")[2]
+    assert "| 0 | 40.00 | **43.00** |\n| -0.1 (1) | *42.00* | 1.00 |" in grid
+    assert "(1) at 1: collapsed" in grid
+    assert exported("csv").splitlines()[3].startswith("-0.1,0,1,74.00")

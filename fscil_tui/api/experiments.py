@@ -1,3 +1,177 @@
-"""Training, listing and comparing runs."""
+"""Training, listing and comparing runs. docs/python.md describes these functions."""
 
-__all__: list[str] = []
+import shlex
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from fscil_tui.api.arguments import (
+    Words,
+    data_folder,
+    explaining_unnamed_classes,
+    listed,
+    overrides_in,
+)
+from fscil_tui.api.common import AnyPath, open_store
+from fscil_tui.api.progress import Progress, warn
+from fscil_tui.errors import InputError, RunError
+
+__all__ = ["compare", "history", "run", "runs", "sweep"]
+
+Record = dict[str, Any]
+
+# A process has one set of torch's random generators, so threads train one after the other.
+_TRAINING = threading.Lock()
+
+
+def run(
+    recipe: AnyPath,
+    *overrides: Words,
+    name: str | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    checkpoint: AnyPath | None = None,
+    base_only: bool = False,
+    store: AnyPath | None = None,
+    data: AnyPath | None = None,
+    quiet: bool = False,
+) -> Record:
+    """As `fscil run`, in this process. Returns the object that `--json` prints.
+
+    An interrupt stops the run at a checkpoint, and then raises KeyboardInterrupt.
+    """
+    from fscil_tui.recipe import plugins
+    from fscil_tui.report.summaries import result_json
+    from fscil_tui.runner.execution import execute
+    from fscil_tui.runner.launching import Launch, create_run
+    from fscil_tui.runner.stopping import Stopped
+    from fscil_tui.store import lifecycle
+
+    given = {"seed": seed, "checkpoint": checkpoint}
+    words = overrides_in([*overrides, {k: v for k, v in given.items() if v is not None}])
+    opened, progress = open_store(store), Progress(quiet=quiet)
+    launch = Launch(str(recipe), words, name, device, data_folder(data), base_only)
+    with _TRAINING, _gradients_on():
+        with explaining_unnamed_classes():
+            created = create_run(opened, launch)
+        progress.tell(f"run {created.name}")
+        try:
+            execute(opened, created, progress.show_event)
+        except InputError:
+            if not created.checkpoint_file.exists():  # nothing to keep, so free the name
+                lifecycle.remove(opened, created)
+            raise
+        except Stopped:
+            command = ["fscil", "resume", created.name, *plugins.options(), *opened.option()]
+            raise KeyboardInterrupt(f"stopped; go on with: {shlex.join(command)}") from None
+    return result_json(created, created.headline_number())
+
+
+def sweep(
+    *words: AnyPath | Words,
+    seeds: int = 1,
+    name: str | None = None,
+    device: str = "auto",
+    per_gpu: int | None = None,
+    store: AnyPath | None = None,
+    data: AnyPath | None = None,
+    quiet: bool = False,
+) -> list[Record]:
+    """As `fscil sweep`, in worker processes. Returns a record for each seed of each cell.
+
+    In a dictionary, a list gives a key several values. Call it again to continue it.
+    """
+    from fscil_tui.data.folders import DataFolders
+    from fscil_tui.recipe.loading import recipes_and_overrides
+    from fscil_tui.report.records import sweep_records
+    from fscil_tui.runner.stopping import Stopped, noting_signals
+    from fscil_tui.sweeps import following, local, packing, planning, queueing
+
+    if type(seeds) is not int or seeds < 1:
+        raise InputError(
+            f"seeds should be how many, such as 3, not {seeds!r}; 'seed=3,7' names them"
+        )
+    if per_gpu not in (None, *range(1, packing.MOST_RUNS + 1)):
+        raise InputError(f"per_gpu should be from 1 to {packing.MOST_RUNS}, not {per_gpu!r}")
+    recipes, keys = recipes_and_overrides(overrides_in(words, lists_are_grids=True))
+    if not recipes:
+        raise InputError("a sweep needs a recipe, such as 'digits/clom'")
+    opened, progress = open_store(store), Progress(quiet=quiet)
+    folders = DataFolders(opened.data_folder, data_folder(data), progress.show_transfer)
+    with explaining_unnamed_classes():
+        plan = planning.plan_sweep(opened, recipes, keys, seeds, name, folders)
+    devices, waiting = local.devices_for(device), queueing.enlist(opened, plan)
+    progress.tell("\n".join(queueing.opening_words(plan, waiting)))
+    try:
+        with noting_signals() as signals:
+            show = progress.show_statuses
+            following.work_through(opened, plan.sweep, waiting, devices, per_gpu, show, signals)
+            problems = following.conclude(opened, plan.sweep, signals)
+    except Stopped:
+        raise KeyboardInterrupt("stopped; repeat the call to go on") from None
+    if problems:
+        hint = f"repeat the call to try again; compare({plan.sweep.name!r}) has the rest"
+        raise RunError("\n".join([f"not finished ({hint}):", *problems]))
+    return sweep_records(opened, plan.sweep)
+
+
+def runs(*, store: AnyPath | None = None) -> list[Record]:
+    """As `fscil runs`: a record for each run, oldest first."""
+    from fscil_tui.report.records import run_records
+
+    return run_records(open_store(store))
+
+
+def compare(
+    *references: str | Sequence[str],
+    dataset: str | None = None,
+    metric: str = "all",
+    per_seed: bool = False,
+    labels: Mapping[str, str] | None = None,
+    gain: bool | str = False,
+    published: str | Sequence[str] | None = None,
+    backbone: str | Sequence[str] = (),
+    rows: AnyPath | Sequence[AnyPath] = (),
+    store: AnyPath | None = None,
+) -> list[Record]:
+    """As `fscil compare`: a record for each row, with the seeds of one experiment as one.
+
+    `gain` is True, or the row that has it. `published=[]` leaves out all published rows.
+    """
+    from fscil_tui.report.exports import records
+    from fscil_tui.report.published import NONE
+    from fscil_tui.report.selection import Choices, comparisons_for
+
+    choices = Choices(
+        dataset=dataset,
+        published=[] if published is None else listed(published) or [NONE],
+        backbones=listed(backbone),
+        row_files=list(map(Path, listed(rows))),
+        metric=metric,
+        labels=labels or {},
+        per_seed=per_seed,
+        gain=bool(gain),
+        gain_of=gain if isinstance(gain, str) else None,
+    )
+    names = [name for each in references for name in listed(each)]
+    return records(comparisons_for(open_store(store), names, choices, warn), every_key=True)
+
+
+def history(*references: str | Sequence[str], store: AnyPath | None = None) -> list[Record]:
+    """The training of these runs and sweeps: a record for each report, about one a second."""
+    from fscil_tui.report.history import training_history
+    from fscil_tui.report.references import named_results
+
+    if not (names := [name for each in references for name in listed(each)]):
+        raise InputError("history needs the name of a run or of a sweep")
+    named = {each.name: each for each, _ in named_results(open_store(store), names, warn)}
+    return [record for each in named.values() for record in training_history(each)]
+
+
+def _gradients_on() -> AbstractContextManager[object]:
+    """A notebook that has used torch may have switched them off."""
+    torch = sys.modules.get("torch")
+    return torch.enable_grad() if torch else nullcontext()

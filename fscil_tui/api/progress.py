@@ -1,0 +1,59 @@
+"""Progress as plain lines on stderr, which a notebook and a log file both show well."""
+
+import sys
+import time
+import warnings
+from collections import Counter
+from pathlib import Path
+
+from fscil_tui.report.event_lines import line_for
+from fscil_tui.store.events import Event
+from fscil_tui.store.records import LIVE, Status
+
+SILENT_SECONDS = 15
+
+
+def warn(message: str) -> None:
+    """Python shows a warning once for each place, so the place is the caller's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and Path(__file__).parents[1] in Path(frame.f_code.co_filename).parents:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+class Progress:
+    def __init__(self, *, quiet: bool) -> None:
+        from fscil_tui.sweeps.following import Endings
+
+        self._quiet, self._told, self._endings = quiet, time.monotonic(), Endings()
+
+    def tell(self, line: str) -> None:
+        if not self._quiet:
+            print(line, file=sys.stderr, flush=True)
+        self._told = time.monotonic()
+
+    def show_event(self, event: Event) -> None:
+        line = line_for(event)
+        if event["kind"] == "warning":
+            warn(event["text"])
+        elif event["kind"] == "progress":
+            self.show_transfer(event["text"], event["done"], event["total"])
+        elif line and event["kind"] == "train":
+            self._tell_now_and_then(line)
+        elif line and event["kind"] != "end":
+            self.tell(line)
+
+    def show_transfer(self, text: str, done: int, total: int | None) -> None:
+        self._tell_now_and_then(f"{text}: {done / total:.0%}" if total else f"{text}: {done:,}")
+
+    def show_statuses(self, statuses: dict[str, Status]) -> None:
+        for line in self._endings.new_in(statuses):
+            self.tell(line)
+        counts = Counter(status.state for status in statuses.values())
+        done = sum(each.progress if each.state in LIVE else 1 for each in statuses.values())
+        words = ", ".join(f"{count} {state}" for state, count in counts.items())
+        self._tell_now_and_then(f"{words}: {done / len(statuses):.0%}")
+
+    def _tell_now_and_then(self, line: str) -> None:
+        if time.monotonic() - self._told > SILENT_SECONDS:
+            self.tell(line)

@@ -10,6 +10,7 @@ from pathlib import Path
 from fscil_tui.api.common import AnyPath
 from fscil_tui.api.experiments import *  # noqa: F403
 from fscil_tui.api.features import evaluate, export_features, import_features, score
+from fscil_tui.api.inference import Predictor, export_onnx, mistakes, predict, teach
 from fscil_tui.backbones import Backbone
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
 from fscil_tui.classifiers.on_images import ImageClassifier
@@ -29,15 +30,20 @@ __all__ = [
     "InputError",
     "Learner",
     "Method",
+    "Predictor",
     "RunError",
     "Task",
     "Train",
     "TrainedModel",
     "evaluate",
     "export_features",
+    "export_onnx",
     "import_features",
     "load_plugin",
+    "mistakes",
+    "predict",
     "score",
+    "teach",
 ]
 
 

@@ -19,6 +19,10 @@ def pretrained_model(source: str, classes: int | None = None, **options: Any) ->
     return timm.create_model(source, pretrained=True, num_classes=classes, **options)
 
 
+def _untrained_model(source: str, classes: int | None = None, **options: Any) -> nn.Module:
+    return timm.create_model(source, pretrained=False, num_classes=classes, **options)
+
+
 def tagged_name(name: str) -> str | None:
     """What timm loads for a name today, such as resnet18.a1_in1k for resnet18."""
     name = timm.models.get_deprecated_models().get(name) or name
@@ -29,11 +33,12 @@ def tagged_name(name: str) -> str | None:
 
 
 class TimmFeatures(Wrapper):
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, pretrained: bool = True) -> None:
+        create = pretrained_model if pretrained else _untrained_model
         try:  # lets a ViT resample its position embeddings to any size
-            network = pretrained_model(source, classes=0, dynamic_img_size=True)
+            network = create(source, classes=0, dynamic_img_size=True)
         except TypeError:  # other networks have no such option
-            network = pretrained_model(source, classes=0)
+            network = create(source, classes=0)
         super().__init__(network, vars(network)["pretrained_cfg"]["input_size"][-1])
         with torch.no_grad():
             probe = torch.zeros(1, 3, self.usual_size, self.usual_size)

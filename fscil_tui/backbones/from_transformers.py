@@ -26,8 +26,8 @@ class TransformersFeatures(Wrapper):
     """
 
     def __init__(self, source: str, projection: bool = False) -> None:
-        config = _read_config(source)
-        model, missing = _load(_model_class(config, projection), source, config)
+        config = read_config(source)
+        model, missing = load_model(_model_class(config, projection), source, config)
         network = getattr(model, "vision_model", model)
         needed = {name for name in missing if network is model or name.startswith(_VISION)}
         # A classifier's checkpoint has no pooler, and Transformers makes up a random one.
@@ -88,7 +88,7 @@ class TransformersFeatures(Wrapper):
         if classes is None:
             return
         plain = classes[0] if isinstance(classes, tuple) else classes  # the others are distilled
-        model, missing = _load(plain, source, config, ignore_mismatched_sizes=True)
+        model, missing = load_model(plain, source, config, ignore_mismatched_sizes=True)
         layers = dict(model.named_children())
         body = next((name for name in layers if type(layers[name]) is type(self.network)), None)
         last = [name for name in layers if name.endswith(("classifier", "head"))]
@@ -114,7 +114,7 @@ def transformers_colours(source: str) -> ColourRule:
     return colour_rule(_library.AutoImageProcessor.from_pretrained(source, trust_remote_code=False))
 
 
-def _read_config(source: str) -> Any:
+def read_config(source: str) -> Any:
     config = _library.AutoConfig.from_pretrained(source, trust_remote_code=False)
     if config.model_type == "timm_wrapper":
         raise ValueError("it is a timm model, so give backbone.name=timm")
@@ -136,7 +136,7 @@ def _saved_as(config: Any, ending: str) -> str | None:
     return next((name for name in config.architectures or [] if name.endswith(ending)), None)
 
 
-def _load(model_class: Any, source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
+def load_model(model_class: Any, source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
     """The model, and the names of the weights that its files lack."""
     model, report = model_class.from_pretrained(
         source,

@@ -1,13 +1,14 @@
 """The recipe keys of pre-trained backbones from timm and Hugging Face Transformers."""
 
 import re
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from fscil_tui.backbones.interface import Backbone, Colour
 from fscil_tui.errors import InputError
@@ -72,6 +73,19 @@ class Timm(HubBackbone):
     library: ClassVar[str] = "timm"
     example: ClassVar[str] = "resnet18.a1_in1k"
 
+    _loads_weights: bool = PrivateAttr(default=True)
+
+    def for_inference(self, *, version: str, resolved_weights: str | None) -> Backbone:
+        tagged = self.model_copy(update={"weights": resolved_weights or self.weights})
+        if type(self) is Timm and tagged._source.startswith("resnet18."):
+            return _TimmResNet18(name=self.name, weights=tagged._source)
+        return tagged
+
+    def without_starting_weights(self) -> Self:
+        copy = self.model_copy()
+        copy._loads_weights = False
+        return copy
+
     def normalisation(self) -> tuple[Colour, Colour]:
         with self.loading():
             from fscil_tui.backbones.from_timm import timm_colours
@@ -88,7 +102,7 @@ class Timm(HubBackbone):
         with self.loading():
             from fscil_tui.backbones.from_timm import TimmFeatures
 
-            network = TimmFeatures(self._source)
+            network = TimmFeatures(self._source, pretrained=self._loads_weights)
             return network, network.dimension
 
     @property
@@ -97,6 +111,22 @@ class Timm(HubBackbone):
             return f"local-dir:{self.weights}"
         name = self.weights.removeprefix("hf-hub:").removeprefix("hf_hub:").removeprefix("timm/")
         return f"hf-hub:{name}" if "/" in name else name
+
+
+class _TimmResNet18(Timm):
+    """timm's plain ResNet-18 is ours under the same names, and timm takes seconds to import."""
+
+    def normalisation(self) -> tuple[Colour, Colour]:
+        return (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+    def build(self) -> tuple["nn.Module", int]:
+        from torch import nn
+
+        from fscil_tui.backbones.resnet18 import ResNet18
+
+        with self.loading():
+            network = ResNet18(self.weights if self._loads_weights else None, frozen_stages=0)
+        return nn.Sequential(OrderedDict(network=network)), 512
 
 
 class Transformers(HubBackbone):
@@ -115,6 +145,11 @@ class Transformers(HubBackbone):
     def title(self) -> str:
         return f"{super().title} (projected)" if self.projection else super().title
 
+    def for_inference(self, *, version: str, resolved_weights: str | None) -> Backbone:
+        if type(self) is Transformers and version == "0.1.0":
+            return _TransformersAsIn01(name=self.name, weights=self.weights)
+        return self
+
     def normalisation(self) -> tuple[Colour, Colour]:
         with self.loading():
             from fscil_tui.backbones.from_transformers import transformers_colours
@@ -127,4 +162,19 @@ class Transformers(HubBackbone):
             from fscil_tui.backbones.from_transformers import TransformersFeatures
 
             network = TransformersFeatures(self.weights, self.projection)
+            return network, network.dimension
+
+
+class _TransformersAsIn01(Transformers):
+    def normalisation(self) -> tuple[Colour, Colour]:
+        with self.loading():
+            from fscil_tui.backbones.transformers_as_in_0_1 import stated_colours
+
+            return stated_colours(self.weights)
+
+    def build(self) -> tuple["nn.Module", int]:
+        with self.loading():
+            from fscil_tui.backbones.transformers_as_in_0_1 import FeaturesAsIn01
+
+            network = FeaturesAsIn01(self.weights)
             return network, network.dimension

@@ -41,6 +41,10 @@ class Backbone(Component):
         """The same network with no weights to fetch, for when a checkpoint will fill it."""
         return self
 
+    def for_inference(self, *, version: str, resolved_weights: str | None) -> "Backbone":
+        """The same network as a finished run had it, given these two facts of its provenance."""
+        return self
+
     @abstractmethod
     def build(self) -> tuple["nn.Module", int]:
         """A module from N x 3 x H x W images to N x D features, and D."""

@@ -1,21 +1,61 @@
-"""torchvision's ResNet-18, from scratch or pre-trained, with stages that can freeze."""
+"""ResNet-18 (He et al., 2016), from scratch or pre-trained, with stages that can freeze.
 
+Its names, starting values and results are torchvision's. That library takes seconds to import,
+which a prediction cannot spare.
+"""
+
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import nn
-from torchvision.models import ResNet18_Weights
-from torchvision.models.resnet import BasicBlock, ResNet
+from torch import Tensor, nn
 
 from fscil_tui.backbones.weight_files import WeightFile
 from fscil_tui.errors import InputError
 
+IMAGENET1K_V1 = "https://download.pytorch.org/models/resnet18-f37072fd.pth"
 
-class ResNet18(ResNet):  # type: ignore[misc]
+
+class BasicBlock(nn.Module):
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__()
+        stride = after // before
+        self.conv1 = nn.Conv2d(before, after, 3, stride, padding=1, bias=False)
+        self.bn1 = nn.BatchNorm2d(after)
+        self.relu = nn.ReLU(inplace=True)
+        self.conv2 = nn.Conv2d(after, after, 3, padding=1, bias=False)
+        self.bn2 = nn.BatchNorm2d(after)
+        self.downsample = None
+        if stride > 1:
+            self.downsample = nn.Sequential(
+                nn.Conv2d(before, after, 1, stride, bias=False), nn.BatchNorm2d(after)
+            )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        residual = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(maps)))))
+        residual += maps if self.downsample is None else self.downsample(maps)
+        output: Tensor = self.relu(residual)
+        return output
+
+
+class ResNet18(nn.Module):
     def __init__(self, weights: str | None, frozen_stages: int) -> None:
-        super().__init__(BasicBlock, [2, 2, 2, 2])
+        super().__init__()
+        self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
+        self.relu = nn.ReLU(inplace=True)
+        self.maxpool = nn.MaxPool2d(3, stride=2, padding=1)
+        self.layer1, self.layer2, self.layer3, self.layer4 = (
+            nn.Sequential(BasicBlock(before, after), BasicBlock(after, after))
+            for before, after in ((64, 64), (64, 128), (128, 256), (256, 512))
+        )
+        self.avgpool = nn.AdaptiveAvgPool2d(1)
         self.fc = nn.Identity()
+        nn.Linear(512, 1000)  # draws the random numbers that torchvision's classifier does
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight, mode="fan_out", nonlinearity="relu")
         self.loading_note = ""
         if weights is not None:
             with torch.random.fork_rng(devices=[]):  # timm draws numbers while it builds a model
@@ -26,6 +66,12 @@ class ResNet18(ResNet):  # type: ignore[misc]
         self._frozen = [self.conv1, self.bn1, *stages] if stages else []
         for module in self._frozen:
             module.requires_grad_(False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = self.maxpool(self.relu(self.bn1(self.conv1(images))))
+        maps = self.layer4(self.layer3(self.layer2(self.layer1(maps))))
+        features: Tensor = self.fc(self.avgpool(maps).flatten(1))
+        return features
 
     def train(self, mode: bool = True) -> Self:
         """Frozen stages keep their BatchNorm statistics too."""
@@ -38,9 +84,13 @@ class ResNet18(ResNet):  # type: ignore[misc]
 def _read_weights(source: str) -> WeightFile:
     if Path(source).is_absolute():
         return WeightFile.read(Path(source))
+    if file := _downloaded_by_timm(source):
+        return WeightFile.read(file)
     try:
         if source == "imagenet":
-            state = ResNet18_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True, progress=False)
+            state = torch.hub.load_state_dict_from_url(
+                IMAGENET1K_V1, progress=False, check_hash=True, weights_only=True
+            )
         else:
             state = _from_timm(source)
     except (OSError, RuntimeError, ValueError) as error:
@@ -50,6 +100,18 @@ def _read_weights(source: str) -> WeightFile:
             "timm/resnet18.a1_in1k, or a weight file, such as ./model.pth"
         ) from None
     return WeightFile(state, source)
+
+
+def _downloaded_by_timm(name: str) -> Path | None:
+    """The file in Hugging Face's cache, which spares importing timm and asking the hub."""
+    name = name.removeprefix("timm/")
+    if name.startswith("resnet18."):
+        with suppress(ImportError, ValueError):
+            from huggingface_hub import try_to_load_from_cache
+
+            if isinstance(file := try_to_load_from_cache(f"timm/{name}", "model.safetensors"), str):
+                return Path(file)
+    return None
 
 
 def _from_timm(name: str) -> Any:

@@ -63,7 +63,7 @@ class ResNet12(Backbone):
 
 
 class ResNet18(Backbone):
-    """torchvision's, with its 7x7 stem and max-pooling at every image size."""
+    """As torchvision's, with its 7x7 stem and max-pooling at every image size."""
 
     weights: str | None = Field(
         default=None,
@@ -100,6 +100,9 @@ class ResNet18(Backbone):
         if PurePath(self.weights).is_absolute():
             return None
         return Timm(name="timm", weights=self.weights).resolved_weights()
+
+    def for_inference(self, *, version: str, resolved_weights: str | None) -> Self:
+        return self.model_copy(update={"weights": resolved_weights or self.weights})
 
     def without_starting_weights(self) -> Self:
         return self.model_copy(update={"weights": None})

@@ -67,6 +67,10 @@ class Learner(ABC):
         """Map N x D features to the space in which this classifier compares classes."""
         return features
 
+    def most_classes(self) -> int | None:
+        """How many classes it has room for, if base training has fixed that."""
+        return None
+
     def choose_precision(self, base_features: Floats, model: TrainedModel) -> None:
         """Have `in_precision` give float64 if any part of these lies too far from the origin."""
         if any(needs_float64(part) for part in model.split(base_features).values()):
@@ -75,6 +79,19 @@ class Learner(ABC):
     def in_precision(self, array: NDArray[Any]) -> Floats:
         """As float32, or as float64 if `choose_precision` found that necessary."""
         return array.astype(self._working_dtype, copy=False)
+
+
+class RestorableLearner(Learner):
+    """A built-in learner whose sessions train, so that repeating them is slow and may not give the
+    same weights on another machine. A result keeps its state."""
+
+    @abstractmethod
+    def learned_state(self) -> dict[str, NDArray[Any]]:
+        """All that it has learned, as named arrays of numbers or text."""
+
+    @abstractmethod
+    def restore_state(self, state: dict[str, NDArray[Any]]) -> None:
+        """Become the learner that gave this state. It is called on one that was just built."""
 
 
 class ClassWiseLearner(Learner, Generic[Prototype]):
@@ -148,6 +165,10 @@ class Classifier(Component):
     @abstractmethod
     def build(self, model: TrainedModel) -> Learner:
         """A learner that knows no class yet. `model.parts` holds only the chosen parts."""
+
+    def too_many_classes(self, most: int, wanted: int) -> str:
+        """The message for more classes than its learner's `most_classes`."""
+        return f"incremental.name={self.name} has room for {most} classes, not for {wanted}"
 
     def check_method(self, method: str, part_names: list[str]) -> None:
         """Raise ValueError if this classifier cannot follow that method."""

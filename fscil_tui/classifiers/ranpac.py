@@ -57,7 +57,7 @@ class RanpacLearner(Learner):
         self.projection = np.random.default_rng(model.seed).standard_normal(shape, np.float32)
         self.gram = np.zeros((settings.width, settings.width))
         self.sums = np.zeros((settings.width, 0))
-        self.weights = self.sums.astype(np.float32)
+        self._weights: Floats | None = None
 
     def learn(self, features: Floats, labels: Ints) -> None:
         earlier_classes = self.sums.shape[1]
@@ -75,10 +75,17 @@ class RanpacLearner(Learner):
             self.gram += hidden.T @ hidden
             sums += hidden.T @ targets[new[rows]]
         self.sums = np.hstack([self.sums, sums])
-        ridged = self.gram.copy()
-        mean_eigenvalue = max(float(self.gram.diagonal().mean()), 1e-12)
-        ridged[np.diag_indices_from(ridged)] += self.settings.ridge * mean_eigenvalue
-        self.weights = self.in_precision(np.linalg.solve(ridged, self.sums))
+        self._weights = None
+
+    @property
+    def weights(self) -> Floats:
+        """Solved when they are first needed, so a session that is not scored costs little."""
+        if self._weights is None:
+            ridged = self.gram.copy()
+            mean_eigenvalue = max(float(self.gram.diagonal().mean()), 1e-12)
+            ridged[np.diag_indices_from(ridged)] += self.settings.ridge * mean_eigenvalue
+            self._weights = self.in_precision(np.linalg.solve(ridged, self.sums))
+        return self._weights
 
     def scores(self, features: Floats) -> Floats:
         return np.vstack([self.embed(features[r]) @ self.weights for r in blocks(len(features))])

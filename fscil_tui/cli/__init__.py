@@ -17,8 +17,11 @@ from fscil_tui.cli import (
     doctor,
     evaluate,
     export,
+    export_onnx,
     features,
+    mistakes,
     plot,
+    predict,
     recipes,
     remove,
     reproduce,
@@ -28,6 +31,7 @@ from fscil_tui.cli import (
     show,
     stop,
     sweep,
+    teach,
 )
 from fscil_tui.cli.stderr import Stderr
 from fscil_tui.errors import InputError, RunError, explained
@@ -39,6 +43,9 @@ app.command()(stop.stop)
 app.command()(sweep.sweep)
 app.command()(reproduce.reproduce)
 app.command("eval")(evaluate.evaluate)
+app.command()(predict.predict)
+app.command()(teach.teach)
+app.command()(mistakes.mistakes)
 app.command()(compare.compare)
 app.command()(analyze.analyze)
 app.command()(plot.plot)
@@ -50,6 +57,7 @@ app.command("rm")(remove.remove)
 app.command()(dashboard.dashboard)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(data.app, name="data")
+export.app.command("onnx")(export_onnx.export_onnx)
 app.add_typer(export.app, name="export")
 app.add_typer(features.app, name="features")
 

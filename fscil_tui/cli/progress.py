@@ -55,7 +55,8 @@ class ProgressDisplay:
 
 
 @contextmanager
-def progress_display() -> Iterator[ProgressDisplay]:
+def progress_display(*, beside_results: bool = False) -> Iterator[ProgressDisplay]:
+    """What is printed meanwhile goes above the bars, unless it is a result for stdout."""
     stderr = console(stderr=True)
     with Progress(
         SpinnerColumn(),
@@ -64,6 +65,7 @@ def progress_display() -> Iterator[ProgressDisplay]:
         TextColumn("{task.fields[numbers]}", markup=False),
         console=stderr,
         transient=True,
+        redirect_stdout=not beside_results,
         refresh_per_second=4,
         disable=not stderr.is_terminal,
     ) as bars:

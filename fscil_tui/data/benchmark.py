@@ -1,7 +1,9 @@
 """A data set in memory, with its protocol."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +35,16 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class ImageFiles:
+    """The file behind each row of a benchmark, and how those files were decoded."""
+
+    train: list[Path]
+    test: list[Path]
+    pixel_range: Sequence[float] | None = None
+    as_in_0_1: bool = False
+
+
+@dataclass(frozen=True)
 class Benchmark:
     """A data set's images, and the session in which each training image may be seen.
 
@@ -53,6 +65,7 @@ class Benchmark:
         pixels_fingerprint: Stands for the images in `fingerprints`, to spare reading them all.
         shots_origin: Where the shots come from, in words, if the data set has no standard ones.
         warnings: What the user should know of the data, one line each.
+        files: Where the images lie, so that `fscil mistakes` can name and show them.
     """
 
     class_names: list[str]
@@ -71,6 +84,7 @@ class Benchmark:
     test_names: list[str] | None = None
     shots_origin: str | None = None
     warnings: list[str] = field(default_factory=list)
+    files: ImageFiles | None = None
 
     @property
     def base_classes(self) -> int:
@@ -88,11 +102,17 @@ class Benchmark:
 
     def fingerprints(self) -> dict[str, str]:
         """Of the images with their labels, and of the assignment of images to sessions."""
-        train, test = self.train_images, self.test_images
+        train, test = self.train_labels, self.test_labels
         if self.pixels_fingerprint:
-            train = test = np.frombuffer(self.pixels_fingerprint.encode(), dtype=np.uint8)
-        data = fingerprint(train, self.train_labels, test, self.test_labels)
+            data = packed_fingerprint(self.pixels_fingerprint, train, test)
+        else:
+            data = fingerprint(self.train_images, train, self.test_images, test)
         return {"data": data, "shots": fingerprint(self.train_sessions)}
+
+
+def packed_fingerprint(pixels_fingerprint: str, train_labels: Ints, test_labels: Ints) -> str:
+    pixels = np.frombuffer(pixels_fingerprint.encode(), dtype=np.uint8)
+    return fingerprint(pixels, train_labels, pixels, test_labels)
 
 
 def fingerprint(*arrays: NDArray[np.generic]) -> str:

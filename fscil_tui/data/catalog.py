@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.benchmark import Benchmark, ImageFiles
 from fscil_tui.data.decoding import PixelRange
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files, is_clutter
@@ -81,6 +81,7 @@ class Catalog:
             test_names=self.test.names,
             pixels_fingerprint=pack.fingerprint,
             warnings=_pixel_warnings(pack, train.names, self.test.names) if self.is_users else [],
+            files=ImageFiles(files[:count], files[count:], pixel_range, folders.decode_as_in_0_1),
         )
 
     def _check_present(self, needed: Sequence[str]) -> None:

@@ -25,6 +25,7 @@ ARCHIVE = Remote(
     "eb9058c3a382ffc7106e4002c42a8d85",
 )
 FOLDER = "cifar-100-python"
+MEAN, STD = (0.507, 0.487, 0.441), (0.267, 0.256, 0.276)
 LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
 FILES = ("train", "test", "meta")
 WANTED = Wanted(
@@ -55,8 +56,8 @@ class Cifar100(DataSource):
             train_sessions=sessions,
             test_images=test_images,
             test_labels=test_labels,
-            mean=(0.507, 0.487, 0.441),
-            deviation=(0.267, 0.256, 0.276),
+            mean=MEAN,
+            deviation=STD,
             standard_shots=are_standard("cifar100", lists),
         )
 

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,16 +25,38 @@ class UnreadableImageError(InputError):
         super().__init__(f"{printable(file)} ({cause})")
         self.file, self.cause = file, cause
 
+    def as_json(self) -> dict[str, str]:
+        return {"path": printable(self.file), "cause": self.cause}
+
 
 def read_image(file: Path, pixel_range: PixelRange | None = None) -> Image.Image:
     """An RGB image, upright and at its own size. Any fault of the file is UnreadableImageError.
 
     `pixel_range` is `data.pixel_range`, and applies only to images of more than 8 bits.
     """
+    # Given a name, Pillow would map the file, and scramble some rotated TIFFs.
+    with _naming_faults(file), file.open("rb") as stream:
+        return _flattened(_in_8_bits(stream, pixel_range))
+
+
+def read_image_as_in_0_1(file: Path) -> Image.Image:
+    """Wrong for transparent and deep images, but what that version's runs have learned from."""
+    with _naming_faults(file), Image.open(file) as opened:
+        image = ImageOps.exif_transpose(opened)
+        if image.mode.startswith("I"):
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
+
+
+def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
+    """Height x width x 3, as a pack of that shape holds the image."""
+    return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
+
+
+@contextmanager
+def _naming_faults(file: Path) -> Iterator[None]:
     try:
-        # Given a name, Pillow would map the file, and scramble some rotated TIFFs.
-        with file.open("rb") as stream:
-            return _flattened(_in_8_bits(stream, pixel_range))
+        yield
     except UnidentifiedImageError:
         raise UnreadableImageError(file, "not an image in a format that Pillow reads") from None
     except FileNotFoundError:
@@ -42,23 +65,6 @@ def read_image(file: Path, pixel_range: PixelRange | None = None) -> Image.Image
     except Exception as error:  # a damaged image can raise nearly anything
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise UnreadableImageError(file, cause) from None
-
-
-def read_image_as_in_0_1(file: Path) -> Image.Image:
-    """Wrong for transparent and deep images, but what that version's stopped runs began with."""
-    try:
-        with Image.open(file) as opened:
-            image = ImageOps.exif_transpose(opened)
-            if image.mode.startswith("I"):
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
-    except Exception as error:
-        raise UnreadableImageError(file, str(error)) from None
-
-
-def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
-    """Height x width x 3, as a pack of that shape holds the image."""
-    return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
 
 
 def _in_8_bits(stream: IO[bytes], pixel_range: PixelRange | None) -> Image.Image:

@@ -10,6 +10,7 @@ from fscil_tui.data.source import DataSource
 LAYOUT = Layout(base_classes=6, way=2, shot=5, classes=10)
 NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 TEST_IMAGES_PER_CLASS = 50
+MEAN, STD = (0.305, 0.305, 0.305), (0.376, 0.376, 0.376)
 
 
 class Digits(DataSource):
@@ -31,6 +32,6 @@ class Digits(DataSource):
             train_sessions=draw_sessions(labels[~is_test], LAYOUT, seed=0),
             test_images=images[is_test],
             test_labels=labels[is_test],
-            mean=(0.305, 0.305, 0.305),
-            deviation=(0.376, 0.376, 0.376),
+            mean=MEAN,
+            deviation=STD,
         )

@@ -29,6 +29,7 @@ class DataFolders:
         on_progress: Shows progress. It may raise, to stop the run.
         on_notice: Shows a line that stays. By default it goes to standard error.
         decode_as_in_0_1: Only for resuming a run of version 0.1.0 with the pixels that it had.
+        may_download: False when the images are wanted only to be looked at.
     """
 
     store: Path
@@ -36,6 +37,7 @@ class DataFolders:
     on_progress: OnProgress = lambda text, done, total: None
     on_notice: Callable[[str], None] = lambda text: print(text, file=sys.stderr)
     decode_as_in_0_1: bool = False
+    may_download: bool = True
 
     def __post_init__(self) -> None:
         if self.user is None or self.user.is_dir():
@@ -73,6 +75,8 @@ class DataFolders:
 
     def download_target(self, relative: str) -> Path:
         """In the user's folder if that is writable, or else in the store."""
+        if not self.may_download:
+            raise InputError(f"{self.searched(relative)}; give --data the folder that holds it")
         if self.user is not None and self.user.is_dir() and os.access(self.user, os.W_OK):
             return self.user / relative
         return self.store / relative

@@ -63,7 +63,7 @@ def packed(
     if folders.decode_as_in_0_1:
         read = read_image_as_in_0_1
         key.update(b"0.1")
-    for stamp in _in_parallel(_stamp, files, files_per_task=64):
+    for stamp in in_parallel(_stamp, files, files_per_task=64):
         key.update(stamp)
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"
     if not folder.is_dir():
@@ -82,6 +82,14 @@ def packed(
         raise InputError(
             f"the cache {folder} cannot be read ({error}); delete it to decode the images again"
         ) from None
+
+
+def pack_shapes(data_folder: Path) -> Iterator[tuple[str, tuple[int, int]]]:
+    """The fingerprint, height and width of each whole pack there, of any format."""
+    for facts in (data_folder / "prepared").glob("*/pack.json"):
+        with suppress(OSError, ValueError, KeyError, EOFError):
+            _, height, width, _ = np.load(facts.with_name("images.npy"), mmap_mode="r").shape
+            yield json.loads(facts.read_bytes())["fingerprint"], (height, width)
 
 
 def _stamp(file: Path) -> bytes:
@@ -115,7 +123,7 @@ def _write(
         header = {"descr": "|u1", "fortran_order": False, "shape": (len(files), height, width, 3)}
         np.lib.format.write_array_header_1_0(output, header)
         first_pixel = output.tell()
-        for done, outcome in enumerate(_in_parallel(decode, files), 1):
+        for done, outcome in enumerate(in_parallel(decode, files), 1):
             if isinstance(outcome, UnreadableImageError):
                 failures.append(str(outcome))
             elif not failures:
@@ -156,7 +164,7 @@ def _common_shape(
             return 1, 1
 
     height = width = 1
-    for done, (own_width, own_height) in enumerate(_in_parallel(measure, files), 1):
+    for done, (own_width, own_height) in enumerate(in_parallel(measure, files), 1):
         height, width = max(height, own_height), max(width, own_width)
         if min(height, width) >= resolution:
             break
@@ -175,17 +183,23 @@ def _check_room(folder: Path, count: int, height: int, width: int) -> None:
         )
 
 
-def _in_parallel(
-    work: Callable[[Path], T], files: Sequence[Path], files_per_task: int = FILES_PER_TASK
+def in_parallel(
+    work: Callable[[Path], T],
+    files: Sequence[Path],
+    files_per_task: int = FILES_PER_TASK,
+    files_ahead: int = 0,
 ) -> Iterator[T]:
-    """In order, on all cores (Pillow releases the GIL), with few results waiting in memory."""
+    """In order, on all cores (Pillow releases the GIL), with few results waiting in memory.
+
+    At least `files_ahead` are worked on while the caller is busy.
+    """
     workers = min(32, os.cpu_count() or 1)
     waiting: deque[Future[list[T]]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(files), files_per_task):
             task = files[start : start + files_per_task]
             waiting.append(pool.submit(list, map(work, task)))
-            if len(waiting) > 2 * workers:
+            if len(waiting) > max(2 * workers, files_ahead // files_per_task):
                 yield from waiting.popleft().result()
         while waiting:
             yield from waiting.popleft().result()

@@ -76,8 +76,11 @@ def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
     """The real novel classes and the real test images are left behind."""
     split = validation_split(benchmark.train_labels, benchmark.train_sessions, novel_classes)
     rows, sizes, names = split.test_rows, benchmark.train_sizes, benchmark.train_names
+    if files := benchmark.files:
+        files = replace(files, test=[files.train[row] for row in rows])
     return replace(
         benchmark,
+        files=files,
         class_names=benchmark.class_names[: split.classes],
         train_sessions=split.train_sessions,
         test_images=benchmark.train_images[rows],

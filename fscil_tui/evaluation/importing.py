@@ -31,7 +31,7 @@ from fscil_tui.store.features import FeatureSet, stored_features, write_features
 from fscil_tui.store.npz_file import Arrays, read_npz
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
-from fscil_tui.store.store import Store, check_name
+from fscil_tui.store.store import Store
 
 Source = Path | Mapping[str, Any]
 
@@ -97,9 +97,7 @@ def import_features(
     store: Store, source: Source, name: str, overrides: Sequence[str], origin: Origin
 ) -> Run:
     """A finished run with its first result. Bad input leaves nothing in the store."""
-    check_name(name)
-    if name in store.names():
-        raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
+    store.check_free(name)
     imported = Imported.read(source, overrides, origin)
     features, (result, details) = imported.features, imported.score(EvalOptions())
     sizes = Sizes.of(features.train_labels, features.train_sessions, features.test_labels)

@@ -50,6 +50,8 @@ class SettledBase:
         self.choices: Ints = scores.argmax(0)
         self._right = np.flatnonzero(self.choices == labels)
         self._images = int((labels < self.classes).sum())
+        # Each base image's score for its true class. A novel image's entry is never read.
+        self._own = scores[labels.clip(max=self.classes - 1), np.arange(len(labels))]
 
     def metrics(self, novel: Floats, labels: Ints, ways: Sequence[int]) -> list[SessionMetrics]:
         """Every session at once, from novel classes x all test images. Ties go to the earlier."""
@@ -85,6 +87,14 @@ class SettledBase:
         among_novel: Ints = self.classes + novel.argmax(0)
         return np.where(novel.max(0) > self.best, among_novel, self.choices)
 
+    def margins(self, novel: Floats, labels: Ints) -> Floats:
+        """Each test image's best score less its true class's, if that class has arrived."""
+        images = np.flatnonzero((labels >= self.classes) & (labels < self.classes + len(novel)))
+        own = self._own.copy()
+        own[images] = novel[labels[images] - self.classes, images]
+        margins: Floats = np.vstack([self.best, novel]).max(0) - own
+        return margins
+
 
 def confusion_matrix(predictions: Ints, labels: Ints, classes: int) -> Ints:
     cells = labels * classes + predictions
@@ -92,6 +102,8 @@ def confusion_matrix(predictions: Ints, labels: Ints, classes: int) -> Ints:
 
 
 def _from_counts(classes: int, base: Count, novel: Count, right_alone: int) -> SessionMetrics:
+    if not novel.images:  # classes that were taught without test images
+        return SessionMetrics(classes, base.percent, base.percent)
     total = base.percent + novel.percent
     return SessionMetrics(
         classes,

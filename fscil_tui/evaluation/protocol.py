@@ -9,22 +9,26 @@ A learner is handed rows and their labels, never a `Session`, which holds the te
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fscil_tui.classifiers.interface import Floats, l2_normalise
 from fscil_tui.data.draws import Draw
-from fscil_tui.data.protocol import BASE, Ints
+from fscil_tui.data.protocol import BASE, Ints, class_rows
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.metrics import SessionMetrics, confusion_matrix, session_metrics
-from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.class_details import ClassDetails, ImageDetails
+from fscil_tui.store.learner_state import LearnerState
+
+SHOTS_KEPT = 20  # of each class, in a result's details
 
 
 @dataclass(frozen=True)
 class Graded:
     metrics: SessionMetrics
-    predictions: Ints  # for the session's test rows
+    predictions: Ints  # these two for the session's test rows
+    margins: Floats  # the best score less the true class's
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,10 @@ class Session:
         """`scores` is test rows x classes; the highest score is the prediction."""
         shape = (len(self.test_rows), self.classes)
         check_scores(scores, shape, f"session {self.number}", learner_name)
+        labels = self._test_labels
+        margins = scores.max(1) - scores[np.arange(len(labels)), labels]
         return Graded(
-            session_metrics(scores, self._test_labels, self._base_classes), scores.argmax(1)
+            session_metrics(scores, labels, self._base_classes), scores.argmax(1), margins
         )
 
 
@@ -77,26 +83,37 @@ class Sessions:
     metrics: list[SessionMetrics]
     details: ClassDetails
     predictions: Ints  # for the last session's test rows, as indices into `details.names`
+    learner: LearnerState | None = None  # after the last session, if it has a state to keep
 
     @classmethod
     def of(
         cls,
         metrics: Sequence[SessionMetrics],
-        last: Session,
-        predictions: Ints,
+        sessions: Sequence[Session],
+        last: Graded,
         names: Sequence[str],
         prototypes: Floats,
     ) -> "Sessions":
         """`names` and `prototypes` are in order of arrival; the latter in the learner's space."""
-        arrived = np.diff([0, *(each.classes for each in metrics)])
+        arrived = np.diff([0, *(each.classes for each in sessions)])
         normalised = l2_normalise(prototypes)
         details = ClassDetails(
             names=list(names),
-            sessions=np.repeat(np.arange(len(metrics)), arrived),
-            confusion=confusion_matrix(predictions, last._test_labels, last.classes),
+            sessions=np.repeat(np.arange(len(sessions)), arrived),
+            confusion=confusion_matrix(last.predictions, sessions[-1]._test_labels, len(names)),
             relations=normalised @ normalised.T,
+            images=_image_details(sessions, last),
         )
-        return cls(list(metrics), details, predictions)
+        return cls(list(metrics), details, last.predictions)
+
+    def with_ids(self, train_ids: Ints, test_ids: Ints) -> "Sessions":
+        """For rows that are not themselves the images' ids."""
+        rows = self.details.images
+        assert rows is not None
+        images = replace(
+            rows, wrong_ids=test_ids[rows.wrong_ids], shot_ids=train_ids[rows.shot_ids]
+        )
+        return replace(self, details=replace(self.details, images=images))
 
     def warnings(self) -> list[str]:
         fallen = ", ".join(map(str, collapsed_sessions(self.metrics)))
@@ -107,3 +124,17 @@ def collapsed_sessions(metrics: Sequence[SessionMetrics]) -> list[int]:
     """Those that fell to chance from a base session well above it."""
     fallen = [n for n, each in enumerate(metrics) if each.accuracy < 2 * 100 / each.classes]
     return [] if BASE in fallen else fallen
+
+
+def _image_details(sessions: Sequence[Session], last: Graded) -> ImageDetails:
+    labels = sessions[-1]._test_labels
+    wrong = last.predictions != labels
+    shots = [each.rows[rows[:SHOTS_KEPT]] for each in sessions for rows in class_rows(each.labels)]
+    return ImageDetails(
+        wrong_ids=sessions[-1].test_rows[wrong],
+        wrong_labels=labels[wrong],
+        wrong_predictions=last.predictions[wrong],
+        wrong_margins=last.margins[wrong].astype(np.float32),
+        shot_ids=np.concatenate(shots),
+        shot_labels=np.repeat(np.arange(len(shots)), list(map(len, shots))),
+    )

@@ -13,6 +13,7 @@ from fscil_tui.recipe.identity import Identity, classifier_code
 from fscil_tui.recipe.marks import classifier_marks, departures
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.learner_state import LearnerState
 from fscil_tui.store.records import METRICS, BestEpoch, Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 
@@ -35,6 +36,7 @@ class Scores:
     details: ClassDetails
     warnings: list[str]
     standard_shots: bool = True
+    learner: LearnerState | None = None
     base_only: bool = False
     draws: Draws | None = None
     hold_out: int | None = None
@@ -50,6 +52,7 @@ class Scores:
             details=sessions.details,
             warnings=sessions.warnings(),
             standard_shots=standard_shots,
+            learner=sessions.learner,
             seconds=seconds,
         )
 
@@ -64,8 +67,10 @@ def keep_result(run: Run, info: RunInfo, recipe: EvalRecipe, scores: Scores) -> 
         with suppress(InputError):  # a damaged note must not cost the result
             best_epoch = run.best_epoch()
     result = result_of(scores, recipe, info, identity_of(run, info), best_epoch)
+    result.warnings += run.data_warnings()
     keep_plugins(run, {"incremental": recipe.classifier.name})
-    return run.add_result(result, scores.details)
+    can_predict = result.on_own_protocol and not info.imported
+    return run.add_result(result, scores.details, scores.learner if can_predict else None)
 
 
 def result_of(
@@ -80,7 +85,7 @@ def result_of(
         incremental=recipe.classifier.model_dump(),
         classifier_code=classifier_code(recipe.classifier),
         overrides=list(recipe.overrides),
-        marks=_marks(scores, recipe, identity),
+        marks=_marks(scores, recipe, info, identity),
         warnings=[*scores.warnings, *recipe.warnings, *_leaks(scores, info)],
         chosen_on_test=best_epoch,
         base_only=scores.base_only,
@@ -94,8 +99,10 @@ def result_of(
     )
 
 
-def _marks(scores: Scores, recipe: EvalRecipe, identity: Identity) -> list[str]:
-    marks = [] if scores.standard_shots else ["other shots"]
+def _marks(scores: Scores, recipe: EvalRecipe, info: RunInfo, identity: Identity) -> list[str]:
+    marks = [f"taught from {info.parent.run}"] if info.parent else []
+    if not scores.standard_shots:
+        marks.append("other shots")
     if isinstance(recipe.resolved, Recipe):
         return [*marks, *departures(recipe.resolved, identity)]
     return [*marks, "imported features", *classifier_marks(recipe.classifier)]

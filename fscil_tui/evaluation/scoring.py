@@ -9,13 +9,20 @@ import numpy as np
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.data.draws import Draw, Pools
+from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.evaluation.metrics import SessionMetrics
 from fscil_tui.evaluation.options import EvalOptions, validation_features
 from fscil_tui.evaluation.protocol import collapsed_sessions
 from fscil_tui.evaluation.results import Scores
-from fscil_tui.evaluation.sessions import OnSession, SessionEvaluator, session_evaluator
+from fscil_tui.evaluation.sessions import (
+    Earlier,
+    OnSession,
+    SessionEvaluator,
+    grade_both_ends,
+    session_evaluator,
+)
 from fscil_tui.recipe import plugins
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import METRICS, Draws
@@ -37,12 +44,33 @@ class Testbed:
         if options.on_validation:
             features = validation_features(features, options.hold_out)
         pools = features.pools(options.way, options.shot)
+        if options.draws and not pools.ways:
+            raise InputError(
+                "--draws needs novel classes, and all of these are base classes; add --validation "
+                "to hold some out"
+            )
         if options.draws and not (pools.has_spares or options.shuffle_classes):
             raise InputError(
                 "these features hold no spare images of the novel classes, so every draw would "
                 "be the same. Give a smaller --shot, or cache some with data.spare_images"
             )
-        return cls(features, pools, options)
+        testbed = cls(features, pools, options)
+        if (options.draws or not pools.is_own) and (untested := testbed.untested_names()):
+            raise InputError(
+                "--draws, --way and --shot need test images of every class, and there are none "
+                f"of {first_few(untested)}"
+            )
+        return testbed
+
+    def untested_names(self) -> list[str]:
+        return [self.features.class_names[label] for label in self.features.untested_classes()]
+
+    @property
+    def tests_last_session(self) -> bool:
+        """False only after `teach` without test images."""
+        features = self.features
+        last = features.train_labels[features.train_sessions == features.train_sessions.max()]
+        return bool(features.test_labels.max() >= last.min())
 
 
 @plugins.explaining_errors(RunError)
@@ -53,22 +81,42 @@ def score(
     base_only: bool = False,
     on_session: OnSession = lambda session, metrics: None,
     on_progress: OnProgress = lambda done, total: None,
+    earlier: Earlier | None = None,
 ) -> Scores:
+    """`earlier` serves only if the last session is untested. Otherwise all are scored afresh."""
     started, pools, options = time.perf_counter(), testbed.pools, testbed.options
-    evaluator = session_evaluator(testbed.features, classifier)
-    if options.draws:
+    features, is_tested = testbed.features, testbed.tests_last_session
+    if not is_tested:
+        scores = Scores.of(grade_both_ends(features, classifier, earlier), features.standard_shots)
+    elif options.draws:
+        evaluator = session_evaluator(features, classifier)
         scores = _over_draws(testbed, evaluator, options.draws, on_progress)
     else:
         draw = pools.own().base_only() if base_only else pools.own()
-        scores = Scores.of(evaluator.finish(draw, on_session), testbed.features.standard_shots)
+        sessions = session_evaluator(features, classifier).finish(draw, on_session)
+        scores = Scores.of(sessions, features.standard_shots)
     return replace(
         scores,
-        base_only=base_only,
+        warnings=[*scores.warnings, *_on_untested(testbed, scores)],
+        base_only=base_only or not is_tested,
         hold_out=len(pools.sizes) if options.on_validation else None,
         way=None if pools.is_own else pools.ways[0],
         shot=None if pools.is_own else int(pools.counts.max()),
         seconds=time.perf_counter() - started,
     )
+
+
+def _on_untested(testbed: Testbed, scores: Scores) -> list[str]:
+    if not (untested := testbed.untested_names()):
+        return []
+    lack = f"there are no test images of {first_few(untested)}"
+    if testbed.tests_last_session:
+        return [f"{lack}, so the accuracies leave those out"]
+    confusion = scores.details.confusion
+    return [
+        f"{lack}, so the later sessions have no accuracy. Among all {len(confusion)} classes, the "
+        f"other classes' test images score {100 * confusion.trace() / confusion.sum():.2f}"
+    ]
 
 
 def _over_draws(

@@ -31,6 +31,8 @@ class Sizes(NamedTuple):
         )
 
     def words(self) -> str:
+        if not self.novel_classes:
+            return f"{self.base_classes} classes, {self.test_images:,} test images"
         return (
             f"{self.base_classes}+{self.novel_classes} classes, {self.way}-way {self.shot}-shot, "
             f"{self.test_images:,} test images"

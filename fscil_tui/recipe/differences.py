@@ -13,6 +13,8 @@ def differing_keys(trees: Sequence[Tree]) -> dict[str, list[str]]:
     flats = [flatten(tree) for tree in trees]
     keys = dict.fromkeys(key for flat in flats for key in flat if key != "description")
     columns = {
-        key: [dump_inline(flat[key]) if key in flat else ABSENT for flat in flats] for key in keys
+        key: [dump_inline(flat[key]) if key in flat else ABSENT for flat in flats]
+        for key in keys
+        if len({repr(flat.get(key, ...)) for flat in flats}) > 1  # spelling a value is slow
     }
     return {key: values for key, values in columns.items() if len(set(values)) > 1}

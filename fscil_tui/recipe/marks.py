@@ -18,9 +18,10 @@ def departures(recipe: Recipe, identity: Identity | None = None) -> list[str]:
     unmarked = {f"data.{key}" for key in recipe.data.paths()} | _at_default(recipe, identity)
     if not (recipe.method.trains or has_standard(data, method)):
         unmarked |= set(flatten(recipe.model_dump(include={"train"})))
-    nearest = min(
-        (_marks(recipe, each, unmarked) for each in nearest_standards(data, method)), key=len
-    )
+    # Own images have no protocol, so a method trained on them is set against its own recipes.
+    trains_on_own = data == "folder" and not has_standard(data, method)
+    standards = nearest_standards("" if trains_on_own else data, method)
+    nearest = min((_marks(recipe, each, unmarked) for each in standards), key=len)
     marks = nearest if has_standard(data, method) else ["own recipe", *nearest]
     if isinstance(classifier := recipe.incremental, ImageClassifier) and classifier.exemplars:
         marks.append(f"replays {classifier.exemplars} images of each earlier class")

@@ -31,7 +31,7 @@ STANDARDS = {
     "closer": _everywhere("closer"),
     "fact": _everywhere("fact"),
     "savc": _everywhere("savc"),
-    "frozen": [*(f"{data}/dinov2" for data in BENCHMARKS), "cub200/frozen-resnet18"],
+    "frozen": [*(f"{data}/dinov2" for data in (*BENCHMARKS, "folder")), "cub200/frozen-resnet18"],
 }
 
 

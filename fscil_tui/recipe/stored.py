@@ -16,7 +16,7 @@ from fscil_tui.recipe import plugins
 from fscil_tui.recipe.layers import Layer, Tree, merge
 from fscil_tui.recipe.loading import file_layers
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.recipe.validation import validate
+from fscil_tui.recipe.validation import validate, validate_data_source
 
 
 class _Absent(Component):
@@ -63,6 +63,20 @@ def stored_recipe(stored: Layer, changes: Layer, method_parts: Callable[[], list
         "method": AbsentMethod,
     }
     return validate([stored, changes], stand_ins)
+
+
+def model_recipe(stored: Layer) -> Recipe:
+    """To build its model again, which needs no plug-in of its data."""
+    return validate([stored], {"data": _AbsentData})
+
+
+def data_recipe(stored: Layer) -> Recipe:
+    """To read its data again, which needs no other plug-in."""
+    recipe = training_recipe(stored)
+    source = validate_data_source(
+        recipe.data.name, replace(stored, values={"data": stored.values["data"]})
+    )
+    return recipe.model_copy(update={"data": source})
 
 
 def training_recipe(stored: Layer) -> Recipe:

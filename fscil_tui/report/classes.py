@@ -13,7 +13,7 @@ MOST_CONFUSIONS = 300
 class ClassScore:
     name: str
     session: int
-    accuracy: float
+    accuracy: float | None  # None for a class that was taught without test images
     mistaken_for: str
 
     @property
@@ -35,7 +35,7 @@ def class_scores(details: ClassDetails) -> list[ClassScore]:
         ClassScore(
             name,
             int(details.sessions[label]),
-            float(shares[label, label]),
+            float(shares[label, label]) if details.confusion[label].any() else None,
             details.names[mistakes[label].argmax()] if mistakes[label].any() else "",
         )
         for label, name in enumerate(details.names)

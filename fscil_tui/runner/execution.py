@@ -77,7 +77,7 @@ def _needs_features(run: Run) -> bool:
     try:
         stored_features(run)
     except NoFeaturesError:
-        if run.info().imported:
+        if not run.info().has_own_data:
             raise
         return True
     return False

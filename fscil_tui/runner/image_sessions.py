@@ -46,8 +46,7 @@ class ImageSessions:
         run, learner, started = self.run, self.learner, time.perf_counter()
         info, name, sessions = run.info(), learner.classifier.name, _own_sessions(self.benchmark)
         table = torch.zeros(len(sessions), len(fields(SessionMetrics)), dtype=torch.float64)
-        predictions = torch.zeros(len(sessions[-1].test_rows), dtype=torch.int64)
-        state, done = learner.state() | {"metrics": table, "predictions": predictions}, 0
+        state, done, graded = learner.state() | {"metrics": table}, 0, None
         if run.sessions_file.exists():
             done = load_checkpoint(run.sessions_file, learner.model, state, self.recorder.warn)
         for session in sessions:
@@ -62,13 +61,15 @@ class ImageSessions:
                 learner.end(session.rows)
                 graded = session.grade(learner.scores(session.test_rows), name)
                 table[number] = _as_row(graded.metrics)
-                predictions[: len(graded.predictions)] = torch.from_numpy(graded.predictions)
                 save_checkpoint(run.sessions_file, state, number + 1)
             self.recorder.emit("session", session=number, **vars(_as_metrics(table[number])))
+        if graded is None:  # it had stopped between the last session and the result
+            learner.head.know_classes([each.classes for each in sessions])
+            graded = sessions[-1].grade(learner.scores(sessions[-1].test_rows), name)
         whole = Sessions.of(
             list(map(_as_metrics, table)),
-            sessions[-1],
-            predictions.numpy(),
+            sessions,
+            graded,
             self.benchmark.class_names,
             learner.prototypes.numpy(),
         )

@@ -10,6 +10,8 @@ from fscil_tui.errors import InputError
 from fscil_tui.evaluation.setting import Sizes
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.recipe.identity import Identity
+from fscil_tui.store.image_paths import ImagePaths
+from fscil_tui.store.inputs import Inputs
 from fscil_tui.store.run import Run
 from fscil_tui.training.model import Model
 
@@ -53,9 +55,13 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
             "resolved_weights": resolved_weights,
             "identity": identity.model_dump(),
             "sizes": sizes._asdict(),
+            "inputs": Inputs.of(benchmark).model_dump(),
+            "data_warnings": benchmark.warnings,
             "starts": [*earlier.get("starts", []), start],
         }
     )
+    if benchmark.files:
+        ImagePaths.of(benchmark.files).keep(run)
 
 
 def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str, str]) -> None:

@@ -24,6 +24,7 @@ class Recorder:
         self._run, self._listener, self._tenure = run, listener, tenure or Tenure(run)
         self._events = EventWriter(run.events_file)
         self._closed = threading.Event()
+        self._warned: set[str] = set()
         threading.Thread(target=self._beat, daemon=True).start()
         self.emit("start", format=FORMAT)
 
@@ -41,7 +42,10 @@ class Recorder:
         self.emit("phase", name=name, text=text)
 
     def warn(self, text: str) -> None:
-        self.emit("warning", text=text)
+        """Once: a result repeats what was said of the data."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.emit("warning", text=text)
 
     def end(self, state: Ending, message: str = "") -> None:
         """On a full disk the cause must still reach the user; the run then shows as died."""

@@ -27,15 +27,14 @@ def relocated(
     place has those images, the first that loads is returned, for the provenance to refuse.
     """
     folders = [named, named.parent, *nearby] if named else list(nearby)
-    models = {name: _first_found(getattr(recipe, name), folders) for name in ("backbone", "method")}
-    fallback, problem = None, None
+    recipe, fallback, problem = with_weights_found(recipe, folders), None, None
     for source in _sources(recipe.data, named, folders):
         try:
             benchmark = load(source)
         except InputError as error:
             problem = problem or error
             continue
-        found = recipe.model_copy(update=models | {"data": source}), benchmark
+        found = recipe.model_copy(update={"data": source}), benchmark
         if not source.paths() or benchmark.fingerprints()["data"] == images:
             return found
         fallback = fallback or found
@@ -47,8 +46,13 @@ def relocated(
     )
 
 
+def with_weights_found(recipe: Recipe, folders: list[Path]) -> Recipe:
+    found = {name: _first_found(getattr(recipe, name), folders) for name in ("backbone", "method")}
+    return recipe.model_copy(update=found)
+
+
 def _sources(data: DataSource, named: Path | None, folders: list[Path]) -> Iterator[DataSource]:
-    places = {key: _places(path, folders) for key, path in data.paths().items()}
+    places = {key: places_of(path, folders) for key, path in data.paths().items()}
     first = next(iter(places), None)
     if named and first and named not in places[first]:
         places[first].append(named)  # the images' own folder may have been renamed
@@ -58,11 +62,11 @@ def _sources(data: DataSource, named: Path | None, folders: list[Path]) -> Itera
 
 def _first_found(component: C, folders: list[Path]) -> C:
     paths = component.paths().items()
-    return component.model_copy(update={k: str([*_places(p, folders), p][0]) for k, p in paths})
+    return component.model_copy(update={k: str([*places_of(p, folders), p][0]) for k, p in paths})
 
 
-def _places(old: Path, folders: list[Path]) -> list[Path]:
+def places_of(old: Path, folders: list[Path], shortest_end: int = 1) -> list[Path]:
     """Where it was, then under each folder by the end of its old path, the longest end first."""
-    ends = [Path(*old.parts[start:]) for start in range(1, len(old.parts))]
+    ends = [Path(*old.parts[start:]) for start in range(1, len(old.parts) - shortest_end + 1)]
     candidates = [old, *(folder / end for folder in folders for end in ends)]
     return [path for path in dict.fromkeys(candidates) if path.exists()]

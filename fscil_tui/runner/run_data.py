@@ -32,13 +32,30 @@ def with_data(
     folders = DataFolders(store.data_folder, named, on_progress, partial(recorder.phase, "data"))
     if images is None:
         return recipe, _shared(recipe.data, folders)
+    return data_found_again(store, run, recipe, folders, images, recorder.warn)
+
+
+def data_found_again(
+    store: Store,
+    run: Run,
+    recipe: Recipe,
+    folders: DataFolders,
+    images: str,
+    warn: Callable[[str], None],
+) -> tuple[Recipe, Benchmark]:
+    """`images` is the fingerprint of the data that the run began with."""
     load = partial(_shared, folders=folders)
-    if _was_begun_by_0_1(run):
-        load = partial(_as_it_began, folders=folders, images=images, warn=recorder.warn)
-    return relocated(recipe, images, named, [store.path.parent, Path.cwd()], load)
+    if was_begun_by_0_1(run):
+        load = partial(_as_it_began, folders=folders, images=images, warn=warn)
+    return relocated(recipe, images, folders.user, nearby_folders(store), load)
 
 
-def _was_begun_by_0_1(run: Run) -> bool:
+def nearby_folders(store: Store) -> list[Path]:
+    """Where the files of a project that moved with its store are looked for."""
+    return [store.path.parent, Path.cwd()]
+
+
+def was_begun_by_0_1(run: Run) -> bool:
     match run.provenance().get("starts"):
         case [{"versions": {"fscil-tui": "0.1.0"}}, *_]:
             return True

@@ -140,7 +140,7 @@ def _seed(arrays: Mapping[str, Any]) -> int:
 
 def _classes_by_arrival(labels: NDArray[Any], sessions: Ints) -> NDArray[Any]:
     present = np.unique(sessions[sessions != SPARE])
-    if len(present) < 2 or not np.array_equal(present, np.arange(len(present))):
+    if not len(present) or not np.array_equal(present, np.arange(len(present))):
         raise InputError(
             "train_sessions should be 0 for base samples, 1, 2, ... for each later session's shots "
             f"and -1 for spare samples; it holds {', '.join(map(str, np.unique(sessions)[:15]))}"
@@ -148,6 +148,8 @@ def _classes_by_arrival(labels: NDArray[Any], sessions: Ints) -> NDArray[Any]:
     classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) > MAX_CLASSES:
         raise InputError(f"it has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}")
+    if len(classes) < 2:
+        raise InputError("it has one class, and needs at least two")
     arrivals = []
     for label, rows in zip(classes, class_rows(numbers), strict=True):
         own = np.unique(sessions[rows][sessions[rows] >= BASE])

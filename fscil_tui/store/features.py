@@ -3,11 +3,13 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from fscil_tui.classifiers.interface import Floats, TrainedModel
 from fscil_tui.data.draws import Pools
@@ -56,6 +58,18 @@ class FeatureSet:
         classes = (shown[rows] for rows in class_rows(self.train_labels[shown]))
         means = [self.train_features[rows].mean(0, dtype=np.float64) for rows in classes]
         return np.array(means, dtype=np.float32)
+
+    def with_rows(self, train: NDArray[Any], test: NDArray[Any]) -> "FeatureSet":
+        """Each is a mask, or a list of rows."""
+        kept = {
+            name: getattr(self, name)[train if name.startswith("train_") else test]
+            for name in _ARRAYS
+        }
+        return replace(self, **kept)
+
+    def untested_classes(self) -> Ints:
+        """The labels without a test image, which only `teach` can leave."""
+        return np.setdiff1d(np.arange(len(self.class_names)), self.test_labels)
 
     def pools(self, way: int | None = None, shot: int | None = None) -> Pools:
         return Pools(self.train_labels, self.train_sessions, self.train_ids, way, shot)
@@ -130,10 +144,15 @@ def explaining_absence(run: Run) -> Iterator[None]:
         yield
     except NoFeaturesError as error:
         resume = f"fscil resume {shlex.quote(run.name)}"
-        if not run.features_file.exists() and not run.result_numbers():
+        is_early = not run.features_file.exists() and not run.result_numbers()
+        if is_early and run.info().has_own_data:
             raise NoFeaturesError(
                 f"{run.name} has no features yet (it is {run.status().state}); let it finish, or "
                 f"continue it with: {resume}"
             ) from None
-        hint = "Import the features again" if run.info().imported else f"Rebuild it with: {resume}"
+        info, hint = run.info(), f"Rebuild it with: {resume}"
+        if info.parent:
+            hint = f"Teach its classes to {info.parent.run} again"
+        elif info.imported:
+            hint = "Import the features again"
         raise NoFeaturesError(f"{error}. {hint}") from None

@@ -40,6 +40,14 @@ class Record(BaseModel):
         write_text(path, self.model_dump_json(indent=2) + "\n", durable=durable)
 
 
+class Parent(BaseModel):
+    """The result that a taught run went on from. That run may have been removed since."""
+
+    run: str
+    result: int
+    created: float  # tells it from a later run of the same name
+
+
 class RunInfo(Record):
     """What was asked for."""
 
@@ -60,6 +68,12 @@ class RunInfo(Record):
     base_only: bool = False
     wait_turn: bool = False
     planned: str | None = None  # the key of the identity that a sweep named it after
+    parent: Parent | None = None  # only for a run that `teach` made
+
+    @property
+    def has_own_data(self) -> bool:
+        """Whether its recipe's data set can give its features again."""
+        return not (self.imported or self.parent)
 
 
 class Owner(BaseModel):
@@ -129,7 +143,7 @@ class Result(Record):
     classifier_code: str | None = None  # the digest of its source, unless it is built in
     overrides: list[str] = []
     marks: list[str] = []
-    base_only: bool = False
+    base_only: bool = False  # also for a taught run whose last session has no test images
     classes: list[int]
     accuracy: list[float] = Field(min_length=1)
     base_accuracy: list[float]

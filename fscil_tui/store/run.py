@@ -15,6 +15,7 @@ from fscil_tui.store.records import LIVE, BestEpoch, Result, RunInfo, Status
 
 if TYPE_CHECKING:
     from fscil_tui.store.class_details import ClassDetails
+    from fscil_tui.store.learner_state import LearnerState
 
 CLAIM_SECONDS = 2
 
@@ -61,6 +62,15 @@ class Run:
         return self.path / "features.h5"
 
     @property
+    def images_file(self) -> Path:
+        return self.path / "images.json"
+
+    @property
+    def awaited_file(self) -> Path:
+        """Only for a run taught from a base-only result: the order of its benchmark's shots."""
+        return self.path / "awaited.npz"
+
+    @property
     def plugins_folder(self) -> Path:
         return self.path / "plugins"
 
@@ -96,6 +106,11 @@ class Run:
         except (OSError, ValueError):
             return {}
         return facts if isinstance(facts, dict) else {}
+
+    def data_warnings(self) -> list[str]:
+        """What was found wrong with its images. These go with each of its results."""
+        warnings = self.provenance().get("data_warnings")
+        return list(map(str, warnings)) if isinstance(warnings, list) else []
 
     def write_provenance(self, facts: dict[str, Any]) -> None:
         write_json(self.path / "provenance.json", {"format": FORMAT} | facts)
@@ -150,7 +165,12 @@ class Run:
     def details_file(self, number: int) -> Path:
         return self._result_file(number).with_suffix(".npz")
 
-    def add_result(self, result: Result, details: "ClassDetails") -> int:
+    def learner_file(self, number: int) -> Path:
+        return self._result_file(number).with_suffix(".learner.npz")
+
+    def add_result(
+        self, result: Result, details: "ClassDetails", learner: "LearnerState | None" = None
+    ) -> int:
         (self.path / "results").mkdir(exist_ok=True)
         number = max(self.result_numbers(), default=0) + 1
         while True:
@@ -160,6 +180,8 @@ class Run:
             except FileExistsError:
                 number += 1
         details.write(self.details_file(number))
+        if learner:
+            learner.write(self.learner_file(number))
         result.write(self._result_file(number))
         return number
 

@@ -51,6 +51,11 @@ class Store:
         except (FileNotFoundError, NotADirectoryError):
             return []
 
+    def check_free(self, name: str) -> None:
+        """For work that would be wasted if the name were refused only afterwards."""
+        if check_name(name) in self.names():
+            raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
+
     def run(self, name: str) -> Run:
         return Run(self.runs_folder / name)
 

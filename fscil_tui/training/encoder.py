@@ -58,6 +58,16 @@ class Encoder:
         self._widths = [part.shape[1] for part in parts]
         return torch.cat(parts, dim=1)
 
+    @property
+    def batch_size(self) -> int:
+        kind = self.device.type
+        return max(FEWEST_IMAGES[kind], BATCH_PIXELS[kind] // self.recipe.transform.size**2)
+
+    @torch.no_grad()
+    def encoded_dimension(self) -> int:
+        size = self.recipe.transform.size
+        return self.features(torch.zeros(1, 3, size, size, device=self.device)).shape[1]
+
     def trained_model(self) -> TrainedModel:
         """After `encode`, which finds the parts' widths."""
         return TrainedModel(
@@ -67,10 +77,8 @@ class Encoder:
         )
 
     def _batches(self, chosen: Selection) -> Iterator[Tensor]:
-        transform = self.recipe.transform
+        transform, size = self.recipe.transform, self.batch_size
         table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
-        kind = self.device.type
-        size = max(FEWEST_IMAGES[kind], BATCH_PIXELS[kind] // transform.size**2)
         for start in range(0, len(table), size):
             pixels = self._uploaded(chosen.images[chosen.rows[start : start + size]])
             rows = self._uploaded(table[start : start + size])

@@ -58,7 +58,7 @@ class Model(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.momentum is not None:
                 module.num_batches_tracked = None  # nothing reads it, and it costs a kernel a step
-        self.starting_fingerprint = weights_fingerprint(self)
+        self.starting_fingerprint = "" if to_be_filled else weights_fingerprint(self)
         # Of the weights that came from a file or a hub. Unlike the above, no seed changes it.
         self.loaded_fingerprint = (
             weights_fingerprint(self.backbone) if backbone.pretrained else None

@@ -40,6 +40,19 @@ def test_weights_as_people_save_them(reference, tmp_path, monkeypatch, form):
     torch.testing.assert_close(build(path)(images), reference(images))
 
 
+def test_a_seed_gives_torchvisions_network():
+    torch.manual_seed(3)
+    theirs, next_number = torchvision.models.resnet18(), torch.rand(1)
+    theirs.fc = torch.nn.Identity()
+    torch.manual_seed(3)
+    ours, _ = ResNet18(name="resnet18").build()
+    assert torch.rand(1) == next_number
+    assert list(dict(ours.named_modules())) == list(dict(theirs.named_modules()))
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    images = torch.randn(2, 3, 40, 40)
+    assert torch.equal(ours(images), theirs(images))
+
+
 @pytest.mark.online
 def test_timm_weights_give_timms_features():
     try:

@@ -24,7 +24,8 @@ def test_a_learner_of_images_gets_a_result_with_marks(store):
     labels, arrivals = data.train_labels, data.train_sessions
     draw = Pools(labels, arrivals, np.arange(len(labels)), None, None).own()
     means, graded = [], []
-    for session in sessions_of(labels, arrivals, data.test_labels, draw):
+    steps = sessions_of(labels, arrivals, data.test_labels, draw)
+    for session in steps:
         assert set(arrivals[session.rows]) == {session.number}
         means += [
             train[session.rows][session.labels == c].mean(0) for c in np.unique(session.labels)
@@ -32,9 +33,7 @@ def test_a_learner_of_images_gets_a_result_with_marks(store):
         distances = np.square(test[session.test_rows, None] - np.array(means)).sum(2)
         graded.append(session.grade(-distances, "pixels"))
     metrics = [each.metrics for each in graded]
-    sessions = Sessions.of(
-        metrics, session, graded[-1].predictions, data.class_names, np.array(means)
-    )
+    sessions = Sessions.of(metrics, steps, graded[-1], data.class_names, np.array(means))
     number = keep_result(run, run.info(), evaluation_recipe(run), Scores.of(sessions, True))
 
     oracle = NearestCentroid().fit(train[arrivals >= 0], labels[arrivals >= 0]).predict(test)

@@ -1,17 +1,21 @@
 """Trains a network towards fixed class targets, on a session's shots and earlier class means."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.optim.sgd import sgd
 
 from fscil_tui.classifiers.adapting import Adapting, Balance
 from fscil_tui.classifiers.interface import (
     Floats,
-    Learner,
+    RestorableLearner,
     TrainedModel,
     blocks,
     class_means,
@@ -48,7 +52,7 @@ def _on_one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-class AdaptingLearner(Learner):
+class AdaptingLearner(RestorableLearner):
     """Scores by the cosine between `network`'s output and each class's row of `targets`."""
 
     def __init__(self, settings: Adapting, network: nn.Module, targets: Tensor, seed: int) -> None:
@@ -71,10 +75,29 @@ class AdaptingLearner(Learner):
     def classes(self) -> int:
         return sum(map(len, self.means))
 
+    def most_classes(self) -> int | None:
+        return len(self.targets)
+
+    def learned_state(self) -> dict[str, NDArray[Any]]:
+        weights = self.network.state_dict(prefix="network.") | {"targets": self.targets.detach()}
+        return {name: tensor.numpy().copy() for name, tensor in weights.items()} | {
+            "means": np.vstack(self.means),
+            "ways": np.array([len(session) for session in self.means]),
+            "random": np.array(json.dumps(self.random.bit_generator.state)),
+        }
+
+    def restore_state(self, state: dict[str, NDArray[Any]]) -> None:
+        if state["means"].dtype == np.float64:
+            self._work_in_float64()
+        names = self.network.state_dict()
+        self.network.load_state_dict({n: torch.tensor(state[f"network.{n}"]) for n in names})
+        self.targets = torch.tensor(state["targets"])
+        self.means = np.split(state["means"], np.cumsum(state["ways"])[:-1])
+        self.random.bit_generator.state = json.loads(str(state["random"]))
+
     def learn(self, features: Floats, labels: Ints) -> None:
         if not self.means and needs_float64(features):
-            self._working_dtype = np.float64
-            self.network, self.targets = self.network.double(), self.targets.double()
+            self._work_in_float64()
         features = self.in_precision(features)
         if self.means:
             earlier = self.remembered_labels()
@@ -94,22 +117,40 @@ class AdaptingLearner(Learner):
         inputs = (torch.tensor(self.in_precision(features[rows])) for rows in blocks(len(features)))
         return np.vstack([self.network(block).numpy() for block in inputs])
 
+    def _work_in_float64(self) -> None:
+        self._working_dtype = np.float64
+        self.network, self.targets = self.network.double(), self.targets.double()
+
     @_on_one_thread()
     def _adapt(self, trained: list[Tensor], features: Tensor, labels: Tensor) -> None:
-        settings = self.adapting
-        optimizer = torch.optim.SGD(
-            trained, momentum=settings.momentum, weight_decay=settings.weight_decay, fused=True
-        )
-        steps = settings.steps_in(len(self.means))
+        settings, steps = self.adapting, self.adapting.steps_in(len(self.means))
+        momenta: list[Tensor | None] = [None] * len(trained)
         for step in range(steps):
-            optimizer.param_groups[0]["lr"] = (
+            learning_rate = (
                 settings.lr
                 * warmup_factor(step, settings.warmup_steps)
                 * cosine_factor(step, steps, settings.final_lr_fraction)
             )
             batch = torch.tensor(self.random.permutation(len(labels))[: settings.batch_size])
-            optimizer.zero_grad()
+            for tensor in trained:
+                tensor.grad = None
             torch.autograd.backward(self.loss(features[batch], labels[batch]))
             if settings.clip_norm is not None:
                 torch.nn.utils.clip_grad_norm_(trained, settings.clip_norm)
-            optimizer.step()
+            self._update(trained, momenta, learning_rate)
+
+    @torch.no_grad()
+    def _update(self, trained: list[Tensor], momenta: list[Tensor | None], lr: float) -> None:
+        """The step of torch.optim.SGD, whose class would import the compiler, taking seconds."""
+        sgd(
+            trained,
+            [tensor.grad for tensor in trained if tensor.grad is not None],
+            momenta,
+            lr=lr,
+            momentum=self.adapting.momentum,
+            weight_decay=self.adapting.weight_decay,
+            dampening=0,
+            nesterov=False,
+            maximize=False,
+            fused=True,
+        )

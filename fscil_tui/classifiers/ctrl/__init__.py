@@ -24,6 +24,12 @@ class Ctrl(Adapting):
         description="disentangle is Eq. 7; finetune is the ablation without proxies, by Eq. 4.",
     )
 
+    def too_many_classes(self, most: int, wanted: int) -> str:
+        return (
+            f"{super().too_many_classes(most, wanted)}: each novel class takes one of the "
+            "method.proxies that base training placed"
+        )
+
     def build(self, model: TrainedModel) -> Learner:
         from fscil_tui.classifiers.ctrl.learner import CtrlLearner, FineTuner
 

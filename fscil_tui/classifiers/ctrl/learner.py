@@ -40,6 +40,9 @@ class CtrlLearner(AdaptingLearner):
 class FineTuner(CtrlLearner):
     """No proxies: new rows start at their embedded class means, and all rows learn by Eq. 4."""
 
+    def most_classes(self) -> None:
+        return None
+
     def trained_tensors(self, features: Floats, labels: Ints) -> list[Tensor]:
         new_rows = torch.tensor(l2_normalise(self.embed(class_means(features, labels))))
         self.targets = torch.cat([self.targets[: self.classes].detach(), new_rows]).requires_grad_()

@@ -32,6 +32,12 @@ class NcFscil(Adapting):
         description="Repeat the means of earlier novel classes as often as the session's number.",
     )
 
+    def too_many_classes(self, most: int, wanted: int) -> str:
+        return (
+            f"{super().too_many_classes(most, wanted)}: its simplex ETF has one vertex for each "
+            "class of the data set that it was trained on"
+        )
+
     def build(self, model: TrainedModel) -> Learner:
         from fscil_tui.classifiers.nc_fscil.learner import NcFscilLearner
 

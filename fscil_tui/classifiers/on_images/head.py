@@ -24,6 +24,10 @@ class SessionHead(Head):
     old_classes: int = 0
     classes: int = 0
 
+    def know_classes(self, classes_by_session: list[int]) -> None:
+        """Set the two counts as they stood in the last of these sessions. Not to be overridden."""
+        *_, self.old_classes, self.classes = [0, *classes_by_session]
+
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
         """Before the session trains: start the new classes' weights, or keep a teacher."""
 

@@ -1,6 +1,6 @@
 """A result's last session, class by class."""
 
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual import on
@@ -19,13 +19,21 @@ from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.report.classes import ClassScore, Confusion, class_scores, confusions
 from fscil_tui.store.class_details import ClassDetails
 
+T = TypeVar("T")
 KIND_COLOURS = {"base": SERIES[2], "novel": SERIES[3]}
+
+
+def _accuracy_bar(row: ClassScore) -> str | Text:
+    if row.accuracy is None:
+        return "no test images"
+    return bar(row.accuracy / 100, 20, KIND_COLOURS[row.kind])
+
 
 CLASS_COLUMNS: list[Column[ClassScore]] = [
     Column("class", 14, lambda row: row.name, lambda row: row.name, grow_to=24),
     Column("session", 8, lambda row: str(row.session or "base"), lambda row: row.session),
     number_column("accuracy", lambda row: row.accuracy, form=".1f"),
-    Column("", 20, lambda row: bar(row.accuracy / 100, 20, KIND_COLOURS[row.kind]), optional=1),
+    Column("", 20, _accuracy_bar, optional=1),
     Column("most taken for", 14, lambda row: row.mistaken_for, grow_to=24),
 ]
 CONFUSION_COLUMNS: list[Column[Confusion]] = [
@@ -35,6 +43,12 @@ CONFUSION_COLUMNS: list[Column[Confusion]] = [
     number_column("% of images", lambda row: row.share, form=".1f"),
     number_column("cosine", lambda row: row.relation),
 ]
+
+
+class ClassList(RowList[T]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose", "Pictures", tooltip="Show the shots and the mistakes")
+    ]
 
 
 class ClassesScreen(PanedScreen):
@@ -51,11 +65,12 @@ class ClassesScreen(PanedScreen):
     ]
 
     def __init__(self, subject: str, details: ClassDetails) -> None:
+        """`subject` is the result, as RUN or RUN@N."""
         super().__init__()
         self._subject, self._details = subject, details
         self._scores, self._confusions = class_scores(details), confusions(details)
-        self.scores = RowList(CLASS_COLUMNS, lambda row: row, order="accuracy", id="accuracy")
-        self.confused = RowList(
+        self.scores = ClassList(CLASS_COLUMNS, lambda row: row, order="accuracy", id="accuracy")
+        self.confused = ClassList(
             CONFUSION_COLUMNS, lambda row: row, order="% of images", id="confused"
         )
         self._filter = FilterBar("class name, base or novel")
@@ -85,6 +100,15 @@ class ClassesScreen(PanedScreen):
 
     def on_heat_map_pointed(self, event: HeatMap.Pointed) -> None:
         self.set_subject(Text.assemble(f"{self._subject}  ", (event.words, "bold")))
+
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        from fscil_tui.dashboard.screens.pictures import PicturesScreen
+
+        match event.source.current:
+            case ClassScore(name=name):
+                self.app.push_screen(PicturesScreen(self._subject, name))
+            case Confusion(true=true, taken=taken):
+                self.app.push_screen(PicturesScreen(self._subject, true.name, taken.name))
 
     def action_filter(self) -> None:
         if self.pane != "relations":

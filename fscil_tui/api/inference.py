@@ -1,0 +1,109 @@
+"""Using a finished run. `run` is a name or RUN@N. Warnings go to Python's `warnings`."""
+
+import warnings
+from pathlib import Path
+from typing import Any, Literal
+
+from fscil_tui.api.common import AnyPath, open_store
+from fscil_tui.data.decoding import UnreadableImageError
+from fscil_tui.inference.images import files_in
+from fscil_tui.inference.learned import Learned
+from fscil_tui.inference.mistakes import Review
+from fscil_tui.report.summaries import result_json
+
+
+class Predictor:
+    """A run's model, loaded once for any number of predictions."""
+
+    def __init__(
+        self,
+        run: str,
+        *,
+        device: str = "auto",
+        precision: Literal["auto", "fp32"] = "auto",
+        store: AnyPath | None = None,
+    ) -> None:
+        from fscil_tui.inference import predictor
+
+        learned = Learned.find(open_store(store), run, _warn)
+        self._predictor = predictor.Predictor(learned, device, precision, _warn)
+        self.class_names = list(learned.class_names)
+
+    def predict(self, *paths: AnyPath, top: int = 1) -> dict[str, Any]:
+        """As `fscil predict`. Files that cannot be read are listed under `unreadable`."""
+        files, faults = files_in(map(_path, paths))
+        predictions = []
+        for outcome in self._predictor.predict(files, top):
+            if isinstance(outcome, UnreadableImageError):
+                faults.append(outcome)
+            else:
+                predictions.append(outcome.as_json())
+        return {"predictions": predictions, "unreadable": [each.as_json() for each in faults]}
+
+
+def predict(
+    run: str,
+    *paths: AnyPath,
+    top: int = 1,
+    device: str = "auto",
+    precision: Literal["auto", "fp32"] = "auto",
+    store: AnyPath | None = None,
+) -> dict[str, Any]:
+    """As `fscil predict`, on files or folders."""
+    return Predictor(run, device=device, precision=precision, store=store).predict(*paths, top=top)
+
+
+def teach(
+    run: str,
+    folder: AnyPath,
+    *,
+    name: str,
+    test: AnyPath | None = None,
+    device: str = "auto",
+    store: AnyPath | None = None,
+) -> dict[str, Any]:
+    """As `fscil teach`: make a run that also knows the folder's classes, and return its result."""
+    from fscil_tui.inference import teaching
+    from fscil_tui.inference.taught_runs import teaching_json
+
+    tests = None if test is None else _path(test)
+    taught = teaching.teach(
+        open_store(store), run, _path(folder), name, tests, device=device, warn=_warn
+    )
+    return result_json(taught, 1) | teaching_json(taught)
+
+
+def mistakes(
+    run: str,
+    *,
+    true: str | None = None,
+    predicted: str | None = None,
+    limit: int | None = None,
+    sheet: AnyPath | None = None,
+    data: AnyPath | None = None,
+    store: AnyPath | None = None,
+) -> dict[str, Any]:
+    """As `fscil mistakes`. `true` is its --class, and `predicted` its --taken-for."""
+    review = Review(open_store(store), run, None if data is None else _path(data), _warn)
+    if sheet is not None:
+        from fscil_tui.inference.contact_sheet import write_sheet
+
+        write_sheet(review, _path(sheet), true, predicted, limit, _warn)
+    return review.as_json(review.mistakes(true, predicted, limit))
+
+
+def export_onnx(
+    run: str, file: AnyPath, *, force: bool = False, store: AnyPath | None = None
+) -> dict[str, str]:
+    """As `fscil export onnx`. Returns the model's metadata."""
+    from fscil_tui.inference import onnx_export
+
+    return onnx_export.export_onnx(open_store(store), run, _path(file), force=force, warn=_warn)
+
+
+def _path(path: AnyPath) -> Path:
+    return Path(path).expanduser()
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, stacklevel=2)

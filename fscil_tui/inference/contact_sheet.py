@@ -1,0 +1,89 @@
+"""Wrong test images on one page, each with its true and its predicted class."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import matplotlib
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from fscil_tui.errors import InputError
+from fscil_tui.files import replacing
+from fscil_tui.inference.mistakes import Mistake, Review
+
+FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".pdf": "PDF"}
+USUAL_PICTURES, MOST_PICTURES = 60, 1000
+COLUMNS = 6
+WIDTH, HEIGHT, GAP, LINE = 220, 176, 12, 16  # in pixels: a picture, around it, a line of text
+TRUE, PREDICTED, QUIET, BLANK = "#14602c", "#b3261e", "#555555", "#eeeeee"
+
+
+def check_sheet_name(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: the sheet's name should end in {', '.join(FORMATS)}")
+
+
+def write_sheet(
+    review: Review,
+    path: Path,
+    true: str | None,
+    predicted: str | None,
+    limit: int | None,
+    warn: Callable[[str], None],
+) -> None:
+    check_sheet_name(path)
+    if limit is not None and limit > MOST_PICTURES:
+        raise InputError(f"a sheet holds at most {MOST_PICTURES:,} pictures; lower the limit")
+    mistakes = review.mistakes(true, predicted, USUAL_PICTURES if limit is None else limit)
+    title = (
+        f"{review.run.name}@{review.number}: {review.count():,} of {review.test_images:,} test "
+        f"images are wrong. Shown: {len(mistakes):,}, with true class, prediction and margin"
+    )
+    columns = min(COLUMNS, max(len(mistakes), 3))  # at least as wide as the title
+    rows, top = -(-len(mistakes) // columns), 2 * GAP + LINE
+    across, down = WIDTH + GAP, HEIGHT + 4 + 3 * LINE + GAP
+    sheet = Image.new("RGB", (GAP + columns * across, top + rows * down), "white")
+    _write(sheet, (GAP, GAP), title, "black", sheet.width - 2 * GAP)
+    missing = 0
+    for place, mistake in enumerate(mistakes):
+        picture = review.finder.picture(mistake.source)
+        missing += picture is None
+        row, column = divmod(place, columns)
+        _draw(sheet, GAP + column * across, top + row * down, mistake, picture)
+    if missing:
+        warn(f"{missing:,} of the images were not found; if they have moved, give --data")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch:
+        sheet.save(scratch, FORMATS[path.suffix.lower()])
+
+
+def _draw(sheet: Image.Image, x: int, y: int, mistake: Mistake, image: Image.Image | None) -> None:
+    if image is None:
+        sheet.paste(BLANK, (x, y, x + WIDTH, y + HEIGHT))
+        _write(sheet, (x + GAP, y + GAP), "not found", QUIET, WIDTH)
+    else:
+        is_tiny = 2 * max(image.size) < HEIGHT  # its pixels stay sharp
+        method = Image.Resampling.NEAREST if is_tiny else Image.Resampling.LANCZOS
+        sheet.paste(ImageOps.pad(image, (WIDTH, HEIGHT), method, BLANK), (x, y))
+    lines = [
+        (mistake.true, TRUE),
+        (f"→ {mistake.predicted}", PREDICTED),
+        (f"{mistake.margin:.3f}  {mistake.source.short_label}", QUIET),
+    ]
+    for number, (text, colour) in enumerate(lines):
+        _write(sheet, (x, y + HEIGHT + 4 + number * LINE), text, colour, WIDTH)
+
+
+def _write(sheet: Image.Image, place: tuple[int, int], text: str, colour: str, width: int) -> None:
+    """A long text loses its middle, since files often differ only at the end."""
+    font, text = _font(), " ".join(text.split())
+    kept, shown = len(text) // 2, text
+    while font.getlength(shown) > width and kept > 1:
+        kept -= 1
+        shown = f"{text[:kept]}…{text[-kept:]}"
+    ImageDraw.Draw(sheet).text(place, shown, colour, font)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 12)

@@ -1,0 +1,69 @@
+"""From image files to features, a few at a time, so that memory does not grow with their number."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from fscil_tui.classifiers.interface import Floats
+from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.data.benchmark import Selection
+from fscil_tui.data.decoding import UnreadableImageError
+from fscil_tui.data.packing import in_parallel
+from fscil_tui.errors import InputError
+from fscil_tui.inference.images import Decoded, decode, inputs_of
+from fscil_tui.inference.learned import Learned, Warn
+from fscil_tui.inference.loading import Precision, load_model
+from fscil_tui.training.device import explaining_exhaustion
+from fscil_tui.training.encoder import Encoder
+
+FEWEST_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Encoded:
+    files: list[Path]
+    features: Floats  # a row for each of those
+    unreadable: list[UnreadableImageError]
+
+
+class FileEncoder:
+    def __init__(self, learned: Learned, device: str, precision: Precision, warn: Warn) -> None:
+        self.inputs = inputs_of(learned)
+        self.encoder = Encoder(load_model(learned, self.inputs, device, precision, warn))
+        self.dimension: int = learned.features.train_features.shape[1]
+        if isinstance(learned.classifier, ImageClassifier):  # its head has replaced the method's
+            self.dimension = self.encoder.encoded_dimension()
+
+    def encode(self, files: Sequence[Path]) -> Iterator[Encoded]:
+        """In order. The next files are decoded while the model works on these."""
+        batch = self.encoder.batch_size
+        at_once = batch * max(1, FEWEST_AT_ONCE // batch)
+        keep_aspect = self.encoder.recipe.transform.test_keep_aspect
+        work = partial(decode, inputs=self.inputs, keep_aspect=keep_aspect)
+        outcomes = in_parallel(work, files, files_per_task=16, files_ahead=at_once)
+        while some := list(islice(outcomes, at_once)):
+            images = [each for each in some if isinstance(each, Decoded)]
+            faults = [each for each in some if isinstance(each, UnreadableImageError)]
+            with explaining_exhaustion(str(self.encoder.device), "--device cpu"):
+                features = self._features(images)
+            yield Encoded([image.file for image in images], features, faults)
+
+    def _features(self, images: list[Decoded]) -> Floats:
+        features = np.empty((len(images), self.dimension), dtype=np.float32)
+        for shape in {image.pixels.shape for image in images}:
+            rows = [row for row, image in enumerate(images) if image.pixels.shape == shape]
+            pixels = np.stack([images[row].pixels for row in rows])
+            sizes = np.array([images[row].size for row in rows], dtype=float)
+            alike = Selection(pixels, np.arange(len(rows)), sizes)
+            found, _ = self.encoder.encode(alike, lambda count: None, first_layer=False)
+            if found.shape[1] != self.dimension:
+                raise InputError(
+                    f"the model now gives {found.shape[1]} dimensions, and the run cached "
+                    f"{self.dimension}: its code has changed since"
+                )
+            features[rows] = found
+        return features

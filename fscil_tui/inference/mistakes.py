@@ -1,0 +1,130 @@
+"""A result's wrong test images, and the shots that each class was learned from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fscil_tui.components import suggest
+from fscil_tui.data.listing import normalised
+from fscil_tui.data.wording import printable
+from fscil_tui.errors import InputError
+from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.evaluation.recipes import recipe_with
+from fscil_tui.evaluation.scoring import score
+from fscil_tui.evaluation.stored_runs import testbed_of
+from fscil_tui.inference.learned import Warn
+from fscil_tui.inference.sources import ImageFinder, Source, Split
+from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.records import Result
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+
+MOST_NAMES_SUGGESTED = 20
+
+
+@dataclass(frozen=True)
+class Mistake:
+    source: Source
+    true: str
+    predicted: str
+    margin: float  # the predicted class's score less the true class's
+
+    def as_json(self) -> dict[str, Any]:
+        source = self.source
+        return {
+            "path": printable(source.path) if source.path else None,
+            "split": source.split,
+            "row": source.row,
+            "true": self.true,
+            "predicted": self.predicted,
+            "margin": self.margin,
+        }
+
+
+class Review:
+    """Of a result's last session. With draws, it is the first draw's."""
+
+    def __init__(self, store: Store, reference: str, data: Path | None, warn: Warn) -> None:
+        self.run, self.number = store.find_finished(reference)
+        result = self.run.result(self.number)
+        self.details = ClassDetails.read(self.run.details_file(self.number))
+        if self.details.images is None:
+            kept, self.details = self.details, _scored_again(self.run, result)
+            if not np.array_equal(kept.confusion, self.details.confusion):
+                warn(f"{reference} had to be scored again, and came out differently here")
+        assert self.details.images is not None
+        self._images, self.finder = self.details.images, ImageFinder(store, self.run, data, warn)
+        self._tested: Split = "train" if result.hold_out else "test"
+
+    @property
+    def test_images(self) -> int:
+        return int(self.details.confusion.sum())
+
+    def count(self, true: str | None = None, predicted: str | None = None) -> int:
+        return len(self._wrong(true, predicted))
+
+    def mistakes(
+        self, true: str | None = None, predicted: str | None = None, limit: int | None = None
+    ) -> list[Mistake]:
+        """The largest margin first: those are the likeliest to have a wrong label."""
+        if limit is not None and (type(limit) is not int or limit < 1):
+            raise InputError(f"limit should be a whole number from 1 up, not {limit!r}")
+        images, names = self._images, self.details.names
+        return [
+            Mistake(
+                self.finder.source(self._tested, int(images.wrong_ids[place])),
+                names[images.wrong_labels[place]],
+                names[images.wrong_predictions[place]],
+                float(images.wrong_margins[place]),
+            )
+            for place in self._wrong(true, predicted)[:limit]
+        ]
+
+    def shots(self, name: str) -> list[Source]:
+        """The first few training images of that class."""
+        ids = self._images.shot_ids[self._images.shot_labels == self._label(name)]
+        return [self.finder.source("train", row) for row in ids.tolist()]
+
+    def as_json(self, mistakes: list[Mistake]) -> dict[str, Any]:
+        return {
+            "run": self.run.name,
+            "result": self.number,
+            "test_images": self.test_images,
+            "wrong": self.count(),
+            "mistakes": [each.as_json() for each in mistakes],
+        }
+
+    def _wrong(self, true: str | None, predicted: str | None) -> list[int]:
+        images = self._images
+        places = np.argsort(-images.wrong_margins, kind="stable")
+        for name, labels in ((true, images.wrong_labels), (predicted, images.wrong_predictions)):
+            if name is not None:
+                places = places[labels[places] == self._label(name)]
+        return list(places)
+
+    def _label(self, name: str) -> int:
+        names = self.details.names
+        for spelling in (name, normalised(name).rstrip("/")):
+            if spelling in names:
+                return names.index(spelling)
+        hint = suggest(name, names)
+        if hint.startswith("choose") and len(names) > MOST_NAMES_SUGGESTED:
+            hint = f"its classes are named like {names[0]}"
+        raise InputError(f"{self.run.name} has no class {name!r}; {hint}")
+
+
+def _scored_again(run: Run, result: Result) -> ClassDetails:
+    """Version 0.1.0 kept only the counts of a result's mistakes."""
+    draws = result.draws
+    options = EvalOptions(
+        draws=2 if draws else None,  # the fewest: the first does not depend on how many follow
+        draw_seed=draws.seed if draws else 0,
+        shuffle_classes=draws.shuffle_classes if draws else False,
+        way=result.way,
+        shot=result.shot,
+        hold_out=result.hold_out,
+    )
+    classifier = recipe_with(run, result.incremental).classifier
+    return score(testbed_of(run, options), classifier, base_only=result.base_only).details

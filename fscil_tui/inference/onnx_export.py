@@ -1,0 +1,215 @@
+"""Normalisation, backbone and classifier as one ONNX model."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fscil_tui import __version__
+from fscil_tui.classifiers.on_images.head import SessionHead
+from fscil_tui.data.benchmark import Images
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.files import replacing
+from fscil_tui.inference.learned import Learned, Warn
+from fscil_tui.inference.loading import had_bf16
+from fscil_tui.inference.onnx_classifiers import Scorer, scorer_of
+from fscil_tui.inference.predictor import Predictor
+from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.store import Store
+from fscil_tui.transforms import Transform
+
+LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
+INPUT, OUTPUT = "images", "scores"
+LARGEST_FILE = 2**31 - 1  # protobuf's limit, in bytes
+TOLERANCE = 2e-3  # of the range of the scores
+
+
+class WholeModel(nn.Module):
+    """From uint8 RGB images, N x size x size x 3, to float32 scores, N x classes."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        super().__init__()
+        self.encoder, self.model = predictor.files.encoder, predictor.files.encoder.model
+        self.columns = (
+            None if predictor.columns.all() else torch.tensor(predictor.columns.nonzero()[0])
+        )
+        self.scorer, self.dtype = _scorer(predictor)
+
+    def forward(self, images: Tensor) -> Tensor:
+        features = self.features(images)
+        if self.columns is not None:
+            features = features.index_select(1, self.columns)
+        return self.scorer(features.to(self.dtype)).float()
+
+    def features(self, images: Tensor) -> Tensor:
+        augmenter = self.model.augmenter
+        normalised = (images.float() - augmenter.mean) / augmenter.deviation
+        return self.encoder.features(normalised.permute(0, 3, 1, 2))
+
+
+def export_onnx(
+    store: Store, reference: str, path: Path, *, force: bool, warn: Warn
+) -> dict[str, str]:
+    """Returns the model's metadata. It is written only if ONNX Runtime gives our scores."""
+    if missing := [name for name in LIBRARIES if find_spec(name) is None]:
+        raise InputError(
+            f"ONNX needs the onnx extra; install it with: pip install {' '.join(missing)}"
+        )
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file, such as {path / 'model.onnx'}")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists; choose another name, or add --force")
+    predictor = Predictor(Learned.find(store, reference, warn), "cpu", "fp32", warn)
+    whole, metadata = WholeModel(predictor).eval(), metadata_of(predictor)
+    if sum(tensor.nbytes for tensor in whole.model.backbone.state_dict().values()) > LARGEST_FILE:
+        raise InputError(f"the backbone of {reference} is over the 2 GiB that an ONNX file holds")
+    probes = _probes(predictor.learned.recipe.transform.size)
+    try:
+        content = _exported(whole, torch.from_numpy(probes[:2]), metadata)
+        found = _run(content, probes)
+    except Exception as error:  # the exporter, protobuf and the runtime each have their own
+        cause = f"{type(error.__cause__ or error).__name__}: {error.__cause__ or error}"
+        raise RunError(f"{reference} cannot be exported ({cause.splitlines()[0]})") from error
+    _check_scores(predictor, whole, probes, found)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+    if had_bf16(predictor.learned.run):
+        warn(
+            "the run computes in bf16 and the ONNX model in fp32, so a near tie may fall the "
+            "other way. `fscil predict --precision fp32` computes as the ONNX model does"
+        )
+    return metadata
+
+
+def metadata_of(predictor: Predictor) -> dict[str, str]:
+    learned, transform = predictor.learned, predictor.learned.recipe.transform
+    steps = resizing_steps(transform, predictor.files.inputs)
+    return {
+        "class_names": json.dumps(predictor.class_names, ensure_ascii=False),
+        "input": f"uint8 RGB, N x {transform.size} x {transform.size} x 3",
+        "resizing": json.dumps(steps),
+        "resizing_rule": "; then ".join(["turn the image upright, in RGB", *map(_words, steps)]),
+        "run": f"{learned.run.name}@{learned.number}",
+        "backbone": learned.info.backbone,
+        "classifier": learned.classifier.name,
+        "fscil_tui": __version__,
+    }
+
+
+def resizing_steps(transform: Transform, inputs: Inputs) -> list[dict[str, Any]]:
+    """What `images.decode` and then the test transform do, less the steps that change nothing."""
+    size, side = transform.size, transform.test_resize or transform.size
+    stored = {"height": inputs.height, "width": inputs.width, "filter": "bicubic"}
+    keeps_own_aspect = transform.test_keep_aspect and inputs.stretched
+    is_fitted = transform.test_keep_aspect and not inputs.stretched
+    steps: list[dict[str, Any]] = [{"do": "fit" if is_fitted else "resize", **stored}]
+    if not inputs.shape_is_known:
+        steps[0]["unless_smaller"] = True
+    height = width = side
+    if is_fitted:
+        short = min(inputs.height, inputs.width)
+        height, width = side * inputs.height // short, side * inputs.width // short
+    if keeps_own_aspect:
+        steps.append({"do": "short_side", "length": side, "filter": transform.interpolation})
+    elif (height, width) != (inputs.height, inputs.width) or not inputs.shape_is_known:
+        sides = {"height": height, "width": width}
+        steps.append({"do": "resize", **sides, "filter": transform.interpolation})
+    if keeps_own_aspect or (height, width) != (size, size):
+        steps.append({"do": "centre_crop", "height": size, "width": size})
+    return steps
+
+
+def _words(step: dict[str, Any]) -> str:
+    sentences = {
+        "resize": "resize it to a height of {height} and a width of {width} ({filter})",
+        "fit": "resize its largest central part of that aspect to a height of {height} and a "
+        "width of {width} ({filter})",
+        "short_side": "resize it to the original's aspect, with a short side of {length} and the "
+        "long side rounded down ({filter})",
+        "centre_crop": "crop the central {height} x {width} pixels",
+    }
+    exception = ", unless both its sides are smaller" if step.get("unless_smaller") else ""
+    return sentences[step["do"]].format(**step) + exception
+
+
+def _scorer(predictor: Predictor) -> tuple[Scorer, torch.dtype]:
+    learner, learned = predictor.scorer, predictor.learned
+    if isinstance(learner, SessionHead):
+        return learner.scores, torch.float32
+    if (scorer := scorer_of(learner)) is None:
+        raise InputError(
+            f"incremental.name={learned.classifier.name} cannot be exported: it is a plug-in, "
+            "whose scores are NumPy code. Every built-in classifier can, so add a result such as "
+            f"`fscil eval {learned.run.name} incremental.name=class_mean`, and export that"
+        )
+    return scorer, torch.from_numpy(learner.in_precision(np.zeros(1))).dtype
+
+
+def _probes(size: int) -> Images:
+    """Smooth random colours, which give features nearer to a photo's than noise does."""
+    coarse = 255 * torch.rand(4, 3, 4, 4, generator=torch.Generator().manual_seed(0))
+    smooth = functional.interpolate(coarse, size, mode="bilinear")
+    return smooth.permute(0, 2, 3, 1).contiguous().to(torch.uint8).numpy()
+
+
+def _exported(whole: WholeModel, example: Tensor, metadata: dict[str, str]) -> bytes:
+    import onnx
+
+    with _quietly(), torch.no_grad():
+        program = torch.onnx.export(
+            whole,
+            (example,),
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_shapes={INPUT: {0: "batch"}},
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    del model.graph.metadata_props[:]
+    for node in model.graph.node:  # the exporter notes this machine's source files in each
+        del node.metadata_props[:]
+    onnx.helper.set_model_props(model, metadata)
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def _run(content: bytes, images: Images) -> Any:
+    """In batches of other sizes than the example's."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    return np.vstack([session.run([OUTPUT], {INPUT: each})[0] for each in (images[:1], images[1:])])
+
+
+@torch.no_grad()
+def _check_scores(predictor: Predictor, whole: WholeModel, probes: Images, found: Any) -> None:
+    ours = predictor.scores(whole.features(torch.from_numpy(probes)).numpy())
+    if not np.allclose(found, ours, rtol=0, atol=TOLERANCE * np.ptp(ours)):
+        raise RunError(
+            f"ONNX Runtime's scores are up to {np.abs(found - ours).max():.2g} away from those of "
+            f"{predictor.learned.run.name}, so nothing was written"
+        )
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter tells of its own internals, and its failures come as exceptions."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(before)

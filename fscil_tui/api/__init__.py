@@ -1,4 +1,6 @@
-"""The Python interface, which docs/extending.md describes. Importing it does not import torch.
+"""The Python interface. Importing it does not import torch.
+
+docs/python.md describes training, docs/predicting.md predicting, and docs/extending.md the rest.
 
 `overrides` are `incremental.*` words, as on the command line. `options` are those of `fscil eval`:
 draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results are the objects that
@@ -8,7 +10,7 @@ draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results a
 from pathlib import Path
 
 from fscil_tui.api.common import AnyPath
-from fscil_tui.api.experiments import *  # noqa: F403
+from fscil_tui.api.experiments import compare, history, run, runs, sweep
 from fscil_tui.api.features import evaluate, export_features, import_features, score
 from fscil_tui.api.inference import Predictor, export_onnx, mistakes, predict, teach
 from fscil_tui.backbones import Backbone
@@ -35,14 +37,19 @@ __all__ = [
     "Task",
     "Train",
     "TrainedModel",
+    "compare",
     "evaluate",
     "export_features",
     "export_onnx",
+    "history",
     "import_features",
     "load_plugin",
     "mistakes",
     "predict",
+    "run",
+    "runs",
     "score",
+    "sweep",
     "teach",
 ]
 

@@ -19,8 +19,6 @@ from fscil_tui.api.common import AnyPath, open_store
 from fscil_tui.api.progress import Progress, warn
 from fscil_tui.errors import InputError, RunError
 
-__all__ = ["compare", "history", "run", "runs", "sweep"]
-
 Record = dict[str, Any]
 
 # A process has one set of torch's random generators, so threads train one after the other.

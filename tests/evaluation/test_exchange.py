@@ -73,7 +73,7 @@ def test_labels_as_people_save_them(fscil, store, form):
         ({"test_labels": lambda labels: labels + 1}, "class 8, which train_labels lacks"),
         ({"test_labels": lambda labels: labels.clip(max=6)}, "no sample of class 7"),
         ({"train_sessions": lambda sessions: sessions + 1}, "class 4 in sessions 0 and 2"),
-        ({"train_sessions": lambda sessions: sessions.clip(max=0)}, "it holds -1, 0"),
+        ({"train_sessions": lambda s: np.where(s == 1, 3, s)}, "it holds -1, 0, 2, 3"),
         ({"train_sessions": lambda s: np.where(s == 2, -1, s)}, "class 6 in no session"),
         ({"class_names": lambda _: ["one"]}, "has 1 names"),
         ({"part_names": lambda _: ["f", "g"], "part_widths": lambda _: [4, 4]}, "sum to 12"),

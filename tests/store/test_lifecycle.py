@@ -11,7 +11,9 @@ from tests.support.helpers import blob_run, invented_run, one_line
 
 def test_one_module_writes_a_runs_state():
     package = Path(fscil_tui.__file__).parent
-    writes = re.compile(r"write\([\w.]*status_file|stop_file\.(touch|unlink)|\.state(, [\w.]+)* = ")
+    writes = re.compile(
+        r"write\([\w.]*status_file|stop_file\.(touch|unlink)|(?<!generator)\.state(, [\w.]+)* = "
+    )
     writers = {
         path.name for path in package.rglob("*.py") if writes.search(path.read_text("utf-8"))
     }

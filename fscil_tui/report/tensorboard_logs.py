@@ -24,7 +24,7 @@ try:
     from tensorboard.summary.writer.record_writer import RecordWriter
 except ImportError as error:
     raise InputError(
-        f"this needs TensorBoard ({error}); install it with: pip install 'fscil-tui[tensorboard]'"
+        f"this needs TensorBoard ({error}); install it with: pip install tensorboard"
     ) from None
 
 FILE = "events.out.tfevents.fscil"  # always the same, so that a second export repeats no point

@@ -88,4 +88,4 @@ def test_sweeps_and_runs_without_a_result_are_exported_and_mistakes_named(
     assert not Path("more").exists()
     monkeypatch.delitem(sys.modules, "fscil_tui.report.tensorboard_logs")
     monkeypatch.setitem(sys.modules, "tensorboard.compat.proto.event_pb2", None)
-    assert "fscil-tui[tensorboard]" in fscil("export", "tensorboard", "main", "logs").err
+    assert "pip install tensorboard" in fscil("export", "tensorboard", "main", "logs").err

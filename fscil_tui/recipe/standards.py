@@ -23,6 +23,7 @@ STANDARDS = {
         *_everywhere("icarl"),
         *_everywhere("joint"),
         "cifar100/best",
+        "cifar100/best-resnet20",
     ],
     "clom": _everywhere("clom"),
     "ctrl": _everywhere("ctrl"),

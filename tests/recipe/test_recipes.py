@@ -187,8 +187,8 @@ def test_departures_from_the_standard_recipe_are_marked(overrides, marks):
 
 
 def test_our_own_recipe_is_a_standard_beside_its_methods():
-    assert departures(load_recipe("cifar100/best")) == []
-    for name in ("cifar100/best", "cifar100/baseline"):
+    for name in ("cifar100/best", "cifar100/best-resnet20", "cifar100/baseline"):
+        assert departures(load_recipe(name)) == []
         assert departures(load_recipe(name, ["train.lr=0.7"])) == ["train.lr=0.7"]
 
 

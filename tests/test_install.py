@@ -58,6 +58,8 @@ def test_an_installed_copy_works(source, tmp_path):
     assert "CTRL-FSCIL" in output(fscil, "compare", "--dataset", "cifar100")
     assert "clom-cifar100" in output(fscil, "reproduce", "--list")
     assert list(home.glob("lib/*/site-packages/fscil_tui/report/measured.csv"))
+    weights = home.glob("lib/*/site-packages/fscil_tui/recipes/cifar100/*.safetensors")
+    assert sorted(file.stem for file in weights) == ["baseline", "best-resnet20", "clom"]
     typed = {
         "_FSCIL_COMPLETE": "complete_bash",
         "COMP_WORDS": "fscil run digits/ct",

@@ -29,7 +29,7 @@ class SweepRow(Listing):
 
     @property
     def recipe(self) -> str:
-        return f"sweep of {len(self.members)} runs"
+        return "sweep of 1 run" if len(self.members) == 1 else f"sweep of {len(self.members)} runs"
 
     @property
     def command(self) -> str:

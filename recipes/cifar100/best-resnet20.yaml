@@ -3,7 +3,7 @@
 extends: cifar100/baseline
 description: "Our own recipe on ResNet-20: Muon, inner layers and calibrated class means"
 data: {spare_images: 95}
-train: {epochs: 60, schedule: cosine, warmup_steps: 100, weight_decay: 1e-3, muon_lr: 0.03}
+train: {epochs: 35, schedule: cosine, warmup_steps: 100, weight_decay: 1e-3, muon_lr: 0.03}
 features:
   mirror: true
   layers: [block6, block7, block8, block9]

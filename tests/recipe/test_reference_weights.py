@@ -1,0 +1,45 @@
+"""The weights that ship in the package are those of the measured rows."""
+
+from pathlib import Path
+
+import pytest
+
+import fscil_tui.report
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.reference_weights import checkpoint_path, reference_files
+from fscil_tui.report.measured import read_measured
+from fscil_tui.reproduction.measuring import settings_digest
+from fscil_tui.training.checkpoint import read_checkpoint
+from tests.support.real_data import cifar100  # noqa: F401
+
+RECIPES = ["cifar100/baseline", "cifar100/best-resnet20", "cifar100/clom"]
+SHIPPED = read_measured(Path(fscil_tui.report.__file__).with_name("measured.csv"))
+MEASURED = {line.recipe: line for line in SHIPPED if line.seed == 0 and not line.overrides}
+
+
+def test_the_recipes_that_have_them():
+    assert sorted(reference_files()) == RECIPES
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_they_are_of_the_last_step_of_todays_recipe(name):
+    recipe, file = load_recipe(name), reference_files()[name]
+    tensors, steps = read_checkpoint(file)
+    assert steps == 235 * recipe.train.epochs  # 30,000 images in batches of 128
+    assert all(key.startswith("model.") for key in tensors)
+    assert MEASURED[name].settings == settings_digest(recipe)
+    assert (
+        checkpoint_path(load_recipe(name, ["checkpoint=reference", "incremental.name=teen"]))
+        == file
+    )
+    with pytest.raises(InputError, match="no reference weights"):
+        checkpoint_path(load_recipe(name, ["checkpoint=reference", "train.lr=0.05"]))
+
+
+def test_cloms_come_near_the_measured_row_with_a_tenth_of_the_base_images(fscil, cifar100):  # noqa: F811
+    name = "cifar100/clom"
+    few = ["data.base_images=50", "data.spare_images=0"]
+    words = ["--data", cifar100, "--checkpoint", reference_files()[name], "--json"]
+    accuracy = fscil("run", name, *few, *words).json()["accuracy"]
+    assert accuracy == pytest.approx(MEASURED[name].accuracy, abs=1)

@@ -1,6 +1,7 @@
 """`--checkpoint`, with our own files and those of the CEC family."""
 
 import argparse
+import os
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,10 @@ from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.store.features import read_features
 from tests.support.helpers import QUICK, SHARED, TINY, Payload
 from tests.support.real_data import cifar100  # noqa: F401
+
+all_images = pytest.mark.skipif(
+    not os.environ.get("FSCIL_ALL_IMAGES"), reason="takes a minute or two; set FSCIL_ALL_IMAGES=1"
+)
 
 
 class TheirNetwork(nn.Module):
@@ -138,12 +143,14 @@ def on_real_data(fscil, data, recipe, checkpoint, *words):
     return [round(each, 2) for each in fscil("run", recipe, *words).json()["accuracy"]]
 
 
+@all_images
 def test_cecs_cosine_checkpoint_gives_the_published_decoupled_cosine_row(fscil, cifar100):  # noqa: F811
     file = SHARED / "data/checkpoints/cec-cosine.pth"
     accuracy = on_real_data(fscil, cifar100, "cifar100/baseline", file)
     assert accuracy == [71.82, 67.43, 63.63, 59.55, 56.11, 53.80, 51.68, 49.67, 47.68]
 
 
+@all_images
 def test_cecs_attention_checkpoint_gives_its_authors_base_session(fscil, cifar100):  # noqa: F811
     file = SHARED / "data/checkpoints/cec-attention.pth"
     assert on_real_data(fscil, cifar100, "cifar100/cec", file, "--base-only") == [70.68]

@@ -1,20 +1,17 @@
 """The weights that ship in the package are those of the measured rows."""
 
-from pathlib import Path
-
 import pytest
 
-import fscil_tui.report
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.reference_weights import checkpoint_path, reference_files
-from fscil_tui.report.measured import read_measured
+from fscil_tui.report.measured import OURS, read_measured
 from fscil_tui.reproduction.measuring import settings_digest
 from fscil_tui.training.checkpoint import read_checkpoint
 from tests.support.real_data import cifar100  # noqa: F401
 
 RECIPES = ["cifar100/baseline", "cifar100/best-resnet20", "cifar100/clom"]
-SHIPPED = read_measured(Path(fscil_tui.report.__file__).with_name("measured.csv"))
+SHIPPED = read_measured(OURS)
 MEASURED = {line.recipe: line for line in SHIPPED if line.seed == 0 and not line.overrides}
 
 

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import pytest
 
-import fscil_tui.report
 from fscil_tui.errors import InputError
-from fscil_tui.report.measured import Measured, read_measured
+from fscil_tui.report.measured import OURS, Measured, read_measured
 from fscil_tui.reproduction.measuring import settings_digest
 from fscil_tui.reproduction.pages import rewritten
 from fscil_tui.reproduction.suite import load_suite, suite_names
 
 CHECKOUT = Path(__file__).parents[2]
-SHIPPED = read_measured(Path(fscil_tui.report.__file__).with_name("measured.csv"))
+SHIPPED = read_measured(OURS)
 PAGE = """Before.
 <!-- suite: clom-cifar100 -->
 stale

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fscil_tui.cli import common
+from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> 
     for title in columns[0]:
         if any(cells := [column[title] for column in columns]):
             table.add_row(title, *cells)
-    machine = "{device_name}, {threads} threads, torch {torch}".format(**timings["tuned"].hardware)
+    hardware = timings["tuned"].hardware
+    threads = counted(hardware["threads"], "thread")
+    machine = f"{hardware['device_name']}, {threads}, torch {hardware['torch']}"
     common.console().print(table, f"{speed_up:.2f} times as fast, on {machine}", sep="\n")
 
 
@@ -74,7 +77,7 @@ def _numbers(timing: "Timing", epochs: int) -> dict[str, str]:
         "an epoch": timing.epoch,
         "  augmentation": timing.augmentation,
         "  step": step,
-        f"{epochs} epochs, at that speed": epochs * timing.epoch,
+        f"{counted(epochs, 'epoch')}, at that speed": epochs * timing.epoch,
         "features, from a sample": timing.features,
         "sessions": timing.sessions,
     }

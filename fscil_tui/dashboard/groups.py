@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+from fscil_tui.data.wording import counted
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import State, Status
 from fscil_tui.store.run import Run
@@ -29,7 +30,7 @@ class SweepRow(Listing):
 
     @property
     def recipe(self) -> str:
-        return "sweep of 1 run" if len(self.members) == 1 else f"sweep of {len(self.members)} runs"
+        return f"sweep of {counted(len(self.members), 'run')}"
 
     @property
     def command(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fscil_tui.data.wording import first_few
+from fscil_tui.data.wording import counted, first_few
 from fscil_tui.errors import InputError
 
 Ints = NDArray[np.int64]
@@ -110,8 +110,8 @@ def sessions_text(class_names: Sequence[str], labels: Ints, sessions: Ints) -> s
         shown = labels[sessions == session]
         names = [class_names[label] for label in np.unique(shown)]
         title = "base session" if session == BASE else f"session {session}"
-        classes = "1 class" if len(names) == 1 else f"{len(names):,} classes"
-        images = "1 image" if len(shown) == 1 else f"{len(shown):,} images"
+        classes = counted(len(names), "class")
+        images = counted(len(shown), "image")
         lines.append(f"{title} ({classes}, {images}): {first_few(names, CLASSES_NAMED)}")
     if count > SESSIONS_NAMED:
         lines.append(f"and {count - SESSIONS_NAMED:,} more; `fscil data show` lists them all")

@@ -1,7 +1,13 @@
-"""Users' names, as they appear in messages."""
+"""Users' names, and counts, as they appear in messages."""
 
 import os
 from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 class`, or `1,200 classes`."""
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def first_few(names: Sequence[str], most: int = 3) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fscil_tui.data.wording import counted
 from fscil_tui.evaluation.intervals import MEASURES, paired_differences
 from fscil_tui.report.comparison import number_text
 from fscil_tui.report.rows import result_rows
@@ -58,5 +59,6 @@ def grid_table(
         lines.append(Text(f"Test the best, once: {command}"))
     else:
         lines.append(Text(f"Use the best without data.hold_out: {shlex.join(best.overrides)}"))
-    title = f"{run.name}: {first.dataset}, {len(rows)} cells, best {MEASURES[measure]} first"
+    cells = counted(len(rows), "cell")
+    title = f"{run.name}: {first.dataset}, {cells}, best {MEASURES[measure]} first"
     return Group(Text(title, style="bold"), table, *lines)

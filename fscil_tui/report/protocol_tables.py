@@ -6,6 +6,7 @@ from rich.text import Text
 
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, SPARE
+from fscil_tui.data.wording import counted
 from fscil_tui.report.summaries import facts_table, plain_table
 
 
@@ -17,7 +18,7 @@ def benchmark_facts(benchmark: Benchmark) -> Table:
         "base images": f"{(sessions == BASE).sum():,}",
     }
     if novel:
-        later = "1 session" if sessions.max() == 1 else f"{sessions.max()} sessions"
+        later = counted(sessions.max(), "session")
         facts["classes"] = f"{benchmark.base_classes} base, {novel} in {later}"
         facts["shots"] = f"{(sessions > BASE).sum():,}, {_shots_origin(benchmark)}"
         facts["spare images"] = f"{(sessions == SPARE).sum():,}"

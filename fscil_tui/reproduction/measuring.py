@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_identity import cell_result, identity_of
 from fscil_tui.recipe.identity import classifier_key, digest, training_settings
@@ -89,7 +90,7 @@ def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
 def _hardware(start: dict[str, Any]) -> str:
     words = [start.get("device_name"), start.get("precision")]
     if start.get("device") == "cpu" and (threads := start.get("threads")):
-        words.append("1 thread" if threads == 1 else f"{threads} threads")
+        words.append(counted(threads, "thread"))
     return ", ".join(map(str, filter(None, words)))
 
 

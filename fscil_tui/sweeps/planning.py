@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells
 from fscil_tui.recipe.identity import Identity, classifier_code, digest, sweep_run_stem
@@ -132,6 +133,6 @@ def check_size(recipes: Sequence[str], cells: int, listed_seeds: int, seeds: int
     cells *= len(recipes)
     if cells > MAX_CELLS or cells * listed_seeds * seeds > MAX_RUNS:
         raise InputError(
-            f"this makes {cells:,} cells of {listed_seeds * seeds:,} seeds; the limits are "
-            f"{MAX_CELLS:,} cells and {MAX_RUNS:,} runs; split the sweep"
+            f"this makes {counted(cells, 'cell')} of {counted(listed_seeds * seeds, 'seed')}; "
+            f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs; split the sweep"
         )

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.launching import Launch, create_run, prepare_resume
@@ -38,7 +39,8 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
 
 
 def opening_words(plan: Plan, waiting: list[Run]) -> list[str]:
-    counts = f"{len(plan.sweep.cells)} cells, {len(plan.launches)} trainings, {len(waiting)} to do"
+    cells = counted(len(plan.sweep.cells), "cell")
+    counts = f"{cells}, {counted(len(plan.launches), 'training')}, {len(waiting)} to do"
     lines = [f"sweep {plan.sweep.name}: {counts}"]
     if plan.unrecorded:
         lines.append(

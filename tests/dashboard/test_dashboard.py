@@ -291,7 +291,7 @@ async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
         await pilot.press("enter")
         await until(pilot, member)
         await pilot.press("v")
-        await until(pilot, "1 of 1 runs done")
+        await until(pilot, "1 of 1 run done")
         assert f"{store.run(member).result(2).accuracy[-1]:.2f}" in visible(pilot.app)
         await pilot.press("escape", "x", "y")
         await until(pilot, lambda: member not in store.names())

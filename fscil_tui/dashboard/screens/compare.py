@@ -23,6 +23,7 @@ from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.tab_line import TabLine
+from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
 from fscil_tui.report.metrics import METRICS
@@ -110,7 +111,7 @@ class CompareScreen(PanedScreen):
         part = self._shown.part(list(filter(self._passes, whole.rows)))
         self.table.columns = self._columns(part)
         self.table.show(part.rows, focus_on)
-        words = [whole.subject, self._backbone, f"{len(part.rows)} rows"]
+        words = [whole.subject, self._backbone, counted(len(part.rows), "row")]
         hint = f" (p: {BACKBONE_KINDS[others[0].pretrained]})" if others else ""
         self.set_subject(", ".join(filter(None, words)) + hint)
         self._show_curves()

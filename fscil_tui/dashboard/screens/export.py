@@ -18,6 +18,7 @@ from textual.widgets import Input, Label, OptionList, Static
 
 from fscil_tui.dashboard.colours import BAD
 from fscil_tui.dashboard.screens.confirm import Confirm
+from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
 from fscil_tui.report.comparison import Comparison
@@ -59,7 +60,7 @@ class Export(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
             rows, curves = len(self._comparison.rows), len(self._drawn)
-            box.border_title = f"Export {rows} rows, or {curves} curves"
+            box.border_title = f"Export {counted(rows, 'row')}, or {counted(curves, 'curve')}"
             box.border_subtitle = "enter goes on, esc cancels"
             yield OptionList(*FORMS, compact=True)
             yield Horizontal(Label("File"), self._path, classes="field")

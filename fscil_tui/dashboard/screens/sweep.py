@@ -8,6 +8,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
+from fscil_tui.data.wording import counted
 from fscil_tui.report.sweep_tables import sweep_tables
 from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep
 
@@ -33,7 +34,7 @@ class SweepScreen(BaseScreen):
         finished = sum(each is not None and each.status.state == "done" for each in listings)
         if (shown := (finished, self.app.size.width)) != self._shown:
             self._shown = shown
-            self.set_subject(f"{finished} of {len(self.sweep.run_names)} runs done")
+            self.set_subject(f"{finished} of {counted(len(self.sweep.run_names), 'run')} done")
             self._tables.update(sweep_tables(self.dashboard.store, self.sweep, shown[1] - 1))
 
     def on_resize(self) -> None:

@@ -9,7 +9,7 @@ from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.identity import TRAINING_COMPONENTS, Identity
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
-from fscil_tui.recipe.standards import has_standard, nearest_standards
+from fscil_tui.recipe.standards import has_standard, is_our_own, nearest_standards
 
 
 def departures(recipe: Recipe, identity: Identity | None = None) -> list[str]:
@@ -29,6 +29,15 @@ def departures(recipe: Recipe, identity: Identity | None = None) -> list[str]:
         edited = (section for section, versions in identity.code.items() if len(versions) > 1)
         marks += [f"the {section}'s code changed during the run" for section in edited]
     return marks
+
+
+def published_as(recipe: Recipe) -> str | None:
+    """The paper to set its results against: none for our own recipes, whatever their loss."""
+    if recipe.method.published_as is None:
+        return None
+    standards = nearest_standards(recipe.data.name, recipe.method.name)
+    nearest = min(standards, key=lambda each: len(_marks(recipe, each, set())))
+    return None if is_our_own(nearest) else recipe.method.published_as
 
 
 def classifier_marks(classifier: Classifier) -> list[str]:

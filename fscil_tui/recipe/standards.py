@@ -9,6 +9,7 @@ from fscil_tui.recipe.loading import bundled_path, load_recipe
 from fscil_tui.recipe.schema import Recipe
 
 BENCHMARKS = ("cifar100", "cub200", "mini_imagenet")
+OUR_OWN = ("cifar100/best", "cifar100/best-resnet20")
 
 
 def _everywhere(name: str) -> list[str]:
@@ -23,9 +24,8 @@ STANDARDS = {
         *_everywhere("icarl"),
         *_everywhere("joint"),
         "cifar100/best",
-        "cifar100/best-resnet20",
     ],
-    "clom": _everywhere("clom"),
+    "clom": [*_everywhere("clom"), "cifar100/best-resnet20"],
     "ctrl": _everywhere("ctrl"),
     "nc_fscil": _everywhere("nc-fscil"),
     "cec": _everywhere("cec"),
@@ -38,6 +38,10 @@ STANDARDS = {
 
 def has_standard(data: str, method: str) -> bool:
     return bool(_on(data, STANDARDS.get(method, [])))
+
+
+def is_our_own(standard: Recipe) -> bool:
+    return standard in map(_loaded, OUR_OWN)
 
 
 def nearest_standards(data: str, method: str) -> list[Recipe]:

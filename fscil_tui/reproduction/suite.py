@@ -10,6 +10,7 @@ from fscil_tui.components import Settings, suggest
 from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.loading import bundled_names, load_recipe, locate
+from fscil_tui.recipe.marks import published_as
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.validation import problems_in
 from fscil_tui.report.rows import published_row, published_rows
@@ -106,7 +107,7 @@ class Suite:
             recipe,
             Printed(**numbers),
             sources,
-            row.published or recipe.method.published_as,
+            row.published or published_as(recipe),
         )
 
 

@@ -13,6 +13,7 @@ from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.run_plugins import Names, component_names, keep_plugins, require_plugins
 from fscil_tui.recipe.loading import load_recipe, recipe_text
+from fscil_tui.recipe.marks import published_as
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.runner.handover import Pinned
@@ -57,7 +58,7 @@ def create_run(store: Store, launch: Launch) -> Run:
         method=recipe.method.name,
         backbone=recipe.backbone.title,
         pretrained=recipe.backbone.pretrained,
-        published_as=recipe.method.published_as,
+        published_as=published_as(recipe),
         seed=recipe.seed,
         device=launch.device,
         data_folder=_checked_folder(store, launch.data_folder),

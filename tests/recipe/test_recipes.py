@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.loading import bundled_names, load_recipe, recipe_text
-from fscil_tui.recipe.marks import departures
+from fscil_tui.recipe.marks import departures, published_as
 
 
 def written(text, name="mine.yaml", encoding="utf-8"):
@@ -192,10 +192,23 @@ def test_our_own_recipe_is_a_standard_beside_its_methods():
         assert departures(load_recipe(name, ["train.lr=0.7"])) == ["train.lr=0.7"]
 
 
+@pytest.mark.parametrize(
+    ("name", "overrides", "paper"),
+    [
+        ("cifar100/clom", [], "CLOM"),
+        ("cifar100/clom", ["train.muon_lr=0.03", "transform.autoaugment=cifar10"], "CLOM"),
+        ("cifar100/best-resnet20", [], None),
+        ("cifar100/best-resnet20", ["train.epochs=3", "checkpoint=reference"], None),
+    ],
+)
+def test_our_own_recipe_is_not_set_against_the_paper_of_its_loss(name, overrides, paper):
+    assert published_as(load_recipe(name, overrides)) == paper
+
+
 def test_only_a_papers_own_recipe_stands_unmarked_beside_its_row():
     for name in bundled_names():
         recipe = load_recipe(name)
-        if recipe.method.published_as and not departures(recipe):
+        if published_as(recipe) and not departures(recipe):
             assert name == f"{recipe.data.name}/{recipe.method.name.replace('_', '-')}"
 
 

@@ -59,6 +59,6 @@ def grid_table(
         lines.append(Text(f"Test the best, once: {command}"))
     else:
         lines.append(Text(f"Use the best without data.hold_out: {shlex.join(best.overrides)}"))
-    cells = counted(len(rows), "cell")
-    title = f"{run.name}: {first.dataset}, {cells}, best {MEASURES[measure]} first"
+    grid_size = counted(len(rows), "cell")
+    title = f"{run.name}: {first.dataset}, {grid_size}, best {MEASURES[measure]} first"
     return Group(Text(title, style="bold"), table, *lines)

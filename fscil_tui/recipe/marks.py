@@ -14,15 +14,9 @@ from fscil_tui.recipe.standards import has_standard, is_our_own, nearest_standar
 
 def departures(recipe: Recipe, identity: Identity | None = None) -> list[str]:
     """A stored run's `identity` tells which keys of an absent plug-in were at their defaults."""
-    data, method = recipe.data.name, recipe.method.name
-    unmarked = {f"data.{key}" for key in recipe.data.paths()} | _at_default(recipe, identity)
-    if not (recipe.method.trains or has_standard(data, method)):
-        unmarked |= set(flatten(recipe.model_dump(include={"train"})))
-    # Own images have no protocol, so a method trained on them is set against its own recipes.
-    trains_on_own = data == "folder" and not has_standard(data, method)
-    standards = nearest_standards("" if trains_on_own else data, method)
-    nearest = min((_marks(recipe, each, unmarked) for each in standards), key=len)
-    marks = nearest if has_standard(data, method) else ["own recipe", *nearest]
+    _, marks = _nearest_standard(recipe, identity)
+    if not has_standard(recipe.data.name, recipe.method.name):
+        marks.insert(0, "own recipe")
     if isinstance(classifier := recipe.incremental, ImageClassifier) and classifier.exemplars:
         marks.append(f"replays {classifier.exemplars} images of each earlier class")
     if identity:
@@ -35,9 +29,8 @@ def published_as(recipe: Recipe) -> str | None:
     """The paper to set its results against: none for our own recipes, whatever their loss."""
     if recipe.method.published_as is None:
         return None
-    standards = nearest_standards(recipe.data.name, recipe.method.name)
-    nearest = min(standards, key=lambda each: len(_marks(recipe, each, set())))
-    return None if is_our_own(nearest) else recipe.method.published_as
+    standard, _ = _nearest_standard(recipe, None)
+    return None if is_our_own(standard) else recipe.method.published_as
 
 
 def classifier_marks(classifier: Classifier) -> list[str]:
@@ -45,6 +38,19 @@ def classifier_marks(classifier: Classifier) -> list[str]:
     changed = differing_keys([classifier.model_dump(), _defaults(classifier)])
     settings = {"name": classifier.name} | {key: values[0] for key, values in changed.items()}
     return [f"incremental.{key}={value}" for key, value in settings.items()]
+
+
+def _nearest_standard(recipe: Recipe, identity: Identity | None) -> tuple[Recipe, list[str]]:
+    """The standard that needs the fewest marks, and those marks."""
+    data, method = recipe.data.name, recipe.method.name
+    unmarked = {f"data.{key}" for key in recipe.data.paths()} | _at_default(recipe, identity)
+    if not (recipe.method.trains or has_standard(data, method)):
+        unmarked |= set(flatten(recipe.model_dump(include={"train"})))
+    # Own images have no protocol, so a method trained on them is set against its own recipes.
+    trains_on_own = data == "folder" and not has_standard(data, method)
+    standards = nearest_standards("" if trains_on_own else data, method)
+    marked = ((each, _marks(recipe, each, unmarked)) for each in standards)
+    return min(marked, key=lambda pair: len(pair[1]))
 
 
 def _at_default(recipe: Recipe, identity: Identity | None) -> set[str]:

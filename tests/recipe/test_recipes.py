@@ -199,6 +199,7 @@ def test_our_own_recipe_is_a_standard_beside_its_methods():
         ("cifar100/clom", ["train.muon_lr=0.03", "transform.autoaugment=cifar10"], "CLOM"),
         ("cifar100/best-resnet20", [], None),
         ("cifar100/best-resnet20", ["train.epochs=3", "checkpoint=reference"], None),
+        ("cifar100/best-resnet20", ["data.name=folder", "data.root=photos"], None),
     ],
 )
 def test_our_own_recipe_is_not_set_against_the_paper_of_its_loss(name, overrides, paper):

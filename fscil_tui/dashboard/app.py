@@ -49,6 +49,8 @@ class Dashboard(App[None]):
         self.set_interval(POLL_SECONDS, self.poll)
 
     def poll(self) -> None:
+        if not self.is_running:  # the timer outlives the widgets while the app closes
+            return
         screen = self.screen if self.screen_stack else None
         try:
             changed, trouble = self.watcher.poll(), ""

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from textual.widgets import Static
 
 from fscil_tui.dashboard.app import Dashboard
 from fscil_tui.dashboard.screens.classes import ClassesScreen
@@ -296,6 +297,18 @@ async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
         await pilot.press("escape", "x", "y")
         await until(pilot, lambda: member not in store.names())
     assert store.names() == ["ctrl", "imported", "stopped"]
+
+
+async def test_a_poll_that_falls_due_while_the_dashboard_closes_does_nothing(store):
+    class PolledLate(Static):
+        def on_unmount(self):
+            invented_run(store, "late")
+            self.app.poll()
+
+    async with Dashboard(store).run_test(size=SMALL) as pilot:
+        await pilot.app.screen.mount(PolledLate())
+    assert store.names() == ["late"]
+    assert not pilot.app.watcher.listings
 
 
 async def test_a_store_that_goes_out_of_reach_is_named_once_and_picked_up_again(store, monkeypatch):

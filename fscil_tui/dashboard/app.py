@@ -51,7 +51,7 @@ class Dashboard(App[None]):
     def poll(self) -> None:
         if not self.is_running:  # the timer outlives the widgets while the app closes
             return
-        screen = self.screen if self.screen_stack else None
+        screen = self.screen
         try:
             changed, trouble = self.watcher.poll(), ""
         except OSError as error:  # a network disk may come back, so the last view stays

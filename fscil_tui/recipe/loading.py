@@ -12,6 +12,8 @@ from fscil_tui.recipe.schema import SECTIONS, Recipe
 from fscil_tui.recipe.validation import validate
 
 MAX_EXTENDS_DEPTH = 16
+# A run stores every key of its recipe, so files may hold keys that no longer exist.
+REMOVED_KEYS = [("runtime", "overlap_gradients")]
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the recipes inside the package; a checkout has them beside it.
@@ -71,6 +73,9 @@ def file_layers(path: Path) -> list[Layer]:
         if not isinstance(values, dict):
             raise InputError(f"{path}: a recipe is a set of keys, such as 'extends: digits/clom'")
         parent = values.pop("extends", None)
+        for section, key in REMOVED_KEYS:
+            if isinstance(values.get(section), dict):
+                values[section].pop(key, None)
         if layers:
             values.pop("description", None)
         # A section whose lines are all commented out reads as null, and changes nothing.

@@ -61,10 +61,6 @@ class Runtime(Settings):
         "repays its start-up.",
     )
     cuda_graph: bool = Field(default=True, description="Capture the step in a CUDA graph.")
-    overlap_gradients: bool = Field(
-        default=False,
-        description="In that graph, compute the convolutions' weight gradients on side streams.",
-    )
     deterministic: bool = Field(default=False, description="On a GPU, use only repeatable kernels.")
     stream: Literal["auto"] | bool = Field(
         default="auto",

@@ -130,7 +130,6 @@ class BaseSession:
             epoch = stage.first_epoch + trainer.position // stage.steps_per_epoch
             self._track_best_epoch(epoch)
             self._preview_if_due(epoch)
-        trainer.step.stop_overlapping()
 
     def _prepared(self, trainer: Trainer) -> FastStep:
         self.recorder.phase("preparing", "preparing the training step")

@@ -92,7 +92,6 @@ class ImageSessions:
             raise RunError(
                 f"{error}. In a session, those keys are under incremental.train"
             ) from None
-        trainer.step.stop_overlapping()
 
 
 def _own_sessions(benchmark: Benchmark) -> list[Session]:

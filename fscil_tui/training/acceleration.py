@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from fscil_tui.training.cuda.graphs import Runner, capture
-from fscil_tui.training.cuda.overlap import COMPILER_OPTIONS, Overlap
 from fscil_tui.training.randomness import StepSeeds
 from fscil_tui.training.step import Compiler, Step, uncompiled
 from fscil_tui.training.step_check import Trials
@@ -32,8 +31,7 @@ class FastStep:
         return self.compiler is not uncompiled
 
     def ways(self) -> dict[str, bool]:
-        overlapped = self.step.overlap is not None
-        return {"compiled": self.compiled, "cuda_graph": self.captured, "overlapped": overlapped}
+        return {"compiled": self.compiled, "cuda_graph": self.captured}
 
     def __call__(self, rows: Tensor) -> None:
         self.runners.get(len(rows), self.step)(rows)
@@ -46,8 +44,6 @@ def accelerate(trials: Trials, *, compile_it: bool, capture_it: bool, warn: Warn
         return FastStep(step, {})
     expected = trials.expected(bf16=step.model.hardware.bf16)
     examples = {len(rows): rows for rows in (batch() for batch in batches)}
-    if capture_it and step.model.recipe.runtime.overlap_gradients:
-        step.overlap = Overlap(step.model.backbone, step.model.hardware)
     fast = FastStep(step, dict.fromkeys(examples, step))
     if compile_it:
         _compile(fast, batches[0](), warn)
@@ -57,7 +53,6 @@ def accelerate(trials: Trials, *, compile_it: bool, capture_it: bool, warn: Warn
         return fast
     if found := trials.disagreement(fast, expected):
         warn(f"the accelerated step disagrees with the eager one, so training is eager ({found})")
-        step.stop_overlapping()
         return FastStep(step, {}, check=f"disagreed {found}")
     fast.check = "agreed"
     return fast
@@ -92,8 +87,7 @@ def _capture(fast: FastStep, examples: dict[int, Tensor], seeds: StepSeeds, warn
 
 
 def _compiler(step: Step) -> Compiler:
-    options: dict[str, Any] = dict(COMPILER_OPTIONS) if step.overlap else {}
-    options["deterministic"] = step.model.recipe.runtime.deterministic
+    options: dict[str, Any] = {"deterministic": step.model.recipe.runtime.deterministic}
     # A sweep compiles the head again for each of its constants; torch gives up after 8.
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit
     return cache(lambda piece: torch.compile(piece, dynamic=False, options=options))

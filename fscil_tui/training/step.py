@@ -12,7 +12,6 @@ from fscil_tui.methods.head import Batch, Head, Outcome, Targets
 from fscil_tui.methods.network import Network
 from fscil_tui.training import plan
 from fscil_tui.training.augment import Augmenter, Operations
-from fscil_tui.training.cuda.overlap import Overlap
 from fscil_tui.training.model import Model
 from fscil_tui.training.optimisers import Optimisers
 from fscil_tui.training.stage import Stage
@@ -65,7 +64,6 @@ class Step:
         self.model, self.images, self.labels = model, images, labels
         self.stage_number, self.views = stage.number, list(map(Operations.of, stage.views))
         self.network, self.optimisers = model.network(), Optimisers(model, stage.train)
-        self.overlap: Overlap | None = None
         self.epoch = torch.zeros((), dtype=torch.int64, device=model.hardware.device)
         # The first step names the loss terms. `totals` sums each of them, and then the accuracy,
         # over the images since it was last read.
@@ -89,8 +87,6 @@ class Step:
         return tally
 
     def learn_from(self, batch: Batch, compiler: Compiler = uncompiled) -> None:
-        if self.overlap:
-            self.overlap.begin()
         loss, sums, names = self.forward(batch, compiler)
         if not self.loss_names:
             self.loss_names, self.totals = names, torch.zeros_like(sums)
@@ -101,8 +97,6 @@ class Step:
             )
         torch.autograd.backward(loss)
         self.totals += sums.detach()
-        if self.overlap:
-            self.overlap.finish()
         self.optimisers.step()
         with torch.no_grad():
             self.model.head.after_step(self.network)
@@ -131,8 +125,3 @@ class Step:
             self.totals.zero_()
             for name, tensor in self.state().items():
                 tensor.copy_(saved[name])
-
-    def stop_overlapping(self) -> None:
-        if self.overlap:
-            self.overlap.remove()
-            self.overlap = None

@@ -227,3 +227,9 @@ def test_the_recipes_commands(fscil):
 def test_an_empty_description_is_none():
     Path("mine.yaml").write_text("extends: digits/clom\ndescription:\n")
     assert load_recipe("mine.yaml").description == ""
+
+
+def test_a_stored_recipe_with_a_removed_key_loads(tmp_path):
+    stored = tmp_path / "recipe.yaml"
+    stored.write_text("extends: digits/clom\nruntime: {overlap_gradients: true, previews: 1}")
+    assert load_recipe(stored).runtime == load_recipe("digits/clom", ["runtime.previews=1"]).runtime

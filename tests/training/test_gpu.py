@@ -1,11 +1,10 @@
-"""What only a GPU runs: graphs, overlapped gradients, and runs side by side."""
+"""What only a GPU runs: graphs, and runs side by side."""
 
 import pytest
 import torch
 
 from fscil_tui.training import acceleration, device
 from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint
-from fscil_tui.training.step import uncompiled
 from tests.support.trainers import make_trainer, smooth, train
 
 pytestmark = pytest.mark.gpu
@@ -28,20 +27,6 @@ def test_the_fast_step_moves_every_weight_as_the_eager_one_does(recipe, compiled
     for name, expected in eager.step.state().items():
         error, change = (fast.step.state()[name] - expected).norm(), (expected - start[name]).norm()
         assert error <= 0.02 * change + 1e-5, name
-
-
-def test_overlapped_gradients_equal_plain_ones_in_bf16():
-    plain = make_trainer("runtime.cuda_graph=false", "runtime.deterministic=true", on=GPU)
-    overlapped = make_trainer(
-        "runtime.deterministic=true", "runtime.overlap_gradients=true", on=GPU
-    )
-    assert overlapped.accelerated(pytest.fail).check == "agreed"
-    assert len(overlapped.step.overlap.layers) == 21
-    for trainer in (plain, overlapped):
-        trainer.model.train()
-        trainer.step.optimisers.set_lr(0.1)
-        trainer.step(next(trainer.batches(0)), uncompiled)
-    torch.testing.assert_close(overlapped.step.state(), plain.step.state(), atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("compiled", [False, True])

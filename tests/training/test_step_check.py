@@ -49,7 +49,7 @@ def captured_with(fault, trainer, monkeypatch):
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize("fault", [stale_input, frozen_learning_rate, dropped_gradient])
 def test_a_fault_is_caught_and_training_is_eager(fault, precision, monkeypatch):
-    keys = [f"runtime.precision={precision}", "runtime.overlap_gradients=false"]
+    keys = [f"runtime.precision={precision}"]
     eager, faulty = make_trainer(*keys), make_trainer(*keys)
     fast, (warning,) = captured_with(fault, faulty, monkeypatch)
     assert "so training is eager" in warning
@@ -67,13 +67,9 @@ def test_old_momenta_do_not_hide_a_dropped_gradient(monkeypatch):
     assert LAYER in captured_with(dropped_gradient, trainer, monkeypatch)[1][0]
 
 
-def test_overlapped_gradients_are_opt_in_and_go_if_the_check_fails(monkeypatch):
-    assert not captured_with(sound, make_trainer(), monkeypatch)[0].ways()["overlapped"]
-    trainer = make_trainer("runtime.overlap_gradients=true")
-    assert not captured_with(stale_input, trainer, monkeypatch)[0].ways()["overlapped"]
-    assert type(trainer.model.backbone.block2.body[0]) is torch.nn.Conv2d
-    fast, warnings = captured_with(sound, trainer, monkeypatch)
-    assert (fast.ways()["overlapped"], fast.check, warnings) == (True, "agreed", [])
+def test_a_sound_graph_is_kept(monkeypatch):
+    fast, warnings = captured_with(sound, make_trainer(), monkeypatch)
+    assert (fast.captured, fast.check, warnings) == (True, "agreed", [])
 
 
 @pytest.mark.parametrize("recipe", ["digits/clom", "digits/closer"])

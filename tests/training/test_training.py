@@ -11,8 +11,6 @@ import torch
 from fscil_tui.errors import RunError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.training import acceleration, health
-from fscil_tui.training.cuda.overlap import Overlap
-from fscil_tui.training.step import uncompiled
 from tests.support.helpers import FSCIL, TINY
 from tests.support.trainers import first_batch, make_trainer, smooth, train
 
@@ -50,23 +48,6 @@ def test_the_tuned_step_equals_a_textbook_one(optimizer):
     for name, expected in model.state_dict().items():
         error = (trainer.model.state_dict()[name] - expected).norm()
         assert error <= 0.02 * (expected - before[name]).norm() + 1e-6, name
-
-
-@pytest.mark.parametrize("traced", [False, True])
-def test_overlapped_convolutions_give_the_same_update(traced):
-    plain, overlapped = (
-        make_trainer("runtime.precision=fp32", recipe="digits/ctrl") for _ in range(2)
-    )
-    overlapped.step.overlap = Overlap(overlapped.model.backbone, overlapped.model.hardware)
-    assert len(overlapped.step.overlap.layers) == 16
-    tracer = partial(torch.compile, backend="aot_eager", fullgraph=True)
-    for trainer in (plain, overlapped):
-        trainer.model.train()
-        trainer.step.optimisers.set_lr(0.1)
-        trainer.step(
-            next(trainer.batches(0)), tracer if traced and trainer.step.overlap else uncompiled
-        )
-    torch.testing.assert_close(overlapped.step.state(), plain.step.state())
 
 
 def test_failed_compiling_and_capture_are_reported_and_leave_no_trace(monkeypatch):

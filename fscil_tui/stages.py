@@ -25,6 +25,12 @@ class Train(Settings):
 
     epochs: PositiveInt = Field(default=100, description="Passes over the images.")
     batch_size: int = Field(default=128, ge=2, description="Images in a step.")
+    micro_batch: int | None = Field(
+        default=None,
+        ge=2,
+        description="If set, a batch goes through the network in pieces of about so many images, "
+        "and their gradients add up. BatchNorm and mixup work on each piece alone.",
+    )
     way: int | None = Field(
         default=None, ge=2, description="If set, each batch is an episode of so many classes."
     )
@@ -69,7 +75,14 @@ class Train(Settings):
     def _check_episodes(self) -> Self:
         if self.way and self.batch_size % self.way:
             raise ValueError(f"batch_size must be a multiple of way ({self.way})")
+        if self.way and self.micro_batch:
+            raise ValueError("an episode cannot be split, so way and micro_batch exclude each other")
         return self
+
+    def micro_batches(self, images: int) -> list[int]:
+        """The sizes of a batch's pieces: as even as can be, and never one image, for BatchNorm."""
+        count = max(1, min(-(-images // (self.micro_batch or images)), images // 2))
+        return [images // count + (piece < images % count) for piece in range(count)]
 
     def learning_rate(self, step: int, steps_per_epoch: int) -> float:
         if self.schedule == "cosine":

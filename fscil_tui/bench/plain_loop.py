@@ -86,5 +86,6 @@ def plain_steps(model: Model, benchmark: Benchmark) -> Iterator[int]:
         torch.autograd.backward(torch.stack(list(losses.values())).sum())
         optimizer.step()
         with torch.no_grad():
+            model.head.after_backward()
             model.head.after_step(network)
         yield len(labels)

@@ -53,8 +53,8 @@ class Published(NamedTuple):
 class Head(nn.Module):
     """A method's layers and loss. Write `forward`, or `training_step` if features are not enough.
 
-    Those two and `after_step` run in float32, on a GPU inside a CUDA graph. So shapes must be
-    fixed, no tensor's value may be read, and state must live in buffers that change in place.
+    Those two and the `after_` hooks run in float32, on a GPU inside a CUDA graph. So shapes must
+    be fixed, no tensor's value may be read, and state must live in buffers that change in place.
     Parameters and buffers are checkpointed; nothing else survives a resume.
     """
 
@@ -67,8 +67,11 @@ class Head(nn.Module):
         outcome: Outcome = self(network(batch.views[0]), batch.targets)
         return outcome
 
+    def after_backward(self) -> None:
+        """Update a queue, after each micro-batch's backward pass and without gradients."""
+
     def after_step(self, network: Network) -> None:
-        """Update a queue or a momentum encoder, after the optimiser and without gradients."""
+        """Update a momentum encoder, after the optimiser and without gradients."""
 
     def start_epoch(self) -> None:
         """Refresh buffers, in place. This runs outside the graph."""

@@ -53,6 +53,14 @@ class Method(Component):
         """One entry for each of `Batch.views`. Equal entries are still drawn independently."""
         return [transform]
 
+    def passes_per_view(self) -> int:
+        """How many inputs the head makes of each view. Sweeps share out a GPU by this."""
+        return 1
+
+    def revision(self, transform: Transform) -> int:
+        """Raised when a fix changes what the same keys train, to set the earlier runs apart."""
+        return 0
+
     def further_stages(self) -> list[Train]:
         """Stages that follow the recipe's `train`, each with a fresh optimiser."""
         return []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fscil_tui.recipe.schema import Recipe
 
 MOST_RUNS = 8
-# Input pixels in flight. Eight ResNet-20 runs on CIFAR-100 reach this, as do two of ResNet-12.
+# Eight CIFAR-100 runs at batch 128 reach this, as do two at batch 512.
 MOST_PIXELS = 1024 * 32 * 32
 
 
@@ -14,5 +14,11 @@ def fit_together(recipes: Sequence[Recipe], per_gpu: int | None) -> bool:
         return False  # torch has one such switch for a process
     if per_gpu or len(recipes) == 1:
         return len(recipes) <= (per_gpu or 1)
-    pixels = sum(recipe.train.batch_size * recipe.transform.size**2 for recipe in recipes)
-    return len(recipes) <= MOST_RUNS and pixels <= MOST_PIXELS
+    return len(recipes) <= MOST_RUNS and sum(map(pixels_in_flight, recipes)) <= MOST_PIXELS
+
+
+def pixels_in_flight(recipe: Recipe) -> int:
+    """The input pixels whose activations a step holds at once, in its largest stage."""
+    views = recipe.method.training_views(recipe.transform)
+    images = max(train.micro_batches(train.batch_size)[0] for train in recipe.stages())
+    return images * recipe.method.passes_per_view() * sum(view.size**2 for view in views)

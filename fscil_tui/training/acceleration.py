@@ -38,7 +38,10 @@ class FastStep:
 
 
 def accelerate(trials: Trials, *, compile_it: bool, capture_it: bool, warn: Warn) -> FastStep:
-    """The trials are of two full batches, and then of the short one, if there is one."""
+    """The trials are of two full batches, and then of the short one, if there is one.
+
+    The eager step runs first, so it fits in memory even where compiling or capturing does not.
+    """
     step, batches = trials.step, trials.batches
     if not (compile_it or capture_it):
         return FastStep(step, {})
@@ -65,8 +68,6 @@ def _compile(fast: FastStep, rows: Tensor, warn: Warn) -> None:
         compiler = _compiler(step)
         with step.on_trial():
             step(rows, compiler)
-    except torch.OutOfMemoryError:
-        raise
     except Exception as error:  # compilers fail in many ways, and none should end the run
         warn(f"compiling failed, going on without it ({_first_line(error)})")
     else:
@@ -77,8 +78,6 @@ def _capture(fast: FastStep, examples: dict[int, Tensor], seeds: StepSeeds, warn
     try:
         with fast.step.on_trial():
             replays = capture([(fast.runners[size], rows) for size, rows in examples.items()])
-    except torch.OutOfMemoryError:
-        raise
     except Exception as error:
         seeds.renew()
         warn(f"capturing a CUDA graph failed, going on without it ({_first_line(error)})")

@@ -88,6 +88,7 @@ def set_up(name: str, runtime: Runtime) -> Hardware:
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", user_cache_dir("fscil-tui"))
     if device.type == "cuda":
         torch.cuda.set_device(device)
+        torch.backends.cudnn.allow_tf32 = False  # or "fp32" convolutions keep only 10 bits
         # Timing the kernels finds faster ones, but not the same ones in every process.
         torch.backends.cudnn.benchmark = not runtime.deterministic
         if runtime.deterministic != torch.are_deterministic_algorithms_enabled():

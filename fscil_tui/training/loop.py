@@ -67,8 +67,8 @@ class Trainer:
 
     def accelerated(self, warn: Callable[[str], None]) -> FastStep:
         runtime, stage, on_cuda = self.recipe.runtime, self.stage, self.device.type == "cuda"
-        epochs_left = (stage.steps - self.position) / stage.steps_per_epoch
-        images = epochs_left * stage.images_per_epoch * len(stage.views)
+        # All of them, not those left: a resumed run must get the kernels that it began with.
+        images = stage.train.epochs * stage.images_per_epoch * len(stage.views)
         pays = on_cuda and images >= IMAGES_WORTH_COMPILING
         return accelerate(
             self.trials(),

@@ -16,11 +16,12 @@ def for_the_model(recipe: Recipe) -> str:
 
 
 def for_training(recipe: Recipe) -> str:
-    keys = [
-        *_unusually_large(recipe, "method", "backbone", "transform", "train"),
-        "train.batch_size",
-    ]
-    return f"{_smaller(keys)} (or, in a sweep, --per-gpu 1)"
+    keys = _unusually_large(recipe, "method", "backbone", "transform", "train")
+    piece = recipe.train.micro_batches(recipe.train.batch_size)[0] // 2
+    if recipe.train.way or piece < 2:
+        return f"{_smaller([*keys, 'train.batch_size'])} (or, in a sweep, --per-gpu 1)"
+    others = f", or {_smaller(keys)}" if keys else ""
+    return f"train.micro_batch={piece}{others} (or, in a sweep, --per-gpu 1)"
 
 
 def for_features(recipe: Recipe) -> str:

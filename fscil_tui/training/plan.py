@@ -39,7 +39,6 @@ def training_plan(
     stage: Stage, transform: Transform, labels: Ints, sizes: Sizes, seed: int, epoch: int
 ) -> Table:
     """`labels` and `sizes` (height, width) are those of the stage's images."""
-    batch_size = stage.train.batch_size
     random = np.random.default_rng([seed, epoch, stage.number])
     if stage.train.way:
         order = _episodes(stage.train, labels, random)
@@ -50,7 +49,7 @@ def training_plan(
         views.append(_view_plan(view, sizes[order], views, random))
     first = views[0]
     first[:, IMAGE], first[:, [BLEND, SHARE]] = order, 1
-    batches = [first[start : start + batch_size] for start in range(0, len(first), batch_size)]
+    batches = _micro_batches(first, stage.train)
     if transform.mixes:
         for batch in batches:
             _mix(batch, transform, random)
@@ -74,6 +73,16 @@ def stretched(table: Table, stretch: Sizes, views: int = 1) -> Table:
         columns[:, ROWS] *= factors[:, :1]
         columns[:, COLUMNS] *= factors[:, 1:]
     return table
+
+
+def _micro_batches(table: Table, train: Train) -> list[Table]:
+    """The rows that go through the network together, as views of the table."""
+    batches = np.split(table, range(train.batch_size, len(table), train.batch_size))
+    return [
+        piece
+        for batch in batches
+        for piece in np.split(batch, np.cumsum(train.micro_batches(len(batch)))[:-1])
+    ]
 
 
 def _episodes(train: Train, labels: Ints, random: np.random.Generator) -> Ints:

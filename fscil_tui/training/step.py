@@ -62,7 +62,7 @@ class Step:
 
     def __init__(self, model: Model, stage: Stage, images: Tensor, labels: Tensor) -> None:
         self.model, self.images, self.labels = model, images, labels
-        self.stage_number, self.views = stage.number, list(map(Operations.of, stage.views))
+        self.stage, self.views = stage, list(map(Operations.of, stage.views))
         self.network, self.optimisers = model.network(), Optimisers(model, stage.train)
         self.epoch = torch.zeros((), dtype=torch.int64, device=model.hardware.device)
         # The first step names the loss terms. `totals` sums each of them, and then the accuracy,
@@ -74,7 +74,7 @@ class Step:
         """The augmented images of these rows of a plan."""
         augment, draws = compiler(_augment), rows[:, len(self.views) * plan.WIDTH :]
         views, targets = augment(self.model.augmenter, self.images, self.labels, rows, self.views)
-        return Batch(views, targets, draws, self.epoch, self.stage_number)
+        return Batch(views, targets, draws, self.epoch, self.stage.number)
 
     def forward(self, batch: Batch, compiler: Compiler = uncompiled) -> Tally:
         head = self.model.head
@@ -86,7 +86,8 @@ class Step:
             tally = compiler(_own_step)(head, self.network, batch)
         return tally
 
-    def learn_from(self, batch: Batch, compiler: Compiler = uncompiled) -> None:
+    def accumulate(self, batch: Batch, share: float = 1.0, compiler: Compiler = uncompiled) -> None:
+        """Add the gradients of a micro-batch, which is `share` of its batch."""
         loss, sums, names = self.forward(batch, compiler)
         if not self.loss_names:
             self.loss_names, self.totals = names, torch.zeros_like(sums)
@@ -95,14 +96,20 @@ class Step:
                 f"the method's losses changed from {self.loss_names} to {names} within a stage; "
                 "always give the same ones, and multiply a term by 0 to leave it out"
             )
-        torch.autograd.backward(loss)
+        torch.autograd.backward(loss if share == 1 else share * loss)
         self.totals += sums.detach()
+        with torch.no_grad():
+            self.model.head.after_backward()
+
+    def update(self) -> None:
         self.optimisers.step()
         with torch.no_grad():
             self.model.head.after_step(self.network)
 
     def __call__(self, rows: Tensor, compiler: Compiler = uncompiled) -> None:
-        self.learn_from(self.batch(rows, compiler), compiler)
+        for piece in torch.split(rows, self.stage.train.micro_batches(len(rows))):
+            self.accumulate(self.batch(piece, compiler), len(piece) / len(rows), compiler)
+        self.update()
 
     def take_totals(self) -> list[float]:
         """The only place where training waits for the device."""

@@ -26,7 +26,8 @@ def test_losses_and_updates_equal_the_authors(method):
     step, losses = seeded_step(method), []
     before = copy.deepcopy(step.model.state_dict())
     for number in range(STEPS):
-        step.learn_from(seeded_batch(step, number))
+        step.accumulate(seeded_batch(step, number))
+        step.update()
         losses.append(sum(step.take_totals()[:-1]) / IMAGES)
     assert losses == pytest.approx(AUTHORS[method]["losses"], rel=1e-10)
     changes = digests(step.model.state_dict(), before)

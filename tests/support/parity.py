@@ -54,10 +54,10 @@ def seeded_batch(step, number):
         for index, view in enumerate(step.views)
     ]
     labels = random.integers(6, size=IMAGES)
-    if step.stage_number:
+    if step.stage.number:
         labels = np.resize(random.permutation(60)[:WAY], IMAGES)
     draws = torch.tensor(method.draw_for_batch(random, IMAGES))
-    return Batch(views, Targets(torch.tensor(labels)), draws, step.epoch, step.stage_number)
+    return Batch(views, Targets(torch.tensor(labels)), draws, step.epoch, step.stage.number)
 
 
 def digests(after, before):

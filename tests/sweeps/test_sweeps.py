@@ -151,3 +151,9 @@ def test_bench_times_both_ways(fscil):
     assert 0 < tuned["augmentation"] < tuned["epoch"]
     assert min(tuned[key] for key in ("start_up", "features", "sessions")) > 0
     assert min(tuned["peak_ram_bytes"], plain["peak_ram_bytes"]) > 10**8
+
+
+def test_packing_counts_every_view_and_variant():
+    savc, closer = load_recipe("cifar100/savc"), load_recipe("cifar100/closer")
+    assert not fit_together([savc] * 2, None)
+    assert [fit_together([closer] * count, None) for count in (2, 3)] == [True, False]

@@ -91,10 +91,12 @@ def test_tiny_maps_train_without_garbage():
 @pytest.mark.parametrize(
     ("key", "named"),
     [
-        ("method.projection_width=4000000", "a smaller method.projection_width or train.batch"),
-        ("transform.size=1024", "a smaller transform.size or train.batch_size"),
-        ("train.batch_size=30000", "a smaller train.batch_size (or"),
-        ("train.epochs=100000", "a smaller train.batch_size (or"),
+        ("method.projection_width=4000000", "=64, or a smaller method.projection_width (or"),
+        ("transform.size=1024", "=64, or a smaller transform.size (or"),
+        ("train.batch_size=30000", "train.micro_batch=15000, or a smaller train.batch_size (or"),
+        ("train.epochs=100000", "train.micro_batch=64 (or"),
+        ("train.micro_batch=32", "train.micro_batch=16 (or"),
+        ("train.way=4", "a smaller train.batch_size (or"),
     ],
 )
 def test_advice_names_the_key_that_is_too_large(key, named):
@@ -106,3 +108,11 @@ def test_sizes_past_any_memory_are_refused_at_once(fscil):
     assert (too_wide.code, "a smaller method.projection_width" in too_wide.err) == (1, True)
     too_many = fscil("run", "digits/clom", "runtime.previews=1000000000")
     assert (too_many.code, "runtime.previews: should be less than" in too_many.err) == (2, True)
+
+
+def test_fp32_on_cuda_is_not_tf32(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)
+    device.set_up("cuda:0", load_recipe("digits/clom", ["runtime.precision=fp32"]).runtime)
+    assert not torch.backends.cudnn.allow_tf32

@@ -14,8 +14,7 @@ RANDOM_LOSS = ["method.loss=elasticface", "method.relation_mapping=false"]
 
 @pytest.mark.parametrize("recipe", ["digits/clom", "digits/ctrl", "digits/fact", "digits/savc"])
 @pytest.mark.parametrize("compiled", [False, True])
-def test_the_fast_step_moves_every_weight_as_the_eager_one_does(recipe, compiled, monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+def test_the_fast_step_moves_every_weight_as_the_eager_one_does(recipe, compiled):
     common = {"recipe": recipe, "on": GPU}
     eager = smooth(make_trainer("runtime.precision=fp32", "runtime.cuda_graph=false", **common))
     fast = smooth(make_trainer("runtime.precision=fp32", f"runtime.compile={compiled}", **common))

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 import torch
 
-from fscil_tui.training import acceleration
+from fscil_tui.training import acceleration, loop
 from fscil_tui.training.device import Hardware
 from tests.support.trainers import make_trainer, train
 
@@ -99,3 +99,26 @@ def test_a_compiled_run_agrees_and_says_so(fscil, store, monkeypatch):
     assert done.code == 0, done.err
     (start,) = store.find("last").provenance()["starts"]
     assert (start["compiled"], start["step_check"]) == (True, "agreed")
+
+
+def test_running_out_of_memory_in_capture_leaves_the_eager_step(monkeypatch):
+    def exhausted(work, example, trainer):
+        work(example)
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    eager, tried = make_trainer(), make_trainer()
+    fast, (warning,) = captured_with(exhausted, tried, monkeypatch)
+    assert "going on without it" in warning
+    list(eager.epoch(eager.accelerated(pytest.fail)))
+    list(tried.epoch(fast))
+    torch.testing.assert_close(tried.step.state(), eager.step.state(), atol=0, rtol=0)
+
+
+def test_a_resumed_run_compiles_if_its_start_did(monkeypatch):
+    trainer, asked = make_trainer(), []
+    trainer.device = torch.device("cuda")
+    monkeypatch.setattr(loop, "IMAGES_WORTH_COMPILING", trainer.stage.images_after)
+    monkeypatch.setattr(loop, "accelerate", lambda _, compile_it, **rest: asked.append(compile_it))
+    for trainer.position in (0, trainer.stage.steps - 1):
+        trainer.accelerated(pytest.fail)
+    assert asked == [True, True]

@@ -10,6 +10,7 @@ import torch
 
 from fscil_tui.errors import RunError
 from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.stages import Train
 from fscil_tui.training import acceleration, health
 from tests.support.helpers import FSCIL, TINY
 from tests.support.trainers import first_batch, make_trainer, smooth, train
@@ -142,3 +143,43 @@ def test_compiled_steps_are_kept_in_the_users_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     subprocess.run([*FSCIL, "run", "digits/clom", *TINY], check=True, capture_output=True)
     assert (tmp_path / "cache" / "fscil-tui").is_dir()
+
+
+@pytest.mark.parametrize(
+    ("images", "most", "sizes"),
+    [(512, 64, [64] * 8), (304, 64, [61] * 4 + [60]), (5, 2, [3, 2]), (9, None, [9]), (1, 4, [1])],
+)
+def test_micro_batches_are_even_and_never_leave_one_image(images, most, sizes):
+    assert Train(micro_batch=most).micro_batches(images) == sizes
+
+
+def test_without_batch_statistics_micro_batches_change_nothing():
+    keys = ["runtime.precision=fp32", "train.eval_mode=true", "train.lr=0.01"]
+    whole, split = (
+        smooth(make_trainer(*keys, f"train.micro_batch={size}", recipe="digits/ctrl"))
+        for size in ("null", 5)
+    )
+    losses = [list(each.epoch(each.accelerated(pytest.fail)))[-1] for each in (whole, split)]
+    assert losses[0].epoch_loss == pytest.approx(losses[1].epoch_loss, rel=1e-4)
+    torch.testing.assert_close(split.step.state(), whole.step.state(), atol=1e-4, rtol=1e-3)
+
+
+def test_batch_norm_sees_each_micro_batch_alone():
+    trainer, seen = make_trainer("train.micro_batch=12"), []
+    norm = next(m for m in trainer.model.modules() if isinstance(m, torch.nn.BatchNorm2d))
+    norm.register_forward_pre_hook(lambda module, inputs: seen.append(len(inputs[0])))
+    list(trainer.epoch(trainer.accelerated(pytest.fail)))
+    assert (seen, trainer.position) == ([11, 11, 10, 11, 11, 10, 8], 3)
+
+
+def test_a_methods_draws_stay_within_their_micro_batch():
+    rows = next(make_trainer("train.micro_batch=8", recipe="digits/fact").batches(0))
+    for partners in rows[:, -2].split(8):
+        assert sorted(partners.tolist()) == list(range(8))
+
+
+def test_every_micro_batch_reaches_savcs_queue():
+    trainer = make_trainer("train.micro_batch=8", recipe="digits/savc")
+    trainer.step(next(trainer.batches(0)))
+    head = trainer.model.head
+    assert (head.queue_labels >= 0).sum() == 32 * head.variants

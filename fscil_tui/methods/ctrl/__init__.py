@@ -23,6 +23,9 @@ class Ctrl(Method):
     embedding_width: PositiveInt = Field(default=512, description="The controller's output.")
     proxies: PositiveInt = Field(default=60, description="At least one for each novel class.")
     temperature: PositiveFloat = Field(default=1.0, description=TEMPERATURE)
+    start_at_anchors: bool = Field(
+        default=False, description="The classifier's rows start at their anchors, not at random."
+    )
     anchoring_weight: NonNegativeFloat = Field(default=1.0, description="Of Eq. 5.")
     base_novel_weight: NonNegativeFloat = Field(default=1.0, description="Of Eq. 6's first term.")
     novel_novel_weight: NonNegativeFloat = Field(default=1.0, description="Of its second term.")

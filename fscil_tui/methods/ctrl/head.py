@@ -51,6 +51,8 @@ class CtrlHead(Head):
         self.weight = class_weights(task.base_classes, width)
         self.proxies = nn.Parameter(torch.randn(settings.proxies, width))
         self.register_buffer("anchors", nn.init.orthogonal_(torch.empty(task.base_classes, width)))
+        if settings.start_at_anchors:
+            self.weight = nn.Parameter(self.anchors.clone())
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
         settings = self.settings

@@ -59,6 +59,9 @@ class Savc(Method):
         small = Overlapping(**self.small_crop.model_dump(), earlier_view=KEY_VIEW)
         return [transform, self.large_crop, self.large_crop, *[small] * self.small_crops]
 
+    def passes_per_view(self) -> int:
+        return self.variants
+
     def build(self, task: Task) -> "Head":
         from fscil_tui.methods.savc.head import SavcHead
 

@@ -64,6 +64,8 @@ class SavcHead(Head):
             [*network.parameters(), *self.projector.parameters()],
             1 - self.settings.key_momentum,
         )
+
+    def after_backward(self) -> None:
         size = len(self.queue)
         keys, labels = (each[-size:] for each in self._newest)
         places = (self.queue_start + torch.arange(len(keys), device=keys.device)) % size

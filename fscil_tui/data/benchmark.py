@@ -65,6 +65,8 @@ class Benchmark:
         pixels_fingerprint: Stands for the images in `fingerprints`, to spare reading them all.
         shots_origin: Where the shots come from, in words, if the data set has no standard ones.
         warnings: What the user should know of the data, one line each.
+        altered: A digest that names this copy, if these are not the data set's original images.
+            Its results are then marked, and kept apart from the published ones.
         files: Where the images lie, so that `fscil mistakes` can name and show them.
     """
 
@@ -85,6 +87,7 @@ class Benchmark:
     shots_origin: str | None = None
     warnings: list[str] = field(default_factory=list)
     files: ImageFiles | None = None
+    altered: str | None = None
 
     @property
     def base_classes(self) -> int:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from fscil_tui.data.benchmark import Benchmark, Images
+from fscil_tui.data.benchmark import Benchmark, Images, fingerprint
 from fscil_tui.data.download import Remote, downloaded
 from fscil_tui.data.folders import DataFolders, building
 from fscil_tui.data.locating import Wanted, find_copy, folders_by_depth
-from fscil_tui.data.protocol import Ints, Layout, sessions_from_lists
+from fscil_tui.data.originals import digest_in_any_order
+from fscil_tui.data.protocol import BASE, Ints, Layout, sessions_from_lists
 from fscil_tui.data.session_lists import are_standard, read_lists
 from fscil_tui.data.source import DataSource
 from fscil_tui.data.wording import printable
@@ -28,6 +29,8 @@ FOLDER = "cifar-100-python"
 MEAN, STD = (0.507, 0.487, 0.441), (0.267, 0.256, 0.276)
 LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
 FILES = ("train", "test", "meta")
+ORIGINAL_IMAGES = "605286541af8c60f256b46e3255d8588"  # of the training, then the test images
+ORIGINAL_SHOTS = "20e98d441c07f1a7"
 WANTED = Wanted(
     "CIFAR-100",
     (FOLDER,),
@@ -49,6 +52,12 @@ class Cifar100(DataSource):
         wanted = f"a row from 0 to {len(train_labels) - 1}"
         rows = [(str(each.path), each.rows(row_of, wanted)) for each in lists]
         sessions = sessions_from_lists(train_labels, rows, LAYOUT, names)
+        digests = digest_in_any_order(train_images, train_labels)
+        digests += digest_in_any_order(test_images, test_labels)
+        altered = None if digests == ORIGINAL_IMAGES else fingerprint(np.array(digests))
+        # The lists name rows, so in a reordered copy they name other images.
+        shots = digest_in_any_order(train_images[sessions > BASE], train_labels[sessions > BASE])
+        is_reordered = not altered and shots != ORIGINAL_SHOTS
         return Benchmark(
             class_names=names,
             train_images=train_images,
@@ -58,7 +67,8 @@ class Cifar100(DataSource):
             test_labels=test_labels,
             mean=MEAN,
             deviation=STD,
-            standard_shots=are_standard("cifar100", lists),
+            standard_shots=are_standard("cifar100", lists) and not is_reordered,
+            altered=altered,
         )
 
     def keep_copy(self, folders: DataFolders) -> None:

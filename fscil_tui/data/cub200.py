@@ -12,6 +12,7 @@ from fscil_tui.data.download import Remote, download
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import image_files
 from fscil_tui.data.locating import Wanted, find_copy
+from fscil_tui.data.originals import as_altered, has_sizes
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
@@ -24,6 +25,16 @@ ARCHIVE = Remote(
 )
 LAYOUT = Layout(base_classes=100, way=10, shot=5, classes=200)
 TABLES = ("classes", "images", "image_class_labels", "train_test_split")
+# Heights and widths in the original archive. These are of base classes, so every copy has them.
+ORIGINAL_SIZES = {
+    "Black_Footed_Albatross_0001_796111.jpg": (223, 320),
+    "Rhinoceros_Auklet_0026_797519.jpg": (280, 420),
+    "Lazuli_Bunting_0040_14923.jpg": (453, 170),
+    "Chuck_Will_Widow_0026_796963.jpg": (247, 350),
+    "Northern_Flicker_0022_28952.jpg": (401, 500),
+    "Vermilion_Flycatcher_0060_42293.jpg": (333, 500),
+    "Boat_Tailed_Grackle_0066_33368.jpg": (429, 500),
+}
 
 
 def _holds_cub(folder: Path) -> bool:
@@ -42,7 +53,8 @@ class Cub200(DataSource):
     resolution: int = Field(default=384, ge=8, le=2048, description=RESOLUTION)
 
     def read(self, folders: DataFolders) -> Benchmark:
-        return read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
+        benchmark = read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
+        return benchmark if has_sizes(benchmark, ORIGINAL_SIZES) else as_altered(benchmark)
 
 
 def read_catalog(folders: DataFolders) -> Catalog:

@@ -14,6 +14,7 @@ from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files
 from fscil_tui.data.locating import Wanted, find_copy
+from fscil_tui.data.originals import as_altered, is_resized
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
@@ -21,6 +22,7 @@ from fscil_tui.errors import InputError
 FOLDERS = ("miniimagenet", "mini_imagenet", "mini-imagenet")
 LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
 KNOWN_CLASS, KNOWN_IMAGE = "n01532829", "n0153282900000792.jpg"  # of the base session
+USUAL_SIDE = 260  # ImageNet's photos come in all sizes, and most have a longer short side
 
 
 def _holds_mini_imagenet(folder: Path) -> bool:
@@ -41,7 +43,8 @@ class MiniImageNet(DataSource):
     resolution: int = Field(default=224, ge=8, le=2048, description=RESOLUTION)
 
     def read(self, folders: DataFolders) -> Benchmark:
-        return read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
+        benchmark = read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
+        return as_altered(benchmark) if is_resized(benchmark, USUAL_SIDE) else benchmark
 
 
 def read_catalog(folders: DataFolders) -> Catalog:

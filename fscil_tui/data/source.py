@@ -9,6 +9,7 @@ from fscil_tui.components import Component
 from fscil_tui.data import protocol
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.originals import ALTERED
 from fscil_tui.data.validation import VALIDATION, validation_split
 
 
@@ -46,6 +47,13 @@ class DataSource(Component):
     def label(self) -> str:
         """Results are compared with those of the same label."""
         return f"{self.title}{VALIDATION}" if self.hold_out else self.title
+
+    def label_of(self, benchmark: Benchmark) -> str:
+        """The label once the images are read, which sets an altered copy apart."""
+        if benchmark.altered is None:
+            return self.label
+        copy = f"{self.title} ({ALTERED} {benchmark.altered[:6]})"
+        return self.label.replace(self.title, copy, 1)
 
     @abstractmethod
     def read(self, folders: DataFolders) -> Benchmark:

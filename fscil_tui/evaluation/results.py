@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fscil_tui.data.originals import ALTERED
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.protocol import Sessions
 from fscil_tui.evaluation.recipes import EvalRecipe
@@ -101,6 +102,8 @@ def result_of(
 
 def _marks(scores: Scores, recipe: EvalRecipe, info: RunInfo, identity: Identity) -> list[str]:
     marks = [f"taught from {info.parent.run}"] if info.parent else []
+    if ALTERED in info.dataset:
+        marks.append("not the original images")
     if not scores.standard_shots:
         marks.append("other shots")
     if isinstance(recipe.resolved, Recipe):

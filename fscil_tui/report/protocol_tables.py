@@ -23,6 +23,8 @@ def benchmark_facts(benchmark: Benchmark) -> Table:
         facts["shots"] = f"{(sessions > BASE).sum():,}, {_shots_origin(benchmark)}"
         facts["spare images"] = f"{(sessions == SPARE).sum():,}"
     facts["test images"] = f"{len(benchmark.test_labels):,}"
+    if benchmark.altered:
+        facts["images"] = "NOT the original ones, so results stay apart from the published rows"
     facts |= {f"{name} fingerprint": value for name, value in fingerprints.items()}
     return facts_table(facts)
 

@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fscil_tui.data.originals import ALTERED
 from fscil_tui.report.comparison import number_text
 from fscil_tui.report.markdown import markdown_text
 from fscil_tui.report.measured import Measured, seeds_words
@@ -36,6 +37,9 @@ class Outcome:
         return Spread.of(map(MEASURES[measure][1], self.seeds))
 
     def paper(self, measure: str) -> float | None:
+        """None if ours were measured on an altered copy, which the paper's do not compare with."""
+        if any(ALTERED in line.dataset for line in self.seeds):
+            return None
         printed: float | None = getattr(self.row.paper, measure)
         return printed
 

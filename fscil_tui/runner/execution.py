@@ -115,6 +115,8 @@ def _on_a_device(
     recipe, benchmark = with_data(store, run, recipe, recorder, on_progress)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
+    if benchmark.altered:
+        recorder.warn("these are not the original images; the result will be marked and set apart")
     with device.explaining_exhaustion(name):
         model = Model(recipe, DataFacts.of(benchmark), device.set_up(name, recipe.runtime))
         yield from BaseSession(run, model, benchmark, recorder, stop).steps(

@@ -12,6 +12,7 @@ from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.recipe.identity import Identity
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.lifecycle import record_label
 from fscil_tui.store.run import Run
 from fscil_tui.training.model import Model
 
@@ -47,7 +48,8 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
         },
     }
     run.write_provenance(
-        {
+        earlier
+        | {
             "seed": recipe.seed,
             "shot_seed": recipe.data.shot_seed,
             "standard_shots": benchmark.standard_shots,
@@ -56,10 +58,11 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
             "identity": identity.model_dump(),
             "sizes": sizes._asdict(),
             "inputs": Inputs.of(benchmark).model_dump(),
-            "data_warnings": benchmark.warnings,
+            "data_warnings": list(dict.fromkeys([*benchmark.warnings, *run.data_warnings()])),
             "starts": [*earlier.get("starts", []), start],
         }
     )
+    record_label(run, recipe.data.label_of(benchmark))
     if benchmark.files:
         ImagePaths.of(benchmark.files).keep(run)
 

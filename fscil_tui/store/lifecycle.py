@@ -76,6 +76,12 @@ def reopen(run: Run, info: RunInfo) -> None:
     run.stop_file.unlink(missing_ok=True)
 
 
+def record_label(run: Run, dataset: str) -> None:
+    """Only the images tell whether a run is on an altered copy of its data set."""
+    if (info := run.info()).dataset != dataset:
+        info.model_copy(update={"dataset": dataset}).write(run.info_file)
+
+
 def hand_over(run: Run, owner: Owner) -> None:
     """To a process that is starting, and will carry the run."""
     _change(run, "queued", owner=owner)

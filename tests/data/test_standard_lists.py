@@ -123,3 +123,52 @@ def test_mini_imagenet_is_known_by_its_images(folders, root, below):
     (folders.user / root / below).mkdir(parents=True)
     (folders.user / root / below / mini_imagenet.KNOWN_IMAGE).touch()
     assert find_copy(mini_imagenet.WANTED, folders) == folders.user / root
+
+
+def with_sizes(monkeypatch, size_of):
+    def sized(name, files, resolution, folders, pixel_range):
+        sizes = np.array([size_of(row, file.name) for row, file in enumerate(files)], float)
+        return Pack(np.zeros((len(files), 1, 1, 3), np.uint8), sizes, "")
+
+    monkeypatch.setattr(catalog, "packed", sized)
+
+
+@needs_lists
+def test_only_the_original_cub_keeps_its_label(folders, monkeypatch):
+    root, source = folders.user / "CUB_200_2011", cub200.Cub200(name="cub200")
+    copy(SHARED / "data/cub200-lists", root)
+    paths = [root / line.split()[1] for line in (root / "images.txt").read_text().splitlines()]
+    monkeypatch.setattr(cub200, "image_files", lambda folder: paths)
+    labels = []
+    for size_of in (
+        lambda row, name: cub200.ORIGINAL_SIZES.get(name, (375, 500)),
+        lambda row, name: (224, 224),
+        lambda row, name: (100 + row % 200, 300),
+    ):
+        with_sizes(monkeypatch, size_of)
+        labels.append(source.label_of(source.load(folders)))
+    assert labels[0] == "cub200"
+    assert len(set(labels)) == 3
+    assert all(label.startswith("cub200 (altered copy ") for label in labels[1:])
+
+
+@needs_lists
+@pytest.mark.parametrize(
+    ("sizes", "is_altered"),
+    [
+        ([(375, 500), (500, 333), (120, 160), (1200, 1600)], False),
+        ([(84, 84)], True),
+        ([(384, 512), (576, 384)], True),
+        ([(384, 512), (512, 341)], True),
+        ([(192, 256), (256, 170), (120, 160)], True),
+    ],
+)
+def test_a_resized_mini_imagenet_is_told_from_the_photos(folders, monkeypatch, sizes, is_altered):
+    (folders.user / "miniimagenet").mkdir()
+    lists = folders.user / "index_list/mini_imagenet"
+    text = (lists / "train.csv").read_text() + (lists / "test.csv").read_text()
+    files = [folders.user / line.split(",")[0] for line in text.splitlines()]
+    monkeypatch.setattr(mini_imagenet, "image_files", lambda root: files)
+    with_sizes(monkeypatch, lambda row, name: sizes[row % len(sizes)])
+    benchmark = mini_imagenet.MiniImageNet(name="mini_imagenet").load(folders)
+    assert bool(benchmark.altered) == is_altered

@@ -9,7 +9,7 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.evaluation.sessions import run_sessions
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.recipe.schema import REFERENCE
-from fscil_tui.runner import provenance
+from fscil_tui.runner import provenance, starting_point
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.runner.image_sessions import ImageSessions
 from fscil_tui.runner.recorder import Recorder
@@ -61,6 +61,8 @@ class BaseSession:
             provenance.record_provenance(self.run, self.model, self.benchmark)
         if stages:
             with explaining_exhaustion(self.device, training_advice):
+                if needs_features:
+                    starting_point.measure(self.run, self.model, self.benchmark)
                 yield from self._train(stages, events)
         if needs_features:
             with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
@@ -179,4 +181,5 @@ class BaseSession:
 
         features = extract_features(self.model, self.benchmark, on_progress, to_keep=True)
         health.check_features(features.train_features, trained=self._trains)
+        starting_point.compare(self.run, self.model, self.benchmark, features)
         write_features(self.run.features_file, features)

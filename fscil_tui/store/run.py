@@ -108,7 +108,7 @@ class Run:
         return facts if isinstance(facts, dict) else {}
 
     def data_warnings(self) -> list[str]:
-        """What was found wrong with its images. These go with each of its results."""
+        """What was found wrong with its images or its training. Each of its results says so."""
         warnings = self.provenance().get("data_warnings")
         return list(map(str, warnings)) if isinstance(warnings, list) else []
 

@@ -52,6 +52,12 @@ class Encoder:
                     on_batch(count)
         return joined, torch.cat(firsts).cpu().numpy() if firsts else joined[:, :0]
 
+    @torch.no_grad()
+    def backbone_features(self, chosen: Selection) -> Floats:
+        """The backbone's own features, without the head's parts."""
+        with _without_kernel_search():
+            return torch.cat(list(map(self.network, self._batches(chosen)))).cpu().numpy()
+
     def features(self, inputs: Tensor) -> Tensor:
         """From normalised N x 3 x size x size to the parts, side by side."""
         parts = self._parts(inputs)

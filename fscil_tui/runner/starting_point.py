@@ -1,0 +1,75 @@
+"""Checking that base training left a pre-trained backbone better than it found it.
+
+Both accuracies are on the same base training images, so no test image is read.
+"""
+
+import numpy as np
+
+from fscil_tui.classifiers import Classifier
+from fscil_tui.classifiers.class_mean import ClassMean
+from fscil_tui.classifiers.interface import Floats, TrainedModel
+from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.protocol import BASE, Ints, limit_per_class
+from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.store.features import FeatureSet
+from fscil_tui.store.run import Run
+from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.model import Model
+
+IMAGES_PER_CLASS = 50
+STARTING_ACCURACY = "starting_accuracy"  # its key in the run's provenance
+CLASS_MEANS = ClassMean(name="class_mean")
+
+
+def measure(run: Run, model: Model, benchmark: Benchmark) -> None:
+    """Record the accuracy of class means on the starting weights, which the model still holds."""
+    if model.recipe.backbone.pretrained and STARTING_ACCURACY not in run.provenance():
+        rows = _rows(benchmark)
+        features = Encoder(model).backbone_features(benchmark.training_rows(rows))
+        untrained = TrainedModel({"backbone": features.shape[1]}, {})
+        accuracy = _accuracy(CLASS_MEANS, untrained, features, benchmark.train_labels[rows])
+        run.write_provenance(run.provenance() | {STARTING_ACCURACY: accuracy})
+
+
+def compare(run: Run, model: Model, benchmark: Benchmark, features: FeatureSet) -> None:
+    """If the trained model does worse, add a warning that goes with each of the run's results."""
+    if (before := run.provenance().get(STARTING_ACCURACY)) is None:
+        return
+    classifier = model.recipe.incremental
+    if isinstance(classifier, ImageClassifier):
+        classifier = CLASS_MEANS
+    rows = np.isin(features.train_ids, _rows(benchmark))
+    images, labels = features.train_features[rows], features.train_labels[rows]
+    if (after := _accuracy(classifier, features.model, images, labels)) < before:
+        warning = (
+            f"BASE TRAINING MADE THE MODEL WORSE: on base training images, {classifier.name} "
+            f"scores {after:.1f}%, and class means on the untrained weights {before:.1f}%. Train "
+            "longer, or change train.lr or the method's settings"
+        )
+        warnings = list(dict.fromkeys([*run.data_warnings(), warning]))
+        run.write_provenance(run.provenance() | {"data_warnings": warnings})
+
+
+def _rows(benchmark: Benchmark) -> Ints:
+    labels, sessions = benchmark.train_labels, benchmark.train_sessions
+    return np.flatnonzero(limit_per_class(labels, sessions, BASE, IMAGES_PER_CLASS) == BASE)
+
+
+def _accuracy(classifier: Classifier, model: TrainedModel, features: Floats, labels: Ints) -> float:
+    """Of the base session, with its training images as the test images too."""
+    places = np.arange(len(labels))
+    both = FeatureSet(
+        class_names=list(map(str, np.unique(labels))),
+        model=model,
+        standard_shots=True,
+        train_features=features,
+        train_labels=labels,
+        train_sessions=np.full_like(labels, BASE),
+        train_ids=places,
+        test_features=features,
+        test_labels=labels,
+        test_ids=places,
+        train_first_layer=features[:, :0],
+    )
+    return run_sessions(both, classifier).metrics[0].accuracy

@@ -24,4 +24,8 @@ train:
   schedule: cosine
   final_lr_fraction: 0.01
   warmup_steps: 100
-incremental: {name: ctrl, steps: 100, batch_size: 64, lr: 0.2}
+incremental:
+  name: ctrl
+  batch_size: 64
+  lr: 0.2
+  steps: [50, 100, 150, 200, 250, 300, 350, 400]  # evenly through the paper's range

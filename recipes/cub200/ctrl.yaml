@@ -2,6 +2,10 @@
 # Start it with: fscil run cub200/ctrl
 extends: cub200/nc-fscil
 description: "CTRL-FSCIL on a pre-trained ResNet-18, with the paper's settings"
-method: {name: ctrl, proxies: 100, hidden_width: 1024}
+# The paper prints no scale for Eq. 3, and no start for the rows. Both were chosen on held-out classes.
+method: {name: ctrl, proxies: 100, hidden_width: 1024, temperature: 8, start_at_anchors: true}
 train: {epochs: 45, warmup_steps: 56}  # NC-FSCIL's schedule, scaled from 80 epochs
-incremental: {name: ctrl, steps: 100, lr: 0.02}
+incremental:
+  name: ctrl
+  lr: 0.02
+  steps: [75, 113, 151, 188, 226, 264, 302, 339, 377, 415]  # evenly through the paper's range

@@ -76,7 +76,7 @@ class Train(Settings):
         if self.way and self.batch_size % self.way:
             raise ValueError(f"batch_size must be a multiple of way ({self.way})")
         if self.way and self.micro_batch:
-            raise ValueError("an episode cannot be split, so way and micro_batch exclude each other")
+            raise ValueError("an episode cannot be split; leave out way or micro_batch")
         return self
 
     def micro_batches(self, images: int) -> list[int]:

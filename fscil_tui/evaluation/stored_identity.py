@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.setting import STANDARD_SIZES, Setting, Sizes
 from fscil_tui.recipe.identity import (
+    REVISION,
     Experiment,
     Identity,
     classifier_key,
@@ -101,7 +102,7 @@ def _of_earlier_run(run: Run, info: RunInfo, fingerprints: dict[str, str]) -> Id
         for key, path in weight_paths(recipe).items()
     }
     return Identity(
-        settings=training_settings(recipe),
+        settings={k: v for k, v in training_settings(recipe).items() if k != REVISION},
         files=files,
         images=fingerprints.get("data", ""),
         shots=fingerprints.get("shots", ""),

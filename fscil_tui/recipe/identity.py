@@ -27,6 +27,7 @@ from fscil_tui.recipe.sources import source_digest
 T = TypeVar("T")
 
 TRAINING_COMPONENTS = ("data", "backbone", "method")
+REVISION = "method.revision"  # among an identity's settings, though no recipe has this key
 
 
 class Identity(BaseModel):
@@ -136,6 +137,8 @@ def training_settings(recipe: Recipe) -> Tree:
         settings[f"{section}.name"] = component.name
         for key in (section, *(f"{section}.{key}" for key in component.paths())):
             settings.pop(key, None)
+    if revision := recipe.method.revision(recipe.transform):
+        settings[REVISION] = revision
     return settings
 
 
@@ -197,6 +200,8 @@ def sweep_run_stem(recipe: Recipe, fingerprints: Mapping[str, str], *, code: boo
         hashed.append(others)
     if sessions := sessions_on_images(recipe.incremental):
         hashed.append(sessions)
+    if revision := recipe.method.revision(recipe.transform):
+        hashed.append(revision)
     return f"{recipe.data.name}-{recipe.method.name}-{digest(hashed)[:10]}"
 
 

@@ -6,7 +6,7 @@ from fscil_tui.classifiers import Classifier
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Component
 from fscil_tui.recipe.differences import differing_keys
-from fscil_tui.recipe.identity import TRAINING_COMPONENTS, Identity
+from fscil_tui.recipe.identity import REVISION, TRAINING_COMPONENTS, Identity
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
 from fscil_tui.recipe.standards import has_standard, is_our_own, nearest_standards
@@ -22,6 +22,8 @@ def departures(recipe: Recipe, identity: Identity | None = None) -> list[str]:
     if identity:
         edited = (section for section, versions in identity.code.items() if len(versions) > 1)
         marks += [f"the {section}'s code changed during the run" for section in edited]
+        if identity.settings.get(REVISION, 0) != recipe.method.revision(recipe.transform):
+            marks.append("trained before a fault in the method was fixed")
     return marks
 
 

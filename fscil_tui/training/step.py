@@ -52,7 +52,7 @@ def _tally(outcome: Outcome, targets: Targets) -> Tally:
     images = len(targets.labels)
     predictions = scores.argmax(dim=1)[:images]
     scored = Targets(*(None if each is None else each[: len(predictions)] for each in targets))  # type: ignore[arg-type]
-    accuracy = scored.mean(lambda labels: (predictions == labels).float())
+    accuracy = scored.mean(lambda labels: (predictions == labels).to(scores.dtype))
     terms = torch.stack(list(losses.values()))
     return terms.sum(), torch.cat([terms.detach(), accuracy[None]]) * images, list(losses)
 

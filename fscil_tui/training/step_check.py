@@ -40,7 +40,7 @@ class Trials:
     seeds: StepSeeds
 
     def expected(self, *, bf16: bool) -> list[Expected]:
-        """What the eager step does, and how far rounding to bf16, or else to 10 bits, moves that."""
+        """What the eager step does, and how far rounding to bf16, or to 10 bits, moves that."""
         found = []
         for trial in range(len(self.batches)):
             changes = self._changes(self.step, trial)

@@ -3,7 +3,7 @@
 extends: cifar100/ctrl
 description: "NC-FSCIL on ResNet-12, with its authors' settings"
 method: {name: nc_fscil}
-train: {epochs: 200}
+train: {epochs: 200, micro_batch: 64}  # each of the authors' eight GPUs has its own BatchNorm
 incremental:
   name: nc_fscil
   lr: 0.25

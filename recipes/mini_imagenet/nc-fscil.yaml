@@ -8,6 +8,7 @@ method: {name: nc_fscil}
 train:
   epochs: 500
   batch_size: 512
+  micro_batch: 64  # each of the authors' eight GPUs has its own BatchNorm
   lr: 0.25
   nesterov: false
   warmup_steps: 3000

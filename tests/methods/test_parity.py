@@ -2,7 +2,7 @@
 
 authors_values.json holds its losses over four steps in float64, and digests of what the steps
 changed. The code was that of icoz69/CEC-CVPR2021, JungHunOh/CLOSER_ECCV2024,
-zhoudw-zdw/CVPR22-Fact and zysong0113/SAVC.
+zhoudw-zdw/CVPR22-Fact, zysong0113/SAVC and NeuralCollapseApplications/FSCIL.
 """
 
 import copy
@@ -16,12 +16,20 @@ from scipy.special import softmax
 
 from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.methods.cec.head import PrototypeAttention
-from tests.support.parity import IMAGES, STEPS, digests, seeded_batch, seeded_step
+from tests.support.parity import (
+    IMAGES,
+    KEYS,
+    STEPS,
+    digests,
+    seeded_batch,
+    seeded_sessions,
+    seeded_step,
+)
 
 AUTHORS = json.loads(Path(__file__).with_name("authors_values.json").read_bytes())
 
 
-@pytest.mark.parametrize("method", AUTHORS)
+@pytest.mark.parametrize("method", KEYS)
 def test_losses_and_updates_equal_the_authors(method):
     step, losses = seeded_step(method), []
     before = copy.deepcopy(step.model.state_dict())
@@ -32,6 +40,17 @@ def test_losses_and_updates_equal_the_authors(method):
     assert losses == pytest.approx(AUTHORS[method]["losses"], rel=1e-10)
     changes = digests(step.model.state_dict(), before)
     assert changes == pytest.approx(AUTHORS[method]["changes"], rel=1e-8)
+
+
+def test_nc_fscils_sessions_equal_the_authors(request):
+    learner, sessions = seeded_sessions()
+    before = copy.deepcopy(learner.network.state_dict())
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)  # for the balance weights
+    for features, labels in sessions:
+        learner.learn(features, labels)
+    changes = digests(learner.network.state_dict(), before)
+    assert changes == pytest.approx(AUTHORS["nc-fscil sessions"]["changes"], rel=1e-8)
 
 
 def test_cec_scores_by_self_attention_over_the_prototypes_and_one_image():

@@ -2,7 +2,15 @@ from pathlib import Path
 
 import pytest
 
-from fscil_tui.recipe.identity import Experiment, Identity, classifier_key, families, sweep_run_stem
+from fscil_tui.recipe.identity import (
+    REVISION,
+    Experiment,
+    Identity,
+    classifier_key,
+    families,
+    sweep_run_stem,
+    training_settings,
+)
 from fscil_tui.recipe.loading import bundled_names, load_recipe
 from fscil_tui.recipe.marks import departures
 from fscil_tui.recipe.schema import Train
@@ -130,3 +138,16 @@ def test_an_own_recipe_keeps_its_other_marks(package):
     marks = departures(load_recipe(own_project(".")))
     assert {"own recipe", "data.shot=2", "fewer epochs (2 of 6)"} <= set(marks)
     assert not any("root" in mark for mark in marks)
+
+
+def test_runs_from_before_a_methods_fix_are_set_apart():
+    recipe = load_recipe("digits/nc-fscil", ["transform.mixup.probability=0.5"])
+    today = Identity.of(recipe, {"data": "d", "shots": "s"})
+    settings = {key: value for key, value in today.settings.items() if key != REVISION}
+    earlier = today.model_copy(update={"settings": settings})
+    assert earlier.key != today.key
+    assert departures(recipe, earlier) == [
+        *departures(recipe, today),
+        "trained before a fault in the method was fixed",
+    ]
+    assert REVISION not in training_settings(load_recipe("digits/nc-fscil"))

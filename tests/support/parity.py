@@ -5,6 +5,8 @@ import zlib
 import numpy as np
 import torch
 
+from fscil_tui.classifiers import TrainedModel
+from fscil_tui.classifiers.nc_fscil import NcFscil
 from fscil_tui.methods.head import Batch, Targets
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.training.device import Hardware
@@ -17,6 +19,7 @@ KEYS = {
     "cec": ["method.episodic={way: 4, batch_size: 8, backbone_lr_factor: 0.5}"],
     "closer": [],
     "fact": ["method.balance=0.25"],
+    "nc-fscil": ["backbone.widths=[4,8,8,16]", "method.embedding_width=100"],
     "savc": ["method.queue_size=40", "method.small_crop.size=8", "method.key_momentum=0.75"],
 }
 
@@ -35,6 +38,8 @@ def seeded_step(method):
             tensor.copy_(values.argsort(dim=0) < 3)
         elif name.endswith(("running_var", "queue")):
             tensor.copy_(values.abs() + 0.5 if values.dim() == 1 else values / 32**0.5)
+        elif name.endswith("frame"):
+            tensor.copy_(values / values.norm(dim=1, keepdim=True))
         elif tensor.is_floating_point() and not name.endswith("margins"):
             spread = values[0].numel() ** -0.5 if values.dim() > 1 else 0.1
             tensor.copy_(spread * values + (values.dim() == 1 and name.endswith("weight")))
@@ -57,7 +62,29 @@ def seeded_batch(step, number):
     if step.stage.number:
         labels = np.resize(random.permutation(60)[:WAY], IMAGES)
     draws = torch.tensor(method.draw_for_batch(random, IMAGES))
-    return Batch(views, Targets(torch.tensor(labels)), draws, step.epoch, step.stage.number)
+    targets = Targets(labels := torch.tensor(labels))
+    if step.model.recipe.transform.mixes:  # every batch but the first
+        share = random.random() if number else 1.0
+        targets = Targets(labels, labels.roll(1), torch.full((IMAGES,), share, dtype=torch.float64))
+    return Batch(views, targets, draws, step.epoch, step.stage.number)
+
+
+def seeded_sessions():
+    """NC-FSCIL's learner, and the features and labels of a base session and two more.
+
+    It has the authors' SGD at a constant learning rate, with mixup and balance weights.
+    """
+    trained = seeded_step("nc-fscil").model.head
+    head = {name: tensor.numpy() for name, tensor in trained.state_dict().items()}
+    constant = {"lr": LR, "warmup_steps": 0, "final_lr_fraction": 1, "clip_norm": None}
+    settings = NcFscil(name="", steps=STEPS, batch_size=IMAGES, repeat_novel_means=True, **constant)
+    learner = settings.build(TrainedModel({"backbone": 16}, head))
+    learner._work_in_float64()
+    learner.network.load_state_dict(trained.neck.state_dict())  # it was rounded to float32
+    labels = [np.repeat(classes, 3) for classes in ([0, 1, 2, 3], [4, 5], [6, 7])]
+    return learner, [
+        (normal(f"session {each[0]}", (len(each), 16)).numpy(), each) for each in labels
+    ]
 
 
 def digests(after, before):

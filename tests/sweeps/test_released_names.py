@@ -28,17 +28,13 @@ WITH_MADE_UP_FINGERPRINTS = {
     "cifar100/clom": "2d2c7951e2",
     "cifar100/ctrl": "ae7c5d0141",
     "cifar100/dinov2": "713c748246",
-    "cifar100/nc-fscil": "510faa6458",
     "cub200/baseline": "d36ed94a31",
     "cub200/clom": "5c595a9afb",
-    "cub200/ctrl": "31b5607fca",
     "cub200/dinov2": "7ab02b9009",
     "cub200/nc-fscil": "d16269b0b5",
     "mini_imagenet/baseline": "03b1d37351",
     "mini_imagenet/clom": "0dbb19ffe9",
-    "mini_imagenet/ctrl": "1fdd57a3ce",
     "mini_imagenet/dinov2": "f5d14536b8",
-    "mini_imagenet/nc-fscil": "f3a50cbbaf",
     "cub200/clom data.name=folder data.root=/birds data.base_classes=2": "5abbbf8d09",
 }
 

@@ -28,7 +28,7 @@ from fscil_tui.schedules import cosine_factor, warmup_factor
 
 def balance_weights(labels: Tensor, balance: Balance) -> Tensor:
     """The weight of each sample of a batch: the gamma of CTRL-FSCIL's Eq. 7."""
-    counts = torch.bincount(labels)[labels].float()
+    counts = torch.bincount(labels)[labels]
     if balance == "printed":
         return counts / len(labels)
     weights = 1 / counts if balance == "inverse" else torch.ones_like(counts)

@@ -22,10 +22,12 @@ class NcFscil(Adapting):
     steps: Steps = Field(default=[50, 75, 100, 120, 140, 160, 200, 200], description=STEPS)
     lr: PositiveFloat = Field(default=0.25, description=LEARNING_RATE)
     mixup_probability: float = Field(
-        default=0.75, ge=0, le=1, description="The chance that a step mixes pairs of features."
+        default=0.75, ge=0, le=1, description="The chance that a step mixes pairs of embeddings."
     )
-    mixup_alpha: PositiveFloat = Field(
-        default=0.5, description="The mixing ratio is drawn from Beta(alpha, alpha)."
+    mixup_alpha: PositiveFloat | None = Field(
+        default=None,
+        description="If set, the mixing ratio is drawn from Beta(alpha, alpha). The authors' code "
+        "always mixes half and half.",
     )
     repeat_novel_means: bool = Field(
         default=False,

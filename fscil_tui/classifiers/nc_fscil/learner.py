@@ -1,4 +1,4 @@
-"""Trains the neck in each session, with mixup between features."""
+"""Trains the neck in each session, with mixup between its outputs."""
 
 import numpy as np
 import torch
@@ -31,10 +31,11 @@ class NcFscilLearner(AdaptingLearner):
     def loss(self, features: Tensor, labels: Tensor) -> Tensor:
         settings, share = self.settings, 1.0
         if self.random.random() < settings.mixup_probability:
-            share = float(self.random.beta(settings.mixup_alpha, settings.mixup_alpha))
+            alpha = settings.mixup_alpha
+            share = 0.5 if alpha is None else float(self.random.beta(alpha, alpha))
         # The batch is in random order, so each sample's neighbour is a random partner.
-        mixed = features.roll(1, dims=0).lerp(features, share)
-        scores = cosines(self.network(mixed), self.targets)
+        embeddings = self.network(features)
+        scores = cosines(embeddings.roll(1, dims=0).lerp(embeddings, share), self.targets)
         own, partners = (
             (balance_weights(each, settings.balance) * dot_regression(scores, each)).sum()
             for each in (labels, labels.roll(1))

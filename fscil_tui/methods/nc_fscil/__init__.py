@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pydantic import Field, PositiveInt
 
 from fscil_tui.methods.settings import Method, Task
+from fscil_tui.transforms import Transform
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
 
 class NcFscil(Method):
     """A neck maps features towards their class's vector of a simplex equiangular tight frame (ETF)
-    over all classes. The dot-regression loss is 5 (cos - 1)^2.
+    over all classes. The dot-regression loss is 5 (cos - 1)^2. Under mixup or CutMix it is
+    (1 + share) L(label) + (1 - share) L(other label), as in the authors' code.
     """
 
     published_as: ClassVar[str | None] = "NC-FSCIL"
@@ -20,6 +22,9 @@ class NcFscil(Method):
     embedding_width: PositiveInt = Field(
         default=512, description="The dimension of the ETF: at least the number of classes."
     )
+
+    def revision(self, transform: Transform) -> int:
+        return int(transform.mixes)  # mixed batches once had half of the authors' loss
 
     def build(self, task: Task) -> "Head":
         from fscil_tui.methods.nc_fscil.head import NcFscilHead

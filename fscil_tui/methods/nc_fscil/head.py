@@ -56,6 +56,9 @@ class NcFscilHead(Head):
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
         scores = cosines(self.neck(features), self.frame[: self.base_classes])
         loss = targets.mean(lambda labels: dot_regression(scores, labels))
+        if targets.share is not None:
+            # On a mixed batch, the authors' code adds the whole loss of the image's own label.
+            loss = loss + (dot_regression(scores, targets.labels) * (targets.share < 1)).mean()
         return Outcome({"dot regression": loss}, scores)
 
     def session_tensors(self) -> dict[str, Tensor]:

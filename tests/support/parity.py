@@ -82,9 +82,7 @@ def seeded_sessions():
     learner._work_in_float64()
     learner.network.load_state_dict(trained.neck.state_dict())  # it was rounded to float32
     labels = [np.repeat(classes, 3) for classes in ([0, 1, 2, 3], [4, 5], [6, 7])]
-    return learner, [
-        (normal(f"session {each[0]}", (len(each), 16)).numpy(), each) for each in labels
-    ]
+    return learner, [(normal(f"session {y[0]}", (len(y), 16)).numpy(), y) for y in labels]
 
 
 def digests(after, before):

@@ -119,6 +119,7 @@ def test_a_resumed_run_compiles_if_its_start_did(monkeypatch):
     trainer.device = torch.device("cuda")
     monkeypatch.setattr(loop, "IMAGES_WORTH_COMPILING", trainer.stage.images_after)
     monkeypatch.setattr(loop, "accelerate", lambda _, compile_it, **rest: asked.append(compile_it))
-    for trainer.position in (0, trainer.stage.steps - 1):
+    for position in (0, trainer.stage.steps - 1):
+        trainer.position = position
         trainer.accelerated(pytest.fail)
     assert asked == [True, True]

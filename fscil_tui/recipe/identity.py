@@ -182,26 +182,13 @@ def sessions_on_images(classifier: Classifier) -> list[str | None]:
     return [classifier_key(classifier.model_dump()), classifier_code(classifier)]
 
 
-def sweep_run_stem(recipe: Recipe, fingerprints: Mapping[str, str], *, code: bool = True) -> str:
-    """A sweep's runs are called this, then -s and the seed.
+def sweep_run_stem(recipe: Recipe, identity: Identity) -> str:
+    """A sweep's new runs are called this, then -s and the seed.
 
-    Stored sweeps rest on every byte hashed here. Unlike the identity, it covers `runtime.*`,
-    so that a sweep can vary those. `code=False` gives the name from before sources were recorded.
+    Unlike the identity, it covers `runtime.*`, so that a sweep can vary those keys.
     """
-    left_out = {"description", "seed", "checkpoint", "incremental"}
-    keys = recipe.model_dump(exclude=left_out, exclude_defaults=True)
-    for section in TRAINING_COMPONENTS:
-        keys[section]["name"] = getattr(recipe, section).name
-    paths = weight_paths(recipe)
-    backbone = [_file_digests(paths.pop(key)) for key in list(paths) if key.startswith("backbone.")]
-    hashed: list[object] = [keys, fingerprints, backbone]
-    others = {key: content_digest(path) for key, path in paths.items()} | training_code(recipe)
-    if code and others:
-        hashed.append(others)
-    if sessions := sessions_on_images(recipe.incremental):
-        hashed.append(sessions)
-    if revision := recipe.method.revision(recipe.transform):
-        hashed.append(revision)
+    runtime = recipe.runtime.model_dump(exclude_defaults=True)
+    hashed = [identity.key, runtime, sessions_on_images(recipe.incremental)]
     return f"{recipe.data.name}-{recipe.method.name}-{digest(hashed)[:10]}"
 
 

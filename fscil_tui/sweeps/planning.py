@@ -1,6 +1,6 @@
 """From a sweep's words to its cells and runs.
 
-A run is named after all that decides its base training. So cells that differ only in their
+A run is known by all that decides its base training. So cells that differ only in their
 incremental part meet in one run, and a repeated or widened sweep finds the runs that exist.
 """
 
@@ -18,7 +18,7 @@ from fscil_tui.runner.launching import Launch
 from fscil_tui.store import NewerFormatError
 from fscil_tui.store.store import Store, check_name
 from fscil_tui.store.sweeps import Cell, Sweep, sweep_file
-from fscil_tui.sweeps.adoption import StoredRuns, predates_code_records
+from fscil_tui.sweeps.reuse import StoredRuns
 
 MAX_RUNS = 10_000
 
@@ -36,7 +36,7 @@ class WantedCell:
 class Plan:
     sweep: Sweep
     launches: dict[str, Launch]  # by the run's name
-    unrecorded: dict[str, Identity]  # stored runs whose plug-ins' code is taken to be today's
+    labels: dict[str, str]  # the data set's label, for each run on an altered copy
 
 
 def plan_sweep(
@@ -75,24 +75,23 @@ def plan_cells(
     adopt_any: bool = False,
 ) -> Plan:
     """With `adopt_any`, a run of the same experiment serves, whatever its name and runtime."""
-    stored, fingerprints = StoredRuns(store), dict[str, Mapping[str, str]]()
-    cells, launches, unrecorded = [], dict[str, Launch](), {}
+    stored, cells, launches, labels = StoredRuns(store), [], dict[str, Launch](), {}
+    loaded: dict[str, tuple[Mapping[str, str], str]] = {}  # each data set's fingerprints and label
     for cell in wanted:
         recipe, runs = cell.recipe, []
-        if (data := recipe.data.model_dump_json()) not in fingerprints:
-            fingerprints[data] = recipe.data.load(folders).fingerprints()
-        identity = Identity.of(recipe, fingerprints[data])
-        stem = sweep_run_stem(recipe, fingerprints[data])
-        earlier_stem = sweep_run_stem(recipe, fingerprints[data], code=False)
+        if (data := recipe.data.model_dump_json()) not in loaded:
+            benchmark = recipe.data.load(folders)
+            loaded[data] = benchmark.fingerprints(), recipe.data.label_of(benchmark)
+        fingerprints, label = loaded[data]
+        identity = Identity.of(recipe, fingerprints)
+        stem = sweep_run_stem(recipe, identity)
         launch = Launch(cell.reference, data_folder=folders.user, planned=identity.key)
         for seed in cell.seeds:
-            run, earlier = store.run(f"{stem}-s{seed}"), store.run(f"{earlier_stem}-s{seed}")
-            if adopt_any and (same := stored.same_experiment(recipe, identity, seed)):
-                run = same[0]
-            elif identity.code and not run.path.exists() and predates_code_records(earlier, recipe):
-                run, unrecorded[earlier.name] = earlier, identity
-            elif not run.path.exists():
-                run = stored.moved_twin(recipe, identity, seed) or run
+            run = store.run(f"{stem}-s{seed}")
+            if adopt_any or not run.path.exists():
+                run = stored.find(recipe, identity, seed, any_run=adopt_any) or run
+            if label != recipe.data.label:
+                labels[run.name] = label
             overrides = [*cell.overrides, f"seed={seed}"]
             launches.setdefault(run.name, replace(launch, overrides=overrides, name=run.name))
             runs.append(run.name)
@@ -105,7 +104,7 @@ def plan_cells(
             )
         )
     sweep = Sweep(name=name, words=words, seeds=len(cells[0].runs), cells=cells)
-    return Plan(sweep, launches, unrecorded)
+    return Plan(sweep, launches, labels)
 
 
 def record_sweep(store: Store, sweep: Sweep) -> None:
@@ -120,6 +119,13 @@ def record_sweep(store: Store, sweep: Sweep) -> None:
         raise InputError(
             f"the sweep {sweep.name!r} exists, and is: {' '.join(earlier.words)}. Choose another "
             "--name; the runs that the two share will not be trained again"
+        )
+    dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names} if earlier else [])
+    if any(run.result_numbers() and "identity" not in run.provenance() for run in dropped):
+        raise InputError(
+            f"the sweep {sweep.name!r} has finished runs that did not record their code and "
+            f"weights, and they may not be today's. Show them with `fscil compare {sweep.name}`, "
+            "or choose another --name to train anew"
         )
     path.parent.mkdir(parents=True, exist_ok=True)
     sweep.write(path)

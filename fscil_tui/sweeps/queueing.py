@@ -1,5 +1,6 @@
 """A sweep's runs wait in their own status files, each in the name of whoever will start it."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from fscil_tui.data.wording import counted
@@ -7,11 +8,10 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.launching import Launch, create_run, prepare_resume
 from fscil_tui.store import liveness
-from fscil_tui.store.lifecycle import put_in_line, queue_lock
+from fscil_tui.store.lifecycle import put_in_line, queue_lock, record_label
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.sweeps.adoption import vouch_for
 from fscil_tui.sweeps.planning import Plan, record_sweep
 
 
@@ -20,8 +20,6 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
     waiting, me = [], liveness.owner_of()
     with queue_lock(store):
         record_sweep(store, plan.sweep)
-        for name, identity in plan.unrecorded.items():
-            vouch_for(store.run(name), identity)
         for name, launch in plan.launches.items():
             run = store.run(name)
             if not run.path.exists():
@@ -35,19 +33,16 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
                     continue  # it is damaged, and the table will say so
             put_in_line(run, me)
             waiting.append(run)
+        for name, label in plan.labels.items():
+            with suppress(InputError):
+                record_label(store.run(name), label)
     return waiting
 
 
 def opening_words(plan: Plan, waiting: list[Run]) -> list[str]:
     cells = counted(len(plan.sweep.cells), "cell")
     counts = f"{cells}, {counted(len(plan.launches), 'training')}, {len(waiting)} to do"
-    lines = [f"sweep {plan.sweep.name}: {counts}"]
-    if plan.unrecorded:
-        lines.append(
-            f"{len(plan.unrecorded)} of the runs were made before a plug-in's source was recorded. "
-            "They are taken to have today's; if it has changed since, remove them"
-        )
-    return lines
+    return [f"sweep {plan.sweep.name}: {counts}"]
 
 
 def _data_folder(launch: Launch) -> Path | None:

@@ -8,7 +8,6 @@ from fscil_tui.recipe.identity import (
     Identity,
     classifier_key,
     families,
-    sweep_run_stem,
     training_settings,
 )
 from fscil_tui.recipe.loading import bundled_names, load_recipe
@@ -64,7 +63,6 @@ def test_a_new_key_at_its_default_splits_and_renames_nothing():
     later = LaterRecipe(**dict(today) | {"train": LaterTrain(**dict(today.train))})
     assert later.model_dump()["train"]["optimiser"] == "sgd"
     assert Identity.of(later, FINGERPRINTS) == Identity.of(today, FINGERPRINTS)
-    assert sweep_run_stem(later, FINGERPRINTS) == sweep_run_stem(today, FINGERPRINTS)
     whole = load_recipe("digits/clom", ["incremental.name=teen"]).incremental.model_dump()
     assert classifier_key({"name": "teen"}) == classifier_key(whole)
     assert classifier_key(whole) != classifier_key(whole | {"shift": 0.2})

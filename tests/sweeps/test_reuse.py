@@ -5,8 +5,6 @@ import shutil
 
 import pytest
 
-from fscil_tui.recipe.identity import sweep_run_stem
-from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.sweeps.queueing import enlist
 from tests.support.helpers import TINY, as_released, one_line
 from tests.support.projects import own_project
@@ -44,18 +42,22 @@ def test_a_run_does_not_train_with_other_code_than_it_is_named_after(fscil, stor
     assert not run.checkpoint_file.exists()
 
 
-def test_a_released_sweep_of_a_plug_in_is_found_until_the_next_edit(sweep, store, package):
-    run = as_released(store.run(sweep(*MINE, "--json").json()["cells"][0]["runs"][0]))
-    fingerprints = {key: run.provenance()["fingerprints"][key] for key in ("data", "shots")}
-    name = sweep_run_stem(load_recipe(MINE[0], MINE[1:]), fingerprints, code=False) + "-s0"
-    run.path.rename(store.run(name).path)
-    package.edit("my_method", "4.0", "8.0")
-    assert planned(store, *MINE[1:]).sweep.run_names != [name]
-    package.edit("my_method", "8.0", "4.0")
-    assert "0 to do 1 of the runs were made before" in one_line(sweep(*MINE).err)
-    assert planned(store, *MINE[1:]).sweep.run_names == [name]
-    package.edit("my_head", "self.scale *", "2 * self.scale *")
-    assert planned(store, *MINE[1:]).sweep.run_names != [name]
+def test_a_sweep_that_did_not_record_its_code_is_not_repeated(sweep, fscil, store, package):
+    words = [*MINE, "--name", "old"]
+    run = as_released(store.run(sweep(*words, "--json").json()["cells"][0]["runs"][0]))
+    run.path.rename(store.run("digits-mine-0123456789-s0").path)
+    record = store.path / "sweeps/old.json"
+    record.write_text(record.read_text().replace(run.name, "digits-mine-0123456789-s0"))
+    assert "did not record their code" in one_line(sweep(*words).err)
+    assert store.names() == ["digits-mine-0123456789-s0"]
+    assert fscil("compare", "old").code == 0
+
+
+def test_a_sweeps_run_is_found_by_its_identity_under_any_name_that_a_sweep_gave(store):
+    (run,) = enlist(store, planned(store, *TINY))
+    run.path.rename(store.run("digits-clom-0123456789-s0").path)
+    assert planned(store, *TINY).sweep.run_names == ["digits-clom-0123456789-s0"]
+    assert planned(store, *TINY, "runtime.stream=true").sweep.run_names != store.names()
 
 
 def test_a_sweep_finds_its_runs_after_its_project_has_moved(sweep, store):

@@ -25,9 +25,12 @@ class Backbone(Component):
         return self.name
 
     @property
-    def pretrained(self) -> bool:
-        """Whether its weights have seen images from outside the benchmark."""
-        return False
+    def pretrained(self) -> bool | None:
+        """Whether its weights have seen images from outside the benchmark.
+
+        Return True or False. Results of a backbone that does not say are ranked apart.
+        """
+        return None
 
     def normalisation(self) -> tuple[Colour, Colour] | None:
         """The channel means and standard deviations that it expects, if not the data set's."""

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 from pydantic import Field
 
 from fscil_tui.backbones.hub import Timm
-from fscil_tui.backbones.interface import Backbone, Colour
+from fscil_tui.backbones.interface import Backbone
 from fscil_tui.memory import require_memory
 
 if TYPE_CHECKING:
     from torch import nn
-
-__all__ = ["Backbone", "Colour", "ResNet12", "ResNet18", "ResNet20"]
 
 WEIGHT_FILE_ENDINGS = (".pth", ".pt", ".bin", ".safetensors", ".tar", ".ckpt")
 
@@ -25,6 +23,10 @@ class ResNet20(Backbone):
     @property
     def title(self) -> str:
         return "ResNet-20"
+
+    @property
+    def pretrained(self) -> bool:
+        return False
 
     def build(self) -> tuple["nn.Module", int]:
         from fscil_tui.backbones.resnets import resnet20
@@ -49,6 +51,10 @@ class ResNet12(Backbone):
     def title(self) -> str:
         standard = self.widths == ResNet12.model_fields["widths"].default
         return "ResNet-12" if standard else f"ResNet-12 (width {self.widths[-1]})"
+
+    @property
+    def pretrained(self) -> bool:
+        return False
 
     def build(self) -> tuple["nn.Module", int]:
         from fscil_tui.backbones.resnets import resnet12

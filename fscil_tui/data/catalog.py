@@ -9,17 +9,12 @@ import numpy as np
 from fscil_tui.data.benchmark import Benchmark, ImageFiles
 from fscil_tui.data.decoding import PixelRange
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files, is_clutter
 from fscil_tui.data.packing import Pack, packed
 from fscil_tui.data.protocol import BASE, SPARE, Ints
 from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 
-# Plug-ins import the listing's names from here too.
-__all__ = ["IMAGE_SUFFIXES", "Catalog", "Split", "image_files", "is_clutter"]
-
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-IMAGENET_DEVIATION = IMAGENET_STD  # as plug-ins first imported it
 RESOLUTION = "The largest height and width at which the decoded images are kept."
 DARK = 64
 

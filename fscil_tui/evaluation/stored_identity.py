@@ -83,11 +83,11 @@ def cell_result(cell: Cell, run: Run) -> Result | None:
 
 
 def pretraining_of(info: RunInfo) -> bool | None:
-    """None for imported features that do not say."""
-    if info.pretrained or not info.imported:
-        return info.pretrained
-    stated = _was_exported(info) if info.pretraining_stated is None else info.pretraining_stated
-    return False if stated else None
+    """None for a backbone, or for imported features, that do not say."""
+    stated = info.pretraining_stated
+    if stated is None:
+        stated = not info.imported or _was_exported(info)
+    return info.pretrained or (False if stated else None)
 
 
 def _of_earlier_run(run: Run, info: RunInfo, fingerprints: dict[str, str]) -> Identity:

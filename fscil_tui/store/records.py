@@ -60,7 +60,7 @@ class RunInfo(Record):
     backbone: str
     pretrained: bool = False
     imported: bool = False
-    pretraining_stated: bool | None = None  # by an import; earlier ones did not record this
+    pretraining_stated: bool | None = None  # by its backbone or import; None if not recorded
     published_as: str | None = None
     seed: int
     device: str = "auto"

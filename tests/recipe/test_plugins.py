@@ -9,8 +9,10 @@ import pytest
 
 from fscil_tui import api
 from fscil_tui.dashboard.app import Dashboard
+from fscil_tui.evaluation.stored_identity import pretraining_of
 from fscil_tui.recipe import plugins
 from fscil_tui.runner.handover import load_pinned, pin_loaded
+from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.records import LIVE
 from tests.support.helpers import TINY, blob_run, one_line, wait_for
 from tests.support.projects import CLASSIFIER, plugin_files
@@ -217,3 +219,15 @@ async def test_the_dashboard_offers_the_components_and_passes_the_file_on(store)
         await until(pilot, "incremental.kept")
         await pilot.press("ctrl+r")
         await until(pilot, lambda: store.run("a").result_numbers() == [1, 2])
+
+
+@pytest.mark.parametrize("says", [None, False, True])
+def test_a_backbone_that_does_not_say_whether_it_is_pretrained_is_ranked_apart(store, says):
+    stated = "" if says is None else f"    pretrained = property(lambda self: {says})\n"
+    Path("net.py").write_text(
+        "from fscil_tui.api import Backbone\n\n\n"
+        f"class Net(Backbone):\n{stated}\n    def build(self): ...\n"
+    )
+    api.load_plugin("net.py")
+    run = create_run(store, Launch("digits/clom", ["backbone.name=net"]))
+    assert pretraining_of(run.info()) is says

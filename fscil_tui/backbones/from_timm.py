@@ -33,6 +33,8 @@ def tagged_name(name: str) -> str | None:
 
 
 class TimmFeatures(Wrapper):
+    """A timm model without its classifier."""
+
     def __init__(self, source: str, *, pretrained: bool = True) -> None:
         create = pretrained_model if pretrained else _untrained_model
         try:  # lets a ViT resample its position embeddings to any size

@@ -18,7 +18,9 @@ _VISION = "vision_model."  # CLIP and its kin also read text
 
 
 class TransformersFeatures(Wrapper):
-    """The feature is the first of these that the library has for the model:
+    """A Transformers vision model, as a module from images to features.
+
+    The feature is the first of these that the library has for the model:
 
     1. its pooled output, unless the weights have no pooler or are those of a fine-tuned CLIP;
     2. what its image classifier reads, computed by that classifier's own code;

@@ -20,7 +20,7 @@ RGB = (0, 1, 2)
 
 @dataclass(frozen=True)
 class ColourRule:
-    """Normalise RGB pixels from 0 to 1, then give the network these channels in this order."""
+    """How a model wants its pixels: normalised from 0 to 1, with the channels in this order."""
 
     mean: Colour
     std: Colour

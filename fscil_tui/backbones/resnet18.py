@@ -18,6 +18,8 @@ IMAGENET1K_V1 = "https://download.pytorch.org/models/resnet18-f37072fd.pth"
 
 
 class BasicBlock(nn.Module):
+    """A residual block of two 3x3 convolutions, with torchvision's names."""
+
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = after // before
@@ -40,6 +42,8 @@ class BasicBlock(nn.Module):
 
 
 class ResNet18(nn.Module):
+    """The ResNet-18 network, from images to 512 features."""
+
     def __init__(self, weights: str | None, frozen_stages: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)

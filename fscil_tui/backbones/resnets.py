@@ -10,6 +10,8 @@ LEAK = 0.1
 
 
 class Residual(nn.Module):
+    """A residual block: after(body(x) + shortcut(x))."""
+
     def __init__(self, body: nn.Module, shortcut: nn.Module, after: nn.Module) -> None:
         super().__init__()
         self.body, self.shortcut, self.after = body, shortcut, after
@@ -20,6 +22,8 @@ class Residual(nn.Module):
 
 
 class GlobalAverage(nn.Module):
+    """Global average pooling, in at least float32."""
+
     def forward(self, maps: Tensor) -> Tensor:
         return maps.to(torch.promote_types(maps.dtype, torch.float32)).mean(dim=(2, 3))
 

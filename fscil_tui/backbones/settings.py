@@ -18,7 +18,7 @@ Channels = Annotated[int, Field(gt=0, le=100_000)]
 
 
 class ResNet20(Backbone):
-    """Three stages of three residual blocks, with 16, 32 and 64 channels."""
+    """ResNet-20: three stages of three residual blocks, with 16, 32 and 64 channels."""
 
     @property
     def title(self) -> str:
@@ -36,7 +36,7 @@ class ResNet20(Backbone):
 
 
 class ResNet12(Backbone):
-    """Four residual blocks of three convolutions, each ending in max-pooling."""
+    """ResNet-12: four residual blocks of three convolutions, each ending in max-pooling."""
 
     smallest_image: ClassVar[int] = 16
 
@@ -69,7 +69,7 @@ class ResNet12(Backbone):
 
 
 class ResNet18(Backbone):
-    """As torchvision's, with its 7x7 stem and max-pooling at every image size."""
+    """torchvision's ResNet-18, with its 7x7 stem and max-pooling at every image size."""
 
     weights: str | None = Field(
         default=None,

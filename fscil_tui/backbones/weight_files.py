@@ -25,7 +25,7 @@ _NAMED_AT_MOST = 8
 
 
 class WeightFile:
-    """Named tensors, and which of them have been taken."""
+    """The named tensors of a weight file, and which of them a model has taken."""
 
     def __init__(self, content: Any, source: str) -> None:
         self.source = source

@@ -9,6 +9,8 @@ from fscil_tui.errors import InputError
 
 
 class Wrapper(nn.Module, ABC):
+    """Another library's network, as a module from images to one feature vector each."""
+
     def __init__(self, network: nn.Module, usual_size: int) -> None:
         super().__init__()
         self.network, self.usual_size = network, usual_size

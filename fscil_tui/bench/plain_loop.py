@@ -21,6 +21,8 @@ WORKERS = 4
 
 
 class PerImage(Dataset[tuple[list[Tensor], int]]):
+    """The base images as a torch Dataset, augmented one at a time by torchvision."""
+
     def __init__(self, benchmark: Benchmark, views: list[Augmentation]) -> None:
         self.images, self.labels = benchmark.train_images, benchmark.train_labels
         self.rows = np.flatnonzero(benchmark.train_sessions == BASE)

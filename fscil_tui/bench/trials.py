@@ -16,6 +16,8 @@ MEMORY_POLL_SECONDS = 0.1
 
 
 class Trial(BaseModel):
+    """What one timing process is told to measure."""
+
     recipe: str
     overrides: list[str]
     device: str
@@ -27,7 +29,10 @@ class Trial(BaseModel):
 
 
 class Timing(BaseModel):
-    """In seconds. `augmentation` is the part of an epoch; the plain way times training alone."""
+    """What a trial measured, with times in seconds.
+
+    `augmentation` is its share of an epoch. The plain loop times training alone.
+    """
 
     start_up: float
     images_per_second: float

@@ -12,7 +12,7 @@ import numpy as np
 from fscil_tui.data.benchmark import Benchmark, Images, fingerprint
 from fscil_tui.data.download import Remote, downloaded
 from fscil_tui.data.folders import DataFolders, building
-from fscil_tui.data.locating import Wanted, find_copy, folders_by_depth
+from fscil_tui.data.locating import DatasetLayout, find_copy, folders_by_depth
 from fscil_tui.data.originals import digest_in_any_order
 from fscil_tui.data.protocol import BASE, Ints, Layout, sessions_from_lists
 from fscil_tui.data.session_lists import are_standard, read_lists
@@ -31,7 +31,7 @@ LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
 FILES = ("train", "test", "meta")
 ORIGINAL_IMAGES = "605286541af8c60f256b46e3255d8588"  # of the training, then the test images
 ORIGINAL_SHOTS = "20e98d441c07f1a7"
-WANTED = Wanted(
+ON_DISK = DatasetLayout(
     "CIFAR-100",
     (FOLDER,),
     lambda folder: all(os.path.isfile(folder / name) for name in FILES),
@@ -40,7 +40,7 @@ WANTED = Wanted(
 
 
 class Cifar100(DataSource):
-    """From the "Python version", whose rows the standard session lists name."""
+    """CIFAR-100, read from its "Python version", whose rows the standard session lists name."""
 
     def read(self, folders: DataFolders) -> Benchmark:
         folder = _find_or_fetch(folders)
@@ -72,12 +72,12 @@ class Cifar100(DataSource):
         )
 
     def keep_copy(self, folders: DataFolders) -> None:
-        folders.copy_into_store(find_copy(WANTED, folders), FOLDER, only=FILES)
+        folders.copy_into_store(find_copy(ON_DISK, folders), FOLDER, only=FILES)
         folders.copy_into_store(folders.find_lists("cifar100"), "index_list/cifar100")
 
 
 def _find_or_fetch(folders: DataFolders) -> Path:
-    folder = find_copy(WANTED, folders)
+    folder = find_copy(ON_DISK, folders)
     if folder is None:
         return _fetch(folders)
     if missing := [name for name in FILES if not (folder / name).is_file()]:
@@ -98,7 +98,7 @@ def _fetch(folders: DataFolders) -> Path:
             raise InputError(f"{_without_standard_shots(other)}. {hint}")
         folders.on_notice(_without_standard_shots(other))
     target = folders.download_target(FOLDER)
-    folders.announce_download(WANTED.description(), ARCHIVE.url, target)
+    folders.announce_download(ON_DISK.description(), ARCHIVE.url, target)
     hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
     with (
         downloaded(ARCHIVE, target.parent, folders.on_progress, hint) as archive,

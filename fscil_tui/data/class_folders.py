@@ -25,7 +25,10 @@ ByClass = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class ClassFolders:
-    """Images go by their path from the root, with forward slashes."""
+    """The images found in a tree of class folders.
+
+    Each goes by its path from the root, with forward slashes.
+    """
 
     files: dict[str, Path]
     train: ByClass

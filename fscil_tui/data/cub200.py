@@ -11,7 +11,7 @@ from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.download import Remote, download
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import image_files
-from fscil_tui.data.locating import Wanted, find_copy
+from fscil_tui.data.locating import DatasetLayout, find_copy
 from fscil_tui.data.originals import as_altered, has_sizes
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
@@ -44,11 +44,11 @@ def _holds_cub(folder: Path) -> bool:
     return len((folder / "classes.txt").read_bytes().strip().splitlines()) == LAYOUT.classes
 
 
-WANTED = Wanted("CUB-200-2011", (FOLDER,), _holds_cub, "its four list files")
+ON_DISK = DatasetLayout("CUB-200-2011", (FOLDER,), _holds_cub, "its four list files")
 
 
 class Cub200(DataSource):
-    """Whole photos, not cropped to the birds, in the data set's own training and test split."""
+    """CUB-200-2011: whole photos of birds, in the data set's own training and test split."""
 
     resolution: int = Field(default=384, ge=8, le=2048, description=RESOLUTION)
 
@@ -58,7 +58,7 @@ class Cub200(DataSource):
 
 
 def read_catalog(folders: DataFolders) -> Catalog:
-    root = find_copy(WANTED, folders) or _fetch(folders)
+    root = find_copy(ON_DISK, folders) or _fetch(folders)
     classes, paths, labels, in_training = (_read_table(root / f"{name}.txt") for name in TABLES)
     label_of = {key: label for label, key in enumerate(classes)}
     agree = paths.keys() == labels.keys() == in_training.keys()
@@ -81,10 +81,10 @@ def read_catalog(folders: DataFolders) -> Catalog:
 
 def _fetch(folders: DataFolders) -> Path:
     archive = folders.download_target(f"{FOLDER}.tgz")
-    folders.announce_download(WANTED.description(), ARCHIVE.url, archive)
+    folders.announce_download(ON_DISK.description(), ARCHIVE.url, archive)
     hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
     download(ARCHIVE, archive, folders.on_progress, hint)
-    root = find_copy(WANTED, folders)
+    root = find_copy(ON_DISK, folders)
     assert root is not None
     return root
 

@@ -21,6 +21,8 @@ DARKEST_NEAR_WHITE = 192
 
 
 class UnreadableImageError(InputError):
+    """An image file that cannot be decoded, with the cause."""
+
     def __init__(self, file: Path, cause: str) -> None:
         super().__init__(f"{printable(file)} ({cause})")
         self.file, self.cause = file, cause

@@ -14,7 +14,10 @@ MEAN, STD = (0.305, 0.305, 0.305), (0.376, 0.376, 0.376)
 
 
 class Digits(DataSource):
-    """Six base classes and two 2-way 5-shot sessions. Each class's last 50 images are tested."""
+    """scikit-learn's handwritten digits, a benchmark that needs no download.
+
+    It has six base classes and two 2-way 5-shot sessions. Each class's last 50 images are tested.
+    """
 
     def read(self, folders: DataFolders) -> Benchmark:
         from sklearn.datasets import load_digits

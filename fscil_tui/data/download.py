@@ -22,6 +22,8 @@ CHUNK_BYTES = 1 << 18
 
 @dataclass(frozen=True)
 class Remote:
+    """A file to download, and the digest that it must have."""
+
     url: str
     algorithm: str
     digest: str

@@ -10,6 +10,8 @@ from fscil_tui.errors import InputError
 
 @dataclass(frozen=True)
 class Draw:
+    """One choice of the novel classes' shots, and of the order in which they arrive."""
+
     shots: list[Ints]  # the training rows of each session after the base one
     ways: list[int]
     places: Ints  # for each class, the label that it takes by its order of arrival
@@ -19,9 +21,9 @@ class Draw:
 
 
 class Pools:
-    """Each novel class's shots and spare images. `way` and `shot` default to the run's own.
+    """The images that each novel class's shots can be drawn from.
 
-    If all classes are base classes, there are no pools, and every draw has no session.
+    They are its own shots and its spare images. `way` and `shot` default to the run's own.
     """
 
     def __init__(

@@ -19,8 +19,8 @@ FOLDERS_AT_A_DEPTH = 5000
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """A data set's usual folder names, and how to know its folder under any other."""
+class DatasetLayout:
+    """How to find a data set's folder: by its usual names, or else by what it holds."""
 
     title: str
     names: tuple[str, ...]
@@ -31,13 +31,13 @@ class Wanted:
         return f"{self.title} ({self.names[0]}/, its archive, or a folder with {self.contents})"
 
 
-def find_copy(wanted: Wanted, folders: DataFolders) -> Path | None:
+def find_copy(layout: DatasetLayout, folders: DataFolders) -> Path | None:
     """A folder of the right name counts even if it lacks files, so that they can be named."""
     for root in folders.roots():
         if root.is_file():
-            found = _in_archive(root, wanted, folders)
+            found = _in_archive(root, layout, folders)
         else:
-            found = _in_folder(root, wanted, folders)
+            found = _in_folder(root, layout, folders)
         if found is not None:
             return found
     return None
@@ -53,38 +53,38 @@ def folders_by_depth(root: Path) -> Iterator[list[Path]]:
     yield level
 
 
-def _in_folder(root: Path, wanted: Wanted, folders: DataFolders) -> Path | None:
-    named = entry_named(root, wanted.names)
+def _in_folder(root: Path, layout: DatasetLayout, folders: DataFolders) -> Path | None:
+    named = entry_named(root, layout.names)
     starts = [] if named is None else [named]
     if root != folders.store:  # which holds only what we put there, under the usual names
         starts.append(root)
     for start in starts:
-        if found := _by_contents(start, wanted):
+        if found := _by_contents(start, layout):
             return found
-    archive_names = [name + suffix for name in wanted.names for suffix in ARCHIVE_SUFFIXES]
+    archive_names = [name + suffix for name in layout.names for suffix in ARCHIVE_SUFFIXES]
     below = (folder / name for folder in _some_subfolders(root) for name in archive_names)
     archive = entry_named(root, archive_names) or next(filter(os.path.isfile, below), None)
-    return named if archive is None else _in_archive(archive, wanted, folders)
+    return named if archive is None else _in_archive(archive, layout, folders)
 
 
-def _in_archive(archive: Path, wanted: Wanted, folders: DataFolders) -> Path | None:
+def _in_archive(archive: Path, layout: DatasetLayout, folders: DataFolders) -> Path | None:
     stem = archive_stem(archive)
-    is_named = stem.lower() in [name.lower() for name in wanted.names]
-    content = unpacked(archive, wanted.names[0] if is_named else stem, folders)
-    inner = entry_named(content, wanted.names) or content
-    found = _by_contents(inner, wanted)
+    is_named = stem.lower() in [name.lower() for name in layout.names]
+    content = unpacked(archive, layout.names[0] if is_named else stem, folders)
+    inner = entry_named(content, layout.names) or content
+    found = _by_contents(inner, layout)
     return inner if found is None and is_named else found
 
 
-def _by_contents(start: Path, wanted: Wanted) -> Path | None:
-    usual_names = [name.lower() for name in wanted.names]
+def _by_contents(start: Path, layout: DatasetLayout) -> Path | None:
+    usual_names = [name.lower() for name in layout.names]
     for level in folders_by_depth(start):
-        found = {os.path.realpath(each): each for each in level if wanted.holds_it(each)}
+        found = {os.path.realpath(each): each for each in level if layout.holds_it(each)}
         copies = list(found.values())
         copies = [each for each in copies if each.name.lower() in usual_names][:1] or copies
         if len(copies) > 1:
             raise InputError(
-                f"{first_few([printable(each) for each in copies])} all look like {wanted.title}; "
+                f"{first_few([printable(each) for each in copies])} all look like {layout.title}; "
                 "give --data the one to use"
             )
         if copies:

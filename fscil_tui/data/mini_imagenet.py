@@ -13,7 +13,7 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files
-from fscil_tui.data.locating import Wanted, find_copy
+from fscil_tui.data.locating import DatasetLayout, find_copy
 from fscil_tui.data.originals import as_altered, is_resized
 from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
@@ -34,11 +34,16 @@ def _holds_mini_imagenet(folder: Path) -> bool:
     return any(os.path.isfile(folder / place / KNOWN_IMAGE) for place in places)
 
 
-WANTED = Wanted("miniImageNet", FOLDERS, _holds_mini_imagenet, f"images such as {KNOWN_IMAGE}")
+ON_DISK = DatasetLayout(
+    "miniImageNet", FOLDERS, _holds_mini_imagenet, f"images such as {KNOWN_IMAGE}"
+)
 
 
 class MiniImageNet(DataSource):
-    """The user's copy. Images are found by file name, wherever they lie in its folder."""
+    """miniImageNet, read from the user's copy.
+
+    Images are found by file name, wherever they lie in its folder.
+    """
 
     resolution: int = Field(default=224, ge=8, le=2048, description=RESOLUTION)
 
@@ -48,10 +53,10 @@ class MiniImageNet(DataSource):
 
 
 def read_catalog(folders: DataFolders) -> Catalog:
-    root = find_copy(WANTED, folders)
+    root = find_copy(ON_DISK, folders)
     if root is None:
         raise InputError(
-            f"{folders.searched(WANTED.description())}. It cannot be downloaded, under ImageNet's "
+            f"{folders.searched(ON_DISK.description())}. It cannot be downloaded, under ImageNet's "
             "terms. Give --data your copy; the README of "
             "github.com/icoz69/CEC-CVPR2021 points to the usual copy"
         )

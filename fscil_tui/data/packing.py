@@ -43,6 +43,8 @@ Reader = Callable[[Path], Image.Image]
 
 @dataclass(frozen=True)
 class Pack:
+    """A data set's decoded images as one array, with each image's own height and width."""
+
     images: Images
     sizes: Sizes
     fingerprint: str

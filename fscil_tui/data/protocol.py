@@ -25,6 +25,8 @@ RESTORE_LISTS = "Restore the list, or rename its folder to have the standard lis
 
 @dataclass(frozen=True)
 class Layout:
+    """How a protocol divides its classes into the base session and few-shot sessions."""
+
     base_classes: int
     way: int
     shot: int

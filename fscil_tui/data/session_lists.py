@@ -28,6 +28,8 @@ PINS = json.loads(files(__package__).joinpath("session_lists.json").read_bytes()
 
 @dataclass(frozen=True)
 class SessionList:
+    """A file that names the training images of one session."""
+
     path: Path
     entries: dict[int, str]  # by line number
 

@@ -13,6 +13,8 @@ VALIDATION = " validation"  # ends the data set's label wherever no real test im
 
 @dataclass(frozen=True)
 class ValidationSplit:
+    """Which base training images the validation protocol trains on, and which it scores."""
+
     classes: int  # the real protocol's base classes; the last ones are held out as novel
     train_sessions: Ints  # for every training image; UNUSED unless it is trained on here
     test_rows: Ints  # the training images that are held out as test images

@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of `fscil doctor`: what was checked, how it went, and what to do."""
+
     subject: str
     state: Literal["ok", "note", "problem"]
     text: str

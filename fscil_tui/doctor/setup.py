@@ -26,9 +26,9 @@ OPTIONAL = {
 LITTLE_SPACE = 2**30
 _DOWNLOADED = "The first run downloads it; or give --data the folder with your copy"
 DATA_SETS = {
-    "cifar100": (cifar100.WANTED, _DOWNLOADED),
-    "cub200": (cub200.WANTED, _DOWNLOADED),
-    "mini_imagenet": (mini_imagenet.WANTED, "It has no public download; give --data your copy"),
+    "cifar100": (cifar100.ON_DISK, _DOWNLOADED),
+    "cub200": (cub200.ON_DISK, _DOWNLOADED),
+    "mini_imagenet": (mini_imagenet.ON_DISK, "It has no public download; give --data your copy"),
 }
 
 

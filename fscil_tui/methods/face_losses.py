@@ -19,7 +19,7 @@ def _own(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class ElasticFace(MarginClassifier):
-    """The margin is drawn for each sample, from a normal distribution around the fixed one."""
+    """The ElasticFace loss, which draws each sample's margin from a normal distribution."""
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
         own, is_own = _own(scores, labels)
@@ -28,7 +28,7 @@ class ElasticFace(MarginClassifier):
 
 
 class CurricularFace(MarginClassifier):
-    """An angular margin. Classes that beat it count for more as training goes on."""
+    """The CurricularFace loss: an angular margin, and a growing weight on classes that beat it."""
 
     progress: Tensor
 
@@ -46,7 +46,7 @@ class CurricularFace(MarginClassifier):
 
 
 class AdaCos(MarginClassifier):
-    """The temperature is set from each batch, so that the median sample is a toss-up."""
+    """The AdaCos loss, which sets the temperature from each batch's median sample."""
 
     scale: Tensor
 

@@ -16,7 +16,10 @@ def relation_margins(weights: Tensor, average: float, upper: float) -> Tensor:
 
 
 class MarginClassifier(nn.Module):
-    """With `upper` equal to `average`, every margin is the same and Eq. 6 is Eq. 2."""
+    """A cosine classifier with a margin for each pair of classes (CLOM, Eq. 6 and 7).
+
+    With `upper` equal to `average`, every margin is the same and Eq. 6 is Eq. 2.
+    """
 
     margins: Tensor
 

@@ -31,7 +31,10 @@ REVISION = "method.revision"  # among an identity's settings, though no recipe h
 
 
 class Identity(BaseModel):
-    """All that decides a run's features, but for its seed. A blank fingerprint is unknown."""
+    """What makes two runs the same experiment: all that decides their features, but the seed.
+
+    A blank fingerprint is unknown.
+    """
 
     model_config = ConfigDict(frozen=True)
 

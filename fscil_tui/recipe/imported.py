@@ -10,6 +10,8 @@ from fscil_tui.recipe.validation import Problem, build_component, refuse
 
 
 class ImportedRecipe(Settings):
+    """The recipe of imported features, which has only the sessions' settings."""
+
     method: str  # which made the features, and the head beside them if there is one
     parts: list[str]
     incremental: SerializeAsAny[Classifier]

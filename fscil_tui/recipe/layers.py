@@ -13,6 +13,8 @@ Tree = dict[str, Any]
 
 @dataclass(frozen=True)
 class Layer:
+    """The values of one recipe file, or of the overrides, and where they came from."""
+
     origin: str
     values: Tree
     folder: Path = Path()  # where its relative paths start

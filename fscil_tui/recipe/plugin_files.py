@@ -19,6 +19,8 @@ from fscil_tui.recipe.sources import RUN_FROM_TEXT, digest_of, gather_sources
 
 @dataclass(frozen=True)
 class PluginFile(MetaPathFinder, Loader):
+    """The text of a plug-in file and of the modules that it imports, and their importer."""
+
     path: Path  # where its author keeps it, also when the text came from a copy
     sources: dict[str, bytes]  # by their paths from its folder; its own comes first
 

@@ -34,6 +34,8 @@ BASES: dict[str, type[Component]] = {
 
 @dataclass(frozen=True)
 class Plugin:
+    """A plug-in file that has been run, and the components that it defines."""
+
     file: PluginFile
     names: dict[str, list[str]]  # of its components, by section
 

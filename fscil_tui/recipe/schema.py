@@ -85,6 +85,8 @@ class Runtime(Settings):
 
 
 class Recipe(Settings):
+    """A whole experiment: its data, network, base training and sessions."""
+
     description: str = Field(default="", description="Free text, which lists of recipes show.")
     seed: int = Field(
         default=0,

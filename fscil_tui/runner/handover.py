@@ -18,6 +18,8 @@ from fscil_tui.store.plugin_copies import PluginCopy
 
 
 class Pinned(BaseModel):
+    """A copy of a plug-in file for a worker, and the digest that it must have."""
+
     path: Path
     origin: Path
     digest: str

@@ -25,6 +25,8 @@ from fscil_tui.store.store import Store
 
 @dataclass(frozen=True)
 class Launch:
+    """A request for a new run: its recipe and overrides, and where it should train."""
+
     recipe: str
     overrides: Sequence[str] = ()
     name: str | None = None

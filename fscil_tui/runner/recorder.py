@@ -10,7 +10,7 @@ from typing import Any
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store import FORMAT, liveness
 from fscil_tui.store.events import Event, EventWriter
-from fscil_tui.store.lifecycle import Ending, Tenure
+from fscil_tui.store.lifecycle import Ending, RunLock
 from fscil_tui.store.run import Run
 
 Listener = Callable[[Event], None]
@@ -20,8 +20,10 @@ FREQUENT = ("train", "progress")
 
 
 class Recorder:
-    def __init__(self, run: Run, listener: Listener, tenure: Tenure | None = None) -> None:
-        self._run, self._listener, self._tenure = run, listener, tenure or Tenure(run)
+    """Writes what a run does to its events, its log and its status, and tells a listener."""
+
+    def __init__(self, run: Run, listener: Listener, lock: RunLock | None = None) -> None:
+        self._run, self._listener, self._lock = run, listener, lock or RunLock(run)
         self._events = EventWriter(run.events_file)
         self._closed = threading.Event()
         self._warned: set[str] = set()
@@ -30,12 +32,12 @@ class Recorder:
 
     def emit(self, kind: str, **values: Any) -> None:
         event = {"kind": kind, "time": round(time.time(), 3), **values}
-        _apply(event, self._tenure)
+        _apply(event, self._lock)
         if kind != "progress":
             self._events.write(event)
         if line := line_for(event):
             self.log(line)
-        self._tenure.save(urgent=kind not in FREQUENT)
+        self._lock.save(urgent=kind not in FREQUENT)
         self._listener(event)
 
     def phase(self, name: str, text: str) -> None:
@@ -70,11 +72,11 @@ class Recorder:
                 os.utime(self._run.status_file)
 
 
-def _apply(event: Event, tenure: Tenure) -> None:
-    status = tenure.status
+def _apply(event: Event, lock: RunLock) -> None:
+    status = lock.status
     match event["kind"]:
         case "device":
-            tenure.begin_on(event["device"])
+            lock.begin_on(event["device"])
         case "phase":
             status.phase, status.seconds_left = event["name"], None
         case "progress":
@@ -90,4 +92,4 @@ def _apply(event: Event, tenure: Tenure) -> None:
         case "session":
             status.accuracy = [*status.accuracy[: event["session"]], event["accuracy"]]
         case "end":
-            tenure.end(event["state"], event["message"])
+            lock.end(event["state"], event["message"])

@@ -17,6 +17,8 @@ class Stopped(Exception):  # noqa: N818
 
 
 class StopRequest:
+    """True once a signal or `fscil stop` has asked the run to stop."""
+
     def __init__(self, run: Run, signals: Signals) -> None:
         self._file, self._signals = run.stop_file, signals
 

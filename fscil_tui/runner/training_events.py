@@ -8,7 +8,10 @@ from fscil_tui.training.stage import Stage
 
 
 class TrainingEvents:
-    """Epochs count on through the stages, so that curves and progress bars do too."""
+    """Turns the training loop's reports into a run's events.
+
+    Epochs count on through the stages, so that curves and progress bars do too.
+    """
 
     def __init__(self, recorder: Recorder, stages: list[Stage]) -> None:
         self._recorder = recorder

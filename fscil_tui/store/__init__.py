@@ -6,7 +6,7 @@ FORMAT = 1
 
 
 class NewerFormatError(InputError):
-    """The file is not damaged, so nothing may replace it."""
+    """A file that a later version wrote. It is not damaged, so nothing may replace it."""
 
 
 def check_format(found: object, path: object) -> None:

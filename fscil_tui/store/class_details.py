@@ -27,6 +27,8 @@ class ImageDetails:
 
 @dataclass(frozen=True)
 class ClassDetails:
+    """What a result keeps of each class in its last session, for plots and the dashboard."""
+
     names: list[str]
     sessions: Ints  # the session in which each class arrived
     confusion: Ints  # true class x predicted class

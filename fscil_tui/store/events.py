@@ -8,6 +8,8 @@ Event = dict[str, Any]
 
 
 class EventWriter:
+    """Appends events to a run's events.jsonl."""
+
     def __init__(self, path: Path) -> None:
         self._file = path.open("a+b", buffering=0)
         if self._file.tell():
@@ -23,7 +25,7 @@ class EventWriter:
 
 
 class EventTail:
-    """Reads what has been appended since the last call."""
+    """Reads the events that a run has appended since the last call."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -14,7 +14,7 @@ from fscil_tui.store.run import Run
 
 
 class ImagePaths(Record):
-    """By the ids of features.h5."""
+    """images.json: the file of each image, by the ids of features.h5."""
 
     train: dict[int, str] = Field(default_factory=dict)
     test: dict[int, str] = Field(default_factory=dict)

@@ -7,7 +7,10 @@ from fscil_tui.data.benchmark import Benchmark
 
 
 class Inputs(BaseModel):
-    """`inputs` in provenance.json. A taught run has those of the run that made its model."""
+    """What a run's model needs to know of its images: `inputs` in provenance.json.
+
+    A taught run has those of the run that made its model.
+    """
 
     base_classes: PositiveInt
     classes: PositiveInt  # as many as the head was built for

@@ -87,8 +87,11 @@ def hand_over(run: Run, owner: Owner) -> None:
     _change(run, "queued", owner=owner)
 
 
-class Tenure:
-    """A process's time as a run's owner. It may change the progress in `status`, then `save`."""
+class RunLock:
+    """Held by the one process that carries a run, and the only way to change its live status.
+
+    The holder may change the progress in `status`, and then calls `save`.
+    """
 
     def __init__(self, run: Run) -> None:
         kept = run.status().model_dump(
@@ -110,11 +113,11 @@ class Tenure:
 
 
 @contextmanager
-def owning(run: Run) -> Iterator[Tenure]:
+def owning(run: Run) -> Iterator[RunLock]:
     """Be the only process that carries the run. A request to stop ends with the block."""
     with run.claimed():
         try:
-            yield Tenure(run)
+            yield RunLock(run)
         finally:
             with suppress(OSError):
                 run.stop_file.unlink()

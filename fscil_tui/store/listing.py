@@ -12,6 +12,8 @@ from fscil_tui.store.summary import Summary
 
 @dataclass(frozen=True)
 class Listing:
+    """A run at a glance: what was asked for, and how far it is."""
+
     run: Run
     info: RunInfo | None  # None if the run is damaged
     status: Status

@@ -10,7 +10,7 @@ from fscil_tui.store.records import Record
 
 
 class PluginCopy(Record):
-    """DIGEST.json, beside the folder DIGEST that holds the files."""
+    """The record of a plug-in's copy: DIGEST.json, beside the folder DIGEST with the files."""
 
     created: float
     origin: str  # where the file was when it was named

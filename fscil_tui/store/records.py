@@ -17,6 +17,8 @@ METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "harmonic_mean", "nove
 
 
 class Record(BaseModel):
+    """A JSON file of the store, which carries its format's number."""
+
     model_config = ConfigDict(allow_inf_nan=False)
 
     format: int = FORMAT
@@ -49,7 +51,7 @@ class Parent(BaseModel):
 
 
 class RunInfo(Record):
-    """What was asked for."""
+    """run.json: what a run was asked to do, and what tables call it."""
 
     created: float = Field(ge=0, le=1e11)
     ordinal: int = 0  # how many runs the store held before; picks the run's colour

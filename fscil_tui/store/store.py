@@ -29,6 +29,8 @@ def check_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Store:
+    """The folder that holds all runs, sweeps and prepared data."""
+
     path: Path
 
     @property

@@ -19,6 +19,8 @@ Name = Annotated[
 
 
 class Cell(BaseModel):
+    """One combination of a sweep's values, and the runs that give its result."""
+
     values: dict[str, str]  # of the keys that vary, as they were typed; a recipe is one of them
     incremental: dict[str, JsonValue]
     classifier_code: str | None = None  # as in a result
@@ -26,6 +28,8 @@ class Cell(BaseModel):
 
 
 class Sweep(Record):
+    """The record of a sweep: its command's words, and its cells."""
+
     name: Name
     words: list[str]  # its recipes and its KEY=A,B words
     seeds: int

@@ -16,7 +16,7 @@ OnStatuses = Callable[[dict[str, Status]], None]
 
 
 class Endings:
-    """Tells each run's end once, if the run was seen going."""
+    """Reports the end of each run once, if the run was seen going."""
 
     def __init__(self) -> None:
         self._live: set[str] = set()

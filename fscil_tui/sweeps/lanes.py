@@ -31,12 +31,16 @@ from fscil_tui.training.device import own_stream
 
 @dataclass(frozen=True)
 class Lane:
+    """A run that is training, and its CUDA stream."""
+
     recipe: Recipe
     steps: Generator[None, None, None]
     stream: torch.cuda.Stream | None
 
 
 class Lanes:
+    """The runs that one worker trains side by side on its device."""
+
     def __init__(
         self, store: Store, sweep: Sweep, device: str, per_gpu: int | None, most: int
     ) -> None:

@@ -18,7 +18,11 @@ from fscil_tui.store.sweeps import Sweep, sweep_file, sweep_plugins_folder
 
 
 class Order(BaseModel):
-    """With a keeper, work on the one device for it. Without, be the keeper of these devices."""
+    """What a worker process is told to do.
+
+    With a keeper, it works on the one device for that process. Without, it is the keeper, and
+    starts a worker for each of the devices.
+    """
 
     store: str
     sweep: str
@@ -67,7 +71,10 @@ def detach(
 
 
 class Workers:
-    """A worker that crashes takes only its current runs with it: another takes its place."""
+    """A sweep's worker processes, one for each device.
+
+    A worker that crashes takes only its current runs with it, and another takes its place.
+    """
 
     def __init__(
         self, store: Store, sweep: Sweep, runs: list[Run], devices: list[str], per_gpu: int | None

@@ -25,6 +25,8 @@ MAX_RUNS = 10_000
 
 @dataclass(frozen=True)
 class WantedCell:
+    """A cell of a sweep or a row of a suite, before its runs are looked up."""
+
     reference: str
     overrides: Sequence[str]
     recipe: Recipe  # what those two resolve to
@@ -34,6 +36,8 @@ class WantedCell:
 
 @dataclass(frozen=True)
 class Plan:
+    """A sweep, with what it takes to create each of its runs."""
+
     sweep: Sweep
     launches: dict[str, Launch]  # by the run's name
     labels: dict[str, str]  # the data set's label, for each run on an altered copy

@@ -15,6 +15,8 @@ from fscil_tui.store.sweeps import is_named_by_sweep
 
 
 class StoredRuns:
+    """A store's runs, looked up by their identity and seed."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

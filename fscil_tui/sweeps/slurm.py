@@ -42,6 +42,8 @@ def minutes_in(time: str) -> int:
 
 @dataclass(frozen=True)
 class Allocation:
+    """The resources that each of a sweep's Slurm jobs asks for."""
+
     partition: str | None
     minutes: int
     gpus: str  # 0, 1 or TYPE:1
@@ -75,7 +77,7 @@ class Allocation:
 
 @dataclass(frozen=True)
 class Job:
-    """What submitit carries to the node."""
+    """The work of one Slurm job, which submitit carries to the node."""
 
     store: str
     sweep: str

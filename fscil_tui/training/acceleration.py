@@ -18,7 +18,7 @@ Warn = Callable[[str], None]
 
 @dataclass
 class FastStep:
-    """Runs the step in the fastest way that worked, and says which that is."""
+    """The training step in the fastest form that worked: eager, compiled or in a CUDA graph."""
 
     step: Step
     runners: dict[int, Runner]  # by batch size; any other runs eagerly

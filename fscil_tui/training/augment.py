@@ -16,7 +16,7 @@ from fscil_tui.transforms import Augmentation, Transform
 
 
 class Operations(NamedTuple):
-    """Which of the work a view needs. Plain values, which the compiler takes as constants."""
+    """The augmentations that a view needs, as plain values that the compiler takes as constants."""
 
     size: int
     bicubic: bool
@@ -33,7 +33,10 @@ class Operations(NamedTuple):
 
 
 class Augmenter(nn.Module):
-    """From uint8 N x H x W x 3 to normalised, channels-last N x 3 x size x size."""
+    """Crops, augments and normalises a batch on the device, as its rows of a plan say.
+
+    It takes uint8 N x H x W x 3 images, and gives channels-last N x 3 x size x size.
+    """
 
     mean: Tensor
     deviation: Tensor

@@ -23,6 +23,8 @@ _EXHAUSTED = re.compile(
 
 @dataclass(frozen=True)
 class Hardware:
+    """The device that a run uses, and whether its backbone runs in bf16."""
+
     device: torch.device
     bf16: bool
 

@@ -21,6 +21,8 @@ IMAGES_PER_FETCH = 2048  # from a GPU, which then seldom waits for the host
 
 
 class Encoder:
+    """Computes the features that a run caches, under the test transform."""
+
     def __init__(self, model: Model) -> None:
         self.model, self.recipe, self.device = model.eval(), model.recipe, model.hardware.device
         self.network = model.network()

@@ -20,7 +20,7 @@ def check_losses(losses: dict[str, float], epoch: int, lr: float) -> None:
 
 
 class CollapseWatch:
-    """Training accuracy that stays at chance, for long enough that it is no slow start."""
+    """Stops a run whose training accuracy stays at chance for too long to be a slow start."""
 
     EPOCHS = 5
     STEPS = 200

@@ -24,7 +24,7 @@ IMAGES_WORTH_COMPILING = 2_000_000
 
 @dataclass(frozen=True)
 class Report:
-    """Means over the steps since the last report."""
+    """The progress of training: means over the steps since the last report."""
 
     step: int
     losses: dict[str, float]

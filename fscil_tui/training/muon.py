@@ -34,6 +34,8 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
+    """The Muon optimiser (Jordan et al., 2024), for a backbone's convolutions."""
+
     def __init__(
         self, weights: list[nn.Parameter], lr_factor: float, momentum: float, hardware: Hardware
     ) -> None:

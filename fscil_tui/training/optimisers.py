@@ -20,6 +20,8 @@ _NAMES_IN_CHECKPOINTS = {
 
 
 class Optimisers:
+    """A stage's optimisers as one: SGD or AdamW, and Muon if `muon_lr` is set."""
+
     def __init__(self, model: Model, train: Train) -> None:
         trained = {p: name for name, p in model.named_parameters() if p.requires_grad}
         self._names: dict[Any, str] = trained

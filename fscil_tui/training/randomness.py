@@ -4,6 +4,8 @@ import torch
 
 
 class StepSeeds:
+    """Seeds torch's generator before each step, from the run's seed and the step's number."""
+
     def __init__(self, device: torch.device, seed: int) -> None:
         self._device, self._seed = device, seed
         self.renew()

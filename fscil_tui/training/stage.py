@@ -19,6 +19,8 @@ def _no_draws(random: np.random.Generator, images: int) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class Stage:
+    """A stretch of training with one optimiser: its settings, its images and its length."""
+
     train: Train
     views: list[Augmentation]
     rows: Ints  # the training images that it may see

@@ -58,7 +58,10 @@ def _tally(outcome: Outcome, targets: Targets) -> Tally:
 
 
 class Step:
-    """Everything that changes lives in tensors that stay in place, as a CUDA graph requires."""
+    """One optimisation step, from rows of a plan to updated weights.
+
+    Everything that changes lives in tensors that stay in place, as a CUDA graph requires.
+    """
 
     def __init__(self, model: Model, stage: Stage, images: Tensor, labels: Tensor) -> None:
         self.model, self.images, self.labels = model, images, labels

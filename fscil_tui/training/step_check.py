@@ -27,13 +27,18 @@ LOSSES = "the losses"
 
 @dataclass(frozen=True)
 class Expected:
+    """What the eager step changes in one trial, and how far rounding moves each change."""
+
     changes: Changes
     noise: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Single steps that leave no trace. Each of `batches` gives one trial's plan rows."""
+    """Single training steps that are undone afterwards, to compare two forms of the step.
+
+    Each of `batches` gives one trial's rows of a plan.
+    """
 
     step: Step
     batches: Sequence[Callable[[], Tensor]]

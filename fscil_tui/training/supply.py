@@ -30,6 +30,8 @@ def fits(images: Images, count: int, device: torch.device) -> bool:
 
 
 class Resident:
+    """A stage's training images, all held on the device."""
+
     def __init__(self, images: Images, labels: Ints, rows: Ints, device: torch.device) -> None:
         self._all_images = images  # held, so that no other array can take its id
         self.images = torch.empty((len(rows), *images.shape[1:]), dtype=torch.uint8, device=device)
@@ -49,7 +51,10 @@ def resident(images: Images, labels: Ints, rows: Ints, device: torch.device) -> 
 
 
 class Streamed(Resident):
-    """The device holds one batch. A thread reads the next while the step runs."""
+    """A stage's training images, read from disk one batch at a time.
+
+    A thread reads the next batch while the step runs.
+    """
 
     def __init__(
         self, images: Images, labels: Ints, rows: Ints, device: torch.device, batch_size: int

@@ -110,9 +110,9 @@ def test_cub_is_known_by_its_lists_under_any_name(folders, place):
             (folder / f"{name}.txt").write_text("1 bird\n" * classes)
 
     write_lists(folders.user / "another bird set", 555)
-    assert find_copy(cub200.WANTED, folders) is None
+    assert find_copy(cub200.ON_DISK, folders) is None
     write_lists(folders.user / place, 200)
-    assert find_copy(cub200.WANTED, folders) == folders.user / place
+    assert find_copy(cub200.ON_DISK, folders) == folders.user / place
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_cub_is_known_by_its_lists_under_any_name(folders, place):
 def test_mini_imagenet_is_known_by_its_images(folders, root, below):
     (folders.user / root / below).mkdir(parents=True)
     (folders.user / root / below / mini_imagenet.KNOWN_IMAGE).touch()
-    assert find_copy(mini_imagenet.WANTED, folders) == folders.user / root
+    assert find_copy(mini_imagenet.ON_DISK, folders) == folders.user / root
 
 
 def with_sizes(monkeypatch, size_of):

@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 
 
 class Baseline(Method):
-    """Cross-entropy on temperature x (cosine + margin), with the margin on every wrong class."""
+    """The cosine classifier baseline.
+
+    Its loss is the cross-entropy of temperature x (cosine + margin), with the margin on every wrong
+    class.
+    """
 
     temperature: PositiveFloat = Field(default=16.0, description=TEMPERATURE)
     margin: float = Field(default=0.0, description="Added to the wrong classes' cosines (Eq. 2).")

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 
 
 class Cec(Method):
-    """Zhang et al. First the cosine classifier. Then episodes of pseudo-incremental learning, in
-    which a rotated copy of each class is a new class, train an attention layer over prototypes.
+    """CEC, Continually Evolved Classifiers (Zhang et al., CVPR 2021).
+
+    It first trains the cosine classifier. Then episodes of pseudo-incremental learning, in which a
+    rotated copy of each class is a new class, train an attention layer over prototypes.
     """
 
     published_as: ClassVar[str | None] = "CEC"

@@ -13,9 +13,9 @@ from fscil_tui.methods.settings import Task
 
 
 class PrototypeAttention(nn.Module):
-    """One head of self-attention, a residual and LayerNorm, on the set {prototypes, one query}.
+    """CEC's attention layer, which adapts the prototypes and one query to each other.
 
-    The authors' dropout is never active, since they train this layer in evaluation mode.
+    It is one head of self-attention, with a residual connection and LayerNorm.
     """
 
     def __init__(self, dimension: int) -> None:
@@ -54,6 +54,8 @@ class PrototypeAttention(nn.Module):
 
 
 class CecHead(Head):
+    """CEC's two losses: the cosine classifier's in stage 0, and the episodes' in stage 1."""
+
     def __init__(self, settings: Cec, task: Task) -> None:
         super().__init__()
         self.temperature, self.way, self.shots = settings.temperature, settings.way, settings.shots

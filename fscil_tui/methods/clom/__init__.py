@@ -12,14 +12,16 @@ if TYPE_CHECKING:
 
 
 class Margin(Settings):
+    """A branch's margin: its average, and its value for the most similar classes (Eq. 7)."""
+
     average: float = Field(description="The margin between classes of average similarity.")
     upper: float = Field(description="The margin between identical classes (Eq. 7).")
 
 
 class Clom(Method):
-    """Zou et al. The feature f is trained with a negative margin, and g(f) with a positive one.
+    """CLOM, Class-Level Overfitting Mitigation (Zou et al., NeurIPS 2022).
 
-    The loss is Eq. 8: each branch's Eq. 6, whose margins follow the class relations by Eq. 7.
+    The feature f is trained with a negative margin, and its projection g(f) with a positive one.
     """
 
     published_as: ClassVar[str | None] = "CLOM"

@@ -10,6 +10,8 @@ from fscil_tui.methods.settings import Task
 
 
 class ClomHead(Head):
+    """CLOM's projection, and the margin classifiers of its two branches (Eq. 8)."""
+
     def __init__(self, settings: Clom, task: Task) -> None:
         super().__init__()
 

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 
 
 class Closer(Method):
-    """Oh et al. Cross-entropy at a low temperature, plus a self-supervised contrastive loss between
-    an image's views, minus the mean cosine between images of different classes.
+    """CLOSER (Oh et al., ECCV 2024), which spreads features and draws classes closer.
+
+    Its loss is the cross-entropy at a low temperature, plus a self-supervised contrastive loss
+    between an image's views, minus the mean cosine between images of different classes.
     """
 
     published_as: ClassVar[str | None] = "CLOSER"

@@ -10,6 +10,8 @@ from fscil_tui.methods.settings import Task
 
 
 class CloserHead(Head):
+    """CLOSER's classification, contrastive and inter-class losses."""
+
     def __init__(self, settings: Closer, task: Task) -> None:
         super().__init__()
         self.settings = settings

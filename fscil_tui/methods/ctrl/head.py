@@ -31,6 +31,8 @@ def boosting_losses(anchors: Tensor, proxies: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class CtrlHead(Head):
+    """CTRL-FSCIL's base training: the controller, the anchored classifier and the proxies."""
+
     anchors: Tensor
 
     def __init__(self, settings: Ctrl, task: Task) -> None:

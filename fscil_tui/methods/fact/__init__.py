@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 
 class Fact(Method):
-    """Zhou et al. Virtual classes reserve room for the novel ones: L1 + balance (L2 + L3 + L4).
+    """FACT (Zhou et al., CVPR 2022), whose virtual classes reserve room for the novel ones.
 
-    L1 is the cross-entropy over the base classes. L2 hides the true class and asks for a virtual
-    one. L3 asks that of a manifold mixup of two classes. L4 hides that one, and asks for a base
-    class.
+    The loss is L1 + balance (L2 + L3 + L4). L1 is the cross-entropy over the base classes. L2 hides
+    the true class and asks for a virtual one. L3 asks that of a manifold mixup of two classes. L4
+    hides that one, and asks for a base class.
     """
 
     published_as: ClassVar[str | None] = "FACT"

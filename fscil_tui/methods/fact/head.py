@@ -18,6 +18,8 @@ HIDDEN = -1e9
 
 
 class FactHead(Head):
+    """FACT's classifier over the base and the virtual classes, and its four losses."""
+
     first_virtual: Tensor  # L2 goes on using the virtual prototypes as they began
     is_open: Tensor  # base x virtual classes: which a base class may take as its L2 target
 

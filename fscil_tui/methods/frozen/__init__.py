@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Frozen(Method):
-    """For a pre-trained backbone. It has no keys, and ignores `train`."""
+    """No base training, for a pre-trained backbone. It has no keys, and ignores `train`."""
 
     trains: ClassVar[bool] = False
 

@@ -12,9 +12,11 @@ if TYPE_CHECKING:
 
 
 class NcFscil(Method):
-    """A neck maps features towards their class's vector of a simplex equiangular tight frame (ETF)
-    over all classes. The dot-regression loss is 5 (cos - 1)^2. Under mixup or CutMix it is
-    (1 + share) L(label) + (1 - share) L(other label), as in the authors' code.
+    """NC-FSCIL (Yang et al., ICLR 2023), which aligns features to a fixed classifier.
+
+    A neck maps features towards their class's vector of a simplex equiangular tight frame (ETF)
+    over all classes, by the dot-regression loss L = 5 (cos - 1)^2. Under mixup or CutMix the loss
+    is (1 + share) L(label) + (1 - share) L(other label), as in the authors' code.
     """
 
     published_as: ClassVar[str | None] = "NC-FSCIL"

@@ -13,6 +13,8 @@ LOSS_WEIGHT = 5.0
 
 
 class Neck(nn.Module):
+    """NC-FSCIL's projection: a three-layer MLP with a linear skip connection."""
+
     def __init__(self, feature_width: int, embedding_width: int) -> None:
         super().__init__()
         hidden = 2 * feature_width
@@ -40,6 +42,8 @@ def dot_regression(scores: Tensor, labels: Tensor) -> Tensor:
 
 
 class NcFscilHead(Head):
+    """The neck, trained by dot regression onto the fixed simplex ETF."""
+
     frame: Tensor
 
     def __init__(self, task: Task, width: int) -> None:

@@ -18,10 +18,11 @@ _CONTRAST = Augmentation(
 
 
 class Savc(Method):
-    """Song et al. Each of an image's M variants (rotations x channel orders) is a class of its own.
+    """SAVC (Song et al., CVPR 2023), which makes a class of each of an image's M variants.
 
-    The loss is their cross-entropy, plus supervised MoCo between a key crop and one large and
-    several small query crops. Each variant is cached as a part, so class means add M cosines.
+    The variants are rotations x channel orders. The loss is their cross-entropy, plus supervised
+    MoCo between a key crop and one large and several small query crops. Each variant is cached as a
+    part, so class means add M cosines.
     """
 
     published_as: ClassVar[str | None] = "SAVC"

@@ -13,6 +13,8 @@ from fscil_tui.methods.settings import Task
 
 
 class SavcHead(Head):
+    """SAVC's classifier over the variants, and its supervised MoCo."""
+
     queue: Tensor
     queue_labels: Tensor
     queue_start: Tensor

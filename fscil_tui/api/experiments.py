@@ -16,8 +16,9 @@ from fscil_tui.api.arguments import (
     overrides_in,
 )
 from fscil_tui.api.common import AnyPath, open_store
-from fscil_tui.api.progress import Progress, warn
+from fscil_tui.api.progress import Progress
 from fscil_tui.errors import InputError, RunError
+from fscil_tui.report.warning_handler import warn_caller as warn
 
 Record = dict[str, Any]
 

@@ -2,23 +2,16 @@
 
 import sys
 import time
-import warnings
 from collections import Counter
-from pathlib import Path
 
+from fscil_tui.report import warning_handler
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store.events import Event
 from fscil_tui.store.records import LIVE, Status
 
 SILENT_SECONDS = 15
 
-
-def warn(message: str) -> None:
-    """Python shows a warning once for each place, so the place is the caller's own line."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and Path(__file__).parents[1] in Path(frame.f_code.co_filename).parents:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+warning_handler.install()
 
 
 class Progress:
@@ -35,7 +28,7 @@ class Progress:
     def show_event(self, event: Event) -> None:
         line = line_for(event)
         if event["kind"] == "warning":
-            warn(event["text"])
+            warning_handler.warn_caller(event["text"])
         elif event["kind"] == "progress":
             self.show_transfer(event["text"], event["done"], event["total"])
         elif line and event["kind"] == "train":

@@ -35,6 +35,7 @@ from fscil_tui.cli import (
 )
 from fscil_tui.cli.stderr import Stderr
 from fscil_tui.errors import InputError, RunError, explained
+from fscil_tui.report.warning_handler import showing_warnings
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
 app.command()(run.run)
@@ -83,7 +84,7 @@ def root(
 
 def main(arguments: list[str] | None = None) -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    with redirect_stderr(Stderr()):
+    with redirect_stderr(Stderr()), showing_warnings(common.warn):
         _explaining_errors(arguments)
 
 

@@ -131,7 +131,7 @@ def tell(message: str, style: str | None = None) -> None:
 
 
 def warn(message: str) -> None:
-    tell(message, "yellow")
+    tell(f"warning: {message}", "yellow")
 
 
 def print_json(value: object) -> None:

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from fscil_tui.cli.common import console
 from fscil_tui.report.event_lines import duration, line_for, training_numbers
+from fscil_tui.report.warning_handler import showing_warnings
 from fscil_tui.store.events import Event
 
 PLAIN_LINE_SECONDS = 15
@@ -69,4 +70,6 @@ def progress_display(*, beside_results: bool = False) -> Iterator[ProgressDispla
         refresh_per_second=4,
         disable=not stderr.is_terminal,
     ) as bars:
-        yield ProgressDisplay(bars)
+        display = ProgressDisplay(bars)
+        with showing_warnings(lambda message: display.print(f"warning: {message}")):
+            yield display

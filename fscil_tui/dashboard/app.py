@@ -1,6 +1,7 @@
 """The dashboard application: it watches the store, and runs commands for its screens."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,6 +17,7 @@ from fscil_tui.dashboard.screens.base import BaseScreen
 from fscil_tui.dashboard.screens.runs import RunsScreen
 from fscil_tui.dashboard.watcher import StoreWatcher
 from fscil_tui.errors import InputError, explained
+from fscil_tui.report.warning_handler import showing_warnings
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 0.5
@@ -40,6 +42,7 @@ class Dashboard(App[None]):
         self.watcher.poll()
         self._trouble = ""
         self.leaving = False
+        self._while_open = ExitStack()
         self.animation_level = "none"  # animations cost keys their turn, and smear over SSH
 
     def get_default_screen(self) -> Screen[None]:
@@ -47,6 +50,11 @@ class Dashboard(App[None]):
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self.poll)
+        warn = partial(self.notify, severity="warning", timeout=12, markup=False)
+        self._while_open.enter_context(showing_warnings(warn))
+
+    def on_unmount(self) -> None:
+        self._while_open.close()
 
     def poll(self) -> None:
         if not self.is_running:  # the timer outlives the widgets while the app closes

@@ -18,7 +18,6 @@ from fscil_tui.api.arguments import (
 from fscil_tui.api.common import AnyPath, open_store
 from fscil_tui.api.progress import Progress
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.report.warning_handler import warn_caller as warn
 
 Record = dict[str, Any]
 
@@ -141,8 +140,7 @@ def compare(
     `gain` is True, or the row that has it. `published=[]` leaves out all published rows.
     """
     from fscil_tui.report.exports import records
-    from fscil_tui.report.published import NONE
-    from fscil_tui.report.selection import Choices, comparisons_for
+    from fscil_tui.report.selection import NONE, Choices, comparisons_for
 
     choices = Choices(
         dataset=dataset,
@@ -156,7 +154,7 @@ def compare(
         gain_of=gain if isinstance(gain, str) else None,
     )
     names = [name for each in references for name in listed(each)]
-    return records(comparisons_for(open_store(store), names, choices, warn), every_key=True)
+    return records(comparisons_for(open_store(store), names, choices))
 
 
 def history(*references: str | Sequence[str], store: AnyPath | None = None) -> list[Record]:
@@ -166,7 +164,7 @@ def history(*references: str | Sequence[str], store: AnyPath | None = None) -> l
 
     if not (names := [name for each in references for name in listed(each)]):
         raise InputError("history needs the name of a run or of a sweep")
-    named = {each.name: each for each, _ in named_results(open_store(store), names, warn)}
+    named = {each.name: each for each, _ in named_results(open_store(store), names)}
     return [record for each in named.values() for record in training_history(each)]
 
 

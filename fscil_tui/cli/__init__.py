@@ -20,16 +20,11 @@ from fscil_tui.cli import (
     export_onnx,
     features,
     mistakes,
-    plot,
     predict,
     recipes,
-    remove,
     reproduce,
-    resume,
     run,
     runs,
-    show,
-    stop,
     sweep,
     teach,
 )
@@ -39,8 +34,8 @@ from fscil_tui.report.warning_handler import showing_warnings
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
 app.command()(run.run)
-app.command()(resume.resume)
-app.command()(stop.stop)
+app.command()(run.resume)
+app.command()(run.stop)
 app.command()(sweep.sweep)
 app.command()(reproduce.reproduce)
 app.command("eval")(evaluate.evaluate)
@@ -49,12 +44,12 @@ app.command()(teach.teach)
 app.command()(mistakes.mistakes)
 app.command()(compare.compare)
 app.command()(analyze.analyze)
-app.command()(plot.plot)
+app.command()(compare.plot)
 app.command()(bench.bench)
 app.command()(doctor.doctor)
 app.command()(runs.runs)
-app.command()(show.show)
-app.command("rm")(remove.remove)
+app.command()(runs.show)
+app.command("rm")(runs.remove)
 app.command()(dashboard.dashboard)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(data.app, name="data")

@@ -25,26 +25,24 @@ def analyze(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """The papers' diagnostics of a run's features and class relations."""
-    from fscil_tui.report import analysis
-    from fscil_tui.report.comparison import number_text
-    from fscil_tui.report.summaries import plain_table
+    from rich.table import Column
 
-    found = analysis.analyze(common.open_store(store_path), reference, against, top, pairs)
+    from fscil_tui.report import diagnostics
+    from fscil_tui.report.tables.table import number_text
+    from fscil_tui.report.tables.terminal import plain_table
+
+    found = diagnostics.analyze(common.open_store(store_path), reference, against, top, pairs)
     if as_json:
         common.print_json(asdict(found))
         return
-    console, table = common.console(), plain_table()
-    table.add_column(f"{found.run}, base classes")
-    for part in found.parts:
-        table.add_column(part, justify="right")
-    for key, title in MEASURES.items():
-        table.add_row(title, *(number_text(vars(part)[key], 4) for part in found.parts.values()))
-    console.print(table)
+    console, parts = common.console(), [Column(part, justify="right") for part in found.parts]
+    measures = (
+        [title, *(number_text(vars(part)[key], 4) for part in found.parts.values())]
+        for key, title in MEASURES.items()
+    )
+    console.print(plain_table([f"{found.run}, base classes", *parts], measures))
     for kind, relations in found.relations.items():
-        table = plain_table()
-        for title in (*(f"{word} class" for word in kind.split("_")), "cosine"):
-            table.add_column(title)
-        for each in relations:
-            table.add_row(each.first, each.second, number_text(each.cosine, 3))
-        if relations:
-            console.print("", table)
+        titles = [*(f"{word} class" for word in kind.split("_")), "cosine"]
+        rows = [(each.first, each.second, number_text(each.cosine, 3)) for each in relations]
+        if rows:
+            console.print("", plain_table(titles, rows))

@@ -55,15 +55,16 @@ def bench(
 
 
 def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> None:
-    from fscil_tui.report.summaries import plain_table
+    from rich.table import Column
 
-    table, columns = plain_table(), [_numbers(timing, epochs) for timing in timings.values()]
-    table.add_column()
-    for way, timing in timings.items():
-        table.add_column(f"{way}, {timing.hardware['precision']}", justify="right")
-    for title in columns[0]:
-        if any(cells := [column[title] for column in columns]):
-            table.add_row(title, *cells)
+    from fscil_tui.report.tables.terminal import plain_table
+
+    titles = (f"{way}, {timing.hardware['precision']}" for way, timing in timings.items())
+    tuned, plain = (_numbers(timing, epochs) for timing in timings.values())
+    table = plain_table(
+        ["", *(Column(title, justify="right") for title in titles)],
+        ([key, tuned[key], plain[key]] for key in tuned if tuned[key] or plain[key]),
+    )
     hardware = timings["tuned"].hardware
     threads = counted(hardware["threads"], "thread")
     machine = f"{hardware['device_name']}, {threads}, torch {hardware['torch']}"

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from fscil_tui.store.store import Store
 
 DEFAULT_STORE = Path("store")
+EXIT_STOPPED = 130
 
 
 def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | None) -> Path | None:
-    """A folder may be named before the verb or after it; the later one wins."""
+    """Resolve a folder's option, which may stand before the verb or after it. The later wins."""
     for level in (context, context.find_root()):
         source = level.get_parameter_source(str(option.name))
         if source and source.name == "COMMANDLINE":
@@ -29,7 +30,7 @@ def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | No
 
 
 def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:
-    """Before the verb, only what is named there: `fscil runs` has no use for $FSCIL_PLUGINS."""
+    """Load the --plugin files. Only a verb that takes the option also loads $FSCIL_PLUGINS."""
     in_variable = context.parent is not None and os.environ.get("FSCIL_PLUGINS")
     if (paths or in_variable) and not context.resilient_parsing:  # completion runs no code
         from fscil_tui.recipe import plugins
@@ -45,7 +46,7 @@ def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path
 
 
 def run_names(context: typer.Context, incomplete: str) -> list[str]:
-    """For the shell's completion, as are the next two."""
+    """The names that the shell completes a RUN with."""
     return open_store(Path(context.params.get("store_path") or DEFAULT_STORE)).names()
 
 
@@ -122,11 +123,12 @@ def open_store(path: Path) -> "Store":
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Prints strings as they are: they often hold users' text."""
+    """A console that prints strings as they are, since they often hold users' text."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def tell(message: str, style: str | None = None) -> None:
+    """Print a message on stderr."""
     console(stderr=True).print(message, style=style, soft_wrap=True)
 
 
@@ -139,7 +141,7 @@ def print_json(value: object) -> None:
 
 
 def print_result(run: "Run", number: int, as_json: bool) -> None:
-    from fscil_tui.report.rows import result_row
+    from fscil_tui.report.references import result_row
     from fscil_tui.report.summaries import result_json, result_table
 
     if as_json:

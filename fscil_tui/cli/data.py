@@ -67,12 +67,12 @@ def _load(
         if keep_copy:
             source.keep_copy(folders)
     for warning in benchmark.warnings:
-        common.tell(f"warning: {warning}", "yellow")
+        common.warn(warning)
     return benchmark
 
 
 def _source(word: str, overrides: list[str]) -> "DataSource":
-    """A data set's name wins over a recipe file of that name."""
+    """The data set that a name or a recipe gives. A data set wins over a file of its name."""
     from fscil_tui.data import DATA_SOURCES
     from fscil_tui.errors import InputError
     from fscil_tui.recipe.layers import override_layer

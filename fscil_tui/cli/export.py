@@ -25,5 +25,5 @@ def tensorboard(
     store = common.open_store(store_path)
     if not folder.is_dir() and str(folder) in (*store.names(), *sweep_names(store)):
         raise InputError(f"{folder} is a run or a sweep; end the command with a folder to write to")
-    for written in export_runs(store, references, folder.expanduser(), common.warn):
+    for written in export_runs(store, references, folder.expanduser()):
         print(written)

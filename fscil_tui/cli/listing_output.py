@@ -11,6 +11,8 @@ from rich.cells import cell_len
 
 
 class Format(StrEnum):
+    """The values of --format for a list of images."""
+
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
@@ -29,7 +31,7 @@ def print_csv(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def print_table(columns: dict[str, int], rows: Iterable[Sequence[str]]) -> None:
-    """`columns` are titles with their widths. The last, a path, is never cut or folded."""
+    """Print rows under `columns`, which are titles with their widths. No cell is cut or folded."""
     widths = [max(len(title), width) for title, width in columns.items()]
 
     def line(cells: Iterable[str]) -> str:
@@ -47,7 +49,7 @@ def widest(texts: Iterable[str]) -> int:
 
 
 def _plain(text: str) -> str:
-    """A file's name may hold a line break, or a code that would steer the terminal."""
+    """Escape line breaks and control codes, which a file's name may hold."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -15,6 +15,8 @@ PLAIN_LINE_SECONDS = 15
 
 
 class ProgressDisplay:
+    """Shows events and transfers on one progress bar, or as a plain line now and then."""
+
     def __init__(self, bars: Progress) -> None:
         self._bars = bars
         self._task = bars.add_task("starting", total=None, numbers="")
@@ -57,7 +59,7 @@ class ProgressDisplay:
 
 @contextmanager
 def progress_display(*, beside_results: bool = False) -> Iterator[ProgressDisplay]:
-    """What is printed meanwhile goes above the bars, unless it is a result for stdout."""
+    """Show progress during the block. Output goes above the bar, unless `beside_results`."""
     stderr = console(stderr=True)
     with Progress(
         SpinnerColumn(),

@@ -18,16 +18,15 @@ def default(context: typer.Context, plugin: common.PluginOption = None) -> None:
 @app.command("list")
 def list_recipes(plugin: common.PluginOption = None) -> None:
     """List the bundled recipes, and the names that your plug-in files add."""
+    from rich.table import Column
+
     from fscil_tui.recipe import plugins
     from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
-    from fscil_tui.report.summaries import plain_table
+    from fscil_tui.report.tables.terminal import plain_table
 
-    table = plain_table()
-    table.add_column("recipe", no_wrap=True, style="bold")
-    table.add_column("description")
-    for name in bundled_names():
-        table.add_row(name, load_recipe(bundled_path(name)).description)
-    common.console().print(table)
+    rows = ((name, load_recipe(bundled_path(name)).description) for name in bundled_names())
+    names = Column("recipe", no_wrap=True, style="bold")
+    common.console().print(plain_table([names, "description"], rows))
     for each in plugins.loaded():
         words = (f"{section}.name={name}" for section in each.names for name in each.names[section])
         print(f"\n{each.file.path} adds: {' '.join(words)}")

@@ -1,10 +1,16 @@
+"""`fscil reproduce`, which runs a suite as a sweep."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fscil_tui.cli import common
-from fscil_tui.cli import sweep_options as options
+from fscil_tui.cli import common, sweep
+
+if TYPE_CHECKING:
+    from fscil_tui.reproduction.suite import Suite, SuiteRow
+    from fscil_tui.store.store import Store
+    from fscil_tui.sweeps.planning import Plan
 
 
 def _suite_names(incomplete: str) -> list[str]:
@@ -36,15 +42,15 @@ def reproduce(
             help="The CSV to add the rows to; the store's measured.csv by default.",
         ),
     ] = None,
-    seeds: options.Seeds = 1,
-    device: options.Devices = "auto",
-    per_gpu: options.PerGpu = None,
-    slurm: options.Slurm = False,
-    partition: options.Partition = None,
-    time: options.Time = "60",
-    gpus: options.Gpus = "1",
-    cpus: options.Cpus = 4,
-    sbatch: options.Sbatch = None,
+    seeds: sweep.Seeds = 1,
+    device: sweep.Devices = "auto",
+    per_gpu: sweep.PerGpu = None,
+    slurm: sweep.Slurm = False,
+    partition: sweep.Partition = None,
+    time: sweep.Time = "60",
+    gpus: sweep.Gpus = "1",
+    cpus: sweep.Cpus = 4,
+    sbatch: sweep.Sbatch = None,
     detach: common.DetachOption = False,
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
@@ -52,23 +58,109 @@ def reproduce(
     data: common.DataOption = None,
 ) -> None:
     """Run a paper's table, and set our numbers beside it. Repeat the command to continue it."""
-    from fscil_tui.cli import reproducing, sweeping
+    from fscil_tui.report.measured import merge_measured, read_measured
+    from fscil_tui.reproduction import tables
+    from fscil_tui.reproduction.measuring import measured_in_store
+    from fscil_tui.reproduction.suite import load_suite
+    from fscil_tui.store.lifecycle import queue_lock
 
     if name is None:
-        reproducing.list_suites(as_json)
+        _list_suites(as_json)
         return
-    work = reproducing.Reproduction(name, common.open_store(store_path), output, as_json)
+    suite, store = load_suite(name), common.open_store(store_path)
+    rows = suite.rows()
     if list_only:
-        work.list_rows()
+        _list_rows(rows, as_json)
         return
-    allocation = sweeping.allocation_of(slurm, partition, time, gpus, cpus, sbatch)
-    plan = work.plan(seeds, data, None if allocation else device)
+    allocation = sweep.allocation_of(slurm, partition, time, gpus, cpus, sbatch)
+    output = output.expanduser() if output else store.path / "measured.csv"
+    read_measured(output)  # refuses a file that cannot be merged, before the work
+    plan, seconds = _plan(store, suite, rows, seeds, data, None if allocation else device)
+
+    def show(problems: list[str]) -> list[tables.Outcome]:
+        cells, console = plan.sweep.cells, common.console()
+        outcomes = [
+            tables.Outcome(row, measured_in_store(store, row, cell))
+            for row, cell in zip(rows, cells, strict=True)
+        ]
+        if as_json:
+            facts = {"suite": suite.name, "sweep": plan.sweep.name, "expected_seconds": seconds}
+            found = [o.as_json() | {"runs": c.runs} for o, c in zip(outcomes, cells, strict=True)]
+            common.print_json(facts | {"csv": str(output), "rows": found, "problems": problems})
+        else:
+            console.print(tables.terminal_table(suite, outcomes, console.width))
+        return outcomes
+
     if dry_run:
-        work.show(plan, [])
+        show([])
         return
-    if allocation:
-        sweeping.on_slurm(work.store, plan, allocation, per_gpu, detach=detach)
-    else:
-        sweeping.here(work.store, plan, device, per_gpu, detach=detach)
-    with sweeping.concluding(work.store, plan.sweep, detached=detach) as problems:
-        work.keep(work.show(plan, problems))
+    sweep.carry_out(store, plan, allocation, device, per_gpu, detach=detach)
+    with sweep.concluding(store, plan.sweep, detached=detach) as problems:
+        if lines := [line for outcome in show(problems) for line in outcome.seeds]:
+            with queue_lock(store):  # another suite may finish at the same moment
+                merge_measured(output, lines)
+            common.tell(f"the measured rows are in {output}")
+
+
+def _plan(
+    store: "Store",
+    suite: "Suite",
+    rows: list["SuiteRow"],
+    seeds: int,
+    data: Path | None,
+    device: str | None,
+) -> tuple["Plan", float | None]:
+    """Plan the suite, and tell the seconds it will take on `device`. Under Slurm that is None."""
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.data.folders import DataFolders
+    from fscil_tui.reproduction.expected_time import expected_time
+    from fscil_tui.reproduction.planning import plan_suite
+    from fscil_tui.sweeps.local import devices_for
+
+    devices, expected = devices_for(device) if device else [], None
+    with progress_display() as display:
+        folders = DataFolders(store.data_folder, data, display.show_transfer)
+        plan = plan_suite(store, suite, rows, seeds, folders)
+
+        def on_run(name: str) -> None:
+            display.show({"kind": "phase", "text": f"timing {name}"})
+
+        if devices:
+            expected = expected_time(store, plan, devices[0], folders, on_run)
+    if expected is None:
+        common.tell("for the expected time, run this with --dry-run and without --slurm on a node")
+        return plan, None
+    common.tell(expected.words(devices))
+    return plan, expected.seconds
+
+
+def _list_suites(as_json: bool) -> None:
+    from rich.table import Column
+
+    from fscil_tui.report.tables.terminal import plain_table
+    from fscil_tui.reproduction.suite import load_suite, suite_names
+
+    suites = [
+        {"suite": suite.name, "rows": len(suite.given_rows), "description": suite.description}
+        for suite in map(load_suite, suite_names())
+    ]
+    if as_json:
+        common.print_json(suites)
+        return
+    columns = [Column("suite", no_wrap=True, style="bold"), Column("rows", justify="right")]
+    common.console().print(plain_table([*columns, "description"], map(dict.values, suites)))
+
+
+def _list_rows(rows: list["SuiteRow"], as_json: bool) -> None:
+    from fscil_tui.report.tables.table import number_text
+    from fscil_tui.report.tables.terminal import plain_table
+    from fscil_tui.reproduction.tables import Outcome
+
+    if as_json:
+        common.print_json([Outcome(row, []).as_json() for row in rows])
+        return
+    lines = (
+        [row.label, " ".join([row.reference, *row.overrides]), number_text(row.paper.last)]
+        for row in rows
+    )
+    common.console().print(plain_table(["row", "recipe", "paper's last"], lines))

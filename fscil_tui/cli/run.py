@@ -1,9 +1,19 @@
-from typing import Annotated
+"""`fscil run`, `resume` and `stop`."""
+
+import shlex
+import time
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fscil_tui.cli import common
 from fscil_tui.errors import InputError
+
+if TYPE_CHECKING:
+    from fscil_tui.store.run import Run
+    from fscil_tui.store.store import Store
+
+WAIT_SECONDS = 120  # for a run to stop
 
 
 def run(
@@ -30,7 +40,6 @@ def run(
     data: common.DataOption = None,
 ) -> None:
     """Train on the base classes, cache the features and run the sessions."""
-    from fscil_tui.cli.carrying_out import carry_out
     from fscil_tui.recipe.yaml_text import dump_inline
     from fscil_tui.runner.launching import Launch, create_run
     from fscil_tui.store import lifecycle
@@ -43,8 +52,88 @@ def run(
         words.append(f"checkpoint={dump_inline(checkpoint)}")
     created = create_run(store, Launch(recipe, words, name, device, data, base_only, queue))
     try:
-        carry_out(store, created, in_background=detach, as_json=as_json)
+        _carry_out(store, created, in_background=detach, as_json=as_json)
     except InputError:
         if not created.checkpoint_file.exists():  # nothing to keep, so free the name
             lifecycle.remove(store, created)
         raise
+
+
+def resume(
+    reference: common.RunArgument,
+    device: Annotated[str | None, typer.Option(help="Another device than the run's.")] = None,
+    detach: common.DetachOption = False,
+    queue: common.QueueOption = False,
+    as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
+) -> None:
+    """Continue a stopped, failed or killed run from its checkpoint."""
+    from fscil_tui.runner.launching import prepare_resume
+
+    store = common.open_store(store_path)
+    run = store.find(reference)
+    prepare_resume(store, run, device, data, queue)
+    _carry_out(store, run, in_background=detach, as_json=as_json)
+
+
+def stop(
+    reference: common.RunArgument, store_path: common.StoreOption = common.DEFAULT_STORE
+) -> None:
+    """Stop a run at a checkpoint."""
+    from fscil_tui.store.lifecycle import request_stop
+    from fscil_tui.store.records import LIVE
+
+    store = common.open_store(store_path)
+    run = store.find(reference)
+    request_stop(store, run)
+    deadline = time.monotonic() + WAIT_SECONDS
+    while (status := run.status()).state in LIVE and time.monotonic() < deadline:
+        time.sleep(0.1)
+    if status.state == "stopped":
+        _tell_how_to_resume(store, run)
+    elif status.state in LIVE:
+        common.tell(f"{run.name} is busy ({status.phase}), and will stop when that is over")
+    else:
+        common.tell(f"{run.name} ended before it could stop; its state is {status.state}")
+
+
+def _carry_out(store: "Store", run: "Run", *, in_background: bool, as_json: bool) -> None:
+    """Execute a run here, showing its progress, or send it to the background."""
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.runner.execution import execute
+    from fscil_tui.runner.launching import detach
+    from fscil_tui.runner.stopping import Stopped
+
+    if in_background:
+        detach(store, run)
+        common.tell(
+            f"started in the background; follow it with: {_command_for('show', store, run)}"
+        )
+        if as_json:
+            common.print_json({"run": run.name, "state": "queued"})
+        else:
+            print(run.name)
+        return
+    common.tell(f"run {run.name}", "bold")
+    try:
+        with progress_display() as display:
+            execute(store, run, display.show)
+    except Stopped:
+        _tell_how_to_resume(store, run)
+        raise typer.Exit(common.EXIT_STOPPED) from None
+    number = run.headline_number()
+    assert number is not None
+    common.print_result(run, number, as_json)
+
+
+def _tell_how_to_resume(store: "Store", run: "Run") -> None:
+    common.tell(f"stopped; go on with: {_command_for('resume', store, run)}")
+
+
+def _command_for(verb: str, store: "Store", run: "Run") -> str:
+    from fscil_tui.recipe import plugins
+
+    named = plugins.options() if verb == "resume" else []
+    return shlex.join(["fscil", verb, run.name, *named, *store.option()])

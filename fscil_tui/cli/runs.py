@@ -1,3 +1,10 @@
+"""`fscil runs`, `show` and `rm`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
 from fscil_tui.cli import common
 
 
@@ -5,10 +12,8 @@ def runs(
     as_json: common.JsonOption = False, store_path: common.StoreOption = common.DEFAULT_STORE
 ) -> None:
     """List the runs in the store, oldest first."""
-    from fscil_tui.report.comparison import number_text
     from fscil_tui.report.records import listing_json
-    from fscil_tui.report.run_facts import progress_words
-    from fscil_tui.report.summaries import footnotes, plain_table
+    from fscil_tui.report.run_facts import runs_table
     from fscil_tui.store.listing import Listing
 
     store = common.open_store(store_path)
@@ -19,19 +24,60 @@ def runs(
     if not listings:
         common.tell(f"{store.path} holds no runs; start one with: fscil run digits/clom")
         return
-    table = plain_table()
-    for title in ("run", "recipe"):
-        table.add_column(title, overflow="fold")
-    for title in ("state", "progress"):
-        table.add_column(title, no_wrap=True)
-    for title in ("first", "last", "mean"):
-        table.add_column(title, justify="right", no_wrap=True)
-    signs, notes = footnotes([each.marks for each in listings])
-    if notes:
-        table.add_column("marks", no_wrap=True)
-    for each, sign in zip(listings, signs, strict=True):
-        words = (each.run.name, each.recipe, each.status.state, progress_words(each.status))
-        table.add_row(
-            *words, *map(number_text, each.headline().values()), *([sign] if notes else [])
-        )
-    common.console().print(table, *notes, sep="\n")
+    common.console().print(runs_table(listings))
+
+
+def show(
+    reference: common.RunArgument,
+    as_json: common.JsonOption = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Show a run's state, origins and result. RUN@2 shows its second result."""
+    from fscil_tui.report.run_facts import run_facts
+    from fscil_tui.report.summaries import result_json, results_lines
+    from fscil_tui.report.tables.terminal import facts_table
+    from fscil_tui.store.listing import Listing
+    from fscil_tui.store.plugin_copies import copies_in
+
+    run, number = common.open_store(store_path).find_result(reference)
+    listing = Listing(run, run.info(), run.status())
+    if as_json:
+        state = {"state": listing.status.state, "message": listing.status.message}
+        others = {
+            "results": run.result_numbers(),
+            "provenance": run.provenance(),
+            "plugins": [
+                copy.model_dump(exclude={"format"}) for copy in copies_in(run.plugins_folder)
+            ],
+        }
+        common.print_json(result_json(run, number) | state | others)
+        return
+    console = common.console()
+    console.print(facts_table(run_facts(listing)))
+    if number is not None:
+        console.print()
+        common.print_result(run, number, as_json=False)
+    if set(run.result_numbers()) - {number}:
+        console.print()
+        print(results_lines(run, console.width))
+
+
+def remove(
+    references: Annotated[
+        list[str], typer.Argument(metavar="RUN...", autocompletion=common.run_names)
+    ],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Delete runs, with their checkpoints, features and results."""
+    from fscil_tui.store import lifecycle
+
+    store = common.open_store(store_path)
+    named = {reference: store.find_to_remove(reference) for reference in references}
+    doomed = list(dict.fromkeys(named.values()))
+    if not yes and sys.stdin.isatty():
+        typer.confirm(f"Delete {', '.join(run.name for run in doomed)}?", abort=True, err=True)
+    for run in doomed:
+        lifecycle.remove(store, run)
+        store.note_removal(run, as_last=named.get("last") == run)
+        common.tell(f"deleted {run.name}")

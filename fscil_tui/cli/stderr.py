@@ -1,4 +1,4 @@
-"""Progress and messages, for a reader who may leave: `2>&1 | head`, or a closed terminal."""
+"""A stderr that outlives its reader, as with `2>&1 | head` or a closed terminal."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Stderr:
-    """Once a write fails, the rest go nowhere, and any run in hand stops at a checkpoint."""
+    """Wraps stderr. After a failed write it discards the rest, and stops a run at a checkpoint."""
 
     def __init__(self) -> None:
         self._stream, self._is_gone = sys.stderr, False

@@ -1,10 +1,45 @@
-from typing import Annotated
+"""`fscil sweep`, with the options and the steps that `reproduce` shares."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fscil_tui.cli import common, table_options
-from fscil_tui.cli import sweep_options as options
-from fscil_tui.errors import InputError
+from fscil_tui.cli import common, compare
+from fscil_tui.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from fscil_tui.runner.stopping import Signals
+    from fscil_tui.store.records import Status
+    from fscil_tui.store.run import Run
+    from fscil_tui.store.store import Store
+    from fscil_tui.store.sweeps import Sweep
+    from fscil_tui.sweeps.following import OnStatuses
+    from fscil_tui.sweeps.planning import Plan
+    from fscil_tui.sweeps.slurm import Allocation
+
+SLURM = "With --slurm"
+
+Seeds = Annotated[int, typer.Option(min=1, help="Training seeds for each row of the table.")]
+Devices = Annotated[
+    str, typer.Option(help="auto (every GPU), cpu, or a list such as cuda:0,cuda:2.")
+]
+PerGpu = Annotated[
+    int | None, typer.Option(min=1, max=8, help="Runs that share a GPU; by default, by size.")
+]
+Slurm = Annotated[bool, typer.Option("--slurm", help="Run as a Slurm job array.")]
+Partition = Annotated[str | None, typer.Option(rich_help_panel=SLURM)]
+Time = Annotated[
+    str, typer.Option(help="A job's limit: minutes, or [D-]HH:MM:SS.", rich_help_panel=SLURM)
+]
+Gpus = Annotated[str, typer.Option(help="1, TYPE:1 or 0.", rich_help_panel=SLURM)]
+Cpus = Annotated[int, typer.Option(min=1, rich_help_panel=SLURM)]
+Sbatch = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="Any other option; repeatable.", rich_help_panel=SLURM),
+]
 
 
 def sweep(
@@ -16,37 +51,148 @@ def sweep(
             autocompletion=common.recipe_names,
         ),
     ],
-    seeds: options.Seeds = 1,
+    seeds: Seeds = 1,
     name: Annotated[str | None, typer.Option(help="A name for the sweep.")] = None,
-    device: options.Devices = "auto",
-    per_gpu: options.PerGpu = None,
-    slurm: options.Slurm = False,
-    partition: options.Partition = None,
-    time: options.Time = "60",
-    gpus: options.Gpus = "1",
-    cpus: options.Cpus = 4,
-    sbatch: options.Sbatch = None,
+    device: Devices = "auto",
+    per_gpu: PerGpu = None,
+    slurm: Slurm = False,
+    partition: Partition = None,
+    time: Time = "60",
+    gpus: Gpus = "1",
+    cpus: Cpus = 4,
+    sbatch: Sbatch = None,
     detach: common.DetachOption = False,
     as_json: common.JsonOption = False,
-    output_format: table_options.FormatOption = table_options.Format.TABLE,
-    size: table_options.TableSize = table_options.Size.TWO_COLUMN,
+    output_format: compare.FormatOption = "table",
+    size: compare.TableSize = "two-column",
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
     """Run recipes x values x seeds, and tabulate them. Repeat the command to continue it."""
-    from fscil_tui.cli import sweeping
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.data.folders import DataFolders
     from fscil_tui.recipe.loading import recipes_and_overrides
+    from fscil_tui.report.sweep_tables import SweepResults
+    from fscil_tui.sweeps.planning import plan_sweep
 
     if as_json and output_format not in ("table", "json"):
         raise InputError(f"--json is --format json; leave it out for --format {output_format}")
     store = common.open_store(store_path)
-    allocation = sweeping.allocation_of(slurm, partition, time, gpus, cpus, sbatch)
-    plan = sweeping.planned(store, *recipes_and_overrides(words), seeds, name, data)
+    allocation = allocation_of(slurm, partition, time, gpus, cpus, sbatch)
+    recipes, keys = recipes_and_overrides(words)
+    with progress_display() as display:
+        folders = DataFolders(store.data_folder, data, display.show_transfer)
+        plan = plan_sweep(store, recipes, keys, seeds, name, folders)
+    carry_out(store, plan, allocation, device, per_gpu, detach=detach)
+    with concluding(store, plan.sweep, detached=detach) as problems:
+        results, console = SweepResults.read(store, plan.sweep), common.console()
+        if as_json or output_format == "json":
+            cells = results.as_json()
+            common.print_json({"sweep": plan.sweep.name, "cells": cells, "problems": problems})
+        elif output_format == "table":
+            console.print(results.for_terminal(console.width))
+        else:
+            print(results.exported(output_format, size), end="")
+
+
+def allocation_of(
+    slurm: bool, partition: str | None, time: str, gpus: str, cpus: int, sbatch: list[str] | None
+) -> "Allocation | None":
+    """What each Slurm job asks for, or None without --slurm."""
+    from fscil_tui.sweeps.slurm import Allocation, minutes_in
+
+    if slurm:
+        return Allocation(partition, minutes_in(time), gpus, cpus, sbatch or [])
+    if partition or sbatch:
+        raise InputError("--partition and --sbatch need --slurm")
+    return None
+
+
+def carry_out(
+    store: "Store",
+    plan: "Plan",
+    allocation: "Allocation | None",
+    device: str,
+    per_gpu: int | None,
+    *,
+    detach: bool,
+) -> None:
+    """Start the plan's unfinished runs, on Slurm or here, and follow them unless `detach`."""
+    from fscil_tui.sweeps import local, slurm
+    from fscil_tui.sweeps.following import follow, work_through
+
     if allocation:
-        sweeping.on_slurm(store, plan, allocation, per_gpu, detach=detach)
-    else:
-        sweeping.here(store, plan, device, per_gpu, detach=detach)
-    sweeping.report(
-        store, plan.sweep, "json" if as_json else output_format, size.value, detached=detach
-    )
+        allocation.parameters()  # refuses bad options before anything is queued
+        if runs := _enqueue(store, plan):
+            job = slurm.submit(store, plan.sweep, runs, allocation, per_gpu)
+            common.tell(f"submitted as job {job}")
+        if not detach:
+            with _following("the jobs go on; repeat the command to follow them") as (show, signals):
+                follow(store, plan.sweep, show, signals)
+        return
+    devices, runs = local.devices_for(device), _enqueue(store, plan)
+    if detach:
+        local.detach(store, plan.sweep, runs, devices, per_gpu)
+        return
+    with _following() as (show, signals):
+        work_through(store, plan.sweep, runs, devices, per_gpu, show, signals)
+
+
+@contextmanager
+def concluding(store: "Store", sweep: "Sweep", *, detached: bool) -> Iterator[list[str]]:
+    """Yield the causes of any missing results. They are raised once the block has printed."""
+    from fscil_tui.store.records import LIVE
+    from fscil_tui.sweeps.following import conclude
+
+    going = detached and any(store.run(name).status().state in LIVE for name in sweep.run_names)
+    problems = []
+    if not going:
+        with _following() as (_, signals):
+            problems = conclude(store, sweep, signals)
+    yield problems
+    if going:
+        common.tell(
+            "going on in the background; repeat the command, or open the dashboard, to follow it"
+        )
+    if problems:
+        raise RunError("\n".join(["not finished (repeat the command to try again):", *problems]))
+
+
+def _enqueue(store: "Store", plan: "Plan") -> list["Run"]:
+    from fscil_tui.sweeps.queueing import enlist, opening_words
+
+    runs = enlist(store, plan)
+    headline, *others = opening_words(plan, runs)
+    common.tell(headline, "bold")
+    for line in others:
+        common.tell(line)
+    return runs
+
+
+@contextmanager
+def _following(
+    when_stopped: str = "stopped; repeat the command to go on",
+) -> Iterator[tuple["OnStatuses", "Signals"]]:
+    """Show the runs' states on a progress bar, and turn Ctrl-C into an exit code."""
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.runner.stopping import Stopped, noting_signals
+    from fscil_tui.store.records import LIVE
+    from fscil_tui.sweeps.following import Endings
+
+    endings = Endings()
+
+    def show(statuses: dict[str, "Status"]) -> None:
+        for line in endings.new_in(statuses):
+            display.print(line)
+        counts = Counter(status.state for status in statuses.values())
+        done = sum(s.progress if s.state in LIVE else 1 for s in statuses.values())
+        text = ", ".join(f"{count} {state}" for state, count in counts.items())
+        display.show_transfer(text, round(1000 * done), 1000 * len(statuses))
+
+    try:
+        with noting_signals() as signals, progress_display() as display:
+            yield show, signals
+    except (Stopped, KeyboardInterrupt):
+        common.tell(when_stopped)
+        raise typer.Exit(common.EXIT_STOPPED) from None

@@ -1,4 +1,4 @@
-"""The dashboard application: it watches the store, and runs commands for its screens."""
+"""The dashboard application."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -25,6 +25,8 @@ Words = Sequence[str]
 
 
 class Dashboard(App[None]):
+    """The Textual app. It polls the store, and leaves every change to a `fscil` process."""
+
     TITLE = "fscil"
     CSS_PATH = "dashboard.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -71,7 +73,7 @@ class Dashboard(App[None]):
             screen.store_changed()
 
     def reload_plugins(self) -> None:
-        """Before a screen shows recipe keys: the files may have been edited since the start."""
+        """Load the plug-in files again, since they may have been edited since the start."""
         from fscil_tui.recipe import plugins
 
         for path in self.commands.plugins:
@@ -109,14 +111,14 @@ class Dashboard(App[None]):
             self.run_worker(self.run_command(words))
 
     def ask_then_run(self, question: str, verb: str, commands: Sequence[Words]) -> None:
-        from fscil_tui.dashboard.screens.confirm import Confirm
+        from fscil_tui.dashboard.screens.dialogs import Confirm
 
         dialog = Confirm(question, self.commands.spelled(commands[0])[:200], verb)
         self.push_screen(dialog, lambda yes: self.run_commands(commands) if yes else None)
 
     @work(group="launch")
     async def launch(self, commands: Sequence[Words]) -> None:
-        """One after the other, so that they queue in order. A single run is then opened."""
+        """Run the commands one by one, so that they queue in order. A single run is opened."""
         self.notify(self.commands.spelled(commands[0]), timeout=2, markup=False)
         for words in commands:
             finished = await self.run_command(words)
@@ -130,7 +132,7 @@ class Dashboard(App[None]):
         self.exit()
 
     def action_help(self) -> None:
-        from fscil_tui.dashboard.screens.help import Help
+        from fscil_tui.dashboard.screens.dialogs import Help
 
         self.push_screen(Help(self.screen))
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from fscil_tui.dashboard.colours import MUTED
+from fscil_tui.dashboard.styles import MUTED
 
 LABEL_WIDTH = 6
 SHADE = "░"
@@ -19,6 +19,8 @@ Piece = tuple[str, str]  # text, and its colour
 
 @dataclass(frozen=True)
 class Line:
+    """A curve of a chart, with an optional band around it."""
+
     label: str
     colour: str
     xs: Sequence[float]
@@ -46,7 +48,7 @@ class Line:
 
 
 def draw(lines: Sequence[Line], x_end: float, width: int, height: int) -> list[list[Piece]]:
-    """`height` rows, of which the last two are the x axis. Later lines lie on top."""
+    """Draw a chart of `height` rows, with the x axis in the last two. Later lines lie on top."""
     columns, rows = width - LABEL_WIDTH - 2, height - 2
     if columns < 2 or rows < 1:
         return []
@@ -108,7 +110,7 @@ def _cells(
 def _shade(
     cells: list[dict[int, Piece]], band: Sequence[tuple[int, int, int]], colour: str
 ) -> None:
-    """Each cell whose middle lies in the band, which is given as x, top and bottom in dots."""
+    """Shade each cell whose middle lies in the band, given as x, top and bottom in dots."""
     for (x0, top0, bottom0), (x1, top1, bottom1) in pairwise([*band, *band[-1:]]):
         for x in range(x0, x1 + 1):
             share = (x - x0) / max(x1 - x0, 1)

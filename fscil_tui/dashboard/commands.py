@@ -14,6 +14,8 @@ from fscil_tui.store.store import Store
 
 @dataclass(frozen=True)
 class Finished:
+    """How a command ended, and what it printed."""
+
     succeeded: bool
     output: str
     errors: str
@@ -21,6 +23,8 @@ class Finished:
 
 @dataclass(frozen=True)
 class Commands:
+    """Runs `fscil` commands with the dashboard's store, data folder and plug-ins."""
+
     store: Store
     data: Path | None
     plugins: Sequence[Path] = ()

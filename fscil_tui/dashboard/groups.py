@@ -6,13 +6,15 @@ from functools import cached_property
 from statistics import fmean
 
 from fscil_tui.data.wording import counted
+from fscil_tui.evaluation.intervals import over_seeds
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import State, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file
 
-MOST_TELLING_FIRST: list[State] = [
+# A sweep shows the first of these states that any of its runs is in.
+STATE_ORDER: list[State] = [
     "running",
     "queued",
     "damaged",
@@ -25,6 +27,8 @@ MOST_TELLING_FIRST: list[State] = [
 
 @dataclass(frozen=True)
 class SweepRow(Listing):
+    """A sweep in the list of runs, with the joint state of its members."""
+
     sweep: Sweep
     members: list[Listing]
 
@@ -38,15 +42,16 @@ class SweepRow(Listing):
 
     @cached_property
     def marks(self) -> list[str]:
-        """Its table has them, cell by cell."""
+        """None, since the sweep's own table shows them for each cell."""
         return []
 
     def headline(self) -> dict[str, float | None]:
-        """The mean over seeds. Several cells have no one accuracy."""
+        """The mean over the seeds of a finished sweep. Several cells have no one accuracy."""
         lines = [member.headline() for member in self.members]
-        values = {key: [v for line in lines if (v := line[key]) is not None] for key in lines[0]}
-        whole = len(self.sweep.cells) == 1 and self.status.state == "done"
-        return {key: fmean(each) if whole and each else None for key, each in values.items()}
+        if len(self.sweep.cells) > 1 or self.status.state != "done":
+            return dict.fromkeys(lines[0])
+        estimates = {key: over_seeds(line[key] for line in lines) for key in lines[0]}
+        return {key: each.mean if each else None for key, each in estimates.items()}
 
 
 def grouped(
@@ -71,7 +76,7 @@ def runs_of(row: Listing) -> list[Listing]:
 
 def _joint_status(members: list[Listing]) -> Status:
     statuses = [member.status for member in members]
-    state = min((status.state for status in statuses), key=MOST_TELLING_FIRST.index)
+    state = min((status.state for status in statuses), key=STATE_ORDER.index)
     return Status(
         state=state,
         phase={"running": "training", "queued": "in line"}.get(state, ""),

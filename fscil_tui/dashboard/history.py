@@ -14,11 +14,13 @@ SESSION_KEYS = ("accuracy", "base_accuracy", "novel_accuracy")
 
 
 class Curve:
+    """Points in rising order of x."""
+
     def __init__(self) -> None:
         self.xs, self.ys = array("d"), array("d")
 
     def add(self, x: float, y: float | None) -> None:
-        """A resumed run repeats the steps since its checkpoint; the repeat replaces them."""
+        """Add a point. It replaces any later ones, since a resumed run repeats some steps."""
         if y is None or not (abs(x) < LARGEST and abs(y) < LARGEST):  # also drops NaN
             return
         if self.xs and x <= self.xs[-1]:
@@ -29,6 +31,8 @@ class Curve:
 
 
 class History:
+    """A run's losses, learning rate, speed and sessions, read as its event file grows."""
+
     def __init__(self, events_file: Path) -> None:
         self._tail = EventTail(events_file)
         self.losses: dict[str, Curve] = defaultdict(Curve)

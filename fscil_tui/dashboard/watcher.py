@@ -9,6 +9,8 @@ from fscil_tui.store.sweeps import Sweep, read_sweeps, sweeps_folder
 
 
 class StoreWatcher:
+    """Holds the store's runs and sweeps, and reads again only those that may have changed."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._stamps: dict[str, tuple[int, int]] = {}
@@ -40,7 +42,7 @@ class StoreWatcher:
         return changed
 
     def _read_stamps(self) -> dict[str, tuple[int, int]]:
-        """Replacing a run's status changes the modification time of its folder."""
+        """Each run folder's inode and modification time, which a new status changes."""
         folder, stamps = str(self._store.runs_folder), {}
         for name in self._store.names():
             try:

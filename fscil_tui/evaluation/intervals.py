@@ -1,45 +1,57 @@
-"""How far an accuracy moves: over draws of the shots, over seeds, and between two results."""
+"""The mean and spread of an accuracy: over draws of the shots, over seeds, and of a difference."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 from fscil_tui.store.records import Draws
 
+# What each draw records, with the titles that tables use.
 MEASURES = {"last": "last", "mean": "mean", "last_harmonic_mean": "harmonic"}
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """The mean of `count` values, and their sample standard deviation. One value has none."""
+
     mean: float
-    deviation: float  # the standard deviation of one value
-    interval: float  # half the width of the mean's 95% confidence interval
+    std: float | None
+    count: int
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Estimate":
+        count, mean = len(values), fmean(values)
+        # statistics.stdev works in exact fractions, which is too slow for 10,000 draws.
+        std = math.dist(values, [mean] * count) / math.sqrt(count - 1) if count > 1 else None
+        return cls(mean, std, count)
+
+    @property
+    def interval(self) -> float | None:
+        """Half the width of the mean's 95% confidence interval, by Student's t."""
         from scipy.special import stdtrit  # type: ignore[import-untyped]
 
-        count, mean = len(values), fmean(values)
-        deviation = math.dist(values, [mean] * count) / math.sqrt(count - 1)
-        student = float(stdtrit(count - 1, 0.975))
-        return cls(mean, deviation, student * deviation / math.sqrt(count))
+        if self.std is None:
+            return None
+        return float(stdtrit(self.count - 1, 0.975)) * self.std / math.sqrt(self.count)
 
-    def words(self, *, signed: bool = False) -> str:
-        return f"{self.mean:{'+' if signed else ''}z.2f} ± {self.interval:.2f}"
+    def as_json(self, *, interval: bool = True) -> dict[str, float | None]:
+        values = {"mean": self.mean, "deviation": self.std}
+        return values | {"interval": self.interval} if interval else values
 
 
-Estimates = dict[str, Estimate]
+Estimates = dict[str, Estimate]  # by measure
+
+
+def over_seeds(values: Iterable[float | None]) -> Estimate | None:
+    """The estimate from the seeds that have a value, or None if none has."""
+    known = [value for value in values if value is not None]
+    return Estimate.of(known) if known else None
 
 
 def over_draws(draws: Draws) -> Estimates:
     return {measure: Estimate.of(getattr(draws, measure)) for measure in MEASURES}
-
-
-def draws_json(draws: Draws) -> dict[str, Any]:
-    facts = {"count": draws.count, **draws.model_dump(exclude=set(MEASURES))}
-    return facts | {"estimates": {m: asdict(each) for m, each in over_draws(draws).items()}}
 
 
 def paired_differences(ours: Draws, theirs: Draws) -> Estimates | None:
@@ -50,5 +62,18 @@ def paired_differences(ours: Draws, theirs: Draws) -> Estimates | None:
     return {measure: Estimate.of([a - b for a, b in each]) for measure, each in pairs.items()}
 
 
-def estimates_words(estimates: Estimates, *, signed: bool = False) -> str:
-    return ", ".join(f"{MEASURES[m]} {each.words(signed=signed)}" for m, each in estimates.items())
+def estimates_json(estimates: Estimates) -> dict[str, Any]:
+    return {measure: each.as_json() for measure, each in estimates.items()}
+
+
+def draws_json(draws: Draws) -> dict[str, Any]:
+    facts = {"count": draws.count, **draws.model_dump(exclude=set(MEASURES))}
+    return facts | {"estimates": estimates_json(over_draws(draws))}
+
+
+def estimates_text(estimates: Estimates, *, signed: bool = False) -> str:
+    """Each mean with its 95% interval, like `last 50.75 ± 3.74, mean 59.69 ± 2.10`."""
+    return ", ".join(
+        f"{MEASURES[measure]} {each.mean:{'+' if signed else ''}z.2f} ± {each.interval:.2f}"
+        for measure, each in estimates.items()
+    )

@@ -1,1 +1,1 @@
-"""Presentation: tables, exports, plots and diagnostics."""
+"""Results as tables, exports, figures and diagnostics."""

@@ -11,6 +11,8 @@ MOST_CONFUSIONS = 300
 
 @dataclass(frozen=True)
 class ClassScore:
+    """A class's accuracy after the last session, and the class it is most often taken for."""
+
     name: str
     session: int
     accuracy: float | None  # None for a class that was taught without test images
@@ -23,6 +25,8 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Confusion:
+    """How often one class is taken for another, and the cosine between their prototypes."""
+
     true: ClassScore
     taken: ClassScore
     share: float  # of the true class's test images, in percent
@@ -43,7 +47,7 @@ def class_scores(details: ClassDetails) -> list[ClassScore]:
 
 
 def confusions(details: ClassDetails) -> list[Confusion]:
-    """The commonest mistakes first."""
+    """The pairs of classes that are confused, the commonest first."""
     scores, (_, mistakes) = class_scores(details), _shares(details)
     order = np.argsort(-mistakes, axis=None, kind="stable")[:MOST_CONFUSIONS]
     return [
@@ -61,6 +65,8 @@ def _shares(details: ClassDetails) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Relation:
+    """The cosine between the prototypes of two classes."""
+
     first: str
     second: str
     cosine: float

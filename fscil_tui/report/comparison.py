@@ -1,14 +1,13 @@
-"""Our results among the published ones, a table for each data set and kind of backbone."""
+"""`Comparison`: our results among the published ones, with their numbers and notes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from fscil_tui.report.metrics import METRICS
-from fscil_tui.report.rows import DATASET_TITLES, Row, Spreads
-from fscil_tui.report.spread import findings
-from fscil_tui.report.tables import Entry, Line, Table, ranked
-from fscil_tui.report.tables import number_text as number_text
+from fscil_tui.report.pooling import paired_sentence, unpooled_sentence
+from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.tables.table import Entry, ranked
 
 EPOCHS_CAVEAT = (
     "Runs report their last epoch. The code of CLOM, CEC, FACT, SAVC, TEEN and NC-FSCIL keeps the "
@@ -21,12 +20,13 @@ BACKBONE_KINDS = {
     True: "pre-trained backbones",
     False: "from scratch",
 }
-KINDS = ("published", "reproduced", "run")  # in a paper's order
 COMPARED = ("mean", "last")  # the measures that differences and gains are of
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The rows of one data set and one kind of backbone."""
+
     dataset: str
     rows: list[Row]
     gain_of: Row | None = None  # ours, if the last columns are its gain over each row
@@ -52,22 +52,18 @@ class Comparison:
     def title(self) -> str:
         return f"{self.subject}: {self.measure}"
 
-    @property
-    def has_spreads(self) -> bool:
-        return any(row.deviations or row.draws for row in self.rows)
-
     @cached_property
     def sessions(self) -> int:
         return max((len(row.accuracy) for row in self.rows), default=0)
 
     @property
     def first_session(self) -> int:
-        """Session 0 has no novel classes."""
+        """The first session with a number, which is 1 for the metrics of the novel classes."""
         return 1 if self.rows and self.rows[0].accuracy[0] is None else 0
 
     @cached_property
     def has_differences(self) -> bool:
-        """Only beside a published row that they are from, and gains take their place."""
+        """Whether to show Δ. It needs its published row in the table, and a gain replaces it."""
         shown = {row.accuracy for row in self.rows if row.kind == "published"}
         differing = any(row.reference and row.reference.accuracy in shown for row in self.rows)
         return differing and not self.gain_of
@@ -77,7 +73,7 @@ class Comparison:
             return None
         return self.gain_of.minus(row, measure)
 
-    def measure_names(self) -> list[str]:
+    def number_titles(self) -> list[str]:
         names = [*map(str, range(self.sessions)), "mean", "drop"]
         if self.has_differences:
             names += [f"Δ {measure}" for measure in COMPARED]
@@ -86,7 +82,7 @@ class Comparison:
         return names
 
     def entries(self) -> list[list[Entry]]:
-        """For each row, one for each of `measure_names`."""
+        """Each row's numbers under `number_titles`, ranked by column."""
         columns = list(zip(*map(self._own_entries, self.rows), strict=True))
         drop = self.sessions + 1
         marked = [
@@ -96,11 +92,11 @@ class Comparison:
         return list(map(list, zip(*marked, strict=True)))
 
     def notes(self) -> list[Sequence[str]]:
-        """For each row. Where rows differ in how many seeds they have, each says."""
+        """Each row's notes. If the pools differ in size, those include the number of seeds."""
         if len(_seed_counts(self.rows)) < 2:
             return [row.notes for row in self.rows]
         return [
-            (*row.notes, f"{row.deviations.count} seeds") if row.deviations else row.notes
+            (*row.notes, f"{len(row.members)} seeds") if row.members else row.notes
             for row in self.rows
         ]
 
@@ -124,43 +120,16 @@ class Comparison:
         return remarks
 
     def findings(self) -> list[str]:
-        return findings(self.rows)
-
-    def for_a_paper(self) -> Table:
-        """Published rows rise as in the papers. Ours follow, in the order they were named."""
-        rows = sorted(self.rows, key=lambda row: (KINDS.index(row.kind), row.place))
-        ordered, legend = replace(self, rows=rows), self.legend()
-        titles, first = ["method", "backbone"], self.first_session
-        if len(backbones := {row.backbone for row in rows}) == 1:
-            titles.pop()
-            legend[:0] = [f"The backbone is {backbone}." for backbone in backbones if backbone]
-        lines = [
-            Line(
-                [row.name, row.backbone][: len(titles)],
-                entries[first:],
-                notes,
-                row.kind,
-                row.source,
-            )
-            for row, entries, notes in zip(rows, ordered.entries(), ordered.notes(), strict=True)
-        ]
-        return Table(
-            name=f"{self.subject} {METRICS[self.metric].words}",
-            title=self.title,
-            word_titles=titles,
-            number_titles=self.measure_names()[first:],
-            lines=lines,
-            legend=legend,
-            remarks=[*self.remarks(), *self.findings()],
-            sessions=self.sessions - first,
-            citations=list(dict.fromkeys(row.source for row in rows if not row.result)),
-        )
+        """Sentences on the paired differences, and on rows that could not be pooled."""
+        lines = list(map(paired_sentence, self.rows))
+        if any(row.paired and row.paired.differences for row in self.rows):
+            lines.append("A paired interval covers the draw of shots, not the training seed.")
+        return list(filter(None, [*lines, *map(unpooled_sentence, self.rows)]))
 
     def _own_entries(self, row: Row) -> list[Entry]:
-        spreads = row.spreads or Spreads(1, (None,) * len(row.accuracy))
-        entries = list(map(Entry, row.accuracy, spreads.sessions))
+        entries = list(map(Entry, row.accuracy, row.session_spreads))
         entries += [Entry()] * (self.sessions - len(entries))
-        entries += [Entry(row.mean, spreads.mean), Entry(row.drop, spreads.drop)]
+        entries += [Entry(row.mean, row.spread("mean")), Entry(row.drop, row.spread("drop"))]
         if self.has_differences:
             entries += [Entry(row.difference(measure), signed=True) for measure in COMPARED]
         if self.gain_of:
@@ -169,11 +138,12 @@ class Comparison:
 
 
 def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
+    """Say what these rows' ± means, in sentences that start with `subject`."""
     legend = []
     if counts := _seed_counts(rows):
         seeds = f"{min(counts)} training seeds" if len(counts) == 1 else "training seeds"
         legend.append(f"{subject} the standard deviation over {seeds}.")
-    if any(row.draws and not row.deviations for row in rows):
+    if any(row.draws and not row.members for row in rows):
         subject = "For a single run, it is" if legend else subject
         legend.append(f"{subject} the 95% interval of a mean over draws of the shots.")
     return legend
@@ -181,7 +151,7 @@ def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
 
 def origin_remarks(rows: Sequence[Row]) -> list[str]:
     remarks = []
-    if names := [row.name for row in rows if row.reproduced]:
+    if names := [row.name for row in rows if row.kind == "reproduced"]:
         remarks.append(f"Measured by the fscil-tui project: {', '.join(names)}.")
     if any(row.kind == "published" for row in rows):
         remarks.append(EPOCHS_CAVEAT)
@@ -189,4 +159,4 @@ def origin_remarks(rows: Sequence[Row]) -> list[str]:
 
 
 def _seed_counts(rows: Sequence[Row]) -> set[int]:
-    return {row.deviations.count for row in rows if row.deviations}
+    return {len(row.members) for row in rows if row.members}

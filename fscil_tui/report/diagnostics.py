@@ -1,4 +1,4 @@
-"""The measures of CLOM's sections 2.3 and 3.1, on the base classes' training features."""
+"""`fscil analyze`: the measures of CLOM's sections 2.3 and 3.1, from the store alone."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,17 @@ import numpy as np
 
 from fscil_tui.classifiers.interface import Floats, class_means, l2_normalise
 from fscil_tui.data.protocol import BASE, Ints
-from fscil_tui.store.features import FeatureSet
+from fscil_tui.errors import InputError
+from fscil_tui.report.classes import Relation, strongest_relations
+from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.features import FeatureSet, read_features
+from fscil_tui.store.store import Store
 
 
 @dataclass(frozen=True)
 class Diagnostics:
+    """Measures of the base classes' training features. docs/diagnostics.md defines them."""
+
     l1_norm: float
     mean_top_activation: float
     transferability: float
@@ -18,8 +24,32 @@ class Diagnostics:
     cka: float | None
 
 
+@dataclass(frozen=True)
+class Analysis:
+    """A result's diagnostics and strongest class relations, as --json prints them."""
+
+    run: str
+    top_channels: int
+    first_layer_of: str
+    parts: dict[str, Diagnostics]
+    relations: dict[str, list[Relation]]
+
+
+def analyze(store: Store, reference: str, against: str | None, top: int, pairs: int) -> Analysis:
+    run, number = store.find_finished(reference)
+    other = store.find_finished(against)[0] if against else run
+    features = read_features(run.features_file)
+    simple = features if other == run else read_features(other.features_file)
+    base = [each.train_ids[each.train_sessions == BASE].tolist() for each in (features, simple)]
+    if base[0] != base[1] or features.class_names != simple.class_names:
+        raise InputError(f"{other.name} was trained on other base images than {run.name}")
+    first_layer = simple.train_first_layer[simple.train_sessions == BASE]
+    relations = strongest_relations(ClassDetails.read(run.details_file(number)), pairs)
+    return Analysis(run.name, top, other.name, diagnose(features, first_layer, top), relations)
+
+
 def diagnose(features: FeatureSet, first_layer: Floats, top: int) -> dict[str, Diagnostics]:
-    """For each part of the features. `first_layer` has a row for each base sample."""
+    """Measure each part of the features. `first_layer` has a row for each base sample."""
     base = features.train_sessions == BASE
     parts = features.model.split(features.train_features[base])
     labels = features.train_labels[base]

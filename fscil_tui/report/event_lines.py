@@ -19,7 +19,7 @@ def training_numbers(event: Event) -> str:
 
 
 def line_for(event: Event) -> str | None:
-    """None for events that are too frequent to print."""
+    """An event as a line of text, or None if its kind is too frequent to print."""
     match event["kind"]:
         case "phase":
             return str(event["text"])

@@ -9,56 +9,65 @@ from rich.text import Text
 
 from fscil_tui.data.wording import counted
 from fscil_tui.evaluation.intervals import MEASURES, paired_differences
-from fscil_tui.report.comparison import number_text
-from fscil_tui.report.rows import result_rows
-from fscil_tui.report.summaries import plain_table, result_json
+from fscil_tui.report.references import protocol_notes, result_rows
+from fscil_tui.report.rows import Row
+from fscil_tui.report.summaries import result_json
+from fscil_tui.report.tables.table import Entry, Line, Table
+from fscil_tui.report.tables.terminal import to_terminal
+from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 
 
-def ranked(run: Run, numbers: Sequence[int], measure: str) -> list[int]:
-    """Among equals, the cell that was given first."""
-    rows = dict(zip(numbers, result_rows(run, numbers), strict=True))
-    return sorted(numbers, key=lambda number: -getattr(rows[number], measure))
-
-
 def grid_json(run: Run, numbers: Sequence[int], measure: str) -> dict[str, Any]:
-    cells = [result_json(run, number) for number in ranked(run, numbers, measure)]
+    cells = [result_json(run, row.origins[0].number) for row in _best_first(run, numbers, measure)]
     return {"run": run.name, "rank_by": measure, "best": cells[0]["overrides"], "cells": cells}
 
 
 def grid_table(
     run: Run, numbers: Sequence[int], measure: str, options: list[str]
 ) -> RenderableType:
-    """`options` point a command at the run's store and plug-ins."""
-    best_first = ranked(run, numbers, measure)
-    rows = dict(zip(best_first, result_rows(run, best_first), strict=True))
-    results = [run.result(number) for number in rows]
-    best, table = results[0], plain_table()
-    shared = set(best.overrides).intersection(*(result.overrides for result in results))
-    table.add_column("result")
-    table.add_column("settings", overflow="fold")
-    paired = [f"Δ {MEASURES[measure]}"] if best.draws else []
-    for title in (*MEASURES.values(), "novel", *paired):
-        table.add_column(title, justify="right", no_wrap=True)
-    for (number, row), result in zip(rows.items(), results, strict=True):
-        words = (w.removeprefix("incremental.") for w in result.overrides if w not in shared)
-        accuracies = [*(getattr(row, each) for each in MEASURES), result.novel_accuracy[-1]]
-        cells = [f"@{number}", " ".join(words), *map(number_text, accuracies)]
-        if result is not best and result.draws and best.draws:
-            differences = paired_differences(result.draws, best.draws)
-            cells += [differences[measure].words(signed=True)] if differences else []
-        table.add_row(*map(Text, cells), style="bold" if result is best else None)
-    first = next(iter(rows.values()))
-    lines = [
-        Text(f"note: {note}", style="yellow") for note in (*first.protocol_notes, *best.warnings)
-    ]
+    """The grid for the terminal. `options` point a command at the run's store and plug-ins."""
+    rows = _best_first(run, numbers, measure)
+    best = rows[0].origins[0].result
+    notes = [Text(f"note: {note}", "yellow") for note in (*protocol_notes(best), *best.warnings)]
     if best.draws:
-        lines.append(Text("Δ is paired against the best cell, with its 95% interval.", style="dim"))
+        notes.append(Text("Δ is paired against the best cell, with its 95% interval.", "dim"))
     if best.hold_out:
         command = shlex.join(["fscil", "eval", run.name, *best.overrides, *options])
-        lines.append(Text(f"Test the best, once: {command}"))
+        notes.append(Text(f"Test the best, once: {command}"))
     else:
-        lines.append(Text(f"Use the best without data.hold_out: {shlex.join(best.overrides)}"))
-    grid_size = counted(len(rows), "cell")
-    title = f"{run.name}: {first.dataset}, {grid_size}, best {MEASURES[measure]} first"
-    return Group(Text(title, style="bold"), table, *lines)
+        notes.append(Text(f"Use the best without data.hold_out: {shlex.join(best.overrides)}"))
+    ranked_by, size = MEASURES[measure], counted(len(rows), "cell")
+    table = Table(
+        title=f"{run.name}: {rows[0].dataset}, {size}, best {ranked_by} first",
+        word_titles=["result", "settings"],
+        number_titles=[*MEASURES.values(), "novel", *([f"Δ {ranked_by}"] if best.draws else [])],
+        lines=_lines(rows, measure),
+    )
+    return Group(to_terminal(table), *notes)
+
+
+def _best_first(run: Run, numbers: Sequence[int], measure: str) -> list[Row]:
+    """Among equals, the cell that was given first wins."""
+    return sorted(result_rows(run, numbers), key=lambda row: -getattr(row, measure))
+
+
+def _lines(rows: Sequence[Row], measure: str) -> list[Line]:
+    best, *others = results = [row.origins[0].result for row in rows]
+    shared = set(best.overrides).intersection(*(result.overrides for result in others))
+    lines = []
+    for row, result in zip(rows, results, strict=True):
+        own = (w.removeprefix("incremental.") for w in result.overrides if w not in shared)
+        entries = [Entry(getattr(row, each)) for each in MEASURES]
+        entries.append(Entry(result.novel_accuracy[-1]))
+        if best.draws:
+            entries.append(Entry() if result is best else _paired(result, best, measure))
+        words = [f"@{row.origins[0].number}", " ".join(own)]
+        lines.append(Line(words, entries, style="bold" if result is best else ""))
+    return lines
+
+
+def _paired(result: Result, best: Result, measure: str) -> Entry:
+    if result.draws and best.draws and (paired := paired_differences(result.draws, best.draws)):
+        return Entry(paired[measure].mean, paired[measure].interval, signed=True)
+    return Entry()

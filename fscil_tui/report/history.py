@@ -11,8 +11,9 @@ _STAGE = re.compile(r", stage (\d+)")
 
 
 def training_history(run: Run) -> list[dict[str, Any]]:
-    """Epochs and steps count on through the stages, and through sessions that train on images.
+    """A record for each of the run's training reports.
 
+    Epochs and steps count on through the stages, and through sessions that train on images.
     A resumed run repeats the steps since its checkpoint; the repeats replace them.
     """
     records: list[dict[str, Any]] = []

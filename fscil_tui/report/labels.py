@@ -8,20 +8,21 @@ from pathlib import PurePosixPath
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
 from fscil_tui.report.rows import Row
+from fscil_tui.store.sweeps import is_named_by_sweep
 
 SUITE_LABEL = "row"  # the one swept key of `fscil reproduce`
-_RECIPE, _PROTOCOL = " recipe", " protocol"  # told like settings, but no recipe's keys
+_RECIPE, _PROTOCOL = " recipe", " protocol"  # listed like overrides, though no recipe has them
 
 
-def labelled(rows: Sequence[Row], *, per_seed: bool, keep_runs: bool) -> list[Row]:
-    """For the pooled rows of one table. A lone run keeps its name, unless a sweep made it up.
+def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[Row]:
+    """Name one table's pooled rows. A single run keeps its name, unless a sweep made that up.
 
-    With `keep_runs`, only rows that were chosen by their sweep's name get a label.
+    With `runs_apart`, only rows that were chosen by their sweep's name get a label.
     """
 
     def needs_label(row: Row) -> bool:
         origin = row.origins[0]
-        return bool(origin.sweep) or (origin.named_by_sweep and not keep_runs)
+        return bool(origin.sweep) or (is_named_by_sweep(origin.run.name) and not runs_apart)
 
     wanting = [row for row in rows if row.members or needs_label(row)]
     labels = dict(zip(map(id, wanting), _labels(wanting), strict=True))
@@ -33,12 +34,12 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, keep_runs: bool) -> list[Ro
             continue
         for each in row.each_seed:
             name = f"{label}, seed {each.seed}" if needs_label(each) else each.name
-            named.append(replace(each, name=name))
+            named.append(replace(each, name=name, siblings=row.members))
     return _told_apart(named)
 
 
 def new_names(rows: Sequence[Row], renames: Sequence[str] | Mapping[str, str]) -> dict[int, str]:
-    """By each renamed row's id. `renames` are OLD=NEW words, where either side may hold a =."""
+    """The new names that --label gives, by each row's id. Both sides of OLD=NEW may hold a =."""
     known = _names_of(rows)
     pairs = renames.items() if isinstance(renames, Mapping) else (_split(w, known) for w in renames)
     names: dict[int, str] = {}
@@ -59,6 +60,7 @@ def rows_called(name: str, rows: Sequence[Row]) -> list[Row]:
 
 
 def _labels(rows: Sequence[Row]) -> list[str]:
+    """Each row's recipe, followed by the swept values and the overrides that set it apart."""
     heads, settings = list(map(_head, rows)), list(map(_settings, rows))
     values: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for head, own in zip(heads, settings, strict=True):
@@ -68,21 +70,21 @@ def _labels(rows: Sequence[Row]) -> list[str]:
     rows_with_key = Counter((h, key) for h, own in zip(heads, settings, strict=True) for key in own)
     labels = []
     for row, head, own in zip(rows, heads, settings, strict=True):
-        telling = {
+        distinctive = {
             key: value
             for key, value in own.items()
             if key in row.origins[0].swept
             or len(values[head][key]) > 1
             or rows_with_key[head, key] < rows_of_head[head]
         }
-        words = (_setting_words(key, value, values[head]) for key, value in telling.items())
+        words = (_setting_words(key, value, values[head]) for key, value in distinctive.items())
         labels.append(", ".join([head, *words]))
     return labels
 
 
 def _head(row: Row) -> str:
     origin = row.origins[0]
-    given = origin.settings.get(SUITE_LABEL) or origin.settings.get("method.name")
+    given = origin.overrides.get(SUITE_LABEL) or origin.overrides.get("method.name")
     return given or _recipe_name(origin.recipe)
 
 
@@ -95,7 +97,7 @@ def _recipe_name(recipe: str) -> str:
 def _settings(row: Row) -> dict[str, str]:
     origin = row.origins[0]
     settings = {_RECIPE: _recipe_name(origin.recipe)}
-    for key, value in origin.settings.items():
+    for key, value in origin.overrides.items():
         in_the_head = key in (SUITE_LABEL, "method.name")
         changes_nothing = key.partition(".")[0] in ("seed", "description", "runtime")
         if not in_the_head and (key in origin.swept or not changes_nothing):
@@ -108,7 +110,7 @@ def _settings(row: Row) -> dict[str, str]:
 
 
 def _setting_words(key: str, value: str, keys: Collection[str]) -> str:
-    """A component by its name; any other key without its section, if that is clear."""
+    """An override in short: a component by its name, and any other key without its section."""
     if value.startswith(("/", "./", "../", "~/")):
         value = PurePosixPath(value).name
     if key in (_RECIPE, _PROTOCOL) or key.endswith(".name"):
@@ -119,7 +121,7 @@ def _setting_words(key: str, value: str, keys: Collection[str]) -> str:
 
 
 def _told_apart(rows: Sequence[Row]) -> list[Row]:
-    """Rows of the same words, but of other code or images, say which run they start with."""
+    """Add the first run's name to labels that are equal, as for other code or other images."""
     counts = Counter(row.name for row in rows)
     named = []
     for row in rows:
@@ -132,7 +134,7 @@ def _told_apart(rows: Sequence[Row]) -> list[Row]:
 
 
 def _names_of(rows: Sequence[Row]) -> dict[str, list[tuple[Row, str]]]:
-    """Whatever may be typed for a row, with the end of its label that a new name leaves alone.
+    """Map each name that users may type to its rows, and the label's end that a rename keeps.
 
     A whole label comes first, then a run's name, then the start of a label or its recipe.
     """
@@ -143,7 +145,7 @@ def _names_of(rows: Sequence[Row]) -> dict[str, list[tuple[Row, str]]]:
             continue
         for origin in row.origins:
             by_run[f"{origin.run.name}@{origin.number}"].append((row, ""))
-        for name in row.seeds.runs if row.members and row.seeds else [row.origins[0].run.name]:
+        for name in [each.name for each in row.members] or [row.origins[0].run.name]:
             by_run[name].append((row, ""))
         words = row.name.split(", ")
         for count in range(1, len(words)):

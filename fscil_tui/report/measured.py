@@ -3,20 +3,18 @@
 The project's own file lies beside this module, and `compare` shows its rows.
 """
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
-from fscil_tui.report.rows import Row, Spreads, best_epoch_words, published_row
-from fscil_tui.report.spreadsheets import Line, inert, read_lines
-from fscil_tui.store.summary import Summary
+from fscil_tui.report.published import published_row
+from fscil_tui.report.rows import Row, best_epoch_note, pool
+from fscil_tui.report.spreadsheets import CsvLine, read_lines, to_csv
 
 OURS = Path(__file__).with_name("measured.csv")
 FEWEST_SESSION_COLUMNS = 11
@@ -25,7 +23,7 @@ PERCENTAGES = ("base", "novel", "harmonic_mean", "novel_only", "best_epoch_last"
 
 
 class Measured(BaseModel):
-    """docs/reproduce.md describes the columns. Those that a user has added are kept."""
+    """A line of the file, as docs/reproduce.md describes it, with any columns a user has added."""
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False, str_strip_whitespace=True)
 
@@ -52,19 +50,32 @@ class Measured(BaseModel):
     settings: str = ""
     inputs: str = ""
 
-    @property
-    def summary(self) -> Summary:
-        return Summary.of(self.accuracy)
-
     def notes(self) -> list[str]:
         notes = [self.marks] if self.marks else []
         if self.best_epoch is not None and self.best_epoch_last is not None:
-            notes.append(best_epoch_words(self.best_epoch, self.best_epoch_last, self.accuracy[-1]))
+            notes.append(best_epoch_note(self.best_epoch, self.best_epoch_last, self.accuracy[-1]))
         return notes
+
+    def as_row(self) -> Row:
+        paper = published_row(self.dataset, self.published_as)
+        return Row(
+            name=f"{self.label} (ours)",
+            kind="reproduced",
+            dataset=self.dataset,
+            backbone=self.backbone,
+            accuracy=tuple(self.accuracy),
+            source="fscil-tui",
+            notes=tuple(self.notes()),
+            pretrained=self.pretrained,
+            reference=paper if paper and len(paper.accuracy) == len(self.accuracy) else None,
+            last_harmonic_mean=self.harmonic_mean,
+            last_novel_only=self.novel_only,
+            seed=self.seed,
+        )
 
 
 def read_measured(path: Path) -> list[Measured]:
-    """A file that does not exist has no lines."""
+    """The file's lines, or none if it does not exist."""
     if not path.exists():
         return []
     # Merging rewrites the file, and would lose a title above the columns.
@@ -73,66 +84,37 @@ def read_measured(path: Path) -> list[Measured]:
 
 
 def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
-    """A line replaces the one of its recipe, overrides and seed, and leaves the others."""
+    """Add lines to the file. Each replaces the one of the same recipe, overrides and seed."""
     merged = {(e.recipe, e.overrides, e.seed): e for e in [*read_measured(path), *lines]}
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_text(path, csv_text(list(merged.values())))
-
-
-def csv_text(lines: Sequence[Measured]) -> str:
-    sessions = max([FEWEST_SESSION_COLUMNS, *(len(each.accuracy) for each in lines)])
-    columns = list(Measured.model_fields)
-    place = columns.index("accuracy")
-    columns[place : place + 1] = (f"s{session}" for session in range(sessions))
-    columns += dict.fromkeys(key for each in lines for key in each.model_extra or {})
-    output = io.StringIO()
-    writer = csv.DictWriter(output, columns, lineterminator="\n")
-    writer.writeheader()
-    for each in lines:
-        values = each.model_dump(exclude={"accuracy"})
-        values |= {f"s{session}": accuracy for session, accuracy in enumerate(each.accuracy)}
-        writer.writerow({key: _cell(value) for key, value in values.items()})
-    return output.getvalue()
+    write_text(path, to_csv(_records(list(merged.values())), decimals=None))
 
 
 def seeds_together(lines: Iterable[Measured]) -> list[list[Measured]]:
-    """The lines of each experiment."""
+    """Group the lines by experiment."""
     groups: dict[object, list[Measured]] = defaultdict(list)
     for each in lines:
-        groups[each.recipe, each.overrides, each.settings, each.inputs, len(each.accuracy)].append(
-            each
-        )
+        key = (each.recipe, each.overrides, each.settings, each.inputs, len(each.accuracy))
+        groups[key].append(each)
     return list(groups.values())
 
 
+def measured_row(seeds: Sequence[Measured]) -> Row:
+    """The lines of one experiment as one row."""
+    row = pool([each.as_row() for each in seeds])
+    return replace(row, source=f"fscil-tui, {seeds_text(seeds)}")
+
+
 def reproduced_rows() -> list[Row]:
-    """The project's own, each as the mean over its seeds."""
-    return list(map(_row, seeds_together(read_measured(OURS))))
+    """The project's own measured results, a row for each experiment."""
+    return list(map(measured_row, seeds_together(read_measured(OURS))))
 
 
-def _row(seeds: list[Measured]) -> Row:
-    first = seeds[0]
-    accuracy = tuple(map(fmean, zip(*(each.accuracy for each in seeds), strict=True)))
-    paper = published_row(first.dataset, first.published_as)
-    return Row(
-        name=f"{first.label} (ours)",
-        dataset=first.dataset,
-        backbone=first.backbone,
-        accuracy=accuracy,
-        source=f"fscil-tui, {seeds_words(seeds)}",
-        notes=tuple(dict.fromkeys(note for each in seeds for note in each.notes())),
-        reference=paper if paper and len(paper.accuracy) == len(accuracy) else None,
-        pretrained=first.pretrained,
-        reproduced=True,
-        deviations=Spreads.over_seeds([each.accuracy for each in seeds]),
-    )
-
-
-def seeds_words(seeds: Sequence[Measured]) -> str:
+def seeds_text(seeds: Sequence[Measured]) -> str:
     return f"seed {seeds[0].seed}" if len(seeds) == 1 else f"mean of {len(seeds)} seeds"
 
 
-def _parsed(line: Line) -> Measured:
+def _parsed(line: CsvLine) -> Measured:
     values: dict[str, object] = {
         column: line.percent(column, text) if column in PERCENTAGES else text
         for column, text in line.cells.items()
@@ -145,9 +127,16 @@ def _parsed(line: Line) -> Measured:
         raise InputError(f"{line.place}: {problem['loc'][0]}: {problem['msg']}") from None
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return round(value, 4)
-    return inert(value) if isinstance(value, str) else value
+def _records(lines: Sequence[Measured]) -> list[dict[str, object]]:
+    sessions = max([FEWEST_SESSION_COLUMNS, *(len(each.accuracy) for each in lines)])
+    columns = list(Measured.model_fields)
+    place = columns.index("accuracy")
+    columns[place : place + 1] = (f"s{session}" for session in range(sessions))
+    columns += dict.fromkeys(key for each in lines for key in each.model_extra or {})
+    records = []
+    for each in lines:
+        values = each.model_dump(exclude={"accuracy"})
+        values |= {f"s{session}": accuracy for session, accuracy in enumerate(each.accuracy)}
+        rounded = {key: round(v, 4) for key, v in values.items() if isinstance(v, float)}
+        records.append(dict.fromkeys(columns) | values | rounded)
+    return records

@@ -7,6 +7,8 @@ from fscil_tui.errors import InputError
 
 
 class Metric(NamedTuple):
+    """What users see a metric called."""
+
     title: str  # of its column, and its name after --metric
     words: str  # in a caption, and on an axis
 
@@ -21,7 +23,7 @@ METRICS = {
 
 
 def metric_key(name: str) -> str:
-    """From a metric's title or its key."""
+    """The key of the metric that a user named by its title or its key."""
     spelled = "_".join(name.lower().replace("-", " ").split())
     for key, metric in METRICS.items():
         if spelled in (key, metric.title.replace(" ", "_")):

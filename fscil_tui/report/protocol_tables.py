@@ -1,13 +1,12 @@
 """A benchmark's sessions and totals, for `fscil data`."""
 
 import numpy as np
-from rich.table import Table
-from rich.text import Text
+from rich.table import Column, Table
 
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, SPARE
 from fscil_tui.data.wording import counted
-from fscil_tui.report.summaries import facts_table, plain_table
+from fscil_tui.report.tables.terminal import facts_table, plain_table
 
 
 def benchmark_facts(benchmark: Benchmark) -> Table:
@@ -38,15 +37,16 @@ def _shots_origin(benchmark: Benchmark) -> str:
 def sessions_table(benchmark: Benchmark) -> Table:
     labels, sessions = benchmark.train_labels, benchmark.train_sessions
     names = benchmark.class_names
-    table = plain_table()
-    table.add_column("session", justify="right")
-    table.add_column("classes", max_width=38, overflow="fold")
-    table.add_column("training images", min_width=30, overflow="fold")
-    base_names = Text(", ".join(names[: benchmark.base_classes]))
-    table.add_row(str(BASE), base_names, f"{(sessions == BASE).sum():,} in all")
+    base_names = ", ".join(names[: benchmark.base_classes])
+    lines = [(BASE, base_names, f"{(sessions == BASE).sum():,} in all")]
     for label in range(benchmark.base_classes, len(names)):
         rows = np.flatnonzero((labels == label) & (sessions > BASE))
         files = benchmark.train_names
         shots = "\n".join(files[row] for row in rows) if files else " ".join(map(str, rows))
-        table.add_row(str(sessions[rows[0]]), Text(names[label]), Text(shots))
-    return table
+        lines.append((sessions[rows[0]], names[label], shots))
+    columns = [
+        Column("session", justify="right"),
+        Column("classes", max_width=38, overflow="fold"),
+        Column("training images", min_width=30, overflow="fold"),
+    ]
+    return plain_table(columns, lines)

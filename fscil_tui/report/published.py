@@ -1,81 +1,92 @@
-"""Choosing the rows that ours are set beside: published, measured by this project, or a user's."""
+"""Published results as rows, from published.csv or from a user's file with its columns."""
 
+import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
-from fscil_tui.report.measured import reproduced_rows
-from fscil_tui.report.published_files import bare
-from fscil_tui.report.references import Warn
-from fscil_tui.report.rows import Row, published_rows, rows_in
+from fscil_tui.evaluation.setting import STANDARD_SIZES
+from fscil_tui.report.rows import Row
+from fscil_tui.report.spreadsheets import CsvLine, read_lines
 
-ALL, NONE = "all", "none"
-LANDMARKS = ("CEC", "CLOM", "CTRL-FSCIL", "NC-FSCIL")  # what a figure shows unless told otherwise
+REQUIRED = ("dataset", "method", "backbone", "source", "s0")
+OPTIONAL = ("venue", "note", "notes")
+MAX_ROWS = 1000
+
+_PRETRAINED = re.compile(r"pre[- ]?train|distilled from", re.IGNORECASE)
 
 
-def bundled_rows(datasets: Sequence[str]) -> list[Row]:
-    return [row for row in (*published_rows(), *reproduced_rows()) if row.dataset in datasets]
+@cache
+def published_rows() -> tuple[Row, ...]:
+    return tuple(read_published(Path(__file__).with_name("published.csv")))
+
+
+def published_row(dataset: str, name: str | None) -> Row | None:
+    return next((r for r in published_rows() if (r.dataset, r.name) == (dataset, name)), None)
+
+
+def read_published(path: Path) -> list[Row]:
+    lines = read_lines(path, (*REQUIRED, *OPTIONAL), REQUIRED)
+    if not 0 < len(lines) <= MAX_ROWS:
+        raise InputError(f"{path} has {len(lines):,} rows; it should have 1 to {MAX_ROWS:,}")
+    found: dict[tuple[str, str], Row] = {}
+    for line in lines:
+        parsed = _parsed(line, path)
+        if found.setdefault((parsed.dataset, parsed.name), parsed) is not parsed:
+            raise InputError(
+                f"{line.place}: {parsed.dataset} has an earlier row called {parsed.name!r}; "
+                "rename or remove one"
+            )
+    return list(found.values())
 
 
 def added_rows(files: Sequence[Path]) -> list[Row]:
+    """The rows of the files that --rows names."""
     rows: dict[tuple[str, str], Row] = {}
     for path in dict.fromkeys(path.expanduser() for path in files):
         if not path.exists():
             raise InputError(f"--rows {path}: there is no such file")
-        for row in rows_in(path):
+        for row in read_published(path):
             if rows.setdefault((row.dataset, row.name), row) is not row:
                 raise InputError(f"{path}: an earlier file has {row.name!r} too; rename one")
     return list(rows.values())
 
 
-def chosen_rows(
-    datasets: Sequence[str],
-    names: Sequence[str],
-    backbones: Sequence[str],
-    added: Sequence[Row],
-    warn: Warn,
-) -> list[Row]:
-    """Without `names`, all of them. Added rows always stay, in place of any of their name."""
-    bundled, own = bundled_rows(datasets), {(row.dataset, row.name) for row in added}
-    rows = _by_name(bundled, names, added, datasets)
-    if backbones:
-        _check_backbones(bundled, backbones, datasets)
-        kept = [row for row in rows if any(_has_backbone(row, each) for each in backbones)]
-        if len(rows) < len(bundled):
-            for row in (row for row in rows if row not in kept):
-                warn(f"left out {row.name}: its backbone is {row.backbone or 'not known'}")
-        rows = kept
-    for row in (row for row in rows if (row.dataset, row.name) in own):
-        warn(f"your row {row.name} takes the place of the published one")
-    return [*(row for row in rows if (row.dataset, row.name) not in own), *added]
+def bare(name: str) -> str:
+    """A name's letters and digits in lower case, so that ResNet-18 matches resnet18."""
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _by_name(
-    bundled: list[Row], names: Sequence[str], added: Sequence[Row], datasets: Sequence[str]
-) -> list[Row]:
-    known = [row.name for row in (*bundled, *added)]
-    wanted = {name.strip().casefold() for name in names}
-    for name in names:
-        if name.strip().casefold() not in (ALL, NONE, *map(str.casefold, known)):
-            hint = suggest(name, sorted(set(known))) if known else "it has none"
-            raise InputError(f"{' or '.join(datasets)} has no published row {name!r}; {hint}")
-    if not names or ALL in wanted:
-        return bundled
-    return [row for row in bundled if row.name.casefold() in wanted]
-
-
-def _has_backbone(row: Row, backbone: str) -> bool:
-    """What stands in brackets may be left out."""
-    spellings = (bare(row.backbone), bare(row.backbone.partition("(")[0]))
-    return bool(row.backbone) and bare(backbone) in spellings
-
-
-def _check_backbones(rows: list[Row], backbones: Sequence[str], datasets: Sequence[str]) -> None:
-    known = sorted({row.backbone.partition(" (")[0] for row in rows} - {""})
-    for backbone in backbones:
-        if not any(_has_backbone(row, backbone) for row in rows):
-            hint = f"choose from {', '.join(known)}" if known else "it has none"
+def _parsed(line: CsvLine, path: Path) -> Row:
+    words = {column: " ".join(text.split()) for column, text in line.cells.items()}
+    for column in ("dataset", "method"):
+        if not words[column]:
+            raise InputError(f"{line.place}: {column} is blank; every row needs it")
+    standard = (name for name in STANDARD_SIZES if bare(name) == bare(words["dataset"]))
+    dataset, accuracy = next(standard, words["dataset"]), line.accuracy()
+    if sizes := STANDARD_SIZES.get(dataset):
+        sessions = 1 + sizes.novel_classes // sizes.way
+        if len(accuracy) != sessions:
             raise InputError(
-                f"{' or '.join(datasets)} has no published row on the backbone {backbone!r}; {hint}"
+                f"{line.place}: it has {len(accuracy)} sessions, and {dataset} has {sessions}, "
+                f"s0 to s{sessions - 1}. Is a cell missing, or a decimal comma not in quotes?"
             )
+    if max(accuracy) <= 1:
+        raise InputError(
+            f"{line.place}: no accuracy is above 1, so these may be fractions; give percentages, "
+            "such as 74.2 for 0.742"
+        )
+    note = words.get("note") or words.get("notes")
+    return Row(
+        name=words["method"],
+        kind="published",
+        dataset=dataset,
+        backbone=words["backbone"],
+        accuracy=tuple(accuracy),
+        source=words["source"] or path.name,
+        venue=words.get("venue", ""),
+        notes=(note,) if note else (),
+        # CUB-200's protocol starts from ImageNet weights, also where a backbone does not say.
+        pretrained=bool(_PRETRAINED.search(words["backbone"])) or dataset == "cub200",
+    )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from fscil_tui.recipe import yaml_text
-from fscil_tui.report.references import cell_results
+from fscil_tui.report.references import cell_rows
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, read_sweeps
@@ -39,16 +39,16 @@ def run_records(store: Store) -> list[dict[str, Any]]:
 
 
 def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
-    """One for each seed of each cell. The last three accuracies are of the last session."""
+    """A record for each seed of each cell, with the keys that docs/python.md lists."""
     records = []
-    for cell, results in cell_results(store, sweep):
+    for cell, rows in cell_rows(store, sweep):
         values = {
             key: text if key == "recipe" else yaml_text.parse(text, key)
             for key, text in cell.values.items()
         }
-        for run, number in results:
-            result = run.result(number)
-            place = {"seed": run.info().seed, "run": run.name, "result": number}
+        for origin in (row.origins[0] for row in rows):
+            result = origin.result
+            place = {"seed": origin.info.seed, "run": origin.run.name, "result": origin.number}
             last_session = {
                 "base": result.base_accuracy[-1],
                 "novel": result.novel_accuracy[-1],

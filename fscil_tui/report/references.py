@@ -1,31 +1,134 @@
-"""From the names of runs and sweeps to their results, as rows."""
+"""Read the store's results as rows, by the names of runs and sweeps."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.stored_identity import cell_result
+from fscil_tui.evaluation.stored_identity import cell_result, pretraining_of, setting_of
 from fscil_tui.recipe.loading import recipes_and_overrides
-from fscil_tui.report.rows import Row, result_row, settings_in
-from fscil_tui.store.records import Result
+from fscil_tui.report.published import published_row
+from fscil_tui.report.rows import Origin, Row, best_epoch_note
+from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, Sweep, sweep_file, sweep_names
 
-Warn = Callable[[str], None]
+log = logging.getLogger(__name__)
 
 
-def find_sweep(store: Store, reference: str, warn: Warn) -> Sweep | None:
-    """None if the reference is for `Store.find_result`. Whatever names a run goes on doing so."""
+def result_row(run: Run, number: int) -> Row:
+    (row,) = result_rows(run, [number])
+    return row
+
+
+def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[Row]:
+    """A row for each of these results. The run's own files are read once."""
+    info, headline = run.info(), run.headline_number()
+    run_setting = setting_of(run, info)
+    for number in numbers:
+        result = run.result(number)
+        setting = run_setting.of_result(result)
+        paper = published_row(setting.label(), info.published_as)
+        fits = paper and (result.base_only or len(result.accuracy) == len(paper.accuracy))
+        yield Row(
+            name=run.name if number == headline else f"{run.name}@{number}",
+            kind="run",
+            dataset=setting.label(),
+            backbone=info.backbone,
+            accuracy=tuple(result.accuracy),
+            source="this store, imported" if info.imported else f"this store, seed {info.seed}",
+            notes=_notes(result),
+            pretrained=pretraining_of(info),
+            reference=paper if fits else None,
+            last_harmonic_mean=result.harmonic_mean[-1],
+            last_novel_only=result.novel_only_accuracy[-1],
+            seed=info.seed,
+            origin=Origin(
+                run, info, number, result, setting, info.source, _overrides(info, result)
+            ),
+        )
+
+
+def protocol_notes(result: Result) -> list[str]:
+    """How `eval` varied the protocol for this result."""
+    notes = []
+    if result.hold_out:
+        notes.append(f"validation on training images, with {result.hold_out} held-out base classes")
+    if draws := result.draws:
+        order = " and of the classes' order" if draws.shuffle_classes else ""
+        notes.append(
+            f"mean of {draws.count:,} draws of the shots{order}, from {draws.pool} images a class"
+        )
+    return notes
+
+
+def named_rows(store: Store, references: Sequence[str]) -> list[Row]:
+    """A row for each result of these runs and sweeps, without repeats."""
+    rows: dict[tuple[str, int], Row] = {}
+    for reference in references:
+        if sweep := _find_sweep(store, reference):
+            found = _sweep_rows(store, sweep)
+        else:
+            found = [result_row(*store.find_finished(reference))]
+        for row in found:
+            (origin,) = row.origins
+            rows.setdefault((origin.run.name, origin.number), row)
+    return list(rows.values())
+
+
+def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, int | None]]:
+    """Each run of these runs and sweeps, with its result's number, or None if it has none yet."""
+    found: list[tuple[Run, int | None]] = []
+    for reference in references:
+        if sweep := _find_sweep(store, reference):
+            for cell, results in _cell_results(store, sweep):
+                numbers = {run.name: number for run, number in results}
+                runs = (run for run in map(store.run, cell.runs) if run.path.exists())
+                found += [(run, numbers.get(run.name)) for run in runs]
+        else:
+            found.append(store.find_result(reference))
+    return list(dict.fromkeys(found))
+
+
+def headline_rows(store: Store) -> list[Row]:
+    """A row for the headline result of every run that has one."""
+    rows = []
+    for run in store.runs():
+        try:
+            if (number := run.headline_number()) is not None:
+                rows.append(result_row(run, number))
+            else:
+                run.check_results()
+        except InputError as error:
+            log.warning("left out %s: %s", run.name, error)
+    return rows
+
+
+def cell_rows(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[Row]]]:
+    """For each cell, a row for each seed that has its result."""
+    for cell, results in _cell_results(store, sweep):
+        rows = []
+        for run, number in results:
+            try:
+                rows.append(result_row(run, number))
+            except InputError as error:
+                log.warning("left out %s: %s", run.name, error)
+        yield cell, rows
+
+
+def _find_sweep(store: Store, reference: str) -> Sweep | None:
+    """The sweep that a reference names, or None if it means a run. A run wins where both fit."""
     name, names = reference.removeprefix(SWEEP_PREFIX), sweep_names(store)
     if name == reference:
         with suppress(InputError):
             run = store.find(reference.partition("@")[0])
             if name in names:
-                warn(f"{name} is taken as the run {run.name}; for the sweep, write sweep:{name}")
+                hint = f"for the sweep, write sweep:{name}"
+                log.warning("%s is taken as the run %s; %s", name, run.name, hint)
             return None
     if name in names:
         return Sweep.read(sweep_file(store, name))
@@ -40,70 +143,25 @@ def find_sweep(store: Store, reference: str, warn: Warn) -> Sweep | None:
     return None
 
 
-def named_rows(store: Store, references: Sequence[str], warn: Warn) -> list[Row]:
-    """A row for each result, once."""
-    rows: dict[tuple[str, int], Row] = {}
-    for reference in references:
-        if sweep := find_sweep(store, reference, warn):
-            found = sweep_rows(store, sweep, warn)
-        else:
-            found = [result_row(*store.find_finished(reference))]
-        for row in found:
-            (origin,) = row.origins
-            rows.setdefault((origin.run.name, origin.number), row)
-    return list(rows.values())
-
-
-def named_results(
-    store: Store, references: Sequence[str], warn: Warn
-) -> list[tuple[Run, int | None]]:
-    """Each with its number, and also the runs that have no result yet."""
-    found: list[tuple[Run, int | None]] = []
-    for reference in references:
-        if sweep := find_sweep(store, reference, warn):
-            for cell, results in cell_results(store, sweep):
-                numbers = {run.name: number for run, number in results}
-                runs = (run for run in map(store.run, cell.runs) if run.path.exists())
-                found += [(run, numbers.get(run.name)) for run in runs]
-        else:
-            found.append(store.find_result(reference))
-    return list(dict.fromkeys(found))
-
-
-def headline_rows(store: Store, warn: Warn) -> list[Row]:
-    """Of every run that has a result."""
-    rows = []
-    for run in store.runs():
-        try:
-            if (number := run.headline_number()) is not None:
-                rows.append(result_row(run, number))
-            else:
-                run.check_results()
-        except InputError as error:
-            warn(f"left out {run.name}: {error}")
-    return rows
-
-
-def sweep_rows(store: Store, sweep: Sweep, warn: Warn) -> list[Row]:
+def _sweep_rows(store: Store, sweep: Sweep) -> list[Row]:
     rows, missing = [], 0
-    for index, (cell, results) in enumerate(cell_results(store, sweep)):
-        own = list(_readable_rows(results, warn))
+    for index, (cell, own) in enumerate(cell_rows(store, sweep)):
         missing += len(cell.runs) - len(own)
         short = f"only {len(own)} of {len(cell.runs)} seeds have a result"
         for row in own:
             notes = row.notes if len(own) == len(cell.runs) else (*row.notes, short)
-            rows.append(_as_of_cell(replace(row, notes=notes), sweep, index))
+            rows.append(_in_cell(replace(row, notes=notes), sweep, index))
     if not rows:
         raise InputError(f"the sweep {sweep.name} has no result yet; repeat its command to go on")
     if missing:
         total = len(rows) + missing
-        warn(f"the sweep {sweep.name} has {len(rows)} of its {total} results so far")
+        log.warning("the sweep %s has %d of its %d results so far", sweep.name, len(rows), total)
     return rows
 
 
-def cell_results(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[tuple[Run, int]]]]:
+def _cell_results(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[tuple[Run, int]]]]:
     """For each cell, the runs that have its result, and that result's number."""
-    runs = {name: _ReadOnce(store.run(name).path) for name in sweep.run_names}
+    runs = {name: _CachedRun(store.run(name).path) for name in sweep.run_names}
     for cell in sweep.cells:
         results: list[tuple[Run, int]] = []
         for run in (runs[name] for name in cell.runs):
@@ -113,8 +171,8 @@ def cell_results(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[tuple[
 
 
 @dataclass(frozen=True)
-class _ReadOnce(Run):
-    """Cells that differ only in their classifier share a run, and each searches its results."""
+class _CachedRun(Run):
+    """A run that caches its results. Cells that differ only in their classifier all search them."""
 
     _read: dict[int, Result] = field(default_factory=dict, compare=False)
 
@@ -134,16 +192,8 @@ class _ReadOnce(Run):
         return next(number for number, each in self._read.items() if each is result)
 
 
-def _readable_rows(results: Sequence[tuple[Run, int]], warn: Warn) -> Iterator[Row]:
-    for run, number in results:
-        try:
-            yield result_row(run, number)
-        except InputError as error:
-            warn(f"left out {run.name}: {error}")
-
-
-def _as_of_cell(row: Row, sweep: Sweep, index: int) -> Row:
-    """In the sweep's own words, since another sweep may have made the run."""
+def _in_cell(row: Row, sweep: Sweep, index: int) -> Row:
+    """Give a row this sweep's recipe and overrides, since another sweep may have made the run."""
     (origin,) = row.origins
     recipes, overrides = recipes_and_overrides(sweep.words)
     values = dict(sweep.cells[index].values)
@@ -151,9 +201,30 @@ def _as_of_cell(row: Row, sweep: Sweep, index: int) -> Row:
     origin = replace(
         origin,
         recipe=recipe,
-        settings=settings_in(overrides) | values,
+        overrides=_by_key(overrides) | values,
         sweep=sweep.name,
         cell=index,
         swept=tuple(values),
     )
     return replace(row, origin=origin)
+
+
+def _notes(result: Result) -> tuple[str, ...]:
+    notes = ["base session only"] if result.base_only else []
+    notes += [*protocol_notes(result), *result.marks, *result.warnings]
+    if best := result.chosen_on_test:
+        notes.append(best_epoch_note(best.epoch, best.accuracy[-1], result.accuracy[-1]))
+    return tuple(notes)
+
+
+def _overrides(info: RunInfo, result: Result) -> dict[str, str]:
+    """The run's overrides and the result's. Another classifier drops the keys of the run's own."""
+    of_run, of_result = _by_key(info.overrides), _by_key(result.overrides)
+    if "incremental.name" in of_result:
+        of_run = {key: value for key, value in of_run.items() if not key.startswith("incremental")}
+    return of_run | of_result
+
+
+def _by_key(overrides: Iterable[str]) -> dict[str, str]:
+    pairs = (word.partition("=") for word in overrides)
+    return {key.strip(): value.strip() for key, _, value in pairs}

@@ -1,12 +1,18 @@
-"""A run's state and origins, in words."""
+"""A run's state and provenance as text, for `show` and the dashboard."""
 
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rich.console import Group
+from rich.table import Column
+from rich.text import Text
+
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.report.event_lines import duration
+from fscil_tui.report.tables.table import number_text
+from fscil_tui.report.tables.terminal import plain_table
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.plugin_copies import copies_in
 from fscil_tui.store.records import LIVE, Status
@@ -19,7 +25,7 @@ def progress_words(status: Status) -> str:
 
 
 def no_losses_words(listings: Sequence[Listing]) -> str:
-    """For where these runs' losses would be."""
+    """Why these runs have no losses to draw."""
     reasons = dict.fromkeys(listing.why_untrained for listing in listings)
     if reasons and "" not in reasons:
         return f"nothing to train: {', '.join(reasons)}"
@@ -31,7 +37,27 @@ def local_time(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
+def runs_table(runs: Sequence[Listing]) -> Group:
+    """The list of `fscil runs`. Runs with the same marks share a footnote."""
+    marks = ["; ".join(run.marks) for run in runs]
+    signs = {text: f"({n})" for n, text in enumerate(dict.fromkeys(filter(None, marks)), 1)}
+    columns = [
+        *(Column(title, overflow="fold") for title in ("run", "recipe")),
+        *(Column(title, no_wrap=True) for title in ("state", "progress")),
+        *(Column(title, justify="right", no_wrap=True) for title in ("first", "last", "mean")),
+        *([Column("marks", no_wrap=True)] if signs else []),
+    ]
+    rows = []
+    for each, text in zip(runs, marks, strict=True):
+        words = [each.run.name, each.recipe, each.status.state, progress_words(each.status)]
+        sign = [signs.get(text, "")] if signs else []
+        rows.append([*words, *map(number_text, each.headline().values()), *sign])
+    footnotes = (Text(f"{sign} {text}", "dim") for text, sign in signs.items())
+    return Group(plain_table(columns, rows), *footnotes)
+
+
 def run_facts(listing: Listing) -> dict[str, Any]:
+    """A run's state, recipe and provenance, under the labels that users see."""
     status, info = listing.status, listing.info
     left = "" if status.seconds_left is None else f"{duration(status.seconds_left)} left"
     facts: dict[str, Any] = {

@@ -1,5 +1,10 @@
-"""From what a user names and chooses to comparisons. Tables, plots and the dashboard start here."""
+"""Turn the names and options that a user gives into comparisons.
 
+`compare`, `plot`, the API and the dashboard all start here.
+"""
+
+import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,15 +12,21 @@ from pathlib import Path
 from fscil_tui.components import suggest
 from fscil_tui.data import DATA_SOURCES
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.setting import Setting
 from fscil_tui.report.comparison import BACKBONE_KINDS, Comparison
 from fscil_tui.report.labels import labelled, new_names, rows_called
+from fscil_tui.report.measured import reproduced_rows
 from fscil_tui.report.metrics import metric_key
-from fscil_tui.report.pooling import pooled
-from fscil_tui.report.published import NONE, added_rows, bundled_rows, chosen_rows
-from fscil_tui.report.references import Warn, headline_rows, named_rows
-from fscil_tui.report.rows import DATASET_TITLES, Row, by_table
-from fscil_tui.report.spread import with_pairs, with_seeds
+from fscil_tui.report.pooling import pooled, with_pairs
+from fscil_tui.report.published import added_rows, bare, published_rows
+from fscil_tui.report.references import headline_rows, named_rows
+from fscil_tui.report.rows import DATASET_TITLES, Row
 from fscil_tui.store.store import Store
+
+log = logging.getLogger(__name__)
+
+ALL, NONE = "all", "none"  # values of --published
+LANDMARKS = ("CEC", "CLOM", "CTRL-FSCIL", "NC-FSCIL")  # the published curves drawn by default
 
 Tables = Mapping[str, Sequence[Row]]  # our results, under their table's label
 
@@ -34,14 +45,12 @@ class Choices:
     gain: bool = False
     gain_of: str | None = None
     only_among: Sequence[str] = ()  # as `published`, but a data set need not have them
-    keep_runs: bool = False  # only sweeps are pooled and labelled, as JSON and CSV promise
+    runs_apart: bool = False  # pool only sweeps, so that each named run gets its own panel
 
 
-def comparisons_for(
-    store: Store, references: Sequence[str], choices: Choices, warn: Warn
-) -> list[Comparison]:
-    """The named results, or else the headline result of every run that has one."""
-    rows = named_rows(store, references, warn) if references else headline_rows(store, warn)
+def comparisons_for(store: Store, references: Sequence[str], choices: Choices) -> list[Comparison]:
+    """Compare the named results, or else the headline result of every run that has one."""
+    rows = named_rows(store, references) if references else headline_rows(store)
     rows = [replace(row, place=place) for place, row in enumerate(rows)]
     added, dataset = added_rows(choices.row_files), choices.dataset
     if dataset is not None:
@@ -51,17 +60,16 @@ def comparisons_for(
         tables = {dataset: by_table(rows).get(dataset, [])}
     elif not tables:
         tables = {row.dataset: [] for row in added}
-    if not (comparisons := compared(tables, choices, warn, added)):
+    if not (comparisons := compared(tables, choices, added)):
         raise InputError(_why_empty(store, choices))
     return comparisons
 
 
-def compared(
-    tables: Tables, choices: Choices, warn: Warn, added: Sequence[Row] = ()
-) -> list[Comparison]:
-    added = _fitting(added, tables, warn)
+def compared(tables: Tables, choices: Choices, added: Sequence[Row] = ()) -> list[Comparison]:
+    """Compare our rows, which `by_table` has grouped, with the published and the added ones."""
+    added = _fitting(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
-    others = _other_rows(list(tables), choices, added, warn)
+    others = _other_rows(list(tables), choices, added)
     has_sweep = any(origin.sweep for row in rows for origin in row.origins)
     if has_sweep and not choices.published:
         # A sweep's author has no use for a table that holds none of their rows.
@@ -74,31 +82,95 @@ def compared(
     return [table for label in tables for table in _tables_of(label, renamed, gainers)]
 
 
+def by_table(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """Group stored results by protocol, under the label of their table.
+
+    A label spells out the sizes where one data set has several. A folder of images that was
+    renamed between runs keeps its first name.
+    """
+    first_names: dict[str, str] = {}
+    named: dict[str, list[tuple[Row, Setting]]] = defaultdict(list)
+    for row in rows:
+        (origin,) = row.origins
+        setting, images = origin.setting, origin.experiment.training.images
+        if setting.sizes and images and not origin.info.imported:
+            setting = replace(setting, dataset=first_names.setdefault(images, setting.dataset))
+        named[setting.label()].append((row, setting))
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for members in named.values():
+        several = len({setting.sizes for _, setting in members} - {None}) > 1
+        for row, setting in members:
+            label = setting.label(with_sizes=several)
+            tables[label].append(replace(row, dataset=label))
+    return tables
+
+
 def _our_rows(rows: Sequence[Row], choices: Choices) -> list[Row]:
     metric = metric_key(choices.metric)
-    rows = with_seeds([row.in_metric(metric) for row in rows])
-    apart = [row for row in rows if choices.keep_runs and not row.origins[0].sweep]
-    pools = pooled([row for row in rows if row.origins[0].sweep or not choices.keep_runs])
+    rows = [row.in_metric(metric) for row in rows]
+    apart = [row for row in rows if choices.runs_apart and not row.origins[0].sweep]
+    pools = pooled([row for row in rows if row.origins[0].sweep or not choices.runs_apart])
     in_order = sorted([*pools, *apart], key=lambda row: row.place)
-    return labelled(in_order, per_seed=choices.per_seed, keep_runs=choices.keep_runs)
+    return labelled(in_order, per_seed=choices.per_seed, runs_apart=choices.runs_apart)
 
 
-def _other_rows(
-    datasets: Sequence[str], choices: Choices, added: Sequence[Row], warn: Warn
+def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row]) -> list[Row]:
+    """The published and reproduced rows to show. A user's own stay, and replace any namesake."""
+    if metric_key(choices.metric) != "accuracy":
+        if added or choices.backbones or set(choices.published) - {NONE}:
+            log.warning("published rows are left out: they give only the accuracy on all classes")
+        return []
+    bundled = [row for row in (*published_rows(), *reproduced_rows()) if row.dataset in datasets]
+    subject = " or ".join(datasets)
+    if choices.only_among:
+        rows = [row for row in bundled if row.name in choices.only_among]
+    else:
+        rows = _by_name(bundled, choices.published, added, subject)
+    if choices.backbones:
+        rows = _by_backbone(rows, bundled, choices.backbones, subject)
+    own = {(row.dataset, row.name) for row in added}
+    for row in (row for row in rows if (row.dataset, row.name) in own):
+        log.warning("your row %s takes the place of the published one", row.name)
+    return [*(row for row in rows if (row.dataset, row.name) not in own), *added]
+
+
+def _by_name(
+    bundled: list[Row], names: Sequence[str], added: Sequence[Row], subject: str
 ) -> list[Row]:
-    if metric_key(choices.metric) == "accuracy":
-        names = choices.published
-        if choices.only_among:
-            at_hand = {row.name for row in bundled_rows(datasets)}
-            names = [NONE, *(name for name in choices.only_among if name in at_hand)]
-        return chosen_rows(datasets, names, choices.backbones, added, warn)
-    if added or choices.backbones or set(choices.published) - {NONE}:
-        warn("published rows are left out: they give only the accuracy on all classes")
-    return []
+    known = [row.name for row in (*bundled, *added)]
+    wanted = {name.strip().casefold() for name in names}
+    for name in names:
+        if name.strip().casefold() not in (ALL, NONE, *map(str.casefold, known)):
+            hint = suggest(name, sorted(set(known))) if known else "it has none"
+            raise InputError(f"{subject} has no published row {name!r}; {hint}")
+    if not names or ALL in wanted:
+        return bundled
+    return [row for row in bundled if row.name.casefold() in wanted]
 
 
-def _fitting(added: Sequence[Row], tables: Tables, warn: Warn) -> list[Row]:
-    """A file may hold rows of other data sets too."""
+def _by_backbone(
+    rows: list[Row], bundled: list[Row], backbones: Sequence[str], subject: str
+) -> list[Row]:
+    for backbone in backbones:
+        if not any(_has_backbone(row, backbone) for row in bundled):
+            known = sorted({row.backbone.partition(" (")[0] for row in bundled} - {""})
+            hint = f"choose from {', '.join(known)}" if known else "it has none"
+            raise InputError(f"{subject} has no published row on the backbone {backbone!r}; {hint}")
+    kept = [row for row in rows if any(_has_backbone(row, each) for each in backbones)]
+    if len(rows) < len(bundled):  # they were asked for by name
+        for row in (row for row in rows if row not in kept):
+            log.warning("left out %s: its backbone is %s", row.name, row.backbone or "not known")
+    return kept
+
+
+def _has_backbone(row: Row, backbone: str) -> bool:
+    """Whether the names match, with or without the part in brackets."""
+    spellings = (bare(row.backbone), bare(row.backbone.partition("(")[0]))
+    return bool(row.backbone) and bare(backbone) in spellings
+
+
+def _fitting(added: Sequence[Row], tables: Tables) -> list[Row]:
+    """The user's rows that belong in these tables. A file may hold other data sets too."""
     fitting = [row for row in added if row.dataset in tables]
     others = sorted({row.dataset for row in added} - set(tables))
     if others and not fitting:
@@ -107,7 +179,8 @@ def _fitting(added: Sequence[Row], tables: Tables, warn: Warn) -> list[Row]:
             "write that in its dataset column"
         )
     if unknown := [name for name in others if name not in DATASET_TITLES]:
-        warn(f"left out the rows of {', '.join(unknown)}, since no run here is on that data set")
+        names = ", ".join(unknown)
+        log.warning("left out the rows of %s, since no run here is on that data set", names)
     for row in fitting:
         sessions = {len(ours.accuracy) for ours in tables[row.dataset] if ours.whole}
         if sessions and len(row.accuracy) not in sessions:
@@ -120,7 +193,7 @@ def _fitting(added: Sequence[Row], tables: Tables, warn: Warn) -> list[Row]:
 
 
 def _against_added(rows: Sequence[Row], added: Sequence[Row]) -> list[Row]:
-    """A user's row that replaces a published one is also what differences are from."""
+    """Take differences from the user's row, where that replaces the published one."""
     own = {(row.dataset, row.name): row for row in added}
     return [
         replace(row, reference=own.get((row.dataset, row.reference.name), row.reference))
@@ -131,7 +204,7 @@ def _against_added(rows: Sequence[Row], added: Sequence[Row]) -> list[Row]:
 
 
 def _gainers(rows: Sequence[Row], renamed: Sequence[Row], choices: Choices) -> list[Row]:
-    """Of those in a table, the last is taken: never the best, which would choose on test data."""
+    """Candidates for --gain. A table takes its last one, as the best would choose on test data."""
     ours = [row for row in renamed if row.result]
     if choices.gain_of is None:
         if choices.gain and not ours:
@@ -148,9 +221,9 @@ def _gainers(rows: Sequence[Row], renamed: Sequence[Row], choices: Choices) -> l
 
 
 def _tables_of(label: str, rows: Sequence[Row], gainers: Sequence[Row]) -> list[Comparison]:
-    """Rows rise by their last session, as in the papers, so the best ends next to the prompt.
+    """One data set's comparisons, one for each kind of backbone.
 
-    For the same reason, a table that holds none of our results comes first.
+    Rows rise by their last session and our tables come last, so what matters is next to the prompt.
     """
     others = [row for row in rows if row.dataset == label and not row.result]
     ours = with_pairs([row for row in rows if row.dataset == label and row.result])
@@ -165,7 +238,7 @@ def _tables_of(label: str, rows: Sequence[Row], gainers: Sequence[Row]) -> list[
 
 
 def _check_dataset(dataset: str, rows: Sequence[Row], added: Sequence[Row], *, named: bool) -> None:
-    """Of a sweep on several data sets, one may be chosen. A named run must be on it."""
+    """Refuse an unknown --dataset, or a named run on another. A sweep may span several."""
     labels = {*by_table(rows), *(row.dataset for row in rows)}
     for row in rows if named else []:
         origin = row.origins[0]

@@ -20,23 +20,27 @@ _PERCENT = re.compile(r"\+?(\d+(?:[.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*%?")
 
 
 def inert(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     is_formula = text.startswith(_FORMULA) and not _NUMBER.fullmatch(text)
     return f"'{text}" if is_formula else text
 
 
-def plain(cell: str) -> str:
-    """What `inert` was given."""
+def _without_apostrophe(cell: str) -> str:
+    """Undo `inert`."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
-def csv_text(records: Sequence[Mapping[str, object]], digits: Callable[[str], int]) -> str:
-    """`digits` gives a column's decimals. The records all have the same keys."""
+def to_csv(
+    records: Sequence[Mapping[str, object]],
+    decimals: Callable[[str], int] | None = lambda column: 2,
+) -> str:
+    """Write records that all have the same keys. Without `decimals`, numbers stay as they are."""
 
     def cell(column: str, value: object) -> object:
         if isinstance(value, bool):
             return str(value).lower()
-        if isinstance(value, float):
-            return f"{value:z.{digits(column)}f}"
+        if isinstance(value, float) and decimals:
+            return f"{value:z.{decimals(column)}f}"
         if isinstance(value, list):
             value = "; ".join(value)
         return inert(value) if isinstance(value, str) else value
@@ -49,20 +53,22 @@ def csv_text(records: Sequence[Mapping[str, object]], digits: Callable[[str], in
 
 
 @dataclass(frozen=True)
-class Line:
+class CsvLine:
+    """A line of a file of results, as text."""
+
     place: str  # its file and number, for messages
     cells: dict[str, str]  # by column, apart from the sessions
     sessions: list[str]  # the columns s0, s1, ...
 
     def accuracy(self) -> list[float]:
-        """Blank sessions at the end are unused."""
+        """The sessions as numbers, less the blank ones at the end."""
         texts = list(self.sessions)
         while len(texts) > 1 and not texts[-1]:
             texts.pop()
         return [self.percent(f"s{session}", text) for session, text in enumerate(texts)]
 
     def percent(self, column: str, text: str) -> float:
-        """No accuracy reaches a thousand, so a comma or a point can only be the decimal mark."""
+        """Read an accuracy. None reaches a thousand, so a comma can only be a decimal mark."""
         if not text:
             raise InputError(f"{self.place}: {column} is blank; only sessions at the end may be")
         found = _PERCENT.fullmatch(text)
@@ -77,8 +83,8 @@ class Line:
 
 def read_lines(
     path: Path, known: Collection[str], required: Sequence[str], *, skip_titles: bool = True
-) -> list[Line]:
-    """The lines under the one that names the `required` columns, which also tells the delimiter.
+) -> list[CsvLine]:
+    """Read the lines under the header, which is the first line with the `required` columns.
 
     `known` columns may be retyped, like "Harmonic Mean". Other columns keep their titles.
     """
@@ -153,8 +159,8 @@ def _session_columns(path: Path, columns: Sequence[str]) -> list[str]:
     return sessions
 
 
-def _line(place: str, columns: Sequence[str], sessions: Sequence[str], row: list[str]) -> Line:
-    """Only unused sessions may be left off, since any other missing cell shifts its neighbours."""
+def _line(place: str, columns: Sequence[str], sessions: Sequence[str], row: list[str]) -> CsvLine:
+    """Match cells to columns. Only unused sessions may be missing: any other would shift them."""
     if len(row) > len(columns) or not set(columns[len(row) :]) <= {*sessions, ""}:
         raise InputError(
             f"{place}: its number of cells is {len(row)}, and that of the columns {len(columns)}. "
@@ -163,8 +169,8 @@ def _line(place: str, columns: Sequence[str], sessions: Sequence[str], row: list
     cells = {}
     for column, cell in zip(columns, row, strict=False):
         if column:
-            cells[column] = plain(cell)
+            cells[column] = _without_apostrophe(cell)
         elif cell:
             raise InputError(f"{place}: {cell!r} stands in a column without a name; give it one")
     accuracy = [cells.pop(column, "") for column in sessions]
-    return Line(place, cells, accuracy)
+    return CsvLine(place, cells, accuracy)

@@ -1,27 +1,28 @@
-"""One result, as a table and as JSON."""
+"""A run's own results, as tables for the terminal and as JSON."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
-from rich.table import Table
+from rich.table import Column
 from rich.text import Text
 
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.intervals import draws_json, estimates_words, over_draws
-from fscil_tui.report.comparison import CAVEAT, number_text
+from fscil_tui.evaluation.intervals import draws_json, estimates_text, over_draws
+from fscil_tui.report.comparison import CAVEAT
 from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.rows import Row
+from fscil_tui.report.tables.table import number_text
+from fscil_tui.report.tables.terminal import plain_table
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
 
 
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
-    """A run without a result has the same keys, empty."""
+    """What --json prints for a result. A run without one has the same keys, empty."""
     result = None if number is None else run.result(number)
     return {"run": run.name, "result": number, **accuracies_json(result)}
 
@@ -40,66 +41,44 @@ def accuracies_json(result: Result | None) -> dict[str, Any]:
 
 
 def result_table(row: Row) -> RenderableType:
-    assert row.result is not None
-    columns = {
-        metric.title: list(map(number_text, getattr(row.result, key)))
-        for key, metric in METRICS.items()
+    """A stored result for the terminal, with a line for each session."""
+    result = row.origins[0].result
+    columns: dict[str, Iterable[object]] = {
+        "session": range(len(result.classes)),
+        "classes": result.classes,
     }
-    if row.draws:
-        columns = {
-            "all": [],
-            "±": list(map(number_text, row.draws.intervals["accuracy"])),
-        } | columns
+    for key, metric in METRICS.items():
+        columns[metric.title] = map(number_text, getattr(result, key))
+        if row.draws and key == "accuracy":
+            columns["±"] = map(number_text, row.session_spreads)
     if row.reference:
-        columns["paper"] = list(map(number_text, row.reference.accuracy))
-        columns["Δ"] = [number_text(value, signed=True) for value in row.session_differences()]
-    table = plain_table()
-    for title in ("session", "classes", *columns):
-        table.add_column(title, justify="right", style="bold" if title == "all" else None)
-    for session, classes in enumerate(row.result.classes):
-        table.add_row(str(session), str(classes), *(cells[session] for cells in columns.values()))
-    title = f"{row.name}: {row.dataset}, {row.backbone}, {row.result.incremental['name']}"
+        columns["paper"] = map(number_text, row.reference.accuracy)
+        columns["Δ"] = (number_text(value, signed=True) for value in row.session_differences())
+    table = plain_table(
+        [Column(name, justify="right", style="bold" if name == "all" else "") for name in columns],
+        zip(*columns.values(), strict=False),  # the paper has more sessions than a base-only result
+    )
     lines = [Text(f"note: {note}", style="yellow") for note in row.notes]
     if row.draws:
         estimates = over_draws(row.draws)
         legend = (
             "± is the 95% interval of the mean. One draw's last session has a standard deviation "
-            f"of {estimates['last'].deviation:.2f}."
+            f"of {estimates['last'].std:.2f}."
         )
-        lines[:0] = [Text(estimates_words(estimates)), Text(legend, style="dim")]
+        lines[:0] = [Text(estimates_text(estimates)), Text(legend, style="dim")]
     elif row.whole:
         lines.insert(0, Text(f"mean {row.mean:.2f}   last {row.last:.2f}   drop {row.drop:.2f}"))
     if row.reference:
         lines.append(Text(f"paper: {row.reference.source}. {CAVEAT}", style="dim"))
+    title = f"{row.name}: {row.dataset}, {row.backbone}, {result.incremental['name']}"
     return Group(Text(title, style="bold"), table, *lines)
-
-
-def facts_table(facts: Mapping[str, object], key_style: str = "dim") -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style=key_style, no_wrap=True)
-    table.add_column(overflow="fold")
-    for key, value in facts.items():
-        table.add_row(Text(key), Text(str(value)))
-    return table
-
-
-def plain_table() -> Table:
-    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-
-
-def footnotes(marks: Sequence[Sequence[str]]) -> tuple[list[str], list[Text]]:
-    """For rows with these marks: what follows each one's name, and the notes. Equal ones share."""
-    notes = dict.fromkeys("; ".join(each) for each in marks if each)
-    signs = {note: f"({number})" for number, note in enumerate(notes, 1)}
-    lines = [Text(f"{sign} {note}", "dim") for note, sign in signs.items()]
-    return [signs.get("; ".join(each), "") for each in marks], lines
 
 
 RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmonic")
 
 
 def result_cells(run: Run, number: int) -> list[str]:
-    """One of a run's results in brief; the last two accuracies are the last session's."""
+    """A result's cells under RESULT_COLUMNS. Novel and harmonic are of the last session."""
     try:
         result = run.result(number)
     except InputError:
@@ -122,7 +101,7 @@ def result_cells(run: Run, number: int) -> list[str]:
 
 
 def results_lines(run: Run, width: int) -> str:
-    """Laid out by hand: a grid search leaves a thousand results, on which Rich takes seconds."""
+    """List all of a run's results. Rich would take seconds for the thousand of a grid search."""
     lines = [RESULT_COLUMNS, *(result_cells(run, number) for number in run.result_numbers())]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     others = sum(widths) - widths[1] + 2 * (len(widths) - 1)

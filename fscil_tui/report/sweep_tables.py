@@ -1,164 +1,143 @@
 """A sweep's results: the mean and the standard deviation over each cell's seeds."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
-from statistics import fmean, stdev
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fscil_tui.evaluation.setting import Setting
-from fscil_tui.evaluation.stored_identity import setting_of
-from fscil_tui.report.latex import to_latex
-from fscil_tui.report.markdown import to_markdown
-from fscil_tui.report.references import Warn, cell_results
-from fscil_tui.report.sizes import Size
-from fscil_tui.report.spreadsheets import csv_text
-from fscil_tui.report.tables import Entry, Line, Table, ranked
-from fscil_tui.report.terminal import terminal_table
-from fscil_tui.store.listing import Listing
-from fscil_tui.store.records import Result
+from fscil_tui.report.formats import Format, Size
+from fscil_tui.report.references import cell_rows
+from fscil_tui.report.rows import Row, pool
+from fscil_tui.report.spreadsheets import to_csv
+from fscil_tui.report.tables.latex import to_latex
+from fscil_tui.report.tables.markdown import to_markdown
+from fscil_tui.report.tables.table import Entry, Line, Table, ranked
+from fscil_tui.report.tables.terminal import terminal_notes, to_terminal
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep
 
 TEST_ACCURACIES = "These are test accuracies: to choose among cells, sweep with data.hold_out=N."
-MEASURES: dict[str, Callable[[Result], float | None]] = {
-    "first": lambda result: result.summary.first,
-    "mean": lambda result: result.summary.mean,
-    "last": lambda result: result.summary.last,
-    "harmonic_mean": lambda result: result.harmonic_mean[-1],
-}
+# The keys of JSON and CSV, and the attribute of a row that each holds.
+MEASURES = {"first": "first", "mean": "mean", "last": "last", "harmonic_mean": "last_harmonic_mean"}
 
 
 @dataclass(frozen=True)
-class Spread:
-    mean: float
-    deviation: float | None  # the sample's standard deviation; one seed has none
+class SweepResults:
+    """What a sweep has finished so far, for its tables in every format."""
+
+    sweep: Sweep
+    cells: list[tuple[Cell, Row | None]]  # each cell's pooled seeds, once it has any
 
     @classmethod
-    def of(cls, each_seed: Iterable[float | None]) -> "Spread | None":
-        if not (values := [value for value in each_seed if value is not None]):
-            return None
-        return cls(fmean(values), stdev(values) if len(values) > 1 else None)
+    def read(cls, store: Store, sweep: Sweep) -> "SweepResults":
+        cells = [(cell, pool(rows) if rows else None) for cell, rows in cell_rows(store, sweep)]
+        return cls(sweep, cells)
 
-    def __str__(self) -> str:
-        return f"{self.mean:.2f}" + ("" if self.deviation is None else f" ± {self.deviation:.2f}")
+    def for_terminal(self, width: int) -> RenderableType:
+        main, *grids = self._tables()
+        title = f"{self.sweep.name}: {' '.join(self.sweep.words)}"
+        blocks: list[RenderableType] = [to_terminal(replace(main, title=title), width)]
+        for grid in grids:
+            title = f"last session; across: {self._keys[1]}"
+            lines = [replace(line, notes=()) for line in grid.lines]  # the main table has them
+            blocks += [Text(), to_terminal(replace(grid, title=title, lines=lines), width)]
+        return Group(*blocks, *terminal_notes(main, "yellow"))
 
+    def exported(self, form: Format, size: Size) -> str:
+        """The text in Markdown, LaTeX or CSV."""
+        if form == "csv":
+            return to_csv([_as_record(cell, row) for cell, row in self.cells])
+        return to_latex(self._tables(), size) if form == "latex" else to_markdown(self._tables())
 
-@dataclass(frozen=True)
-class CellSummary:
-    cell: Cell
-    results: list[Result]
-    setting: Setting | None  # None until one of its runs is done
-
-    @property
-    def whole(self) -> bool:
-        return len(self.results) == len(self.cell.runs)
-
-    def spread(self, measure: Callable[[Result], float | None]) -> Spread | None:
-        return Spread.of(map(measure, self.results))
-
-    @property
-    def marks(self) -> list[str]:
-        return list(dict.fromkeys(mark for result in self.results for mark in result.marks))
+    def as_json(self) -> list[dict[str, Any]]:
+        return [_as_json(cell, row) for cell, row in self.cells]
 
     @property
-    def warnings(self) -> list[str]:
-        return list(dict.fromkeys(text for result in self.results for text in result.warnings))
+    def _keys(self) -> list[str]:
+        return list(self.sweep.cells[0].values)
 
-    def entry(self, measure: str) -> Entry:
-        spread = self.spread(MEASURES[measure])
-        return Entry(spread.mean, spread.deviation) if spread else Entry()
+    def _tables(self) -> list[Table]:
+        """A table with a line for each cell. Two swept keys add a grid of the last session."""
+        settings = {row.origins[0].setting for _, row in self.cells if row}
+        labels = sorted(setting.label() for setting in settings)
+        subject = f"{self.sweep.name}, on {' and '.join(labels) or 'no data'}"
+        on_test = any(not setting.validation for setting in settings)
+        main = Table(
+            title=f"{subject}: accuracy (%) in the first session, over all and in the last, and "
+            "the last session's harmonic mean",
+            word_titles=[*(_short_keys(self._keys) or ["recipe"]), "seeds"],
+            number_titles=[key.removesuffix("_mean") for key in MEASURES],
+            lines=self._lines(rank=len(settings) == 1),  # different protocols are not ranked
+            legend=["Mean ± standard deviation over training seeds."],
+            remarks=[TEST_ACCURACIES] if self._keys and on_test else [],
+            name=self.sweep.name,
+        )
+        if len(self._keys) != 2:
+            return [main]
+        return [main, _grid(main, f"{subject}: last session (%), with {self._keys[1]} across")]
 
-    def notes(self) -> list[str]:
-        """What the cell's own values say is not repeated."""
-        swept = tuple(f"{key}=" for key in self.cell.values)
-        return [note for note in (*self.marks, *self.warnings) if not note.startswith(swept)]
-
-    def as_record(self) -> dict[str, Any]:
-        record: dict[str, Any] = {**self.cell.values, "seeds": len(self.results)}
-        for measure in MEASURES:
-            entry = self.entry(measure)
-            record |= {measure: entry.value, f"{measure}_deviation": entry.spread}
-        return record | {"marks": self.marks, "warnings": self.warnings, "runs": self.cell.runs}
-
-    def as_json(self) -> dict[str, Any]:
-        spreads = {name: self.spread(measure) for name, measure in MEASURES.items()}
-        return {
-            "values": self.cell.values,
-            "runs": self.cell.runs,
-            "finished": len(self.results),
-            "accuracy": [result.accuracy for result in self.results],
-            **{name: asdict(each) if each else None for name, each in spreads.items()},
-            "marks": self.marks,
-            "warnings": self.warnings,
-        }
-
-
-def summarise(store: Store, sweep: Sweep) -> list[CellSummary]:
-    return [
-        CellSummary(cell, [run.result(number) for run, number in results], _setting(store, cell))
-        for cell, results in cell_results(store, sweep)
-    ]
-
-
-def sweep_tables(store: Store, sweep: Sweep, width: int) -> RenderableType:
-    """For the terminal."""
-    main, *grids = _tables(sweep, summarise(store, sweep))
-    title = Text(f"{sweep.name}: {' '.join(sweep.words)}", "bold")
-    blocks: list[RenderableType] = [title, terminal_table(main, width)]
-    for grid in grids:
-        across = list(sweep.cells[0].values)[1]
-        heading = Text(f"\nlast session; across: {across}", "bold")
-        blocks += [heading, terminal_table(grid, width, signs=False)]
-    notes = (Text(line, "yellow") for line in main.footnotes().lines())
-    return Group(*blocks, *notes, Text(" ".join([*main.legend, *main.remarks]), "dim"))
+    def _lines(self, *, rank: bool) -> list[Line]:
+        columns = [[_entry(row, key) for _, row in self.cells] for key in MEASURES]
+        columns = list(map(ranked, columns)) if rank else columns
+        # A cell without results takes the notes that all others share, so that those need no sign.
+        notes = [_notes(cell, row) for cell, row in self.cells if row]
+        shared = [note for own in notes[:1] for note in own if all(note in each for each in notes)]
+        lines = []
+        for (cell, row), entries in zip(self.cells, zip(*columns, strict=True), strict=True):
+            done, planned = len(_seeds(row)), len(cell.runs)
+            seeds = str(done) if done == planned else f"{done} of {planned}"
+            words = [*(cell.values.values() or self.sweep.words[:1]), seeds]
+            lines.append(Line(words, entries, notes=_notes(cell, row) if row else shared))
+        return lines
 
 
-def exported_sweep(store: Store, sweep: Sweep, form: str, size: Size, warn: Warn) -> str:
-    """As markdown, latex or csv."""
-    summaries = summarise(store, sweep)
-    if form == "csv":
-        return csv_text([each.as_record() for each in summaries], lambda column: 2)
-    tables = _tables(sweep, summaries)
-    return to_latex(tables, size, warn) if form == "latex" else to_markdown(tables)
+def _seeds(row: Row | None) -> Sequence[Row]:
+    return row.each_seed if row else ()
 
 
-def _tables(sweep: Sweep, summaries: Sequence[CellSummary]) -> list[Table]:
-    """A line for each cell. Two swept keys also give a grid of the last session."""
-    keys, settings = list(sweep.cells[0].values), {each.setting for each in summaries} - {None}
-    columns = [[each.entry(measure) for each in summaries] for measure in MEASURES]
-    if len(settings) == 1:  # results on different protocols are not ranked
-        columns = list(map(ranked, columns))
-    notes = [each.notes() for each in summaries]
-    scored = [own for own, each in zip(notes, summaries, strict=True) if each.results]
-    shared = [note for own in scored[:1] for note in own if all(note in each for each in scored)]
-    lines = []
-    for index, each in enumerate(summaries):
-        seeds = str(len(each.results)) + ("" if each.whole else f" of {len(each.cell.runs)}")
-        words = [*(each.cell.values.values() or sweep.words[:1]), seeds]
-        entries = [column[index] for column in columns]
-        lines.append(Line(words, entries, notes[index] if each.results else shared))
-    subject = " and ".join(sorted(setting.label() for setting in settings if setting)) or "no data"
-    on_test = any(not setting.validation for setting in settings if setting)
-    main = Table(
-        name=sweep.name,
-        title=f"{sweep.name}, on {subject}: accuracy (%) in the first session, over all and in the "
-        "last, and the last session's harmonic mean",
-        word_titles=[*(_short_keys(keys) or ["recipe"]), "seeds"],
-        number_titles=[measure.removesuffix("_mean") for measure in MEASURES],
-        lines=lines,
-        legend=["Mean ± standard deviation over training seeds."],
-        remarks=[TEST_ACCURACIES] if keys and on_test else [],
-    )
-    if len(keys) != 2:
-        return [main]
-    title = f"{sweep.name}, on {subject}: last session (%), with {keys[1]} across"
-    return [main, _grid(main, title)]
+def _entry(row: Row | None, key: str) -> Entry:
+    return Entry.of(row.estimate(MEASURES[key]) if row else None)
+
+
+def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
+    results = [each.result for each in row.origins] if row else []
+    return {
+        "marks": _once(mark for result in results for mark in result.marks),
+        "warnings": _once(text for result in results for text in result.warnings),
+    }
+
+
+def _notes(cell: Cell, row: Row) -> list[str]:
+    """The marks and warnings, less those that only repeat the cell's own values."""
+    swept = tuple(f"{key}=" for key in cell.values)
+    marks, warnings = _marks_and_warnings(row).values()
+    return [note for note in (*marks, *warnings) if not note.startswith(swept)]
+
+
+def _as_record(cell: Cell, row: Row | None) -> dict[str, Any]:
+    record: dict[str, Any] = {**cell.values, "seeds": len(_seeds(row))}
+    for key in MEASURES:
+        entry = _entry(row, key)
+        record |= {key: entry.value, f"{key}_deviation": entry.spread}
+    return record | _marks_and_warnings(row) | {"runs": cell.runs}
+
+
+def _as_json(cell: Cell, row: Row | None) -> dict[str, Any]:
+    estimates = {key: row.estimate(name) if row else None for key, name in MEASURES.items()}
+    return {
+        "values": cell.values,
+        "runs": cell.runs,
+        "finished": len(_seeds(row)),
+        "accuracy": [each.accuracy for each in _seeds(row)],
+        **{key: each and each.as_json(interval=False) for key, each in estimates.items()},
+        **_marks_and_warnings(row),
+    }
 
 
 def _grid(main: Table, title: str) -> Table:
+    """The last session, with the first swept key down and the second across."""
     last = list(MEASURES).index("last")
     rows: dict[str, list[Line]] = {}
     for line in main.lines:
@@ -166,26 +145,28 @@ def _grid(main: Table, title: str) -> Table:
     lines = []
     for value, cells in rows.items():
         notes = []
-        for note in dict.fromkeys(note for cell in cells for note in cell.notes):
+        for note in _once(note for cell in cells for note in cell.notes):
             across = [cell.words[1] for cell in cells if note in cell.notes]
             notes.append(note if len(across) == len(cells) else f"at {', '.join(across)}: {note}")
-        lines.append(Line([value], [cell.entries[last] for cell in cells], notes))
-    titles = [cell.words[1] for cell in next(iter(rows.values()))]
-    name, down = f"{main.name} grid", main.word_titles[:1]
-    return Table(name, title, down, titles, lines, main.legend, main.remarks, ranked_in="the table")
+        lines.append(Line([value], [cell.entries[last] for cell in cells], notes=notes))
+    return replace(
+        main,
+        title=title,
+        word_titles=main.word_titles[:1],
+        number_titles=[cell.words[1] for cell in next(iter(rows.values()))],
+        lines=lines,
+        name=f"{main.name} grid",
+        ranked_in="the table",
+    )
 
 
 def _short_keys(keys: Sequence[str]) -> list[str]:
-    """Without their section, where they all share it."""
+    """The keys without their section, if they all share it."""
     sections = {key.partition(".")[0] for key in keys}
     if len(keys) > 1 and len(sections) == 1:
         return [key.partition(".")[2] or key for key in keys]
     return list(keys)
 
 
-def _setting(store: Store, cell: Cell) -> Setting | None:
-    for run in map(store.run, cell.runs):
-        listing = Listing.of(run)
-        if listing.info and listing.status.state == "done":
-            return setting_of(run, listing.info)
-    return None
+def _once(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(texts))

@@ -11,8 +11,7 @@ from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.recipe.yaml_text import dump_inline
 from fscil_tui.report.history import training_history
 from fscil_tui.report.metrics import METRICS
-from fscil_tui.report.references import Warn, named_results
-from fscil_tui.report.rows import result_row
+from fscil_tui.report.references import named_results, result_row
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
@@ -31,11 +30,11 @@ FILE = "events.out.tfevents.fscil"  # always the same, so that a second export r
 TRAINING_KEYS = ("loss", "accuracy", "lr", "images_per_second", "epoch")
 
 
-def export_runs(store: Store, references: Sequence[str], folder: Path, warn: Warn) -> list[Path]:
-    """A folder for each result, and for each run that has none yet."""
+def export_runs(store: Store, references: Sequence[str], folder: Path) -> list[Path]:
+    """Write a folder for each result, and for each run that has none yet."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the event files")
-    logs = dict(_log(run, number) for run, number in named_results(store, references, warn))
+    logs = dict(_log(run, number) for run, number in named_results(store, references))
     for name, events in logs.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         with replacing(folder / name / FILE) as scratch, scratch.open("wb") as file:
@@ -84,5 +83,5 @@ def _scalars(values: dict[str, float | None], step: int, time: float) -> Any:
 
 
 def _plain(value: object) -> object:
-    """TensorBoard takes no list, and no null."""
+    """A value that TensorBoard takes. Lists and null become text."""
     return value if isinstance(value, bool | int | float | str) else dump_inline(value)

@@ -28,6 +28,8 @@ _TIMINGS: dict[str, Timing] = {}  # in the timing process, by `_speed_key`
 
 @dataclass(frozen=True)
 class ExpectedTime:
+    """The time that a suite's unfinished runs need."""
+
     runs: int  # that are not finished
     seconds: float  # for one after the other, the untimed ones aside
     untimed: dict[str, str]  # why, by the run's name
@@ -74,7 +76,7 @@ def expected_time(
 
 
 def timing_process() -> Executor:
-    """One for all the runs. It starts at the first, and frees the device when it ends."""
+    """The one process that times all the runs. It frees the device when it ends."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
@@ -107,7 +109,7 @@ def _seconds_left(trial: Trial, progress: float) -> float:
 
 
 def _speed_key(recipe: Recipe) -> str:
-    """Margins, weights and learning rates do not change a step's time, nor do seeds and epochs."""
+    """A digest of the keys that affect a step's time: no float, seed or number of epochs does."""
     keys = flatten(recipe.model_dump(mode="json", exclude={"description", "seed"}))
     return digest(
         {k: v for k, v in keys.items() if k != "train.epochs" and not isinstance(v, float)}

@@ -33,7 +33,7 @@ def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]
 
 
 def measured_in_file(lines: Sequence[Measured], row: SuiteRow) -> list[Measured]:
-    """The seeds of the row's recipe as it is today; on several copies of the data, the most."""
+    """The lines of the row's recipe as it is today. Of several experiments, the largest wins."""
     wanted = (row.reference, shlex.join(without_seed(row.overrides)), settings_digest(row.recipe))
     own = [each for each in lines if (each.recipe, each.overrides, each.settings) == wanted]
     return max(seeds_together(own), key=len, default=[])
@@ -75,12 +75,12 @@ def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
 
 
 def _as_text(hexadecimal: str) -> str:
-    """The letter keeps a spreadsheet from reading 12e45 as a number."""
+    """Shorten a digest, after a letter that keeps a spreadsheet from reading it as a number."""
     return f"x{hexadecimal[:12]}"
 
 
 def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
-    """An adopted run may have been carried out in its own way."""
+    """Overrides for the `runtime` keys in which a reused run differs from the row's recipe."""
     own, usual = training_recipe(stored_layer(run.recipe_file)).runtime, row.recipe.runtime
     return [
         f"runtime.{key}={dump_inline(value)}" for key, value in own if value != getattr(usual, key)

@@ -13,7 +13,7 @@ from fscil_tui.recipe.loading import bundled_names, load_recipe, locate
 from fscil_tui.recipe.marks import published_as
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.validation import problems_in
-from fscil_tui.report.rows import published_row, published_rows
+from fscil_tui.report.published import published_row, published_rows
 
 BUNDLED = Path(__file__).with_name("suites")
 
@@ -21,8 +21,8 @@ S = TypeVar("S", bound=Settings)
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 
-class Printed(Settings):
-    """The last three are of the last session."""
+class PaperNumbers(Settings):
+    """The accuracies that a paper gives for a row. The last three are of the last session."""
 
     first: Percent | None = None
     mean: Percent | None = None
@@ -36,7 +36,7 @@ class _RowKeys(Settings):
     recipe: str
     overrides: list[str] = Field(default=[])
     published: str | None = None  # a row of published.csv
-    paper: Printed = Printed()  # further numbers, from the suite's source
+    paper: PaperNumbers = PaperNumbers()  # further numbers, from the suite's source
 
 
 class _SuiteKeys(Settings):
@@ -48,17 +48,21 @@ class _SuiteKeys(Settings):
 
 @dataclass(frozen=True)
 class SuiteRow:
+    """A row of a suite: its resolved recipe, and its paper's numbers."""
+
     label: str
     reference: str
     overrides: list[str]
     recipe: Recipe
-    paper: Printed
+    paper: PaperNumbers
     sources: list[str]
     published_as: str | None
 
 
 @dataclass(frozen=True)
 class Suite:
+    """A suite's file, with its rows not yet checked."""
+
     path: Path
     description: str
     source: str
@@ -70,7 +74,7 @@ class Suite:
         return self.path.stem
 
     def rows(self) -> list[SuiteRow]:
-        """With their recipes resolved, which a list of the suites can do without."""
+        """Check the rows and resolve their recipes, which a list of the suites can do without."""
         rows = []
         for number, given in enumerate(self.given_rows, 1):
             try:
@@ -94,18 +98,14 @@ class Suite:
                 ]
                 hint = suggest(row.published, names) if names else "it has none"
                 raise InputError(f"{recipe.data.label} has no published row of that name; {hint}")
-            numbers = {
-                "first": paper.summary.first,
-                "mean": paper.mean,
-                "last": paper.last,
-            } | numbers
+            numbers = {"first": paper.first, "mean": paper.mean, "last": paper.last} | numbers
             sources.append(paper.source)
         return SuiteRow(
             row.label,
             reference,
             row.overrides,
             recipe,
-            Printed(**numbers),
+            PaperNumbers(**numbers),
             sources,
             row.published or published_as(recipe),
         )
@@ -116,7 +116,7 @@ def suite_names() -> list[str]:
 
 
 def load_suite(reference: str) -> Suite:
-    """A bundled suite's name, or the path of a file."""
+    """Read a suite, by a bundled one's name or by the path of a file."""
     path = (
         BUNDLED / f"{reference}.yaml"
         if reference in suite_names()

@@ -1,4 +1,4 @@
-"""A row of session accuracies in brief. docs/metrics.md defines the four numbers."""
+"""The first, last and mean accuracy over the sessions, and the drop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from statistics import fmean
 
 @dataclass(frozen=True)
 class Summary:
+    """Four numbers for a list of session accuracies. docs/metrics.md defines them."""
+
     first: float | None = None
     last: float | None = None
     mean: float | None = None
@@ -14,7 +16,7 @@ class Summary:
 
     @classmethod
     def of(cls, sessions: Sequence[float | None], *, whole: bool = True) -> "Summary":
-        """Until the last session is scored, there is only the first.
+        """Summarise the sessions. Unless they are `whole`, only the first accuracy is known.
 
         Sessions without a value do not count: the novel classes have none in session 0.
         """

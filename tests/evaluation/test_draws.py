@@ -18,7 +18,7 @@ from tests.support.screens import SMALL, until
 
 def test_an_interval_by_hand():
     # The deviation is 1, and the tables give Student's t as 4.303 at two degrees of freedom.
-    assert vars(Estimate.of([1, 2, 3])) == pytest.approx(
+    assert Estimate.of([1, 2, 3]).as_json() == pytest.approx(
         {"mean": 2, "deviation": 1, "interval": 4.303 / 3**0.5}, abs=1e-3
     )
 
@@ -174,7 +174,7 @@ def test_spread_over_seeds_takes_only_runs_that_differ_in_seed(fscil, store):
     ]
     fscil("eval", "s0", "--draws", 5)
     lasts = [run.result(1).accuracy[-1] for run in runs[:3]]
-    rows = fscil("compare", *changes, "s0@2", "--format", "json").json()["rows"]
+    rows = fscil("compare", *changes, "s0@2", "--per-seed", "--format", "json").json()["rows"]
     seeds = {row["name"]: row["seeds"] for row in rows if row["seeds"]}
     assert sorted(seeds) == seeds["s0"]["runs"] == ["s0", "s1", "s2"]
     assert seeds["s1"]["estimates"]["last"]["deviation"] == pytest.approx(np.std(lasts, ddof=1))

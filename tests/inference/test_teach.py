@@ -7,7 +7,7 @@ import pytest
 from fscil_tui import api
 from fscil_tui.classifiers.adapting.learner import AdaptingLearner
 from fscil_tui.inference import teaching
-from fscil_tui.report.rows import result_row
+from fscil_tui.report.references import result_row
 from fscil_tui.store.features import stored_features
 from tests.support.helpers import QUICK, TINY, invented_run, one_line
 from tests.support.photos import accuracy, contents, frozen_run, save_photos

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from fscil_tui.report.rows import published_row, published_rows
+from fscil_tui.report.published import published_row, published_rows
 from tests.support.helpers import SHARED, invented_run
 
 

@@ -10,8 +10,8 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from PIL import Image
 
-from fscil_tui.report import figures
-from fscil_tui.report.fonts import families_for
+from fscil_tui.report.plots import panels
+from fscil_tui.report.plots.style import STYLE, families_for
 from fscil_tui.store.class_details import ClassDetails
 from tests.support.helpers import blob_run
 from tests.support.invented_sweeps import two_methods
@@ -50,7 +50,7 @@ def test_curves_have_bands_their_own_looks_and_a_legend_that_covers_nothing(
     looks = [(line.get_color(), line.get_marker()) for line in axes.lines]
     assert len(set(looks)) == len(looks) > 12
     assert [len(set(each)) for each in zip(*looks[:10], strict=True)] == [10, 10]
-    with matplotlib.rc_context(figures.STYLE):
+    with matplotlib.rc_context(STYLE):
         figure.draw_without_rendering()
     boxes = [axes.get_tightbbox(), *(text.get_window_extent() for text in legend.get_texts())]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
@@ -82,8 +82,8 @@ def test_a_sweeps_cell_has_one_panel_with_its_sign(fscil, store, saved):
 def test_panels_are_square_and_whole(size):
     names = [f"A bird of a long name {n}" for n in range(12)]
     details = ClassDetails(names, np.arange(12) // 8, np.eye(12) + 1, np.eye(12))
-    with matplotlib.rc_context(figures.STYLE):
-        figure = figures.confusion_matrices([("a long title " * 4, details)] * 3, size)
+    with matplotlib.rc_context(STYLE):
+        figure = panels.confusion_matrices([("a long title " * 4, details)] * 3, size)
         figure.draw_without_rendering()
     box = figure.axes[0].get_window_extent()
     assert box.width == pytest.approx(box.height, rel=0.05)

@@ -19,7 +19,7 @@ FROZEN = ["method.name=frozen", "--device", "cpu"]
 
 
 def rows_of(fscil, *references):
-    rows = fscil("compare", *references, "--format", "json").json()["rows"]
+    rows = fscil("compare", *references, "--per-seed", "--format", "json").json()["rows"]
     return {row["name"]: row for row in rows if row["kind"] == "run"}
 
 

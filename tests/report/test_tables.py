@@ -12,16 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fscil_tui import api
-from fscil_tui.report.tables import Entry, Footnotes, ranked
+from fscil_tui.report.tables.table import Entry, Footnotes, ranked
 from tests.support.helpers import blob_features, blob_run, one_line
 from tests.support.invented_sweeps import CIFAR, add_result, recorded, seed_run, two_methods
 
-RELEASED_KEYS = """dataset name kind backbone venue source notes accuracy mean last drop
-published_as mean_difference last_difference pretrained draws paired seeds"""
-RELEASED_COLUMNS = """dataset name kind backbone venue source notes s0 s1 s2 s3 s4 s5 s6 s7 s8 mean
+KEYS = """dataset name kind backbone venue source notes accuracy mean last drop
+published_as mean_difference last_difference pretrained draws paired seeds deviation runs metric
+mean_gain last_gain"""
+COLUMNS = """dataset name kind backbone venue source notes s0 s1 s2 s3 s4 s5 s6 s7 s8 mean
 last drop mean_difference last_difference pretrained draws paired_against seeds draws_last_interval
 draws_last_deviation draws_mean_interval draws_mean_deviation paired_last paired_last_interval
-paired_mean paired_mean_interval seeds_last seeds_last_deviation seeds_mean seeds_mean_deviation"""
+paired_mean paired_mean_interval seeds_last seeds_last_deviation seeds_mean seeds_mean_deviation
+s0_deviation s1_deviation s2_deviation s3_deviation s4_deviation s5_deviation s6_deviation
+s7_deviation s8_deviation runs metric mean_gain last_gain"""
 
 
 def rows_of(fscil, *words, kind="run"):
@@ -55,16 +58,31 @@ def test_a_sweeps_seeds_are_one_row_with_a_deviation_in_every_session(fscil, sto
     assert [singly[f"clom, seed {seed}"]["last"] for seed in range(3)] == [49, 51, 53]
 
 
-def test_named_runs_pool_in_tables_and_stay_as_they_were_for_programs(fscil, store):
-    _, clom = two_methods(store)
-    names = [run.name for run in clom]
-    assert list(markdown_rows(fscil, *names, "--published", "none")) == ["clom"]
-    for words in (names, []):
-        rows = rows_of(fscil, *words)
-        assert set(names) <= set(rows)
-        assert list(rows[names[0]]) == RELEASED_KEYS.split()
-        header = fscil("compare", *words, "--format", "csv").out.splitlines()[0]
-        assert header.split(",") == RELEASED_COLUMNS.split()
+@pytest.mark.parametrize(
+    ("options", "names"), [([], ["clom"]), (["--per-seed"], ["r0", "r1"])], ids=["pooled", "apart"]
+)
+def test_named_runs_give_the_same_rows_in_every_format(fscil, store, options, names):
+    for seed in (0, 1):
+        seed_run(store, "cifar100/clom", seed, [each + seed for each in CIFAR], name=f"r{seed}")
+    words = ["r0", "r1", "--published", "none", *options]
+    lines = csv.DictReader(fscil("compare", *words, "--format", "csv").out.splitlines())
+    assert [line["name"] for line in lines] == names
+    assert list(rows_of(fscil, *words)) == list(markdown_rows(fscil, *words)) == names
+    found = api.compare("r0", "r1", published=[], per_seed=bool(options))
+    assert [(row["name"], row["seeds_last"]) for row in found] == [(name, 49.5) for name in names]
+    assert [run for row in found for run in row["runs"]] == ["r0", "r1"]
+
+
+@pytest.mark.parametrize(
+    "words", [[], ["single"], ["main"], ["main", "--gain"], ["main", "--metric", "novel"]]
+)
+def test_json_and_csv_always_have_the_same_keys(fscil, store, words):
+    two_methods(store)
+    seed_run(store, "cifar100/ctrl", 0, CIFAR, name="single")
+    rows = fscil("compare", *words, "--format", "json").json()["rows"]
+    assert {tuple(row) for row in rows} == {tuple(KEYS.split())}
+    header = fscil("compare", *words, "--format", "csv").out.splitlines()[0]
+    assert header.split(",") == list(api.compare("single")[0]) == COLUMNS.split()
 
 
 def test_labels_hold_what_tells_rows_apart_and_can_be_renamed(fscil, store):

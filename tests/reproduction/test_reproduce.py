@@ -4,11 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from fscil_tui.bench.trials import Timing
 from fscil_tui.report import measured
 from fscil_tui.report.measured import Measured, merge_measured, read_measured
 from fscil_tui.reproduction import expected_time
+from fscil_tui.reproduction.suite import load_suite
+from fscil_tui.reproduction.tables import Outcome, terminal_table
 from tests.support.helpers import TINY, as_released, invented_run, one_line
 from tests.support.sweeps import work_in_process
 
@@ -169,7 +172,10 @@ def test_compare_shows_the_shipped_rows_as_ours(fscil, store):
     rows = fscil("compare", "--format", "json").json()["rows"]
     (ours,) = (row for row in rows if row["kind"] == "reproduced")
     assert (ours["name"], ours["last"], ours["last_difference"]) == ("CLOM (ours)", 49.5, -0.75)
-    assert (ours["source"], ours["notes"]) == ("fscil-tui, mean of 2 seeds", ["other shots"])
+    assert (ours["source"], ours["notes"]) == (
+        "fscil-tui, mean of 2 seeds",
+        ["seed 1: other shots"],
+    )
     assert {tuple(row) for row in rows} == {tuple(ours)}
     assert [row["seeds"] for row in rows if row["kind"] == "run"] == [None]
     for form, text in {
@@ -179,3 +185,17 @@ def test_compare_shows_the_shipped_rows_as_ours(fscil, store):
         "csv": "(ours),reproduced",
     }.items():
         assert text in fscil("compare", "--format", form).out
+
+
+@pytest.mark.parametrize("width", [80, 120])
+def test_a_suite_shows_the_spread_that_compare_does_at_any_width(fscil, capsys, width):
+    lines = [line(seed, 49.0 + seed, harmonic_mean=20.0, novel_only=40.0 + seed) for seed in (0, 2)]
+    merge_measured(measured.OURS, lines)
+    rows = fscil("compare", "--dataset", "cifar100", "--format", "json").json()["rows"]
+    (ours,) = (row for row in rows if row["kind"] == "reproduced")
+    suite = load_suite("clom-cifar100")
+    outcome = Outcome(suite.rows()[-1], lines)
+    assert outcome.as_json()["ours"]["last"] == {"mean": 50, "deviation": ours["deviation"][-1]}
+    Console(width=width).print(terminal_table(suite, [outcome], width))
+    text = capsys.readouterr().out
+    assert all(word in text for word in ("50.00", "41.00", "1.41", "difference", "-0.25"))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from fscil_tui.report.sweep_tables import summarise
+from fscil_tui.report.sweep_tables import SweepResults
 from fscil_tui.store import FORMAT, NewerFormatError
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features
@@ -34,7 +34,7 @@ def test_every_run_result_and_sweep_opens(fscil, old):
             assert shown["accuracy"] == written["accuracy"]
             assert ClassDetails.read(run.details_file(number)).confusion.sum() > 0
     (sweep,) = read_sweeps(old)
-    assert [cell.whole for cell in summarise(old, sweep)] == [True, True]
+    assert [cell["finished"] for cell in SweepResults.read(old, sweep).as_json()] == [1, 1]
     assert len(fscil("compare", "--format", "json").json()["rows"]) == 3
 
 

@@ -2,7 +2,7 @@
 
 import csv
 
-from fscil_tui.report.sweep_tables import exported_sweep
+from fscil_tui.report.sweep_tables import SweepResults
 from fscil_tui.store.sweeps import read_sweeps
 from tests.support.helpers import TINY
 from tests.support.invented_sweeps import CIFAR, recorded, seed_run
@@ -40,7 +40,7 @@ def test_two_keys_give_a_grid_that_keeps_its_marks_and_negative_values(store):
     recorded(store, "margins", ["cifar100/clom"], cells)
 
     def exported(form):
-        return exported_sweep(store, read_sweeps(store)[0], form, "one-column", print)
+        return SweepResults.read(store, read_sweeps(store)[0]).exported(form, "one-column")
 
     grid = exported("markdown").split("### ")[2]
     assert "| 0 | 40.00 | **43.00** |\n| -0.1 (1) | *42.00* | 1.00 |" in grid

@@ -20,6 +20,8 @@ BACK = Binding("escape", "app.pop_screen", "Back")
 
 
 class BaseScreen(Screen[None]):
+    """A title line and a footer around `body`."""
+
     HEADING: ClassVar[str]
 
     @property
@@ -49,7 +51,7 @@ class BaseScreen(Screen[None]):
 
 
 class PanedScreen(BaseScreen):
-    """A small terminal shows one pane at a time. A large one shows OVERVIEW under the first tab."""
+    """A screen of tabbed panes. On a large terminal, the first tab shows all of OVERVIEW."""
 
     PANES: ClassVar[dict[str, str]]  # titles by widget id
     OVERVIEW: ClassVar[tuple[str, ...]]
@@ -67,7 +69,7 @@ class PanedScreen(BaseScreen):
         return list(self.PANES)[self._active]
 
     def panes_shown(self, *, large: bool) -> Sequence[str]:
-        """Their ids. The first gets the focus."""
+        """The ids of the panes to show. The first gets the focus."""
         if large and self._active == 0:
             return [self.pane, *(pane for pane in self.OVERVIEW if pane != self.pane)]
         return [self.pane]

@@ -9,9 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input
 
-from fscil_tui.dashboard.cells import bar
-from fscil_tui.dashboard.colours import SERIES
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
+from fscil_tui.dashboard.styles import SERIES, bar
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.heat_map import HeatMap
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
@@ -46,12 +45,16 @@ CONFUSION_COLUMNS: list[Column[Confusion]] = [
 
 
 class ClassList(RowList[T]):
+    """A list in which enter opens a row's pictures."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "choose", "Pictures", tooltip="Show the shots and the mistakes")
     ]
 
 
 class ClassesScreen(PanedScreen):
+    """Accuracy by class, the most confused pairs, and the heat map of relations."""
+
     HEADING = "Classes"
     PANES: ClassVar[dict[str, str]] = {
         "accuracy": "Accuracy",

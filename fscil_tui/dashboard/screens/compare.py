@@ -1,4 +1,4 @@
-"""Chosen results among the published ones."""
+"""The Compare screen, and the choices that its keys change."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -13,11 +13,10 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Input, Static
 
 from fscil_tui.dashboard.braille import SHADE, Line
-from fscil_tui.dashboard.colours import run_colour
-from fscil_tui.dashboard.comparing import Comparing, identity
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
+from fscil_tui.dashboard.screens.dialogs import Rename
 from fscil_tui.dashboard.screens.export import Export
-from fscil_tui.dashboard.screens.rename import Rename
+from fscil_tui.dashboard.styles import MARKERS, MUTED, SERIES, run_colour
 from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
@@ -26,14 +25,16 @@ from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
-from fscil_tui.report.metrics import METRICS
+from fscil_tui.report.metrics import METRICS, metric_key
+from fscil_tui.report.pooling import paired_sentence, seeds_sentence, unpooled_sentence
 from fscil_tui.report.references import named_rows
-from fscil_tui.report.rows import Row
-from fscil_tui.report.spread import paired_words, seeds_words, unpooled_words
-from fscil_tui.report.tables import Entry, number_text
-from fscil_tui.report.terminal import RANK_STYLES
+from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.selection import ALL, LANDMARKS, NONE, Choices, by_table, compared
+from fscil_tui.report.tables.table import Entry, number_text
+from fscil_tui.report.tables.terminal import RANK_STYLES
 
 Key = tuple[str, str, bool]
+Look = tuple[str, str]  # a curve's colour and marker
 
 SESSION_SHEDDING = (1, 3, 2, 3)
 
@@ -42,7 +43,111 @@ def _key(row: Row) -> Key:
     return row.dataset, row.name, row.result is not None
 
 
+def _identity(row: Row) -> Hashable:
+    """A key that stays the same when the row is renamed, or shown in another metric."""
+    if not row.result:
+        return row.dataset, row.kind, row.source, row.accuracy
+    return tuple((origin.run.name, origin.number) for origin in row.origins)
+
+
+class CompareState:
+    """The Compare screen's rows: the options of `fscil compare`, and the curves drawn."""
+
+    def __init__(self, rows: Sequence[Row], colours: dict[str, str]) -> None:
+        """`colours` are those that runs have elsewhere, by their names."""
+        self._ours = by_table([replace(row, place=place) for place, row in enumerate(rows)])
+        self._colours = colours
+        self._datasets = list(dict.fromkeys([*self._ours, *DATASET_TITLES]))
+        self._choices = Choices()
+        self._names: dict[Hashable, str] = {}
+        self._gainer: Hashable = None
+        self._looks: dict[Hashable, Look] = {}
+        self._offered: set[Hashable] = set()  # rows that were drawn by default once
+        self.tables: list[Comparison] = []  # the data set's, starting with the one shown
+        self._build(keep_kind=False)
+
+    @property
+    def table(self) -> Comparison:
+        return self.tables[0]
+
+    def part(self, rows: Sequence[Row]) -> Comparison:
+        """A comparison of these rows alone. It has a gain only if that row is among them."""
+        gainer = next((row for row in rows if _identity(row) == self._gainer), None)
+        return Comparison(self.table.dataset, list(rows), gainer)
+
+    def look(self, row: Row) -> Look | None:
+        return self._looks.get(_identity(row))
+
+    def toggle_curve(self, row: Row) -> None:
+        if self._looks.pop(_identity(row), None) is None:
+            self._draw(row)
+
+    def toggle_gain(self, row: Row) -> None:
+        self._gainer = None if self._gainer == _identity(row) else _identity(row)
+
+    def toggle_seeds(self) -> None:
+        self._choices = replace(self._choices, per_seed=not self._choices.per_seed)
+        self._build()
+
+    def next_metric(self) -> None:
+        keys = list(METRICS)
+        following = keys[(keys.index(metric_key(self._choices.metric)) + 1) % len(keys)]
+        self._choices = replace(self._choices, metric=following)
+        self._build()
+
+    def next_dataset(self) -> None:
+        self._datasets.append(self._datasets.pop(0))
+        self._choices = replace(self._choices, metric="all")
+        self._build(keep_kind=False)
+
+    def next_kind(self) -> None:
+        self.tables.append(self.tables.pop(0))
+        self._draw_defaults()
+
+    def rename(self, row: Row, name: str) -> None:
+        self._names[_identity(row)] = name
+        self._build()
+
+    def _build(self, *, keep_kind: bool = True) -> None:
+        dataset = self._datasets[0]
+        ours = self._ours.get(dataset, [])
+        kind = ours[0].pretrained if ours else False
+        if keep_kind:
+            kind = self.table.pretrained
+        published = ALL if metric_key(self._choices.metric) == "accuracy" else NONE
+        tables = compared({dataset: ours}, replace(self._choices, published=[published]))
+        renamed = [replace(each, rows=list(map(self._renamed, each.rows))) for each in tables]
+        renamed.sort(key=lambda table: table.pretrained != kind)
+        self.tables = renamed or [Comparison(dataset, [])]
+        self._draw_defaults()
+
+    def _renamed(self, row: Row) -> Row:
+        return replace(row, name=self._names.get(_identity(row), row.name))
+
+    def _draw_defaults(self) -> None:
+        """Draw our rows and their papers', or else the landmarks, or else the best three."""
+        rows = self.table.rows
+        ours = sorted((row for row in rows if row.result), key=lambda row: row.place)
+        ours = ours[: len(SERIES)]
+        landmarks = [row for row in rows if row.name in LANDMARKS]
+        papers = {_identity(row.reference) for row in ours if row.reference}
+        wanted = [*ours, *(row for row in rows if _identity(row) in papers)]
+        for row in wanted or landmarks or rows[-3:]:
+            if _identity(row) not in self._offered:
+                self._offered.add(_identity(row))
+                self._draw(row, MUTED if _identity(row) in papers else None)
+
+    def _draw(self, row: Row, colour: str | None = None) -> None:
+        used = [part for each in self.table.rows for part in self.look(each) or ()]
+        own = self._colours.get(row.name) if row.result and not row.members else None
+        if colour is None:
+            colour = own if own and own not in used else min(SERIES, key=used.count)
+        self._looks[_identity(row)] = (colour, min(MARKERS, key=used.count))
+
+
 class CompareScreen(PanedScreen):
+    """Our results among the published ones, as a table and as curves."""
+
     HEADING = "Compare"
     PANES: ClassVar[dict[str, str]] = {
         "both": "Overview",
@@ -91,14 +196,14 @@ class CompareScreen(PanedScreen):
         rows: dict[Hashable, Row] = {}
         for reference in self._references:
             try:
-                found = named_rows(self.dashboard.store, [reference], self._warn)
+                found = named_rows(self.dashboard.store, [reference])
             except InputError as error:
                 self._warn(str(error))
             else:
-                rows |= {identity(row): row for row in found if identity(row) not in rows}
+                rows |= {_identity(row): row for row in found if _identity(row) not in rows}
         listings = self.dashboard.watcher.listings
         colours = {name: run_colour(listing.info) for name, listing in listings.items()}
-        self._shown = Comparing(list(rows.values()), colours)
+        self._shown = CompareState(list(rows.values()), colours)
         self.query_one("#differences").border_title = "what differs between the recipes"
         self._show_from_ours()
 
@@ -116,15 +221,17 @@ class CompareScreen(PanedScreen):
         self.set_subject(", ".join(filter(None, words)) + hint)
         self._show_curves()
         ours = sorted((row for row in whole.rows if row.result), key=lambda row: row.place)
-        self.query_one(RecipeDifferences).show([row for row in ours if not row.imported])
+        self.query_one(RecipeDifferences).show(
+            [row for row in ours if not row.origins[0].info.imported]
+        )
 
     @on(RowList.Moved)
     def show_detail(self) -> None:
         row, words, found = self.table.current, "No row matches the filter.", ""
         if row:
             words = "; ".join([*row.notes, row.source, *spread_legend([row], "± is")])
-            seeds = "" if row.members else seeds_words(row)
-            found = "\n".join(filter(None, (paired_words(row), seeds, unpooled_words(row))))
+            seeds = "" if row.members else seeds_sentence(row)
+            found = "\n".join(filter(None, (paired_sentence(row), seeds, unpooled_sentence(row))))
         self.query_one("#detail", Static).update(Text(words), layout=False)
         if not found and any(each.kind == "published" for each in self._shown.table.rows):
             found = CAVEAT
@@ -204,7 +311,7 @@ class CompareScreen(PanedScreen):
         self.show_rows(_key(min(ours, key=lambda row: row.place)) if ours else None)
 
     def _passes(self, row: Row) -> bool:
-        """As with --backbone, our own rows stay."""
+        """Whether the filters keep a row. As with --backbone, ours are of every backbone."""
         return (
             (self._backbone in (None, row.backbone) or row.result is not None)
             and (not self._only_drawn or self._shown.look(row) is not None)
@@ -218,7 +325,7 @@ class CompareScreen(PanedScreen):
         lines, title = [], f"{METRICS[self._shown.table.metric].words} by session"
         for row in self._drawn():
             colour, marker = self._shown.look(row) or ("", "")
-            spreads = row.spreads.sessions if row.spreads else ()
+            spreads = row.session_spreads if row.has_spread else ()
             lines.append(Line.by_session(row.name, colour, row.accuracy, marker, spreads))
         if any(line.spreads for line in lines):
             title += f" ({SHADE} is ±)"
@@ -254,7 +361,8 @@ class CompareScreen(PanedScreen):
         last = max(part.sessions - 1, 0)
         # The first stays; odd sessions go before even ones.
         sessions = [numbers(str(n), n, SESSION_SHEDDING[n % 4] if n else 0) for n in range(last)]
-        short = 1 if part.has_spreads else 0  # each ± takes the room of another column
+        # Each ± takes the room of another column.
+        short = 1 if any(row.has_spread for row in part.rows) else 0
         return [
             Column("method", 19, name, lambda row: row.name.casefold(), grow_to=40),
             Column("backbone", 12, lambda row: row.backbone, lambda row: row.backbone, grow_to=32),

@@ -13,8 +13,8 @@ from textual.widgets import Button, Input, Label, Select, Static
 
 from fscil_tui.classifiers import CLASSIFIERS
 from fscil_tui.dashboard.braille import Line
-from fscil_tui.dashboard.colours import BAD, MARKERS, SERIES
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
+from fscil_tui.dashboard.styles import BAD, MARKERS, SERIES
 from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
@@ -45,6 +45,8 @@ def _number(field: Input) -> int | None:
 
 
 class EvaluateScreen(BaseScreen):
+    """A form for `fscil eval`, above the run's results."""
+
     HEADING = "Re-evaluate"
     AUTO_FOCUS = "#classifier"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -175,7 +177,7 @@ class EvaluateScreen(BaseScreen):
         return [*([f"incremental.name={self._classifier.value}"] if other else []), *changes]
 
     def _resolve(self, changes: Sequence[str]) -> Recipe:
-        """A grid's first cell. The editor reads only `incremental`, which imports have too."""
+        """The recipe with these changes; of a grid, its first cell. Only `incremental` is read."""
         first_cell = grid_cells(self._overrides(changes))[0]
         return cast(Recipe, evaluation_recipe(self.run, first_cell).resolved)
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -16,22 +16,24 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList, Static
 
-from fscil_tui.dashboard.colours import BAD
-from fscil_tui.dashboard.screens.confirm import Confirm
+from fscil_tui.dashboard.screens.dialogs import Confirm
+from fscil_tui.dashboard.styles import BAD
 from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
 from fscil_tui.report.comparison import Comparison
-from fscil_tui.report.comparison_table import comparison_tables
 from fscil_tui.report.exports import exported
+from fscil_tui.report.formats import Format, Size
+from fscil_tui.report.layouts import terminal_comparisons
 from fscil_tui.report.rows import Row
-from fscil_tui.report.sizes import Size
 
 TABLE_WIDTH = 200
 
 
 class Form(NamedTuple):
-    name: str  # a format of `compare`, or "curves"
+    """One choice in the list of formats."""
+
+    name: Format | Literal["curves"]
     suffix: str
     size: Size = "two-column"
 
@@ -49,6 +51,8 @@ FORMS = {
 
 
 class Export(ModalScreen[None]):
+    """Asks for a format and a file, and writes it."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
     def __init__(self, comparison: Comparison, drawn: Sequence[Row]) -> None:
@@ -89,7 +93,7 @@ class Export(ModalScreen[None]):
             if self._form.name == "curves":
                 written = self._write_curves(path)
             else:
-                write_text(path, self._text())
+                write_text(path, self._text(self._form.name))
                 written = str(path)
         except (OSError, ValueError, InputError) as error:
             cause = getattr(error, "strerror", error)
@@ -99,18 +103,15 @@ class Export(ModalScreen[None]):
             self.dismiss()
 
     def _write_curves(self, path: Path) -> str:
-        from fscil_tui.report import plotting  # Matplotlib is slow to import
+        from fscil_tui.report.plots import files  # Matplotlib is slow to import
 
-        plotting.write_curves(self._drawn, self._form.size, path, self._warn)
-        return f"{path}, and its caption to {plotting.caption_file(path).name}"
+        files.write_curves(self._drawn, self._form.size, path)
+        return f"{path}, and its caption to {files.caption_file(path).name}"
 
-    def _text(self) -> str:
-        if self._form.name != "table":
-            return exported([self._comparison], self._form.name, self._form.size, self._warn)
+    def _text(self, form: Format) -> str:
+        if form != "table":
+            return exported([self._comparison], form, self._form.size)
         output = io.StringIO()
         console = Console(file=output, width=TABLE_WIDTH, color_system=None)
-        console.print(comparison_tables([self._comparison], TABLE_WIDTH))
+        console.print(terminal_comparisons([self._comparison], TABLE_WIDTH))
         return output.getvalue()
-
-    def _warn(self, message: str) -> None:
-        self.app.notify(message, severity="warning", timeout=12, markup=False)

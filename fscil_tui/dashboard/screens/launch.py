@@ -13,8 +13,8 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Input, Label, Select, Static
 
 from fscil_tui.dashboard import machine
-from fscil_tui.dashboard.colours import BAD
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
+from fscil_tui.dashboard.styles import BAD
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
@@ -47,6 +47,8 @@ def own_recipes() -> list[str]:
 
 
 class LaunchScreen(BaseScreen):
+    """A form for `fscil run`."""
+
     HEADING = "Launch"
     AUTO_FOCUS = "#recipes"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -19,6 +19,8 @@ KEPT_SIDE = 4 * max(SIDES)
 
 
 class PicturesScreen(BaseScreen):
+    """A gallery of a class's shots and mistakes, read in the background."""
+
     HEADING = "Pictures"
     BINDINGS: ClassVar[list[BindingType]] = [BACK]
 

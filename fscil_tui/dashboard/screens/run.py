@@ -14,19 +14,18 @@ from textual.widgets import Static
 
 from fscil_tui.dashboard import machine
 from fscil_tui.dashboard.braille import Line
-from fscil_tui.dashboard.cells import bar, state_text
-from fscil_tui.dashboard.colours import BAD, MUTED, SERIES, run_colour
 from fscil_tui.dashboard.history import History
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
 from fscil_tui.dashboard.screens.run_actions import RunActions
+from fscil_tui.dashboard.styles import BAD, MUTED, SERIES, bar, run_colour, state_text
 from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.log_tail import LogTail
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.dashboard.widgets.training_charts import TrainingCharts
 from fscil_tui.report.event_lines import duration
-from fscil_tui.report.rows import published_row
+from fscil_tui.report.published import published_row
 from fscil_tui.report.run_facts import progress_words, run_facts
-from fscil_tui.report.summaries import facts_table
+from fscil_tui.report.tables.terminal import facts_table
 from fscil_tui.store import liveness
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
@@ -37,6 +36,8 @@ LOAD_SECONDS = 2.0
 
 
 class RunScreen(RunActions, PanedScreen):
+    """A run's progress, curves, log and provenance, updated while it trains."""
+
     HEADING = "Run"
     PANES: ClassVar[dict[str, str]] = {
         "training": "Training",
@@ -98,7 +99,7 @@ class RunScreen(RunActions, PanedScreen):
             self._phase = (status.state, status.phase)
             self._show_origins()
         self._show_progress()
-        self.refresh_abilities()
+        self.refresh_footer()
 
     async def _follow(self) -> None:
         with suppress(NoMatches):  # a closing screen loses its widgets before its workers

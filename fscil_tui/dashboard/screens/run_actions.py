@@ -19,7 +19,10 @@ ALLOWED: dict[str, Callable[[Listing], bool]] = {
 
 
 class RunActions(BaseScreen):
-    """Other screens are imported when first opened, so that the first paint is quick."""
+    """A screen with the keys that act on runs.
+
+    Other screens are imported when first opened, so that the first paint is quick.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "compare", "Compare", tooltip="Compare with the published results"),
@@ -30,7 +33,7 @@ class RunActions(BaseScreen):
         Binding("x,delete", "delete", "Delete", tooltip="Delete the run"),
     ]
 
-    _abilities: object = None
+    _available: object = None
 
     def pointed_at(self) -> Listing | None:
         raise NotImplementedError
@@ -47,11 +50,11 @@ class RunActions(BaseScreen):
             return bool(self._names_for(action))
         return super().check_action(action, parameters)
 
-    def refresh_abilities(self) -> None:
-        """Rebuilding the footer is slow, so only when it would differ."""
-        abilities = [type(self.pointed_at()), *(bool(self._names_for(each)) for each in ALLOWED)]
-        if abilities != self._abilities:
-            self._abilities = abilities
+    def refresh_footer(self) -> None:
+        """Rebuild the footer, which is slow, only if other keys now apply."""
+        available = [type(self.pointed_at()), *(bool(self._names_for(each)) for each in ALLOWED)]
+        if available != self._available:
+            self._available = available
             self.refresh_bindings()
 
     def action_compare(self) -> None:

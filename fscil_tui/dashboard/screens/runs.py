@@ -9,11 +9,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
-from fscil_tui.dashboard.cells import bar, sparkline, state_text
-from fscil_tui.dashboard.colours import BAD, run_colour
 from fscil_tui.dashboard.groups import SweepRow, grouped, runs_of
 from fscil_tui.dashboard.screens.base import LARGE
 from fscil_tui.dashboard.screens.run_actions import RunActions
+from fscil_tui.dashboard.styles import BAD, bar, run_colour, sparkline, state_text
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.run_curves import RunCurves
@@ -32,6 +31,8 @@ WELCOME = """\
 
 
 class RunsScreen(RunActions):
+    """The first screen: a list of the runs and sweeps."""
+
     HEADING = "Runs"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New", tooltip="Launch a recipe"),
@@ -67,7 +68,7 @@ class RunsScreen(RunActions):
         return chosen or [run for row in super().targets() for run in runs_of(row)]
 
     def references(self) -> list[str]:
-        """A sweep goes by its own name, since several of its cells may share a run."""
+        """The names to compare. A sweep goes by its own, since its cells may share a run."""
         listings, current = self.dashboard.watcher.listings, self.table.current
         sweeps = [
             each for each in self.dashboard.watcher.sweeps if each.name in self._chosen_sweeps
@@ -115,7 +116,7 @@ class RunsScreen(RunActions):
         elif self.dashboard.watcher.listings:
             detail = Text("No run matches the filter; esc clears it.")
         self.query_one("#detail", Static).update(detail, layout=False)
-        self.refresh_abilities()
+        self.refresh_footer()
         self._draw_curves()
 
     def on_resize(self) -> None:

@@ -9,11 +9,13 @@ from textual.widgets import Static
 
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
 from fscil_tui.data.wording import counted
-from fscil_tui.report.sweep_tables import sweep_tables
+from fscil_tui.report.sweep_tables import SweepResults
 from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep
 
 
 class SweepScreen(BaseScreen):
+    """The table that `fscil sweep` prints."""
+
     HEADING = "Sweep"
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK,
@@ -35,7 +37,8 @@ class SweepScreen(BaseScreen):
         if (shown := (finished, self.app.size.width)) != self._shown:
             self._shown = shown
             self.set_subject(f"{finished} of {counted(len(self.sweep.run_names), 'run')} done")
-            self._tables.update(sweep_tables(self.dashboard.store, self.sweep, shown[1] - 1))
+            results = SweepResults.read(self.dashboard.store, self.sweep)
+            self._tables.update(results.for_terminal(shown[1] - 1))
 
     def on_resize(self) -> None:
         self.store_changed()

@@ -1,5 +1,3 @@
-"""A line chart under its title and legend."""
-
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -10,10 +8,12 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from fscil_tui.dashboard.braille import Line, Piece, draw
-from fscil_tui.dashboard.colours import MUTED
+from fscil_tui.dashboard.styles import MUTED
 
 
 class Chart(Widget):
+    """A line chart under its title and legend."""
+
     def __init__(self, title: str, *, waiting: str = "", id: str | None = None) -> None:
         super().__init__(id=id)
         self._title, self._waiting = title, waiting
@@ -22,13 +22,13 @@ class Chart(Widget):
         self._drawn: dict[Size, list[list[Piece]]] = {}
 
     def show(self, lines: Sequence[Line], x_end: float = 0) -> None:
-        """Drawing waits until the chart is in view."""
+        """Replace the lines. They are drawn once the chart is in view."""
         self._series, self._x_end = [line for line in lines if len(line.ys)], x_end
         self._drawn.clear()
         self.refresh()
 
     def explain(self, waiting: str, title: str | None = None) -> None:
-        """`waiting` is what it says while it has no line."""
+        """Set the title, and what the chart says while it has no line."""
         if (words := (waiting, title or self._title)) != (self._waiting, self._title):
             self._waiting, self._title = words
             self._drawn.clear()

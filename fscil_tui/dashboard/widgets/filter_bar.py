@@ -1,5 +1,3 @@
-"""The line that `/` opens."""
-
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -8,6 +6,8 @@ from textual.widgets import Input
 
 
 class FilterBar(Input):
+    """The input line that `/` opens to filter a list."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", "Clear the filter"),
         Binding("enter,down", "keep", "Keep the filter"),
@@ -19,12 +19,12 @@ class FilterBar(Input):
         self.display = False
 
     def open(self, target: Widget) -> None:
-        """`target` gets the focus back afterwards."""
+        """Show the line and focus it. `target` gets the focus back afterwards."""
         self._target, self.display = target, True
         self.screen.set_focus(self)
 
     def matches(self, *texts: str) -> bool:
-        """Every word typed must occur in one of the texts."""
+        """Whether every word typed occurs in one of the texts."""
         joined = " ".join(texts).casefold()
         return all(word in joined for word in self.value.casefold().split())
 

@@ -26,6 +26,8 @@ Line = Callable[[], list[Segment]]
 
 @dataclass(frozen=True)
 class Picture:
+    """An image with its name and captions. The image is None if it was not found."""
+
     image: Image.Image | None
     name: str
     captions: Sequence[str] = ()
@@ -33,11 +35,15 @@ class Picture:
 
 @dataclass(frozen=True)
 class Group:
+    """Pictures under one title."""
+
     title: str
     pictures: list[Picture] = field(default_factory=list)
 
 
 class Gallery(ScrollView, can_focus=True):
+    """A scrolling view of groups of pictures, which + and - resize."""
+
     DEFAULT_CSS = """
     Gallery { height: 1fr; padding: 0 0 0 1; overflow: hidden scroll; scrollbar-size-vertical: 1; }
     """

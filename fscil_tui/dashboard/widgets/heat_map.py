@@ -20,7 +20,11 @@ Span = range | None  # the classes that a row or a column of cells stands for; N
 
 
 class HeatMap(Widget):
+    """The cosines between all classes' prototypes, as coloured cells."""
+
     class Pointed(Message):
+        """The mouse is on the pair of classes that `words` describes."""
+
         def __init__(self, words: str) -> None:
             super().__init__()
             self.words = words

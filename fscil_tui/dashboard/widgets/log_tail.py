@@ -1,5 +1,3 @@
-"""The end of a run's log, following it as it grows."""
-
 from pathlib import Path
 
 from textual import events, on
@@ -9,6 +7,8 @@ LAST_BYTES = 32 * 1024
 
 
 class LogTail(Log):
+    """The end of a run's log, following it as it grows."""
+
     def __init__(self, path: Path, id: str) -> None:
         super().__init__(max_lines=2000, id=id)
         self._path, self._offset = path, 0

@@ -1,5 +1,3 @@
-"""The recipe keys on which the compared results disagree."""
-
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -10,12 +8,14 @@ from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.report.rows import Row
-from fscil_tui.report.summaries import plain_table
+from fscil_tui.report.tables.terminal import plain_table
 
 MOST_RUNS = 6
 
 
 class RecipeDifferences(Static):
+    """The recipe keys on which the compared results disagree."""
+
     _shown: object = None
 
     def show(self, results: Sequence[Row]) -> None:
@@ -34,13 +34,12 @@ class RecipeDifferences(Static):
         except (InputError, OSError) as error:
             self.update(Text(str(error)))
             return
-        table = plain_table()
-        for title in ("key", *(row.name for row in results[:MOST_RUNS])):
-            table.add_column(Text(title), overflow="fold")
+        table = plain_table(
+            ["key", *(row.name for row in results[:MOST_RUNS])],
+            ([key, *values] for key, values in differing_keys(trees).items()),
+        )
         if len(results) > MOST_RUNS:
             table.caption = f"the first {MOST_RUNS} of {len(results)} rows"
-        for key, values in differing_keys(trees).items():
-            table.add_row(*map(Text, (key, *values)))
         self.update(table if table.rows else Text("The recipes are the same."))
 
 

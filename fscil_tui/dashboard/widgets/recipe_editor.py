@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.suggester import Suggester
 from textual.widgets import Input, Label, Static
 
-from fscil_tui.dashboard.colours import SERIES
+from fscil_tui.dashboard.styles import SERIES
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.explanations import descriptions
@@ -24,6 +24,8 @@ Resolver = Callable[[Sequence[str]], Recipe]
 
 
 class Setting(NamedTuple):
+    """A recipe key and its value, as text."""
+
     key: str
     value: str
     before: str | None  # if the changes replaced it
@@ -47,6 +49,8 @@ class _KeySuggester(Suggester):
 
 
 class RecipeEditor(Vertical):
+    """A list of a recipe's keys, under an input line for overrides."""
+
     class Checked(Message):
         """`recipe`, `overrides` and `problem` are up to date."""
 

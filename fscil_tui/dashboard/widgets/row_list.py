@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
+    """How a column of a `RowList` shows and sorts a row."""
+
     title: str
     width: int
     cell: Callable[[T], str | Text]
@@ -45,6 +47,8 @@ def number_column(
 
 
 class RowList(ScrollView, Generic[T], can_focus=True):
+    """A list of rows of any type, with a cursor and sortable columns."""
+
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--header", "row-list--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", "Up", show=False),
@@ -59,6 +63,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     ]
 
     class Chosen(Message):
+        """The row under the cursor was chosen, by enter or a double click."""
+
         def __init__(self, source: "RowList[Any]") -> None:
             super().__init__()
             self.source = source

@@ -1,19 +1,20 @@
-"""Under the list of runs, on a tall screen: the selected runs' losses and session accuracies."""
-
 from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from fscil_tui.dashboard.braille import Line
-from fscil_tui.dashboard.colours import MARKERS, MUTED, run_colour
+from fscil_tui.dashboard.styles import MARKERS, MUTED, run_colour
 from fscil_tui.dashboard.widgets.chart import Chart
-from fscil_tui.report.rows import Row, published_row
+from fscil_tui.report.published import published_row
+from fscil_tui.report.rows import Row
 from fscil_tui.report.run_facts import no_losses_words
 from fscil_tui.store.listing import Listing
 
 
 class RunCurves(Horizontal):
+    """The selected runs' losses and accuracies, under the list of runs on a tall screen."""
+
     def __init__(self) -> None:
         super().__init__()
         self._losses = Chart("loss by % of training", waiting="not trained yet")

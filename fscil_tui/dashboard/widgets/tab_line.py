@@ -1,5 +1,3 @@
-"""A line of tabs. Textual's own Tabs takes several refreshes to switch."""
-
 from collections.abc import Sequence
 
 from rich.style import Style
@@ -8,6 +6,8 @@ from textual.widgets import Static
 
 
 class TabLine(Static):
+    """A line of tabs. Textual's own Tabs takes several refreshes to switch."""
+
     def show(self, titles: Sequence[str], active: int) -> None:
         line = Text()
         for index, title in enumerate(titles):

@@ -1,5 +1,3 @@
-"""A chart for each loss term, the learning rate and the throughput."""
-
 from textual.containers import Grid
 
 from fscil_tui.dashboard.braille import Line
@@ -12,6 +10,8 @@ MOST_LOSS_TERMS = 10
 
 
 class TrainingCharts(Grid):
+    """A chart for each loss term, the learning rate and the throughput."""
+
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
         self._charts: dict[str, Chart] = {}

@@ -1,7 +1,6 @@
-"""Figures of classes and prototypes, and what all figures share. Each fits its `Size` exactly."""
+"""Figures of classes and prototypes, with a panel for each result. Each fits its `Size`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,45 +11,15 @@ from rich.cells import cell_len, chop_cells
 
 from fscil_tui.classifiers.interface import Floats
 from fscil_tui.report.diagnostics import pair_relations
-from fscil_tui.report.sizes import INCHES, Size
+from fscil_tui.report.formats import INCHES, Size
+from fscil_tui.report.plots.style import COLOURS, LETTERS_PER_INCH, wrapped
 from fscil_tui.store.class_details import ClassDetails
 
-STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "legend.fontsize": 7,
-    "legend.frameon": False,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
-    "figure.constrained_layout.use": True,
-    "savefig.dpi": 300,
-    "savefig.bbox": "standard",  # whatever the user's matplotlibrc says, the width stays
-    "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
-    "text.parse_math": False,  # a $ in a name is a dollar sign
-    "text.usetex": False,
-}
-# Okabe and Ito's colours, which people with any common colour blindness tell apart, then three of
-# Paul Tol's.
-COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
-    *("#882255", "#999933", "#332288"),
-)
-LETTERS_PER_INCH = 13  # at 8 points, with room for wide ones
 NAMED_CLASSES_PER_INCH = 8
 LONGEST_CLASS_NAME = 16
 MOST_PANELS = 24
 
 Panels = Sequence[tuple[str, ClassDetails]]
-
-
-def wrapped(text: str, letters: int) -> str:
-    """Matplotlib's own wrapping reads $ as mathematics, whatever STYLE says."""
-    lines = [""]
-    for word in (part for whole in text.split(" ") for part in chop_cells(whole, letters)):
-        if lines[-1] and cell_len(f"{lines[-1]} {word}") > letters:
-            lines.append("")
-        lines[-1] = f"{lines[-1]} {word}".lstrip()
-    return "\n".join(lines)
 
 
 def relation_matrices(panels: Panels, size: Size) -> Figure:
@@ -111,7 +80,7 @@ def prototype_maps(panels: Panels, size: Size) -> Figure:
 
 
 def _name_points(axes: Axes, points: Floats, names: Sequence[str]) -> None:
-    """As many names as fit without covering each other, a point or the frame."""
+    """Label as many points as fit without covering a name, a point or the frame."""
     frame = axes.get_window_extent()
     taken = [Bbox([centre - 2.5, centre + 2.5]) for centre in axes.transData.transform(points)]
     for point, name in zip(points, names, strict=True):
@@ -134,7 +103,7 @@ def _matrices(
     labels: tuple[str, str],
     gamma: float = 1.0,
 ) -> Figure:
-    """Side by side on one colour scale, with the border between base and novel classes."""
+    """Draw matrices on one colour scale, with the border between base and novel classes."""
     figure, all_axes, side = _panel_grid(panels, size)
     norm = PowerNorm(gamma, min(map(np.nanmin, matrices)), max(map(np.nanmax, matrices)))
     for axes, (_, details), matrix in zip(all_axes, panels, matrices, strict=True):
@@ -185,7 +154,7 @@ def _panel_grid(panels: Panels, size: Size) -> tuple[Figure, list[Axes], float]:
 
 
 def _make_square(figure: Figure, all_axes: Sequence[Axes]) -> None:
-    """By the figure's height. A fixed aspect would make the layout cut off the titles."""
+    """Make the panels square by the figure's height. A fixed aspect would cut off the titles."""
     figure.draw_without_rendering()
     box = all_axes[0].get_window_extent()
     rows = len({round(axes.get_position().y0, 3) for axes in all_axes})

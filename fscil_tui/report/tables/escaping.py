@@ -1,4 +1,7 @@
-"""Users' text as LaTeX that pdflatex sets with no package."""
+"""Users' text as LaTeX that pdflatex sets with no package.
+
+pylatexenc does not serve here: it writes commands that need font packages, and leaves `[` and `--`.
+"""
 
 import re
 import unicodedata
@@ -46,7 +49,7 @@ _ESCAPES = (
 
 
 def latex_text(text: str) -> str:
-    """What pdflatex cannot set becomes ?? there, so that the document still compiles."""
+    """Escape the text. What pdflatex cannot set prints as ??, so the document still compiles."""
     pieces = []
     for settable, characters in groupby(unicodedata.normalize("NFC", text), _is_settable):
         if settable:

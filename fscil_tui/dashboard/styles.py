@@ -1,13 +1,30 @@
-"""Small pieces of styled text that several screens show."""
+"""Colours for light and dark backgrounds, markers for none, and small pieces of styled text."""
 
 from collections.abc import Sequence
 
 from rich.text import Text
 
-from fscil_tui.dashboard.colours import MUTED, STATES
-from fscil_tui.store.records import State
+from fscil_tui.store.records import RunInfo, State
 
+SERIES = ("#2f9be8", "#e8820c", "#22a884", "#d45aa6", "#9078f0", "#b39700", "#e5604d", "#1aa5b8")
+MARKERS = "●◆■▲▼★✚✖"
+MUTED = "#8a8f98"
 LEVELS = "▁▂▃▄▅▆▇"  # a full block would touch the row above
+GOOD, BAD = "#2da44e", "#e5484d"
+
+STATES: dict[State, tuple[str, str]] = {
+    "queued": ("◌", "#b39700"),
+    "running": ("▶", "#2f9be8"),
+    "stopped": ("■", "#e8820c"),
+    "failed": ("✗", BAD),
+    "died": ("†", BAD),
+    "done": ("✓", GOOD),
+    "damaged": ("?", BAD),
+}
+
+
+def run_colour(info: RunInfo | None) -> str:
+    return SERIES[info.ordinal % len(SERIES)] if info else MUTED
 
 
 def state_text(state: State) -> Text:

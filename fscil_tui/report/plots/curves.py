@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from fscil_tui.report.figures import COLOURS, LETTERS_PER_INCH, wrapped
+from fscil_tui.report.formats import INCHES, Size
 from fscil_tui.report.metrics import METRICS
+from fscil_tui.report.plots.style import COLOURS, LETTERS_PER_INCH, wrapped
 from fscil_tui.report.rows import DATASET_TITLES, Row
-from fscil_tui.report.sizes import INCHES, Size
 
 MARKERS = "os^Dv<>PX*h"  # one more than the colours, so that a pair returns only after 110 rows
 HEIGHTS: dict[Size, float] = {"one-column": 2.2, "two-column": 2.6}  # in inches, less the legend
@@ -43,8 +43,8 @@ def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Fig
 
 def _draw(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:
     accuracy = np.array(row.accuracy, dtype=float)  # None becomes NaN, which is not drawn
-    if spreads := row.spreads:
-        spread = np.array(spreads.sessions, dtype=float)
+    if row.has_spread:
+        spread = np.array(row.session_spreads, dtype=float)
         low, high = accuracy - spread, accuracy + spread
         sessions = np.arange(len(accuracy))
         if np.isfinite(spread).sum() == 1:  # a band needs two sessions
@@ -53,13 +53,14 @@ def _draw(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:
             axes.fill_between(sessions, low, high, color=colour, alpha=0.18, linewidth=0)
     look: dict[str, Any] = {"lw": 1.4, "zorder": 3}
     if not row.result:
-        look = {"lw": 0.9, "ls": ":" if row.reproduced else "--", "mfc": "white", "mew": 0.8}
+        dashes = ":" if row.kind == "reproduced" else "--"
+        look = {"lw": 0.9, "ls": dashes, "mfc": "white", "mew": 0.8}
     (line,) = axes.plot(accuracy, color=colour, marker=marker, ms=3.5, **look)
     return line
 
 
 def _widest_legend(figure: Figure, lines: Sequence[Line2D], labels: Sequence[str]) -> Legend:
-    """Under the axes, where it covers nothing, in as many columns as fit."""
+    """Put the legend under the axes, where it covers nothing, in as many columns as fit."""
     columns = min(len(lines), MOST_LEGEND_COLUMNS)
     while True:
         legend = figure.legend(

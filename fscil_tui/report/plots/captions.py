@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fscil_tui.report.comparison import Comparison, origin_remarks, spread_legend
+from fscil_tui.report.pooling import unpooled_sentence
 from fscil_tui.report.rows import DATASET_TITLES, Row
-from fscil_tui.report.spread import unpooled_words
-from fscil_tui.report.tables import notes_by_rows
+from fscil_tui.report.tables.table import notes_by_rows
 
 SIGNS = ("*", "†", "‡", "§", "¶")
 SUBJECTS = {
@@ -20,7 +20,9 @@ SUBJECTS = {
 
 @dataclass(frozen=True)
 class Caption:
-    names: list[str]  # for the image: each row's, with its signs
+    """A caption, and the names that go with it in the image."""
+
+    names: list[str]  # each row's, with its signs
     text: str
 
 
@@ -35,7 +37,7 @@ def curves_caption(rows: Sequence[Row]) -> Caption:
         *notes,
         _backbones(rows),
         *origin_remarks(rows),
-        *map(unpooled_words, rows),
+        *map(unpooled_sentence, rows),
         f"Sources: {'; '.join(sources)}." if sources else "",
     ]
     return Caption(names, " ".join(filter(None, sentences)))
@@ -51,7 +53,10 @@ def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
 
 
 def _signed(rows: Sequence[Row], notes: Sequence[Sequence[str]]) -> tuple[list[str], list[str]]:
-    """Even a note of all rows has a sign, since the image may travel without its caption."""
+    """The names with their signs, and a sentence for each sign.
+
+    Even a note of all rows gets one, since the image may travel without its caption.
+    """
     groups = notes_by_rows(notes)
     numbers = [f" ({number})" for number in range(1, len(groups) + 1)]
     signs = SIGNS if len(groups) <= len(SIGNS) else numbers
@@ -64,7 +69,7 @@ def _signed(rows: Sequence[Row], notes: Sequence[Sequence[str]]) -> tuple[list[s
 
 
 def _backbones(rows: Sequence[Row]) -> str:
-    """The commonest needs no list of names."""
+    """A sentence on the backbones, which names the rows of all but the commonest."""
     names: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         names[row.backbone or "not checked"].append(row.name)

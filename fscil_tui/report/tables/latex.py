@@ -1,15 +1,17 @@
 """Tables in LaTeX, laid out to fit a column or the width of a two-column page."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from string import ascii_lowercase
 
-from fscil_tui.report.latex_text import latex_text, script_warning
-from fscil_tui.report.references import Warn
-from fscil_tui.report.sizes import INCHES, Size
-from fscil_tui.report.tables import Entry, Line, Table, number_text
+from fscil_tui.report.formats import INCHES, Size
+from fscil_tui.report.tables.escaping import latex_text, script_warning
+from fscil_tui.report.tables.table import Entry, Line, Table, number_text
+
+log = logging.getLogger(__name__)
 
 # Estimates in points, at \footnotesize in a 10-point document.
 LETTER, NUMBER, SPREAD, GAP = 4.1, 20.0, 20.0, 6.0
@@ -18,28 +20,29 @@ PAGE_LINES = 58  # of rows and notes, under a caption and the titles
 FEWEST_LINES = 15
 
 FONTS = {"best": "textbf", "second": "underline"}
-# The table's title says that these are pre-trained.
 _PRETRAINING = re.compile(r" \((ImageNet )?pre-trained\)")
 
 
-def to_latex(tables: Sequence[Table], size: Size, warn: Warn) -> str:
+def to_latex(tables: Sequence[Table], size: Size) -> str:
+    """A float for each table, or several if it is longer than a page."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for table in map(_abridged, tables):
         room = 72 * INCHES[size]
         stacked = _width(table, stacked=False) > 1.1 * room
         if (scale := room / _width(table, stacked=stacked)) < SMALLEST_SCALE:
             hint = "try --size two-column" if size == "one-column" else "try shorter labels"
-            warn(f"{table.title}: it shrinks to about {scale:.0%} to fit; {hint}")
+            log.warning("%s: it shrinks to about %.0f%% to fit; %s", table.title, 100 * scale, hint)
         parts = list(_parts(table, room, stacked))
         for number, part in enumerate(parts):
             lines += _float(part, size, stacked, continued=number > 0)
     text = "\n".join(lines) + "\n"
     if warning := script_warning(text):
-        warn(warning)
+        log.warning(warning)
     return text
 
 
 def _abridged(table: Table) -> Table:
+    """Drop "(pre-trained)" from the backbones where the title says so."""
     if "pre-trained backbones" not in table.title:
         return table
     lines = [
@@ -59,8 +62,8 @@ def _width(table: Table, *, stacked: bool) -> float:
 
 
 def _parts(table: Table, room: float, stacked: bool) -> Iterator[Table]:
-    """A float cannot break across pages, so a long table becomes several, each with its notes."""
-    notes = [*table.footnotes().lines(), *table.remarks, *table.citations]
+    """Split a long table into several, each with its notes: a float cannot break across pages."""
+    notes = [*table.footnotes().lines(), *table.remarks, *_citations(table)]
     most = max(FEWEST_LINES, PAGE_LINES - LETTER * len(" ".join(notes)) / room)
     lines: list[Line] = []
     height = 0
@@ -99,7 +102,7 @@ def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[
 
 
 def _head(table: Table) -> list[str]:
-    """Sessions stand under one title, and so do two columns such as "gain mean", "gain last"."""
+    """The titles. Sessions share one above them, and so do "gain mean" and "gain last"."""
     above = [""] * len(table.word_titles) + ["Session"] * table.sessions
     below = [*table.word_titles, *table.number_titles[: table.sessions]]
     for title in table.number_titles[table.sessions :]:
@@ -146,19 +149,21 @@ def _body(table: Table, stacked: bool) -> Iterator[str]:
 
 def _notes(table: Table) -> list[str]:
     footnotes = table.footnotes()
-    used = {line.source for line in table.lines}
-    sources = [source for source in table.citations if source in used]
     notes = list(map(_breakable, footnotes.shared_line()))
     for number, text in enumerate(footnotes.numbered, 1):
         notes.append(f"{_signs([number])}{_breakable(text)}.")
     notes += map(_breakable, table.remarks)
-    if sources:
+    if sources := _citations(table):
         notes.append(_breakable(f"Sources: {'; '.join(sources)}."))
     return [r"\par\smallskip\raggedright\scriptsize", *notes, r"\par"] if notes else []
 
 
+def _citations(table: Table) -> list[str]:
+    return list(dict.fromkeys(line.citation for line in table.lines if line.citation))
+
+
 def _signs(numbers: Sequence[int]) -> str:
-    """Letters, since a raised number after lr=0.1 would read as a power."""
+    """Footnote signs. They are letters, since a raised number after lr=0.1 reads as a power."""
     letters = (ascii_lowercase[(n - 1) % 26] * (1 + (n - 1) // 26) for n in numbers)
     return rf"\textsuperscript{{{','.join(letters)}}}" if numbers else ""
 
@@ -177,7 +182,7 @@ def _spread(entry: Entry) -> str:
 
 
 def _breakable(text: str) -> str:
-    """Paths and addresses may be longer than a line."""
+    """Escape the text, and let long paths and addresses break after a slash."""
     return latex_text(text).replace("/", r"/\allowbreak{}")
 
 

@@ -1,5 +1,6 @@
-"""From results in the store to a figure's file, with its caption beside it."""
+"""Write a figure of stored results to a file, with its caption beside it."""
 
+import logging
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,27 +15,27 @@ from fscil_tui.classifiers.interface import Floats, class_means
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing, write_text
-from fscil_tui.report import figures
-from fscil_tui.report.captions import curves_caption, panels_caption
-from fscil_tui.report.curves import session_curves
-from fscil_tui.report.fonts import families_for
-from fscil_tui.report.latex_text import latex_text
+from fscil_tui.report.formats import Size
 from fscil_tui.report.metrics import metric_key
-from fscil_tui.report.published import LANDMARKS, NONE
-from fscil_tui.report.references import Warn
+from fscil_tui.report.plots import panels
+from fscil_tui.report.plots.captions import curves_caption, panels_caption
+from fscil_tui.report.plots.curves import session_curves
+from fscil_tui.report.plots.style import STYLE, families_for
 from fscil_tui.report.rows import Row
-from fscil_tui.report.selection import Choices, comparisons_for
-from fscil_tui.report.sizes import Size
+from fscil_tui.report.selection import LANDMARKS, NONE, Choices, comparisons_for
+from fscil_tui.report.tables.escaping import latex_text
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
+log = logging.getLogger(__name__)
+
 SUFFIXES = (".pdf", ".svg", ".png")
 PANEL_FIGURES = {
-    "relations": figures.relation_matrices,
-    "confusion": figures.confusion_matrices,
-    "tsne": figures.prototype_maps,
+    "relations": panels.relation_matrices,
+    "confusion": panels.confusion_matrices,
+    "tsne": panels.prototype_maps,
 }
 
 
@@ -45,32 +46,31 @@ def plot(
     choices: Choices,
     size: Size | None,
     path: Path,
-    warn: Warn,
 ) -> str:
-    """Returns the caption."""
+    """Write a figure of this kind, and return its caption."""
     _check_suffix(path)
     if kind == "curves":
-        return write_curves(_curves_rows(store, references, choices, warn), size, path, warn)
-    rows = _panel_rows(store, references, choices, warn)
+        return write_curves(_curves_rows(store, references, choices), size, path)
+    rows = _panel_rows(store, references, choices)
     described = panels_caption(kind, rows)
     names, caption = described.names, described.text
     if kind == "relation-change":
         before, after = _two_prototypes([row.origins[0].run for row in rows])
-        draw = partial(figures.relation_change, names, before, after, size or "one-column")
-        return _write(draw, names, caption, path, warn)
-    if len(rows) > figures.MOST_PANELS:
+        draw = partial(panels.relation_change, names, before, after, size or "one-column")
+        return _write(draw, names, caption, path)
+    if len(rows) > panels.MOST_PANELS:
         raise InputError(
-            f"this makes {len(rows)} panels, and the limit is {figures.MOST_PANELS}; name fewer"
+            f"this makes {len(rows)} panels, and the limit is {panels.MOST_PANELS}; name fewer"
         )
     origins = (row.origins[0] for row in rows)
     details = [ClassDetails.read(each.run.details_file(each.number)) for each in origins]
     size = size or ("two-column" if len(rows) > 1 else "one-column")
     draw = partial(PANEL_FIGURES[kind], list(zip(names, details, strict=True)), size)
-    return _write(draw, [*names, *(n for each in details for n in each.names)], caption, path, warn)
+    return _write(draw, [*names, *(n for each in details for n in each.names)], caption, path)
 
 
-def write_curves(rows: Sequence[Row], size: Size | None, path: Path, warn: Warn) -> str:
-    """Ours come first, in the order they were named. Returns the caption."""
+def write_curves(rows: Sequence[Row], size: Size | None, path: Path) -> str:
+    """Draw our rows in the order they were named, then the others. Returns the caption."""
     _check_suffix(path)
     if all(value is None for row in rows for value in row.accuracy):
         raise InputError("there is no curve to draw: no row has a number in this metric")
@@ -78,7 +78,7 @@ def write_curves(rows: Sequence[Row], size: Size | None, path: Path, warn: Warn)
     others = sorted((row for row in rows if not row.result), key=lambda row: -(row.last or 0))
     caption = curves_caption([*ours, *others])
     draw = partial(session_curves, [*ours, *others], caption.names, size or "one-column")
-    return _write(draw, [*caption.names, rows[0].dataset], caption.text, path, warn)
+    return _write(draw, [*caption.names, rows[0].dataset], caption.text, path)
 
 
 def caption_file(figure_file: Path) -> Path:
@@ -90,11 +90,9 @@ def _check_suffix(path: Path) -> None:
         raise InputError(f"{path}: the file's name should end in {', '.join(SUFFIXES)}")
 
 
-def _write(
-    draw: Callable[[], Figure], texts: Sequence[str], caption: str, path: Path, warn: Warn
-) -> str:
+def _write(draw: Callable[[], Figure], texts: Sequence[str], caption: str, path: Path) -> str:
     families, problem = families_for(texts)
-    style: dict[Any, Any] = figures.STYLE | {"font.family": families}
+    style: dict[Any, Any] = STYLE | {"font.family": families}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # Matplotlib would warn of each character, each time that it measures one.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -106,16 +104,14 @@ def _write(
     if path.suffix.lower() == ".pdf":
         write_text(path.with_suffix(".caption.tex"), f"\\caption{{{latex_text(caption)}}}\n")
     if problem:
-        warn(problem)
+        log.warning(problem)
     return caption
 
 
-def _curves_rows(
-    store: Store, references: Sequence[str], choices: Choices, warn: Warn
-) -> list[Row]:
+def _curves_rows(store: Store, references: Sequence[str], choices: Choices) -> list[Row]:
     if not (choices.published or choices.backbones):
         choices = replace(choices, only_among=LANDMARKS)
-    rows = [row for each in comparisons_for(store, references, choices, warn) for row in each.rows]
+    rows = [row for each in comparisons_for(store, references, choices) for row in each.rows]
     if len(datasets := sorted({row.dataset for row in rows})) > 1:
         raise InputError(
             f"these runs are on {' and '.join(datasets)}; plot one data set at a time, by naming "
@@ -124,15 +120,15 @@ def _curves_rows(
     return rows
 
 
-def _panel_rows(store: Store, references: Sequence[str], choices: Choices, warn: Warn) -> list[Row]:
-    """A named run has a panel of its own, and a sweep's cell one for its first seed."""
+def _panel_rows(store: Store, references: Sequence[str], choices: Choices) -> list[Row]:
+    """A row for each panel: each named run, and the first seed of each cell of a sweep."""
     others = choices.published or choices.backbones or choices.row_files
     if others or metric_key(choices.metric) != "accuracy":
-        warn("--published, --backbone, --rows and --metric apply only to --kind curves")
+        log.warning("--published, --backbone, --rows and --metric apply only to --kind curves")
     choices = replace(
-        choices, published=[NONE], backbones=[], row_files=[], metric="all", keep_runs=True
+        choices, published=[NONE], backbones=[], row_files=[], metric="all", runs_apart=True
     )
-    rows = [row for each in comparisons_for(store, references, choices, warn) for row in each.rows]
+    rows = [row for each in comparisons_for(store, references, choices) for row in each.rows]
     rows.sort(key=lambda row: row.place)
     return [replace(row, notes=row.each_seed[0].notes) for row in rows]
 
@@ -150,7 +146,7 @@ def _two_prototypes(runs: Sequence[Run]) -> tuple[Floats, Floats]:
 
 
 def _base_prototypes(run: Run) -> tuple[list[str], Floats]:
-    """In the backbone's own features, which every method has."""
+    """The base classes' names, and their means in the backbone's features."""
     features = read_features(run.features_file)
     base = features.train_sessions == BASE
     backbone, *_ = features.model.split(features.train_features[base]).values()

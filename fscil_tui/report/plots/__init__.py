@@ -1,0 +1,1 @@
+"""The figures of `fscil plot`, with their captions."""

@@ -1,0 +1,139 @@
+"""`Table`: numbers with their ±, ranks and notes, before they take any format."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fscil_tui.evaluation.intervals import Estimate
+
+
+def number_text(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
+    return "" if value is None else f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A number in a table, and the spread that follows its ±. `Entry()` is a blank."""
+
+    value: float | None = None
+    spread: float | None = None
+    signed: bool = False
+    digits: int = 2
+    rank: Literal["best", "second"] | None = None
+
+    @classmethod
+    def of(cls, estimate: Estimate | None) -> "Entry":
+        """The mean ± the standard deviation."""
+        return cls(estimate.mean, estimate.std) if estimate else cls()
+
+    def text(self) -> str:
+        return number_text(self.value, self.digits, signed=self.signed)
+
+    def spread_entry(self) -> "Entry":
+        """The spread alone, no wider than a number with one decimal, to stand under that."""
+        return Entry(self.spread, digits=2 if (self.spread or 0) < 9.995 else 1)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A table's line: text on the left, then numbers, then dim text such as the source."""
+
+    words: Sequence[str]  # the footnotes' signs follow the first
+    entries: Sequence[Entry]
+    asides: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    beneath: "Sequence[Line]" = ()  # lines that belong to it, such as the paper's numbers
+    style: str = ""  # in the terminal
+    section: str = ""  # LaTeX draws a rule where this changes
+    citation: str = ""  # LaTeX lists these under the table, since it leaves out the asides
+
+
+@dataclass(frozen=True)
+class Table:
+    """What the terminal, Markdown and LaTeX renderers take."""
+
+    title: str
+    word_titles: Sequence[str]
+    number_titles: Sequence[str]
+    lines: Sequence[Line]
+    aside_titles: Sequence[str] = ()
+    legend: Sequence[str] = ()  # sentences on how to read it
+    remarks: Sequence[str] = ()
+    name: str = ""  # for LaTeX's label
+    sessions: int = 0  # how many of the first number columns are sessions
+    ranked_in: str = "each column"
+
+    def footnotes(self) -> "Footnotes":
+        return Footnotes.of([line.notes for line in self.lines])
+
+    def printed_lines(self) -> Iterator[Line]:
+        """Each line with its footnotes' numbers after its name, and then those beneath it."""
+        for line, numbers in zip(self.lines, self.footnotes().numbers, strict=True):
+            signs = f" ({','.join(map(str, numbers))})" if numbers else ""
+            yield replace(line, words=[line.words[0] + signs, *line.words[1:]])
+            yield from line.beneath
+
+    def legend_with_ranks(self, second: str) -> Sequence[str]:
+        """`second` is how the format sets the second best, such as "italic"."""
+        has_ranks = any(entry.rank for line in self.lines for entry in line.entries)
+        ranks = f"The best in {self.ranked_in} is bold, and the second best {second}."
+        return [*self.legend, ranks] if has_ranks else self.legend
+
+
+def ranked(column: Sequence[Entry], *, lower_is_better: bool = False) -> list[Entry]:
+    """Mark the best and the second best. Numbers that print alike share their rank."""
+    shown = [None if entry.value is None else float(entry.text()) for entry in column]
+    known = [value for value in shown if value is not None]
+    if len(known) < 2:
+        return list(column)
+    best, *others = sorted(set(known), reverse=not lower_is_better)
+    entries = []
+    for entry, value in zip(column, shown, strict=True):
+        if value == best:
+            entry = replace(entry, rank="best")
+        elif others and value == others[0]:
+            entry = replace(entry, rank="second")
+        entries.append(entry)
+    return entries
+
+
+@dataclass(frozen=True)
+class Footnotes:
+    """A table's notes, each said once.
+
+    Notes of the same rows share a number. A note that applies to every row needs none.
+    """
+
+    shared: str
+    numbered: list[str]
+    numbers: list[list[int]]  # for each row
+
+    @classmethod
+    def of(cls, notes_of_rows: Sequence[Sequence[str]]) -> "Footnotes":
+        groups = notes_by_rows(notes_of_rows)
+        shared = groups.pop(tuple(range(len(notes_of_rows))), "")
+        numbers: list[list[int]] = [[] for _ in notes_of_rows]
+        for number, rows in enumerate(groups, 1):
+            for row in rows:
+                numbers[row].append(number)
+        return cls(shared, list(groups.values()), numbers)
+
+    def shared_line(self) -> list[str]:
+        subject = "All rows" if len(self.numbers) > 1 else "Note"
+        return [f"{subject}: {self.shared}."] if self.shared else []
+
+    def lines(self) -> list[str]:
+        return [*self.shared_line(), *(f"({n}) {text}" for n, text in enumerate(self.numbered, 1))]
+
+
+def notes_by_rows(notes_of_rows: Sequence[Sequence[str]]) -> dict[tuple[int, ...], str]:
+    """Join the notes that the same rows have, under those rows' indices."""
+    rows_of_note: dict[str, list[int]] = defaultdict(list)
+    for row, notes in enumerate(notes_of_rows):
+        for note in dict.fromkeys(notes):
+            rows_of_note[note].append(row)
+    groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for note, rows in rows_of_note.items():
+        groups[tuple(rows)].append(note)
+    return {rows: "; ".join(notes) for rows, notes in groups.items()}

@@ -8,4 +8,5 @@ train: {epochs: 45, warmup_steps: 56}  # NC-FSCIL's schedule, scaled from 80 epo
 incremental:
   name: ctrl
   lr: 0.02
+  balance: printed  # the weights as the paper prints them, which led on held-out classes
   steps: [75, 113, 151, 188, 226, 264, 302, 339, 377, 415]  # evenly through the paper's range

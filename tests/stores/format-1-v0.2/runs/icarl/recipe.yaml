@@ -1,0 +1,100 @@
+description: The baseline, then iCaRL, with 20 exemplars of each class
+seed: 0
+checkpoint: null
+data:
+  name: digits
+  shot_seed: null
+  base_images: 12
+  spare_images: 3
+  hold_out: null
+transform:
+  size: 16
+  crop: pad
+  pad: 1
+  min_area: 0.08
+  max_area: 1.0
+  square_crop: false
+  interpolation: bilinear
+  flip: false
+  jitter: 0.0
+  hue: 0.0
+  jitter_probability: 1.0
+  greyscale: 0.0
+  autoaugment: null
+  autoaugment_probability: 1.0
+  cutout: 0
+  turns: 1
+  mixup:
+    probability: 0.0
+    alpha: 0.8
+  cutmix:
+    probability: 0.0
+    alpha: 1.0
+  test_resize: null
+  test_keep_aspect: true
+backbone:
+  name: resnet12
+  widths: [4, 4, 4, 8]
+method:
+  name: baseline
+  temperature: 16.0
+  margin: 0.0
+  loss: cosine
+train:
+  epochs: 20
+  batch_size: 24
+  way: null
+  episodes: 50
+  optimizer: sgd
+  lr: 0.05
+  muon_lr: null
+  backbone_lr_factor: 1.0
+  momentum: 0.9
+  nesterov: true
+  weight_decay: 0.0005
+  schedule: cosine
+  milestones: [0.6, 0.7]
+  decay: 0.1
+  final_lr_fraction: 0.0
+  warmup_steps: 2
+  eval_mode: false
+features:
+  layers: []
+  regions: [whole]
+  mirror: false
+  join_turns: concatenate
+incremental:
+  name: icarl
+  parts: null
+  train:
+    epochs: 2
+    batch_size: 64
+    way: null
+    episodes: 50
+    optimizer: sgd
+    lr: 0.01
+    muon_lr: null
+    backbone_lr_factor: 1.0
+    momentum: 0.9
+    nesterov: true
+    weight_decay: 0.0005
+    schedule: cosine
+    milestones: [0.6, 0.7]
+    decay: 0.1
+    final_lr_fraction: 0.0
+    warmup_steps: 0
+    eval_mode: false
+  exemplars: 3
+  temperature: 16.0
+  distillation_weight: 1.0
+  softening: 2.0
+runtime:
+  precision: fp32
+  compile: auto
+  cuda_graph: true
+  overlap_gradients: false
+  deterministic: false
+  stream: auto
+  report_best_epoch: false
+  previews: 0
+  checkpoint_seconds: 30.0

@@ -14,8 +14,8 @@ import torch
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import BASE
-from fscil_tui.evaluation.sessions import run_sessions
-from fscil_tui.inference.learned import Learned
+from fscil_tui.evaluation.scoring import score_features
+from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.store import Store
 from fscil_tui.training import device, plan
@@ -50,18 +50,18 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=100)
     options = parser.parse_args()
     store = Store(options.store)
-    learned = Learned.find(store, options.run, print)
-    recipe = learned.recipe
+    stored = StoredResult.find(store, options.run)
+    recipe = stored.recipe
     benchmark = recipe.data.load(DataFolders(store.data_folder, options.data))
     model = Model(recipe, DataFacts.of(benchmark), device.set_up("cpu", recipe.runtime))
-    load_checkpoint(learned.run.checkpoint_file, model, weights_of(model))
+    load_checkpoint(stored.run.checkpoint_file, model, weights_of(model))
 
     def last(features: FeatureSet) -> float:
-        return run_sessions(features, learned.classifier).metrics[-1].accuracy
+        return score_features(features, stored.classifier).result.accuracy[-1]
 
-    augmented = with_augmented_shots(learned.features, model, benchmark, options.repeats)
+    augmented = with_augmented_shots(stored.features, model, benchmark, options.repeats)
     lasts = np.array([last(features) for features in augmented])
-    print(f"shots under the test transform: {last(learned.features):.2f}")
+    print(f"shots under the test transform: {last(stored.features):.2f}")
     print(
         f"under the training transform: {lasts.mean():.2f}, standard deviation "
         f"{lasts.std(ddof=1):.2f}, from {lasts.min():.2f} to {lasts.max():.2f}"

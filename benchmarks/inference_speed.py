@@ -111,15 +111,15 @@ def extraction() -> list[Cost]:
     from fscil_tui.data.benchmark import Selection
     from fscil_tui.data.folders import DataFolders
     from fscil_tui.data.packing import packed
-    from fscil_tui.inference.encoding import FileEncoder
-    from fscil_tui.inference.learned import Learned
+    from fscil_tui.inference.predictor import Predictor
+    from fscil_tui.inference.stored_result import StoredResult
     from fscil_tui.store.store import Store
 
     def now() -> np.ndarray:
         return np.array([time.perf_counter(), time.process_time()])
 
     store, files = Store(Path("store")), sorted(Path(str(FEW)).iterdir())
-    model = FileEncoder(Learned.find(store, "resnet18", print), "auto", "auto", print)
+    model = Predictor(StoredResult.find(store, "resnet18"), "auto", "auto").files
     list(model.encode(files[:64]))  # warms it up
     start = now()
     pack = packed("timing", files, model.inputs.height, DataFolders(store.data_folder))

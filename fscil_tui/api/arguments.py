@@ -50,7 +50,7 @@ def overrides_in(given: Iterable[AnyPath | Words], *, lists_are_grids: bool = Fa
 
 @contextmanager
 def explaining_unnamed_classes() -> Iterator[None]:
-    """No recipe can name a class of the notebook, or of the script that is running."""
+    """Explain an unknown name if the notebook or the running script defines a component."""
     try:
         yield
     except InputError as error:
@@ -67,7 +67,7 @@ def explaining_unnamed_classes() -> Iterator[None]:
 
 
 def _plain(value: object) -> object:
-    """As YAML can spell it."""
+    """The value in types that YAML can spell."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, os.PathLike):

@@ -1,10 +1,8 @@
 """Training, listing and comparing runs. docs/python.md describes these functions."""
 
 import shlex
-import sys
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ from fscil_tui.api.arguments import (
     listed,
     overrides_in,
 )
-from fscil_tui.api.common import AnyPath, open_store
+from fscil_tui.api.common import AnyPath, gradients_on, open_store
 from fscil_tui.api.progress import Progress
 from fscil_tui.errors import InputError, RunError
 
@@ -52,7 +50,7 @@ def run(
     words = overrides_in([*overrides, {k: v for k, v in given.items() if v is not None}])
     opened, progress = open_store(store), Progress(quiet=quiet)
     launch = Launch(str(recipe), words, name, device, data_folder(data), base_only)
-    with _TRAINING, _gradients_on():
+    with _TRAINING, gradients_on():
         with explaining_unnamed_classes():
             created = create_run(opened, launch)
         progress.tell(f"run {created.name}")
@@ -166,9 +164,3 @@ def history(*references: str | Sequence[str], store: AnyPath | None = None) -> l
         raise InputError("history needs the name of a run or of a sweep")
     named = {each.name: each for each, _ in named_results(open_store(store), names)}
     return [record for each in named.values() for record in training_history(each)]
-
-
-def _gradients_on() -> AbstractContextManager[object]:
-    """A notebook that has used torch may have switched them off."""
-    torch = sys.modules.get("torch")
-    return torch.enable_grad() if torch else nullcontext()

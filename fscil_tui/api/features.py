@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fscil_tui.api.common import AnyPath, open_store
+from fscil_tui.api.arguments import data_folder
+from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
 from fscil_tui.evaluation import importing, stored_runs
 from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.inference.learners import learner_builder
 from fscil_tui.report.summaries import accuracies_json, result_json
 from fscil_tui.store.npz_file import Arrays
 
@@ -19,13 +21,20 @@ def score(features: AnyPath | Mapping[str, Any], *overrides: str, **options: Any
 
 
 def evaluate(
-    run: str, *overrides: str, store: AnyPath | None = None, **options: Any
+    run: str,
+    *overrides: str,
+    device: str = "auto",
+    store: AnyPath | None = None,
+    data: AnyPath | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """As `fscil eval`: add a result to a run."""
-    found = open_store(store).find(run)
-    return result_json(
-        found, stored_runs.evaluate(found, overrides, options=EvalOptions(**options))
-    )
+    opened, checked = open_store(store), EvalOptions(**options)
+    found = opened.find(run)
+    build = learner_builder(opened, found, device, data_folder(data), tell)
+    with gradients_on():
+        number = stored_runs.evaluate(found, overrides, options=checked, build_learner=build)
+    return result_json(found, number)
 
 
 def import_features(

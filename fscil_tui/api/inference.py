@@ -1,14 +1,14 @@
 """Using a finished run. `run` is a name or RUN@N. Warnings go to Python's `warnings`."""
 
-import warnings
 from pathlib import Path
 from typing import Any, Literal
 
-from fscil_tui.api.common import AnyPath, open_store
+from fscil_tui.api.arguments import data_folder
+from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
 from fscil_tui.data.decoding import UnreadableImageError
 from fscil_tui.inference.images import files_in
-from fscil_tui.inference.learned import Learned
 from fscil_tui.inference.mistakes import Review
+from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.report.summaries import result_json
 
 
@@ -25,9 +25,9 @@ class Predictor:
     ) -> None:
         from fscil_tui.inference import predictor
 
-        learned = Learned.find(open_store(store), run, _warn)
-        self._predictor = predictor.Predictor(learned, device, precision, _warn)
-        self.class_names = list(learned.class_names)
+        stored = StoredResult.find(open_store(store), run)
+        self._predictor = predictor.Predictor(stored, device, precision)
+        self.class_names = list(stored.class_names)
 
     def predict(self, *paths: AnyPath, top: int = 1) -> dict[str, Any]:
         """As `fscil predict`. Files that cannot be read are listed under `unreadable`."""
@@ -61,15 +61,24 @@ def teach(
     test: AnyPath | None = None,
     device: str = "auto",
     store: AnyPath | None = None,
+    data: AnyPath | None = None,
 ) -> dict[str, Any]:
     """As `fscil teach`: make a run that also knows the folder's classes, and return its result."""
     from fscil_tui.inference import teaching
     from fscil_tui.inference.taught_runs import teaching_json
 
     tests = None if test is None else _path(test)
-    taught = teaching.teach(
-        open_store(store), run, _path(folder), name, tests, device=device, warn=_warn
-    )
+    with gradients_on():
+        taught = teaching.teach(
+            open_store(store),
+            run,
+            _path(folder),
+            name,
+            tests,
+            device=device,
+            data=data_folder(data),
+            tell=tell,
+        )
     return result_json(taught, 1) | teaching_json(taught)
 
 
@@ -84,11 +93,11 @@ def mistakes(
     store: AnyPath | None = None,
 ) -> dict[str, Any]:
     """As `fscil mistakes`. `true` is its --class, and `predicted` its --taken-for."""
-    review = Review(open_store(store), run, None if data is None else _path(data), _warn)
+    review = Review(open_store(store), run, None if data is None else _path(data))
     if sheet is not None:
         from fscil_tui.inference.contact_sheet import write_sheet
 
-        write_sheet(review, _path(sheet), true, predicted, limit, _warn)
+        write_sheet(review, _path(sheet), true, predicted, limit)
     return review.as_json(review.mistakes(true, predicted, limit))
 
 
@@ -98,12 +107,8 @@ def export_onnx(
     """As `fscil export onnx`. Returns the model's metadata."""
     from fscil_tui.inference import onnx_export
 
-    return onnx_export.export_onnx(open_store(store), run, _path(file), force=force, warn=_warn)
+    return onnx_export.export_onnx(open_store(store), run, _path(file), force=force)
 
 
 def _path(path: AnyPath) -> Path:
     return Path(path).expanduser()
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, stacklevel=2)

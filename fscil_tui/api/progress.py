@@ -1,9 +1,9 @@
 """Progress as plain lines on stderr, which a notebook and a log file both show well."""
 
-import sys
 import time
 from collections import Counter
 
+from fscil_tui.api.common import tell
 from fscil_tui.report import warning_handler
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store.events import Event
@@ -15,6 +15,8 @@ warning_handler.install()
 
 
 class Progress:
+    """Prints a run's or a sweep's progress, unless it is quiet."""
+
     def __init__(self, *, quiet: bool) -> None:
         from fscil_tui.sweeps.following import Endings
 
@@ -22,7 +24,7 @@ class Progress:
 
     def tell(self, line: str) -> None:
         if not self._quiet:
-            print(line, file=sys.stderr, flush=True)
+            tell(line)
         self._told = time.monotonic()
 
     def show_event(self, event: Event) -> None:

@@ -16,7 +16,7 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import BASE, SPARE, UNUSED
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.training import device, memory_advice
@@ -121,7 +121,7 @@ def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, f
     started = time.perf_counter()
     if isinstance(model.recipe.incremental, ImageClassifier):
         return extraction, None
-    run_sessions(whole, model.recipe.incremental)
+    score_features(whole, model.recipe.incremental)
     return extraction, time.perf_counter() - started
 
 

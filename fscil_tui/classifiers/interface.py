@@ -63,6 +63,12 @@ class Learner(ABC):
     def scores(self, features: Floats) -> Floats:
         """From N x D, finite N x C scores for the classes so far. The highest is the prediction."""
 
+    def set_class_names(self, names: list[str]) -> None:  # noqa: B027
+        """Take the names of all classes so far, by label. This is called before each session.
+
+        A label may stand for another class in each draw, so know a class by its name.
+        """
+
     def embed(self, features: Floats) -> Floats:
         """Map N x D features to the space in which this classifier compares classes."""
         return features
@@ -82,8 +88,10 @@ class Learner(ABC):
 
 
 class RestorableLearner(Learner):
-    """A built-in learner whose sessions train, so that repeating them is slow and may not give the
-    same weights on another machine. A result keeps its state."""
+    """A built-in learner whose state is saved beside each result.
+
+    Its sessions train, so repeating them is slow and may give other weights on another machine.
+    """
 
     @abstractmethod
     def learned_state(self) -> dict[str, NDArray[Any]]:
@@ -99,17 +107,11 @@ class ClassWiseLearner(Learner, Generic[Prototype]):
 
     A prototype may be any object. It rests on its class's samples and the base session alone, and
     never changes. So the test images are embedded once, and a draw of shots scores only its novel
-    classes. Write `compute_prototypes` and `score_prototypes`, or the same two under their earlier
-    names, `describe` and `match`. Whichever pair a subclass writes, both can be called.
+    classes. Write `compute_prototypes` and `score_prototypes`.
     """
 
     def __init__(self) -> None:
         self.classes: list[Prototype] = []
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        _share_method(cls, "compute_prototypes", "describe")
-        _share_method(cls, "score_prototypes", "match")
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
         """Settle whatever `embed` needs, from the base session's N x D features and N labels."""
@@ -122,12 +124,6 @@ class ClassWiseLearner(Learner, Generic[Prototype]):
     def score_prototypes(self, prototypes: Sequence[Prototype], embedded: Floats) -> Floats:
         """C x N scores of what `embed` gave. A row must not depend on the other prototypes."""
 
-    def describe(self, features: Floats, labels: Ints) -> list[Prototype]:
-        return self.compute_prototypes(features, labels)
-
-    def match(self, classes: Sequence[Prototype], embedded: Floats) -> Floats:
-        return self.score_prototypes(classes, embedded)
-
     def learn(self, features: Floats, labels: Ints) -> None:
         if not self.classes:
             self.fit_base(features, labels)
@@ -135,19 +131,6 @@ class ClassWiseLearner(Learner, Generic[Prototype]):
 
     def scores(self, features: Floats) -> Floats:
         return self.score_prototypes(self.classes, self.embed(features)).T
-
-
-def _share_method(subclass: type, name: str, earlier_name: str) -> None:
-    """Give a method that was written under one of two names the other name too."""
-    for ancestor in subclass.__mro__:
-        written = vars(ancestor)
-        if name in written and earlier_name in written:
-            return
-        if name in written or earlier_name in written:
-            method = written[name] if name in written else written[earlier_name]
-            setattr(subclass, name, method)
-            setattr(subclass, earlier_name, method)
-            return
 
 
 class Classifier(Component):
@@ -196,11 +179,6 @@ def l2_normalise(rows: Floats) -> Floats:
 def l2_normalise_parts(features: Floats, model: TrainedModel) -> Floats:
     """Normalise each part alone, so that a dot product adds up the parts' cosines."""
     return np.hstack([l2_normalise(part) for part in model.split(features).values()])
-
-
-# The names under which plug-ins first imported these.
-unit, unit_parts = l2_normalise, l2_normalise_parts
-Description = TypeVar("Description")
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:

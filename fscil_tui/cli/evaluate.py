@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fscil_tui.cli import common
+from fscil_tui.cli import common, use_options
 
 
 class Measure(StrEnum):
@@ -39,15 +39,17 @@ def evaluate(
         typer.Option(help="Validate with so many held-out base classes; a third by default."),
     ] = None,
     rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
+    device: use_options.Device = "auto",
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
-    """Run the sessions again from cached features, and keep the result beside the others."""
+    """Run the sessions again after base training, and keep the result beside the others."""
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.evaluation import stored_runs
-    from fscil_tui.evaluation.grid_search import search
     from fscil_tui.evaluation.options import EvalOptions
+    from fscil_tui.inference.learners import learner_builder
     from fscil_tui.recipe import plugins
     from fscil_tui.recipe.grid import grid_cells
     from fscil_tui.report.grids import grid_json, grid_table
@@ -55,15 +57,18 @@ def evaluate(
     options = EvalOptions(draws, draw_seed, shuffle_classes, way, shot, validation, hold_out)
     cells, store = grid_cells(overrides or []), common.open_store(store_path)
     run = store.find(reference)
-    if len(cells) == 1:
-        with progress_display() as display:
-            on_draw = partial(display.show_transfer, "draws")
-            number = stored_runs.evaluate(run, cells[0], options=options, on_progress=on_draw)
-        common.print_result(run, number, as_json)
-        return
     with progress_display() as display:
-        numbers = search(run, cells, options, partial(display.show_transfer, "cells"), common.tell)
-    if as_json:
+        build = learner_builder(store, run, device, data, display.print)
+        on_progress = partial(display.show_transfer, "draws" if len(cells) == 1 else "cells")
+        if len(cells) == 1:
+            number = stored_runs.evaluate(
+                run, cells[0], options=options, build_learner=build, on_progress=on_progress
+            )
+        else:
+            numbers = stored_runs.search_grid(run, cells, options, build, on_progress)
+    if len(cells) == 1:
+        common.print_result(run, number, as_json)
+    elif as_json:
         common.print_json(grid_json(run, numbers, rank_by))
     else:
         common.console().print(

@@ -18,8 +18,6 @@ def export_onnx(
 
     store, file = common.open_store(store_path), file.expanduser()
     with common.console(stderr=True).status("exporting"):
-        metadata = onnx_export.export_onnx(
-            store, reference, file, force=force, warn=use_options.warn
-        )
+        metadata = onnx_export.export_onnx(store, reference, file, force=force)
     common.tell(f"wrote {file}")
     common.tell(f"its input is {metadata['input']}: {metadata['resizing_rule']}")

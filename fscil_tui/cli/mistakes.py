@@ -37,11 +37,11 @@ def mistakes(
     """List the wrong test images of a result's last session, the largest margin first."""
     from fscil_tui.inference.mistakes import Review
 
-    review = Review(common.open_store(store_path), reference, data, use_options.warn)
+    review = Review(common.open_store(store_path), reference, data)
     if sheet:
         from fscil_tui.inference.contact_sheet import write_sheet
 
-        write_sheet(review, sheet.expanduser(), true, predicted, limit, use_options.warn)
+        write_sheet(review, sheet.expanduser(), true, predicted, limit)
     found = review.mistakes(true, predicted, limit)
     if as_json or output_format is Format.JSON:
         common.print_json(review.as_json(found))

@@ -42,13 +42,13 @@ def predict(
 ) -> None:
     """Classify images with a run's model."""
     from fscil_tui.inference.images import files_in
-    from fscil_tui.inference.learned import Learned
+    from fscil_tui.inference.stored_result import StoredResult
 
-    learned = Learned.find(common.open_store(store_path), reference, use_options.warn)
+    stored = StoredResult.find(common.open_store(store_path), reference)
     files, faults = files_in(path.expanduser() for path in paths)
     from fscil_tui.inference.predictor import Predictor  # torch, once the run is known to exist
 
-    predictor = Predictor(learned, device, precision.value, use_options.warn)
+    predictor = Predictor(stored, device, precision.value)
     top = min(top, len(predictor.class_names))
     predictions = _predictions(predictor, files, top, faults)
     if as_json or output_format is Format.JSON:

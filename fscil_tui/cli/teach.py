@@ -20,6 +20,7 @@ def teach(
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """Add classes to a run, as one more session. This makes a new run, and keeps the old one."""
     from fscil_tui.cli.progress import progress_display
@@ -37,7 +38,8 @@ def teach(
             name,
             test.expanduser() if test else None,
             device=device,
-            warn=lambda text: display.print(f"warning: {text}"),
+            data=data,
+            tell=display.print,
             on_progress=display.show_transfer,
         )
     facts = teaching_json(run)

@@ -15,7 +15,3 @@ ResultArgument = Annotated[
     ),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
-
-
-def warn(text: str) -> None:
-    common.tell(f"warning: {text}", "yellow")

@@ -1,1 +1,1 @@
-"""The session protocol on cached features, and its metrics. Nothing here imports torch."""
+"""From a run and the options of `eval` to a stored result. Nothing here imports torch."""

@@ -1,4 +1,4 @@
-"""Features from other people's code into a run, and a run's features out again."""
+"""Importing features from other code as a run, and exporting a run's features."""
 
 import json
 import time
@@ -12,11 +12,11 @@ import numpy as np
 
 from fscil_tui.data.benchmark import fingerprint
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, classifier_changes
-from fscil_tui.evaluation.results import result_of
+from fscil_tui.evaluation.results import with_origin
 from fscil_tui.evaluation.run_plugins import keep_plugins
-from fscil_tui.evaluation.scoring import Testbed, score
+from fscil_tui.evaluation.scoring import score
 from fscil_tui.evaluation.setting import STANDARD_SIZES, Sizes
 from fscil_tui.evaluation.stored_identity import IMPORTED, identity_of, pretraining_of
 from fscil_tui.recipe import yaml_text
@@ -24,6 +24,7 @@ from fscil_tui.recipe.identity import Identity
 from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
 from fscil_tui.recipe.layers import Layer
 from fscil_tui.recipe.stored import classifier_settings, stored_layer
+from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.store import lifecycle
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.exchange import IDS, from_arrays, single, to_arrays
@@ -49,6 +50,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Imported:
+    """Features that have been read and checked, with the facts that their run will have."""
+
     features: FeatureSet
     recipe: ImportedRecipe
     info: RunInfo
@@ -89,14 +92,16 @@ class Imported:
         return cls(features, imported_recipe(Layer(where, values), changes), info, identity)
 
     def score(self, options: EvalOptions) -> tuple[Result, ClassDetails]:
-        scores = score(Testbed.of(self.features, options), self.recipe.incremental)
-        return result_of(scores, EvalRecipe(self.recipe), self.info, self.identity), scores.details
+        inputs = EvalInputs.of(self.features, options)
+        evaluation = score(inputs, FeatureLearner(inputs.features, self.recipe.incremental))
+        result = with_origin(evaluation.result, EvalRecipe(self.recipe), self.info, self.identity)
+        return result, evaluation.details
 
 
 def import_features(
     store: Store, source: Source, name: str, overrides: Sequence[str], origin: Origin
 ) -> Run:
-    """A finished run with its first result. Bad input leaves nothing in the store."""
+    """Make a finished run, and score it. Bad input leaves nothing in the store."""
     store.check_free(name)
     imported = Imported.read(source, overrides, origin)
     features, (result, details) = imported.features, imported.score(EvalOptions())
@@ -112,7 +117,7 @@ def import_features(
 
 
 def exported_arrays(run: Run) -> Arrays:
-    """With all that an import needs to give the same results. No plug-in is loaded."""
+    """The run's features, with all that an import needs to give the same results."""
     info, arrays = run.info(), to_arrays(stored_features(run))
     identity, classifier = (
         identity_of(run, info),

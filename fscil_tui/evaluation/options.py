@@ -1,9 +1,11 @@
-"""The ways in which an evaluation may depart from a run's own protocol."""
+"""The options of `eval`, and the features as those arrange them."""
 
 from dataclasses import dataclass, replace
 
+from fscil_tui.data.draws import Pools
 from fscil_tui.data.protocol import BASE
 from fscil_tui.data.validation import validation_split
+from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 from fscil_tui.store.features import FeatureSet
 
@@ -13,7 +15,7 @@ HELD_OUT_SHARE = 1 / 3
 
 @dataclass(frozen=True)
 class EvalOptions:
-    """Each field is the `eval` option of that name."""
+    """How an evaluation departs from the run's own protocol. Each field is an `eval` option."""
 
     draws: int | None = None
     draw_seed: int = 0
@@ -41,7 +43,7 @@ class EvalOptions:
         return self.validation or self.hold_out is not None
 
     def words(self) -> list[str]:
-        """As they are typed."""
+        """The options as they are typed on the command line."""
         words = []
         for name, value in vars(self).items():
             option = f"--{name.replace('_', '-')}"
@@ -52,8 +54,40 @@ class EvalOptions:
         return words
 
 
-def validation_features(features: FeatureSet, hold_out: int | None) -> FeatureSet:
-    """The real novel classes and the real test images are left behind."""
+@dataclass(frozen=True)
+class EvalInputs:
+    """The features to evaluate on, and the images that shots may be drawn from."""
+
+    features: FeatureSet
+    pools: Pools
+    options: EvalOptions
+
+    @classmethod
+    def of(cls, features: FeatureSet, options: EvalOptions) -> "EvalInputs":
+        """Raises if these features cannot serve the options."""
+        if options.on_validation:
+            features = _validation_features(features, options.hold_out)
+        pools = features.pools(options.way, options.shot)
+        if options.draws and not pools.ways:
+            raise InputError(
+                "--draws needs novel classes, and all of these are base classes; add --validation "
+                "to hold some out"
+            )
+        if options.draws and not (pools.has_spares or options.shuffle_classes):
+            raise InputError(
+                "these features hold no spare images of the novel classes, so every draw would "
+                "be the same. Give a smaller --shot, or cache some with data.spare_images"
+            )
+        if (options.draws or not pools.is_own) and (untested := features.untested_classes()):
+            raise InputError(
+                "--draws, --way and --shot need test images of every class, and there are none "
+                f"of {first_few(untested)}"
+            )
+        return cls(features, pools, options)
+
+
+def _validation_features(features: FeatureSet, hold_out: int | None) -> FeatureSet:
+    """The validation protocol, which has neither the real novel classes nor the test images."""
     labels, sessions = features.train_labels, features.train_sessions
     base_classes = int(labels[sessions == BASE].max()) + 1
     split = validation_split(

@@ -24,6 +24,8 @@ from fscil_tui.store.run import Run
 
 @dataclass(frozen=True)
 class EvalRecipe:
+    """A run's recipe, with the classifier to evaluate in the place of its own."""
+
     resolved: Recipe | ImportedRecipe
     overrides: Sequence[str] = ()  # how its classifier differs from the run's own, as typed
     warnings: Sequence[str] = ()
@@ -34,6 +36,7 @@ class EvalRecipe:
 
 
 def classifier_changes(overrides: Sequence[str]) -> Layer:
+    """The overrides as a layer. Raises for a key outside `incremental`."""
     changes = override_layer(overrides)
     for section in changes.values:
         if section != "incremental":
@@ -59,7 +62,7 @@ def evaluation_recipe(run: Run, overrides: Sequence[str] = ()) -> EvalRecipe:
 
 
 def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
-    """With the classifier that these whole settings give, such as a result's or a sweep cell's."""
+    """The run's recipe with these whole classifier settings, such as those of a result."""
     stored = stored_layer(run.recipe_file)
     resolved = _resolved(run, with_classifier(stored, settings), Layer("", {}))
     own, ours = flatten(classifier_settings(stored)), flatten(settings)

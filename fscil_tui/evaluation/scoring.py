@@ -1,169 +1,178 @@
-"""From features and a classifier to scores, on the run's own shots or over many draws."""
+"""Scoring a learner, on the run's own shots or over many draws."""
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from fscil_tui.classifiers import Classifier
-from fscil_tui.data.draws import Draw, Pools
+from fscil_tui.classifiers.interface import Classifier, l2_normalise
+from fscil_tui.data.protocol import class_rows
 from fscil_tui.data.wording import first_few
-from fscil_tui.errors import InputError, RunError
+from fscil_tui.errors import RunError
 from fscil_tui.evaluation.intervals import Estimate
-from fscil_tui.evaluation.metrics import SessionMetrics
-from fscil_tui.evaluation.options import EvalOptions, validation_features
-from fscil_tui.evaluation.protocol import collapsed_sessions
-from fscil_tui.evaluation.results import Scores
-from fscil_tui.evaluation.sessions import (
-    Earlier,
-    OnSession,
-    SessionEvaluator,
-    grade_both_ends,
-    session_evaluator,
-)
+from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.recipe import plugins
+from fscil_tui.sessions.class_wise import fastest_loop
+from fscil_tui.sessions.loop import OnSession, SessionLearner, SessionResults
+from fscil_tui.sessions.metrics import SessionMetrics, collapsed_sessions, confusion_matrix
+from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.protocol import Protocol
+from fscil_tui.store.class_details import ClassDetails, ImageDetails
 from fscil_tui.store.features import FeatureSet
-from fscil_tui.store.records import METRICS, Draws
+from fscil_tui.store.records import METRICS, Draws, Result
 from fscil_tui.store.summary import Summary
 
 OnProgress = Callable[[int, int], None]  # done, total
 
+SHOTS_KEPT = 20  # of each class, in a result's details
+
 
 @dataclass(frozen=True)
-class Testbed:
-    """Features as the options arrange them. Any number of classifiers can be scored on one."""
+class Evaluation:
+    """A result that is not stored yet, with its class details and the learner that gave it."""
 
-    features: FeatureSet
-    pools: Pools
-    options: EvalOptions
+    result: Result
+    details: ClassDetails
+    learner: SessionLearner
 
     @classmethod
-    def of(cls, features: FeatureSet, options: EvalOptions) -> "Testbed":
-        if options.on_validation:
-            features = validation_features(features, options.hold_out)
-        pools = features.pools(options.way, options.shot)
-        if options.draws and not pools.ways:
-            raise InputError(
-                "--draws needs novel classes, and all of these are base classes; add --validation "
-                "to hold some out"
-            )
-        if options.draws and not (pools.has_spares or options.shuffle_classes):
-            raise InputError(
-                "these features hold no spare images of the novel classes, so every draw would "
-                "be the same. Give a smaller --shot, or cache some with data.spare_images"
-            )
-        testbed = cls(features, pools, options)
-        if (options.draws or not pools.is_own) and (untested := testbed.untested_names()):
-            raise InputError(
-                "--draws, --way and --shot need test images of every class, and there are none "
-                f"of {first_few(untested)}"
-            )
-        return testbed
-
-    def untested_names(self) -> list[str]:
-        return [self.features.class_names[label] for label in self.features.untested_classes()]
-
-    @property
-    def tests_last_session(self) -> bool:
-        """False only after `teach` without test images."""
-        features = self.features
-        last = features.train_labels[features.train_sessions == features.train_sessions.max()]
-        return bool(features.test_labels.max() >= last.min())
+    def of(
+        cls, learner: SessionLearner, protocol: Protocol, results: SessionResults
+    ) -> "Evaluation":
+        """From one pass through the sessions."""
+        details, metrics = _class_details(learner, protocol, results), results.metrics
+        fallen = ", ".join(map(str, collapsed_sessions(metrics)))
+        collapse = [f"collapsed to chance in session {fallen}"] if fallen else []
+        result = Result(
+            created=time.time(),
+            incremental=learner.classifier.model_dump(),
+            marks=[] if protocol.features.standard_shots else ["other shots"],
+            warnings=[*collapse, *_untested_warnings(protocol, details)],
+            base_only=len(metrics) < len(protocol.sessions),
+            classes=[each.classes for each in metrics],
+            **{m: [getattr(each, m) for each in metrics] for m in METRICS},  # type: ignore[arg-type]
+        )
+        return cls(result, details, learner)
 
 
 @plugins.explaining_errors(RunError)
 def score(
-    testbed: Testbed,
-    classifier: Classifier,
+    inputs: EvalInputs,
+    learner: SessionLearner,
     *,
     base_only: bool = False,
-    on_session: OnSession = lambda session, metrics: None,
+    known: Sequence[SessionMetrics] = (),
+    on_session: OnSession = lambda number, metrics: None,
     on_progress: OnProgress = lambda done, total: None,
-    earlier: Earlier | None = None,
-) -> Scores:
-    """`earlier` serves only if the last session is untested. Otherwise all are scored afresh."""
-    started, pools, options = time.perf_counter(), testbed.pools, testbed.options
-    features, is_tested = testbed.features, testbed.tests_last_session
-    if not is_tested:
-        scores = Scores.of(grade_both_ends(features, classifier, earlier), features.standard_shots)
-    elif options.draws:
-        evaluator = session_evaluator(features, classifier)
-        scores = _over_draws(testbed, evaluator, options.draws, on_progress)
+) -> Evaluation:
+    """Run the sessions. `known` holds the metrics of those that a restored learner has learned."""
+    started, pools, options = time.perf_counter(), inputs.pools, inputs.options
+    if options.draws:
+        evaluation = _over_draws(inputs, learner, options.draws, on_progress)
     else:
-        draw = pools.own().base_only() if base_only else pools.own()
-        sessions = session_evaluator(features, classifier).finish(draw, on_session)
-        scores = Scores.of(sessions, features.standard_shots)
-    return replace(
-        scores,
-        warnings=[*scores.warnings, *_on_untested(testbed, scores)],
-        base_only=base_only or not is_tested,
-        hold_out=len(pools.sizes) if options.on_validation else None,
-        way=None if pools.is_own else pools.ways[0],
-        shot=None if pools.is_own else int(pools.counts.max()),
-        seconds=time.perf_counter() - started,
-    )
+        protocol = Protocol(inputs.features, pools.own().base_only() if base_only else pools.own())
+        learner.announce(protocol, passes=1)
+        results = fastest_loop(learner, protocol, known).run(protocol, on_session)
+        evaluation = Evaluation.of(learner, protocol, results)
+    result = evaluation.result
+    result.base_only |= base_only
+    result.hold_out = len(pools.sizes) if options.on_validation else None
+    if not pools.is_own:
+        result.way, result.shot = pools.ways[0], int(pools.counts.max())
+    result.seconds = time.perf_counter() - started
+    return evaluation
 
 
-def _on_untested(testbed: Testbed, scores: Scores) -> list[str]:
-    if not (untested := testbed.untested_names()):
-        return []
-    lack = f"there are no test images of {first_few(untested)}"
-    if testbed.tests_last_session:
-        return [f"{lack}, so the accuracies leave those out"]
-    confusion = scores.details.confusion
-    return [
-        f"{lack}, so the later sessions have no accuracy. Among all {len(confusion)} classes, the "
-        f"other classes' test images score {100 * confusion.trace() / confusion.sum():.2f}"
-    ]
+def score_features(features: FeatureSet, classifier: Classifier) -> Evaluation:
+    """Run the features' own sessions with this classifier."""
+    return score(EvalInputs.of(features, EvalOptions()), FeatureLearner(features, classifier))
 
 
 def _over_draws(
-    testbed: Testbed, evaluator: SessionEvaluator, count: int, on_progress: OnProgress
-) -> Scores:
-    features, pools, options = testbed.features, testbed.pools, testbed.options
+    inputs: EvalInputs, learner: SessionLearner, count: int, on_progress: OnProgress
+) -> Evaluation:
+    """The accuracies are means over the draws, and the class details are the first draw's."""
+    features, pools, options = inputs.features, inputs.pools, inputs.options
     digest = hashlib.sha256(features.test_ids.tobytes() + features.test_labels.tobytes())
 
-    def draws() -> Iterator[Draw]:
+    def protocols() -> Iterator[Protocol]:
         for index in range(count):
             draw = pools.drawn(options.draw_seed, index, options.shuffle_classes)
             shots = features.train_ids[np.concatenate(draw.shots)]
             digest.update(np.concatenate([np.sort(shots), draw.places, draw.ways]).tobytes())
-            yield draw
+            yield Protocol(features, draw)
 
-    remaining, outcomes = draws(), []
-    first = next(remaining)  # scored last, because its class details use the learner up
-    for metrics in evaluator.metrics(remaining):
-        outcomes.append(metrics)
-        on_progress(len(outcomes), count)
-    sessions = evaluator.finish(first, lambda session, metrics: None)
-    outcomes.insert(0, sessions.metrics)
-    estimates = {metric: _by_session(outcomes, metric) for metric in METRICS}
-    summaries = [Summary.of([session.accuracy for session in each]) for each in outcomes]
-    fallen = sum(bool(collapsed_sessions(each)) for each in outcomes)
-    return Scores(
-        classes=[each.classes for each in sessions.metrics],
-        accuracies={m: [e.mean if e else None for e in estimates[m]] for m in METRICS},
-        details=sessions.details,
-        warnings=[f"collapsed to chance in {fallen} of {count} draws"] if fallen else [],
-        draws=Draws.model_validate(
-            {
-                "seed": options.draw_seed,
-                "shuffle_classes": options.shuffle_classes,
-                "pool": int(pools.sizes.min()),
-                "fingerprint": digest.hexdigest()[:16],
-                "intervals": {
-                    m: [e.interval if e else None for e in estimates[m]] for m in METRICS
-                },
-                "last": [summary.last for summary in summaries],
-                "mean": [summary.mean for summary in summaries],
-                "last_harmonic_mean": [each[-1].harmonic_mean or 0.0 for each in outcomes],
-            }
+    others, draws = protocols(), []
+    first = next(others)  # run last, because its class details need the learner as it then stands
+    learner.announce(first, passes=count)
+    loop = fastest_loop(learner, first)
+    for metrics in loop.draws(others):
+        draws.append(metrics)
+        on_progress(len(draws), count)
+    results = loop.run(first)
+    draws.insert(0, results.metrics)
+    evaluation = Evaluation.of(learner, first, results)
+    result, estimates = evaluation.result, {m: _by_session(draws, m) for m in METRICS}
+    for metric in METRICS:
+        setattr(result, metric, [each.mean if each else None for each in estimates[metric]])
+    fallen = sum(bool(collapsed_sessions(each)) for each in draws)
+    result.warnings = [f"collapsed to chance in {fallen} of {count} draws"] if fallen else []
+    result.marks = []  # the run's own shots play no part
+    summaries = [Summary.of([session.accuracy for session in each]) for each in draws]
+    result.draws = Draws.model_validate(
+        {
+            "seed": options.draw_seed,
+            "shuffle_classes": options.shuffle_classes,
+            "pool": int(pools.sizes.min()),
+            "fingerprint": digest.hexdigest()[:16],
+            "intervals": {m: [e.interval if e else None for e in estimates[m]] for m in METRICS},
+            "last": [summary.last for summary in summaries],
+            "mean": [summary.mean for summary in summaries],
+            "last_harmonic_mean": [each[-1].harmonic_mean or 0.0 for each in draws],
+        }
+    )
+    return evaluation
+
+
+def _by_session(draws: list[list[SessionMetrics]], metric: str) -> list[Estimate | None]:
+    sessions = ([getattr(each, metric) for each in drawn] for drawn in zip(*draws, strict=True))
+    return [None if values[0] is None else Estimate.of(values) for values in sessions]
+
+
+def _class_details(
+    learner: SessionLearner, protocol: Protocol, results: SessionResults
+) -> ClassDetails:
+    features, sessions, last = protocol.features, protocol.sessions, protocol.sessions[-1]
+    tested = protocol.test_rows(last)
+    labels, prototypes = protocol.test_labels[tested], l2_normalise(learner.prototypes(sessions))
+    wrong = results.predictions != labels
+    shots = [each.rows[rows[:SHOTS_KEPT]] for each in sessions for rows in class_rows(each.labels)]
+    new_classes = np.diff([0, *(each.classes for each in sessions)])
+    return ClassDetails(
+        names=last.class_names,
+        sessions=np.repeat(np.arange(len(sessions)), new_classes),
+        confusion=confusion_matrix(results.predictions, labels, last.classes),
+        relations=prototypes @ prototypes.T,
+        images=ImageDetails(
+            wrong_ids=features.test_ids[tested[wrong]],
+            wrong_labels=labels[wrong],
+            wrong_predictions=results.predictions[wrong],
+            wrong_margins=results.margins[wrong].astype(np.float32),
+            shot_ids=features.train_ids[np.concatenate(shots)],
+            shot_labels=np.repeat(np.arange(len(shots)), list(map(len, shots))),
         ),
     )
 
 
-def _by_session(outcomes: list[list[SessionMetrics]], metric: str) -> list[Estimate | None]:
-    sessions = ([getattr(each, metric) for each in draws] for draws in zip(*outcomes, strict=True))
-    return [None if values[0] is None else Estimate.of(values) for values in sessions]
+def _untested_warnings(protocol: Protocol, details: ClassDetails) -> list[str]:
+    if not (untested := protocol.features.untested_classes()):
+        return []
+    lack, confusion = f"there are no test images of {first_few(untested)}", details.confusion
+    if protocol.tests_last_session:
+        return [f"{lack}, so the accuracies leave those out"]
+    return [
+        f"{lack}, so the later sessions have no accuracy. Among all {len(confusion)} classes, the "
+        f"other classes' test images score {100 * confusion.trace() / confusion.sum():.2f}"
+    ]

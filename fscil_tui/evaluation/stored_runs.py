@@ -1,28 +1,41 @@
-"""Evaluating a run from its stored features. `run`, `eval` and `sweep` all end here."""
+"""Evaluating a stored run with one classifier, or with a grid of them."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from fscil_tui.errors import InputError
-from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.classifiers import Classifier
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, evaluation_recipe
 from fscil_tui.evaluation.results import keep_result
-from fscil_tui.evaluation.scoring import OnProgress, Testbed, score
-from fscil_tui.evaluation.sessions import OnSession
+from fscil_tui.evaluation.scoring import OnProgress, score
 from fscil_tui.evaluation.setting import Setting
+from fscil_tui.sessions.loop import OnSession, SessionLearner
+from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
 
+logger = logging.getLogger(__name__)
+
+# A learner on images needs the run's model and data, which only a higher layer can load.
+BuildLearner = Callable[[EvalInputs, Classifier], SessionLearner]
+
 OWN_PROTOCOL = EvalOptions()
+
+
+def on_features(inputs: EvalInputs, classifier: Classifier) -> SessionLearner:
+    return FeatureLearner(inputs.features, classifier)
 
 
 def evaluate(
     run: Run,
     classifier: Sequence[str] | EvalRecipe = (),
     *,
-    base_only: bool = False,
-    on_session: OnSession = lambda session, metrics: None,
     options: EvalOptions = OWN_PROTOCOL,
+    base_only: bool = False,
+    build_learner: BuildLearner = on_features,
+    on_session: OnSession = lambda number, metrics: None,
     on_progress: OnProgress = lambda done, total: None,
 ) -> int:
     """Run the sessions, keep the result beside the earlier ones, and return its number.
@@ -33,17 +46,48 @@ def evaluate(
     recipe = (
         classifier if isinstance(classifier, EvalRecipe) else evaluation_recipe(run, classifier)
     )
-    scores = score(
-        testbed_of(run, options),
-        recipe.classifier,
+    inputs = eval_inputs(run, options)
+    evaluation = score(
+        inputs,
+        build_learner(inputs, recipe.classifier),
         base_only=base_only,
         on_session=on_session,
         on_progress=on_progress,
     )
-    return keep_result(run, info, recipe, scores)
+    return keep_result(run, info, recipe, evaluation)
 
 
-def testbed_of(run: Run, options: EvalOptions) -> Testbed:
+def search_grid(
+    run: Run,
+    cells: Sequence[Sequence[str]],
+    options: EvalOptions,
+    build_learner: BuildLearner,
+    on_progress: OnProgress,
+) -> list[int]:
+    """Keep a result for each cell, and return their numbers. A cell that fails is left out."""
+    info = run.info()
+    if not is_on_validation(run, options):
+        raise InputError(
+            "KEY=A,B is a grid, and a grid on the test images would choose settings on them; add "
+            "--validation. For a list, write KEY=[A,B]"
+        )
+    # All are resolved first, so that a slip in the last cell costs no waiting.
+    recipes = [evaluation_recipe(run, cell) for cell in cells]
+    inputs, numbers = eval_inputs(run, options), []
+    for done, recipe in enumerate(recipes, 1):
+        try:
+            evaluation = score(inputs, build_learner(inputs, recipe.classifier))
+            numbers.append(keep_result(run, info, recipe, evaluation))
+        except RunError as error:
+            logger.warning("left out %s: %s", " ".join(recipe.overrides), error)
+        on_progress(done, len(cells))
+    if not numbers:
+        raise RunError("every cell of the grid failed")
+    return numbers
+
+
+def eval_inputs(run: Run, options: EvalOptions) -> EvalInputs:
+    """The run's features, as the options arrange them."""
     if Setting.of_run(run.info()).validation:
         if options.hold_out:
             raise InputError(
@@ -51,7 +95,7 @@ def testbed_of(run: Run, options: EvalOptions) -> Testbed:
                 "validation one; leave out --hold-out"
             )
         options = replace(options, validation=False)
-    return Testbed.of(stored_features(run), options)
+    return EvalInputs.of(stored_features(run), options)
 
 
 def is_on_validation(run: Run, options: EvalOptions) -> bool:

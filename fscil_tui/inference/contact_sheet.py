@@ -1,6 +1,6 @@
 """Wrong test images on one page, each with its true and its predicted class."""
 
-from collections.abc import Callable
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
 from fscil_tui.inference.mistakes import Mistake, Review
+
+logger = logging.getLogger(__name__)
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".pdf": "PDF"}
 USUAL_PICTURES, MOST_PICTURES = 60, 1000
@@ -24,12 +26,7 @@ def check_sheet_name(path: Path) -> None:
 
 
 def write_sheet(
-    review: Review,
-    path: Path,
-    true: str | None,
-    predicted: str | None,
-    limit: int | None,
-    warn: Callable[[str], None],
+    review: Review, path: Path, true: str | None, predicted: str | None, limit: int | None
 ) -> None:
     check_sheet_name(path)
     if limit is not None and limit > MOST_PICTURES:
@@ -51,7 +48,7 @@ def write_sheet(
         row, column = divmod(place, columns)
         _draw(sheet, GAP + column * across, top + row * down, mistake, picture)
     if missing:
-        warn(f"{missing:,} of the images were not found; if they have moved, give --data")
+        logger.warning("%d of the images were not found; if they have moved, give --data", missing)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:
         sheet.save(scratch, FORMATS[path.suffix.lower()])

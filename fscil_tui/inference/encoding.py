@@ -9,37 +9,36 @@ from pathlib import Path
 import numpy as np
 
 from fscil_tui.classifiers.interface import Floats
-from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Selection
 from fscil_tui.data.decoding import UnreadableImageError
 from fscil_tui.data.packing import in_parallel
 from fscil_tui.errors import InputError
-from fscil_tui.inference.images import Decoded, decode, inputs_of
-from fscil_tui.inference.learned import Learned, Warn
-from fscil_tui.inference.loading import Precision, load_model
+from fscil_tui.inference.images import Decoded, decode
+from fscil_tui.store.inputs import Inputs
 from fscil_tui.training.device import explaining_exhaustion
 from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.model import Model
 
 FEWEST_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Encoded:
+    """The features of some files, and the errors of those that could not be read."""
+
     files: list[Path]
     features: Floats  # a row for each of those
     unreadable: list[UnreadableImageError]
 
 
 class FileEncoder:
-    def __init__(self, learned: Learned, device: str, precision: Precision, warn: Warn) -> None:
-        self.inputs = inputs_of(learned)
-        self.encoder = Encoder(load_model(learned, self.inputs, device, precision, warn))
-        self.dimension: int = learned.features.train_features.shape[1]
-        if isinstance(learned.classifier, ImageClassifier):  # its head has replaced the method's
-            self.dimension = self.encoder.encoded_dimension()
+    """Turns image files into a model's features, which must have the given dimension."""
+
+    def __init__(self, model: Model, inputs: Inputs, dimension: int) -> None:
+        self.encoder, self.inputs, self.dimension = Encoder(model), inputs, dimension
 
     def encode(self, files: Sequence[Path]) -> Iterator[Encoded]:
-        """In order. The next files are decoded while the model works on these."""
+        """Yield the features in order. The next files are decoded while the model works."""
         batch = self.encoder.batch_size
         at_once = batch * max(1, FEWEST_AT_ONCE // batch)
         keep_aspect = self.encoder.recipe.transform.test_keep_aspect

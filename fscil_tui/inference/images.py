@@ -1,4 +1,4 @@
-"""From image files to the pixels that the run's own images became before its model saw them."""
+"""Finding image files, and decoding them to the shape that a run's own images had."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,19 +10,16 @@ from pydantic import ValidationError
 
 from fscil_tui.data import catalog, cifar100, digits
 from fscil_tui.data.benchmark import Images, packed_fingerprint
-from fscil_tui.data.decoding import (
-    UnreadableImageError,
-    read_image,
-    read_image_as_in_0_1,
-    stretched,
-)
+from fscil_tui.data.decoding import UnreadableImageError, read_image, stretched
 from fscil_tui.data.listing import image_files
 from fscil_tui.data.packing import pack_shapes
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
-from fscil_tui.inference.learned import Learned
-from fscil_tui.runner.run_data import was_begun_by_0_1
+from fscil_tui.recipe.stored import stored_layer, training_recipe
+from fscil_tui.store.features import read_columns
 from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
 
 # The data sets that come as arrays: their side, mean and standard deviation.
 ARRAY_DATA = {"cifar100": (32, cifar100.MEAN, cifar100.STD), "digits": (8, digits.MEAN, digits.STD)}
@@ -32,13 +29,15 @@ PLUGIN_SIDE = 1024  # for a plug-in's data set that has no resolution
 
 @dataclass(frozen=True)
 class Decoded:
+    """An image file's pixels, at the shape of the run's own images."""
+
     file: Path
     pixels: Images  # height x width x 3
     size: tuple[int, int]  # the height and width that those pixels stand for
 
 
 def files_in(paths: Iterable[Path]) -> tuple[list[Path], list[UnreadableImageError]]:
-    """Each file, whatever its name, and each folder's images at any depth. Then what is amiss."""
+    """The named files and each folder's images at any depth, and the paths that give none."""
     files: list[Path] = []
     faults = []
     for path in paths:
@@ -57,10 +56,7 @@ def files_in(paths: Iterable[Path]) -> tuple[list[Path], list[UnreadableImageErr
 
 def decode(file: Path, inputs: Inputs, *, keep_aspect: bool) -> Decoded | UnreadableImageError:
     try:
-        if inputs.decoded_as_in_0_1:
-            image = read_image_as_in_0_1(file)
-        else:
-            image = read_image(file, inputs.pixel_range)
+        image = read_image(file, inputs.pixel_range)
     except UnreadableImageError as error:
         return error
     height, width = inputs.height, inputs.width
@@ -72,24 +68,32 @@ def decode(file: Path, inputs: Inputs, *, keep_aspect: bool) -> Decoded | Unread
     return Decoded(file, np.asarray(fitted), (height, width))
 
 
-def inputs_of(learned: Learned) -> Inputs:
-    """As recorded. For a run of version 0.1.0, as far as the store still tells."""
-    if recorded := learned.run.provenance().get("inputs"):
+def inputs_of(store: Store, run: Run) -> Inputs:
+    """The shape and colours of a run's images, worked out if version 0.1.0 did not record them."""
+    provenance = run.provenance()
+    if recorded := provenance.get("inputs"):
         try:
             return Inputs.model_validate(recorded)
         except ValidationError:
-            raise InputError(f"the provenance.json in {learned.run.path} is damaged") from None
-    data, cached = learned.recipe.data, learned.cached
+            raise InputError(f"the provenance.json in {run.path} is damaged") from None
+    data = training_recipe(stored_layer(run.recipe_file)).data
     side = getattr(data, "resolution", PLUGIN_SIDE)
     if data.name == "cub200":
         side = min(side, CUB_SIDE)
     from_files = (side, catalog.IMAGENET_MEAN, catalog.IMAGENET_STD)
     side, mean, deviation = ARRAY_DATA.get(data.name, from_files)
-    packed = _packed_shape(learned)
+    labels, sessions, test_labels = read_columns(
+        run.features_file, "train_labels", "train_sessions", "test_labels"
+    )
+    # The prepared images match only if they are still there, and the run cached all of them.
+    shapes = {
+        packed_fingerprint(p, labels, test_labels): s for p, s in pack_shapes(store.data_folder)
+    }
+    packed = shapes.get(provenance.get("fingerprints", {}).get("data"))
     height, width = packed or (side, side)
     return Inputs(
-        base_classes=len(np.unique(cached.train_labels[cached.train_sessions == BASE])),
-        classes=len(cached.class_names),
+        base_classes=int(labels[sessions == BASE].max()) + 1,
+        classes=int(labels.max()) + 1,
         mean=mean,
         deviation=deviation,
         height=height,
@@ -97,14 +101,4 @@ def inputs_of(learned: Learned) -> Inputs:
         stretched=data.name not in ARRAY_DATA,
         shape_is_known=packed is not None or data.name in (*ARRAY_DATA, "cub200"),
         pixel_range=getattr(data, "pixel_range", None),
-        decoded_as_in_0_1=data.name not in ARRAY_DATA and was_begun_by_0_1(learned.run),
     )
-
-
-def _packed_shape(learned: Learned) -> tuple[int, int] | None:
-    """Of the run's prepared images, if they are still there and it cached every one of them."""
-    cached, wanted = learned.cached, learned.run.provenance().get("fingerprints", {}).get("data")
-    for pixels, shape in pack_shapes(learned.store.data_folder):
-        if packed_fingerprint(pixels, cached.train_labels, cached.test_labels) == wanted:
-            return shape
-    return None

@@ -1,90 +1,159 @@
 """Building a finished run's model again, from the run's folder and a frozen model's weights."""
 
+import logging
+import shlex
 from typing import Any, Literal
 
+import numpy as np
 import torch
 
-from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui import __version__
+from fscil_tui.classifiers.interface import Classifier
+from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.evaluation.stored_identity import identity_of
-from fscil_tui.inference.learned import Learned, Warn
+from fscil_tui.inference.images import ARRAY_DATA, inputs_of
+from fscil_tui.inference.original_data import find_data, is_decoded_otherwise
 from fscil_tui.recipe.identity import training_code
-from fscil_tui.recipe.schema import Recipe, Runtime
-from fscil_tui.recipe.stored import model_recipe
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.stored import model_recipe, stored_layer, with_classifier
 from fscil_tui.runner.launching import check_device_name
 from fscil_tui.runner.provenance import WEIGHTS
 from fscil_tui.runner.relocation import with_weights_found
-from fscil_tui.runner.run_data import nearby_folders
-from fscil_tui.store.inputs import Inputs
+from fscil_tui.runner.run_data import nearby_folders, was_begun_by_0_1
+from fscil_tui.store.features import read_class_names, stored_features
 from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
 from fscil_tui.training.checkpoint import load_checkpoint, weights_of
 from fscil_tui.training.device import Hardware, candidate_devices, set_up
+from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import DataFacts, Model
-from fscil_tui.training.session_training import give_session_head
+
+logger = logging.getLogger(__name__)
 
 Precision = Literal["auto", "fp32"]  # auto: the run's own, where the device has it
 MODEL_SECTIONS = ("backbone", "method")
+PROBED_IMAGES = 4
+LARGEST_FEATURE_ERROR = 0.05  # as a share of their length; bf16 rounds by less than that
 
 
 def load_model(
-    learned: Learned, inputs: Inputs, device: str, precision: Precision, warn: Warn
+    store: Store, run: Run, classifier: Classifier, device: str, precision: Precision = "auto"
 ) -> Model:
-    """It gives the features that the run cached or, after sessions on images, its final ones."""
-    recipe, hardware = _recipe(learned, warn), _hardware(learned.run, device, precision)
-    facts = DataFacts(inputs.base_classes, inputs.classes, inputs.mean, inputs.deviation)
-    run, classifier = learned.run, recipe.incremental
-    is_frozen = not (recipe.method.trains or isinstance(classifier, ImageClassifier))
-    with torch.random.fork_rng(devices=[]):  # a model seeds the generator, which is the caller's
-        model = Model(recipe, facts, hardware, to_be_filled=not is_frozen)
-        if isinstance(classifier, ImageClassifier):
-            give_session_head(model, classifier).know_classes(learned.result.classes)
-    if is_frozen:
+    """The model as base training left it, which gives the features that the run cached."""
+    recipe = _recipe(store, run, classifier)
+    model = _build(store, run, recipe, device, precision, to_be_filled=recipe.method.trains)
+    if recipe.method.trains:
+        if not (file := run.checkpoint_file).exists():
+            raise InputError(f"{file} is gone, and it held the run's model; restore it from a copy")
+        load_checkpoint(file, model, weights_of(model), logger.warning)
+    if was_begun_by_0_1(run):
+        _check_old_features(store, run, model)
+    if not recipe.method.trains:
         _check_weights(run, model)
-        return model.eval()
-    file = run.sessions_file if isinstance(classifier, ImageClassifier) else run.checkpoint_file
-    if not file.exists():
-        raise InputError(f"{file} is gone, and it held the run's model; restore it from a copy")
-    load_checkpoint(file, model, weights_of(model), warn)
     return model.eval()
+
+
+def empty_model(
+    store: Store, run: Run, classifier: Classifier, device: str, precision: Precision
+) -> Model:
+    """The run's network without its weights, for a checkpoint of its sessions to fill."""
+    return _build(store, run, _recipe(store, run, classifier), device, precision, to_be_filled=True)
 
 
 def had_bf16(run: Run) -> bool:
     return _latest_start(run).get("precision") == "bf16"
 
 
-def _recipe(learned: Learned, warn: Warn) -> Recipe:
-    run, stored = learned.run, learned.recipe_layer()
+def _build(
+    store: Store, run: Run, recipe: Recipe, device: str, precision: Precision, *, to_be_filled: bool
+) -> Model:
+    inputs, names = inputs_of(store, run), read_class_names(run.features_file)
+    facts = DataFacts(inputs.base_classes, inputs.classes, inputs.mean, inputs.deviation, names)
+    hardware = _hardware(run, recipe, device, precision)
+    with torch.random.fork_rng(devices=[]):  # a model seeds the generator, which is the caller's
+        return Model(recipe, facts, hardware, to_be_filled=to_be_filled)
+
+
+def _recipe(store: Store, run: Run, classifier: Classifier) -> Recipe:
+    stored = with_classifier(stored_layer(run.recipe_file), classifier.model_dump())
     names = component_names(stored.values)
     require_plugins(run, {section: names[section] for section in MODEL_SECTIONS})
-    recipe = with_weights_found(model_recipe(stored), nearby_folders(learned.store))
-    then = identity_of(run, learned.info).code
+    recipe = with_weights_found(model_recipe(stored), nearby_folders(store))
+    then = identity_of(run, run.info()).code
     for section, digest in training_code(recipe).items():
         if section in MODEL_SECTIONS and digest not in then.get(section, [digest]):
-            warn(f"the code of {names[section]} has changed since {run.name} cached its features")
+            logger.warning(
+                "the code of %s has changed since %s cached its features", names[section], run.name
+            )
     if recipe.features.layers and recipe.backbone.name == "timm":
         return recipe  # those may be layers that only timm's own network has
     backbone = recipe.backbone.for_inference(
-        version=_latest_start(run).get("versions", {}).get("fscil-tui", ""),
-        resolved_weights=run.provenance().get("resolved_weights"),
+        version=__version__, resolved_weights=run.provenance().get("resolved_weights")
     )
     return recipe.model_copy(update={"backbone": backbone})
 
 
-def _hardware(run: Run, device: str, precision: Precision) -> Hardware:
+def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Hardware:
     check_device_name(device)
     if precision not in ("auto", "fp32"):
         raise InputError(f"{precision!r} is not a precision; choose auto or fp32")
-    wants_bf16 = precision == "auto" and had_bf16(run)
-    return set_up(candidate_devices(device)[0], Runtime(precision="auto" if wants_bf16 else "fp32"))
+    wants_bf16 = had_bf16(run) and precision == "auto"
+    runtime = recipe.runtime.model_copy(update={"precision": "auto" if wants_bf16 else "fp32"})
+    return set_up(candidate_devices(device)[0], runtime)
 
 
 def _latest_start(run: Run) -> dict[str, Any]:
-    """The one that cached the features."""
+    """The record of the start that cached the features."""
     match run.provenance().get("starts"):
         case [*_, dict() as latest]:
             return latest
     raise InputError(f"the provenance.json in {run.path} is gone or damaged; restore it")
+
+
+def _check_old_features(store: Store, run: Run, model: Model) -> None:
+    """Refuse a run of version 0.1.0 whose cached features are not what its images give today.
+
+    That version decoded transparent and deep images wrongly, and pooled some Transformers models
+    otherwise than their library does.
+    """
+    is_transformers = model.recipe.backbone.name == "transformers"
+    if not is_transformers and model.recipe.data.name in (*ARRAY_DATA, "cub200", "mini_imagenet"):
+        return
+    try:
+        benchmark = find_data(store, run, None)
+    except (InputError, OSError):
+        benchmark = None
+    images = run.provenance().get("fingerprints", {}).get("data")
+    if benchmark and is_decoded_otherwise(run, benchmark):
+        fault = "decoded its transparent or deep images wrongly"
+    elif benchmark is None or benchmark.fingerprints()["data"] != images:
+        logger.warning(
+            "%s was made by version 0.1.0, and its images are gone or have changed, so its "
+            "features cannot be checked against today's",
+            run.name,
+        )
+        return
+    elif is_transformers and not _gives_cached_features(run, model, benchmark):
+        fault = "took other features from this backbone than its library gives"
+    else:
+        return
+    command = shlex.join(["fscil", "run", str(run.recipe_file), *store.option()])
+    raise InputError(
+        f"{run.name} was made by version 0.1.0, which {fault}, so new images would not match its "
+        f"classifier. It can still be evaluated and compared. Make it anew with: {command}"
+    )
+
+
+def _gives_cached_features(run: Run, model: Model, benchmark: Benchmark) -> bool:
+    features = stored_features(run)
+    rows = benchmark.training_rows(features.train_ids[:PROBED_IMAGES])
+    now, _ = Encoder(model).encode(rows, lambda count: None, first_layer=False)
+    then = features.train_features[:PROBED_IMAGES]
+    if now.shape != then.shape:
+        return False
+    return bool(np.linalg.norm(now - then) <= LARGEST_FEATURE_ERROR * np.linalg.norm(then))
 
 
 def _check_weights(run: Run, model: Model) -> None:

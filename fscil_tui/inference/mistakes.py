@@ -1,5 +1,6 @@
 """A result's wrong test images, and the shots that each class was learned from."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,19 +14,22 @@ from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.recipes import recipe_with
 from fscil_tui.evaluation.scoring import score
-from fscil_tui.evaluation.stored_runs import testbed_of
-from fscil_tui.inference.learned import Warn
+from fscil_tui.evaluation.stored_runs import eval_inputs, on_features
 from fscil_tui.inference.sources import ImageFinder, Source, Split
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
+logger = logging.getLogger(__name__)
+
 MOST_NAMES_SUGGESTED = 20
 
 
 @dataclass(frozen=True)
 class Mistake:
+    """A test image that was classified wrongly."""
+
     source: Source
     true: str
     predicted: str
@@ -44,18 +48,18 @@ class Mistake:
 
 
 class Review:
-    """Of a result's last session. With draws, it is the first draw's."""
+    """The mistakes of a result's last session. With draws, they are the first draw's."""
 
-    def __init__(self, store: Store, reference: str, data: Path | None, warn: Warn) -> None:
+    def __init__(self, store: Store, reference: str, data: Path | None) -> None:
         self.run, self.number = store.find_finished(reference)
         result = self.run.result(self.number)
         self.details = ClassDetails.read(self.run.details_file(self.number))
         if self.details.images is None:
             kept, self.details = self.details, _scored_again(self.run, result)
             if not np.array_equal(kept.confusion, self.details.confusion):
-                warn(f"{reference} had to be scored again, and came out differently here")
+                logger.warning("%s had to be scored again, and came out differently", reference)
         assert self.details.images is not None
-        self._images, self.finder = self.details.images, ImageFinder(store, self.run, data, warn)
+        self._images, self.finder = self.details.images, ImageFinder(store, self.run, data)
         self._tested: Split = "train" if result.hold_out else "test"
 
     @property
@@ -68,7 +72,7 @@ class Review:
     def mistakes(
         self, true: str | None = None, predicted: str | None = None, limit: int | None = None
     ) -> list[Mistake]:
-        """The largest margin first: those are the likeliest to have a wrong label."""
+        """The wrong images by falling margin. The first are likeliest to have a wrong label."""
         if limit is not None and (type(limit) is not int or limit < 1):
             raise InputError(f"limit should be a whole number from 1 up, not {limit!r}")
         images, names = self._images, self.details.names
@@ -116,7 +120,7 @@ class Review:
 
 
 def _scored_again(run: Run, result: Result) -> ClassDetails:
-    """Version 0.1.0 kept only the counts of a result's mistakes."""
+    """Score a result again, because version 0.1.0 kept only the counts of its mistakes."""
     draws = result.draws
     options = EvalOptions(
         draws=2 if draws else None,  # the fewest: the first does not depend on how many follow
@@ -127,4 +131,5 @@ def _scored_again(run: Run, result: Result) -> ClassDetails:
         hold_out=result.hold_out,
     )
     classifier = recipe_with(run, result.incremental).classifier
-    return score(testbed_of(run, options), classifier, base_only=result.base_only).details
+    inputs = eval_inputs(run, options)
+    return score(inputs, on_features(inputs, classifier), base_only=result.base_only).details

@@ -19,13 +19,15 @@ from fscil_tui.classifiers.on_images.head import SessionHead
 from fscil_tui.data.benchmark import Images
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.files import replacing
-from fscil_tui.inference.learned import Learned, Warn
 from fscil_tui.inference.loading import had_bf16
 from fscil_tui.inference.onnx_classifiers import Scorer, scorer_of
 from fscil_tui.inference.predictor import Predictor
+from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.store.inputs import Inputs
 from fscil_tui.store.store import Store
 from fscil_tui.transforms import Transform
+
+logger = logging.getLogger(__name__)
 
 LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
 INPUT, OUTPUT = "images", "scores"
@@ -56,10 +58,8 @@ class WholeModel(nn.Module):
         return self.encoder.features(normalised.permute(0, 3, 1, 2))
 
 
-def export_onnx(
-    store: Store, reference: str, path: Path, *, force: bool, warn: Warn
-) -> dict[str, str]:
-    """Returns the model's metadata. It is written only if ONNX Runtime gives our scores."""
+def export_onnx(store: Store, reference: str, path: Path, *, force: bool) -> dict[str, str]:
+    """Write the model, if ONNX Runtime gives the run's scores, and return its metadata."""
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
         raise InputError(
             f"ONNX needs the onnx extra; install it with: pip install {' '.join(missing)}"
@@ -68,11 +68,11 @@ def export_onnx(
         raise InputError(f"{path} is a folder; name a file, such as {path / 'model.onnx'}")
     if path.exists() and not force:
         raise InputError(f"{path} exists; choose another name, or add --force")
-    predictor = Predictor(Learned.find(store, reference, warn), "cpu", "fp32", warn)
+    predictor = Predictor(StoredResult.find(store, reference), "cpu", "fp32")
     whole, metadata = WholeModel(predictor).eval(), metadata_of(predictor)
     if sum(tensor.nbytes for tensor in whole.model.backbone.state_dict().values()) > LARGEST_FILE:
         raise InputError(f"the backbone of {reference} is over the 2 GiB that an ONNX file holds")
-    probes = _probes(predictor.learned.recipe.transform.size)
+    probes = _probes(predictor.stored.recipe.transform.size)
     try:
         content = _exported(whole, torch.from_numpy(probes[:2]), metadata)
         found = _run(content, probes)
@@ -83,8 +83,8 @@ def export_onnx(
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:
         scratch.write_bytes(content)
-    if had_bf16(predictor.learned.run):
-        warn(
+    if had_bf16(predictor.stored.run):
+        logger.warning(
             "the run computes in bf16 and the ONNX model in fp32, so a near tie may fall the "
             "other way. `fscil predict --precision fp32` computes as the ONNX model does"
         )
@@ -92,16 +92,16 @@ def export_onnx(
 
 
 def metadata_of(predictor: Predictor) -> dict[str, str]:
-    learned, transform = predictor.learned, predictor.learned.recipe.transform
+    stored, transform = predictor.stored, predictor.stored.recipe.transform
     steps = resizing_steps(transform, predictor.files.inputs)
     return {
         "class_names": json.dumps(predictor.class_names, ensure_ascii=False),
         "input": f"uint8 RGB, N x {transform.size} x {transform.size} x 3",
         "resizing": json.dumps(steps),
         "resizing_rule": "; then ".join(["turn the image upright, in RGB", *map(_words, steps)]),
-        "run": f"{learned.run.name}@{learned.number}",
-        "backbone": learned.info.backbone,
-        "classifier": learned.classifier.name,
+        "run": f"{stored.run.name}@{stored.number}",
+        "backbone": stored.info.backbone,
+        "classifier": stored.classifier.name,
         "fscil_tui": __version__,
     }
 
@@ -143,14 +143,14 @@ def _words(step: dict[str, Any]) -> str:
 
 
 def _scorer(predictor: Predictor) -> tuple[Scorer, torch.dtype]:
-    learner, learned = predictor.scorer, predictor.learned
+    learner, stored = predictor.scorer, predictor.stored
     if isinstance(learner, SessionHead):
         return learner.scores, torch.float32
     if (scorer := scorer_of(learner)) is None:
         raise InputError(
-            f"incremental.name={learned.classifier.name} cannot be exported: it is a plug-in, "
+            f"incremental.name={stored.classifier.name} cannot be exported: it is a plug-in, "
             "whose scores are NumPy code. Every built-in classifier can, so add a result such as "
-            f"`fscil eval {learned.run.name} incremental.name=class_mean`, and export that"
+            f"`fscil eval {stored.run.name} incremental.name=class_mean`, and export that"
         )
     return scorer, torch.from_numpy(learner.in_precision(np.zeros(1))).dtype
 
@@ -198,7 +198,7 @@ def _check_scores(predictor: Predictor, whole: WholeModel, probes: Images, found
     if not np.allclose(found, ours, rtol=0, atol=TOLERANCE * np.ptp(ours)):
         raise RunError(
             f"ONNX Runtime's scores are up to {np.abs(found - ours).max():.2g} away from those of "
-            f"{predictor.learned.run.name}, so nothing was written"
+            f"{predictor.stored.run.name}, so nothing was written"
         )
 
 

@@ -1,5 +1,6 @@
 """A run's model and a result's classifier together: from image files to classes."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +15,23 @@ from fscil_tui.classifiers.on_images.head import SessionHead
 from fscil_tui.data.decoding import UnreadableImageError
 from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.protocol import check_scores
-from fscil_tui.evaluation.sessions import part_columns
 from fscil_tui.inference.encoding import FileEncoder
-from fscil_tui.inference.learned import Learned, Warn
-from fscil_tui.inference.loading import Precision
+from fscil_tui.inference.images import inputs_of
+from fscil_tui.inference.loading import Precision, empty_model, load_model
+from fscil_tui.inference.stored_result import StoredResult
+from fscil_tui.sessions.loop import check_scores
+from fscil_tui.sessions.on_features import part_columns
+from fscil_tui.training import checkpoint, session_head
+from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.model import Model
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """An image's best classes, with their scores."""
+
     path: Path
     classes: list[str]  # the best first
     scores: list[float]
@@ -32,23 +41,26 @@ class Prediction:
 
 
 class Predictor:
-    def __init__(self, learned: Learned, device: str, precision: Precision, warn: Warn) -> None:
-        self.learned, self.class_names = learned, learned.class_names
-        self.files = FileEncoder(learned, device, precision, warn)
-        self.columns = part_columns(learned.features.model.parts, learned.classifier.parts)
+    """Classifies image files as a stored result does."""
+
+    def __init__(self, stored: StoredResult, device: str, precision: Precision) -> None:
+        self.stored, self.class_names = stored, stored.class_names
+        store, run, classifier = stored.store, stored.run, stored.classifier
         self.scorer: Learner | SessionHead
-        if isinstance(learned.classifier, ImageClassifier):
-            head = self.files.encoder.model.head
-            assert isinstance(head, SessionHead)
-            self.scorer = head
-            self.columns = np.ones(self.files.dimension, dtype=bool)
+        if isinstance(classifier, ImageClassifier):
+            model = empty_model(store, run, classifier, device, precision)
+            self.scorer = _final_head(stored, classifier, model)
+            self.columns = np.ones(Encoder(model).encoded_dimension(), dtype=bool)
         else:
-            self.scorer = learned.learner()
+            model = load_model(store, run, classifier, device, precision)
+            self.scorer = stored.learner()
+            self.columns = part_columns(stored.features.model.parts, classifier.parts)
+        self.files = FileEncoder(model, inputs_of(store, run), len(self.columns))
 
     def predict(
         self, files: Sequence[Path], top: int
     ) -> Iterator[Prediction | UnreadableImageError]:
-        """Predictions come in the files' order. `top` may exceed the number of classes."""
+        """Yield each file's best `top` classes, or all if there are fewer, in the files' order."""
         if type(top) is not int or top < 1:
             raise InputError(f"top should be a whole number from 1 up, not {top!r}")
         for encoded in self.files.encode(files):
@@ -70,5 +82,15 @@ class Predictor:
         else:
             scores = self.scorer.scores(features.compress(self.columns, axis=1))
         shape = (len(features), len(self.class_names))
-        check_scores(scores, shape, "a prediction", self.learned.classifier.name)
+        check_scores(scores, shape, "a prediction", self.stored.classifier)
         return scores
+
+
+def _final_head(stored: StoredResult, classifier: ImageClassifier, model: Model) -> SessionHead:
+    """Fill the model with its weights after the result's last session, and return its head."""
+    path = session_head.saved_model(stored.run, stored.number)
+    saved = checkpoint.read_checkpoint(path)[0] | checkpoint.frozen_tensors(path, model)
+    with torch.random.fork_rng(devices=[]):  # a head seeds the generator, which is the caller's
+        head = session_head.new_head(model, classifier, len(stored.class_names))
+        session_head.restore_head(model, head, saved, stored.sessions, logger.warning)
+    return head

@@ -1,4 +1,4 @@
-"""A taught run's folder. It stands alone, and nothing in it passes for its parent's benchmark."""
+"""Writing a taught run. It needs nothing of its parent, and is ranked apart from the benchmark."""
 
 import os
 import shutil
@@ -11,13 +11,15 @@ from fscil_tui.data.benchmark import fingerprint
 from fscil_tui.data.validation import VALIDATION
 from fscil_tui.data.wording import printable
 from fscil_tui.evaluation.recipes import EvalRecipe
-from fscil_tui.evaluation.results import Scores, keep_result
+from fscil_tui.evaluation.results import keep_result
+from fscil_tui.evaluation.scoring import Evaluation
 from fscil_tui.evaluation.setting import Sizes
 from fscil_tui.evaluation.stored_identity import identity_of
-from fscil_tui.inference.awaited import Awaited
-from fscil_tui.inference.learned import Learned
+from fscil_tui.inference.new_classes import BenchmarkOrder
+from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.identity import content_digest, digest
+from fscil_tui.recipe.stored import stored_layer, with_classifier
 from fscil_tui.store import lifecycle
 from fscil_tui.store.features import FeatureSet, write_features
 from fscil_tui.store.image_paths import ImagePaths
@@ -30,11 +32,13 @@ TAUGHT = "+taught"  # ends the data set's name, which gives such runs a table of
 
 @dataclass(frozen=True)
 class Taught:
+    """A session that has been taught and scored, and is not stored yet."""
+
     folder: Path
-    features: FeatureSet  # whose last rows are those of the files below
-    shot_files: list[Path]
-    test_files: list[Path]
-    scores: Scores
+    features: FeatureSet  # the parent's, with those of the new images
+    shots: dict[int, Path]  # these two are the new files, by their ids
+    tests: dict[int, Path]
+    evaluation: Evaluation
     warnings: list[str]  # about the new images
 
     def source(self) -> str:
@@ -42,75 +46,71 @@ class Taught:
 
 
 def keep_taught(
-    name: str, learned: Learned, inputs: Inputs, awaited: Awaited | None, taught: Taught
+    name: str, stored: StoredResult, inputs: Inputs, order: BenchmarkOrder | None, taught: Taught
 ) -> Run:
-    parent, info, features = learned.run, _info(learned, taught), taught.features
-    recipe = yaml_text.dump(learned.recipe_layer().values)
-    accuracy = [each for each in taught.scores.accuracies["accuracy"] if each is not None]
-    paths = ImagePaths.of_run(parent).extended(
-        dict(zip(features.train_ids[::-1].tolist(), taught.shot_files[::-1], strict=False)),
-        dict(zip(features.test_ids[::-1].tolist(), taught.test_files[::-1], strict=False)),
-    )
-    with lifecycle.creating_finished(learned.store, info, recipe, name, accuracy) as run:
-        run.write_provenance(_provenance(learned, inputs, taught))
+    parent, info, features = stored.run, _info(stored, taught), taught.features
+    layer = with_classifier(stored_layer(parent.recipe_file), stored.result.incremental)
+    recipe, accuracy = yaml_text.dump(layer.values), taught.evaluation.result.accuracy
+    with lifecycle.creating_finished(stored.store, info, recipe, name, accuracy) as run:
+        run.write_provenance(_provenance(stored, inputs, taught))
         if parent.checkpoint_file.exists():
             shutil.copyfile(parent.checkpoint_file, run.checkpoint_file)
         if parent.plugins_folder.exists():
             shutil.copytree(parent.plugins_folder, run.plugins_folder, symlinks=True)
-        if awaited:
-            awaited.write(run.awaited_file)
-        paths.keep(run)
+        if order:
+            order.write(run.awaited_file)
+        ImagePaths.of_run(parent).extended(taught.shots, taught.tests).keep(run)
         write_features(run.features_file, features)
-        keep_result(run, info, EvalRecipe(learned.recipe), taught.scores)
+        keep_result(run, info, EvalRecipe(stored.recipe), taught.evaluation)
     return run
 
 
-def _info(learned: Learned, taught: Taught) -> RunInfo:
-    earlier = learned.info
+def _info(stored: StoredResult, taught: Taught) -> RunInfo:
+    earlier = stored.info
     dataset = earlier.dataset.removesuffix(VALIDATION)
     validation = earlier.dataset.removeprefix(dataset)
     changes = {
         "created": time.time(),
-        "ordinal": len(learned.store.names()),
-        "source": f"{learned.run.name}@{learned.number}, taught {taught.source()}",
+        "ordinal": len(stored.store.names()),
+        "source": f"{stored.run.name}@{stored.number}, taught {taught.source()}",
         "overrides": [],
         "dataset": f"{dataset}{'' if earlier.parent else TAUGHT}{validation}",
         "published_as": None,
         "base_only": False,
         "wait_turn": False,
         "planned": None,
-        "parent": Parent(run=learned.run.name, result=learned.number, created=earlier.created),
+        "parent": Parent(run=stored.run.name, result=stored.number, created=earlier.created),
     }
     return earlier.model_copy(update=changes)
 
 
-def _provenance(learned: Learned, inputs: Inputs, taught: Taught) -> dict[str, Any]:
-    earlier, features = learned.run.provenance(), taught.features
-    identity = identity_of(learned.run, learned.info)
+def _provenance(stored: StoredResult, inputs: Inputs, taught: Taught) -> dict[str, Any]:
+    earlier, features = stored.run.provenance(), taught.features
+    identity = identity_of(stored.run, stored.info)
     images = digest(
         [
             identity.images,
             features.class_names,
             fingerprint(features.train_labels, features.test_labels),
-            list(map(content_digest, [*taught.shot_files, *taught.test_files])),
+            list(map(content_digest, [*taught.shots.values(), *taught.tests.values()])),
         ]
     )[:16]
     shots = fingerprint(features.train_ids, features.train_sessions)
     sizes = Sizes.of(features.train_labels, features.train_sessions, features.test_labels)
     lesson = {
-        "parent": learned.run.name,
-        "result": learned.number,
+        "parent": stored.run.name,
+        "result": stored.number,
         "folder": taught.source(),
-        "classes": features.class_names[len(learned.class_names) :],
-        "shots": len(taught.shot_files),
-        "test_images": len(taught.test_files),
+        "classes": features.class_names[len(stored.class_names) :],
+        "shots": len(taught.shots),
+        "test_images": len(taught.tests),
     }
     return earlier | {
         "fingerprints": earlier.get("fingerprints", {}) | {"taught": images},
         "identity": identity.model_copy(update={"images": images, "shots": shots}).model_dump(),
         "sizes": sizes._asdict(),
         "inputs": inputs.model_dump(),
-        "data_warnings": list(dict.fromkeys([*learned.run.data_warnings(), *taught.warnings])),
+        "data_warnings": list(dict.fromkeys([*stored.run.data_warnings(), *taught.warnings])),
         "lessons": [*earlier.get("lessons", []), lesson],
     }
 

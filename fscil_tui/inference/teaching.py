@@ -1,5 +1,6 @@
-"""One more session, from a folder of new classes. No earlier image is read."""
+"""Teaching a run a folder of new classes: restore its learner, then run one more session."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,28 +14,46 @@ from fscil_tui.data.packing import NAMED_AT_MOST
 from fscil_tui.data.protocol import BASE, Ints
 from fscil_tui.data.wording import first_few, printable
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.metrics import SessionMetrics
-from fscil_tui.evaluation.options import EvalOptions
-from fscil_tui.evaluation.scoring import Testbed, score
-from fscil_tui.evaluation.sessions import Earlier, check_room, new_learner, only_parts
-from fscil_tui.inference.awaited import Awaited
+from fscil_tui.evaluation.options import EvalInputs, EvalOptions
+from fscil_tui.evaluation.scoring import score
 from fscil_tui.inference.encoding import FileEncoder
-from fscil_tui.inference.learned import Learned, Warn
-from fscil_tui.inference.lesson import FilesByClass, Lesson
+from fscil_tui.inference.images import inputs_of
+from fscil_tui.inference.learners import image_learner
+from fscil_tui.inference.loading import load_model
+from fscil_tui.inference.new_classes import (
+    NO_DUPLICATE,
+    BenchmarkOrder,
+    ClassFolders,
+    FilesByClass,
+    duplicate_images,
+)
+from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.inference.taught_runs import Taught, keep_taught
-from fscil_tui.inference.twins import NO_TWIN, twins
+from fscil_tui.sessions.loop import SessionLearner
+from fscil_tui.sessions.metrics import SessionMetrics
+from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.store.features import FeatureSet
+from fscil_tui.store.image_paths import ImagePaths
+from fscil_tui.store.records import METRICS
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
+
+logger = logging.getLogger(__name__)
 
 OnProgress = Callable[[str, int, int], None]  # what is being read, done, total
 
 
 @dataclass(frozen=True)
 class Samples:
+    """Image files with their labels, and their features under the base session's model."""
+
     files: list[Path]
     labels: Ints
     features: Floats
+
+    def by_id(self, ids: Ints) -> dict[int, Path]:
+        """The files, given the ids of a split that ends with them."""
+        return dict(zip(ids[len(ids) - len(self.files) :].tolist(), self.files, strict=True))
 
     def in_order(self, rows: Ints) -> "Samples":
         return Samples([self.files[row] for row in rows], self.labels[rows], self.features[rows])
@@ -48,56 +67,78 @@ def teach(
     test_folder: Path | None = None,
     *,
     device: str = "auto",
-    warn: Warn = lambda text: None,
+    data: Path | None = None,
+    tell: Callable[[str], None] = lambda text: None,
     on_progress: OnProgress = lambda text, done, total: None,
 ) -> Run:
-    """A new, finished run with one result. Bad input leaves nothing in the store."""
+    """Make a new, finished run with one result. Bad input leaves nothing in the store.
+
+    Only a classifier that trains on images reads earlier ones, for which `data` is --data.
+    """
     store.check_free(name)
-    learned = Learned.find(store, reference, warn)
-    lesson = Lesson.read(folder, test_folder, learned.class_names)
-    _check_teachable(learned, len(learned.class_names) + len(lesson.shots))
-    awaited = Awaited.of(learned)
-    new_names = awaited.class_order(list(lesson.shots)) if awaited else list(lesson.shots)
-    names = [*learned.class_names, *new_names]
-    encoder = FileEncoder(learned, device, "auto", warn)
-    shots = _samples(encoder, lesson.shots, names, "shots", on_progress)
-    if awaited:
-        shots = shots.in_order(awaited.shot_order(shots.features, [names[n] for n in shots.labels]))
-    tests = _samples(encoder, lesson.tests, names, "test images", on_progress)
-    features = _with_session(learned.features, names, shots, tests)
-    testbed = Testbed.of(features, EvalOptions())
-    scores = score(testbed, learned.classifier, earlier=_earlier(learned))
-    if isinstance(learned.classifier, Fact) and len(names) > encoder.inputs.classes:
-        warn(
-            f"FACT's base training kept room for {encoder.inputs.classes} classes, and there are "
-            f"now {len(names)}; the new ones share the same virtual prototypes"
-        )
-    warnings = [*lesson.warnings, *_on_seen_tests(features, tests)]
-    taught = Taught(folder, features, shots.files, tests.files, scores, warnings)
-    return keep_taught(name, learned, encoder.inputs, awaited, taught)
-
-
-def _check_teachable(learned: Learned, classes: int) -> None:
-    classifier, run = learned.classifier, learned.run.name
-    hint = (
-        f"Teach a result with another classifier: `fscil eval {run} incremental.name=class_mean` "
-        f"adds one, as {run}@{max(learned.run.result_numbers()) + 1}"
+    stored = StoredResult.find(store, reference)
+    parent, classifier, order = stored.run, stored.classifier, BenchmarkOrder.of(stored)
+    folders = ClassFolders.read(folder, test_folder, stored.class_names)
+    names = stored.class_names + (
+        order.class_order([*folders.shots]) if order else [*folders.shots]
     )
+    _check_room(stored, len(names))
+
+    model, shape = load_model(store, parent, classifier, device), inputs_of(store, parent)
+    encoder = FileEncoder(model, shape, stored.features.train_features.shape[1])
+    shots = _samples(encoder, folders.shots, names, "shots", on_progress)
+    if order:
+        shots = shots.in_order(order.shot_order(shots.features, [names[n] for n in shots.labels]))
+    tests = _samples(encoder, folders.tests, names, "test images", on_progress)
+    features = _with_session(stored.features, names, shots, tests)
+    files = shots.by_id(features.train_ids), tests.by_id(features.test_ids)
+
+    inputs = EvalInputs.of(features, EvalOptions())
+    learner: SessionLearner
     if isinstance(classifier, ImageClassifier):
-        raise InputError(
-            f"incremental.name={classifier.name} trains the backbone in each session, with a head "
-            "that was sized for its data set and with any earlier images that it keeps. "
-            f"{hint}, on the base session's backbone"
+        new_files = ImagePaths().extended(*files)
+        learner = image_learner(store, parent, model, classifier, inputs, data, tell, new_files)
+    else:
+        learner = FeatureLearner(features, classifier)
+    known = _known_metrics(stored, tests)
+    if known and not learner.restore(parent, stored.number, stored.sessions):
+        known = []
+    evaluation = score(inputs, learner, known=known)
+
+    if isinstance(classifier, Fact) and len(names) > shape.classes:
+        logger.warning(
+            "FACT's base training kept room for %d classes, and there are now %d; the new ones "
+            "share the same virtual prototypes",
+            shape.classes,
+            len(names),
         )
-    learner = new_learner(only_parts(learned.features, classifier.parts), classifier)
-    check_room(learner, classifier, classes, hint)
+    warnings = [*folders.warnings, *_duplicate_warnings(features, tests)]
+    return keep_taught(
+        name, stored, shape, order, Taught(folder, features, *files, evaluation, warnings)
+    )
 
 
-def _earlier(learned: Learned) -> Earlier | None:
-    result, state = learned.result, learned.state()
-    if state is None or not result.on_own_protocol:
-        return None
-    return Earlier(SessionMetrics(result.classes[0], result.accuracy[0], result.accuracy[0]), state)
+def _check_room(stored: StoredResult, classes: int) -> None:
+    if not isinstance(stored.classifier, ImageClassifier):
+        run = stored.run.name
+        hint = (
+            f"Teach a result with another classifier: `fscil eval {run} incremental.name="
+            f"class_mean` adds one, as {run}@{max(stored.run.result_numbers()) + 1}"
+        )
+        FeatureLearner(stored.features, stored.classifier).check_room(classes, hint)
+
+
+def _known_metrics(stored: StoredResult, tests: Samples) -> list[SessionMetrics]:
+    """The parent's metrics that the new result keeps. With none, all sessions run afresh."""
+    result = stored.result
+    columns = [result.classes, *(getattr(result, metric) for metric in METRICS)]
+    metrics = [SessionMetrics(*session) for session in zip(*columns, strict=True)]
+    if not result.on_own_protocol:
+        return []
+    if not tests.files:
+        return metrics[:1]
+    tests_old_classes = tests.labels.min() < len(stored.class_names)
+    return [] if tests_old_classes or len(metrics) < len(stored.sessions) else metrics
 
 
 def _samples(
@@ -122,7 +163,7 @@ def _samples(
 
 
 def _with_session(old: FeatureSet, names: list[str], shots: Samples, tests: Samples) -> FeatureSet:
-    """A class's new test images take the place of its old ones, so that none counts twice."""
+    """The features with one more session. A class's new test images replace its old ones."""
     kept, count = ~np.isin(old.test_labels, tests.labels), len(shots.labels)
     # Only base images' first layers are ever read.
     no_first_layer = np.full((count, old.train_first_layer.shape[1]), np.nan, dtype=np.float32)
@@ -145,9 +186,12 @@ def _further_ids(ids: Ints, count: int) -> Ints:
     return further
 
 
-def _on_seen_tests(features: FeatureSet, tests: Samples) -> list[str]:
+def _duplicate_warnings(features: FeatureSet, tests: Samples) -> list[str]:
     shown = np.where(features.train_sessions >= BASE, features.train_labels, -1)
-    seen = twins(tests.features, tests.labels, features.train_features, shown) != NO_TWIN
+    seen = (
+        duplicate_images(tests.features, tests.labels, features.train_features, shown)
+        != NO_DUPLICATE
+    )
     if not seen.any():
         return []
     files = [printable(tests.files[row]) for row in np.flatnonzero(seen)]

@@ -29,6 +29,7 @@ class Task:
     feature_width: int  # D, the dimension of the backbone's features
     base_classes: int
     classes: int  # base and novel
+    class_names: tuple[str, ...] = ()  # of the base classes, by label; the others arrive later
 
 
 class Method(Component):

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from fscil_tui.classifiers.class_mean import ClassMean
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.recipe.schema import REFERENCE
 from fscil_tui.runner import provenance, starting_point
 from fscil_tui.runner.extraction import extract_features
-from fscil_tui.runner.image_sessions import ImageSessions
+from fscil_tui.runner.image_sessions import train_sessions
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.stopping import Stopped, StopRequest
 from fscil_tui.runner.training_events import TrainingEvents
@@ -68,18 +68,16 @@ class BaseSession:
             with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
                 self._cache_features()
         classifier = self.recipe.incremental
-        if isinstance(classifier, ImageClassifier) and not self.run.has_own_result():
-            on_images = ImageSessions(
-                self.run, self.model, classifier, self.benchmark, self.recorder, self.stop
+        if isinstance(classifier, ImageClassifier) and not self.run.headline_number():
+            yield from train_sessions(
+                self.run, self.model, classifier, self.benchmark, self.recorder, events, self.stop
             )
-            with explaining_exhaustion(self.device, "a smaller incremental.train.batch_size"):
-                yield from on_images.steps(sessions, events)
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
         """Those of base training, and those of the sessions."""
         recipe, classifier = self.recipe, self.recipe.incremental
         stages = base_stages(recipe, self.benchmark) if self._trains else []
-        if not isinstance(classifier, ImageClassifier):
+        if not isinstance(classifier, ImageClassifier) or self.run.info().base_only:
             return stages, []
         earlier = stages[-1] if stages else None
         return stages, session_stages(classifier, recipe.transform, self.benchmark, earlier)
@@ -96,7 +94,7 @@ class BaseSession:
                 self.recorder.phase("weights", unused)
         provenance.record_provenance(self.run, self.model, self.benchmark)
         if not kept.exists():
-            save_checkpoint(kept, weights, 0)
+            save_checkpoint(kept, weights, 0, self.model)
 
     def _train(self, stages: list[Stage], events: TrainingEvents) -> Iterator[None]:
         position = 0
@@ -125,7 +123,8 @@ class BaseSession:
                 stopping, last = bool(self.stop), report.step == stage.steps
                 due = time.monotonic() - saved >= self.recipe.runtime.checkpoint_seconds
                 if stopping or last or due:
-                    save_checkpoint(file, trainer.step.state(), stage.first_step + report.step)
+                    position = stage.first_step + report.step
+                    save_checkpoint(file, trainer.step.state(), position, self.model)
                     saved = time.monotonic()
                 if stopping:
                     raise Stopped
@@ -155,18 +154,15 @@ class BaseSession:
         if epoch in points - {epochs}:
             features = extract_features(self.model, self.benchmark, base_images=PREVIEW_BASE_IMAGES)
             health.check_features(features.train_features)
-            sessions = run_sessions(features, ClassMean(name="class_mean"))
-            accuracy = [each.accuracy for each in sessions.metrics]
+            accuracy = score_features(features, ClassMean(name="class_mean")).result.accuracy
             self.recorder.emit("preview", epoch=epoch, accuracy=accuracy)
 
     def _track_best_epoch(self, epoch: int) -> None:
         """Only accuracies are kept: the checkpoint and the features stay the last epoch's."""
         if self.recipe.runtime.report_best_epoch:
             features = extract_features(self.model, self.benchmark)
-            metrics = run_sessions(features, self.recipe.incremental).metrics
-            self.run.offer_epoch(
-                BestEpoch(epoch=epoch, accuracy=[each.accuracy for each in metrics])
-            )
+            accuracy = score_features(features, self.recipe.incremental).result.accuracy
+            self.run.offer_epoch(BestEpoch(epoch=epoch, accuracy=accuracy))
 
     def _cache_features(self) -> None:
         self.recorder.phase("features", "caching features")

@@ -7,7 +7,6 @@ from contextlib import closing
 
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.errors import InputError, RunError, explained
-from fscil_tui.evaluation.metrics import SessionMetrics
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.evaluation.stored_runs import evaluate
@@ -19,6 +18,7 @@ from fscil_tui.runner.device_queue import take_device
 from fscil_tui.runner.recorder import Listener, Recorder
 from fscil_tui.runner.run_data import with_data
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest, noting_signals
+from fscil_tui.sessions.metrics import SessionMetrics
 from fscil_tui.store import lifecycle
 from fscil_tui.store.features import NoFeaturesError, stored_features
 from fscil_tui.store.run import Run
@@ -84,7 +84,7 @@ def _needs_features(run: Run) -> bool:
 
 
 def _owes_sessions_on_images(run: Run) -> bool:
-    if run.has_own_result():
+    if run.headline_number():
         return False
     return isinstance(evaluation_recipe(run, []).classifier, ImageClassifier)
 
@@ -129,7 +129,7 @@ def _score(run: Run, recorder: Recorder, stop: StopRequest) -> None:
         recorder.emit("session", session=session, **vars(metrics))
         stop.check()
 
-    if run.has_own_result():
+    if run.headline_number():
         return  # it was resumed, or its sessions trained on images
     stop.check()
     recorder.phase("sessions", "running the sessions")

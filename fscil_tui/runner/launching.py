@@ -46,11 +46,6 @@ def create_run(store: Store, launch: Launch) -> Run:
     recipe = load_recipe(launch.recipe, launch.overrides)
     checkpoint_path(recipe)  # refused before there is a run
     check_device_name(launch.device)
-    if launch.base_only and isinstance(recipe.incremental, ImageClassifier):
-        raise InputError(
-            f"--base-only leaves the sessions for `eval`, which cannot train on images as "
-            f"{recipe.incremental.name} does; give incremental.name=class_mean"
-        )
     info = RunInfo(
         created=time.time(),
         ordinal=len(store.names()),

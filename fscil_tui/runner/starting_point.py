@@ -11,7 +11,7 @@ from fscil_tui.classifiers.interface import Floats, TrainedModel
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, Ints, limit_per_class
-from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.run import Run
 from fscil_tui.training.encoder import Encoder
@@ -72,4 +72,4 @@ def _accuracy(classifier: Classifier, model: TrainedModel, features: Floats, lab
         test_ids=places,
         train_first_layer=features[:, :0],
     )
-    return run_sessions(both, classifier).metrics[0].accuracy
+    return score_features(both, classifier).result.accuracy[0]

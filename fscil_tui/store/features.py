@@ -32,12 +32,15 @@ _ARRAYS = (
 
 
 class NoFeaturesError(InputError):
-    """The file is missing or damaged, so a new one can lose nothing."""
+    """features.h5 is missing or damaged, so it is safe to write a new one."""
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """Ids are rows of the data set's own training and test splits."""
+    """The features of a run's images, with their labels and sessions.
+
+    Ids are rows of the data set's own training and test splits.
+    """
 
     class_names: list[str]
     model: TrainedModel
@@ -51,25 +54,25 @@ class FeatureSet:
     test_ids: Ints
     train_first_layer: Floats  # for CKA; no columns if the backbone has no such layer
 
-    def prototypes(self, shown: Ints | None = None) -> Floats:
-        """Each class's mean over those rows, or else over the images that the protocol shows."""
-        if shown is None:
-            shown = np.flatnonzero(self.train_sessions >= BASE)
+    def prototypes(self) -> Floats:
+        """Each class's mean over its base images or its shots."""
+        shown = np.flatnonzero(self.train_sessions >= BASE)
         classes = (shown[rows] for rows in class_rows(self.train_labels[shown]))
         means = [self.train_features[rows].mean(0, dtype=np.float64) for rows in classes]
         return np.array(means, dtype=np.float32)
 
     def with_rows(self, train: NDArray[Any], test: NDArray[Any]) -> "FeatureSet":
-        """Each is a mask, or a list of rows."""
+        """Only these training and test images, each given as a mask or as a list of rows."""
         kept = {
             name: getattr(self, name)[train if name.startswith("train_") else test]
             for name in _ARRAYS
         }
         return replace(self, **kept)
 
-    def untested_classes(self) -> Ints:
-        """The labels without a test image, which only `teach` can leave."""
-        return np.setdiff1d(np.arange(len(self.class_names)), self.test_labels)
+    def untested_classes(self) -> list[str]:
+        """The names of the classes without a test image, which only `teach` can leave."""
+        counts = np.bincount(self.test_labels, minlength=len(self.class_names))
+        return [self.class_names[label] for label in np.flatnonzero(counts == 0)]
 
     def pools(self, way: int | None = None, shot: int | None = None) -> Pools:
         return Pools(self.train_labels, self.train_sessions, self.train_ids, way, shot)
@@ -115,6 +118,11 @@ def stored_features(run: Run) -> FeatureSet:
 def read_part_names(path: Path) -> list[str]:
     with _reading(path) as file:
         return list(file.attrs["part_names"])
+
+
+def read_class_names(path: Path) -> list[str]:
+    with _reading(path) as file:
+        return list(file["class_names"].asstr()[()])
 
 
 def read_columns(path: Path, *names: str) -> list[Ints]:

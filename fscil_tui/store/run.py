@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +15,14 @@ from fscil_tui.store.records import LIVE, BestEpoch, Result, RunInfo, Status
 
 if TYPE_CHECKING:
     from fscil_tui.store.class_details import ClassDetails
-    from fscil_tui.store.learner_state import LearnerState
 
 CLAIM_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Run:
+    """The files in one run's folder. Nothing is read until it is asked for."""
+
     path: Path
 
     @property
@@ -54,7 +55,7 @@ class Run:
 
     @property
     def sessions_file(self) -> Path:
-        """Only for sessions that train on images: the model after the latest one."""
+        """The model after the latest of the run's own sessions, if those train on images."""
         return self.path / "sessions.safetensors"
 
     @property
@@ -67,7 +68,7 @@ class Run:
 
     @property
     def awaited_file(self) -> Path:
-        """Only for a run taught from a base-only result: the order of its benchmark's shots."""
+        """The order of the benchmark's shots, for a run taught from a base-only result."""
         return self.path / "awaited.npz"
 
     @property
@@ -132,25 +133,24 @@ class Run:
         return Result.read(self._result_file(number))
 
     def results(self) -> dict[int, Result]:
-        """A damaged one is left out."""
-        return {number: result for number, result in self._each_result() if result}
+        """The results by number, without any that is damaged."""
+        return dict(self._each_result())
 
     def headline_number(self) -> int | None:
-        """The first whole result on the run's own protocol: never the best, which would choose
-        on test data, nor one with other shots or on validation images."""
-        base_only, after_damage = None, False
+        """The first result of the run's own recipe, and a whole one before a base-only one.
+
+        Never the best result, since that would be chosen on the test images.
+        """
+        base_only = None
         for number, result in self._each_result():
-            if result is None:
-                after_damage = True
-            elif result.base_only:
+            if result.on_own_protocol and not result.overrides:
+                if not result.base_only:
+                    return number
                 base_only = base_only or number
-            # The damaged one may have been the headline, and another classifier is no stand-in.
-            elif result.on_own_protocol and not (after_damage and result.overrides):
-                return number
         return base_only
 
     def check_results(self) -> None:
-        """Raises for the first damaged one."""
+        """Raises if a result is damaged."""
         for number in self.result_numbers():
             try:
                 self.result(number)
@@ -158,19 +158,23 @@ class Run:
                 command = shlex.join(["fscil", "eval", self.name])
                 raise InputError(f"{error}; score the run again with: {command}") from None
 
-    def has_own_result(self) -> bool:
-        """Whether its recipe's own sessions have been scored."""
-        return any(each.on_own_protocol and not each.overrides for each in self.results().values())
-
     def details_file(self, number: int) -> Path:
         return self._result_file(number).with_suffix(".npz")
 
     def learner_file(self, number: int) -> Path:
         return self._result_file(number).with_suffix(".learner.npz")
 
+    def model_file(self, number: int) -> Path:
+        """The model after that result's sessions, if `eval` or `teach` trained them on images."""
+        return self._result_file(number).with_suffix(".safetensors")
+
     def add_result(
-        self, result: Result, details: "ClassDetails", learner: "LearnerState | None" = None
+        self,
+        result: Result,
+        details: "ClassDetails",
+        save_learner: "Callable[[Run, int], None] | None" = None,
     ) -> int:
+        """Store the result under the next free number, and return that."""
         (self.path / "results").mkdir(exist_ok=True)
         number = max(self.result_numbers(), default=0) + 1
         while True:
@@ -180,8 +184,8 @@ class Run:
             except FileExistsError:
                 number += 1
         details.write(self.details_file(number))
-        if learner:
-            learner.write(self.learner_file(number))
+        if save_learner:
+            save_learner(self, number)
         result.write(self._result_file(number))
         return number
 
@@ -201,14 +205,14 @@ class Run:
         finally:
             lock.release()
 
-    def _each_result(self) -> Iterator[tuple[int, Result | None]]:
+    def _each_result(self) -> Iterator[tuple[int, Result]]:
         for number in self.result_numbers():
             try:
                 yield number, self.result(number)
             except NewerFormatError:
                 raise
             except InputError:
-                yield number, None
+                continue
 
     def _result_file(self, number: int) -> Path:
         return self.path / "results" / f"{number}.json"

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from fscil_tui.backbones.weight_files import WeightFile
 from fscil_tui.data.benchmark import fingerprint
+from fscil_tui.training.checkpoint import frozen_tensors
 from fscil_tui.training.model import Model
 
 
@@ -16,6 +17,9 @@ def take_weights(model: Model, path: Path) -> str:
     Of the head, only what the features and the sessions depend on is taken.
     """
     file, head = WeightFile.read(path), model.head.eval()
+    if path.suffix == ".safetensors":  # a run's checkpoint leaves out frozen pre-trained tensors
+        frozen = frozen_tensors(path, model)
+        file.tensors |= {name.removeprefix("model."): each for name, each in frozen.items()}
     file.fill_backbone(model.backbone)
     is_ours = any(name.startswith("head.") for name in file.tensors)
     published = {} if is_ours else head.published_tensors()

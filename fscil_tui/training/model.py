@@ -1,5 +1,6 @@
 """A backbone with its method's head."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -25,14 +26,21 @@ class DataFacts:
     classes: int
     mean: Colour
     deviation: Colour
+    class_names: Sequence[str] = ()
 
     @classmethod
     def of(cls, benchmark: Benchmark) -> "DataFacts":
-        classes = len(benchmark.class_names)
-        return cls(benchmark.base_classes, classes, benchmark.mean, benchmark.deviation)
+        names = benchmark.class_names
+        return cls(benchmark.base_classes, len(names), benchmark.mean, benchmark.deviation, names)
 
 
 class Model(nn.Module):
+    """The network that a run trains: its backbone, its method's head and its augmentation.
+
+    Attributes:
+        frozen: The fingerprint of each frozen pre-trained tensor, by its name in the backbone.
+    """
+
     def __init__(
         self, recipe: Recipe, data: DataFacts, hardware: Hardware, *, to_be_filled: bool = False
     ) -> None:
@@ -49,7 +57,10 @@ class Model(nn.Module):
             _check_layers(recipe.features.layers, self.backbone)
             rotated = data.base_classes * (recipe.transform.turns - 1)
             self.task = Task(
-                self.feature_width, data.base_classes + rotated, data.classes + rotated
+                self.feature_width,
+                data.base_classes + rotated,
+                data.classes + rotated,
+                tuple(data.class_names[: data.base_classes]),
             )
             self.head = recipe.method.build(self.task)
             self.head.meet_network(self.network())
@@ -63,11 +74,19 @@ class Model(nn.Module):
         self.loaded_fingerprint = (
             weights_fingerprint(self.backbone) if backbone.pretrained else None
         )
+        self.frozen: dict[str, str] = {}
+        if backbone.pretrained and not (to_be_filled or recipe.checkpoint):
+            parameters = self.backbone.named_parameters()
+            self.frozen = {n: tensor_fingerprint(p) for n, p in parameters if not p.requires_grad}
         self.to(hardware.device, memory_format=hardware.layout)  # type: ignore[call-overload]
 
     def network(self) -> Network:
         """Made on demand, so that the backbone is a part of the model only once."""
         return Network(self.backbone, bf16=self.hardware.bf16, layout=self.hardware.layout)
+
+
+def tensor_fingerprint(tensor: torch.Tensor) -> str:
+    return fingerprint(tensor.detach().cpu().numpy())
 
 
 def weights_fingerprint(module: nn.Module) -> str:

@@ -1,7 +1,12 @@
 """Sessions that train on images: what each may see, and the state that it leaves to the next."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,117 +14,222 @@ from torch import Tensor
 
 from fscil_tui.classifiers.interface import Floats, class_means
 from fscil_tui.classifiers.on_images import ImageClassifier
-from fscil_tui.classifiers.on_images.head import SessionHead
 from fscil_tui.data.benchmark import Benchmark, Selection
 from fscil_tui.data.protocol import BASE, Ints, class_rows
 from fscil_tui.errors import RunError
-from fscil_tui.training.checkpoint import weights_of
+from fscil_tui.sessions.loop import SessionLearner
+from fscil_tui.sessions.protocol import Protocol, Session
+from fscil_tui.store.features import FeatureSet
+from fscil_tui.store.run import Run
+from fscil_tui.training import checkpoint, session_head
+from fscil_tui.training.device import explaining_exhaustion
 from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.loop import Report, Trainer
 from fscil_tui.training.model import Model
-from fscil_tui.training.stage import Stage
+from fscil_tui.training.stage import Stage, base_stages
 from fscil_tui.transforms import Transform
 
+logger = logging.getLogger(__name__)
 
-def give_session_head(model: Model, classifier: ImageClassifier) -> SessionHead:
-    """Put the classifier's head in the place of the method's."""
-    torch.manual_seed(model.recipe.seed)
-    head = classifier.build_head(model.task)
-    head.meet_network(model.network())
-    model.head = head.to(model.hardware.device)
-    return head
+FORWARD_PASSES_PER_STEP = 4  # roughly, with the backward pass, the augmentation and any teacher
 
 
-def session_stages(
-    classifier: ImageClassifier, transform: Transform, benchmark: Benchmark, earlier: Stage | None
-) -> list[Stage]:
-    """One for each session after the base one. Their rows are right only in number, until the
-    exemplars are chosen."""
-    labels, sessions = benchmark.train_labels, benchmark.train_sessions
-    views, stages = classifier.training_views(transform), list[Stage]()
-    for session in range(1, sessions.max() + 1):
-        shown = np.flatnonzero((sessions >= BASE) & (sessions < session))
-        kept = [shown[rows][: _quota(classifier, len(rows))] for rows in class_rows(labels[shown])]
-        rows = np.concatenate([*kept, np.flatnonzero(sessions == session)])
-        stages.append(
-            Stage(classifier.train, views, rows, earlier=stages[-1] if stages else earlier)
-        )
-    return stages
+@dataclass(frozen=True)
+class Callbacks:
+    """How an `ImageLearner` reports its work. Any of them may raise to stop it."""
+
+    on_estimate: Callable[[float], None] = lambda seconds: None
+    on_session: Callable[[Session], None] = lambda session: None  # as it begins
+    on_report: Callable[[Report, Stage], None] = lambda report, stage: None
+    on_encoded: Callable[[int], None] = lambda images: None
+    warn: Callable[[str], None] = logger.warning
 
 
-class SessionLearner:
-    """Hands the head a session's shots and the kept exemplars, and no other training image."""
+class ImageLearner(SessionLearner):
+    """Trains a model on each session's shots and the kept exemplars, and on no other image."""
+
+    classifier: ImageClassifier
 
     def __init__(
         self,
         model: Model,
         classifier: ImageClassifier,
-        benchmark: Benchmark,
-        on_batch: Callable[[int], None],
+        features: FeatureSet,
+        images: Benchmark,
+        callbacks: Callbacks,
     ) -> None:
-        self.model, self.classifier, self.head = (
-            model,
-            classifier,
-            give_session_head(model, classifier),
-        )
-        self._benchmark, self._on_batch = benchmark, on_batch
-        self.is_exemplar = torch.zeros(len(benchmark.train_labels), dtype=torch.bool)
-        # Each class's mean feature when it arrived, for the diagnostics alone.
-        self.prototypes = torch.zeros(model.task.classes, model.feature_width)
+        """`model` is as base training left it. The ids of `features` are rows of `images`."""
+        super().__init__(classifier)
+        self.model, self._callbacks = model, callbacks
+        self._train_ids, self._test_ids = features.train_ids, features.test_ids
+        self._classes = len(features.class_names)
+        # Each session writes its own labels here, since a draw may shuffle the classes.
+        self._images = replace(images, train_labels=images.train_labels.copy())
+        self._start_afresh()
 
-    def state(self) -> dict[str, Tensor]:
-        own = {"is_exemplar": self.is_exemplar, "prototypes": self.prototypes}
-        return weights_of(self.model) | own
-
-    def stage_for(self, planned: Stage, shots: Ints) -> Stage:
-        return replace(planned, rows=self._visible(shots))
-
-    @torch.no_grad()
-    def begin(self, shots: Ints) -> None:
-        head = self.head
-        head.old_classes = int(self._benchmark.train_labels[shots].min())
-        head.classes = int(self._benchmark.train_labels[shots].max()) + 1
-        self._features, labels = self._encoded(self._visible(shots))
-        head.begin_session(self.model.network(), self._features, labels)
-
-    @torch.no_grad()
-    def end(self, shots: Ints) -> None:
-        head, rows = self.head, self._visible(shots)
-        labels = self._benchmark.train_labels[rows]
-        # The base session does not train here, so its features stand.
-        features = self._encoded(rows)[0] if head.old_classes else self._features
-        head.end_session(features, torch.tensor(labels, device=features.device))
-        means = class_means(features.cpu().numpy(), labels)[head.old_classes - head.classes :]
-        self.prototypes[head.old_classes : head.classes] = torch.tensor(means)
-        for label in range(head.old_classes, head.classes):
-            own = np.flatnonzero(labels == label)
-            self.is_exemplar[rows[self._chosen(features[own], own)]] = True
+    def learn(self, session: Session) -> Iterator[None]:
+        self._callbacks.on_session(session)
+        shots = self._train_ids[session.rows]
+        self._images.train_labels[shots] = session.labels
+        visible = np.concatenate([np.flatnonzero(self._is_exemplar.numpy()), shots])
+        self.sessions.append(session)
+        with self._explaining_exhaustion():
+            features = self._features(self._images.training_rows(visible))
+            self._begin(session, features, visible)
+            if session.number != BASE:
+                yield from self._train(replace(self._stages(self.sessions)[-1], rows=visible))
+                features = self._features(self._images.training_rows(visible))
+            self._end(features, visible)
 
     @torch.no_grad()
     def scores(self, test_rows: Ints) -> Floats:
-        return (
-            self.head.scores(self._features_of(self._benchmark.test_rows(test_rows))).cpu().numpy()
-        )
+        with self._explaining_exhaustion():
+            features = self._features(self._images.test_rows(self._test_ids[test_rows]))
+            return self._head.scores(features).cpu().numpy()
 
-    def _chosen(self, features: Tensor, own: Ints) -> Ints:
-        quota = _quota(self.classifier, len(own))
-        if quota in (0, len(own)):
-            return own[:quota]
-        chosen = self.head.choose_exemplars(features, quota)
-        if len(chosen) != quota or len(set(chosen)) != quota:
-            raise RunError(f"choose_exemplars must give {quota} different rows, and gave {chosen}")
-        return own[chosen]
+    def prototypes(self, sessions: list[Session]) -> Floats:
+        return self._prototypes[: sessions[-1].classes].numpy()
 
-    def _visible(self, shots: Ints) -> Ints:
-        return np.concatenate([np.flatnonzero(self.is_exemplar.numpy()), shots])
+    @contextmanager
+    def rolled_back(self) -> Iterator[None]:
+        saved, sessions = {n: t.clone() for n, t in self._state().items()}, list(self.sessions)
+        yield
+        self._restore(saved, sessions)
 
-    def _encoded(self, rows: Ints) -> tuple[Tensor, Tensor]:
-        features = self._features_of(self._benchmark.training_rows(rows))
-        return features, torch.tensor(self._benchmark.train_labels[rows], device=features.device)
+    def save(self, run: Run, number: int) -> None:
+        self.write(run.model_file(number), {})
 
-    def _features_of(self, images: Selection) -> Tensor:
-        features, _ = Encoder(self.model).encode(images, self._on_batch, first_layer=False)
-        return torch.from_numpy(features).to(self.model.hardware.device)
+    def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
+        self.read(session_head.saved_model(run, number), sessions)
+        return True
+
+    def write(self, path: Path, extra: checkpoint.State) -> None:
+        """Write its state as a checkpoint, with any further tensors."""
+        checkpoint.save_checkpoint(path, {**self._state(), **extra}, len(self.sessions), self.model)
+
+    def read(self, path: Path, sessions: list[Session]) -> checkpoint.State:
+        """Restore as many of these sessions as the file has learned, and return its tensors."""
+        saved, learned = checkpoint.read_checkpoint(path)
+        self._restore(saved | checkpoint.frozen_tensors(path, self.model), sessions[:learned])
+        return saved
+
+    def announce(self, protocol: Protocol, passes: int) -> None:
+        """Times the backbone on one batch, and scales that by the images of all the passes."""
+        sessions, learned = protocol.sessions, len(self.sessions)
+        work = [len(protocol.test_rows(each)) for each in sessions]
+        work[BASE] += len(sessions[BASE].rows)
+        for number, stage in enumerate(self._stages(sessions), 1):
+            trained = stage.train.epochs * stage.images_per_epoch * len(stage.views)
+            work[number] += FORWARD_PASSES_PER_STEP * trained + 2 * len(stage.rows)
+        images = sum(work[learned:]) + (passes - 1) * sum(work[1:])
+        rows = sessions[BASE].rows[: Encoder(self.model).batch_size]
+        sample = self._images.training_rows(self._train_ids[rows])
+        with self._explaining_exhaustion():
+            self._features(sample)  # the first call also sets the device up
+            started = time.perf_counter()
+            self._features(sample)
+        self._callbacks.on_estimate((time.perf_counter() - started) * images / len(rows))
+
+    def _start_afresh(self) -> None:
+        self._head = session_head.new_head(self.model, self.classifier, self._classes)
+        self._is_exemplar = torch.zeros(len(self._images.train_labels), dtype=torch.bool)
+        classes = max(self._classes, self.model.task.classes)
+        self._prototypes = torch.zeros(classes, self.model.feature_width)  # as each class arrived
+
+    def _state(self) -> dict[str, Tensor]:
+        own = {"is_exemplar": self._is_exemplar, "prototypes": self._prototypes}
+        return checkpoint.weights_of(self.model) | own
+
+    def _restore(self, saved: checkpoint.State, sessions: list[Session]) -> None:
+        self._start_afresh()
+        session_head.restore_head(self.model, self._head, saved, sessions, self._callbacks.warn)
+        self._is_exemplar[saved["is_exemplar"].nonzero()] = True
+        self._prototypes[: sessions[-1].classes] = saved["prototypes"][: sessions[-1].classes]
+        self.sessions = list(sessions)
+
+    def _stages(self, sessions: list[Session]) -> list[Stage]:
+        recipe = self.model.recipe
+        trains = recipe.method.trains and not recipe.checkpoint
+        earlier = base_stages(recipe, self._images)[-1] if trains else None
+        labels = [each.labels for each in sessions]
+        return _planned_stages(self.classifier, recipe.transform, labels, earlier)
+
+    @torch.no_grad()
+    def _begin(self, session: Session, features: Tensor, visible: Ints) -> None:
+        # Layers that the head adds must start alike after a resume, and in every draw.
+        torch.manual_seed(self.model.recipe.seed + session.number)
+        session_head.enter_session(self._head, session)
+        labels = torch.tensor(self._images.train_labels[visible], device=features.device)
+        self._head.begin_session(self.model.network(), features, labels)
+        self._head.to(features.device)
+
+    def _train(self, stage: Stage) -> Iterator[None]:
+        trainer = Trainer(self.model, self._images, stage)
+        run_step = trainer.accelerated(self._callbacks.warn)
+        try:
+            while trainer.position < stage.steps:
+                for report in trainer.epoch(run_step):
+                    yield
+                    if report:
+                        self._callbacks.on_report(report, stage)
+        except RunError as error:
+            raise RunError(
+                f"{error}. In a session, those keys are under incremental.train"
+            ) from None
+
+    @torch.no_grad()
+    def _end(self, features: Tensor, visible: Ints) -> None:
+        head, labels = self._head, self._images.train_labels[visible]
+        head.end_session(features, torch.tensor(labels, device=features.device))
+        head.to(features.device)
+        means = class_means(features.cpu().numpy(), labels)[head.old_classes - head.classes :]
+        self._prototypes[head.old_classes : head.classes] = torch.tensor(means)
+        for label in range(head.old_classes, head.classes):
+            own = np.flatnonzero(labels == label)
+            self._is_exemplar[visible[own[self._exemplars(features[own])]]] = True
+
+    def _exemplars(self, features: Tensor) -> list[int]:
+        count = _exemplar_count(self.classifier, len(features))
+        if count in (0, len(features)):
+            return list(range(count))
+        chosen = self._head.choose_exemplars(features, count)
+        if len(chosen) != count or len(set(chosen)) != count:
+            raise RunError(f"choose_exemplars must give {count} different rows, and gave {chosen}")
+        return chosen
+
+    def _features(self, images: Selection) -> Tensor:
+        encoder = Encoder(self.model)
+        features, _ = encoder.encode(images, self._callbacks.on_encoded, first_layer=False)
+        return torch.from_numpy(features).to(encoder.device)
+
+    def _explaining_exhaustion(self) -> AbstractContextManager[None]:
+        device = str(self.model.hardware.device)
+        return explaining_exhaustion(device, "a smaller incremental.train.batch_size")
 
 
-def _quota(classifier: ImageClassifier, images: int) -> int:
+def session_stages(
+    classifier: ImageClassifier, transform: Transform, benchmark: Benchmark, earlier: Stage | None
+) -> list[Stage]:
+    """The stages of a benchmark's own sessions, for counting their epochs and images."""
+    sessions = benchmark.train_sessions
+    labels = [benchmark.train_labels[sessions == each] for each in range(sessions.max() + 1)]
+    return _planned_stages(classifier, transform, labels, earlier)
+
+
+def _planned_stages(
+    classifier: ImageClassifier, transform: Transform, labels: list[Ints], earlier: Stage | None
+) -> list[Stage]:
+    """A stage for each session after the base one, from each session's labels.
+
+    Only the number of a stage's rows is right, because the exemplars are not chosen yet.
+    """
+    views, stages, exemplars = classifier.training_views(transform), list[Stage](), 0
+    for before, shots in pairwise(labels):
+        exemplars += sum(_exemplar_count(classifier, len(rows)) for rows in class_rows(before))
+        earlier = Stage(classifier.train, views, np.arange(exemplars + len(shots)), earlier=earlier)
+        stages.append(earlier)
+    return stages
+
+
+def _exemplar_count(classifier: ImageClassifier, images: int) -> int:
     return images if classifier.exemplars == "all" else min(classifier.exemplars, images)

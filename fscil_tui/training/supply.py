@@ -46,7 +46,7 @@ class Resident:
 
 def resident(images: Images, labels: Ints, rows: Ints, device: torch.device) -> Resident:
     """Runs that train side by side on one loaded data set share its copy on the device."""
-    key = (id(images), fingerprint(rows), device)
+    key = (id(images), fingerprint(rows, labels[rows]), device)
     return _RESIDENT.get(key) or _RESIDENT.setdefault(key, Resident(images, labels, rows, device))
 
 

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fscil_tui.dashboard.app import Dashboard
-from fscil_tui.evaluation import sessions
 from fscil_tui.evaluation.intervals import Estimate
-from fscil_tui.evaluation.metrics import SettledBase, session_metrics
+from fscil_tui.sessions import class_wise
+from fscil_tui.sessions.metrics import BaseScores, session_metrics
+from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.protocol import Protocol
 from fscil_tui.store.class_details import ClassDetails
 from tests.support.helpers import blob_features, blob_run, invented_run, quick_classifier
 from tests.support.screens import SMALL, until
@@ -55,7 +57,7 @@ def test_another_shot_starts_from_the_runs_own():
 @given(st.integers(0, 1000))
 def test_the_quick_tally_breaks_ties_as_argmax_does(seed):
     scores = np.random.default_rng(seed).integers(3, size=(8, 40)).astype("f4")
-    labels, base = np.arange(40) % 8, SettledBase(scores[:3], np.arange(40) % 8)
+    labels, base = np.arange(40) % 8, BaseScores(scores[:3], np.arange(40) % 8)
     expected = [
         session_metrics(scores.T[labels < n, :n], labels[labels < n], 3) for n in (3, 5, 6, 8)
     ]
@@ -65,10 +67,11 @@ def test_the_quick_tally_breaks_ties_as_argmax_does(seed):
 
 @pytest.mark.parametrize("name", ["class_mean", "whitened", "teen", "fecam", "ranpac"])
 def test_draws_equal_plain_runs_on_the_drawn_shots(name, monkeypatch):
-    monkeypatch.setattr(sessions, "SCORES_AT_ONCE", 1000)  # three draws, then two
+    monkeypatch.setattr(class_wise, "SCORES_AT_ONCE", 1000)  # three draws, then two
     features, classifier = blob_features(noise=1.5), quick_classifier(name)
     draws = [features.pools(3, 4).drawn(0, index, True) for index in range(5)]
-    found = list(sessions.session_evaluator(features, classifier).metrics(draws))
+    loop = class_wise.fastest_loop(FeatureLearner(features, classifier), Protocol(features))
+    found = list(loop.draws(Protocol(features, draw) for draw in draws))
     for draw, metrics in zip(draws, found, strict=True):
         learner, expected = classifier.build(features.model), []
         labels, tests = draw.places[features.train_labels], draw.places[features.test_labels]

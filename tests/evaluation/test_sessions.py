@@ -22,15 +22,23 @@ from fscil_tui.classifiers.ranpac import Ranpac, RanpacLearner
 from fscil_tui.classifiers.teen import Teen
 from fscil_tui.classifiers.whitened import Whitened
 from fscil_tui.errors import RunError
-from fscil_tui.evaluation.metrics import SessionMetrics, session_metrics
-from fscil_tui.evaluation.sessions import run_sessions
+from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.methods import METHODS
 from fscil_tui.methods.ctrl import Ctrl as CtrlMethod
 from fscil_tui.methods.nc_fscil import NcFscil as NcFscilMethod
 from fscil_tui.methods.settings import Task
+from fscil_tui.sessions.class_wise import fastest_loop
+from fscil_tui.sessions.metrics import SessionMetrics, session_metrics
+from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.protocol import Protocol
 from tests.support.helpers import ON_FEATURES, blob_features, quick_classifier
 
 CLASS_MEAN = ClassMean(name="class_mean")
+
+
+def run_sessions(features, classifier):
+    protocol = Protocol(features)
+    return fastest_loop(FeatureLearner(features, classifier), protocol).run(protocol)
 
 
 def with_heads(**options):
@@ -182,8 +190,12 @@ def test_neither_later_sessions_nor_test_labels_change_a_result(name):
 
     # If the predictions stay, swapping test labels can only swap rows of the confusion matrix.
     swap = np.array([1, 0, 3, 2, 5, 4, 7, 6])
-    relabelled = run_sessions(replace(features, test_labels=swap[features.test_labels]), classifier)
-    assert np.array_equal(relabelled.details.confusion[swap], before.details.confusion)
+    relabelled = score_features(
+        replace(features, test_labels=swap[features.test_labels]), classifier
+    )
+    assert np.array_equal(
+        relabelled.details.confusion[swap], score_features(features, classifier).details.confusion
+    )
 
 
 @pytest.mark.parametrize(
@@ -243,12 +255,12 @@ def test_a_diverging_classifier_is_an_error():
 
 
 def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
-    assert run_sessions(blob_features(), CLASS_MEAN).warnings() == []
+    assert score_features(blob_features(), CLASS_MEAN).result.warnings == []
     scores = RanpacLearner.scores
     monkeypatch.setattr(
         RanpacLearner, "scores", lambda self, x: scores(self, x) * (self.weights.shape[1] < 8)
     )
-    warnings = run_sessions(blob_features(), quick_classifier("ranpac")).warnings()
+    warnings = score_features(blob_features(), quick_classifier("ranpac")).result.warnings
     assert warnings == ["collapsed to chance in session 2"]
 
 

@@ -54,7 +54,7 @@ def test_files_are_named_also_after_teaching_and_moving(fscil, store, birds, rel
     text = fscil("mistakes", "more", "--format", "csv", "--data", "archive").out
     rows = [(Path(e["path"]).absolute(), e["true"]) for e in csv.DictReader(text.splitlines())]
     assert rows == [(path, true) for path, true, *_ in expected]
-    shots = Review(store, "more", None, print).shots("e")
+    shots = Review(store, "more", None).shots("e")
     assert [each.path for each in shots] == sorted(Path("new/e").absolute().iterdir())
 
 

@@ -10,7 +10,6 @@ from PIL import Image
 
 from fscil_tui import api
 from fscil_tui.classifiers import TrainedModel
-from fscil_tui.evaluation.sessions import taught_learner
 from fscil_tui.inference import onnx_export
 from fscil_tui.inference.images import decode
 from fscil_tui.inference.onnx_classifiers import scorer_of
@@ -19,6 +18,9 @@ from fscil_tui.methods.ctrl import Ctrl
 from fscil_tui.methods.fact import Fact
 from fscil_tui.methods.nc_fscil import NcFscil
 from fscil_tui.methods.settings import Task
+from fscil_tui.sessions.loop import SessionLoop
+from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.protocol import Protocol
 from fscil_tui.store.inputs import Inputs
 from fscil_tui.training import plan
 from fscil_tui.training.augment import Augmenter
@@ -62,7 +64,9 @@ def test_every_built_in_classifier_has_the_same_scores_in_torch(name, settings, 
     features = replace(features, model=TrainedModel({"a": 5, "b": 7}, head))
     for array in (features.train_features, features.test_features):
         array += offset
-    learner = taught_learner(features, quick_classifier(name, **settings), features.pools().own())
+    taught = FeatureLearner(features, quick_classifier(name, **settings))
+    SessionLoop(taught).run(Protocol(features))
+    learner = taught.learner
     expected = learner.scores(features.test_features)
     found = scorer_of(learner)(torch.tensor(learner.in_precision(features.test_features)))
     np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-3 * np.ptp(expected))

@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,9 +16,9 @@ from fscil_tui import api
 from fscil_tui.backbones.hub import Transformers
 from fscil_tui.backbones.resnet18 import ResNet18
 from fscil_tui.classifiers.adapting.learner import AdaptingLearner
-from fscil_tui.data import decoding, packing
-from fscil_tui.inference.encoding import FileEncoder
-from fscil_tui.inference.learned import Learned
+from fscil_tui.data import packing
+from fscil_tui.inference.predictor import Predictor
+from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.store.features import stored_features
 from fscil_tui.store.image_paths import ImagePaths
 from tests.support.helpers import QUICK, TINY, one_line
@@ -37,7 +38,7 @@ def files_tested(run):
 
 
 def assert_gives_cached_features(store, run, files):
-    encoder = FileEncoder(Learned.find(store, run.name, print), "cpu", "auto", print)
+    encoder = Predictor(StoredResult.find(store, run.name), "cpu", "auto").files
     found = np.vstack([each.features for each in encoder.encode(files)])
     np.testing.assert_allclose(found, stored_features(run).test_features, rtol=1e-4, atol=1e-4)
 
@@ -85,21 +86,42 @@ def test_a_released_run_does_without_the_shape_of_its_images(store, sizes, has_p
     assert_gives_cached_features(store, as_made_by_0_1(run), files)
 
 
-def test_a_released_run_decodes_transparent_images_as_it_did(store, monkeypatch):
+def assert_is_refused_and_made_anew(fscil, run, fault):
+    save_photos("new", "z")
+    for words in (["predict", run.name, "new"], ["teach", run.name, "new", "--name", "more"]):
+        refused = fscil(*words)
+        assert (refused.code, fault in one_line(refused.err)) == (2, True), refused.err
+    assert api.evaluate(run.name)["accuracy"] == run.result(1).accuracy
+    assert [fscil(verb, run.name).code for verb in ("compare", "mistakes")] == [0, 0]
+    command = refused.err.partition("Make it anew with: fscil")[2]
+    assert fscil(*shlex.split(command), "--name", "anew").code == 0
+    assert api.predict("anew", "new")["predictions"]
+
+
+def test_a_released_run_on_wrongly_decoded_images_is_refused(fscil, store, monkeypatch):
     (test := Path("photos/test/a")).mkdir(parents=True)
     Image.new("RGBA", (30, 30), (200, 0, 0, 9)).save(test / "faint.png")
     with monkeypatch.context() as patch:
-        patch.setattr(packing, "read_image", lambda f, **_: decoding.read_image_as_in_0_1(f))
-        run = frozen_run(store)
-    files = files_tested(run)
-    assert_gives_cached_features(store, as_made_by_0_1(run), files)
+        patch.setattr(packing, "read_image", lambda file, **_: Image.open(file).convert("RGB"))
+        patch.setattr(packing, "PACK_FORMAT", 1)
+        run = as_made_by_0_1(frozen_run(store))
+    assert_is_refused_and_made_anew(fscil, run, "decoded its transparent or deep images wrongly")
+
+
+def test_a_released_run_whose_images_are_gone_predicts_with_a_warning(store):
+    as_made_by_0_1(frozen_run(store))
+    shutil.move("photos", "elsewhere")
+    with pytest.warns(UserWarning, match="cannot be checked"):
+        assert accuracy(api.predict("birds", "elsewhere/test")) > 40
 
 
 @pytest.mark.parametrize(
     ("family", "colours"),
     [("IJepa", [(0.5, 0.5, 0.5)] * 2), ("MobileViT", [(0.0, 0.0, 0.0), (1.0, 1.0, 1.0)])],
 )
-def test_a_released_run_keeps_its_pooling_and_colours(store, monkeypatch, family, colours):
+def test_a_released_run_with_other_pooling_or_colours_is_refused(
+    fscil, store, monkeypatch, family, colours
+):
     from tests.support.tiny_models import save_tiny
 
     model, _ = save_tiny("model", family, "Model")
@@ -118,10 +140,8 @@ def test_a_released_run_keeps_its_pooling_and_colours(store, monkeypatch, family
         patch.setattr(Transformers, "build", lambda self: (AsReleased(), 16))
         patch.setattr(Transformers, "normalisation", lambda self: colours)
         run = frozen_run(store, "old", *keys, "transform.size=32", "transform.test_resize=32")
-    files = files_tested(run)
-    with pytest.raises((AssertionError, api.InputError)):  # today's features are others
-        assert_gives_cached_features(store, run, files)
-    assert_gives_cached_features(store, as_made_by_0_1(run), files)
+    assert_is_refused_and_made_anew(fscil, as_made_by_0_1(run), "took other features")
+    assert api.predict(as_made_by_0_1(store.run("anew")).name, "new")["predictions"]
 
 
 def test_sessions_are_trained_at_most_once_more(store, digits, monkeypatch):
@@ -149,8 +169,7 @@ def test_sessions_on_images_predict_with_their_final_model(fscil, trained, digit
     result = fscil("run", f"digits/{recipe}", *QUICK, *weights, "--name", "x", "--json").json()
     assert accuracy(api.predict("x", digits / "test")) == result["last"]
     assert api.mistakes("x")["wrong"] == round(5 * (100 - result["last"]))
-    refused = fscil("teach", "x", save_photos("new"), "--name", "y")
-    assert "fscil eval x incremental.name=class_mean` adds one, as x@2" in one_line(refused.err)
+    save_photos("new")
     base_model = api.evaluate("x", "incremental.name=class_mean")
     assert accuracy(api.predict("x@2", digits / "test")) == base_model["last"]
     assert api.teach("x@2", "new", name="y")["new_classes"] == ["a", "b", "c"]

@@ -1,5 +1,6 @@
 """Sessions that go on training the backbone."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from safetensors.numpy import load_file
 from scipy.special import rel_entr, softmax
 from sklearn.metrics.pairwise import cosine_similarity
 
+from fscil_tui import api
 from fscil_tui.classifiers.fine_tuning.heads import IcarlHead
 from fscil_tui.classifiers.on_images.head import SessionHead
 from fscil_tui.data.digits import Digits
@@ -22,7 +24,8 @@ from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.runner.stopping import Stopped
 from fscil_tui.store.events import EventTail
 from fscil_tui.sweeps.planning import plan_sweep
-from tests.support.helpers import QUICK, one_line
+from tests.support.helpers import QUICK
+from tests.support.photos import accuracy, save_digits, save_photos
 
 PLUG_IN = """
 from fscil_tui.api import ImageClassifier
@@ -36,6 +39,52 @@ class GreedyHead(FinetuneHead):
     def choose_exemplars(self, features, count):
         return list(range(len(features)))
 """
+
+GROWING = """
+import torch
+from torch import nn
+from torch.nn import functional
+
+from fscil_tui.api import ImageClassifier
+from fscil_tui.classifiers.on_images.head import SessionHead
+from fscil_tui.methods.head import Outcome, cosines
+
+DIGITS = "zero one two three four five six seven eight nine".split()
+
+class Growing(ImageClassifier):
+    def build_head(self, task):
+        assert list(task.class_names) == DIGITS[:6]
+        return GrowingHead()
+
+class GrowingHead(SessionHead):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList()
+        self.register_buffer("shifts", torch.zeros(0))
+
+    def set_class_names(self, names):
+        self.names = names
+
+    def begin_session(self, network, features, labels):
+        assert len(self.names) == self.classes
+        new = range(self.old_classes, self.classes)
+        self.layers.append(nn.Linear(features.shape[1], len(new), bias=False))
+        self.layers[-1].weight += torch.stack([features[labels == n].mean(0) for n in new])
+        self.shifts = torch.cat([self.shifts, torch.rand(len(new)) / 1000])
+
+    def forward(self, features, targets):
+        scores = self.scores(features)
+        return Outcome({"all": functional.cross_entropy(16 * scores, targets.labels)}, scores)
+
+    def scores(self, features):
+        return cosines(features, torch.cat([each.weight for each in self.layers])) + self.shifts
+"""
+SHORT = ["incremental.train.epochs=2", "incremental.exemplars=3"]
+
+
+@pytest.fixture(scope="module")
+def digits(tmp_path_factory):
+    return save_digits(tmp_path_factory.mktemp("digits"))
 
 
 def started(store, name, recipe, *keys):
@@ -101,14 +150,87 @@ def test_a_session_sees_only_its_shots_and_the_declared_exemplars(trained, monke
     np.testing.assert_equal(load_file(wiped.sessions_file), state)
 
 
+def test_eval_starts_from_the_base_model_and_tells_the_time_first(fscil, store, digits):
+    own = api.run("digits/icarl", *QUICK, *SHORT, name="a", quiet=True)
+    again = fscil("eval", "a", "--json")
+    assert "expected time: about" in again.err
+    assert again.json()["accuracy"] == own["accuracy"]
+    state = load_file(store.run("a").model_file(2))
+    assert len(state["prototypes"]) == 10
+    for name, tensor in state.items():
+        assert np.array_equal(tensor, load_file(store.run("a").sessions_file)[name]), name
+    other = api.evaluate("a", way=3, shot=2)
+    assert (other["classes"], other["accuracy"][0]) == ([6, 9, 10], own["accuracy"][0])
+    with pytest.warns(UserWarning, match="other shots"):
+        assert accuracy(api.predict("a@3", digits / "test")) == own["last"]
+    assert api.evaluate("a", hold_out=2)["classes"] == [4, 6]
+
+
+def test_draws_are_independent_and_pair_with_those_on_features(trained, digits):
+    run, keys = trained.run("clom"), ["incremental.name=icarl", *SHORT]
+    for count in (2, 3):
+        api.evaluate("clom", *keys, draws=count, shuffle_classes=True)
+    api.evaluate("clom", draws=3, shuffle_classes=True)
+    two, three, on_features = (run.result(number).draws for number in (2, 3, 4))
+    assert two.mean == three.mean[:2]  # the first draw runs last, after one other or after two
+    assert len(set(three.mean)) == 3
+    assert min(three.last) > 50
+    assert three.fingerprint == on_features.fingerprint
+    assert any("replays" in mark for mark in run.result(2).marks)
+    refusal = "fscil eval clom incremental.name=icarl"
+    with pytest.warns(UserWarning), pytest.raises(api.InputError, match=refusal):
+        api.predict("clom@2", digits / "1")
+
+
+@pytest.mark.parametrize("recipe", ["finetune", "icarl"])
+def test_teaching_a_benchmarks_sessions_gives_its_model(trained, digits, recipe):
+    weights = trained.run("clom").checkpoint_file
+    keys = [*QUICK, *SHORT[: 1 + (recipe == "icarl")]]
+    api.run(f"digits/{recipe}", *keys, name="base", checkpoint=weights, base_only=True, quiet=True)
+    whole = api.evaluate("base")
+    for name in ("six", "seven"):
+        shutil.copytree(digits / "test" / name, Path("tests", name))
+    one = api.teach("base@1", digits / "1", name="one", test="tests")
+    assert one["accuracy"] == pytest.approx(whole["accuracy"][:2], abs=0.3)
+    assert api.teach("one", digits / "2", name="two")["last"] is None
+    found = accuracy(api.predict("two", digits / "test"))
+    assert found == pytest.approx(whole["last"], abs=0.3)
+
+
+def test_a_head_of_fixed_size_is_taught_more_classes(fscil, trained):
+    execute(trained, parent := started(trained, "a", "joint", "incremental.train.epochs=1"))
+    save_photos("tests", "xy", seed=1)
+    taught = api.teach("a", save_photos("new", "xy"), name="b", test="tests")
+    assert taught["classes"] == [6, 8, 10, 12]
+    assert taught["accuracy"][:3] == parent.result(1).accuracy
+    assert accuracy(api.predict("b", "tests")) > 50
+    assert api.evaluate("b")["accuracy"] == taught["accuracy"]
+    shutil.rmtree("new")
+    refused = fscil("teach", "b", save_photos("more", "z"), "--name", "c")
+    assert (refused.code, "was taught cannot be read" in refused.err) == (2, True)
+
+
+def test_a_growing_head_resumes_draws_predicts_and_is_taught(trained, digits):
+    Path("growing.py").write_text(GROWING)
+    api.load_plugin("growing.py")
+    keys = ["incremental.name=growing", "incremental.train.epochs=2"]
+    unbroken, broken = (started(trained, name, "baseline", *keys) for name in "ab")
+    execute(trained, unbroken)
+    with pytest.raises(Stopped):
+        execute(trained, broken, lambda e: e.get("session") == 1 and broken.stop_file.touch())
+    api.evaluate("b", "incremental.name=class_mean")
+    execute(trained, broken)
+    np.testing.assert_equal(load_file(broken.sessions_file), load_file(unbroken.sessions_file))
+    assert broken.result(broken.headline_number()).incremental["name"] == "growing"
+    assert accuracy(api.predict("b", digits / "test")) == unbroken.result(1).accuracy[-1]
+    assert api.evaluate("a", draws=2, way=4)["classes"] == [6, 10]
+    api.teach("a", save_photos("new", "x"), name="c")
+    assert accuracy(api.predict("c", "new")) > 50
+
+
 def test_what_cannot_work_is_explained(fscil, trained):
-    execute(trained, started(trained, "a", "finetune", "incremental.train.epochs=1"))
-    for run, words in [("a", []), ("clom", ["incremental.name=icarl"])]:
-        refused = fscil("eval", run, *words)
-        assert (refused.code, "they cannot repeat it" in one_line(refused.err)) == (2, True)
-    plain = fscil("eval", "a", "incremental.name=class_mean", "--json").json()
-    assert plain["accuracy"][0] == pytest.approx(trained.run("a").result(1).accuracy[0])
-    assert "--base-only" in fscil("run", "digits/icarl", "--base-only").err
+    with pytest.raises(api.InputError, match="here there are only features"):
+        api.score(api.export_features("clom"), "incremental.name=icarl")
     assert (
         "cannot take features.layers"
         in fscil("run", "digits/icarl", "features.layers=[block3]").err

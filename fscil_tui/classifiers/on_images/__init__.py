@@ -20,7 +20,7 @@ TRAIN = "The training in each session."
 
 
 class ImageClassifier(Classifier):
-    """The recipe keys of such a classifier. Subclass it, add fields, and write `build_head`.
+    """A classifier that trains on images. Subclass it, add fields, and write `build_head`.
 
     A session trains on its own shots, and on the `exemplars` that are kept of each earlier class.
     It is given no other image.
@@ -31,16 +31,15 @@ class ImageClassifier(Classifier):
 
     @abstractmethod
     def build_head(self, task: Task) -> "SessionHead":
-        """It takes the place of the method's head once base training is over."""
+        """The head that takes the place of the method's once base training is over."""
 
     def training_views(self, transform: Transform) -> list[Augmentation]:
-        """As a method's."""
+        """The augmentation of each view that a training step gets, as for a `Method`."""
         return [transform]
 
     def build(self, model: TrainedModel) -> Learner:
         raise InputError(
             f"incremental.name={self.name} trains the backbone on images in every session, and "
-            "the cached features are those of the base session's backbone, so they cannot repeat "
-            "it. To score them as they are, give incremental.name=class_mean. To train the "
-            "sessions, use `fscil run` with --checkpoint and the run's checkpoint.safetensors"
+            "here there are only features. To score those as they are, give "
+            "incremental.name=class_mean"
         )

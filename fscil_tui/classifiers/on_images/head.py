@@ -11,9 +11,10 @@ from fscil_tui.methods.network import Network
 class SessionHead(Head):
     """A `Head` that trains in every session after the base one. Write its loss and `scores`.
 
-    Make tensors for all of `task.classes` at the start: their shapes must not change. Those of
-    the head and the backbone are checkpointed after each session. Each session, the base one too,
-    calls `begin_session`, `end_session`, `choose_exemplars` and `scores`, without gradients.
+    Each session, the base one too, calls `set_class_names`, `begin_session`, `end_session`,
+    `choose_exemplars` and `scores`, without gradients. Parameters and buffers are checkpointed
+    after each. Either size them for `task.classes` at the start, or let the head grow in
+    `begin_session` or `end_session`, by an amount that depends only on the numbers of classes.
     `features` are N x D, of the images that the session may see, under the test transform.
 
     Attributes:
@@ -24,15 +25,14 @@ class SessionHead(Head):
     old_classes: int = 0
     classes: int = 0
 
-    def know_classes(self, classes_by_session: list[int]) -> None:
-        """Set the two counts as they stood in the last of these sessions. Not to be overridden."""
-        *_, self.old_classes, self.classes = [0, *classes_by_session]
+    def set_class_names(self, names: list[str]) -> None:
+        """Take the names of all classes so far, by label. A draw may change their order."""
 
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
         """Before the session trains: start the new classes' weights, or keep a teacher."""
 
     def end_session(self, features: Tensor, labels: Tensor) -> None:
-        """After it has trained, with the features that the backbone now gives."""
+        """After the session has trained, with the features that the backbone now gives."""
 
     def choose_exemplars(self, features: Tensor, count: int) -> list[int]:
         """The `count` rows to keep of one new class. By default by herding (iCaRL, Algorithm 4):

@@ -45,7 +45,7 @@ class PicturesScreen(BaseScreen):
         app = self.dashboard
         problems: list[str] = []
         try:
-            review = Review(app.store, self._reference, app.commands.data, problems.append)
+            review = Review(app.store, self._reference, app.commands.data)
             groups = self._groups(review)
         except (InputError, RunError, OSError) as error:
             groups, problems = [Group("no pictures")], [str(error)]

@@ -1,31 +1,29 @@
-"""A result as something to use: its classes, its classifier, and what that has learned."""
+"""A stored result as something to predict with or to teach."""
 
-from collections.abc import Callable
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from fscil_tui.classifiers.interface import Classifier, Learner
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.recipes import recipe_with
-from fscil_tui.evaluation.sessions import taught_learner
 from fscil_tui.recipe.identity import classifier_code
-from fscil_tui.recipe.layers import Layer
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.recipe.stored import stored_layer, with_classifier
+from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.protocol import Protocol, Session
 from fscil_tui.store.features import FeatureSet, stored_features
-from fscil_tui.store.learner_state import LearnerState
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
-Warn = Callable[[str], None]
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Learned:
+class StoredResult:
+    """One result of a run that has a backbone, with its classifier and the classes it knows."""
+
     store: Store
     run: Run
     info: RunInfo
@@ -36,7 +34,7 @@ class Learned:
     features: FeatureSet  # of the classes that the result knows
 
     @classmethod
-    def find(cls, store: Store, reference: str, warn: Warn) -> "Learned":
+    def find(cls, store: Store, reference: str) -> "StoredResult":
         """`reference` is RUN or RUN@N."""
         run, number = store.find_finished(reference)
         info, result = run.info(), run.result(number)
@@ -47,9 +45,12 @@ class Learned:
         recipe = recipe_with(run, result.incremental).resolved
         assert isinstance(recipe, Recipe)
         if result.classifier_code not in (None, classifier_code(recipe.incremental)):
-            warn(f"the code of {recipe.incremental.name} has changed since {reference} was scored")
+            name = recipe.incremental.name
+            logger.warning("the code of %s has changed since %s was scored", name, reference)
         if not result.on_own_protocol:
-            warn(f"{reference} was scored on other shots; its classifier now takes the run's own")
+            logger.warning(
+                "%s was scored on other shots; its classifier now takes the run's own", reference
+            )
         cached = features = stored_features(run)
         if result.base_only and not info.parent:
             features = _base_session(cached)
@@ -64,28 +65,23 @@ class Learned:
         return self.features.class_names
 
     @property
-    def sessions(self) -> int:
-        """The base one included."""
-        return int(self.features.train_sessions.max()) + 1
-
-    def recipe_layer(self) -> Layer:
-        return with_classifier(stored_layer(self.run.recipe_file), self.result.incremental)
-
-    def state(self) -> LearnerState | None:
-        return LearnerState.read(self.run.learner_file(self.number))
+    def sessions(self) -> list[Session]:
+        """The sessions that it has learned, counting the base session."""
+        return Protocol(self.features).sessions
 
     def learner(self) -> Learner:
-        """If its sessions have to train again, as for a run of version 0.1.0, they do so once."""
-        features, kept = self.features, self.state()
-        learner = taught_learner(features, self.classifier, features.pools().own(), kept)
-        if kept is None and (state := LearnerState.of(learner, self.sessions)):
+        """Its classifier on features, after those sessions. Any that train do so only once."""
+        learner, sessions = FeatureLearner(self.features, self.classifier), self.sessions
+        if not learner.restore(self.run, self.number, sessions):
+            for session in sessions:
+                learner.learn(session)
             with suppress(OSError):  # the store may be read-only
-                state.write(self.run.learner_file(self.number))
-        return learner
+                learner.save(self.run, self.number)
+        return learner.learner
 
 
 def _base_session(features: FeatureSet) -> FeatureSet:
     base = features.train_sessions == BASE
-    classes = len(np.unique(features.train_labels[base]))
+    classes = features.train_labels[base].max() + 1
     kept = features.with_rows(base, features.test_labels < classes)
     return replace(kept, class_names=features.class_names[:classes])

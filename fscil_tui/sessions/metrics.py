@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fscil_tui.classifiers.interface import Floats
-from fscil_tui.data.protocol import Ints
+from fscil_tui.data.protocol import BASE, Ints
 
 
 @dataclass(frozen=True)
 class SessionMetrics:
+    """The accuracies after one session. Those of the novel classes are None if there are none."""
+
     classes: int
     accuracy: float
     base_accuracy: float
@@ -21,6 +23,8 @@ class SessionMetrics:
 
 
 class Count(NamedTuple):
+    """How many of some images were classified correctly."""
+
     right: int
     images: int
 
@@ -41,8 +45,8 @@ def session_metrics(scores: Floats, labels: Ints, base_classes: int) -> SessionM
     return _from_counts(scores.shape[1], base_count, novel_count, alone)
 
 
-class SettledBase:
-    """Base scores that no session changes, cut down to each test image's best one."""
+class BaseScores:
+    """Gives the metrics of any novel classes beside base scores that no session changes."""
 
     def __init__(self, scores: Floats, labels: Ints) -> None:
         """`scores` is base classes x all test images."""
@@ -96,7 +100,14 @@ class SettledBase:
         return margins
 
 
+def collapsed_sessions(metrics: Sequence[SessionMetrics]) -> list[int]:
+    """The sessions that fell to chance from a base session well above it."""
+    fallen = [n for n, each in enumerate(metrics) if each.accuracy < 2 * 100 / each.classes]
+    return [] if BASE in fallen else fallen
+
+
 def confusion_matrix(predictions: Ints, labels: Ints, classes: int) -> Ints:
+    """Counts of images, with a row for each true class and a column for each predicted one."""
     cells = labels * classes + predictions
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 

@@ -1,0 +1,146 @@
+"""The classes that `teach` is given: their folders, and the order in which they arrive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fscil_tui.classifiers.interface import Floats
+from fscil_tui.data.listing import Listing, list_classes, normalised
+from fscil_tui.data.protocol import BASE, Ints, class_rows
+from fscil_tui.data.wording import first_few, printable
+from fscil_tui.errors import InputError
+from fscil_tui.inference.stored_result import StoredResult
+from fscil_tui.store import FORMAT, check_format
+from fscil_tui.store.npz_file import read_npz, write_npz
+
+FilesByClass = dict[str, list[Path]]
+
+NO_DUPLICATE = -1
+LARGEST_DISTANCE = 1e-4  # as a share of the features' length; another batch may round otherwise
+
+
+@dataclass(frozen=True)
+class ClassFolders:
+    """The files of the shots and the test images, checked before any image is read."""
+
+    shots: FilesByClass  # of the new classes
+    tests: FilesByClass  # of any classes, old or new
+    warnings: list[str]
+
+    @classmethod
+    def read(cls, folder: Path, test_folder: Path | None, known: Sequence[str]) -> "ClassFolders":
+        listing = _listed(folder, "new class")
+        if empty := [name for name, files in listing.classes.items() if not files]:
+            raise InputError(
+                f"{printable(folder)} has no images of {first_few(empty, 10)}; add some, or move "
+                "those folders elsewhere"
+            )
+        _check_new(folder, list(listing.classes), known)
+        if test_folder is None:
+            return cls(listing.classes, {}, listing.warnings())
+        tests, warnings = _tests(test_folder, list(listing.classes), known)
+        return cls(listing.classes, tests, [*listing.warnings(), *warnings])
+
+
+@dataclass(frozen=True)
+class BenchmarkOrder:
+    """The order of a benchmark's classes and shots, for teaching them to its base-only result.
+
+    CTRL-FSCIL gives out its proxies, and draws its batches, in that order. A folder has lost it.
+    """
+
+    names: list[str]  # all of the benchmark's classes, by label
+    features: Floats  # these two of its shots
+    labels: Ints
+
+    @classmethod
+    def of(cls, stored: StoredResult) -> "BenchmarkOrder | None":
+        """None unless the result is base-only, or was taught from one that is."""
+        cached, path = stored.cached, stored.run.awaited_file
+        if len(cached.class_names) > len(stored.class_names):
+            shots = cached.train_sessions > BASE
+            return cls(cached.class_names, cached.train_features[shots], cached.train_labels[shots])
+        if not path.exists():
+            return None
+        arrays = read_npz(path)
+        try:
+            check_format(int(arrays["format"]), path)
+            return cls(arrays["names"].tolist(), arrays["features"], arrays["labels"])
+        except KeyError:
+            raise InputError(f"{path} is damaged; delete it") from None
+
+    def write(self, path: Path) -> None:
+        write_npz(path, {"format": FORMAT, **vars(self)})
+
+    def class_order(self, names: list[str]) -> list[str]:
+        """These names, with the benchmark's first and in its order."""
+        ours = [name for name in self.names if name in names]
+        return [*ours, *(name for name in names if name not in ours)]
+
+    def shot_order(self, features: Floats, names: list[str]) -> Ints:
+        """The rows of these shots, with the benchmark's first and in its order."""
+        labels = np.array([self.names.index(n) if n in self.names else -1 for n in names])
+        places = duplicate_images(features, labels, self.features, self.labels)
+        return np.argsort(np.where(places == NO_DUPLICATE, len(self.labels), places), kind="stable")
+
+
+def duplicate_images(features: Floats, labels: Ints, others: Floats, other_labels: Ints) -> Ints:
+    """For each row, the row of `others` that is the same image in the same class, if any is."""
+    found = np.full(len(labels), NO_DUPLICATE)
+    for rows in class_rows(labels):
+        if not len(candidates := np.flatnonzero(other_labels == labels[rows[0]])):
+            continue
+        ours, theirs = features[rows].astype(np.float64), others[candidates].astype(np.float64)
+        nearest = (np.vecdot(theirs, theirs) - 2 * ours @ theirs.T).argmin(axis=1)
+        distances = np.linalg.norm(ours - theirs[nearest], axis=1)
+        is_same = distances <= LARGEST_DISTANCE * np.linalg.norm(ours, axis=1)
+        found[rows[is_same]] = candidates[nearest[is_same]]
+    return found
+
+
+def _listed(folder: Path, kind: str) -> Listing:
+    if not folder.is_dir():
+        raise InputError(f"{printable(folder)} is not a folder")
+    listing = list_classes(folder)
+    if not listing.classes:
+        hint = ". If it is one class, put it in a folder of its own" if listing.loose_images else ""
+        raise InputError(
+            f"{printable(folder)} has no folders; it should hold one for each {kind}{hint}"
+        )
+    return listing
+
+
+def _check_new(folder: Path, names: list[str], known: Sequence[str]) -> None:
+    """Refuse a class that the run has, also in another case, as macOS and Windows would."""
+    by_spelling = {_folded(name): name for name in known}
+    taken = [
+        name if name in known else f"{name} (as {by_spelling[_folded(name)]})"
+        for name in names
+        if _folded(name) in by_spelling
+    ]
+    if taken:
+        raise InputError(
+            f"the run already has {'the class' if len(taken) == 1 else 'the classes'} "
+            f"{first_few(taken, 10)}. A session only adds classes: take those out of "
+            f"{printable(folder)}, or rename them if they are new ones"
+        )
+
+
+def _folded(name: str) -> str:
+    return normalised(name).strip().casefold()
+
+
+def _tests(folder: Path, new: list[str], known: Sequence[str]) -> tuple[FilesByClass, list[str]]:
+    listing, names = _listed(folder, "class to test"), {*known, *new}
+    tests = {name: files for name, files in listing.classes.items() if files and name in names}
+    if tests.keys().isdisjoint(new):
+        raise InputError(
+            f"--test {printable(folder)} has no images of a new class; it needs folders with "
+            f"their names: {first_few(new, 10)}"
+        )
+    warnings = listing.warnings()
+    if unknown := [name for name in listing.classes if name not in names]:
+        warnings.append(f"not tested on, for being no class of the run: {first_few(unknown)}")
+    return tests, warnings

@@ -1,0 +1,132 @@
+"""Reading a finished run's data set again, and adding the images that were taught to it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from fscil_tui.data.benchmark import Benchmark, Images, Selection, Sizes
+from fscil_tui.data.decoding import UnreadableImageError
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.protocol import Ints
+from fscil_tui.errors import InputError
+from fscil_tui.evaluation.run_plugins import component_names, require_plugins
+from fscil_tui.inference.images import Decoded, decode, inputs_of
+from fscil_tui.recipe.stored import data_recipe, stored_layer, training_recipe
+from fscil_tui.runner.relocation import places_of, relocated
+from fscil_tui.runner.run_data import nearby_folders, was_begun_by_0_1
+from fscil_tui.store.features import FeatureSet, read_columns
+from fscil_tui.store.image_paths import ImagePaths
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+
+
+def find_data(store: Store, run: Run, data: Path | None) -> Benchmark:
+    """The run's data set as it is today. `data` is --data. Nothing is downloaded."""
+    info, stored = run.info(), stored_layer(run.recipe_file)
+    if info.imported:
+        raise InputError("it holds imported features")
+    require_plugins(run, {"data": component_names(stored.values)["data"]})
+    if data is None and info.data_folder and Path(info.data_folder).exists():
+        data = Path(info.data_folder)
+    folders = DataFolders(store.data_folder, data, may_download=False)
+    images = run.provenance().get("fingerprints", {}).get("data", "")
+    nearby = nearby_folders(store)
+    return relocated(data_recipe(stored), images, data, nearby, lambda each: each.load(folders))[1]
+
+
+def is_decoded_otherwise(run: Run, benchmark: Benchmark) -> bool:
+    """Whether a run of version 0.1.0 had other pixels than the same files give today."""
+    then, now = run.provenance().get("fingerprints", {}), benchmark.fingerprints()
+    is_alike = then.get("shots") == now["shots"] and benchmark.files is not None
+    return was_begun_by_0_1(run) and is_alike and then.get("data") != now["data"]
+
+
+def check_unchanged(run: Run, benchmark: Benchmark) -> None:
+    """Raises unless these are the images that the run began with."""
+    if benchmark.fingerprints()["data"] != run.provenance().get("fingerprints", {}).get("data"):
+        raise InputError("its data set has changed; give --data the folder that it began with")
+
+
+def found_again(recorded: str, folders: list[Path]) -> Path:
+    """Where a file is now. One that has moved must still lie in its class's folder."""
+    return next(iter(places_of(Path(recorded), folders, shortest_end=2)), Path(recorded))
+
+
+def images_behind(
+    features: FeatureSet, store: Store, run: Run, data: Path | None, new: ImagePaths | None
+) -> Benchmark:
+    """The images whose rows are the ids of `features`. `new` are those that `teach` is adding."""
+    check_unchanged(run, images := find_data(store, run, data))
+    shape, taught = inputs_of(store, run), _taught_files(store, run)
+    new = new or ImagePaths()
+    keep_aspect = training_recipe(stored_layer(run.recipe_file)).transform.test_keep_aspect
+
+    def read(files: Mapping[int, str], ids: Ints) -> dict[int, Decoded]:
+        decoded = {}
+        for row in sorted(files.keys() & ids.tolist()):
+            image = decode(Path(files[row]), shape, keep_aspect=keep_aspect)
+            if isinstance(image, UnreadableImageError):
+                raise InputError(f"an image that was taught cannot be read: {image}")
+            decoded[row] = image
+        return decoded
+
+    if shots := read(taught.train | new.train, features.train_ids):
+        pixels, sizes = _with_taught(images.train_images, images.train_sizes, shots)
+        labels = np.zeros(len(pixels), dtype=np.int64)
+        labels[features.train_ids] = features.train_labels
+        images = replace(images, train_images=pixels, train_sizes=sizes, train_labels=labels)
+    if tests := read(taught.test | new.test, features.test_ids):
+        pixels, sizes = _with_taught(images.test_images, images.test_sizes, tests)
+        images = replace(images, test_images=pixels, test_sizes=sizes)
+    return images
+
+
+def _taught_files(store: Store, run: Run) -> ImagePaths:
+    """Where the images are now that `teach` added to a run. Theirs are the largest ids."""
+    if not (lessons := run.provenance().get("lessons")):
+        return ImagePaths()
+    paths, folders = ImagePaths.of_run(run), nearby_folders(store)
+    train_ids, test_ids = read_columns(run.features_file, "train_ids", "test_ids")
+
+    def last_files(files: dict[int, str], ids: Ints, count_key: str) -> dict[int, Path]:
+        first = ids.max() + 1 - sum(lesson[count_key] for lesson in lessons)
+        rows = ids[ids >= first].tolist()
+        if not files.keys() >= set(rows):
+            raise InputError(f"{run.images_file} is gone or damaged; restore it from a copy")
+        return {row: found_again(files[row], folders) for row in rows}
+
+    return ImagePaths().extended(
+        last_files(paths.train, train_ids, "shots"), last_files(paths.test, test_ids, "test_images")
+    )
+
+
+class _OverlaidImages:
+    """Reads like an array of images, with some rows added or replaced.
+
+    The array may be a memory map that is too large to copy.
+    """
+
+    def __init__(self, images: Images, overlay: Mapping[int, Images]) -> None:
+        self._images, self._overlay = images, overlay
+        self.shape = (max(len(images), max(overlay) + 1), *images.shape[1:])
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __getitem__(self, rows: Any) -> Any:
+        if np.ndim(rows):
+            return np.stack([self[row] for row in rows])
+        return self._overlay[rows] if rows in self._overlay else self._images[rows]
+
+
+def _with_taught(
+    images: Images, sizes: Sizes | None, taught: Mapping[int, Decoded]
+) -> tuple[Images, Sizes]:
+    overlaid = _OverlaidImages(images, {row: each.pixels for row, each in taught.items()})
+    all_sizes = np.ones((len(overlaid), 2))
+    all_sizes[: len(images)] = Selection.of(images, sizes, np.arange(len(images))).sizes
+    all_sizes[list(taught)] = [each.size for each in taught.values()]
+    return cast(Images, overlaid), all_sizes

@@ -1,0 +1,86 @@
+"""The fast path, for a `ClassWiseLearner`: its prototypes never change, so each scores only once.
+
+It gives the loop's results from one matrix product, instead of one for each session.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from fscil_tui.classifiers.interface import ClassWiseLearner, Floats
+from fscil_tui.data.protocol import BASE
+from fscil_tui.sessions.loop import (
+    OnSession,
+    SessionLearner,
+    SessionLoop,
+    SessionResults,
+    check_scores,
+)
+from fscil_tui.sessions.metrics import BaseScores, SessionMetrics
+from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.protocol import Protocol
+
+SCORES_AT_ONCE = 4_000_000  # several draws share a matrix product, which then reads memory less
+
+
+class ClassWiseLoop:
+    """Has the `run` and `draws` of a `SessionLoop`. The learner learns only the base session."""
+
+    def __init__(
+        self, learner: FeatureLearner, class_wise: ClassWiseLearner[Any], protocol: Protocol
+    ) -> None:
+        self._classifier, self._features = learner.classifier, learner.features
+        self._class_wise = class_wise
+        learner.learn(protocol.sessions[BASE])
+        self._embedded = class_wise.embed(self._features.test_features)
+        scores = self._scores(class_wise.classes, "session 0")
+        self._base = BaseScores(scores, self._features.test_labels)
+
+    def run(
+        self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
+    ) -> SessionResults:
+        scores = self._novel_scores([protocol])
+        metrics = self._metrics(protocol, scores)
+        for number, each in enumerate(metrics):
+            on_session(number, each)
+        rows = protocol.test_rows(protocol.sessions[-1])
+        margins = self._base.margins(scores, protocol.test_labels)
+        return SessionResults(metrics, self._base.predictions(scores)[rows], margins[rows])
+
+    def draws(self, protocols: Iterable[Protocol]) -> Iterator[list[SessionMetrics]]:
+        novel_classes = len(self._features.class_names) - self._base.classes
+        together = max(1, SCORES_AT_ONCE // (novel_classes * len(self._embedded)))
+        remaining = iter(protocols)
+        while batch := list(islice(remaining, together)):
+            yield from map(self._metrics, batch, np.split(self._novel_scores(batch), len(batch)))
+
+    def _metrics(self, protocol: Protocol, scores: Floats) -> list[SessionMetrics]:
+        return self._base.metrics(scores, protocol.test_labels, protocol.draw.ways)
+
+    def _novel_scores(self, protocols: list[Protocol]) -> Floats:
+        prototypes = []
+        for session in (each for protocol in protocols for each in protocol.novel_sessions()):
+            self._class_wise.set_class_names(session.class_names)
+            shots = self._features.train_features[session.rows]
+            prototypes += self._class_wise.compute_prototypes(shots, session.labels)
+        return self._scores(prototypes, "a novel session") if prototypes else self._embedded.T[:0]
+
+    def _scores(self, prototypes: list[Any], where: str) -> Floats:
+        scores = self._class_wise.score_prototypes(prototypes, self._embedded)
+        check_scores(scores, (len(prototypes), len(self._embedded)), where, self._classifier)
+        return scores
+
+
+def fastest_loop(
+    learner: SessionLearner, protocol: Protocol, metrics: Sequence[SessionMetrics] = ()
+) -> SessionLoop | ClassWiseLoop:
+    """The fast path where it applies, and otherwise the plain loop."""
+    if (
+        isinstance(learner, FeatureLearner)
+        and isinstance(learner.learner, ClassWiseLearner)
+        and protocol.tests_last_session
+    ):
+        return ClassWiseLoop(learner, learner.learner, protocol)
+    return SessionLoop(learner, metrics)

@@ -1,0 +1,134 @@
+"""The session loop, which `run`, `eval` and `teach` share: learn a session, then test."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+import numpy as np
+
+from fscil_tui.classifiers.interface import Classifier, Floats
+from fscil_tui.data.protocol import BASE, Ints
+from fscil_tui.errors import RunError
+from fscil_tui.sessions.metrics import SessionMetrics, session_metrics
+from fscil_tui.sessions.protocol import Protocol, Session
+from fscil_tui.store.run import Run
+
+OnSession = Callable[[int, SessionMetrics], None]  # a session's number, and its metrics
+
+
+class SessionLearner(ABC):
+    """A classifier together with its inputs, which are cached features or images.
+
+    Attributes:
+        sessions: Those that it has learned, from the base session on.
+    """
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+        self.sessions: list[Session] = []
+
+    @abstractmethod
+    def learn(self, session: Session) -> Iterable[None]:
+        """Learn the next session and add it to `sessions`. Pause after each training step."""
+
+    @abstractmethod
+    def scores(self, test_rows: Ints) -> Floats:
+        """A row for each of these test images, and a column for each class so far."""
+
+    @abstractmethod
+    def prototypes(self, sessions: list[Session]) -> Floats:
+        """Each class's mean, in the space where the learner compares classes."""
+
+    @abstractmethod
+    def rolled_back(self) -> AbstractContextManager[None]:
+        """A block at whose end the learner forgets what it learned inside."""
+
+    @abstractmethod
+    def save(self, run: Run, number: int) -> None:
+        """Keep what it has learned beside that result, if learning it again would train."""
+
+    @abstractmethod
+    def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
+        """Become the learner that knew these sessions in that result. False if none was saved."""
+
+    def announce(self, protocol: Protocol, passes: int) -> None:  # noqa: B027
+        """Tell the user how long so many passes will take, if that is worth telling."""
+
+
+class SessionResults(NamedTuple):
+    """What one pass through the sessions gives.
+
+    Attributes:
+        metrics: Of each session that was tested.
+        predictions: For the last session's test images.
+        margins: For the same images, the best score less that of the true class.
+    """
+
+    metrics: list[SessionMetrics]
+    predictions: Ints
+    margins: Floats
+
+
+class SessionLoop:
+    """Takes a learner through the sessions that it has not learned yet."""
+
+    def __init__(self, learner: SessionLearner, metrics: Sequence[SessionMetrics] = ()) -> None:
+        """`metrics` are those of the sessions that a restored learner already knows."""
+        self.learner, self.metrics = learner, list(metrics)
+
+    def steps(
+        self, protocol: Protocol, on_session: OnSession
+    ) -> Generator[None, None, SessionResults]:
+        """Pauses after each training step, so that a sweep can interleave several runs.
+
+        If the last session has no test images, only the base session gets metrics.
+        """
+        learner, last, scores = self.learner, protocol.sessions[-1], None
+        for session in protocol.sessions[len(learner.sessions) :]:
+            yield from learner.learn(session)
+            if session.number == BASE or protocol.tests_last_session:
+                scores, labels = self._test(protocol, session)
+                self.metrics.append(session_metrics(scores, labels, learner.sessions[BASE].classes))
+                on_session(session.number, self.metrics[-1])
+        if scores is None or scores.shape[1] < last.classes:
+            scores, labels = self._test(protocol, last)
+        margins = scores.max(1) - scores[np.arange(len(labels)), labels]
+        return SessionResults(list(self.metrics), scores.argmax(1), margins)
+
+    def run(
+        self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
+    ) -> SessionResults:
+        """As `steps`, without the pauses."""
+        steps = self.steps(protocol, on_session)
+        try:
+            while True:
+                next(steps)
+        except StopIteration as end:
+            results: SessionResults = end.value
+            return results
+
+    def draws(self, protocols: Iterable[Protocol]) -> Iterator[list[SessionMetrics]]:
+        """The metrics of each draw. The base session is learned once, and all start from it."""
+        for protocol in protocols:
+            if not self.learner.sessions:
+                self.run(protocol.base_only())
+            with self.learner.rolled_back():
+                metrics = SessionLoop(self.learner, self.metrics).run(protocol).metrics
+            yield metrics
+
+    def _test(self, protocol: Protocol, session: Session) -> tuple[Floats, Ints]:
+        rows = protocol.test_rows(session)
+        scores, shape = self.learner.scores(rows), (len(rows), session.classes)
+        check_scores(scores, shape, f"session {session.number}", self.learner.classifier)
+        return scores, protocol.test_labels[rows]
+
+
+def check_scores(
+    scores: Floats, shape: tuple[int, int], where: str, classifier: Classifier
+) -> None:
+    if np.shape(scores) != shape or not np.isfinite(scores).all():
+        raise RunError(
+            f"in {where}, the {classifier.name} classifier did not give a finite score for each "
+            "image and class. If it has a learning rate, lower that"
+        )

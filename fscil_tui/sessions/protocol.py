@@ -1,0 +1,65 @@
+"""Which images each session may see, and which it is tested on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fscil_tui.data.draws import Draw
+from fscil_tui.data.protocol import BASE, Ints
+from fscil_tui.store.features import FeatureSet
+
+
+@dataclass(frozen=True)
+class Session:
+    """All that a learner is told of one session. It holds nothing about the test images.
+
+    Attributes:
+        number: 0 for the base session.
+        class_names: The classes so far, by label. Labels count the classes as they arrive.
+        rows: The training images that it may see, as rows of the run's features.
+        labels: A label for each of those rows.
+    """
+
+    number: int
+    class_names: list[str]
+    rows: Ints
+    labels: Ints
+
+    @property
+    def classes(self) -> int:
+        return len(self.class_names)
+
+
+class Protocol:
+    """The sessions of one draw of shots, with their test labels. A learner never gets this."""
+
+    def __init__(self, features: FeatureSet, draw: Draw | None = None) -> None:
+        """Without a draw, the sessions are the run's own."""
+        self.features, self.draw = features, draw or features.pools().own()
+        self.class_names = [features.class_names[label] for label in self.draw.places.argsort()]
+        self.test_labels: Ints = self.draw.places[features.test_labels]
+
+    def base_only(self) -> "Protocol":
+        return Protocol(self.features, self.draw.base_only())
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        base_rows = np.flatnonzero(self.features.train_sessions == BASE)
+        return [self._session(BASE, base_rows), *self.novel_sessions()]
+
+    def novel_sessions(self) -> list[Session]:
+        return [self._session(number, rows) for number, rows in enumerate(self.draw.shots, 1)]
+
+    def test_rows(self, session: Session) -> Ints:
+        """The test images of the classes so far."""
+        return np.flatnonzero(self.test_labels < session.classes)
+
+    @property
+    def tests_last_session(self) -> bool:
+        """Whether a class of the last session has test images. Only `teach` can leave none."""
+        return bool(self.test_labels.max() >= self.sessions[-1].labels.min())
+
+    def _session(self, number: int, rows: Ints) -> Session:
+        labels = self.draw.places[self.features.train_labels[rows]]
+        return Session(number, self.class_names[: labels.max() + 1], rows, labels)

@@ -44,6 +44,8 @@ def test_the_examples_as_plug_in_files(fscil, store):
     found = fscil("show", "mine@2", "--json").json()
     assert (found["incremental"]["kept"], found["draws"]["count"]) == (3, 10)
     assert "smoothing: 0.2" in store.run("mine").recipe_file.read_text()
+    assert store.run("inverted").result(1).classes == [7, 8, 9, 10]
+    assert "two_layers" in [run.info().backbone for run in store.runs()]
 
 
 def test_the_examples_as_an_installed_package(installed, fscil):

@@ -83,7 +83,8 @@ def test_class_means_add_the_cosines_of_each_part(seed, wanted):
         expected = accuracy_score(features.test_labels[tested], scores[tested, :classes].argmax(1))
         assert metrics.accuracy == pytest.approx(100 * expected)
     expected = confusion_matrix(features.test_labels, scores.argmax(1))
-    assert np.array_equal(sessions.details.confusion, expected)
+    details = score_features(features, ClassMean(name="class_mean", parts=wanted)).details
+    assert np.array_equal(details.confusion, expected)
 
 
 def learned(classifier, features):

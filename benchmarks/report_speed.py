@@ -19,6 +19,7 @@ from pathlib import Path
 from fscil_tui.recipe.identity import Identity
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.launching import Launch, create_run
+from fscil_tui.store.provenance import Provenance
 from fscil_tui.store.records import METRICS, Result, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -31,7 +32,7 @@ RECIPE, SESSIONS, RUNS, RESULTS = "cub200/clom", 11, 100, 1000
 def finished_run(store: Store, name: str, overrides: list[str], results: int = 1) -> Run:
     run = create_run(store, Launch(RECIPE, overrides, name))
     identity = Identity.of(load_recipe(RECIPE, overrides), {"data": "a", "shots": "b"})
-    run.write_provenance({"identity": identity.model_dump()})
+    Provenance(identity=identity.model_dump()).write(run.provenance_file)
     (run.path / "results").mkdir()
     for number in range(1, results + 1):
         accuracy = [random.gauss(79 - 2 * session, 0.5) for session in range(SESSIONS)]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from fscil_tui import plugins
 from fscil_tui.cli import main
-from fscil_tui.recipe import plugins
 from fscil_tui.report import measured
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run

@@ -9,6 +9,7 @@ draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results a
 
 from pathlib import Path
 
+from fscil_tui import plugins
 from fscil_tui.api.common import AnyPath
 from fscil_tui.api.experiments import compare, history, run, runs, sweep
 from fscil_tui.api.features import evaluate, export_features, import_features, score
@@ -19,7 +20,6 @@ from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.methods.settings import Method, Task
-from fscil_tui.recipe import plugins
 from fscil_tui.stages import Train
 from fscil_tui.transforms import Augmentation
 

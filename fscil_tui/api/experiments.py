@@ -39,7 +39,7 @@ def run(
 
     An interrupt stops the run at a checkpoint, and then raises KeyboardInterrupt.
     """
-    from fscil_tui.recipe import plugins
+    from fscil_tui import plugins
     from fscil_tui.report.summaries import result_json
     from fscil_tui.runner.execution import execute
     from fscil_tui.runner.launching import Launch, create_run

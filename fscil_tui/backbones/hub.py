@@ -75,7 +75,7 @@ class Timm(HubBackbone):
 
     _loads_weights: bool = PrivateAttr(default=True)
 
-    def for_inference(self, *, version: str, resolved_weights: str | None) -> Backbone:
+    def for_inference(self, resolved_weights: str | None) -> Backbone:
         tagged = self.model_copy(update={"weights": resolved_weights or self.weights})
         if type(self) is Timm and tagged._source.startswith("resnet18."):
             return _TimmResNet18(name=self.name, weights=tagged._source)
@@ -145,11 +145,6 @@ class Transformers(HubBackbone):
     def title(self) -> str:
         return f"{super().title} (projected)" if self.projection else super().title
 
-    def for_inference(self, *, version: str, resolved_weights: str | None) -> Backbone:
-        if type(self) is Transformers and version == "0.1.0":
-            return _TransformersAsIn01(name=self.name, weights=self.weights)
-        return self
-
     def normalisation(self) -> tuple[Colour, Colour]:
         with self.loading():
             from fscil_tui.backbones.from_transformers import transformers_colours
@@ -162,19 +157,4 @@ class Transformers(HubBackbone):
             from fscil_tui.backbones.from_transformers import TransformersFeatures
 
             network = TransformersFeatures(self.weights, self.projection)
-            return network, network.dimension
-
-
-class _TransformersAsIn01(Transformers):
-    def normalisation(self) -> tuple[Colour, Colour]:
-        with self.loading():
-            from fscil_tui.backbones.transformers_as_in_0_1 import stated_colours
-
-            return stated_colours(self.weights)
-
-    def build(self) -> tuple["nn.Module", int]:
-        with self.loading():
-            from fscil_tui.backbones.transformers_as_in_0_1 import FeaturesAsIn01
-
-            network = FeaturesAsIn01(self.weights)
             return network, network.dimension

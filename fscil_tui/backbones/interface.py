@@ -44,8 +44,8 @@ class Backbone(Component):
         """The same network with no weights to fetch, for when a checkpoint will fill it."""
         return self
 
-    def for_inference(self, *, version: str, resolved_weights: str | None) -> "Backbone":
-        """The same network as a finished run had it, given these two facts of its provenance."""
+    def for_inference(self, resolved_weights: str | None) -> "Backbone":
+        """The same network as a finished run had it, given the name that it recorded."""
         return self
 
     @abstractmethod

@@ -107,7 +107,7 @@ class ResNet18(Backbone):
             return None
         return Timm(name="timm", weights=self.weights).resolved_weights()
 
-    def for_inference(self, *, version: str, resolved_weights: str | None) -> Self:
+    def for_inference(self, resolved_weights: str | None) -> Self:
         return self.model_copy(update={"weights": resolved_weights or self.weights})
 
     def without_starting_weights(self) -> Self:

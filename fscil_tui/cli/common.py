@@ -33,7 +33,7 @@ def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path
     """Load the --plugin files. Only a verb that takes the option also loads $FSCIL_PLUGINS."""
     in_variable = context.parent is not None and os.environ.get("FSCIL_PLUGINS")
     if (paths or in_variable) and not context.resilient_parsing:  # completion runs no code
-        from fscil_tui.recipe import plugins
+        from fscil_tui import plugins
 
         root = context.find_root()
         root.call_on_close(plugins.unload_all)

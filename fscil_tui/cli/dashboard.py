@@ -26,9 +26,9 @@ def dashboard(
 
 
 def _plugin_files() -> list[Path]:
-    if not (os.environ.get("FSCIL_PLUGINS") or "fscil_tui.recipe.plugins" in sys.modules):
+    if not (os.environ.get("FSCIL_PLUGINS") or "fscil_tui.plugins" in sys.modules):
         return []  # that module imports the schema, which would delay the first paint
-    from fscil_tui.recipe import plugins
+    from fscil_tui import plugins
 
     plugins.load_from_environment()
     return [each.file.path for each in plugins.loaded()]

@@ -46,11 +46,11 @@ def evaluate(
     data: common.DataOption = None,
 ) -> None:
     """Run the sessions again after base training, and keep the result beside the others."""
+    from fscil_tui import plugins
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.evaluation import stored_runs
     from fscil_tui.evaluation.options import EvalOptions
     from fscil_tui.inference.learners import learner_builder
-    from fscil_tui.recipe import plugins
     from fscil_tui.recipe.grid import grid_cells
     from fscil_tui.report.grids import grid_json, grid_table
 

@@ -20,7 +20,7 @@ def list_recipes(plugin: common.PluginOption = None) -> None:
     """List the bundled recipes, and the names that your plug-in files add."""
     from rich.table import Column
 
-    from fscil_tui.recipe import plugins
+    from fscil_tui import plugins
     from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
     from fscil_tui.report.tables.terminal import plain_table
 

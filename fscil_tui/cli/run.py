@@ -133,7 +133,7 @@ def _tell_how_to_resume(store: "Store", run: "Run") -> None:
 
 
 def _command_for(verb: str, store: "Store", run: "Run") -> str:
-    from fscil_tui.recipe import plugins
+    from fscil_tui import plugins
 
     named = plugins.options() if verb == "resume" else []
     return shlex.join(["fscil", verb, run.name, *named, *store.option()])

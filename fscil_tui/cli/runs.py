@@ -33,11 +33,11 @@ def show(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Show a run's state, origins and result. RUN@2 shows its second result."""
+    from fscil_tui.plugins.copies import copies_in
     from fscil_tui.report.run_facts import run_facts
     from fscil_tui.report.summaries import result_json, results_lines
     from fscil_tui.report.tables.terminal import facts_table
     from fscil_tui.store.listing import Listing
-    from fscil_tui.store.plugin_copies import copies_in
 
     run, number = common.open_store(store_path).find_result(reference)
     listing = Listing(run, run.info(), run.status())
@@ -45,7 +45,7 @@ def show(
         state = {"state": listing.status.state, "message": listing.status.message}
         others = {
             "results": run.result_numbers(),
-            "provenance": run.provenance(),
+            "provenance": run.provenance().model_dump(exclude_unset=True),
             "plugins": [
                 copy.model_dump(exclude={"format"}) for copy in copies_in(run.plugins_folder)
             ],

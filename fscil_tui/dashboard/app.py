@@ -74,7 +74,7 @@ class Dashboard(App[None]):
 
     def reload_plugins(self) -> None:
         """Load the plug-in files again, since they may have been edited since the start."""
-        from fscil_tui.recipe import plugins
+        from fscil_tui import plugins
 
         for path in self.commands.plugins:
             try:

@@ -41,7 +41,6 @@ class ImageFiles:
     train: list[Path]
     test: list[Path]
     pixel_range: Sequence[float] | None = None
-    as_in_0_1: bool = False
 
 
 @dataclass(frozen=True)

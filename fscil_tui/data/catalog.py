@@ -8,13 +8,13 @@ import numpy as np
 
 from fscil_tui.data.benchmark import Benchmark, ImageFiles
 from fscil_tui.data.decoding import PixelRange
+from fscil_tui.data.facts import IMAGENET_MEAN, IMAGENET_STD
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.packing import Pack, packed
 from fscil_tui.data.protocol import BASE, SPARE, Ints
 from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 RESOLUTION = "The largest height and width at which the decoded images are kept."
 DARK = 64
 
@@ -76,7 +76,7 @@ class Catalog:
             test_names=self.test.names,
             pixels_fingerprint=pack.fingerprint,
             warnings=_pixel_warnings(pack, train.names, self.test.names) if self.is_users else [],
-            files=ImageFiles(files[:count], files[count:], pixel_range, folders.decode_as_in_0_1),
+            files=ImageFiles(files[:count], files[count:], pixel_range),
         )
 
     def _check_present(self, needed: Sequence[str]) -> None:

@@ -11,10 +11,11 @@ import numpy as np
 
 from fscil_tui.data.benchmark import Benchmark, Images, fingerprint
 from fscil_tui.data.download import Remote, downloaded
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.data.folders import DataFolders, building
 from fscil_tui.data.locating import DatasetLayout, find_copy, folders_by_depth
 from fscil_tui.data.originals import digest_in_any_order
-from fscil_tui.data.protocol import BASE, Ints, Layout, sessions_from_lists
+from fscil_tui.data.protocol import BASE, Ints, sessions_from_lists
 from fscil_tui.data.session_lists import are_standard, read_lists
 from fscil_tui.data.source import DataSource
 from fscil_tui.data.wording import printable
@@ -26,8 +27,8 @@ ARCHIVE = Remote(
     "eb9058c3a382ffc7106e4002c42a8d85",
 )
 FOLDER = "cifar-100-python"
-MEAN, STD = (0.507, 0.487, 0.441), (0.267, 0.256, 0.276)
-LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
+FACTS = BENCHMARKS["cifar100"]
+LAYOUT = FACTS.layout
 FILES = ("train", "test", "meta")
 ORIGINAL_IMAGES = "605286541af8c60f256b46e3255d8588"  # of the training, then the test images
 ORIGINAL_SHOTS = "20e98d441c07f1a7"
@@ -41,6 +42,8 @@ ON_DISK = DatasetLayout(
 
 class Cifar100(DataSource):
     """CIFAR-100, read from its "Python version", whose rows the standard session lists name."""
+
+    facts = FACTS
 
     def read(self, folders: DataFolders) -> Benchmark:
         folder = _find_or_fetch(folders)
@@ -65,8 +68,8 @@ class Cifar100(DataSource):
             train_sessions=sessions,
             test_images=test_images,
             test_labels=test_labels,
-            mean=MEAN,
-            deviation=STD,
+            mean=FACTS.mean,
+            deviation=FACTS.std,
             standard_shots=are_standard("cifar100", lists) and not is_reordered,
             altered=altered,
         )

@@ -9,11 +9,11 @@ from fscil_tui.data import session_lists
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.download import Remote, download
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import image_files
 from fscil_tui.data.locating import DatasetLayout, find_copy
 from fscil_tui.data.originals import as_altered, has_sizes
-from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
 
@@ -23,7 +23,8 @@ ARCHIVE = Remote(
     "md5",
     "97eceeb196236b17998738112f37df78",
 )
-LAYOUT = Layout(base_classes=100, way=10, shot=5, classes=200)
+FACTS = BENCHMARKS["cub200"]
+LAYOUT = FACTS.layout
 TABLES = ("classes", "images", "image_class_labels", "train_test_split")
 # Heights and widths in the original archive. These are of base classes, so every copy has them.
 ORIGINAL_SIZES = {
@@ -49,6 +50,8 @@ ON_DISK = DatasetLayout("CUB-200-2011", (FOLDER,), _holds_cub, "its four list fi
 
 class Cub200(DataSource):
     """CUB-200-2011: whole photos of birds, in the data set's own training and test split."""
+
+    facts = FACTS
 
     resolution: int = Field(default=384, ge=8, le=2048, description=RESOLUTION)
 

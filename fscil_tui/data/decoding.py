@@ -41,15 +41,6 @@ def read_image(file: Path, pixel_range: PixelRange | None = None) -> Image.Image
         return _flattened(_in_8_bits(stream, pixel_range))
 
 
-def read_image_as_in_0_1(file: Path) -> Image.Image:
-    """Wrong for transparent and deep images, but what that version's runs have learned from."""
-    with _naming_faults(file), Image.open(file) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I"):
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
-
-
 def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
     """Height x width x 3, as a pack of that shape holds the image."""
     return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))

@@ -3,14 +3,15 @@
 import numpy as np
 
 from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.protocol import Layout, draw_sessions
+from fscil_tui.data.protocol import draw_sessions
 from fscil_tui.data.source import DataSource
 
-LAYOUT = Layout(base_classes=6, way=2, shot=5, classes=10)
+FACTS = BENCHMARKS["digits"]
+LAYOUT = FACTS.layout
 NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 TEST_IMAGES_PER_CLASS = 50
-MEAN, STD = (0.305, 0.305, 0.305), (0.376, 0.376, 0.376)
 
 
 class Digits(DataSource):
@@ -18,6 +19,8 @@ class Digits(DataSource):
 
     It has six base classes and two 2-way 5-shot sessions. Each class's last 50 images are tested.
     """
+
+    facts = FACTS
 
     def read(self, folders: DataFolders) -> Benchmark:
         from sklearn.datasets import load_digits
@@ -35,6 +38,6 @@ class Digits(DataSource):
             train_sessions=draw_sessions(labels[~is_test], LAYOUT, seed=0),
             test_images=images[is_test],
             test_labels=labels[is_test],
-            mean=MEAN,
-            deviation=STD,
+            mean=FACTS.mean,
+            deviation=FACTS.std,
         )

@@ -28,7 +28,6 @@ class DataFolders:
         user: What --data names: a folder, or an archive. Nothing in it is changed or deleted.
         on_progress: Shows progress. It may raise, to stop the run.
         on_notice: Shows a line that stays. By default it goes to standard error.
-        decode_as_in_0_1: Only for resuming a run of version 0.1.0 with the pixels that it had.
         may_download: False when the images are wanted only to be looked at.
     """
 
@@ -36,7 +35,6 @@ class DataFolders:
     user: Path | None = None
     on_progress: OnProgress = lambda text, done, total: None
     on_notice: Callable[[str], None] = lambda text: print(text, file=sys.stderr)
-    decode_as_in_0_1: bool = False
     may_download: bool = True
 
     def __post_init__(self) -> None:

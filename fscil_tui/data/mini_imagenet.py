@@ -11,16 +11,17 @@ from pydantic import Field
 from fscil_tui.data import session_lists
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import IMAGE_SUFFIXES, image_files
 from fscil_tui.data.locating import DatasetLayout, find_copy
 from fscil_tui.data.originals import as_altered, is_resized
-from fscil_tui.data.protocol import Layout
 from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
 
 FOLDERS = ("miniimagenet", "mini_imagenet", "mini-imagenet")
-LAYOUT = Layout(base_classes=60, way=5, shot=5, classes=100)
+FACTS = BENCHMARKS["mini_imagenet"]
+LAYOUT = FACTS.layout
 KNOWN_CLASS, KNOWN_IMAGE = "n01532829", "n0153282900000792.jpg"  # of the base session
 USUAL_SIDE = 260  # ImageNet's photos come in all sizes, and most have a longer short side
 
@@ -44,6 +45,8 @@ class MiniImageNet(DataSource):
 
     Images are found by file name, wherever they lie in its folder.
     """
+
+    facts = FACTS
 
     resolution: int = Field(default=224, ge=8, le=2048, description=RESOLUTION)
 

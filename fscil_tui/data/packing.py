@@ -22,13 +22,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fscil_tui.data.benchmark import Images, Sizes
-from fscil_tui.data.decoding import (
-    PixelRange,
-    UnreadableImageError,
-    read_image,
-    read_image_as_in_0_1,
-    stretched,
-)
+from fscil_tui.data.decoding import PixelRange, UnreadableImageError, read_image, stretched
 from fscil_tui.data.folders import DataFolders, building
 from fscil_tui.errors import InputError
 from fscil_tui.memory import gibibytes
@@ -62,9 +56,6 @@ def packed(
     """Any change to the files' names, sizes or times, or to the settings, makes a new pack."""
     read: Reader = partial(read_image, pixel_range=pixel_range)
     key = hashlib.sha256(f"{PACK_FORMAT} {resolution} {pixel_range}".encode())
-    if folders.decode_as_in_0_1:
-        read = read_image_as_in_0_1
-        key.update(b"0.1")
     for stamp in in_parallel(_stamp, files, files_per_task=64):
         key.update(stamp)
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"

@@ -42,6 +42,36 @@ class Layout:
         return range(0 if session == BASE else end - self.way, min(end, self.classes))
 
 
+@dataclass(frozen=True)
+class ProtocolSizes:
+    """The numbers of classes, shots and test images in a run's own protocol."""
+
+    base_classes: int
+    novel_classes: int
+    way: int
+    shot: int
+    test_images: int
+
+    @classmethod
+    def of(cls, train_labels: Ints, train_sessions: Ints, test_labels: Ints) -> "ProtocolSizes":
+        _, shots = np.unique(train_labels[train_sessions > BASE], return_counts=True)
+        return cls(
+            base_classes=len(np.unique(train_labels[train_sessions == BASE])),
+            novel_classes=len(shots),
+            way=len(np.unique(train_labels[train_sessions == BASE + 1])),
+            shot=int(shots.max(initial=0)),
+            test_images=len(test_labels),
+        )
+
+    def words(self) -> str:
+        if not self.novel_classes:
+            return f"{self.base_classes} classes, {self.test_images:,} test images"
+        return (
+            f"{self.base_classes}+{self.novel_classes} classes, {self.way}-way {self.shot}-shot, "
+            f"{self.test_images:,} test images"
+        )
+
+
 def class_rows(labels: Ints) -> list[Ints]:
     """The rows of each label present, in ascending order."""
     if len(labels) == 0:

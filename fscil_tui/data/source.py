@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from typing import ClassVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from fscil_tui.components import Component
 from fscil_tui.data import protocol
 from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.facts import BenchmarkFacts
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.originals import ALTERED
 from fscil_tui.data.validation import VALIDATION, validation_split
@@ -20,6 +22,8 @@ class DataSource(Component):
     Benchmark for the same keys and files, because a run resumes only on the same fingerprints. It
     raises InputError for bad input, and does not import torch. `load` applies the keys below.
     """
+
+    facts: ClassVar[BenchmarkFacts | None] = None  # of a standard benchmark
 
     shot_seed: NonNegativeInt | None = Field(
         default=None, description="Draw other shots with this seed; null keeps the data set's own."

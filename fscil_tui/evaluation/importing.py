@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from fscil_tui.data.benchmark import fingerprint
+from fscil_tui.data.facts import BENCHMARKS, PUBLISHED_BENCHMARKS
+from fscil_tui.data.protocol import ProtocolSizes
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, classifier_changes
 from fscil_tui.evaluation.results import with_origin
-from fscil_tui.evaluation.run_plugins import keep_plugins
 from fscil_tui.evaluation.scoring import score
-from fscil_tui.evaluation.setting import STANDARD_SIZES, Sizes
 from fscil_tui.evaluation.stored_identity import IMPORTED, identity_of, pretraining_of
+from fscil_tui.plugins.copies import keep_plugins
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.identity import Identity
 from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
@@ -30,13 +31,12 @@ from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.exchange import IDS, from_arrays, single, to_arrays
 from fscil_tui.store.features import FeatureSet, stored_features, write_features
 from fscil_tui.store.npz_file import Arrays, read_npz
+from fscil_tui.store.provenance import Provenance
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 Source = Path | Mapping[str, Any]
-
-PUBLISHED_DATASETS = ("cifar100", "mini_imagenet", "cub200")
 
 
 @dataclass(frozen=True)
@@ -105,11 +105,11 @@ def import_features(
     store.check_free(name)
     imported = Imported.read(source, overrides, origin)
     features, (result, details) = imported.features, imported.score(EvalOptions())
-    sizes = Sizes.of(features.train_labels, features.train_sessions, features.test_labels)
+    sizes = ProtocolSizes.of(features.train_labels, features.train_sessions, features.test_labels)
     imported.info.ordinal = len(store.names())
     recipe = yaml_text.dump(imported.recipe.model_dump())
     with lifecycle.creating_finished(store, imported.info, recipe, name, result.accuracy) as run:
-        run.write_provenance({"identity": imported.identity.model_dump(), "sizes": sizes._asdict()})
+        Provenance(identity=imported.identity.model_dump(), sizes=sizes).write(run.provenance_file)
         write_features(run.features_file, features)
         keep_plugins(run, {"incremental": imported.recipe.incremental.name})
         run.add_result(result, details)
@@ -149,10 +149,10 @@ def _words(key: str, text: str) -> str:
 
 
 def _check_layout(features: FeatureSet, dataset: str) -> None:
-    if dataset not in PUBLISHED_DATASETS:
+    if dataset not in PUBLISHED_BENCHMARKS:
         return
-    base, novel, way, shot, _ = STANDARD_SIZES[dataset]
-    pools, sessions = features.pools(), novel // way
+    layout, pools = BENCHMARKS[dataset].layout, features.pools()
+    base, sessions, way, shot = layout.base_classes, layout.novel_sessions, layout.way, layout.shot
     if pools.base_classes != base or pools.ways != [way] * sessions or set(pools.counts) != {shot}:
         raise InputError(
             f"{dataset} has {base} base classes and {sessions} {way}-way {shot}-shot sessions, and "

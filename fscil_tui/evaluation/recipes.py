@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.run_plugins import require_plugins
+from fscil_tui.plugins.copies import require_plugins
 from fscil_tui.recipe.imported import ImportedRecipe, imported_recipe
 from fscil_tui.recipe.layers import Layer, Tree, flatten, override_layer
 from fscil_tui.recipe.marks import classifier_marks

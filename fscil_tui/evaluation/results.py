@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 
+from fscil_tui.data.facts import facts_of
 from fscil_tui.data.originals import ALTERED
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.recipes import EvalRecipe
-from fscil_tui.evaluation.run_plugins import keep_plugins
 from fscil_tui.evaluation.scoring import Evaluation
 from fscil_tui.evaluation.stored_identity import identity_of
+from fscil_tui.plugins.copies import keep_plugins
 from fscil_tui.recipe.identity import Identity, classifier_code
 from fscil_tui.recipe.marks import classifier_marks, departures
 from fscil_tui.recipe.schema import Recipe
@@ -36,7 +37,7 @@ def keep_result(
     if not run.info_file.exists() or run.info().created != info.created:
         raise InputError(f"{run.name} was removed while it was being evaluated")
     result = with_origin(evaluation.result, recipe, info, identity_of(run, info))
-    result.warnings += run.data_warnings()
+    result.warnings += run.provenance().data_warnings
     if result.on_own_protocol and not (result.base_only or result.overrides):
         with suppress(InputError):  # a damaged note must not cost the result
             result.chosen_on_test = run.best_epoch()
@@ -73,6 +74,6 @@ def _leaks(result: Result, info: RunInfo) -> list[str]:
         leaks.append(
             f"presumably {SEEN_IN_BASE_TRAINING}" if info.imported else SEEN_IN_BASE_TRAINING
         )
-    if info.pretrained and info.dataset.startswith("mini_imagenet"):
+    if info.pretrained and (facts := facts_of(info.dataset)) and facts.part_of_imagenet:
         leaks.append(SEEN_ON_IMAGENET)
     return leaks

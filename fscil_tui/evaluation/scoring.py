@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fscil_tui import plugins
 from fscil_tui.classifiers.interface import Classifier, l2_normalise
 from fscil_tui.data.protocol import class_rows
 from fscil_tui.data.wording import first_few
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
-from fscil_tui.recipe import plugins
 from fscil_tui.sessions.class_wise import fastest_loop
 from fscil_tui.sessions.loop import OnSession, SessionLearner, SessionResults
 from fscil_tui.sessions.metrics import SessionMetrics, collapsed_sessions, confusion_matrix

@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
 
+from fscil_tui.data.facts import BENCHMARKS
+from fscil_tui.data.protocol import ProtocolSizes
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.setting import STANDARD_SIZES, Setting, Sizes
+from fscil_tui.evaluation.setting import Setting
 from fscil_tui.recipe.identity import (
     REVISION,
     Experiment,
@@ -24,13 +25,13 @@ from fscil_tui.recipe.identity import (
 )
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer, training_recipe
+from fscil_tui.store.provenance import WEIGHTS
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.sweeps import Cell
 
 IMPORTED = "imported"  # the data set and the method of features that name none
 
-_SIZES = TypeAdapter(Sizes)
 _RECIPES: dict[bytes, Recipe] = {}  # by their text, less the seed's line
 
 
@@ -38,26 +39,26 @@ def identity_of(run: Run, info: RunInfo) -> Identity:
     """Never raises. A run whose identity cannot be told gets one that no other run has."""
     provenance = run.provenance()
     try:
-        if "identity" in provenance:
-            return Identity.model_validate(provenance["identity"])
+        if provenance.identity is not None:
+            return Identity.model_validate(provenance.identity)
         if info.imported:
             return _of_earlier_import(run, info)
-        return _of_earlier_run(run, info, dict(provenance.get("fingerprints", {})))
+        return _of_earlier_run(run, info, provenance.fingerprints)
     except (InputError, OSError, ValueError, TypeError):
         return Identity(images=str(run.path), features=str(run.path))
 
 
 def setting_of(run: Run, info: RunInfo) -> Setting:
     setting = Setting.of_run(info)
-    if setting.dataset in STANDARD_SIZES and not info.imported:
+    if setting.dataset in BENCHMARKS and not info.imported:
         return setting
-    with suppress(KeyError, ValueError):
-        return Setting.of_run(info, _SIZES.validate_python(run.provenance()["sizes"]))
+    if sizes := run.provenance().sizes:
+        return Setting.of_run(info, sizes)
     from fscil_tui.store.features import read_columns  # h5py is slow to import
 
     with suppress(InputError, OSError):
         columns = read_columns(run.features_file, "train_labels", "train_sessions", "test_labels")
-        return Setting.of_run(info, Sizes.of(*columns))
+        return Setting.of_run(info, ProtocolSizes.of(*columns))
     return setting
 
 
@@ -96,7 +97,7 @@ def _of_earlier_run(run: Run, info: RunInfo, fingerprints: dict[str, str]) -> Id
         _RECIPES[text] = training_recipe(stored_layer(run.recipe_file))
     recipe = _RECIPES[text]
     # Where nothing is trained, no seed changes the fingerprint of the starting weights.
-    start = "" if recipe.method.trains else fingerprints.get("starting_weights", "")
+    start = "" if recipe.method.trains else fingerprints.get(WEIGHTS, "")
     files = {
         key: content_digest(path) if _predates(path, info) else f"once at {path} {start}"
         for key, path in weight_paths(recipe).items()

@@ -14,7 +14,7 @@ from fscil_tui.data.decoding import UnreadableImageError
 from fscil_tui.data.packing import in_parallel
 from fscil_tui.errors import InputError
 from fscil_tui.inference.images import Decoded, decode
-from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.provenance import Inputs
 from fscil_tui.training.device import explaining_exhaustion
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import Model

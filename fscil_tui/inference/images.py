@@ -6,24 +6,19 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from pydantic import ValidationError
 
-from fscil_tui.data import catalog, cifar100, digits
 from fscil_tui.data.benchmark import Images, packed_fingerprint
 from fscil_tui.data.decoding import UnreadableImageError, read_image, stretched
+from fscil_tui.data.facts import IMAGENET_MEAN, IMAGENET_STD
 from fscil_tui.data.listing import image_files
 from fscil_tui.data.packing import pack_shapes
 from fscil_tui.data.protocol import BASE
-from fscil_tui.errors import InputError
 from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.store.features import read_columns
-from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.provenance import Inputs
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
-# The data sets that come as arrays: their side, mean and standard deviation.
-ARRAY_DATA = {"cifar100": (32, cifar100.MEAN, cifar100.STD), "digits": (8, digits.MEAN, digits.STD)}
-CUB_SIDE = 500  # of its largest photos
 PLUGIN_SIDE = 1024  # for a plug-in's data set that has no resolution
 
 
@@ -71,17 +66,12 @@ def decode(file: Path, inputs: Inputs, *, keep_aspect: bool) -> Decoded | Unread
 def inputs_of(store: Store, run: Run) -> Inputs:
     """The shape and colours of a run's images, worked out if version 0.1.0 did not record them."""
     provenance = run.provenance()
-    if recorded := provenance.get("inputs"):
-        try:
-            return Inputs.model_validate(recorded)
-        except ValidationError:
-            raise InputError(f"the provenance.json in {run.path} is damaged") from None
+    if provenance.inputs:
+        return provenance.inputs
     data = training_recipe(stored_layer(run.recipe_file)).data
-    side = getattr(data, "resolution", PLUGIN_SIDE)
-    if data.name == "cub200":
-        side = min(side, CUB_SIDE)
-    from_files = (side, catalog.IMAGENET_MEAN, catalog.IMAGENET_STD)
-    side, mean, deviation = ARRAY_DATA.get(data.name, from_files)
+    facts, side = data.facts, getattr(data, "resolution", PLUGIN_SIDE)
+    known_side = facts and (facts.array_side or facts.largest_side)
+    side = min(side, known_side or side)
     labels, sessions, test_labels = read_columns(
         run.features_file, "train_labels", "train_sessions", "test_labels"
     )
@@ -89,16 +79,16 @@ def inputs_of(store: Store, run: Run) -> Inputs:
     shapes = {
         packed_fingerprint(p, labels, test_labels): s for p, s in pack_shapes(store.data_folder)
     }
-    packed = shapes.get(provenance.get("fingerprints", {}).get("data"))
+    packed = shapes.get(provenance.images or "")
     height, width = packed or (side, side)
     return Inputs(
         base_classes=int(labels[sessions == BASE].max()) + 1,
         classes=int(labels.max()) + 1,
-        mean=mean,
-        deviation=deviation,
+        mean=facts.mean if facts else IMAGENET_MEAN,
+        deviation=facts.std if facts else IMAGENET_STD,
         height=height,
         width=width,
-        stretched=data.name not in ARRAY_DATA,
-        shape_is_known=packed is not None or data.name in (*ARRAY_DATA, "cub200"),
+        stretched=not (facts and facts.array_side),
+        shape_is_known=bool(packed or known_side),
         pixel_range=getattr(data, "pixel_range", None),
     )

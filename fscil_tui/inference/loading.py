@@ -1,28 +1,26 @@
 """Building a finished run's model again, from the run's folder and a frozen model's weights."""
 
 import logging
-import shlex
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
 
-from fscil_tui import __version__
 from fscil_tui.classifiers.interface import Classifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.evaluation.stored_identity import identity_of
-from fscil_tui.inference.images import ARRAY_DATA, inputs_of
-from fscil_tui.inference.original_data import find_data, is_decoded_otherwise
+from fscil_tui.inference.images import inputs_of
+from fscil_tui.inference.original_data import find_data
+from fscil_tui.plugins.copies import component_names, require_plugins
 from fscil_tui.recipe.identity import training_code
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import model_recipe, stored_layer, with_classifier
 from fscil_tui.runner.launching import check_device_name
-from fscil_tui.runner.provenance import WEIGHTS
 from fscil_tui.runner.relocation import with_weights_found
-from fscil_tui.runner.run_data import nearby_folders, was_begun_by_0_1
+from fscil_tui.runner.run_data import WRONG_DECODING, nearby_folders, wrong_features
 from fscil_tui.store.features import read_class_names, stored_features
+from fscil_tui.store.provenance import WEIGHTS
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.training.checkpoint import load_checkpoint, weights_of
@@ -48,7 +46,7 @@ def load_model(
         if not (file := run.checkpoint_file).exists():
             raise InputError(f"{file} is gone, and it held the run's model; restore it from a copy")
         load_checkpoint(file, model, weights_of(model), logger.warning)
-    if was_begun_by_0_1(run):
+    if run.provenance().is_of_first_release:
         _check_old_features(store, run, model)
     if not recipe.method.trains:
         _check_weights(run, model)
@@ -63,7 +61,10 @@ def empty_model(
 
 
 def had_bf16(run: Run) -> bool:
-    return _latest_start(run).get("precision") == "bf16"
+    """Whether the start that cached the features had bf16."""
+    if not (starts := run.provenance().starts):
+        raise InputError(f"{run.provenance_file} is gone or damaged; restore it")
+    return starts[-1].precision == "bf16"
 
 
 def _build(
@@ -89,9 +90,7 @@ def _recipe(store: Store, run: Run, classifier: Classifier) -> Recipe:
             )
     if recipe.features.layers and recipe.backbone.name == "timm":
         return recipe  # those may be layers that only timm's own network has
-    backbone = recipe.backbone.for_inference(
-        version=__version__, resolved_weights=run.provenance().get("resolved_weights")
-    )
+    backbone = recipe.backbone.for_inference(run.provenance().resolved_weights)
     return recipe.model_copy(update={"backbone": backbone})
 
 
@@ -104,46 +103,26 @@ def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Ha
     return set_up(candidate_devices(device)[0], runtime)
 
 
-def _latest_start(run: Run) -> dict[str, Any]:
-    """The record of the start that cached the features."""
-    match run.provenance().get("starts"):
-        case [*_, dict() as latest]:
-            return latest
-    raise InputError(f"the provenance.json in {run.path} is gone or damaged; restore it")
-
-
 def _check_old_features(store: Store, run: Run, model: Model) -> None:
-    """Refuse a run of version 0.1.0 whose cached features are not what its images give today.
-
-    That version decoded transparent and deep images wrongly, and pooled some Transformers models
-    otherwise than their library does.
-    """
-    is_transformers = model.recipe.backbone.name == "transformers"
-    if not is_transformers and model.recipe.data.name in (*ARRAY_DATA, "cub200", "mini_imagenet"):
-        return
+    """Refuse a run of version 0.1.0 whose cached features are not what its images give today."""
+    is_transformers, record = model.recipe.backbone.name == "transformers", run.provenance()
+    if model.recipe.data.facts and not is_transformers:
+        return  # the benchmarks have no transparent or deep images
     try:
         benchmark = find_data(store, run, None)
     except (InputError, OSError):
         benchmark = None
-    images = run.provenance().get("fingerprints", {}).get("data")
-    if benchmark and is_decoded_otherwise(run, benchmark):
-        fault = "decoded its transparent or deep images wrongly"
-    elif benchmark is None or benchmark.fingerprints()["data"] != images:
+    if benchmark and record.is_decoded_otherwise(benchmark):
+        raise wrong_features(store, run, WRONG_DECODING)
+    if benchmark is None or benchmark.fingerprints()["data"] != record.images:
         logger.warning(
             "%s was made by version 0.1.0, and its images are gone or have changed, so its "
             "features cannot be checked against today's",
             run.name,
         )
-        return
     elif is_transformers and not _gives_cached_features(run, model, benchmark):
         fault = "took other features from this backbone than its library gives"
-    else:
-        return
-    command = shlex.join(["fscil", "run", str(run.recipe_file), *store.option()])
-    raise InputError(
-        f"{run.name} was made by version 0.1.0, which {fault}, so new images would not match its "
-        f"classifier. It can still be evaluated and compared. Make it anew with: {command}"
-    )
+        raise wrong_features(store, run, fault)
 
 
 def _gives_cached_features(run: Run, model: Model, benchmark: Benchmark) -> bool:
@@ -157,7 +136,7 @@ def _gives_cached_features(run: Run, model: Model, benchmark: Benchmark) -> bool
 
 
 def _check_weights(run: Run, model: Model) -> None:
-    then, now = run.provenance().get("fingerprints", {}).get(WEIGHTS), model.starting_fingerprint
+    then, now = run.provenance().fingerprints.get(WEIGHTS), model.starting_fingerprint
     if then != now:
         raise InputError(
             f"{run.name} cached its features with other weights than "

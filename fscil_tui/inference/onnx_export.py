@@ -23,7 +23,7 @@ from fscil_tui.inference.loading import had_bf16
 from fscil_tui.inference.onnx_classifiers import Scorer, scorer_of
 from fscil_tui.inference.predictor import Predictor
 from fscil_tui.inference.stored_result import StoredResult
-from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.provenance import Inputs
 from fscil_tui.store.store import Store
 from fscil_tui.transforms import Transform
 

@@ -12,11 +12,11 @@ from fscil_tui.data.decoding import UnreadableImageError
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.inference.images import Decoded, decode, inputs_of
+from fscil_tui.plugins.copies import component_names, require_plugins
 from fscil_tui.recipe.stored import data_recipe, stored_layer, training_recipe
 from fscil_tui.runner.relocation import places_of, relocated
-from fscil_tui.runner.run_data import nearby_folders, was_begun_by_0_1
+from fscil_tui.runner.run_data import nearby_folders
 from fscil_tui.store.features import FeatureSet, read_columns
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.run import Run
@@ -32,21 +32,14 @@ def find_data(store: Store, run: Run, data: Path | None) -> Benchmark:
     if data is None and info.data_folder and Path(info.data_folder).exists():
         data = Path(info.data_folder)
     folders = DataFolders(store.data_folder, data, may_download=False)
-    images = run.provenance().get("fingerprints", {}).get("data", "")
+    images = run.provenance().images or ""
     nearby = nearby_folders(store)
     return relocated(data_recipe(stored), images, data, nearby, lambda each: each.load(folders))[1]
 
 
-def is_decoded_otherwise(run: Run, benchmark: Benchmark) -> bool:
-    """Whether a run of version 0.1.0 had other pixels than the same files give today."""
-    then, now = run.provenance().get("fingerprints", {}), benchmark.fingerprints()
-    is_alike = then.get("shots") == now["shots"] and benchmark.files is not None
-    return was_begun_by_0_1(run) and is_alike and then.get("data") != now["data"]
-
-
 def check_unchanged(run: Run, benchmark: Benchmark) -> None:
     """Raises unless these are the images that the run began with."""
-    if benchmark.fingerprints()["data"] != run.provenance().get("fingerprints", {}).get("data"):
+    if benchmark.fingerprints()["data"] != run.provenance().images:
         raise InputError("its data set has changed; give --data the folder that it began with")
 
 
@@ -86,20 +79,21 @@ def images_behind(
 
 def _taught_files(store: Store, run: Run) -> ImagePaths:
     """Where the images are now that `teach` added to a run. Theirs are the largest ids."""
-    if not (lessons := run.provenance().get("lessons")):
+    if not (lessons := run.provenance().lessons):
         return ImagePaths()
     paths, folders = ImagePaths.of_run(run), nearby_folders(store)
     train_ids, test_ids = read_columns(run.features_file, "train_ids", "test_ids")
 
-    def last_files(files: dict[int, str], ids: Ints, count_key: str) -> dict[int, Path]:
-        first = ids.max() + 1 - sum(lesson[count_key] for lesson in lessons)
+    def last_files(files: dict[int, str], ids: Ints, count: int) -> dict[int, Path]:
+        first = ids.max() + 1 - count
         rows = ids[ids >= first].tolist()
         if not files.keys() >= set(rows):
             raise InputError(f"{run.images_file} is gone or damaged; restore it from a copy")
         return {row: found_again(files[row], folders) for row in rows}
 
     return ImagePaths().extended(
-        last_files(paths.train, train_ids, "shots"), last_files(paths.test, test_ids, "test_images")
+        last_files(paths.train, train_ids, sum(lesson.shots for lesson in lessons)),
+        last_files(paths.test, test_ids, sum(lesson.test_images for lesson in lessons)),
     )
 
 

@@ -11,16 +11,15 @@ from PIL import Image
 
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.decoding import UnreadableImageError, read_image
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.run_plugins import component_names
-from fscil_tui.inference.images import ARRAY_DATA
 from fscil_tui.inference.original_data import (
     check_unchanged,
     find_data,
     found_again,
-    is_decoded_otherwise,
 )
+from fscil_tui.plugins.copies import component_names
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.runner.run_data import nearby_folders
 from fscil_tui.store.image_paths import ImagePaths
@@ -59,10 +58,12 @@ class ImageFinder:
         self._store, self._run, self._data = store, run, data
         self._paths = ImagePaths.of_run(run)
         self._folders = [*([data, data.parent] if data else []), *nearby_folders(store)]
-        inputs = run.provenance().get("inputs") or {}
-        self._pixel_range = inputs.get("pixel_range")
+        inputs = run.provenance().inputs
+        self._pixel_range = inputs.pixel_range if inputs else None
         data_name = component_names(stored_layer(run.recipe_file).values).get("data")
-        self._has_files = inputs.get("stretched", data_name not in (None, *ARRAY_DATA))
+        facts = BENCHMARKS.get(data_name or "")
+        has_files = bool(data_name) and not (facts and facts.array_side)
+        self._has_files = inputs.stretched if inputs else has_files
 
     def source(self, split: Split, row: int) -> Source:
         if recorded := getattr(self._paths, split).get(row):
@@ -84,7 +85,7 @@ class ImageFinder:
     def _benchmark(self) -> Benchmark | None:
         try:
             benchmark = find_data(self._store, self._run, self._data)
-            if not is_decoded_otherwise(self._run, benchmark):  # then the files are still right
+            if not self._run.provenance().is_decoded_otherwise(benchmark):  # the files are right
                 check_unchanged(self._run, benchmark)
         except (InputError, OSError) as error:
             logger.warning("the images of %s are not at hand: %s", self._run.name, error)

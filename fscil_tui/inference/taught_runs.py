@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from fscil_tui.data.benchmark import fingerprint
+from fscil_tui.data.protocol import ProtocolSizes
 from fscil_tui.data.validation import VALIDATION
 from fscil_tui.data.wording import printable
 from fscil_tui.evaluation.recipes import EvalRecipe
 from fscil_tui.evaluation.results import keep_result
 from fscil_tui.evaluation.scoring import Evaluation
-from fscil_tui.evaluation.setting import Sizes
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.inference.new_classes import BenchmarkOrder
 from fscil_tui.inference.stored_result import StoredResult
@@ -23,7 +23,7 @@ from fscil_tui.recipe.stored import stored_layer, with_classifier
 from fscil_tui.store import lifecycle
 from fscil_tui.store.features import FeatureSet, write_features
 from fscil_tui.store.image_paths import ImagePaths
-from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.provenance import Inputs, Provenance, TaughtSession
 from fscil_tui.store.records import Parent, RunInfo
 from fscil_tui.store.run import Run
 
@@ -52,7 +52,7 @@ def keep_taught(
     layer = with_classifier(stored_layer(parent.recipe_file), stored.result.incremental)
     recipe, accuracy = yaml_text.dump(layer.values), taught.evaluation.result.accuracy
     with lifecycle.creating_finished(stored.store, info, recipe, name, accuracy) as run:
-        run.write_provenance(_provenance(stored, inputs, taught))
+        _provenance(stored, inputs, taught).write(run.provenance_file)
         if parent.checkpoint_file.exists():
             shutil.copyfile(parent.checkpoint_file, run.checkpoint_file)
         if parent.plugins_folder.exists():
@@ -84,8 +84,8 @@ def _info(stored: StoredResult, taught: Taught) -> RunInfo:
     return earlier.model_copy(update=changes)
 
 
-def _provenance(stored: StoredResult, inputs: Inputs, taught: Taught) -> dict[str, Any]:
-    earlier, features = stored.run.provenance(), taught.features
+def _provenance(stored: StoredResult, inputs: Inputs, taught: Taught) -> Provenance:
+    record, features = stored.run.provenance(), taught.features
     identity = identity_of(stored.run, stored.info)
     images = digest(
         [
@@ -96,26 +96,25 @@ def _provenance(stored: StoredResult, inputs: Inputs, taught: Taught) -> dict[st
         ]
     )[:16]
     shots = fingerprint(features.train_ids, features.train_sessions)
-    sizes = Sizes.of(features.train_labels, features.train_sessions, features.test_labels)
-    lesson = {
-        "parent": stored.run.name,
-        "result": stored.number,
-        "folder": taught.source(),
-        "classes": features.class_names[len(stored.class_names) :],
-        "shots": len(taught.shots),
-        "test_images": len(taught.tests),
-    }
-    return earlier | {
-        "fingerprints": earlier.get("fingerprints", {}) | {"taught": images},
-        "identity": identity.model_copy(update={"images": images, "shots": shots}).model_dump(),
-        "sizes": sizes._asdict(),
-        "inputs": inputs.model_dump(),
-        "data_warnings": list(dict.fromkeys([*stored.run.data_warnings(), *taught.warnings])),
-        "lessons": [*earlier.get("lessons", []), lesson],
-    }
+    record.fingerprints["taught"], record.inputs = images, inputs
+    record.identity = identity.model_copy(update={"images": images, "shots": shots}).model_dump()
+    record.sizes = ProtocolSizes.of(
+        features.train_labels, features.train_sessions, features.test_labels
+    )
+    record.add_warnings(taught.warnings)
+    lesson = TaughtSession(
+        parent=stored.run.name,
+        result=stored.number,
+        folder=taught.source(),
+        classes=features.class_names[len(stored.class_names) :],
+        shots=len(taught.shots),
+        test_images=len(taught.tests),
+    )
+    record.lessons.append(lesson)
+    return record
 
 
 def teaching_json(run: Run) -> dict[str, Any]:
     """What `teach` adds to the keys of a result."""
-    lesson = run.provenance()["lessons"][-1]
-    return {"parent": f"{lesson['parent']}@{lesson['result']}", "new_classes": lesson["classes"]}
+    lesson = run.provenance().lessons[-1]
+    return {"parent": f"{lesson.parent}@{lesson.result}", "new_classes": lesson.classes}

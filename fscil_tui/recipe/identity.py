@@ -19,10 +19,11 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from fscil_tui.classifiers import CLASSIFIERS, Classifier
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Component
+from fscil_tui.plugins import REGISTRIES
+from fscil_tui.plugins.sources import source_digest
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.reference_weights import checkpoint_path
-from fscil_tui.recipe.schema import REGISTRIES, Recipe
-from fscil_tui.recipe.sources import source_digest
+from fscil_tui.recipe.schema import Recipe
 
 T = TypeVar("T")
 

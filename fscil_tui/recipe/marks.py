@@ -5,10 +5,11 @@ from pathlib import PurePath
 from fscil_tui.classifiers import Classifier
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Component
+from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.identity import REVISION, TRAINING_COMPONENTS, Identity
 from fscil_tui.recipe.layers import Tree, flatten
-from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
+from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.recipe.standards import has_standard, is_our_own, nearest_standards
 
 

@@ -1,6 +1,6 @@
 """A recipe, and the keys that belong neither to a component nor to a stage of training."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import (
     Field,
@@ -10,12 +10,12 @@ from pydantic import (
     model_validator,
 )
 
-from fscil_tui.backbones import BACKBONES, Backbone
-from fscil_tui.classifiers import CLASSIFIERS, Classifier
+from fscil_tui.backbones import Backbone
+from fscil_tui.classifiers import Classifier
 from fscil_tui.classifiers.on_images import ImageClassifier
-from fscil_tui.components import Registry, Settings
-from fscil_tui.data import DATA_SOURCES, DataSource
-from fscil_tui.methods import METHODS, Method
+from fscil_tui.components import Settings
+from fscil_tui.data import DataSource
+from fscil_tui.methods import Method
 from fscil_tui.stages import Train
 from fscil_tui.transforms import Transform
 
@@ -172,9 +172,3 @@ class Recipe(Settings):
 
 
 SECTIONS = set(Recipe.model_fields) - {"description", "seed", "checkpoint"}
-REGISTRIES: dict[str, Registry[Any]] = {
-    "data": DATA_SOURCES,
-    "backbone": BACKBONES,
-    "method": METHODS,
-    "incremental": CLASSIFIERS,
-}

@@ -5,15 +5,15 @@ Every other bundled recipe is an ablation, and is marked against one of these.
 
 from functools import cache
 
+from fscil_tui.data.facts import BENCHMARKS, PUBLISHED_BENCHMARKS
 from fscil_tui.recipe.loading import bundled_path, load_recipe
 from fscil_tui.recipe.schema import Recipe
 
-BENCHMARKS = ("cifar100", "cub200", "mini_imagenet")
 OUR_OWN = ("cifar100/best", "cifar100/best-resnet20")
 
 
 def _everywhere(name: str) -> list[str]:
-    return [f"{data}/{name}" for data in (*BENCHMARKS, "digits")]
+    return [f"{data}/{name}" for data in BENCHMARKS]
 
 
 # By their method.name. Among equally near ones, the earlier is taken.
@@ -32,7 +32,10 @@ STANDARDS = {
     "closer": _everywhere("closer"),
     "fact": _everywhere("fact"),
     "savc": _everywhere("savc"),
-    "frozen": [*(f"{data}/dinov2" for data in (*BENCHMARKS, "folder")), "cub200/frozen-resnet18"],
+    "frozen": [
+        *(f"{data}/dinov2" for data in (*PUBLISHED_BENCHMARKS, "folder")),
+        "cub200/frozen-resnet18",
+    ],
 }
 
 

@@ -7,12 +7,12 @@ from typing import NoReturn
 
 from pydantic import ConfigDict
 
+from fscil_tui import plugins
 from fscil_tui.backbones import Backbone
 from fscil_tui.classifiers import CLASSIFIERS
 from fscil_tui.components import Component
 from fscil_tui.data import DataSource
 from fscil_tui.methods import Method
-from fscil_tui.recipe import plugins
 from fscil_tui.recipe.layers import Layer, Tree, merge
 from fscil_tui.recipe.loading import file_layers
 from fscil_tui.recipe.schema import Recipe

@@ -7,13 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from fscil_tui import plugins
 from fscil_tui.components import Component, Registry, suggest
 from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
-from fscil_tui.recipe import plugins
+from fscil_tui.plugins import REGISTRIES
+from fscil_tui.plugins.sources import source_digest
 from fscil_tui.recipe.layers import Layer, Tree, layer_of, merge
-from fscil_tui.recipe.schema import REFERENCE, REGISTRIES, Recipe
-from fscil_tui.recipe.sources import source_digest
+from fscil_tui.recipe.schema import REFERENCE, Recipe
 
 Problem = tuple[str, str]
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from fscil_tui.data.facts import dataset_title
 from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.pooling import paired_sentence, unpooled_sentence
-from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.table import Entry, ranked
 
 EPOCHS_CAVEAT = (
@@ -41,7 +42,7 @@ class Comparison:
 
     @property
     def subject(self) -> str:
-        name = DATASET_TITLES.get(self.dataset, self.dataset)
+        name = dataset_title(self.dataset)
         return name if self.pretrained is False else f"{name}, {BACKBONE_KINDS[self.pretrained]}"
 
     @property

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.setting import STANDARD_SIZES
 from fscil_tui.report.rows import Row
 from fscil_tui.report.spreadsheets import CsvLine, read_lines
 
@@ -63,10 +63,10 @@ def _parsed(line: CsvLine, path: Path) -> Row:
     for column in ("dataset", "method"):
         if not words[column]:
             raise InputError(f"{line.place}: {column} is blank; every row needs it")
-    standard = (name for name in STANDARD_SIZES if bare(name) == bare(words["dataset"]))
+    standard = (name for name in BENCHMARKS if bare(name) == bare(words["dataset"]))
     dataset, accuracy = next(standard, words["dataset"]), line.accuracy()
-    if sizes := STANDARD_SIZES.get(dataset):
-        sessions = 1 + sizes.novel_classes // sizes.way
+    if facts := BENCHMARKS.get(dataset):
+        sessions = 1 + facts.layout.novel_sessions
         if len(accuracy) != sessions:
             raise InputError(
                 f"{line.place}: it has {len(accuracy)} sessions, and {dataset} has {sessions}, "
@@ -87,6 +87,7 @@ def _parsed(line: CsvLine, path: Path) -> Row:
         source=words["source"] or path.name,
         venue=words.get("venue", ""),
         notes=(note,) if note else (),
-        # CUB-200's protocol starts from ImageNet weights, also where a backbone does not say.
-        pretrained=bool(_PRETRAINED.search(words["backbone"])) or dataset == "cub200",
+        pretrained=bool(
+            _PRETRAINED.search(words["backbone"]) or (facts and facts.starts_pretrained)
+        ),
     )

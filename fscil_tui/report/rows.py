@@ -18,8 +18,6 @@ from fscil_tui.store.records import Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
 
-DATASET_TITLES = {"cifar100": "CIFAR-100", "mini_imagenet": "miniImageNet", "cub200": "CUB-200"}
-
 Kind = Literal["run", "reproduced", "published"]  # "reproduced" rows ship in measured.csv
 Sessions = tuple[float | None, ...]  # the novel classes have no accuracy in session 0
 

@@ -14,7 +14,6 @@ from fscil_tui.report.event_lines import duration
 from fscil_tui.report.tables.table import number_text
 from fscil_tui.report.tables.terminal import plain_table
 from fscil_tui.store.listing import Listing
-from fscil_tui.store.plugin_copies import copies_in
 from fscil_tui.store.records import LIVE, Status
 
 
@@ -58,6 +57,8 @@ def runs_table(runs: Sequence[Listing]) -> Group:
 
 def run_facts(listing: Listing) -> dict[str, Any]:
     """A run's state, recipe and provenance, under the labels that users see."""
+    from fscil_tui.plugins.copies import copies_in  # too slow to import for a list of runs
+
     status, info = listing.status, listing.info
     left = "" if status.seconds_left is None else f"{duration(status.seconds_left)} left"
     facts: dict[str, Any] = {
@@ -73,16 +74,15 @@ def run_facts(listing: Listing) -> dict[str, Any]:
             "seed": info.seed,
         }
     provenance = listing.run.provenance()
-    match provenance.get("starts"):
-        case [*_, dict() as latest]:
-            facts |= {_label(key): value for key, value in flatten(latest).items()}
+    if provenance.starts:
+        latest = flatten(provenance.starts[-1].model_dump())
+        facts |= {_label(key): value for key, value in latest.items()}
     folder = listing.run.plugins_folder
     facts["plug-ins"] = "\n".join(
         str(copy.path_in(Path(folder.name))) for copy in copies_in(folder)
     )
-    facts["weights"] = provenance.get("resolved_weights") or ""
-    fingerprints = flatten({"": provenance.get("fingerprints", "")})
-    facts |= {f"{_label(key).split(' ')[-1]} hash": value for key, value in fingerprints.items()}
+    facts["weights"] = provenance.resolved_weights or ""
+    facts |= {f"{key.split('_')[-1]} hash": each for key, each in provenance.fingerprints.items()}
     return {key: value for key, value in facts.items() if value != ""}
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fscil_tui.components import suggest
 from fscil_tui.data import DATA_SOURCES
+from fscil_tui.data.facts import PUBLISHED_BENCHMARKS
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.setting import Setting
 from fscil_tui.report.comparison import BACKBONE_KINDS, Comparison
@@ -20,7 +21,7 @@ from fscil_tui.report.metrics import metric_key
 from fscil_tui.report.pooling import pooled, with_pairs
 from fscil_tui.report.published import added_rows, bare, published_rows
 from fscil_tui.report.references import headline_rows, named_rows
-from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.rows import Row
 from fscil_tui.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -178,7 +179,7 @@ def _fitting(added: Sequence[Row], tables: Tables) -> list[Row]:
             f"--rows has rows of {', '.join(others)}, but none of {' or '.join(tables)}; "
             "write that in its dataset column"
         )
-    if unknown := [name for name in others if name not in DATASET_TITLES]:
+    if unknown := [name for name in others if name not in PUBLISHED_BENCHMARKS]:
         names = ", ".join(unknown)
         log.warning("left out the rows of %s, since no run here is on that data set", names)
     for row in fitting:
@@ -245,16 +246,16 @@ def _check_dataset(dataset: str, rows: Sequence[Row], added: Sequence[Row], *, n
         if row.dataset != dataset and not (origin.sweep and dataset in labels):
             name = origin.sweep or origin.run.name
             raise InputError(f"{name} ran on {row.dataset}, not on {dataset}")
-    known = {*DATASET_TITLES, *DATA_SOURCES.names(), *labels, *(row.dataset for row in added)}
+    known = {*PUBLISHED_BENCHMARKS, *DATA_SOURCES.names(), *labels, *(row.dataset for row in added)}
     if dataset not in known:
         raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, sorted(known))}")
 
 
 def _why_empty(store: Store, choices: Choices) -> str:
     runs = f"{choices.dataset} run" if choices.dataset else "run"
-    if choices.dataset in DATASET_TITLES:
+    if choices.dataset in PUBLISHED_BENCHMARKS:
         return f"{store.path} has no finished {runs}, and these options leave no published row"
     return (
         f"{store.path} has no finished {runs}. For published results alone, give --dataset one "
-        f"of {', '.join(DATASET_TITLES)}"
+        f"of {', '.join(PUBLISHED_BENCHMARKS)}"
     )

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from dataclasses import dataclass
 
+from fscil_tui import plugins
 from fscil_tui.bench.trials import Timing, Trial
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import BASE, SPARE
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.recipe import plugins
 from fscil_tui.recipe.identity import digest
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.loading import load_recipe

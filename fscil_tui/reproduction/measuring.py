@@ -4,7 +4,6 @@ import shlex
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
@@ -16,6 +15,7 @@ from fscil_tui.recipe.yaml_text import dump_inline
 from fscil_tui.report.measured import Measured, seeds_together
 from fscil_tui.reproduction.planning import without_seed
 from fscil_tui.reproduction.suite import SuiteRow
+from fscil_tui.store.provenance import Start
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -46,7 +46,7 @@ def settings_digest(recipe: Recipe) -> str:
 
 def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
     info, best, overrides = run.info(), result.chosen_on_test, without_seed(row.overrides)
-    starts = [each for each in run.provenance().get("starts", []) if isinstance(each, dict)]
+    starts = run.provenance().starts
     words = [row.reference, *overrides, *_other_runtime(row, run), "--seed", str(info.seed)]
     return Measured(
         label=row.label,
@@ -87,12 +87,12 @@ def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
     ]
 
 
-def _hardware(start: dict[str, Any]) -> str:
-    words = [start.get("device_name"), start.get("precision")]
-    if start.get("device") == "cpu" and (threads := start.get("threads")):
-        words.append(counted(threads, "thread"))
-    return ", ".join(map(str, filter(None, words)))
+def _hardware(start: Start) -> str:
+    words = [start.device_name, start.precision]
+    if start.device == "cpu":
+        words.append(counted(start.threads, "thread"))
+    return ", ".join(filter(None, words))
 
 
-def _versions(start: dict[str, Any]) -> str:
-    return ", ".join(f"{name} {version}" for name, version in start.get("versions", {}).items())
+def _versions(start: Start) -> str:
+    return ", ".join(f"{name} {version}" for name, version in start.versions.items())

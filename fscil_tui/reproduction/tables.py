@@ -8,10 +8,10 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fscil_tui.data.facts import dataset_title
 from fscil_tui.data.originals import ALTERED
 from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.report.measured import Measured, measured_row, seeds_text
-from fscil_tui.report.rows import DATASET_TITLES
 from fscil_tui.report.tables.markdown import markdown_lines, markdown_text
 from fscil_tui.report.tables.table import Entry, Line, Table
 from fscil_tui.report.tables.terminal import to_terminal
@@ -97,7 +97,7 @@ def headline_table(outcomes: Sequence[Outcome]) -> str:
     for outcome in (each for each in outcomes if each.seeds):
         first = outcome.seeds[0]
         name = f"{outcome.row.label} ({first.marks})" if first.marks else outcome.row.label
-        data = DATASET_TITLES.get(first.dataset, first.dataset)
+        data = dataset_title(first.dataset)
         ours = (Entry.of(outcome.ours(measure)) for measure in ("first", "last"))
         paper = (Entry(outcome.paper("last")), Entry(outcome.difference("last"), signed=True))
         setting = f"{data}, {first.backbone}, {seeds_text(outcome.seeds)}"

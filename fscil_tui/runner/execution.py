@@ -5,13 +5,13 @@ import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
+from fscil_tui import plugins
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.errors import InputError, RunError, explained
 from fscil_tui.evaluation.recipes import evaluation_recipe
-from fscil_tui.evaluation.run_plugins import component_names, require_plugins
 from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.files import remove_scratch_files
-from fscil_tui.recipe import plugins
+from fscil_tui.plugins.copies import component_names, require_plugins
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.runner.device_queue import take_device

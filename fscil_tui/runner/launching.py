@@ -11,12 +11,11 @@ from pathlib import Path
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.run_plugins import Names, component_names, keep_plugins, require_plugins
+from fscil_tui.plugins.copies import Names, Pinned, component_names, keep_plugins, require_plugins
 from fscil_tui.recipe.loading import load_recipe, recipe_text
 from fscil_tui.recipe.marks import published_as
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.recipe.stored import stored_layer
-from fscil_tui.runner.handover import Pinned
 from fscil_tui.store import lifecycle, liveness
 from fscil_tui.store.records import RunInfo
 from fscil_tui.store.run import Run

@@ -1,8 +1,6 @@
 """Reading a run's data: shared with its neighbours, and the same as when it began."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+import shlex
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -17,6 +15,8 @@ from fscil_tui.runner.relocation import relocated
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
+WRONG_DECODING = "decoded its transparent or deep images wrongly"
+
 # The data sets that this process's runs are using right now.
 _LOADED: WeakValueDictionary[tuple[type, str, Path | None], Benchmark] = WeakValueDictionary()
 
@@ -25,29 +25,18 @@ def with_data(
     store: Store, run: Run, recipe: Recipe, recorder: Recorder, on_progress: OnProgress
 ) -> tuple[Recipe, Benchmark]:
     """A run that has started before may find its files in another place."""
-    folder, images = run.info().data_folder, run.provenance().get("fingerprints", {}).get("data")
+    folder, record = run.info().data_folder, run.provenance()
     named = Path(folder) if folder else None
     if named and not named.exists() and recipe.data.paths():
         named = None  # it has moved too, and the recipe does not need it
     folders = DataFolders(store.data_folder, named, on_progress, partial(recorder.phase, "data"))
-    if images is None:
-        return recipe, _shared(recipe.data, folders)
-    return data_found_again(store, run, recipe, folders, images, recorder.warn)
-
-
-def data_found_again(
-    store: Store,
-    run: Run,
-    recipe: Recipe,
-    folders: DataFolders,
-    images: str,
-    warn: Callable[[str], None],
-) -> tuple[Recipe, Benchmark]:
-    """`images` is the fingerprint of the data that the run began with."""
     load = partial(_shared, folders=folders)
-    if was_begun_by_0_1(run):
-        load = partial(_as_it_began, folders=folders, images=images, warn=warn)
-    return relocated(recipe, images, folders.user, nearby_folders(store), load)
+    if record.images is None:
+        return recipe, load(recipe.data)
+    recipe, benchmark = relocated(recipe, record.images, named, nearby_folders(store), load)
+    if record.is_decoded_otherwise(benchmark):
+        raise wrong_features(store, run, WRONG_DECODING)
+    return recipe, benchmark
 
 
 def nearby_folders(store: Store) -> list[Path]:
@@ -55,26 +44,13 @@ def nearby_folders(store: Store) -> list[Path]:
     return [store.path.parent, Path.cwd()]
 
 
-def was_begun_by_0_1(run: Run) -> bool:
-    match run.provenance().get("starts"):
-        case [{"versions": {"fscil-tui": "0.1.0"}}, *_]:
-            return True
-    return False
-
-
-def _as_it_began(
-    source: DataSource, folders: DataFolders, images: str, warn: Callable[[str], None]
-) -> Benchmark:
-    """That version decoded transparent and deep images wrongly, and its runs must go on so."""
-    with suppress(InputError):
-        if (benchmark := _shared(source, folders)).fingerprints()["data"] == images:
-            return benchmark
-    with suppress(InputError):
-        benchmark = source.load(replace(folders, decode_as_in_0_1=True))
-        if benchmark.fingerprints()["data"] == images:
-            warn("this run began with wrongly decoded images, and keeps them; a new run would not")
-            return benchmark
-    return _shared(source, folders)  # for its own error, or for the provenance to refuse
+def wrong_features(store: Store, run: Run, fault: str) -> InputError:
+    """The refusal of a run whose features today's code would not give again."""
+    command = shlex.join(["fscil", "run", str(run.recipe_file), *store.option()])
+    return InputError(
+        f"{run.name} was made by version 0.1.0, which {fault}, so it cannot take images again. "
+        f"Its results can still be evaluated and compared. Make it anew with: {command}"
+    )
 
 
 def _shared(source: DataSource, folders: DataFolders) -> Benchmark:

@@ -18,23 +18,25 @@ from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import Model
 
 IMAGES_PER_CLASS = 50
-STARTING_ACCURACY = "starting_accuracy"  # its key in the run's provenance
 CLASS_MEANS = ClassMean(name="class_mean")
 
 
 def measure(run: Run, model: Model, benchmark: Benchmark) -> None:
     """Record the accuracy of class means on the starting weights, which the model still holds."""
-    if model.recipe.backbone.pretrained and STARTING_ACCURACY not in run.provenance():
+    record = run.provenance()
+    if model.recipe.backbone.pretrained and record.starting_accuracy is None:
         rows = _rows(benchmark)
         features = Encoder(model).backbone_features(benchmark.training_rows(rows))
         untrained = TrainedModel({"backbone": features.shape[1]}, {})
-        accuracy = _accuracy(CLASS_MEANS, untrained, features, benchmark.train_labels[rows])
-        run.write_provenance(run.provenance() | {STARTING_ACCURACY: accuracy})
+        labels = benchmark.train_labels[rows]
+        record.starting_accuracy = _accuracy(CLASS_MEANS, untrained, features, labels)
+        record.write(run.provenance_file)
 
 
 def compare(run: Run, model: Model, benchmark: Benchmark, features: FeatureSet) -> None:
     """If the trained model does worse, add a warning that goes with each of the run's results."""
-    if (before := run.provenance().get(STARTING_ACCURACY)) is None:
+    record = run.provenance()
+    if (before := record.starting_accuracy) is None:
         return
     classifier = model.recipe.incremental
     if isinstance(classifier, ImageClassifier):
@@ -47,8 +49,8 @@ def compare(run: Run, model: Model, benchmark: Benchmark, features: FeatureSet) 
             f"scores {after:.1f}%, and class means on the untrained weights {before:.1f}%. Train "
             "longer, or change train.lr or the method's settings"
         )
-        warnings = list(dict.fromkeys([*run.data_warnings(), warning]))
-        run.write_provenance(run.provenance() | {"data_warnings": warnings})
+        record.add_warnings([warning])
+        record.write(run.provenance_file)
 
 
 def _rows(benchmark: Benchmark) -> Ints:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from fscil_tui.errors import InputError, RunError
+from fscil_tui.plugins.copies import Pinned, load_pinned
 from fscil_tui.runner.execution import execute
-from fscil_tui.runner.handover import Pinned, load_pinned
 from fscil_tui.runner.stopping import Stopped
 from fscil_tui.store.store import Store
 

@@ -1,20 +1,19 @@
 """One run's folder."""
 
-import json
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fscil_tui.errors import InputError
-from fscil_tui.files import write_json
-from fscil_tui.store import FORMAT, NewerFormatError, liveness
+from fscil_tui.store import NewerFormatError, liveness
 from fscil_tui.store.records import LIVE, BestEpoch, Result, RunInfo, Status
 
 if TYPE_CHECKING:
     from fscil_tui.store.class_details import ClassDetails
+    from fscil_tui.store.provenance import Provenance
 
 CLAIM_SECONDS = 2
 
@@ -40,6 +39,10 @@ class Run:
     @property
     def status_file(self) -> Path:
         return self.path / "status.json"
+
+    @property
+    def provenance_file(self) -> Path:
+        return self.path / "provenance.json"
 
     @property
     def events_file(self) -> Path:
@@ -100,21 +103,14 @@ class Run:
                 status.message = f"its Slurm job, {status.owner.job}, was cancelled or killed"
         return status
 
-    def provenance(self) -> dict[str, Any]:
-        """Empty until the run has loaded its data."""
+    def provenance(self) -> "Provenance":
+        """Empty until the run has loaded its data, or if the file is damaged."""
+        from fscil_tui.store.provenance import Provenance  # it imports NumPy, and listings do not
+
         try:
-            facts = json.loads((self.path / "provenance.json").read_bytes())
-        except (OSError, ValueError):
-            return {}
-        return facts if isinstance(facts, dict) else {}
-
-    def data_warnings(self) -> list[str]:
-        """What was found wrong with its images or its training. Each of its results says so."""
-        warnings = self.provenance().get("data_warnings")
-        return list(map(str, warnings)) if isinstance(warnings, list) else []
-
-    def write_provenance(self, facts: dict[str, Any]) -> None:
-        write_json(self.path / "provenance.json", {"format": FORMAT} | facts)
+            return Provenance.read(self.provenance_file)
+        except InputError:
+            return Provenance()
 
     def best_epoch(self) -> BestEpoch | None:
         path = self.path / "best_epoch.json"

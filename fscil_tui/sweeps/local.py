@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from fscil_tui.runner.handover import Pinned, pin_loaded
+from fscil_tui.plugins.copies import Pinned, pin_loaded
 from fscil_tui.runner.launching import check_device_name, start_process
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import is_in_line, leave_line, put_in_line, queue_lock

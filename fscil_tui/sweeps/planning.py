@@ -125,7 +125,7 @@ def record_sweep(store: Store, sweep: Sweep) -> None:
             "--name; the runs that the two share will not be trained again"
         )
     dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names} if earlier else [])
-    if any(run.result_numbers() and "identity" not in run.provenance() for run in dropped):
+    if any(run.result_numbers() and run.provenance().identity is None for run in dropped):
         raise InputError(
             f"the sweep {sweep.name!r} has finished runs that did not record their code and "
             f"weights, and they may not be today's. Show them with `fscil compare {sweep.name}`, "

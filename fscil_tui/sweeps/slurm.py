@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from fscil_tui.errors import InputError
+from fscil_tui.plugins.copies import Pinned, load_pinned, pin_loaded
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.runner.handover import Pinned, load_pinned, pin_loaded
 from fscil_tui.runner.stopping import noting_signals
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import leave_line, line_up_again, put_in_line, queue_lock

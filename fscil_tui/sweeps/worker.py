@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 
-from fscil_tui.runner.handover import load_pinned
+from fscil_tui.plugins.copies import load_pinned
 from fscil_tui.runner.stopping import Signals, noting_signals
 from fscil_tui.store.lifecycle import queue_lock
 from fscil_tui.store.store import Store

@@ -87,7 +87,7 @@ def test_stops_and_kills_do_not_change_the_result(fscil, store):
         assert (process.returncode, run.status().state) == (code, state)
 
     assert figures(fscil("resume", "broken", "--json").json()) == figures(unbroken)
-    assert len(run.provenance()["starts"]) == 4
+    assert len(run.provenance().starts) == 4
 
 
 def test_resume_rebuilds_damaged_features_but_not_from_other_data(fscil, trained):
@@ -96,9 +96,9 @@ def test_resume_rebuilds_damaged_features_but_not_from_other_data(fscil, trained
     assert "fscil resume" in fscil("eval", "clom").err
     run.features_file.unlink()
     provenance = run.provenance()
-    run.write_provenance(provenance | {"fingerprints": {"shots": "0"}})
+    provenance.model_copy(update={"fingerprints": {"shots": "0"}}).write(run.provenance_file)
     assert "began with other shots" in fscil("resume", "clom").err
-    run.write_provenance(provenance)
+    provenance.write(run.provenance_file)
     assert fscil("resume", "clom").code == 0
     assert figures(fscil("eval", "clom", "--json").json()) == figures(before)
 

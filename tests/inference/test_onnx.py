@@ -21,7 +21,7 @@ from fscil_tui.methods.settings import Task
 from fscil_tui.sessions.loop import SessionLoop
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.sessions.protocol import Protocol
-from fscil_tui.store.inputs import Inputs
+from fscil_tui.store.provenance import Inputs
 from fscil_tui.training import plan
 from fscil_tui.training.augment import Augmenter
 from fscil_tui.transforms import Transform

@@ -105,7 +105,12 @@ def test_a_released_run_on_wrongly_decoded_images_is_refused(fscil, store, monke
         patch.setattr(packing, "read_image", lambda file, **_: Image.open(file).convert("RGB"))
         patch.setattr(packing, "PACK_FORMAT", 1)
         run = as_made_by_0_1(frozen_run(store))
-    assert_is_refused_and_made_anew(fscil, run, "decoded its transparent or deep images wrongly")
+    fault = "decoded its transparent or deep images wrongly"
+    assert_is_refused_and_made_anew(fscil, run, fault)
+    run.features_file.unlink()
+    refused = fscil("resume", run.name)
+    assert (refused.code, fault in one_line(refused.err)) == (2, True), refused.err
+    assert run.result(1).accuracy
 
 
 def test_a_released_run_whose_images_are_gone_predicts_with_a_warning(store):

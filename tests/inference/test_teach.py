@@ -57,7 +57,7 @@ def test_it_reads_no_earlier_image_and_outlives_its_parent(fscil, store, birds):
     answer = api.predict("two", "week1/d", top=10)
     assert sorted(answer["predictions"][0]["classes"]) == list("abcdef")
     assert answer["predictions"][0]["scores"][0] == pytest.approx(1)  # its only shot
-    assert [each["parent"] for each in store.run("two").provenance()["lessons"]] == ["birds", "one"]
+    assert [each.parent for each in store.run("two").provenance().lessons] == ["birds", "one"]
 
 
 def test_without_test_images_there_is_no_last_accuracy(fscil, store, birds):

@@ -3,9 +3,10 @@ from pathlib import Path
 import pytest
 
 from fscil_tui.dashboard.app import Dashboard
+from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.explanations import descriptions, explained_text
 from fscil_tui.recipe.loading import bundled_names, load_recipe
-from fscil_tui.recipe.schema import REGISTRIES, Recipe
+from fscil_tui.recipe.schema import Recipe
 from tests.support.screens import SMALL, until
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from fscil_tui.plugins.sources import digest_of, gather_sources
 from fscil_tui.recipe.identity import (
     REVISION,
     Experiment,
@@ -13,7 +14,6 @@ from fscil_tui.recipe.identity import (
 from fscil_tui.recipe.loading import bundled_names, load_recipe
 from fscil_tui.recipe.marks import departures
 from fscil_tui.recipe.schema import Train
-from fscil_tui.recipe.sources import digest_of, gather_sources
 from fscil_tui.recipe.standards import STANDARDS, has_standard
 from tests.support.projects import own_project
 

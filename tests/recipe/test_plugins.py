@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from fscil_tui import api
+from fscil_tui import api, plugins
 from fscil_tui.dashboard.app import Dashboard
 from fscil_tui.evaluation.stored_identity import pretraining_of
-from fscil_tui.recipe import plugins
-from fscil_tui.runner.handover import load_pinned, pin_loaded
+from fscil_tui.plugins.copies import load_pinned, pin_loaded
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.records import LIVE
 from tests.support.helpers import TINY, blob_run, one_line, wait_for
@@ -100,7 +99,7 @@ def test_a_stored_copy_runs_only_when_it_is_named(fscil, store):
     digests = {
         each["file"]: each["digest"] for each in fscil("show", "a", "--json").json()["plugins"]
     }
-    assert run.provenance()["identity"]["code"] == {"method": [digests["my_method.py"]]}
+    assert run.provenance().identity["code"] == {"method": [digests["my_method.py"]]}
     shutil.rmtree("lab"), os.rmdir("ran")
 
     for words in (["show", "a"], ["compare"], ["features", "export", "a", "f.npz"]):

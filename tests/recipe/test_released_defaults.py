@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
+from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.layers import flatten
-from fscil_tui.recipe.schema import REGISTRIES, Recipe
+from fscil_tui.recipe.schema import Recipe
 
 RELEASED = json.loads(Path(__file__).with_name("released_defaults.json").read_bytes())
 

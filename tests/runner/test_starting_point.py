@@ -33,4 +33,4 @@ def test_weights_that_training_leaves_alone_score_as_they_began(fscil, store, pr
     rows, labels = features.train_features[base], features.train_labels[base]
     means = [rows[labels == label].mean(axis=0) for label in range(6)]
     right = cosine_similarity(rows, means).argmax(axis=1) == labels
-    assert run.provenance()["starting_accuracy"] == pytest.approx(100 * np.mean(right))
+    assert run.provenance().starting_accuracy == pytest.approx(100 * np.mean(right))

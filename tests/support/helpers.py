@@ -115,8 +115,8 @@ def invented_run(store, name, recipe="cifar100/clom", accuracy=None, marks=()):
 
 def as_released(run):
     """Strip from a run what version 0.1.0 did not record."""
-    later = ("identity", "sizes", "resolved_weights")
-    run.write_provenance({key: v for key, v in run.provenance().items() if key not in later})
+    later = dict.fromkeys(("identity", "sizes", "resolved_weights"))
+    run.provenance().model_copy(update=later).write(run.provenance_file)
     run.info().model_copy(update={"planned": None, "pretraining_stated": None}).write(run.info_file)
     for number, result in run.results().items():
         result.classifier_code = None

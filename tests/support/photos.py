@@ -66,9 +66,9 @@ def frozen_run(store, name="birds", *keys, **photos):
 def as_made_by_0_1(run):
     """With only the files and the facts that this version kept."""
     facts = as_released(run).provenance()
-    for start in facts["starts"]:
-        start["versions"]["fscil-tui"] = "0.1.0"
-    run.write_provenance({k: v for k, v in facts.items() if k not in ("inputs", "data_warnings")})
+    for start in facts.starts:
+        start.versions["fscil-tui"] = "0.1.0"
+    facts.model_copy(update={"inputs": None, "data_warnings": []}).write(run.provenance_file)
     run.images_file.unlink(missing_ok=True)
     for number in run.result_numbers():
         run.learner_file(number).unlink(missing_ok=True)

@@ -97,7 +97,7 @@ def test_a_compiled_run_agrees_and_says_so(fscil, store, monkeypatch):
     small = ["backbone.widths=[4,4,4,8]", "transform.crop=none", "runtime.precision=bf16"]
     done = fscil("run", "digits/ctrl", *keys, *small, "incremental.steps=1", "--device", "cpu")
     assert done.code == 0, done.err
-    (start,) = store.find("last").provenance()["starts"]
+    (start,) = store.find("last").provenance().model_dump()["starts"]
     assert (start["compiled"], start["step_check"]) == (True, "agreed")
 
 

@@ -22,13 +22,14 @@ from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.tab_line import TabLine
+from fscil_tui.data.facts import PUBLISHED_BENCHMARKS
 from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
 from fscil_tui.report.metrics import METRICS, metric_key
 from fscil_tui.report.pooling import paired_sentence, seeds_sentence, unpooled_sentence
 from fscil_tui.report.references import named_rows
-from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.rows import Row
 from fscil_tui.report.selection import ALL, LANDMARKS, NONE, Choices, by_table, compared
 from fscil_tui.report.tables.table import Entry, number_text
 from fscil_tui.report.tables.terminal import RANK_STYLES
@@ -57,7 +58,7 @@ class CompareState:
         """`colours` are those that runs have elsewhere, by their names."""
         self._ours = by_table([replace(row, place=place) for place, row in enumerate(rows)])
         self._colours = colours
-        self._datasets = list(dict.fromkeys([*self._ours, *DATASET_TITLES]))
+        self._datasets = list(dict.fromkeys([*self._ours, *PUBLISHED_BENCHMARKS]))
         self._choices = Choices()
         self._names: dict[Hashable, str] = {}
         self._gainer: Hashable = None

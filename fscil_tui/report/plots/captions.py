@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fscil_tui.data.facts import dataset_title
 from fscil_tui.report.comparison import Comparison, origin_remarks, spread_legend
 from fscil_tui.report.pooling import unpooled_sentence
-from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.table import notes_by_rows
 
 SIGNS = ("*", "†", "‡", "§", "¶")
@@ -28,7 +29,7 @@ class Caption:
 
 def curves_caption(rows: Sequence[Row]) -> Caption:
     comparison = Comparison(rows[0].dataset, list(rows))
-    subject = DATASET_TITLES.get(comparison.dataset, comparison.dataset)
+    subject = dataset_title(comparison.dataset)
     names, notes = _signed(rows, comparison.notes())
     sources = dict.fromkeys(row.source for row in rows if row.kind == "published")
     sentences = [
@@ -44,7 +45,7 @@ def curves_caption(rows: Sequence[Row]) -> Caption:
 
 
 def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
-    datasets = dict.fromkeys(DATASET_TITLES.get(row.dataset, row.dataset) for row in rows)
+    datasets = dict.fromkeys(dataset_title(row.dataset) for row in rows)
     sentences = [f"{', '.join(datasets)}: {SUBJECTS[kind]}."]
     if seeds := sorted({row.seed for row in rows if row.members}):
         sentences.append(f"Of several seeds, the first is drawn ({', '.join(map(str, seeds))}).")

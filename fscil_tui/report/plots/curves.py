@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
+from fscil_tui.data.facts import dataset_title
 from fscil_tui.report.formats import INCHES, Size
 from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.plots.style import COLOURS, LETTERS_PER_INCH, wrapped
-from fscil_tui.report.rows import DATASET_TITLES, Row
+from fscil_tui.report.rows import Row
 
 MARKERS = "os^Dv<>PX*h"  # one more than the colours, so that a pair returns only after 110 rows
 HEIGHTS: dict[Size, float] = {"one-column": 2.2, "two-column": 2.6}  # in inches, less the legend
@@ -26,7 +27,7 @@ def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Fig
     axes = figure.subplots()
     lines = list(map(_draw, cycle([axes]), rows, cycle(COLOURS), cycle(MARKERS)))
     words = METRICS[rows[0].metric].words.capitalize()
-    title = DATASET_TITLES.get(rows[0].dataset, rows[0].dataset)
+    title = dataset_title(rows[0].dataset)
     letters = int(LETTERS_PER_INCH * (INCHES[size] - 0.5))
     axes.set(xlabel="Session", ylabel=f"{words} (%)", title=wrapped(title, letters))
     sessions = {n for row in rows for n, value in enumerate(row.accuracy) if value is not None}

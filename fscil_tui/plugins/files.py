@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 
 from fscil_tui.errors import InputError
-from fscil_tui.recipe.sources import RUN_FROM_TEXT, digest_of, gather_sources
+from fscil_tui.plugins.sources import RUN_FROM_TEXT, digest_of, gather_sources
 
 
 @dataclass(frozen=True)

@@ -12,18 +12,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from fscil_tui.backbones import Backbone
-from fscil_tui.classifiers import Classifier
-from fscil_tui.components import Component
-from fscil_tui.data import DataSource
+from fscil_tui.backbones import BACKBONES, Backbone
+from fscil_tui.classifiers import CLASSIFIERS, Classifier
+from fscil_tui.components import Component, Registry
+from fscil_tui.data import DATA_SOURCES, DataSource
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.methods import Method
-from fscil_tui.recipe.plugin_files import PluginFile
-from fscil_tui.recipe.schema import REGISTRIES
+from fscil_tui.methods import METHODS, Method
+from fscil_tui.plugins.files import PluginFile
 
 VARIABLE = "FSCIL_PLUGINS"
 _WORD_START = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+REGISTRIES: dict[str, Registry[Any]] = {
+    "data": DATA_SOURCES,
+    "backbone": BACKBONES,
+    "method": METHODS,
+    "incremental": CLASSIFIERS,
+}
 BASES: dict[str, type[Component]] = {
     "data": DataSource,
     "backbone": Backbone,

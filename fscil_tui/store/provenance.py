@@ -1,0 +1,116 @@
+"""provenance.json: what a run was made from, and with what."""
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt
+
+from fscil_tui.backbones.interface import Colour
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.protocol import ProtocolSizes
+from fscil_tui.store.records import Record
+
+WEIGHTS = "starting_weights"  # among the fingerprints
+
+
+class Inputs(BaseModel):
+    """What a run's model needs to know of its images.
+
+    A taught run has those of the run that made its model.
+    """
+
+    base_classes: PositiveInt
+    classes: PositiveInt  # as many as the head was built for
+    mean: Colour
+    deviation: Colour
+    height: PositiveInt  # these two of the array that held the images
+    width: PositiveInt
+    stretched: bool  # whether images of any shape were stretched to fill it
+    shape_is_known: bool = True  # if not, the array was at most that large
+    pixel_range: list[float] | None = None
+
+    @classmethod
+    def of(cls, benchmark: Benchmark) -> "Inputs":
+        inputs = cls(
+            base_classes=benchmark.base_classes,
+            classes=len(benchmark.class_names),
+            mean=benchmark.mean,
+            deviation=benchmark.deviation,
+            height=benchmark.train_images.shape[1],
+            width=benchmark.train_images.shape[2],
+            stretched=benchmark.train_sizes is not None,
+        )
+        if files := benchmark.files:
+            inputs.pixel_range = list(files.pixel_range) if files.pixel_range else None
+        return inputs
+
+
+class Start(BaseModel):
+    """The machine and the software of one start or resume.
+
+    Further keys say how the training step ran, and on which GPU.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    host: str
+    device: str
+    device_name: str
+    precision: str
+    threads: int
+    versions: dict[str, str]
+
+
+class TaughtSession(BaseModel):
+    """A session that `teach` added to a result."""
+
+    parent: str
+    result: int
+    folder: str
+    classes: list[str]
+    shots: int
+    test_images: int
+
+
+class Provenance(Record):
+    """What a run was made from. Every field is at its default until the run has loaded its data.
+
+    Attributes:
+        fingerprints: Of the data, the shots, the starting weights and any taught images.
+        identity: A `recipe.identity.Identity`. Runs of the first release have none, nor
+            `sizes` or `inputs`.
+        data_warnings: What was found wrong with its images or its training. Each result says so.
+        starting_accuracy: Of class means on pre-trained starting weights, on base training images.
+    """
+
+    seed: int | None = None
+    shot_seed: int | None = None
+    standard_shots: bool | None = None
+    fingerprints: dict[str, str] = Field(default={})
+    resolved_weights: str | None = None
+    identity: dict[str, JsonValue] | None = None
+    sizes: ProtocolSizes | None = None
+    inputs: Inputs | None = None
+    data_warnings: list[str] = Field(default=[])
+    starting_accuracy: float | None = None
+    starts: list[Start] = Field(default=[])
+    lessons: list[TaughtSession] = Field(default=[])
+
+    @property
+    def images(self) -> str | None:
+        """The fingerprint of the data that the run began with."""
+        return self.fingerprints.get("data")
+
+    @property
+    def is_of_first_release(self) -> bool:
+        """That version decoded transparent and deep images wrongly, and pooled some Transformers
+        models otherwise than their library does.
+        """
+        return bool(self.starts) and self.starts[0].versions.get("fscil-tui") == "0.1.0"
+
+    def is_decoded_otherwise(self, benchmark: Benchmark) -> bool:
+        """Whether the first release made other pixels of the same files than today's does."""
+        if not self.is_of_first_release or benchmark.files is None:
+            return False
+        now = benchmark.fingerprints()
+        return self.fingerprints.get("shots") == now["shots"] and self.images != now["data"]
+
+    def add_warnings(self, warnings: list[str]) -> None:
+        self.data_warnings = list(dict.fromkeys([*self.data_warnings, *warnings]))

@@ -17,7 +17,6 @@ from fscil_tui.cli import (
     doctor,
     evaluate,
     export,
-    export_onnx,
     features,
     mistakes,
     predict,
@@ -53,7 +52,6 @@ app.command("rm")(runs.remove)
 app.command()(dashboard.dashboard)
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(data.app, name="data")
-export.app.command("onnx")(export_onnx.export_onnx)
 app.add_typer(export.app, name="export")
 app.add_typer(features.app, name="features")
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def bench(
     recipe: common.RecipeArgument,
     overrides: common.OverridesArgument = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    device: common.DeviceOption = "auto",
     seconds: Annotated[float, typer.Option(min=0, max=3600, help="Of training, each way.")] = 10,
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,

@@ -98,6 +98,15 @@ RunArgument = Annotated[
         autocompletion=run_names,
     ),
 ]
+ResultArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help="A run's name, a unique prefix of it, or 'last'. RUN@2 is its second result.",
+        autocompletion=run_names,
+    ),
+]
+DeviceOption = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
 RecipeArgument = Annotated[
     str,
     typer.Argument(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fscil_tui.cli import common, use_options
+from fscil_tui.cli import common
 
 
 class Measure(StrEnum):
@@ -39,7 +39,7 @@ def evaluate(
         typer.Option(help="Validate with so many held-out base classes; a third by default."),
     ] = None,
     rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
-    device: use_options.Device = "auto",
+    device: common.DeviceOption = "auto",
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,

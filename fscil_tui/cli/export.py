@@ -27,3 +27,21 @@ def tensorboard(
         raise InputError(f"{folder} is a run or a sweep; end the command with a folder to write to")
     for written in export_runs(store, references, folder.expanduser()):
         print(written)
+
+
+@app.command()
+def onnx(
+    reference: common.ResultArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    plugin: common.PluginOption = None,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Write normalisation, backbone and classifier as one ONNX model. Needs the onnx extra."""
+    from fscil_tui.inference import onnx_export
+
+    store, file = common.open_store(store_path), file.expanduser()
+    with common.console(stderr=True).status("exporting"):
+        metadata = onnx_export.export_onnx(store, reference, file, force=force)
+    common.tell(f"wrote {file}")
+    common.tell(f"its input is {metadata['input']}: {metadata['resizing_rule']}")

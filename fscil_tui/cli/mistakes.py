@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from fscil_tui.cli import common, use_options
+from fscil_tui.cli import common
 from fscil_tui.cli.listing_output import Format, FormatOption, print_csv, print_table, widest
 
 CSV_COLUMNS = ("path", "split", "row", "true", "predicted", "margin")
 
 
 def mistakes(
-    reference: use_options.ResultArgument,
+    reference: common.ResultArgument,
     true: Annotated[
         str | None, typer.Option("--class", metavar="NAME", help="Only this class's images.")
     ] = None,

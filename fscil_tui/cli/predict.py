@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fscil_tui.cli import common, use_options
+from fscil_tui.cli import common
 from fscil_tui.cli.listing_output import Format, FormatOption, print_csv, print_table, widest
 from fscil_tui.errors import InputError
 
@@ -25,7 +25,7 @@ class Precision(StrEnum):
 
 
 def predict(
-    reference: use_options.ResultArgument,
+    reference: common.ResultArgument,
     paths: Annotated[
         list[Path],
         typer.Argument(metavar="PATH...", help="Images, or folders of them.", readable=False),
@@ -33,7 +33,7 @@ def predict(
     top: Annotated[int, typer.Option(metavar="K", min=1, help="The best so many classes.")] = 1,
     output_format: FormatOption = Format.TABLE,
     as_json: common.JsonOption = False,
-    device: use_options.Device = "auto",
+    device: common.DeviceOption = "auto",
     precision: Annotated[
         Precision, typer.Option(help="auto is the run's own, where the device has it.")
     ] = Precision.AUTO,

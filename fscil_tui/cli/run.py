@@ -21,7 +21,7 @@ def run(
     overrides: common.OverridesArgument = None,
     name: Annotated[str | None, typer.Option(help="A name for the run.")] = None,
     seed: Annotated[int | None, typer.Option(help="The training seed; short for seed=S.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")] = "auto",
+    device: common.DeviceOption = "auto",
     checkpoint: Annotated[
         str | None,
         typer.Option(

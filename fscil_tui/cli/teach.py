@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from fscil_tui.cli import common, use_options
+from fscil_tui.cli import common
 
 
 def teach(
-    reference: use_options.ResultArgument,
+    reference: common.ResultArgument,
     folder: Annotated[
         Path, typer.Argument(metavar="FOLDER", help="Holds a folder of images for each new class.")
     ],
@@ -16,7 +16,7 @@ def teach(
         Path | None,
         typer.Option(metavar="FOLDER", help="Test images to score it on, a folder for each class."),
     ] = None,
-    device: use_options.Device = "auto",
+    device: common.DeviceOption = "auto",
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,

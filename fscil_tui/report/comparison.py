@@ -117,7 +117,10 @@ class Comparison:
         if len(backbones) > 1 and any(row.kind == "published" for row in self.rows):
             remarks.append(BACKBONES_CAVEAT)
         if self.pretrained is None:
-            remarks.append("To rank these, import them with --pretrained or --from-scratch.")
+            remarks.append(
+                "To rank these, import them with --pretrained or --from-scratch, or give a "
+                "plug-in backbone the property `pretrained`."
+            )
         return remarks
 
     def findings(self) -> list[str]:

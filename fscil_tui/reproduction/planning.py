@@ -24,7 +24,7 @@ def plan_suite(
                 own_seeds,
             )
         )
-    return plan_cells(store, name, ["reproduce", suite.name], cells, folders, adopt_any=True)
+    return plan_cells(store, name, ["reproduce", suite.name], cells, folders, reuse_any=True)
 
 
 def without_seed(overrides: Sequence[str]) -> list[str]:

@@ -32,6 +32,8 @@ PREVIEW_BASE_IMAGES = 50
 
 
 class BaseSession:
+    """The part of a run that needs its device."""
+
     def __init__(
         self, run: Run, model: Model, benchmark: Benchmark, recorder: Recorder, stop: StopRequest
     ) -> None:
@@ -41,8 +43,31 @@ class BaseSession:
         self._trains = self.recipe.method.trains and not self.recipe.checkpoint
         self.device = str(model.hardware.device)
 
-    def steps(self, *, needs_features: bool) -> Iterator[None]:
-        """Does it all, pausing after each training step."""
+    def steps(self, needs_features: bool) -> Iterator[None]:
+        """Train, cache the features and run any sessions on images. Pauses after each step."""
+        self._announce()
+        stages, sessions = self._stages()
+        events = TrainingEvents(self.recorder, [*stages, *sessions])
+        with explaining_exhaustion(self.device):
+            if self.recipe.checkpoint:
+                self._take_given_weights()
+            else:
+                provenance.record_provenance(self.run, self.model, self.benchmark)
+        with explaining_exhaustion(self.device, memory_advice.for_training(self.recipe)):
+            if stages and needs_features:
+                starting_point.measure(self.run, self.model, self.benchmark)
+            for stage, taken in self._unfinished(stages):
+                yield from self._train(stage, taken, events)
+        with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
+            if needs_features:
+                self._cache_features()
+        classifier = self.recipe.incremental
+        if isinstance(classifier, ImageClassifier) and not self.run.headline_number():
+            yield from train_sessions(
+                self.run, self.model, classifier, self.benchmark, self.recorder, events, self.stop
+            )
+
+    def _announce(self) -> None:
         if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
             for problem in unusable_gpus():
                 self.recorder.warn(problem)
@@ -52,26 +77,6 @@ class BaseSession:
             self.recorder.warn(warning)
         if note := getattr(self.model.backbone, "loading_note", ""):
             self.recorder.phase("weights", note)
-        stages, sessions = self._stages()
-        events = TrainingEvents(self.recorder, [*stages, *sessions])
-        training_advice = memory_advice.for_training(self.recipe)
-        if self.recipe.checkpoint:
-            self._take_given_weights()
-        else:
-            provenance.record_provenance(self.run, self.model, self.benchmark)
-        if stages:
-            with explaining_exhaustion(self.device, training_advice):
-                if needs_features:
-                    starting_point.measure(self.run, self.model, self.benchmark)
-                yield from self._train(stages, events)
-        if needs_features:
-            with explaining_exhaustion(self.device, memory_advice.for_features(self.recipe)):
-                self._cache_features()
-        classifier = self.recipe.incremental
-        if isinstance(classifier, ImageClassifier) and not self.run.headline_number():
-            yield from train_sessions(
-                self.run, self.model, classifier, self.benchmark, self.recorder, events, self.stop
-            )
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
         """Those of base training, and those of the sessions."""
@@ -96,9 +101,10 @@ class BaseSession:
         if not kept.exists():
             save_checkpoint(kept, weights, 0, self.model)
 
-    def _train(self, stages: list[Stage], events: TrainingEvents) -> Iterator[None]:
-        position = 0
-        if (file := self.run.checkpoint_file).exists():
+    def _unfinished(self, stages: list[Stage]) -> Iterator[tuple[Stage, int]]:
+        """The stages that the checkpoint has not finished, each with the steps taken in it."""
+        position, file = 0, self.run.checkpoint_file
+        if stages and file.exists():
             position = load_checkpoint(file, self.model, weights_of(self.model), self.recorder.warn)
         for stage in stages:
             taken = position - stage.first_step
@@ -106,9 +112,9 @@ class BaseSession:
                 # It may have stopped just before that.
                 self._track_best_epoch(stage.first_epoch + taken // stage.steps_per_epoch)
             if taken < stage.steps:
-                yield from self._train_stage(stage, max(taken, 0), events)
+                yield stage, max(taken, 0)
 
-    def _train_stage(self, stage: Stage, taken: int, events: TrainingEvents) -> Iterator[None]:
+    def _train(self, stage: Stage, taken: int, events: TrainingEvents) -> Iterator[None]:
         trainer, file = Trainer(self.model, self.benchmark, stage), self.run.checkpoint_file
         if taken:
             load_checkpoint(file, self.model, trainer.step.state())

@@ -2,8 +2,9 @@
 
 import shlex
 import traceback
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from fscil_tui import plugins
 from fscil_tui.classifiers.on_images import ImageClassifier
@@ -23,6 +24,9 @@ from fscil_tui.store import lifecycle
 from fscil_tui.store.features import NoFeaturesError, stored_features
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
+
+if TYPE_CHECKING:
+    from fscil_tui.runner.base_session import BaseSession
 
 
 def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
@@ -46,12 +50,12 @@ def execution(
 ) -> Generator[None, None, None]:
     """Pauses after each training step, so that one process can carry several runs."""
     stop = StopRequest(run, signals)
-    with lifecycle.owning(run) as tenure, closing(Recorder(run, listener, tenure)) as recorder:
+    with lifecycle.owning(run) as lock, closing(Recorder(run, listener, lock)) as recorder:
         try:
             remove_scratch_files(run.checkpoint_file, run.features_file, run.sessions_file)
             needs_features = _needs_features(run)
             if needs_features or _owes_sessions_on_images(run):
-                yield from _on_a_device(store, run, device, recorder, stop, needs_features)
+                yield from _base_session(store, run, device, recorder, stop).steps(needs_features)
             _score(run, recorder, stop)
             when_scored(stop)
         except (Stopped, KeyboardInterrupt, GeneratorExit):
@@ -89,14 +93,10 @@ def _owes_sessions_on_images(run: Run) -> bool:
     return isinstance(evaluation_recipe(run, []).classifier, ImageClassifier)
 
 
-def _on_a_device(
-    store: Store,
-    run: Run,
-    request: str | None,
-    recorder: Recorder,
-    stop: StopRequest,
-    needs_features: bool,
-) -> Iterator[None]:
+def _base_session(
+    store: Store, run: Run, request: str | None, recorder: Recorder, stop: StopRequest
+) -> "BaseSession":
+    """Take a device, read the data and build the model."""
     recorder.phase("starting", "loading torch")
     from fscil_tui.runner.base_session import BaseSession
     from fscil_tui.training import device
@@ -119,9 +119,7 @@ def _on_a_device(
         recorder.warn("these are not the original images; the result will be marked and set apart")
     with device.explaining_exhaustion(name):
         model = Model(recipe, DataFacts.of(benchmark), device.set_up(name, recipe.runtime))
-        yield from BaseSession(run, model, benchmark, recorder, stop).steps(
-            needs_features=needs_features
-        )
+    return BaseSession(run, model, benchmark, recorder, stop)
 
 
 def _score(run: Run, recorder: Recorder, stop: StopRequest) -> None:

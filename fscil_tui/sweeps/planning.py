@@ -76,9 +76,9 @@ def plan_cells(
     wanted: Sequence[WantedCell],
     folders: DataFolders,
     *,
-    adopt_any: bool = False,
+    reuse_any: bool = False,
 ) -> Plan:
-    """With `adopt_any`, a run of the same experiment serves, whatever its name and runtime."""
+    """With `reuse_any`, a run of the same experiment serves, whatever its name and runtime."""
     stored, cells, launches, labels = StoredRuns(store), [], dict[str, Launch](), {}
     loaded: dict[str, tuple[Mapping[str, str], str]] = {}  # each data set's fingerprints and label
     for cell in wanted:
@@ -92,8 +92,8 @@ def plan_cells(
         launch = Launch(cell.reference, data_folder=folders.user, planned=identity.key)
         for seed in cell.seeds:
             run = store.run(f"{stem}-s{seed}")
-            if adopt_any or not run.path.exists():
-                run = stored.find(recipe, identity, seed, any_run=adopt_any) or run
+            if reuse_any or not run.path.exists():
+                run = stored.find(recipe, identity, seed, any_run=reuse_any) or run
             if label != recipe.data.label:
                 labels[run.name] = label
             overrides = [*cell.overrides, f"seed={seed}"]

@@ -39,7 +39,7 @@ def reproduce(fscil, monkeypatch):
     return lambda *words: fscil("reproduce", "short.yaml", "--device", "cpu", *words)
 
 
-def test_it_adopts_a_released_run_trains_the_rest_and_keeps_the_rows(fscil, reproduce, store):
+def test_it_reuses_a_released_run_trains_the_rest_and_keeps_the_rows(fscil, reproduce, store):
     words = ["digits/clom", *TINY, "--device", "cpu", "--json"]
     fscil("run", *words, "train.lr=0.1", "--name", "other settings")
     own = fscil("run", *words, "runtime.report_best_epoch=true", "--name", "mine").json()

@@ -18,15 +18,22 @@ from fscil_tui.backbones import Backbone
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data import DataSource
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.protocol import BASE, SPARE
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.methods.settings import Method, Task
 from fscil_tui.stages import Train
 from fscil_tui.transforms import Augmentation
 
 __all__ = [
+    "BASE",
+    "SPARE",
     "Augmentation",
     "Backbone",
+    "Benchmark",
     "Classifier",
+    "DataFolders",
     "DataSource",
     "ImageClassifier",
     "InputError",

@@ -38,14 +38,14 @@ _RECIPES: dict[bytes, Recipe] = {}  # by their text, less the seed's line
 def identity_of(run: Run, info: RunInfo) -> Identity:
     """Never raises. A run whose identity cannot be told gets one that no other run has."""
     provenance = run.provenance()
-    try:
+    with suppress(InputError, OSError, ValueError, TypeError):
         if provenance.identity is not None:
             return Identity.model_validate(provenance.identity)
         if info.imported:
             return _of_earlier_import(run, info)
-        return _of_earlier_run(run, info, provenance.fingerprints)
-    except (InputError, OSError, ValueError, TypeError):
-        return Identity(images=str(run.path), features=str(run.path))
+        if provenance.starts or not run.provenance_file.exists():  # otherwise it is damaged
+            return _of_earlier_run(run, info, provenance.fingerprints)
+    return Identity(images=str(run.path), features=str(run.path))
 
 
 def setting_of(run: Run, info: RunInfo) -> Setting:

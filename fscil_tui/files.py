@@ -1,4 +1,4 @@
-"""Writing files so that a reader, or a crash, never sees half of one."""
+"""Writing files so that a reader, or a crash, never sees half of one, and nothing is lost."""
 
 import json
 import os
@@ -6,6 +6,45 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from fscil_tui.errors import InputError
+
+STAMP = "made by fscil-tui"  # in the metadata of our pictures, which may then be drawn again
+LARGEST_STAMPED = 2**28
+
+
+def output_file(path: Path, *, force: bool = False, is_ours: bool = False) -> Path:
+    """Where to write a file that the user named. Every command's output goes through this.
+
+    A link is followed. A file that exists is replaced only with `force`, or if it is ours.
+    """
+    target = Path(os.path.realpath(path.expanduser()))
+    if target.is_dir():
+        raise InputError(f"{path} is a folder; name a file in it")
+    if os.path.lexists(target) and not target.is_file():
+        raise InputError(f"{path} is not a plain file; name one that is")
+    if target.exists() and not (force or is_ours):
+        raise InputError(f"{path} exists; choose another name, or add --force")
+    return target
+
+
+def write_output(target: Path, content: bytes) -> None:
+    """Write to a path from `output_file`."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with replacing(target) as scratch:
+            scratch.write_bytes(content)
+    except OSError as error:
+        error.filename = str(target)  # and not the scratch file's, which the user never named
+        raise
+
+
+def is_stamped(path: Path) -> bool:
+    """Whether it is a picture that we drew. A PDF may hold the words in UTF-16."""
+    if not path.is_file() or path.stat().st_size > LARGEST_STAMPED:
+        return False
+    content = path.read_bytes()
+    return any(STAMP.encode(encoding) in content for encoding in ("ascii", "utf-16-be"))
 
 
 @contextmanager

@@ -95,6 +95,14 @@ class Transform(Augmentation):
     test_keep_aspect: bool = Field(
         default=True, description="If false, resize both sides to test_resize."
     )
+    mean: Annotated[list[float], Field(min_length=3, max_length=3)] | None = Field(
+        default=None,
+        description="What is subtracted from red, green and blue, for pixels from 0 to 1. null "
+        "takes the backbone's, or else the data set's.",
+    )
+    std: Annotated[list[PositiveFloat], Field(min_length=3, max_length=3)] | None = Field(
+        default=None, description="What the three are then divided by. null is as for mean."
+    )
 
     @property
     def mixes(self) -> bool:

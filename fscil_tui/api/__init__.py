@@ -2,7 +2,7 @@
 
 docs/python.md describes training, docs/predicting.md predicting, and docs/extending.md the rest.
 
-`overrides` are `incremental.*` words, as on the command line. `options` are those of `fscil eval`:
+`overrides` are words as on the command line, or dictionaries. `options` are those of `fscil eval`:
 draws, draw_seed, shuffle_classes, way, shot, validation and hold_out. Results are the objects that
 `--json` prints. Bad input raises InputError.
 """

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -16,12 +17,25 @@ from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.yaml_text import dump_inline
 
 Words = str | Sequence[str] | Mapping[str, Any]
+P = ParamSpec("P")
+R = TypeVar("R")
 
 IN_A_FILE = (
     "A run keeps a copy of its code, and a sweep's workers load it, so a component must be in a "
     "file. In a notebook, start its cell with `%%writefile my_method.py`, call "
     "api.load_plugin('my_method.py'), and give the name that this returns"
 )
+
+
+def taking_numpy_numbers(function: Callable[P, R]) -> Callable[P, R]:
+    """Let a function's keyword arguments be NumPy's numbers, as those from a data frame are."""
+
+    @wraps(function)
+    def call(*arguments: Any, **given: Any) -> R:
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
+        return function(*arguments, **plain)
+
+    return call
 
 
 def listed(given: AnyPath | Iterable[AnyPath]) -> list[str]:

@@ -12,6 +12,7 @@ from fscil_tui.api.arguments import (
     explaining_unnamed_classes,
     listed,
     overrides_in,
+    taking_numpy_numbers,
 )
 from fscil_tui.api.common import AnyPath, gradients_on, open_store
 from fscil_tui.api.progress import Progress
@@ -23,6 +24,7 @@ Record = dict[str, Any]
 _TRAINING = threading.Lock()
 
 
+@taking_numpy_numbers
 def run(
     recipe: AnyPath,
     *overrides: Words,
@@ -66,6 +68,7 @@ def run(
     return result_json(created, created.headline_number())
 
 
+@taking_numpy_numbers
 def sweep(
     *words: AnyPath | Words,
     seeds: int = 1,
@@ -121,6 +124,7 @@ def runs(*, store: AnyPath | None = None) -> list[Record]:
     return run_records(open_store(store))
 
 
+@taking_numpy_numbers
 def compare(
     *references: str | Sequence[str],
     dataset: str | None = None,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fscil_tui.api.arguments import data_folder
+from fscil_tui.api.arguments import Words, data_folder, overrides_in, taking_numpy_numbers
 from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
 from fscil_tui.evaluation import importing, stored_runs
 from fscil_tui.evaluation.options import EvalOptions
@@ -13,16 +13,22 @@ from fscil_tui.report.summaries import accuracies_json, result_json
 from fscil_tui.store.npz_file import Arrays
 
 
-def score(features: AnyPath | Mapping[str, Any], *overrides: str, **options: Any) -> dict[str, Any]:
+@taking_numpy_numbers
+def score(
+    features: AnyPath | Mapping[str, Any], *overrides: Words, **options: Any
+) -> dict[str, Any]:
     """Run the sessions on an .npz file or on its arrays, and keep nothing."""
     checked = EvalOptions(**options)
-    imported = importing.Imported.read(_source(features), overrides, importing.Origin())
+    imported = importing.Imported.read(
+        _source(features), overrides_in(overrides), importing.Origin()
+    )
     return accuracies_json(imported.score(checked)[0])
 
 
+@taking_numpy_numbers
 def evaluate(
     run: str,
-    *overrides: str,
+    *overrides: Words,
     device: str = "auto",
     store: AnyPath | None = None,
     data: AnyPath | None = None,
@@ -33,13 +39,16 @@ def evaluate(
     found = opened.find(run)
     build = learner_builder(opened, found, device, data_folder(data), tell)
     with gradients_on():
-        number = stored_runs.evaluate(found, overrides, options=checked, build_learner=build)
+        number = stored_runs.evaluate(
+            found, overrides_in(overrides), options=checked, build_learner=build
+        )
     return result_json(found, number)
 
 
+@taking_numpy_numbers
 def import_features(
     features: AnyPath | Mapping[str, Any],
-    *overrides: str,
+    *overrides: Words,
     name: str,
     dataset: str | None = None,
     backbone: str | None = None,
@@ -48,7 +57,9 @@ def import_features(
 ) -> dict[str, Any]:
     """As `fscil features import`: make a run, and return its first result."""
     origin = importing.Origin(dataset, backbone, pretrained)
-    run = importing.import_features(open_store(store), _source(features), name, overrides, origin)
+    run = importing.import_features(
+        open_store(store), _source(features), name, overrides_in(overrides), origin
+    )
     return result_json(run, 1)
 
 

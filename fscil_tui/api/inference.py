@@ -1,15 +1,22 @@
 """Using a finished run. `run` is a name or RUN@N. Warnings go to Python's `warnings`."""
 
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from fscil_tui.api.arguments import data_folder
+from PIL import Image
+
+from fscil_tui.api.arguments import data_folder, taking_numpy_numbers
 from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
 from fscil_tui.data.decoding import UnreadableImageError
-from fscil_tui.inference.images import files_in
+from fscil_tui.errors import InputError
+from fscil_tui.inference.images import ImageInput, files_in
 from fscil_tui.inference.mistakes import Review
 from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.report.summaries import result_json
+
+Images = AnyPath | Image.Image | Iterable[AnyPath | Image.Image]
 
 
 class Predictor:
@@ -29,9 +36,10 @@ class Predictor:
         self._predictor = predictor.Predictor(stored, device, precision)
         self.class_names = list(stored.class_names)
 
-    def predict(self, *paths: AnyPath, top: int = 1) -> dict[str, Any]:
+    @taking_numpy_numbers
+    def predict(self, *paths: Images, top: int = 1) -> dict[str, Any]:
         """As `fscil predict`. Files that cannot be read are listed under `unreadable`."""
-        files, faults = files_in(map(_path, paths))
+        files, faults = files_in(_images(paths))
         predictions = []
         for outcome in self._predictor.predict(files, top):
             if isinstance(outcome, UnreadableImageError):
@@ -43,13 +51,13 @@ class Predictor:
 
 def predict(
     run: str,
-    *paths: AnyPath,
+    *paths: Images,
     top: int = 1,
     device: str = "auto",
     precision: Literal["auto", "fp32"] = "auto",
     store: AnyPath | None = None,
 ) -> dict[str, Any]:
-    """As `fscil predict`, on files or folders."""
+    """As `fscil predict`, on files, folders, PIL images, or lists of those."""
     return Predictor(run, device=device, precision=precision, store=store).predict(*paths, top=top)
 
 
@@ -82,22 +90,25 @@ def teach(
     return result_json(taught, 1) | teaching_json(taught)
 
 
+@taking_numpy_numbers
 def mistakes(
     run: str,
     *,
-    true: str | None = None,
-    predicted: str | None = None,
+    true: str | int | None = None,
+    predicted: str | int | None = None,
     limit: int | None = None,
     sheet: AnyPath | None = None,
+    force: bool = False,
     data: AnyPath | None = None,
     store: AnyPath | None = None,
 ) -> dict[str, Any]:
     """As `fscil mistakes`. `true` is its --class, and `predicted` its --taken-for."""
     review = Review(open_store(store), run, None if data is None else _path(data))
+    true, predicted = _class_name(true), _class_name(predicted)
     if sheet is not None:
         from fscil_tui.inference.contact_sheet import write_sheet
 
-        write_sheet(review, _path(sheet), true, predicted, limit)
+        write_sheet(review, _path(sheet), true, predicted, limit, force=force)
     return review.as_json(review.mistakes(true, predicted, limit))
 
 
@@ -108,6 +119,26 @@ def export_onnx(
     from fscil_tui.inference import onnx_export
 
     return onnx_export.export_onnx(open_store(store), run, _path(file), force=force)
+
+
+def _images(given: Iterable[object]) -> Iterator[ImageInput]:
+    for each in given:
+        if isinstance(each, Image.Image):
+            yield each
+        elif isinstance(each, str | os.PathLike):
+            yield _path(each)
+        elif isinstance(each, Iterable) and not isinstance(each, bytes):
+            yield from _images(each)
+        else:
+            raise InputError(
+                f"predict takes paths and PIL images, not {type(each).__name__}; for an array, "
+                "use PIL.Image.fromarray"
+            )
+
+
+def _class_name(name: str | int | None) -> str | None:
+    """A number stands for the class of that name, such as the folder 3."""
+    return None if name is None else str(name)
 
 
 def _path(path: AnyPath) -> Path:

@@ -1,6 +1,7 @@
 """A Transformers vision model. Only safetensors are read, and no repository's code is run."""
 
 import inspect
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -114,6 +115,12 @@ class TransformersFeatures(Wrapper):
 
 def transformers_colours(source: str) -> ColourRule:
     return colour_rule(_library.AutoImageProcessor.from_pretrained(source, trust_remote_code=False))
+
+
+def weight_files(source: str) -> list[Path]:
+    """The safetensors of a model that has been loaded, in its folder or in the hub's cache."""
+    config = _library.utils.cached_file(source, "config.json", local_files_only=True)
+    return sorted(Path(config).parent.glob("*.safetensors"))
 
 
 def read_config(source: str) -> Any:

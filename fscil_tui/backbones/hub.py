@@ -16,11 +16,29 @@ from fscil_tui.errors import InputError
 if TYPE_CHECKING:
     from torch import nn
 
+# By name, since the libraries that define them may be absent.
+OFFLINE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectionError", "URLError"}
+
+
+def download_hint(error: BaseException | None) -> str | None:
+    """What to do about weights that exist but could not be fetched. None for any other fault."""
+    kinds: set[str] = set()
+    while error:
+        kinds |= {kind.__name__ for kind in type(error).__mro__}
+        error = error.__cause__ or error.__context__
+    if "GatedRepoError" in kinds:
+        return "It is gated: accept its terms on its Hugging Face page, then run `hf auth login`"
+    if kinds & OFFLINE:
+        return (
+            "It is not in this machine's cache, and cannot be downloaded here. Run the recipe once "
+            "where it can, or copy the weights here and give their path"
+        )
+    return None
+
 
 class HubBackbone(Backbone):
     """A pre-trained model that another library loads, by its name or from a folder."""
 
-    library: ClassVar[str]
     example: ClassVar[str]
 
     weights: str = Field(
@@ -60,10 +78,13 @@ class HubBackbone(Backbone):
                 yield
         except Exception as error:  # the hub, the configuration and the weights each have their own
             cause = f"{error}\n".splitlines()[0].rstrip(".") or type(error).__name__
+            hint = download_hint(error) or (
+                f"backbone.name={self.library} takes one of that library's image models, such as "
+                f"{self.example}, or a folder such as ./my-model. Models that bring their own code "
+                "are not run"
+            )
             raise InputError(
-                f"backbone.weights: cannot load {self.weights} ({cause}). backbone.name="
-                f"{self.library} takes one of that library's image models, such as {self.example}, "
-                "or a folder such as ./my-model. Models that bring their own code are not run"
+                f"backbone.weights: cannot load {self.weights} ({cause}). {hint}"
             ) from None
 
 
@@ -144,6 +165,12 @@ class Transformers(HubBackbone):
     @property
     def title(self) -> str:
         return f"{super().title} (projected)" if self.projection else super().title
+
+    def weight_files(self) -> list[Path]:
+        with self.loading():
+            from fscil_tui.backbones.from_transformers import weight_files
+
+            return weight_files(self.weights)
 
     def normalisation(self) -> tuple[Colour, Colour]:
         with self.loading():

@@ -1,6 +1,7 @@
 """What every backbone offers to a recipe."""
 
 from abc import abstractmethod
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from fscil_tui.components import Component
@@ -18,6 +19,7 @@ class Backbone(Component):
     """
 
     smallest_image: ClassVar[int] = 1  # the least transform.size that it takes
+    library: ClassVar[str] = ""  # the package that builds it, whose version a run records
 
     @property
     def title(self) -> str:
@@ -39,6 +41,10 @@ class Backbone(Component):
     def resolved_weights(self) -> str | None:
         """For the provenance: the full name that a short name of its weights stands for today."""
         return None
+
+    def weight_files(self) -> list[Path]:
+        """The files that identify its weights, if its library renames or makes up tensors."""
+        return []
 
     def without_starting_weights(self) -> Self:
         """The same network with no weights to fetch, for when a checkpoint will fill it."""

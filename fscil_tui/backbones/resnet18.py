@@ -4,17 +4,23 @@ Its names, starting values and results are torchvision's. That library takes sec
 which a prediction cannot spare.
 """
 
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from fscil_tui.backbones.hub import download_hint
 from fscil_tui.backbones.weight_files import WeightFile
 from fscil_tui.errors import InputError
 
 IMAGENET1K_V1 = "https://download.pytorch.org/models/resnet18-f37072fd.pth"
+ASSUMED = (
+    "the weights are taken to be of the recipe's network and pixel scaling, which "
+    "backbone.last_relu, transform.mean and transform.std set"
+)
 
 
 class BasicBlock(nn.Module):
@@ -28,6 +34,7 @@ class BasicBlock(nn.Module):
         self.relu = nn.ReLU(inplace=True)
         self.conv2 = nn.Conv2d(after, after, 3, padding=1, bias=False)
         self.bn2 = nn.BatchNorm2d(after)
+        self.after: nn.Module = self.relu
         self.downsample = None
         if stride > 1:
             self.downsample = nn.Sequential(
@@ -37,7 +44,7 @@ class BasicBlock(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         residual = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(maps)))))
         residual += maps if self.downsample is None else self.downsample(maps)
-        output: Tensor = self.relu(residual)
+        output: Tensor = self.after(residual)
         return output
 
 
@@ -65,7 +72,8 @@ class ResNet18(nn.Module):
             with torch.random.fork_rng(devices=[]):  # timm draws numbers while it builds a model
                 file = _read_weights(weights)
             file.fill_backbone(self)
-            self.loading_note = file.unused_words() if Path(weights).is_absolute() else ""
+            if Path(weights).is_absolute():
+                self.loading_note = "; ".join(filter(None, (file.unused_words(), ASSUMED)))
         stages = [self.layer1, self.layer2, self.layer3, self.layer4][:frozen_stages]
         self._frozen = [self.conv1, self.bn1, *stages] if stages else []
         for module in self._frozen:
@@ -92,17 +100,19 @@ def _read_weights(source: str) -> WeightFile:
         return WeightFile.read(file)
     try:
         if source == "imagenet":
-            state = torch.hub.load_state_dict_from_url(
-                IMAGENET1K_V1, progress=False, check_hash=True, weights_only=True
-            )
+            with redirect_stdout(sys.stderr):  # it announces a download, and stdout is for results
+                state = torch.hub.load_state_dict_from_url(
+                    IMAGENET1K_V1, progress=False, check_hash=True, weights_only=True
+                )
         else:
             state = _from_timm(source)
     except (OSError, RuntimeError, ValueError) as error:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise InputError(
-            f"backbone.weights: cannot load {source} ({cause}). It takes imagenet, a name such as "
-            "timm/resnet18.a1_in1k, or a weight file, such as ./model.pth"
-        ) from None
+        hint = download_hint(error) or (
+            "It takes imagenet, a name such as timm/resnet18.a1_in1k, or a weight file, such as "
+            "./model.pth"
+        )
+        raise InputError(f"backbone.weights: cannot load {source} ({cause}). {hint}") from None
     return WeightFile(state, source)
 
 

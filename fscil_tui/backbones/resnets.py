@@ -46,6 +46,12 @@ def resnet20(widths: Sequence[int]) -> nn.Module:
     return _pooled_blocks(blocks, stem=stem)
 
 
+def set_last_relu(network: nn.Module, present: bool) -> None:
+    """Give the last block of a ResNet-20 or ResNet-18 its closing ReLU, or take that away."""
+    *_, block = (each for each in network.modules() if hasattr(each, "after"))
+    block.after = nn.ReLU(inplace=True) if present else nn.Identity()
+
+
 def resnet12(widths: Sequence[int]) -> nn.Module:
     blocks = []
     for before, width in zip((3, *widths), widths, strict=False):

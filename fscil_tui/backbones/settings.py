@@ -16,9 +16,19 @@ WEIGHT_FILE_ENDINGS = (".pth", ".pt", ".bin", ".safetensors", ".tar", ".ckpt")
 
 Channels = Annotated[int, Field(gt=0, le=100_000)]
 
+LastRelu = Annotated[
+    bool | None,
+    Field(
+        description="Whether the last block ends in a ReLU. With null it does, and someone else's "
+        "checkpoint is checked for that."
+    ),
+]
+
 
 class ResNet20(Backbone):
     """ResNet-20: three stages of three residual blocks, with 16, 32 and 64 channels."""
+
+    last_relu: LastRelu = None
 
     @property
     def title(self) -> str:
@@ -29,10 +39,13 @@ class ResNet20(Backbone):
         return False
 
     def build(self) -> tuple["nn.Module", int]:
-        from fscil_tui.backbones.resnets import resnet20
+        from fscil_tui.backbones.resnets import resnet20, set_last_relu
 
         widths = (16, 32, 64)
-        return resnet20(widths), widths[-1]
+        network = resnet20(widths)
+        if self.last_relu is False:
+            set_last_relu(network, present=False)
+        return network, widths[-1]
 
 
 class ResNet12(Backbone):
@@ -84,6 +97,8 @@ class ResNet18(Backbone):
         "statistics; 0 trains everything.",
     )
 
+    last_relu: LastRelu = None
+
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
         return key == "weights" and value.lower().endswith(WEIGHT_FILE_ENDINGS)
@@ -115,5 +130,9 @@ class ResNet18(Backbone):
 
     def build(self) -> tuple["nn.Module", int]:
         from fscil_tui.backbones import resnet18
+        from fscil_tui.backbones.resnets import set_last_relu
 
-        return resnet18.ResNet18(self.weights, self.frozen_stages), 512
+        network = resnet18.ResNet18(self.weights, self.frozen_stages)
+        if self.last_relu is False:
+            set_last_relu(network, present=False)
+        return network, 512

@@ -3,8 +3,9 @@
 import argparse
 import pickle
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +16,32 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fscil_tui.errors import InputError
+from fscil_tui.wording import first_few
 
-WRAPPERS = ("params", "model_state_dict", "state_dict", "model")
-# What DataParallel, torch.compile and Lightning put before every name.
-_CONTAINERS = re.compile(r"(?<![^.])(?:module|_orig_mod)\.|^model\.")
-_BACKBONE_PREFIXES = ("backbone.", "encoder.", "encoder_q.", "")
-_BOOKKEEPING = re.compile(r"^momentum\.|^augmenter\.|num_batches_tracked$")
+# What DataParallel and torch.compile put into every name.
+_CONTAINERS = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
+_BOOKKEEPING = re.compile(
+    r"^(momentum|optimi[sz]er\w*)\.|^trained_on$|(?<![^.])augmenter\.|num_batches_tracked$"
+)
+_FOLLOWER = re.compile(r"(?<![a-z])(ema|swa|avg|average|shadow|teacher|momentum|k|key)", re.I)
 _NAMED_AT_MOST = 8
 
 
 class WeightFile:
-    """The named tensors of a weight file, and which of them a model has taken."""
+    """The named tensors of a weight file, and which of them a model has taken.
+
+    Tensors are found by the endings of their names, so any wrapper or prefix may come before.
+    """
 
     def __init__(self, content: Any, source: str) -> None:
         self.source = source
-        tensors = {
-            _CONTAINERS.sub("", str(name)): tensor
-            for name, tensor in _unwrapped(content).items()
-            if isinstance(tensor, Tensor)
-        }
-        self.tensors = {name: t for name, t in tensors.items() if not _BOOKKEEPING.search(name)}
+        named = {_CONTAINERS.sub("", name): each for name, each in _flattened(content, "", set())}
+        self.tensors = {name: t for name, t in named.items() if not _BOOKKEEPING.search(name)}
         if not self.tensors:
             raise InputError(f"{source} holds no named tensors; save the model's state_dict()")
         self._taken: set[str] = set()
+        self._prefix = ""  # of the backbone's tensors
+        self._other_sets: list[str] = []  # the prefixes of further backbones
 
     @classmethod
     def read(cls, path: Path) -> "WeightFile":
@@ -55,9 +59,11 @@ class WeightFile:
     def fill(
         self, own: Tensor, name: str, convert: Callable[[Tensor], Tensor] | None = None
     ) -> None:
-        """Copy the file's tensor `name` into `own`."""
-        if name not in self.tensors:
+        """Copy the file's tensor into `own`. Of several, take the nearest to the backbone."""
+        prefixes = self._prefixes_of(name)
+        if not prefixes:
             raise InputError(f"{self.source} has no {name} of shape {list(own.shape)}")
+        name = max(prefixes, key=self._nearness) + name
         found = self.tensors[name]
         if convert and found.dim() == own.dim():
             found = convert(found)
@@ -73,14 +79,28 @@ class WeightFile:
         self._taken.add(name)
 
     def fill_backbone(self, backbone: nn.Module) -> None:
-        """Under our names or torchvision's, behind whichever usual prefix finds the most."""
+        """Under our names or torchvision's, behind whichever prefix has the most that fit."""
         state = {n: t for n, t in backbone.state_dict().items() if not _BOOKKEEPING.search(n)}
-        namings = [
-            [prefix + rename(name) for name in state]
-            for rename in (_torchvision_name, str)
-            for prefix in _BACKBONE_PREFIXES[::-1]
-        ]
-        names = max(namings, key=lambda names: len(self.tensors.keys() & names))
+        fitting: Counter[tuple[str, Callable[[str], str]]] = Counter()
+        namings: tuple[Callable[[str], str], ...] = (_torchvision_name, str)
+        for rename in namings:
+            for name, own in state.items():
+                for prefix in self._prefixes_of(rename(name)):
+                    fitting[prefix, rename] += (
+                        self.tensors[prefix + rename(name)].shape == own.shape
+                    )
+        if not fitting:
+            raise InputError(
+                f"{self.source} holds no weights of the recipe's backbone, which has tensors such "
+                f"as {next(iter(state))}. It holds {first_few(list(self.tensors), 5)}"
+            )
+        # Of equal sets, the trained one comes before a moving average or a teacher.
+        self._prefix, rename = max(
+            fitting, key=lambda e: (fitting[e], not _FOLLOWER.search(e[0]), -e[0].count("."))
+        )
+        whole = {prefix for (prefix, _), count in fitting.items() if count == len(state)}
+        self._other_sets = sorted(whole - {self._prefix})
+        names = [self._prefix + rename(name) for name in state]
         for name, own in zip(names, state.values(), strict=True):
             self.fill(own, name)
         stages = tuple({found[0] for name in names if (found := re.match(r".*layer\d\.", name))})
@@ -92,28 +112,50 @@ class WeightFile:
     def unused(self) -> list[str]:
         return [name for name in self.tensors if name not in self._taken]
 
+    def has(self, ending: str) -> bool:
+        return bool(self._prefixes_of(ending))
+
     def unused_words(self) -> str:
         """A sentence that names what was left, grouped by module; empty if nothing was."""
-        unused = self.unused()
-        counts = Counter(name.partition(".")[0] for name in unused)
-        groups = {}
-        for name in unused:
-            module = name.partition(".")[0]
-            groups[module] = name if counts[module] == 1 else f"{module}.* ({counts[module]})"
-        words = list(groups.values())
-        if len(words) > _NAMED_AT_MOST:
-            words[_NAMED_AT_MOST:] = [f"and {len(words) - _NAMED_AT_MOST} more"]
-        return f"left unused in {Path(self.source).name}: {', '.join(words)}" if words else ""
+        file_name, others = Path(self.source).name, tuple(self._other_sets)
+        unused = [name for name in self.unused() if not name.startswith(others)]
+        wrapper = _common_prefix([self._prefix, *unused])
+        modules = defaultdict(list)
+        for name in (each.removeprefix(wrapper) for each in unused):
+            modules[name.partition(".")[0]].append(name)
+        words = [n[0] if len(n) == 1 else f"{m}.* ({len(n)})" for m, n in modules.items()]
+        sentences = [f"left unused in {file_name}: {first_few(words, _NAMED_AT_MOST)}"] * bool(
+            words
+        )
+        if others:
+            sentences.append(
+                f"{file_name} holds more than one backbone: took {self._prefix}*, and left "
+                f"{first_few([f'{prefix}*' for prefix in others])}. For another, save that alone"
+            )
+        return "; ".join(sentences)
+
+    def _prefixes_of(self, ending: str) -> list[str]:
+        found = (name for name in self.tensors if name == ending or name.endswith(f".{ending}"))
+        return [name.removesuffix(ending) for name in found]
+
+    def _nearness(self, prefix: str) -> tuple[bool, int, int]:
+        return not prefix, len(_common_prefix([prefix, self._prefix])), -len(prefix)
 
 
-def _unwrapped(content: Any) -> Mapping[Any, Any]:
-    if not isinstance(content, Mapping):
-        return {}
-    for wrapper in WRAPPERS:
-        inner = _unwrapped(content.get(wrapper))
-        if any(isinstance(value, Tensor) for value in inner.values()):
-            return inner
-    return content
+def _common_prefix(names: list[str]) -> str:
+    levels = zip(*(name.split(".")[:-1] for name in names), strict=False)
+    return "".join(f"{level[0]}." for level in takewhile(lambda e: len(set(e)) == 1, levels))
+
+
+def _flattened(content: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:
+    """The tensors at any depth of dictionaries and lists, by their dotted paths."""
+    if isinstance(content, Mapping | list | tuple) and id(content) not in seen:
+        seen.add(id(content))
+        for key, value in content.items() if isinstance(content, Mapping) else enumerate(content):
+            if isinstance(value, Tensor):
+                yield f"{prefix}{key}", value
+            else:
+                yield from _flattened(value, f"{prefix}{key}.", seen)
 
 
 def _plain_values() -> list[Any]:

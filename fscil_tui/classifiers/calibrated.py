@@ -38,6 +38,8 @@ class Calibrated(Classifier):
     With `join_parts`, the parts sqrt(a_k) e(x) are set side by side first, and count as one.
     """
 
+    uses_seed = False
+
     power: float = Field(
         default=0.5, gt=0, le=1, description="Each value's magnitude is raised to it; 1 is off."
     )

@@ -25,6 +25,8 @@ class ClassMean(Classifier):
         score_c(x) = cos(x, p_c)
     """
 
+    uses_seed = False
+
     def build(self, model: TrainedModel) -> Learner:
         return ClassMeanLearner(model)
 

@@ -23,6 +23,8 @@ class Fact(Classifier):
     channel L2-normalised over the classes. Session 0 is plain NCM.
     """
 
+    uses_seed = False
+
     needs_method: ClassVar[str | None] = "fact"
 
     eta: float = Field(default=0.1, ge=0, le=1, description="The virtual prototypes' share.")

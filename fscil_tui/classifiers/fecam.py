@@ -33,6 +33,8 @@ class Fecam(Classifier):
     and with d = normalise(t(x)) - normalise(t(p_c)), the score is -d' R_c^(-1) d.
     """
 
+    uses_seed = False
+
     shrinkage: float = Field(
         default=100.0,
         ge=0.01,

@@ -139,6 +139,7 @@ class Classifier(Component):
     Each field is a recipe key. `fscil eval` loads this class, so import torch only inside `build`.
     """
 
+    uses_seed: ClassVar[bool] = True  # whether it may make random choices
     needs_method: ClassVar[str | None] = None  # whose head it continues to train
 
     parts: list[str] | None = Field(

@@ -19,6 +19,8 @@ class Teen(Classifier):
     where b runs over the base classes, whose own prototypes stay as they are.
     """
 
+    uses_seed = False
+
     shift: float = Field(
         default=0.1,
         ge=0,

@@ -31,6 +31,8 @@ class Whitened(Classifier):
         score_c(x) = cos(W (x - m), W (p_c - m))
     """
 
+    uses_seed = False
+
     shrinkage: PositiveFloat = Field(
         default=1.0,
         description="So many times the covariance's mean eigenvalue is added to each eigenvalue.",

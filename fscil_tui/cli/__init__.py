@@ -87,6 +87,9 @@ def _explaining_errors(arguments: list[str] | None) -> None:
     except (InputError, RunError) as error:
         common.tell(f"error: {error}", "red")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        common.tell("error: out of memory; free some, or ask for less at once", "red")
+        sys.exit(1)
     except OSError as error:
         common.tell(f"error: {explained(error)}", "red")
         sys.exit(2)

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fscil_tui.cli import common
-from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
+from fscil_tui.wording import counted
 
 if TYPE_CHECKING:
     from fscil_tui.bench.trials import Timing

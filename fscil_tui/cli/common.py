@@ -85,6 +85,7 @@ PluginOption = Annotated[
         help="Run this file, and let recipes name its components; repeatable. Also $FSCIL_PLUGINS.",
     ),
 ]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 DetachOption = Annotated[bool, typer.Option("--detach", help="Go on in the background.")]
 QueueOption = Annotated[

@@ -102,6 +102,7 @@ def plot(
         Path | None,
         typer.Option("--output", "-o", help="A .pdf, .svg or .png file; KIND.pdf by default."),
     ] = None,
+    force: common.ForceOption = False,
     size: Annotated[
         Size | None,
         typer.Option(help="By default one column, or two for several panels."),
@@ -130,6 +131,6 @@ def plot(
         per_seed=per_seed,
     )
     store = common.open_store(store_path)
-    caption = files.plot(store, references, kind, choices, size, path)
+    caption = files.plot(store, references, kind, choices, size, path, force=force)
     print(path, flush=True)
     common.tell(f"{files.caption_file(path)}: {caption}")

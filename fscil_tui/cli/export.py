@@ -33,7 +33,7 @@ def tensorboard(
 def onnx(
     reference: common.ResultArgument,
     file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: common.ForceOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:

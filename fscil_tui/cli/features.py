@@ -43,18 +43,14 @@ def import_features(
 def export_features(
     reference: common.RunArgument,
     file: FileArgument,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: common.ForceOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Write a run's features, labels and sessions as NumPy arrays."""
-    from fscil_tui.errors import InputError
     from fscil_tui.evaluation.importing import exported_arrays
+    from fscil_tui.files import output_file
     from fscil_tui.store.npz_file import write_npz
 
-    run, file = common.open_store(store_path).find(reference), file.expanduser()
-    if file.is_dir():
-        raise InputError(f"{file} is a folder; name a file, such as {file / 'features.npz'}")
-    if file.exists() and not force:
-        raise InputError(f"{file} exists; choose another name, or add --force")
-    write_npz(file, exported_arrays(run))
+    run = common.open_store(store_path).find(reference)
+    write_npz(output_file(file, force=force), exported_arrays(run))
     common.tell(f"wrote {file}")

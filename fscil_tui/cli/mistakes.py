@@ -28,6 +28,7 @@ def mistakes(
             help="Draw a contact sheet instead of the table: .png, .jpg or .pdf.",
         ),
     ] = None,
+    force: common.ForceOption = False,
     output_format: FormatOption = Format.TABLE,
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
@@ -41,7 +42,7 @@ def mistakes(
     if sheet:
         from fscil_tui.inference.contact_sheet import write_sheet
 
-        write_sheet(review, sheet.expanduser(), true, predicted, limit)
+        write_sheet(review, sheet.expanduser(), true, predicted, limit, force=force)
     found = review.mistakes(true, predicted, limit)
     if as_json or output_format is Format.JSON:
         common.print_json(review.as_json(found))

@@ -14,6 +14,7 @@ from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
     from fscil_tui.data.decoding import UnreadableImageError
+    from fscil_tui.inference.images import ImageInput
     from fscil_tui.inference.predictor import Prediction, Predictor
 
 SCORE_WIDTH = 7
@@ -64,7 +65,10 @@ def predict(
 
 
 def _predictions(
-    predictor: "Predictor", files: list[Path], top: int, faults: list["UnreadableImageError"]
+    predictor: "Predictor",
+    files: list["ImageInput"],
+    top: int,
+    faults: list["UnreadableImageError"],
 ) -> Iterator["Prediction"]:
     """Names each fault, and adds the new ones to `faults`."""
     from fscil_tui.cli.progress import progress_display
@@ -94,10 +98,10 @@ def _print_json(predictions: Iterator["Prediction"], faults: list["UnreadableIma
 
 
 def _print_csv(predictions: Iterator["Prediction"], top: int) -> None:
-    from fscil_tui.data.wording import printable
+    from fscil_tui.wording import printable
 
     def cells(each: "Prediction") -> Iterator[object]:
-        yield printable(each.path)
+        yield printable(each.path or "")
         for name, score in zip(each.classes, each.scores, strict=True):
             yield from (name, score)
 
@@ -106,10 +110,10 @@ def _print_csv(predictions: Iterator["Prediction"], top: int) -> None:
 
 
 def _print_table(predictions: Iterator["Prediction"], class_names: list[str]) -> None:
-    from fscil_tui.data.wording import printable
+    from fscil_tui.wording import printable
 
     rows = (
-        (name, f"{score:z{SCORE_WIDTH}.3f}", "" if rank else printable(each.path))
+        (name, f"{score:z{SCORE_WIDTH}.3f}", "" if rank else printable(each.path or ""))
         for each in predictions
         for rank, (name, score) in enumerate(zip(each.classes, each.scores, strict=True))
     )

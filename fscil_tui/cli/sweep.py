@@ -124,6 +124,7 @@ def carry_out(
 
     if allocation:
         allocation.parameters()  # refuses bad options before anything is queued
+        slurm.fetch_weights(store, plan)
         if runs := _enqueue(store, plan):
             job = slurm.submit(store, plan.sweep, runs, allocation, per_gpu)
             common.tell(f"submitted as job {job}")

@@ -25,10 +25,10 @@ def teach(
     """Add classes to a run, as one more session. This makes a new run, and keeps the old one."""
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.protocol import CLASSES_NAMED
-    from fscil_tui.data.wording import first_few
     from fscil_tui.inference import teaching
     from fscil_tui.inference.taught_runs import teaching_json
     from fscil_tui.report.summaries import result_json
+    from fscil_tui.wording import first_few
 
     with progress_display() as display:
         run = teaching.teach(

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from fscil_tui.data.wording import counted
 from fscil_tui.evaluation.intervals import over_seeds
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import State, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file
+from fscil_tui.wording import counted
 
 # A sweep shows the first of these states that any of its runs is in.
 STATE_ORDER: list[State] = [

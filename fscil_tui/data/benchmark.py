@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,9 @@ class Benchmark:
         altered: A digest that names this copy, if these are not the data set's original images.
             Its results are then marked, and kept apart from the published ones.
         files: Where the images lie, so that `fscil mistakes` can name and show them.
+        train_digests, test_digests: Each image's `pixel_digest` at its own size, if the arrays hold
+            other sizes.
+        left_out: The rows of the test images that are not scored, for being training images too.
     """
 
     class_names: list[str]
@@ -87,6 +91,9 @@ class Benchmark:
     warnings: list[str] = field(default_factory=list)
     files: ImageFiles | None = None
     altered: str | None = None
+    train_digests: Ints | None = None
+    test_digests: Ints | None = None
+    left_out: tuple[int, ...] = ()
 
     @property
     def base_classes(self) -> int:
@@ -102,6 +109,16 @@ class Benchmark:
     def test_rows(self, rows: Ints) -> Selection:
         return Selection.of(self.test_images, self.test_sizes, rows)
 
+    def tested_rows(self) -> Ints:
+        return np.delete(np.arange(len(self.test_labels)), list(self.left_out))
+
+    @cached_property
+    def digests(self) -> tuple[Ints, Ints]:
+        """The `pixel_digest` of each training image, and of each test image."""
+        if self.train_digests is not None and self.test_digests is not None:
+            return self.train_digests, self.test_digests
+        return pixel_digests(self.train_images), pixel_digests(self.test_images)
+
     def fingerprints(self) -> dict[str, str]:
         """Of the images with their labels, and of the assignment of images to sessions."""
         train, test = self.train_labels, self.test_labels
@@ -109,7 +126,19 @@ class Benchmark:
             data = packed_fingerprint(self.pixels_fingerprint, train, test)
         else:
             data = fingerprint(self.train_images, train, self.test_images, test)
-        return {"data": data, "shots": fingerprint(self.train_sessions)}
+        left_out = {"left_out": fingerprint(np.array(self.left_out))} if self.left_out else {}
+        return {"data": data, "shots": fingerprint(self.train_sessions), **left_out}
+
+
+def pixel_digest(pixels: Images) -> int:
+    """Equal for two images only if their sizes and their pixels are, whatever their files."""
+    digest = hashlib.sha256(str(pixels.shape).encode())
+    digest.update(np.ascontiguousarray(pixels).data)
+    return int.from_bytes(digest.digest()[:8], signed=True)
+
+
+def pixel_digests(images: Images) -> Ints:
+    return np.fromiter(map(pixel_digest, images), np.int64, len(images))
 
 
 def packed_fingerprint(pixels_fingerprint: str, train_labels: Ints, test_labels: Ints) -> str:

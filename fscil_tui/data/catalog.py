@@ -10,13 +10,11 @@ from fscil_tui.data.benchmark import Benchmark, ImageFiles
 from fscil_tui.data.decoding import PixelRange
 from fscil_tui.data.facts import IMAGENET_MEAN, IMAGENET_STD
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.packing import Pack, packed
+from fscil_tui.data.packing import packed
 from fscil_tui.data.protocol import BASE, SPARE, Ints
-from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 
 RESOLUTION = "The largest height and width at which the decoded images are kept."
-DARK = 64
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,6 @@ class Catalog:
     sessions: Ints
     test: Split
     standard_shots: bool = True
-    is_users: bool = False  # a benchmark's flaws are part of its protocol, and draw no warning
 
     def to_benchmark(
         self,
@@ -75,7 +72,8 @@ class Catalog:
             train_names=train.names,
             test_names=self.test.names,
             pixels_fingerprint=pack.fingerprint,
-            warnings=_pixel_warnings(pack, train.names, self.test.names) if self.is_users else [],
+            train_digests=pack.digests[:count],
+            test_digests=pack.digests[count:],
             files=ImageFiles(files[:count], files[count:], pixel_range),
         )
 
@@ -85,26 +83,3 @@ class Catalog:
                 f"{self.root} lacks {len(missing):,} of the {len(needed):,} images that the "
                 f"protocol needs, such as {', '.join(missing[:3])}. Restore them from the archive"
             )
-
-
-def _pixel_warnings(pack: Pack, train_names: list[str], test_names: list[str]) -> list[str]:
-    warnings = []
-    if pack.brightest < DARK:
-        warnings.append(
-            f"all images are dark: no value is above {pack.brightest} of 255. If they have more "
-            "than 8 bits, set data.pixel_range, such as [0,16383] for 14 bits"
-        )
-    if pack.digests is not None:
-        count, digests = len(train_names), pack.digests.tolist()
-        training_image = dict(zip(digests[:count], train_names, strict=True))
-        pairs = [
-            f"{name} = {training_image[digest]}"
-            for digest, name in zip(digests[count:], test_names, strict=True)
-            if digest in training_image
-        ]
-        if pairs:
-            warnings.append(
-                f"{len(pairs):,} of {len(test_names):,} test images are identical to a training "
-                f"image, which flatters the accuracy: {first_few(pairs)}"
-            )
-    return warnings

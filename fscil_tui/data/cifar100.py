@@ -18,8 +18,8 @@ from fscil_tui.data.originals import digest_in_any_order
 from fscil_tui.data.protocol import BASE, Ints, sessions_from_lists
 from fscil_tui.data.session_lists import are_standard, read_lists
 from fscil_tui.data.source import DataSource
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
+from fscil_tui.wording import printable
 
 ARCHIVE = Remote(
     "https://www.cs.toronto.edu/~kriz/cifar-100-python.tar.gz",

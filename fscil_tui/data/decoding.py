@@ -2,22 +2,37 @@
 
 import re
 import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
+from fscil_tui.wording import printable
 
 PixelRange = Sequence[float]  # the values that stand for black and for white
 
 LARGEST_12_BIT, LARGEST_16_BIT = 2**12 - 1, 2**16 - 1
 DARKEST_NEAR_WHITE = 192
+DEEP = "more than 8 bits"
+MOST_PIXELS = 2**28  # phones take photos of 200 million
+HUGE = 2**26  # pixels; several threads with such an image each would exhaust the memory
+_ONE_HUGE_IMAGE = threading.Lock()
+# Pillow would take these for TIFFs, and read only their thumbnails.
+CAMERA_RAW = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw")
+
+pillow_heif.register_heif_opener()
+Image.init()
+# Pillow only recognises these, or has another program run them.
+FORMATS = [name for name in Image.ID if name not in ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF")]
+if Image.MAX_IMAGE_PIXELS:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
 
 
 class UnreadableImageError(InputError):
@@ -31,14 +46,38 @@ class UnreadableImageError(InputError):
         return {"path": printable(self.file), "cause": self.cause}
 
 
-def read_image(file: Path, pixel_range: PixelRange | None = None) -> Image.Image:
+def read_image(file: Path | Image.Image, pixel_range: PixelRange | None = None) -> Image.Image:
     """An RGB image, upright and at its own size. Any fault of the file is UnreadableImageError.
 
-    `pixel_range` is `data.pixel_range`, and applies only to images of more than 8 bits.
+    `pixel_range` is `data.pixel_range`, and applies only to images of more than 8 bits. For those,
+    the image's `info` has the key DEEP.
     """
+    if isinstance(file, Image.Image):
+        with _naming_faults(Path(getattr(file, "filename", "") or "a PIL image")):
+            return _flattened(_in_8_bits(ImageOps.exif_transpose(file), "", None, pixel_range))
     # Given a name, Pillow would map the file, and scramble some rotated TIFFs.
     with _naming_faults(file), file.open("rb") as stream:
-        return _flattened(_in_8_bits(stream, pixel_range))
+        image = Image.open(stream, formats=FORMATS)
+        raw_mode, pixels = _raw_mode(image), image.width * image.height
+        if pixels > MOST_PIXELS:
+            raise ValueError(f"it has {pixels:,} pixels, and the limit is {MOST_PIXELS:,}")
+        with _ONE_HUGE_IMAGE if pixels > HUGE else nullcontext():
+            ImageOps.exif_transpose(image, in_place=True)
+            return _flattened(_in_8_bits(image, raw_mode, stream, pixel_range))
+
+
+def is_image(file: Path) -> bool:
+    """Whether Pillow knows the start of the file as an image's, whatever its name."""
+    if file.suffix.lower() in CAMERA_RAW or not file.is_file():
+        return False
+    try:
+        with file.open("rb") as stream:
+            Image.open(stream, formats=FORMATS)
+    except Image.DecompressionBombError:
+        return True  # reading it will name the limit
+    except Exception:  # each of Pillow's formats has its own way to say no
+        return False
+    return True
 
 
 def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
@@ -60,10 +99,9 @@ def _naming_faults(file: Path) -> Iterator[None]:
         raise UnreadableImageError(file, cause) from None
 
 
-def _in_8_bits(stream: IO[bytes], pixel_range: PixelRange | None) -> Image.Image:
-    opened = Image.open(stream)
-    raw_mode = _raw_mode(opened)
-    image = ImageOps.exif_transpose(opened)
+def _in_8_bits(
+    image: Image.Image, raw_mode: str, stream: IO[bytes] | None, pixel_range: PixelRange | None
+) -> Image.Image:
     if image.mode == "F" or image.mode.startswith("I"):
         values = np.asarray(image)
         if pixel_range is None and raw_mode == "I;12":  # a TIFF that states its 12 bits
@@ -71,15 +109,17 @@ def _in_8_bits(stream: IO[bytes], pixel_range: PixelRange | None) -> Image.Image
         grey = Image.fromarray(_scaled(values, pixel_range))
         if "transparency" in image.info:
             grey.putalpha(Image.fromarray(values != image.info["transparency"]))
+        grey.info[DEEP] = True
         return grey
-    if re.fullmatch(r"(RGB[AX]?|LA);16[BLN]", raw_mode):
+    if stream and re.fullmatch(r"(RGB[AX]?|LA);16[BLN]", raw_mode):
         # Pillow keeps the high byte of each value, which is right if all 16 bits are in use.
         pixels = np.array(image)
         values = pixels[..., :3].astype(np.uint16) << 8
         if pixel_range is not None or values.max() <= LARGEST_12_BIT:
             values |= _low_bytes(stream, raw_mode)
         pixels[..., :3] = _scaled(values, pixel_range)
-        return Image.fromarray(pixels)
+        image = Image.fromarray(pixels)
+        image.info[DEEP] = True
     return image
 
 
@@ -128,7 +168,7 @@ def _evident_range(values: NDArray[Any]) -> PixelRange:
 def _flattened(image: Image.Image) -> Image.Image:
     """Transparent parts become white, or black where all that is visible is near white."""
     if not image.has_transparency_data:
-        return image.convert("RGB")
+        return image if image.mode == "RGB" else image.convert("RGB")
     image = image.convert("RGBA")
     alpha = np.asarray(image.getchannel("A"))
     if alpha.min() == 255 or alpha.max() == 0:  # some programs leave an unused channel at 0

@@ -20,7 +20,6 @@ class BenchmarkFacts:
         published: Whether papers report results on it.
         array_side: The height and width of its images, if they come as one array.
         largest_side: That of its largest photo, if they come as files and it is known.
-        starts_pretrained: Whether its protocol starts from ImageNet weights.
         part_of_imagenet: Whether ImageNet weights have seen its classes.
     """
 
@@ -32,7 +31,6 @@ class BenchmarkFacts:
     published: bool = True
     array_side: int | None = None
     largest_side: int | None = None
-    starts_pretrained: bool = False
     part_of_imagenet: bool = False
 
     @property
@@ -62,7 +60,6 @@ BENCHMARKS = {
         Layout(base_classes=100, way=10, shot=5, classes=200),
         test_images=5_794,
         largest_side=500,
-        starts_pretrained=True,
     ),
     "digits": BenchmarkFacts(
         "digits",

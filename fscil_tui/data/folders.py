@@ -9,9 +9,9 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing, write_text
+from fscil_tui.wording import printable
 
 ARCHIVE_SUFFIXES = (".tgz", ".tar.gz", ".tar", ".zip")
 

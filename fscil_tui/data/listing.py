@@ -1,96 +1,93 @@
-"""Which files of a folder are images, and which of its folders are classes."""
+"""Which files of a folder are images, and an account of all the others."""
 
 import os
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fscil_tui.data.wording import first_few, printable
-from fscil_tui.errors import InputError
+from fscil_tui.data.decoding import is_image
+from fscil_tui.wording import counted, first_few, printable
 
-# HEIC is listed although Pillow may not read it: such photos are then named, not passed over.
+# A file of such a name must be an image, so a damaged one is named. Pillow judges any other.
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".avif"),
-    *(".tif", ".tiff", ".ppm", ".pgm", ".heic"),
+    *(".tif", ".tiff", ".ppm", ".pgm", ".heic", ".heif"),
 )
+CLUTTER = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "Thumbs.db", "desktop.ini")
 
 
 @dataclass
-class Listing:
-    """The images of each class, both in sorted order, and what had to be passed over."""
+class PassedOver:
+    """Every visible file that a walk through folders did not take."""
 
-    classes: dict[str, list[Path]] = field(default_factory=dict)
     loose_images: list[Path] = field(default_factory=list)  # beside the class folders
     unreachable: list[Path] = field(default_factory=list)  # broken links and closed folders
+    other_files: list[Path] = field(default_factory=list)
+
+    def add_files_in(self, folder: Path) -> None:
+        """Note the files that lie directly in a folder whose images are in its subfolders."""
+        for path in sorted(folder.iterdir()):
+            if not os.path.isdir(path) and self.takes(path):
+                self.loose_images.append(path)
+
+    def takes(self, file: Path) -> bool:
+        """Whether it is an image. Any other visible file is noted.
+
+        A broken link with an image's name is taken, so that reading it names the fault.
+        """
+        if is_clutter(file.name):
+            return False
+        if file.name.lower().endswith(IMAGE_SUFFIXES) or is_image(file):
+            return True
+        (self.other_files if os.path.exists(file) else self.unreachable).append(file)
+        return False
 
     def warnings(self) -> list[str]:
+        """On what may have been meant as images."""
         causes = {
             "not used, for lying outside every class folder": self.loose_images,
             "passed over, as broken links or folders that cannot be opened": self.unreachable,
         }
-        return [
-            f"{cause}: {first_few([printable(path) for path in paths])}"
-            for cause, paths in causes.items()
-            if paths
-        ]
+        return [f"{cause}: {_named(paths)}" for cause, paths in causes.items() if paths]
+
+    def notice(self) -> str:
+        """On the files that are no images. Empty if there are none."""
+        count = counted(len(self.other_files), "file")
+        words = f"passed over {count} that Pillow does not read as images"
+        return f"{words}: {_named(self.other_files)}" if self.other_files else ""
 
 
-def list_classes(folder: Path) -> Listing:
-    """Each subfolder is a class, with the images at any depth in it. It may have none."""
-    listing = Listing(loose_images=images_directly_in(folder), unreachable=broken_links(folder))
-    for each in subfolders(folder):
-        name = printable(normalised(each.name))
-        if name in listing.classes:
-            raise InputError(f"{printable(folder)} has two folders called {name}; rename one")
-        files = image_files(each, on_unreachable=listing.unreachable.append)
-        listing.classes[name] = sorted(files, key=lambda file: normalised(file.as_posix()))
-    return listing
-
-
-def image_files(
-    folder: Path, on_unreachable: Callable[[Path], object] = lambda path: None
-) -> Iterator[Path]:
-    """At any depth, through links, in an order that does not depend on the file system.
-
-    A broken link with an image's name is listed, so that reading it names the fault.
-    """
-    visited = set()
-    walk = os.walk(folder, followlinks=True, onerror=lambda e: on_unreachable(Path(e.filename)))
-    for parent, folders, files in walk:
+def image_files(folder: Path, passed_over: PassedOver | None = None) -> Iterator[Path]:
+    """At any depth, through links, in an order that does not depend on the file system."""
+    rest, visited = passed_over or PassedOver(), set()
+    for parent, folders, files in os.walk(
+        folder, followlinks=True, onerror=lambda e: rest.unreachable.append(Path(e.filename))
+    ):
         if (real := os.path.realpath(parent)) in visited:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not is_clutter(name))
-        for name in sorted(files):
-            path = Path(parent, name)
-            if is_image_name(name):
-                yield path
-            elif _is_broken_link(path):
-                on_unreachable(path)
+        yield from filter(rest.takes, (Path(parent, name) for name in sorted(files)))
 
 
 def subfolders(folder: Path) -> list[Path]:
+    """Empty for a folder that cannot be opened, which `image_files` notes."""
+    if not os.access(folder, os.R_OK):
+        return []
     found = [each for each in folder.iterdir() if not is_clutter(each.name) and os.path.isdir(each)]
     return sorted(found, key=lambda each: normalised(each.name))
 
 
-def images_directly_in(folder: Path) -> list[Path]:
-    return sorted(each for each in folder.iterdir() if is_image_name(each.name) and each.is_file())
-
-
-def broken_links(folder: Path) -> list[Path]:
-    return sorted(filter(_is_broken_link, folder.iterdir()))
-
-
-def is_image_name(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES) and not is_clutter(name)
+def has_images_directly(folder: Path) -> bool:
+    files = folder.iterdir() if os.access(folder, os.R_OK) else ()
+    return any(map(PassedOver().takes, filter(Path.is_file, files)))
 
 
 def is_clutter(name: str) -> bool:
     """What file managers, archivers and notebooks leave among people's files."""
-    return name.startswith(".") or name in ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN")
+    return name.startswith(".") or name in CLUTTER
 
 
 def normalised(text: str) -> str:
@@ -98,5 +95,5 @@ def normalised(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\\", "/")
 
 
-def _is_broken_link(path: Path) -> bool:
-    return not is_clutter(path.name) and os.path.islink(path) and not os.path.exists(path)
+def _named(paths: list[Path]) -> str:
+    return first_few([printable(path) for path in paths])

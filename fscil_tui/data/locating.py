@@ -9,8 +9,8 @@ from pathlib import Path
 from fscil_tui.data.archives import unpacked
 from fscil_tui.data.folders import ARCHIVE_SUFFIXES, DataFolders, archive_stem, entry_named
 from fscil_tui.data.listing import is_clutter
-from fscil_tui.data.wording import first_few, printable
 from fscil_tui.errors import InputError
+from fscil_tui.wording import first_few, printable
 
 # A data folder may hold all of ImageNet too, so the search is shallow and bounded.
 DEEPEST = 2

@@ -1,8 +1,9 @@
 """The protocol on a user's own images."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -11,14 +12,14 @@ from fscil_tui.components import suggest
 from fscil_tui.data import class_folders, protocol
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
-from fscil_tui.data.class_folders import ByClass
+from fscil_tui.data.class_folders import TOP, AmbiguousLayoutError, ClassFolders, FilesByClass
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.listing import normalised
+from fscil_tui.data.listing import normalised, subfolders
 from fscil_tui.data.own_lists import sessions_from_own_lists
 from fscil_tui.data.protocol import USUAL_SHOT, USUAL_WAY
 from fscil_tui.data.source import DataSource
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
+from fscil_tui.wording import first_few, printable
 
 ClassCount = Annotated[int, Field(ge=2)]
 ClassNames = Annotated[list[str | int], Field(min_length=2)]  # YAML reads the name 7 as a number
@@ -29,6 +30,7 @@ class OwnImages(DataSource):
     """A folder with one folder for each class, or with a train/ and a test/ that have them."""
 
     path_keys: ClassVar[tuple[str, ...]] = ("root", "session_lists")
+    fingerprinted_keys: ClassVar[tuple[str, ...]] = ("split_rule",)
 
     root: str | None = Field(
         description="The folder of your images. A recipe may say null, to leave it to the command."
@@ -55,6 +57,11 @@ class OwnImages(DataSource):
     split_seed: NonNegativeInt = Field(
         default=0, description="Draws the test images, if there is no test folder."
     )
+    split_rule: Literal["by_name", "shuffled"] = Field(
+        default="by_name",
+        description="by_name: each image's name decides its side, so it stays there as the folder "
+        "grows. shuffled: exactly test_fraction of each class, drawn anew after any change.",
+    )
     test_fraction: float = Field(
         default=0.2,
         gt=0,
@@ -63,7 +70,9 @@ class OwnImages(DataSource):
     )
     resolution: int = Field(default=256, ge=8, le=2048, description=RESOLUTION)
     train_folder: str | None = Field(
-        default=None, description="The folder in root with the training classes, if not train/."
+        default=None,
+        description="The folder in root with the training classes, if not train/. With a full "
+        "stop, the root's own folders are the classes, whatever they hold.",
     )
     test_folder: str | None = Field(
         default=None, description="The folder in root with the test classes, if not test/ or val/."
@@ -98,26 +107,61 @@ class OwnImages(DataSource):
         if self.root is None:
             raise InputError("add data.root=FOLDER, where FOLDER holds one folder for each class")
         root = Path(self.root)
-        tree = class_folders.scan(root, self.train_folder, self.test_folder)
+        tree = self._scan(root)
+        if notice := tree.passed_over.notice():
+            folders.on_notice(notice)
+        paths = (file for split in (tree.train, tree.test) for fs in split.values() for file in fs)
+        name_of = {file: printable(normalised(file.relative_to(root).as_posix())) for file in paths}
         if self.session_lists is None:
             names, base_count = self._class_order(list(tree.train))
-            listed: dict[str, int] = {}
+            listed: dict[Path, int] = {}
         else:
-            names, listed = sessions_from_own_lists(Path(self.session_lists), tree)
+            names, listed = sessions_from_own_lists(Path(self.session_lists), tree.train, name_of)
             base_count = len(names)  # as far as the counts go: the lists settle the shots
-        by_class = (tree.train, tree.test) if tree.test else self._split(tree.train, set(listed))
-        self._check_counts(names, base_count, *by_class)
-        train, test = (_joined(names, images) for images in by_class)
+        needed = {name: 1 if label < base_count else self.shot for label, name in enumerate(names)}
+        by_class = (tree.train, tree.test) if tree.test else self._split(tree, needed, set(listed))
+        self._check_counts(needed, *by_class)
+        train, test = (
+            Split.of({name_of[file]: n for n, name in enumerate(names) for file in files[name]})
+            for files in by_class
+        )
         if listed:
-            sessions, origin = _listed_sessions(train, listed), "from data.session_lists"
+            sessions = _listed_sessions(train, {name_of[file]: listed[file] for file in listed})
+            origin = "from data.session_lists"
         else:
             layout = protocol.Layout(base_count, self.way, self.shot, len(names))
             sessions = protocol.draw_sessions(train.labels, layout, seed=0)
             origin = "drawn from your images"
-        catalog = Catalog(root, tree.files, names, train, sessions, test, is_users=True)
+        files = {name: file for file, name in name_of.items()}
+        catalog = Catalog(root, files, names, train, sessions, test)
         benchmark = catalog.to_benchmark(self.name, self.resolution, folders, self.pixel_range)
-        warnings = [*tree.warnings, *self._idle_keys(), *benchmark.warnings]
+        warnings = [*_unused_folders(tree), *tree.passed_over.warnings(), *self._idle_warnings()]
         return replace(benchmark, shots_origin=origin, warnings=warnings)
+
+    def idle_keys(self) -> set[str]:
+        return {"way", "shot"} if self.base_classes is None else set()
+
+    def _scan(self, root: Path) -> ClassFolders:
+        if not root.is_dir():
+            raise InputError(f"data.root: {printable(root)} is not a folder")
+        try:
+            tree = class_folders.scan(root, self.train_folder, self.test_folder)
+        except AmbiguousLayoutError as error:
+            example = printable(error.example.relative_to(root).as_posix())
+            parent = printable(error.example.parent.relative_to(root).as_posix())
+            raise InputError(
+                f"{error}. Name the folder that holds the classes, as in data.train_folder="
+                f"{example}, and any that holds their test images as data.test_folder. If these "
+                f"are the classes, set data.train_folder={parent or TOP}"
+            ) from None
+        tested = {name for name, files in tree.test.items() if files or name not in tree.train}
+        if tree.test and (unmatched := tree.train.keys() ^ tested):
+            raise InputError(
+                f"the training and the test folders in {printable(root)} should hold the same "
+                f"classes, but only one of them has {first_few(sorted(unmatched), 10)}. Move those "
+                "elsewhere, or name other folders as data.train_folder and data.test_folder"
+            )
+        return tree
 
     def _class_order(self, names: list[str]) -> tuple[list[str], int]:
         """The classes in the order they arrive, and how many of them are base classes."""
@@ -136,24 +180,37 @@ class OwnImages(DataSource):
             )
         return names, self.base_classes or len(names)
 
-    def _split(self, images: ByClass, kept_for_training: set[str]) -> tuple[ByClass, ByClass]:
+    def _split(
+        self, tree: ClassFolders, needed: dict[str, int], kept_for_training: set[Path]
+    ) -> tuple[FilesByClass, FilesByClass]:
         """A class's split depends on no other class, so adding one leaves the rest as they were."""
         train, test = {}, {}
-        for name, files in images.items():
+        for name in needed:
+            files = tree.train[name]
             free = [file for file in files if file not in kept_for_training]
-            order = np.random.default_rng([self.split_seed, *name.encode()]).permutation(len(free))
-            count = max(1, round(self.test_fraction * len(files)))
-            tested = {free[row] for row in order[:count]}
+            if self.split_rule == "shuffled":
+                random = np.random.default_rng([self.split_seed, *name.encode()])
+                order, count = random.permutation(len(free)), round(self.test_fraction * len(files))
+            else:
+                lots = np.array([self._lot(name, f.relative_to(tree.folders[name])) for f in free])
+                order = lots.argsort(kind="stable")
+                count = min(int((lots < self.test_fraction).sum()), len(files) - needed[name])
+            tested = {free[row] for row in order[: max(1, count)]}
             train[name] = [file for file in files if file not in tested]
             test[name] = [file for file in files if file in tested]
         return train, test
 
+    def _lot(self, class_name: str, path: Path) -> float:
+        """From 0 to 1. The ending does not count, so one photo in two formats has one lot."""
+        name = printable(normalised(path.with_suffix("").as_posix()))
+        digest = hashlib.sha256(f"{self.split_seed}/{class_name}/{name}".encode()).digest()
+        return int.from_bytes(digest[:6]) / 2**48
+
     def _check_counts(
-        self, names: list[str], base_count: int, train: ByClass, test: ByClass
+        self, needed_by_class: dict[str, int], train: FilesByClass, test: FilesByClass
     ) -> None:
         short = []
-        for label, name in enumerate(names):
-            needed = 1 if label < base_count else self.shot
+        for name, needed in needed_by_class.items():
             if len(train[name]) < needed or not test[name]:
                 short.append(
                     f"{name}: {len(train[name])} to train on and {len(test[name])} to test; "
@@ -165,7 +222,7 @@ class OwnImages(DataSource):
                 "those folders elsewhere:\n" + "\n".join(short[:10])
             )
 
-    def _idle_keys(self) -> list[str]:
+    def _idle_warnings(self) -> list[str]:
         if self.base_classes is not None or self.session_lists is not None:
             return []
         if (self.way, self.shot) == (USUAL_WAY, USUAL_SHOT):
@@ -196,8 +253,20 @@ def _named_classes(given: list[str | int], names: list[str]) -> set[str]:
     return found
 
 
-def _joined(names: list[str], images: ByClass) -> Split:
-    return Split.of({file: label for label, name in enumerate(names) for file in images[name]})
+def _unused_folders(tree: ClassFolders) -> list[str]:
+    if not tree.unused:
+        return []
+    names = list(dict.fromkeys(printable(each.name) for each in tree.unused))
+    listed, beside = first_few([f"{name}/" for name in names]), tree.unused[0].parent
+    words = f"not used: {listed} in {printable(beside)}"
+    labelled = [each for each in tree.unused if any(map(tree.train.get, _folder_names(each)))]
+    if not labelled:
+        return [words]
+    return [f"{words}. To test on such a folder, set data.test_folder={labelled[0].name}"]
+
+
+def _folder_names(folder: Path) -> list[str]:
+    return [normalised(each.name) for each in subfolders(folder)]
 
 
 def _listed_sessions(train: Split, listed: dict[str, int]) -> protocol.Ints:

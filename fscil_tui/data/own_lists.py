@@ -4,18 +4,23 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from fscil_tui.data.class_folders import ClassFolders
+from fscil_tui.data.class_folders import FilesByClass
 from fscil_tui.data.listing import normalised
 from fscil_tui.data.protocol import BASE
 from fscil_tui.data.session_lists import read_lines
 from fscil_tui.errors import InputError
 
 
-def sessions_from_own_lists(folder: Path, tree: ClassFolders) -> tuple[list[str], dict[str, int]]:
-    """The classes in the order they arrive, and the session of each listed image."""
-    class_of = {file: name for name, files in tree.train.items() for file in files}
+def sessions_from_own_lists(
+    folder: Path, train: FilesByClass, name_of: dict[Path, str]
+) -> tuple[list[str], dict[Path, int]]:
+    """The classes in the order they arrive, and the session of each listed image.
+
+    `name_of` gives every image's path from the root.
+    """
+    class_of = {name_of[file]: name for name, files in train.items() for file in files}
     by_file_name = defaultdict(list)
-    for file in tree.files:
+    for file in name_of.values():
         by_file_name[file.rpartition("/")[2]].append(file)
     arrivals: dict[str, int] = {}
     listed: dict[str, int] = {}
@@ -42,7 +47,8 @@ def sessions_from_own_lists(folder: Path, tree: ClassFolders) -> tuple[list[str]
             raise InputError(f"{path} is the base session, and should list two classes or more")
         if new_classes == 0:
             raise InputError(f"{path} should list an image")
-    return sorted(arrivals, key=lambda name: (arrivals[name], name)), listed
+    sessions = {path: listed[name] for path, name in name_of.items() if name in listed}
+    return sorted(arrivals, key=lambda name: (arrivals[name], name)), sessions
 
 
 def _mismatch(matches: list[str], training: list[str]) -> str:

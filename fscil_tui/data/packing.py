@@ -18,19 +18,21 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from fscil_tui.data.benchmark import Images, Sizes
-from fscil_tui.data.decoding import PixelRange, UnreadableImageError, read_image, stretched
+from fscil_tui.data.benchmark import Images, Sizes, pixel_digest
+from fscil_tui.data.decoding import DEEP, PixelRange, UnreadableImageError, read_image, stretched
 from fscil_tui.data.folders import DataFolders, building
+from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
 from fscil_tui.memory import gibibytes
 
-PACK_FORMAT = 2  # raise it whenever a file would decode to other pixels
+PACK_FORMAT = 3  # raise it whenever the same files would give another pack
 NAMED_AT_MOST = 10
 REPORT_EVERY = 256
 FILES_PER_TASK = 4
+DARK = 64
+S = TypeVar("S")
 T = TypeVar("T")
 Reader = Callable[[Path], Image.Image]
 
@@ -42,8 +44,7 @@ class Pack:
     images: Images
     sizes: Sizes
     fingerprint: str
-    digests: NDArray[np.uint64] | None = None  # of each image's pixels, to find duplicates
-    brightest: int = 255
+    digests: Ints  # of each image's pixels at its own size
 
 
 def packed(
@@ -61,7 +62,7 @@ def packed(
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"
     if not folder.is_dir():
         with building(folder) as scratch:
-            _write(scratch, files, resolution, read, folders)
+            _write(scratch, files, resolution, read, folders, has_range=pixel_range is not None)
     try:
         facts = json.loads((folder / "pack.json").read_bytes())
         return Pack(
@@ -69,7 +70,6 @@ def packed(
             np.load(folder / "sizes.npy"),
             facts["fingerprint"],
             np.load(folder / "digests.npy"),
-            facts["brightest"],
         )
     except (OSError, ValueError, KeyError, EOFError) as error:
         raise InputError(
@@ -99,18 +99,21 @@ def _write(
     resolution: int,
     read: Reader,
     folders: DataFolders,
+    *,
+    has_range: bool,
 ) -> None:
     height, width = _common_shape(files, resolution, read, folders)
     _check_room(folder, len(files), height, width)
 
-    def decode(file: Path) -> tuple[tuple[int, int], Images] | UnreadableImageError:
+    def decode(file: Path) -> tuple[tuple[int, int], Images, int, bool] | UnreadableImageError:
         try:
             image = read(file)
         except UnreadableImageError as error:
             return error
-        return (image.height, image.width), stretched(image, height, width)
+        size, digest = (image.height, image.width), pixel_digest(np.asarray(image))
+        return size, stretched(image, height, width), digest, DEEP in image.info
 
-    sizes, digests, failures, brightest = [], [], [], 0
+    sizes, digests, failures, deep_maxima = [], [], [], []
     # Written in order, not through a memory map, on which a full disk would be a bus error.
     with (folder / "images.npy").open("wb+") as output:
         header = {"descr": "|u1", "fortran_order": False, "shape": (len(files), height, width, 3)}
@@ -120,11 +123,11 @@ def _write(
             if isinstance(outcome, UnreadableImageError):
                 failures.append(str(outcome))
             elif not failures:
-                size, pixels = outcome
+                size, pixels, digest, is_deep = outcome
                 output.write(pixels.data)
                 sizes.append(size)
-                digests.append(hashlib.sha256(pixels.data).digest()[:8])
-                brightest = max(brightest, int(pixels.max()))
+                digests.append(digest)
+                deep_maxima += [pixels.max()] if is_deep else []
             if done % REPORT_EVERY == 0:
                 folders.on_progress("decoding images", done, len(files))
         if failures:
@@ -132,13 +135,19 @@ def _write(
                 f"{len(failures):,} of {len(files):,} images cannot be read; replace them, or move "
                 "them out of the folder:\n" + "\n".join(sorted(failures)[:NAMED_AT_MOST])
             )
+        if not has_range and max(deep_maxima, default=DARK) < DARK:
+            raise InputError(
+                "the images of more than 8 bits are all below a quarter of their format's white, "
+                "so their own white is unclear; give it as data.pixel_range, such as [0,16383] for "
+                "14 bits, or [0,65535] if they are that dark"
+            )
         # Runs hold this fingerprint, in which the sizes come before the pixels.
         own_sizes = np.array(sizes, dtype=float)
         output.seek(first_pixel)
         fingerprint = hashlib.file_digest(output, lambda: hashlib.sha256(own_sizes.tobytes()))
     np.save(folder / "sizes.npy", own_sizes)
-    np.save(folder / "digests.npy", np.frombuffer(b"".join(digests), dtype=np.uint64))
-    facts = {"fingerprint": fingerprint.hexdigest()[:16], "brightest": brightest}
+    np.save(folder / "digests.npy", np.array(digests, dtype=np.int64))
+    facts = {"fingerprint": fingerprint.hexdigest()[:16]}
     (folder / "pack.json").write_text(json.dumps({"format": PACK_FORMAT, **facts}))
 
 
@@ -177,8 +186,8 @@ def _check_room(folder: Path, count: int, height: int, width: int) -> None:
 
 
 def in_parallel(
-    work: Callable[[Path], T],
-    files: Sequence[Path],
+    work: Callable[[S], T],
+    files: Sequence[S],
     files_per_task: int = FILES_PER_TASK,
     files_ahead: int = 0,
 ) -> Iterator[T]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fscil_tui.data.wording import counted, first_few
 from fscil_tui.errors import InputError
+from fscil_tui.wording import counted, first_few
 
 Ints = NDArray[np.int64]
 

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from fscil_tui.components import Component
@@ -13,6 +14,8 @@ from fscil_tui.data.facts import BenchmarkFacts
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.originals import ALTERED
 from fscil_tui.data.validation import VALIDATION, validation_split
+from fscil_tui.errors import InputError
+from fscil_tui.wording import first_few
 
 
 class DataSource(Component):
@@ -24,6 +27,8 @@ class DataSource(Component):
     """
 
     facts: ClassVar[BenchmarkFacts | None] = None  # of a standard benchmark
+    # Keys that count only through the images' fingerprint: not as settings, and not as marks.
+    fingerprinted_keys: ClassVar[tuple[str, ...]] = ()
 
     shot_seed: NonNegativeInt | None = Field(
         default=None, description="Draw other shots with this seed; null keeps the data set's own."
@@ -63,6 +68,10 @@ class DataSource(Component):
     def read(self, folders: DataFolders) -> Benchmark:
         """All the images, with the data set's own assignment of them to sessions."""
 
+    def idle_keys(self) -> set[str]:
+        """Its keys that change nothing, given the others."""
+        return set()
+
     def keep_copy(self, folders: DataFolders) -> None:
         """Let later runs do without --data."""
         folders.remember()
@@ -72,6 +81,8 @@ class DataSource(Component):
         benchmark = self.read(folders)
         if self.hold_out:
             benchmark = _for_validation(benchmark, self.hold_out)
+        if self.facts is None:  # a standard benchmark's flaws are a part of its protocol
+            benchmark = _without_seen_tests(benchmark)
         labels, sessions = benchmark.train_labels, benchmark.train_sessions
         if self.shot_seed is not None:
             sessions = protocol.redraw_shots(labels, sessions, self.shot_seed)
@@ -88,6 +99,7 @@ def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
     """The real novel classes and the real test images are left behind."""
     split = validation_split(benchmark.train_labels, benchmark.train_sessions, novel_classes)
     rows, sizes, names = split.test_rows, benchmark.train_sizes, benchmark.train_names
+    digests = benchmark.train_digests
     if files := benchmark.files:
         files = replace(files, test=[files.train[row] for row in rows])
     return replace(
@@ -98,5 +110,29 @@ def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
         test_images=benchmark.train_images[rows],
         test_labels=benchmark.train_labels[rows],
         test_sizes=None if sizes is None else sizes[rows],
+        test_digests=None if digests is None else digests[rows],
         test_names=None if names is None else [names[row] for row in rows],
+    )
+
+
+def _without_seen_tests(benchmark: Benchmark) -> Benchmark:
+    """Leave out of the score every test image with the pixels of one that may be trained on."""
+    (train, test), labels = benchmark.digests, benchmark.test_labels
+    seen = np.isin(test, train[benchmark.train_sessions >= protocol.SPARE])
+    if not seen.any():
+        return benchmark
+    if lost := [benchmark.class_names[label] for label in np.setdiff1d(labels, labels[~seen])]:
+        raise InputError(
+            f"every test image of {first_few(lost, 10)} is also a training image; add others"
+        )
+    rows = np.flatnonzero(seen).tolist()
+    names = [benchmark.test_names[row] if benchmark.test_names else f"row {row}" for row in rows]
+    warnings = [*benchmark.warnings, left_out_words(names, len(test))]
+    return replace(benchmark, left_out=tuple(rows), warnings=warnings)
+
+
+def left_out_words(names: list[str], test_images: int) -> str:
+    return (
+        f"left out {len(names):,} of {test_images:,} test images, for having the pixels of a "
+        f"training image: {first_few(names)}"
     )

@@ -113,7 +113,7 @@ def import_features(
         write_features(run.features_file, features)
         keep_plugins(run, {"incremental": imported.recipe.incremental.name})
         run.add_result(result, details)
-    return run
+    return store.run(name)
 
 
 def exported_arrays(run: Run) -> Arrays:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from fscil_tui.data.draws import Pools
 from fscil_tui.data.protocol import BASE
 from fscil_tui.data.validation import validation_split
-from fscil_tui.data.wording import first_few
 from fscil_tui.errors import InputError
 from fscil_tui.store.features import FeatureSet
+from fscil_tui.wording import first_few
 
 MAX_DRAWS = 10_000
 HELD_OUT_SHARE = 1 / 3
@@ -101,4 +101,5 @@ def _validation_features(features: FeatureSet, hold_out: int | None) -> FeatureS
         test_features=features.train_features[split.test_rows],
         test_labels=labels[split.test_rows],
         test_ids=features.train_ids[split.test_rows],
+        test_digests=None,
     )

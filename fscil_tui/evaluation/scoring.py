@@ -10,7 +10,6 @@ import numpy as np
 from fscil_tui import plugins
 from fscil_tui.classifiers.interface import Classifier, l2_normalise
 from fscil_tui.data.protocol import class_rows
-from fscil_tui.data.wording import first_few
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
@@ -23,6 +22,7 @@ from fscil_tui.store.class_details import ClassDetails, ImageDetails
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import METRICS, Draws, Result
 from fscil_tui.store.summary import Summary
+from fscil_tui.wording import first_few
 
 OnProgress = Callable[[int, int], None]  # done, total
 

@@ -1,14 +1,16 @@
 """Wrong test images on one page, each with its true and its predicted class."""
 
+import io
 import logging
 from functools import cache
 from pathlib import Path
 
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from fscil_tui.errors import InputError
-from fscil_tui.files import replacing
+from fscil_tui.files import STAMP, is_stamped, output_file, write_output
 from fscil_tui.inference.mistakes import Mistake, Review
 
 logger = logging.getLogger(__name__)
@@ -20,15 +22,18 @@ WIDTH, HEIGHT, GAP, LINE = 220, 176, 12, 16  # in pixels: a picture, around it, 
 TRUE, PREDICTED, QUIET, BLANK = "#14602c", "#b3261e", "#555555", "#eeeeee"
 
 
-def check_sheet_name(path: Path) -> None:
+def write_sheet(
+    review: Review,
+    path: Path,
+    true: str | None,
+    predicted: str | None,
+    limit: int | None,
+    *,
+    force: bool = False,
+) -> None:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: the sheet's name should end in {', '.join(FORMATS)}")
-
-
-def write_sheet(
-    review: Review, path: Path, true: str | None, predicted: str | None, limit: int | None
-) -> None:
-    check_sheet_name(path)
+    target = output_file(path, force=force, is_ours=is_stamped(path))
     if limit is not None and limit > MOST_PICTURES:
         raise InputError(f"a sheet holds at most {MOST_PICTURES:,} pictures; lower the limit")
     mistakes = review.mistakes(true, predicted, USUAL_PICTURES if limit is None else limit)
@@ -49,9 +54,11 @@ def write_sheet(
         _draw(sheet, GAP + column * across, top + row * down, mistake, picture)
     if missing:
         logger.warning("%d of the images were not found; if they have moved, give --data", missing)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        sheet.save(scratch, FORMATS[path.suffix.lower()])
+    content, text = io.BytesIO(), PngInfo()
+    text.add_text("Software", STAMP)
+    # Each format takes its own of these three.
+    sheet.save(content, FORMATS[path.suffix.lower()], pnginfo=text, comment=STAMP, creator=STAMP)
+    write_output(target, content.getvalue())
 
 
 def _draw(sheet: Image.Image, x: int, y: int, mistake: Mistake, image: Image.Image | None) -> None:

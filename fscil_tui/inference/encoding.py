@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from fscil_tui.classifiers.interface import Floats
 from fscil_tui.data.benchmark import Selection
 from fscil_tui.data.decoding import UnreadableImageError
 from fscil_tui.data.packing import in_parallel
-from fscil_tui.errors import InputError
-from fscil_tui.inference.images import Decoded, decode
+from fscil_tui.inference.images import Decoded, ImageInput, decode
 from fscil_tui.store.provenance import Inputs
 from fscil_tui.training.device import explaining_exhaustion
 from fscil_tui.training.encoder import Encoder
@@ -26,30 +24,36 @@ FEWEST_AT_ONCE = 64
 class Encoded:
     """The features of some files, and the errors of those that could not be read."""
 
-    files: list[Path]
-    features: Floats  # a row for each of those
+    files: list[ImageInput]
+    features: Floats  # these two have a row for each of those
+    digests: list[int]
     unreadable: list[UnreadableImageError]
 
 
 class FileEncoder:
-    """Turns image files into a model's features, which must have the given dimension."""
+    """Turns image files into a model's features of the given dimension."""
 
     def __init__(self, model: Model, inputs: Inputs, dimension: int) -> None:
         self.encoder, self.inputs, self.dimension = Encoder(model), inputs, dimension
 
-    def encode(self, files: Sequence[Path]) -> Iterator[Encoded]:
+    def encode(
+        self, files: Sequence[ImageInput], *, with_digests: bool = False
+    ) -> Iterator[Encoded]:
         """Yield the features in order. The next files are decoded while the model works."""
         batch = self.encoder.batch_size
         at_once = batch * max(1, FEWEST_AT_ONCE // batch)
         keep_aspect = self.encoder.recipe.transform.test_keep_aspect
-        work = partial(decode, inputs=self.inputs, keep_aspect=keep_aspect)
+        work = partial(
+            decode, inputs=self.inputs, keep_aspect=keep_aspect, with_digest=with_digests
+        )
         outcomes = in_parallel(work, files, files_per_task=16, files_ahead=at_once)
         while some := list(islice(outcomes, at_once)):
             images = [each for each in some if isinstance(each, Decoded)]
             faults = [each for each in some if isinstance(each, UnreadableImageError)]
             with explaining_exhaustion(str(self.encoder.device), "--device cpu"):
                 features = self._features(images)
-            yield Encoded([image.file for image in images], features, faults)
+            sources, digests = [each.source for each in images], [each.digest for each in images]
+            yield Encoded(sources, features, digests, faults)
 
     def _features(self, images: list[Decoded]) -> Floats:
         features = np.empty((len(images), self.dimension), dtype=np.float32)
@@ -59,10 +63,5 @@ class FileEncoder:
             sizes = np.array([images[row].size for row in rows], dtype=float)
             alike = Selection(pixels, np.arange(len(rows)), sizes)
             found, _ = self.encoder.encode(alike, lambda count: None, first_layer=False)
-            if found.shape[1] != self.dimension:
-                raise InputError(
-                    f"the model now gives {found.shape[1]} dimensions, and the run cached "
-                    f"{self.dimension}: its code has changed since"
-                )
             features[rows] = found
         return features

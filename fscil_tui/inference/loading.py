@@ -1,11 +1,12 @@
 """Building a finished run's model again, from the run's folder and a frozen model's weights."""
 
 import logging
+import shlex
 from typing import Literal
 
-import numpy as np
 import torch
 
+from fscil_tui import plugins
 from fscil_tui.classifiers.interface import Classifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.errors import InputError
@@ -16,6 +17,7 @@ from fscil_tui.plugins.copies import component_names, require_plugins
 from fscil_tui.recipe.identity import training_code
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import model_recipe, stored_layer, with_classifier
+from fscil_tui.runner import probe
 from fscil_tui.runner.launching import check_device_name
 from fscil_tui.runner.relocation import with_weights_found
 from fscil_tui.runner.run_data import WRONG_DECODING, nearby_folders, wrong_features
@@ -41,23 +43,21 @@ def load_model(
 ) -> Model:
     """The model as base training left it, which gives the features that the run cached."""
     recipe = _recipe(store, run, classifier)
-    model = _build(store, run, recipe, device, precision, to_be_filled=recipe.method.trains)
+    inputs, names = inputs_of(store, run), read_class_names(run.features_file)
+    facts = DataFacts(inputs.base_classes, inputs.classes, inputs.mean, inputs.deviation, names)
+    hardware = _hardware(run, recipe, device, precision)
+    with torch.random.fork_rng(devices=[]):  # a model seeds the generator, which is the caller's
+        model = Model(recipe, facts, hardware, to_be_filled=recipe.method.trains)
     if recipe.method.trains:
         if not (file := run.checkpoint_file).exists():
             raise InputError(f"{file} is gone, and it held the run's model; restore it from a copy")
         load_checkpoint(file, model, weights_of(model), logger.warning)
-    if run.provenance().is_of_first_release:
-        _check_old_features(store, run, model)
-    if not recipe.method.trains:
-        _check_weights(run, model)
+    matches = probe.matches(run, model)
+    if matches is None:
+        _check_without_probe(store, run, model)
+    elif not matches:
+        raise _other_features(store, run, model)
     return model.eval()
-
-
-def empty_model(
-    store: Store, run: Run, classifier: Classifier, device: str, precision: Precision
-) -> Model:
-    """The run's network without its weights, for a checkpoint of its sessions to fill."""
-    return _build(store, run, _recipe(store, run, classifier), device, precision, to_be_filled=True)
 
 
 def had_bf16(run: Run) -> bool:
@@ -67,27 +67,11 @@ def had_bf16(run: Run) -> bool:
     return starts[-1].precision == "bf16"
 
 
-def _build(
-    store: Store, run: Run, recipe: Recipe, device: str, precision: Precision, *, to_be_filled: bool
-) -> Model:
-    inputs, names = inputs_of(store, run), read_class_names(run.features_file)
-    facts = DataFacts(inputs.base_classes, inputs.classes, inputs.mean, inputs.deviation, names)
-    hardware = _hardware(run, recipe, device, precision)
-    with torch.random.fork_rng(devices=[]):  # a model seeds the generator, which is the caller's
-        return Model(recipe, facts, hardware, to_be_filled=to_be_filled)
-
-
 def _recipe(store: Store, run: Run, classifier: Classifier) -> Recipe:
     stored = with_classifier(stored_layer(run.recipe_file), classifier.model_dump())
     names = component_names(stored.values)
     require_plugins(run, {section: names[section] for section in MODEL_SECTIONS})
     recipe = with_weights_found(model_recipe(stored), nearby_folders(store))
-    then = identity_of(run, run.info()).code
-    for section, digest in training_code(recipe).items():
-        if section in MODEL_SECTIONS and digest not in then.get(section, [digest]):
-            logger.warning(
-                "the code of %s has changed since %s cached its features", names[section], run.name
-            )
     if recipe.features.layers and recipe.backbone.name == "timm":
         return recipe  # those may be layers that only timm's own network has
     backbone = recipe.backbone.for_inference(run.provenance().resolved_weights)
@@ -103,43 +87,69 @@ def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Ha
     return set_up(candidate_devices(device)[0], runtime)
 
 
-def _check_old_features(store: Store, run: Run, model: Model) -> None:
-    """Refuse a run of version 0.1.0 whose cached features are not what its images give today."""
-    is_transformers, record = model.recipe.backbone.name == "transformers", run.provenance()
-    if model.recipe.data.facts and not is_transformers:
-        return  # the benchmarks have no transparent or deep images
+def _check_without_probe(store: Store, run: Run, model: Model) -> None:
+    """For a run of an earlier release: if there is cause for doubt, its own images decide."""
+    record, recipe, changes = run.provenance(), model.recipe, _changes(run, model)
+    is_transformers = recipe.backbone.name == "transformers"
+    # The benchmarks have no transparent or deep images.
+    may_be_wrong = record.is_of_first_release and (is_transformers or not recipe.data.facts)
+    if not (changes or may_be_wrong):
+        return
     try:
         benchmark = find_data(store, run, None)
     except (InputError, OSError):
         benchmark = None
     if benchmark and record.is_decoded_otherwise(benchmark):
         raise wrong_features(store, run, WRONG_DECODING)
-    if benchmark is None or benchmark.fingerprints()["data"] != record.images:
+    if benchmark and benchmark.fingerprints()["data"] != record.images:
+        benchmark = None
+    if benchmark is None and not changes:
         logger.warning(
             "%s was made by version 0.1.0, and its images are gone or have changed, so its "
             "features cannot be checked against today's",
             run.name,
         )
-    elif is_transformers and not _gives_cached_features(run, model, benchmark):
-        fault = "took other features from this backbone than its library gives"
-        raise wrong_features(store, run, fault)
+        return
+    if benchmark is None:
+        raise _other_features(store, run, model, "cannot be checked without the run's images")
+    if (changes or is_transformers) and not _gives_cached_features(run, model, benchmark):
+        if record.is_of_first_release and is_transformers:
+            fault = "took other features from this backbone than its library gives"
+            raise wrong_features(store, run, fault)
+        raise _other_features(store, run, model)
+
+
+def _changes(run: Run, model: Model) -> list[str]:
+    """What differs from the run's record. A library may only have reordered its tensors."""
+    recipe, then = model.recipe, identity_of(run, run.info()).code
+    changes = [
+        f"the code of {getattr(recipe, section).name} has changed"
+        for section, digest in training_code(recipe).items()
+        if section in MODEL_SECTIONS and digest not in then.get(section, [digest])
+    ]
+    weights = run.provenance().fingerprints.get(WEIGHTS)
+    if not recipe.method.trains and weights != model.starting_fingerprint:
+        changes.append(f"{recipe.backbone.title} has other weights, or another library")
+    return changes
 
 
 def _gives_cached_features(run: Run, model: Model, benchmark: Benchmark) -> bool:
     features = stored_features(run)
     rows = benchmark.training_rows(features.train_ids[:PROBED_IMAGES])
     now, _ = Encoder(model).encode(rows, lambda count: None, first_layer=False)
-    then = features.train_features[:PROBED_IMAGES]
-    if now.shape != then.shape:
-        return False
-    return bool(np.linalg.norm(now - then) <= LARGEST_FEATURE_ERROR * np.linalg.norm(then))
+    return probe.are_near(now, features.train_features[:PROBED_IMAGES], LARGEST_FEATURE_ERROR)
 
 
-def _check_weights(run: Run, model: Model) -> None:
-    then, now = run.provenance().fingerprints.get(WEIGHTS), model.starting_fingerprint
-    if then != now:
-        raise InputError(
-            f"{run.name} cached its features with other weights than "
-            f"{model.recipe.backbone.title} has now (fingerprint {then}, now {now}); restore "
-            "them, or make a new run"
-        )
+def _other_features(
+    store: Store, run: Run, model: Model, finding: str = "no longer gives the run's features"
+) -> InputError:
+    causes = " and ".join(_changes(run, model)) or "its checkpoint or a library has changed"
+    then = run.provenance().starts[-1].versions
+    versions = ", ".join(f"{name} {version}" for name, version in then.items())
+    command = shlex.join(
+        ["fscil", "run", str(run.recipe_file), *plugins.options(), *store.option()]
+    )
+    return InputError(
+        f"the model of {run.name} {finding}: {causes}. Restore what it had ({versions}; any "
+        f"plug-in's copy is in its folder), or make it anew with: {command}"
+    )

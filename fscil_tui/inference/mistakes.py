@@ -9,7 +9,6 @@ import numpy as np
 
 from fscil_tui.components import suggest
 from fscil_tui.data.listing import normalised
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.recipes import recipe_with
@@ -20,6 +19,7 @@ from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
+from fscil_tui.wording import printable
 
 logger = logging.getLogger(__name__)
 

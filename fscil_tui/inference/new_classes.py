@@ -1,28 +1,36 @@
 """The classes that `teach` is given: their folders, and the order in which they arrive."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from fscil_tui.classifiers.interface import Floats
-from fscil_tui.data.listing import Listing, list_classes, normalised
+from fscil_tui.data.class_folders import (
+    TRAIN_NAMES,
+    AmbiguousLayoutError,
+    ClassFolders,
+    FilesByClass,
+    scan,
+)
+from fscil_tui.data.listing import normalised
 from fscil_tui.data.protocol import BASE, Ints, class_rows
-from fscil_tui.data.wording import first_few, printable
 from fscil_tui.errors import InputError
 from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.store import FORMAT, check_format
 from fscil_tui.store.npz_file import read_npz, write_npz
+from fscil_tui.wording import first_few, printable
 
-FilesByClass = dict[str, list[Path]]
+logger = logging.getLogger(__name__)
 
 NO_DUPLICATE = -1
 LARGEST_DISTANCE = 1e-4  # as a share of the features' length; another batch may round otherwise
 
 
 @dataclass(frozen=True)
-class ClassFolders:
+class NewClasses:
     """The files of the shots and the test images, checked before any image is read."""
 
     shots: FilesByClass  # of the new classes
@@ -30,18 +38,30 @@ class ClassFolders:
     warnings: list[str]
 
     @classmethod
-    def read(cls, folder: Path, test_folder: Path | None, known: Sequence[str]) -> "ClassFolders":
-        listing = _listed(folder, "new class")
-        if empty := [name for name, files in listing.classes.items() if not files]:
+    def read(cls, folder: Path, test_folder: Path | None, known: Sequence[str]) -> "NewClasses":
+        """Without `test_folder`, the test images are those that `folder` keeps apart, if any."""
+        inside = _path_within(folder, test_folder)
+        trees = [tree := _scan(folder, inside, known, "FOLDER")]
+        _check_shots(folder, tree)
+        _check_new(folder, list(tree.train), known)
+        tests, names = tree.test, {*known, *tree.train}
+        if test_folder and not inside:
+            trees.append(apart := _scan(test_folder, None, names, "--test"))
+            tests = apart.test or apart.train
+        warnings = [warning for each in trees for warning in each.passed_over.warnings()]
+        for notice in filter(None, (each.passed_over.notice() for each in trees)):
+            logger.warning(notice)
+        if tree.unused:
+            warnings.append(f"not used: {first_few(list(map(printable, tree.unused)))}")
+        if unknown := [name for name in tests if name not in names]:
+            warnings.append(f"not tested on, for being no class of the run: {first_few(unknown)}")
+        tests = {name: files for name, files in tests.items() if files and name in names}
+        if test_folder and tests.keys().isdisjoint(tree.train):
             raise InputError(
-                f"{printable(folder)} has no images of {first_few(empty, 10)}; add some, or move "
-                "those folders elsewhere"
+                f"--test {printable(test_folder)} has no images of a new class; it needs folders "
+                f"with their names: {first_few(list(tree.train), 10)}"
             )
-        _check_new(folder, list(listing.classes), known)
-        if test_folder is None:
-            return cls(listing.classes, {}, listing.warnings())
-        tests, warnings = _tests(test_folder, list(listing.classes), known)
-        return cls(listing.classes, tests, [*listing.warnings(), *warnings])
+        return cls(tree.train, tests, warnings)
 
 
 @dataclass(frozen=True)
@@ -100,16 +120,37 @@ def duplicate_images(features: Floats, labels: Ints, others: Floats, other_label
     return found
 
 
-def _listed(folder: Path, kind: str) -> Listing:
-    if not folder.is_dir():
-        raise InputError(f"{printable(folder)} is not a folder")
-    listing = list_classes(folder)
-    if not listing.classes:
-        hint = ". If it is one class, put it in a folder of its own" if listing.loose_images else ""
+def _path_within(folder: Path, other: Path | None) -> str | None:
+    if other is None or not other.is_dir() or folder.resolve() not in other.resolve().parents:
+        return None
+    return other.resolve().relative_to(folder.resolve()).as_posix()
+
+
+def _scan(folder: Path, test_name: str | None, known: Collection[str], word: str) -> ClassFolders:
+    try:
+        return scan(folder, None, test_name, known)
+    except AmbiguousLayoutError as error:
         raise InputError(
-            f"{printable(folder)} has no folders; it should hold one for each {kind}{hint}"
+            f"{error}. As {word}, give the folder that holds the classes, such as "
+            f"{printable(error.example)}. If these are the classes, put each one's images directly "
+            "into its folder, and give them names that do not look like splits"
+        ) from None
+
+
+def _check_shots(folder: Path, tree: ClassFolders) -> None:
+    if empty := [name for name, files in tree.train.items() if not files]:
+        raise InputError(
+            f"{printable(folder)} has no images of {first_few(empty, 10)}; add some, or move "
+            "those folders elsewhere"
         )
-    return listing
+    # A single class is a fair session, so a lone folder need not be an archive's own.
+    parent = next(iter(tree.folders.values())).parent
+    if parent != folder and not tree.test and parent.name.lower() not in TRAIN_NAMES:
+        raise InputError(
+            f"{printable(parent)} may be one class, or may hold the classes "
+            f"{first_few(list(tree.train))}. If it holds them, give it as FOLDER. If it is one "
+            "class, put its images directly into it"
+        )
 
 
 def _check_new(folder: Path, names: list[str], known: Sequence[str]) -> None:
@@ -130,17 +171,3 @@ def _check_new(folder: Path, names: list[str], known: Sequence[str]) -> None:
 
 def _folded(name: str) -> str:
     return normalised(name).strip().casefold()
-
-
-def _tests(folder: Path, new: list[str], known: Sequence[str]) -> tuple[FilesByClass, list[str]]:
-    listing, names = _listed(folder, "class to test"), {*known, *new}
-    tests = {name: files for name, files in listing.classes.items() if files and name in names}
-    if tests.keys().isdisjoint(new):
-        raise InputError(
-            f"--test {printable(folder)} has no images of a new class; it needs folders with "
-            f"their names: {first_few(new, 10)}"
-        )
-    warnings = listing.warnings()
-    if unknown := [name for name in listing.classes if name not in names]:
-        warnings.append(f"not tested on, for being no class of the run: {first_few(unknown)}")
-    return tests, warnings

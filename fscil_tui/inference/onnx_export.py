@@ -18,7 +18,7 @@ from fscil_tui import __version__
 from fscil_tui.classifiers.on_images.head import SessionHead
 from fscil_tui.data.benchmark import Images
 from fscil_tui.errors import InputError, RunError
-from fscil_tui.files import replacing
+from fscil_tui.files import output_file, write_output
 from fscil_tui.inference.loading import had_bf16
 from fscil_tui.inference.onnx_classifiers import Scorer, scorer_of
 from fscil_tui.inference.predictor import Predictor
@@ -64,10 +64,7 @@ def export_onnx(store: Store, reference: str, path: Path, *, force: bool) -> dic
         raise InputError(
             f"ONNX needs the onnx extra; install it with: pip install {' '.join(missing)}"
         )
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file, such as {path / 'model.onnx'}")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists; choose another name, or add --force")
+    target = output_file(path, force=force)
     predictor = Predictor(StoredResult.find(store, reference), "cpu", "fp32")
     whole, metadata = WholeModel(predictor).eval(), metadata_of(predictor)
     if sum(tensor.nbytes for tensor in whole.model.backbone.state_dict().values()) > LARGEST_FILE:
@@ -80,9 +77,7 @@ def export_onnx(store: Store, reference: str, path: Path, *, force: bool) -> dic
         cause = f"{type(error.__cause__ or error).__name__}: {error.__cause__ or error}"
         raise RunError(f"{reference} cannot be exported ({cause.splitlines()[0]})") from error
     _check_scores(predictor, whole, probes, found)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+    write_output(target, content)
     if had_bf16(predictor.stored.run):
         logger.warning(
             "the run computes in bf16 and the ONNX model in fp32, so a near tie may fall the "

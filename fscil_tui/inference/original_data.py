@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from fscil_tui.data.benchmark import Benchmark, Images, Selection, Sizes
-from fscil_tui.data.decoding import UnreadableImageError
+from fscil_tui.data.benchmark import Benchmark, Images, Selection, Sizes, pixel_digest
+from fscil_tui.data.decoding import UnreadableImageError, read_image
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
@@ -75,6 +75,25 @@ def images_behind(
         pixels, sizes = _with_taught(images.test_images, images.test_sizes, tests)
         images = replace(images, test_images=pixels, test_sizes=sizes)
     return images
+
+
+def with_digests(features: FeatureSet, store: Store, run: Run, data: Path | None) -> FeatureSet:
+    """The run's features with the digests of their images, which are read again."""
+    check_unchanged(run, benchmark := find_data(store, run, data))
+    taught, pixel_range = _taught_files(store, run), inputs_of(store, run).pixel_range
+
+    def of_split(own: Ints, files: Mapping[int, str], ids: Ints) -> Ints:
+        digests = dict(enumerate(own.tolist()))
+        for row, file in files.items():
+            digests[row] = pixel_digest(np.asarray(read_image(Path(file), pixel_range)))
+        return np.array([digests[row] for row in ids.tolist()], dtype=np.int64)
+
+    train, test = benchmark.digests
+    return replace(
+        features,
+        train_digests=of_split(train, taught.train, features.train_ids),
+        test_digests=of_split(test, taught.test, features.test_ids),
+    )
 
 
 def _taught_files(store: Store, run: Run) -> ImagePaths:

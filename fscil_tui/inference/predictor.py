@@ -13,17 +13,17 @@ from fscil_tui.classifiers.interface import Floats, Learner
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.classifiers.on_images.head import SessionHead
 from fscil_tui.data.decoding import UnreadableImageError
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
 from fscil_tui.inference.encoding import FileEncoder
-from fscil_tui.inference.images import inputs_of
-from fscil_tui.inference.loading import Precision, empty_model, load_model
+from fscil_tui.inference.images import ImageInput, inputs_of
+from fscil_tui.inference.loading import Precision, load_model
 from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.sessions.loop import check_scores
 from fscil_tui.sessions.on_features import part_columns
 from fscil_tui.training import checkpoint, session_head
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import Model
+from fscil_tui.wording import printable
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +32,13 @@ logger = logging.getLogger(__name__)
 class Prediction:
     """An image's best classes, with their scores."""
 
-    path: Path
+    path: Path | None  # None for an image in memory
     classes: list[str]  # the best first
     scores: list[float]
 
     def as_json(self) -> dict[str, Any]:
-        return {"path": printable(self.path), "classes": self.classes, "scores": self.scores}
+        path = printable(self.path) if self.path else None
+        return {"path": path, "classes": self.classes, "scores": self.scores}
 
 
 class Predictor:
@@ -46,19 +47,18 @@ class Predictor:
     def __init__(self, stored: StoredResult, device: str, precision: Precision) -> None:
         self.stored, self.class_names = stored, stored.class_names
         store, run, classifier = stored.store, stored.run, stored.classifier
+        model = load_model(store, run, classifier, device, precision)
         self.scorer: Learner | SessionHead
         if isinstance(classifier, ImageClassifier):
-            model = empty_model(store, run, classifier, device, precision)
             self.scorer = _final_head(stored, classifier, model)
             self.columns = np.ones(Encoder(model).encoded_dimension(), dtype=bool)
         else:
-            model = load_model(store, run, classifier, device, precision)
             self.scorer = stored.learner()
             self.columns = part_columns(stored.features.model.parts, classifier.parts)
         self.files = FileEncoder(model, inputs_of(store, run), len(self.columns))
 
     def predict(
-        self, files: Sequence[Path], top: int
+        self, files: Sequence[ImageInput], top: int
     ) -> Iterator[Prediction | UnreadableImageError]:
         """Yield each file's best `top` classes, or all if there are fewer, in the files' order."""
         if type(top) is not int or top < 1:
@@ -71,7 +71,8 @@ class Predictor:
             best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
             ranked = zip(best.tolist(), np.take_along_axis(scores, best, 1).tolist(), strict=True)
             for file, (labels, values) in zip(encoded.files, ranked, strict=True):
-                yield Prediction(file, [self.class_names[label] for label in labels], values)
+                path = file if isinstance(file, Path) else None
+                yield Prediction(path, [self.class_names[label] for label in labels], values)
 
     def scores(self, features: Floats) -> Floats:
         """From all parts of N images' features to N x classes."""

@@ -12,7 +12,6 @@ from PIL import Image
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.decoding import UnreadableImageError, read_image
 from fscil_tui.data.facts import BENCHMARKS
-from fscil_tui.data.wording import printable
 from fscil_tui.errors import InputError
 from fscil_tui.inference.original_data import (
     check_unchanged,
@@ -25,6 +24,7 @@ from fscil_tui.runner.run_data import nearby_folders
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
+from fscil_tui.wording import printable
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,6 @@ from typing import Any
 from fscil_tui.data.benchmark import fingerprint
 from fscil_tui.data.protocol import ProtocolSizes
 from fscil_tui.data.validation import VALIDATION
-from fscil_tui.data.wording import printable
 from fscil_tui.evaluation.recipes import EvalRecipe
 from fscil_tui.evaluation.results import keep_result
 from fscil_tui.evaluation.scoring import Evaluation
@@ -26,6 +25,7 @@ from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.provenance import Inputs, Provenance, TaughtSession
 from fscil_tui.store.records import Parent, RunInfo
 from fscil_tui.store.run import Run
+from fscil_tui.wording import printable
 
 TAUGHT = "+taught"  # ends the data set's name, which gives such runs a table of their own
 
@@ -53,8 +53,8 @@ def keep_taught(
     recipe, accuracy = yaml_text.dump(layer.values), taught.evaluation.result.accuracy
     with lifecycle.creating_finished(stored.store, info, recipe, name, accuracy) as run:
         _provenance(stored, inputs, taught).write(run.provenance_file)
-        if parent.checkpoint_file.exists():
-            shutil.copyfile(parent.checkpoint_file, run.checkpoint_file)
+        for file in filter(Path.exists, (parent.checkpoint_file, parent.probe_file)):
+            shutil.copyfile(file, run.path / file.name)
         if parent.plugins_folder.exists():
             shutil.copytree(parent.plugins_folder, run.plugins_folder, symlinks=True)
         if order:
@@ -62,7 +62,7 @@ def keep_taught(
         ImagePaths.of_run(parent).extended(taught.shots, taught.tests).keep(run)
         write_features(run.features_file, features)
         keep_result(run, info, EvalRecipe(stored.recipe), taught.evaluation)
-    return run
+    return stored.store.run(name)
 
 
 def _info(stored: StoredResult, taught: Taught) -> RunInfo:

@@ -10,9 +10,10 @@ import numpy as np
 from fscil_tui.classifiers.fact import Fact
 from fscil_tui.classifiers.interface import Floats
 from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.data.class_folders import FilesByClass
 from fscil_tui.data.packing import NAMED_AT_MOST
-from fscil_tui.data.protocol import BASE, Ints
-from fscil_tui.data.wording import first_few, printable
+from fscil_tui.data.protocol import Ints
+from fscil_tui.data.source import left_out_words
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.scoring import score
@@ -20,13 +21,8 @@ from fscil_tui.inference.encoding import FileEncoder
 from fscil_tui.inference.images import inputs_of
 from fscil_tui.inference.learners import image_learner
 from fscil_tui.inference.loading import load_model
-from fscil_tui.inference.new_classes import (
-    NO_DUPLICATE,
-    BenchmarkOrder,
-    ClassFolders,
-    FilesByClass,
-    duplicate_images,
-)
+from fscil_tui.inference.new_classes import BenchmarkOrder, NewClasses
+from fscil_tui.inference.original_data import with_digests
 from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.inference.taught_runs import Taught, keep_taught
 from fscil_tui.sessions.loop import SessionLearner
@@ -37,6 +33,7 @@ from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.records import METRICS
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
+from fscil_tui.wording import printable
 
 logger = logging.getLogger(__name__)
 
@@ -50,13 +47,15 @@ class Samples:
     files: list[Path]
     labels: Ints
     features: Floats
+    digests: Ints  # of their pixels
 
     def by_id(self, ids: Ints) -> dict[int, Path]:
         """The files, given the ids of a split that ends with them."""
         return dict(zip(ids[len(ids) - len(self.files) :].tolist(), self.files, strict=True))
 
-    def in_order(self, rows: Ints) -> "Samples":
-        return Samples([self.files[row] for row in rows], self.labels[rows], self.features[rows])
+    def only(self, rows: Ints) -> "Samples":
+        files = [self.files[row] for row in rows]
+        return Samples(files, self.labels[rows], self.features[rows], self.digests[rows])
 
 
 def teach(
@@ -73,12 +72,12 @@ def teach(
 ) -> Run:
     """Make a new, finished run with one result. Bad input leaves nothing in the store.
 
-    Only a classifier that trains on images reads earlier ones, for which `data` is --data.
+    `data` is --data, for a classifier that trains on images and so reads earlier ones.
     """
     store.check_free(name)
     stored = StoredResult.find(store, reference)
     parent, classifier, order = stored.run, stored.classifier, BenchmarkOrder.of(stored)
-    folders = ClassFolders.read(folder, test_folder, stored.class_names)
+    folders = NewClasses.read(folder, test_folder, stored.class_names)
     names = stored.class_names + (
         order.class_order([*folders.shots]) if order else [*folders.shots]
     )
@@ -88,9 +87,11 @@ def teach(
     encoder = FileEncoder(model, shape, stored.features.train_features.shape[1])
     shots = _samples(encoder, folders.shots, names, "shots", on_progress)
     if order:
-        shots = shots.in_order(order.shot_order(shots.features, [names[n] for n in shots.labels]))
+        shots = shots.only(order.shot_order(shots.features, [names[n] for n in shots.labels]))
     tests = _samples(encoder, folders.tests, names, "test images", on_progress)
-    features = _with_session(stored.features, names, shots, tests)
+    old = _with_old_digests(stored, tests, data)
+    tests, left_out = _unseen(tests, old, shots, len(stored.class_names))
+    features = _with_session(old, names, shots, tests)
     files = shots.by_id(features.train_ids), tests.by_id(features.test_ids)
 
     inputs = EvalInputs.of(features, EvalOptions())
@@ -100,7 +101,8 @@ def teach(
         learner = image_learner(store, parent, model, classifier, inputs, data, tell, new_files)
     else:
         learner = FeatureLearner(features, classifier)
-    known = _known_metrics(stored, tests)
+    retested = np.isin(old.test_ids, features.test_ids, invert=True).any()
+    known = [] if retested else _known_metrics(stored, tests)
     if known and not learner.restore(parent, stored.number, stored.sessions):
         known = []
     evaluation = score(inputs, learner, known=known)
@@ -112,7 +114,7 @@ def teach(
             shape.classes,
             len(names),
         )
-    warnings = [*folders.warnings, *_duplicate_warnings(features, tests)]
+    warnings = [*folders.warnings, *left_out]
     return keep_taught(
         name, stored, shape, order, Taught(folder, features, *files, evaluation, warnings)
     )
@@ -148,7 +150,9 @@ def _samples(
     paths = [file for file, _ in listed]
     blocks, done = [np.empty((0, encoder.dimension), dtype=np.float32)], 0
     faults: list[str] = []
-    for encoded in encoder.encode(paths):
+    digests: list[int] = []
+    for encoded in encoder.encode(paths, with_digests=True):
+        digests += encoded.digests
         blocks.append(encoded.features)
         faults += map(str, encoded.unreadable)
         done += len(encoded.files) + len(encoded.unreadable)
@@ -159,12 +163,17 @@ def _samples(
             "out of the folder:\n" + "\n".join(faults[:NAMED_AT_MOST])
         )
     labels = np.array([label for _, label in listed], dtype=np.int64)
-    return Samples(paths, labels, np.vstack(blocks))
+    return Samples(paths, labels, np.vstack(blocks), np.array(digests, dtype=np.int64))
 
 
 def _with_session(old: FeatureSet, names: list[str], shots: Samples, tests: Samples) -> FeatureSet:
     """The features with one more session. A class's new test images replace its old ones."""
     kept, count = ~np.isin(old.test_labels, tests.labels), len(shots.labels)
+    train_digests = test_digests = None
+    if old.train_digests is not None and old.test_digests is not None:
+        kept &= ~np.isin(old.test_digests, shots.digests)
+        train_digests = np.append(old.train_digests, shots.digests)
+        test_digests = np.append(old.test_digests[kept], tests.digests)
     # Only base images' first layers are ever read.
     no_first_layer = np.full((count, old.train_first_layer.shape[1]), np.nan, dtype=np.float32)
     return replace(
@@ -178,6 +187,8 @@ def _with_session(old: FeatureSet, names: list[str], shots: Samples, tests: Samp
         test_features=np.vstack([old.test_features[kept], tests.features]),
         test_labels=np.append(old.test_labels[kept], tests.labels),
         test_ids=np.append(old.test_ids[kept], _further_ids(old.test_ids, len(tests.labels))),
+        train_digests=train_digests,
+        test_digests=test_digests,
     )
 
 
@@ -186,16 +197,30 @@ def _further_ids(ids: Ints, count: int) -> Ints:
     return further
 
 
-def _duplicate_warnings(features: FeatureSet, tests: Samples) -> list[str]:
-    shown = np.where(features.train_sessions >= BASE, features.train_labels, -1)
-    seen = (
-        duplicate_images(tests.features, tests.labels, features.train_features, shown)
-        != NO_DUPLICATE
-    )
+def _with_old_digests(stored: StoredResult, tests: Samples, data: Path | None) -> FeatureSet:
+    """An earlier release kept no digests, so they are taken from its images if those are needed."""
+    features = stored.features
+    if features.train_digests is not None or (tests.labels >= len(stored.class_names)).all():
+        return features
+    try:
+        return with_digests(features, stored.store, stored.run, data)
+    except InputError as error:
+        raise InputError(
+            f"to check that it was not trained on the test images of its own classes, "
+            f"{stored.run.name} needs its images: {error}. Or test only the new classes"
+        ) from None
+
+
+def _unseen(
+    tests: Samples, old: FeatureSet, shots: Samples, old_classes: int
+) -> tuple[Samples, list[str]]:
+    """The test images without those that have a training image's pixels, and a line on those."""
+    seen = np.isin(tests.digests, shots.digests)
+    if old.train_digests is not None:
+        seen |= np.isin(tests.digests, old.train_digests)
     if not seen.any():
-        return []
-    files = [printable(tests.files[row]) for row in np.flatnonzero(seen)]
-    return [
-        f"{len(files):,} of {len(seen):,} new test images are identical to a training image, which "
-        f"flatters the accuracy: {first_few(files)}"
-    ]
+        return tests, []
+    if not (tests.labels[~seen] >= old_classes).any():
+        raise InputError("every test image of the new classes is also a shot; test on others")
+    names = [printable(tests.files[row]) for row in np.flatnonzero(seen)]
+    return tests.only(np.flatnonzero(~seen)), [left_out_words(names, len(seen))]

@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 TRAINING_COMPONENTS = ("data", "backbone", "method")
 REVISION = "method.revision"  # among an identity's settings, though no recipe has this key
+BY_FILES = "files "  # starts a fingerprint of weights that was taken from their files
 
 
 class Identity(BaseModel):
@@ -56,7 +57,7 @@ class Identity(BaseModel):
             settings=training_settings(recipe),
             files={key: content_digest(path) for key, path in weight_paths(recipe).items()},
             code={section: [each] for section, each in training_code(recipe).items()},
-            images=fingerprints["data"],
+            images=fingerprints["data"] + fingerprints.get("left_out", ""),
             shots=fingerprints["shots"],
             weights=weights or "",
         )
@@ -65,6 +66,13 @@ class Identity(BaseModel):
     def key(self) -> str:
         """A digest of all that is known before the run starts."""
         return digest([self.settings, self.files, self.code, self.images, self.shots])[:16]
+
+    @property
+    def known_weights(self) -> str:
+        """Blank for a fingerprint of Transformers' tensors, which vary by seed and version."""
+        is_of_tensors = not self.weights.startswith(BY_FILES)
+        is_transformers = self.settings.get("backbone.name") == "transformers"
+        return "" if is_transformers and is_of_tensors else self.weights
 
     def continued_by(self, recipe: Recipe) -> Self:
         """After a resume, perhaps with code that has been edited meanwhile."""
@@ -106,7 +114,7 @@ class Experiment:
         differs = {
             "images": ours.images != theirs.images,
             "shots": ours.images == theirs.images and ours.shots != theirs.shots,
-            "weights": (ours.files, ours.weights) != (theirs.files, theirs.weights),
+            "weights": (ours.files, ours.known_weights) != (theirs.files, theirs.known_weights),
             code: (ours.code, self.classifier_code) != (theirs.code, other.classifier_code),
         }
         return [name for name in differs if differs[name]]
@@ -127,7 +135,7 @@ def families(items: Iterable[T], experiment: Callable[[T], Experiment]) -> list[
     for members in alike.values():
         by_weights: dict[str, list[T]] = defaultdict(list)
         for item in members:
-            by_weights[experiment(item).training.weights].append(item)
+            by_weights[experiment(item).training.known_weights].append(item)
         groups += list(by_weights.values()) if len(set(by_weights) - {""}) > 1 else [members]
     return groups
 
@@ -141,6 +149,8 @@ def training_settings(recipe: Recipe) -> Tree:
         settings[f"{section}.name"] = component.name
         for key in (section, *(f"{section}.{key}" for key in component.paths())):
             settings.pop(key, None)
+    for key in recipe.data.fingerprinted_keys:
+        settings.pop(f"data.{key}", None)
     if revision := recipe.method.revision(recipe.transform):
         settings[REVISION] = revision
     return settings
@@ -194,6 +204,11 @@ def sweep_run_stem(recipe: Recipe, identity: Identity) -> str:
     runtime = recipe.runtime.model_dump(exclude_defaults=True)
     hashed = [identity.key, runtime, sessions_on_images(recipe.incremental)]
     return f"{recipe.data.name}-{recipe.method.name}-{digest(hashed)[:10]}"
+
+
+def files_fingerprint(files: list[Path]) -> str:
+    """Of a backbone's weight files. Empty if there are none."""
+    return BY_FILES + digest(list(map(content_digest, files)))[:16] if files else ""
 
 
 def content_digest(path: Path) -> str:

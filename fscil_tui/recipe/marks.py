@@ -46,7 +46,8 @@ def classifier_marks(classifier: Classifier) -> list[str]:
 def _nearest_standard(recipe: Recipe, identity: Identity | None) -> tuple[Recipe, list[str]]:
     """The standard that needs the fewest marks, and those marks."""
     data, method = recipe.data.name, recipe.method.name
-    unmarked = {f"data.{key}" for key in recipe.data.paths()} | _at_default(recipe, identity)
+    unmarked = {f"data.{key}" for key in (*recipe.data.paths(), *recipe.data.fingerprinted_keys)}
+    unmarked |= _at_default(recipe, identity)
     if not (recipe.method.trains or has_standard(data, method)):
         unmarked |= set(flatten(recipe.model_dump(include={"train"})))
     # Own images have no protocol, so a method trained on them is set against its own recipes.

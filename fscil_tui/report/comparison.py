@@ -118,8 +118,8 @@ class Comparison:
             remarks.append(BACKBONES_CAVEAT)
         if self.pretrained is None:
             remarks.append(
-                "To rank these, import them with --pretrained or --from-scratch, or give a "
-                "plug-in backbone the property `pretrained`."
+                "To rank these, say whether they are pre-trained: in the column `pretrained` of "
+                "--rows, with --pretrained or --from-scratch on import, or in a plug-in's backbone."
             )
         return remarks
 

@@ -7,7 +7,6 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fscil_tui.data.wording import counted
 from fscil_tui.evaluation.intervals import MEASURES, paired_differences
 from fscil_tui.report.references import protocol_notes, result_rows
 from fscil_tui.report.rows import Row
@@ -16,6 +15,7 @@ from fscil_tui.report.tables.table import Entry, Line, Table
 from fscil_tui.report.tables.terminal import to_terminal
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
+from fscil_tui.wording import counted
 
 
 def grid_json(run: Run, numbers: Sequence[int], measure: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fscil_tui.errors import InputError
-from fscil_tui.files import write_text
+from fscil_tui.files import output_file, write_output
 from fscil_tui.report.published import published_row
 from fscil_tui.report.rows import Row, best_epoch_note, pool
 from fscil_tui.report.spreadsheets import CsvLine, read_lines, to_csv
@@ -84,10 +84,16 @@ def read_measured(path: Path) -> list[Measured]:
 
 
 def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
-    """Add lines to the file. Each replaces the one of the same recipe, overrides and seed."""
-    merged = {(e.recipe, e.overrides, e.seed): e for e in [*read_measured(path), *lines]}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_text(path, to_csv(_records(list(merged.values())), decimals=None))
+    """Add lines to the file. Each replaces the one of the same recipe, overrides and seed.
+
+    The columns that a user has added stay, also on a line that is replaced.
+    """
+    merged = {(each.recipe, each.overrides, each.seed): each for each in read_measured(path)}
+    for line in lines:
+        earlier = merged.get(key := (line.recipe, line.overrides, line.seed))
+        merged[key] = line.model_copy(update=earlier.model_extra if earlier else None)
+    text = to_csv(_records(list(merged.values())), decimals=None)
+    write_output(output_file(path, is_ours=True), text.encode())  # any other would not have read
 
 
 def seeds_together(lines: Iterable[Measured]) -> list[list[Measured]]:
@@ -118,7 +124,7 @@ def _parsed(line: CsvLine) -> Measured:
     values: dict[str, object] = {
         column: line.percent(column, text) if column in PERCENTAGES else text
         for column, text in line.cells.items()
-        if text
+        if text or column not in Measured.model_fields
     }
     try:
         return Measured.model_validate(values | {"accuracy": line.accuracy()})

@@ -20,7 +20,7 @@ def pooled(rows: Sequence[Row]) -> list[Row]:
         replace(pool(seeds), source=f"this store, {len(seeds)} seeds")
         for family in _families(rows)
         for seeds in _seed_groups(family)
-        if len(seeds) > 1
+        if len(seeds) > 1 and not seeds[0].origins[0].ignores_seed
     ]
     taken = {id(member) for each in pools for member in each.members}
     return [*pools, *(row for row in rows if id(row) not in taken)]

@@ -5,8 +5,8 @@ from rich.table import Column, Table
 
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, SPARE
-from fscil_tui.data.wording import counted
 from fscil_tui.report.tables.terminal import facts_table, plain_table
+from fscil_tui.wording import counted
 
 
 def benchmark_facts(benchmark: Benchmark) -> Table:
@@ -21,7 +21,7 @@ def benchmark_facts(benchmark: Benchmark) -> Table:
         facts["classes"] = f"{benchmark.base_classes} base, {novel} in {later}"
         facts["shots"] = f"{(sessions > BASE).sum():,}, {_shots_origin(benchmark)}"
         facts["spare images"] = f"{(sessions == SPARE).sum():,}"
-    facts["test images"] = f"{len(benchmark.test_labels):,}"
+    facts["test images"] = f"{len(benchmark.tested_rows()):,}"
     if benchmark.altered:
         facts["images"] = "NOT the original ones, so results stay apart from the published rows"
     facts |= {f"{name} fingerprint": value for name, value in fingerprints.items()}

@@ -1,6 +1,5 @@
 """Published results as rows, from published.csv or from a user's file with its columns."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -11,10 +10,10 @@ from fscil_tui.report.rows import Row
 from fscil_tui.report.spreadsheets import CsvLine, read_lines
 
 REQUIRED = ("dataset", "method", "backbone", "source", "s0")
-OPTIONAL = ("venue", "note", "notes")
+OPTIONAL = ("pretrained", "pre_trained", "venue", "note", "notes")
 MAX_ROWS = 1000
 
-_PRETRAINED = re.compile(r"pre[- ]?train|distilled from", re.IGNORECASE)
+_YES_OR_NO = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
 
 @cache
@@ -77,6 +76,9 @@ def _parsed(line: CsvLine, path: Path) -> Row:
             f"{line.place}: no accuracy is above 1, so these may be fractions; give percentages, "
             "such as 74.2 for 0.742"
         )
+    stated = (words.get("pretrained") or words.get("pre_trained", "")).lower()
+    if stated and stated not in _YES_OR_NO:
+        raise InputError(f"{line.place}: pretrained is {stated!r}; write true, false or nothing")
     note = words.get("note") or words.get("notes")
     return Row(
         name=words["method"],
@@ -87,7 +89,5 @@ def _parsed(line: CsvLine, path: Path) -> Row:
         source=words["source"] or path.name,
         venue=words.get("venue", ""),
         notes=(note,) if note else (),
-        pretrained=bool(
-            _PRETRAINED.search(words["backbone"]) or (facts and facts.starts_pretrained)
-        ),
+        pretrained=_YES_OR_NO.get(stated),
     )

@@ -14,6 +14,7 @@ from fscil_tui.evaluation.intervals import Estimate, Estimates, over_seeds
 from fscil_tui.evaluation.setting import Setting
 from fscil_tui.evaluation.stored_identity import experiment_of, identity_of
 from fscil_tui.recipe.identity import Experiment
+from fscil_tui.recipe.idle_keys import ignores_seed
 from fscil_tui.store.records import Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
@@ -41,6 +42,13 @@ class Origin:
     @cached_property
     def experiment(self) -> Experiment:
         return experiment_of(identity_of(self.run, self.info), self.result)
+
+    @property
+    def ignores_seed(self) -> bool:
+        """Whether every seed gives this result, so that seeds are no samples of a spread."""
+        is_frozen = self.info.method == "frozen" and self.info.pretrained
+        is_given = is_frozen or "checkpoint" in self.experiment.training.files
+        return is_given and ignores_seed(str(self.result.incremental.get("name")))
 
 
 @dataclass(frozen=True)

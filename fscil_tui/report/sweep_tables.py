@@ -32,7 +32,11 @@ class SweepResults:
 
     @classmethod
     def read(cls, store: Store, sweep: Sweep) -> "SweepResults":
-        cells = [(cell, pool(rows) if rows else None) for cell, rows in cell_rows(store, sweep)]
+        cells: list[tuple[Cell, Row | None]] = []
+        for cell, rows in cell_rows(store, sweep):
+            if len(rows) > 1 and rows[0].origins[0].ignores_seed:  # an earlier release made those
+                cell, rows = cell.model_copy(update={"runs": [rows[0].name]}), rows[:1]
+            cells.append((cell, pool(rows) if rows else None))
         return cls(sweep, cells)
 
     def for_terminal(self, width: int) -> RenderableType:

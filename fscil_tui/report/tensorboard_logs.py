@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fscil_tui.errors import InputError
-from fscil_tui.files import replacing
+from fscil_tui.files import output_file, replacing
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.recipe.yaml_text import dump_inline
@@ -37,7 +37,8 @@ def export_runs(store: Store, references: Sequence[str], folder: Path) -> list[P
     logs = dict(_log(run, number) for run, number in named_results(store, references))
     for name, events in logs.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
-        with replacing(folder / name / FILE) as scratch, scratch.open("wb") as file:
+        target = output_file(folder / name / FILE, is_ours=True)  # nobody else uses that name
+        with replacing(target) as scratch, scratch.open("wb") as file:
             writer = RecordWriter(file)
             for event in events:
                 writer.write(event.SerializeToString())

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_identity import cell_result, identity_of
 from fscil_tui.recipe.identity import classifier_key, digest, training_settings
@@ -20,6 +19,7 @@ from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell
+from fscil_tui.wording import counted
 
 
 def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]:

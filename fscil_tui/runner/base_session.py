@@ -8,8 +8,7 @@ from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.recipe.reference_weights import checkpoint_path
-from fscil_tui.recipe.schema import REFERENCE
-from fscil_tui.runner import provenance, starting_point
+from fscil_tui.runner import probe, provenance, starting_point
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.runner.image_sessions import train_sessions
 from fscil_tui.runner.recorder import Recorder
@@ -22,7 +21,7 @@ from fscil_tui.training import health, memory_advice
 from fscil_tui.training.acceleration import FastStep
 from fscil_tui.training.checkpoint import load_checkpoint, save_checkpoint, weights_of
 from fscil_tui.training.device import explaining_exhaustion, unusable_gpus
-from fscil_tui.training.given_weights import take_weights
+from fscil_tui.training.given_weights import check_unseen, take_weights
 from fscil_tui.training.loop import Trainer
 from fscil_tui.training.model import Model
 from fscil_tui.training.session_training import session_stages
@@ -52,6 +51,7 @@ class BaseSession:
             if self.recipe.checkpoint:
                 self._take_given_weights()
             else:
+                check_unseen(self.model, self.benchmark)
                 provenance.record_provenance(self.run, self.model, self.benchmark)
         with explaining_exhaustion(self.device, memory_advice.for_training(self.recipe)):
             if stages and needs_features:
@@ -94,9 +94,9 @@ class BaseSession:
             load_checkpoint(kept, self.model, weights, self.recorder.warn)
         elif path := checkpoint_path(self.recipe):
             self.recorder.phase("weights", f"taking the weights of {path.name}")
-            unused = take_weights(self.model, path)
-            if unused and self.recipe.checkpoint != REFERENCE:
-                self.recorder.phase("weights", unused)
+            check_unseen(self.model, self.benchmark)
+            for note in take_weights(self.model, path, self.benchmark):
+                self.recorder.phase("weights", note)
         provenance.record_provenance(self.run, self.model, self.benchmark)
         if not kept.exists():
             save_checkpoint(kept, weights, 0, self.model)
@@ -120,6 +120,7 @@ class BaseSession:
             load_checkpoint(file, self.model, trainer.step.state())
             trainer.position = taken
         run_step, saved = self._prepared(trainer), time.monotonic()
+        stages = len(self.recipe.stages())
         while trainer.position < stage.steps:
             for report in trainer.epoch(run_step):
                 yield
@@ -130,7 +131,8 @@ class BaseSession:
                 due = time.monotonic() - saved >= self.recipe.runtime.checkpoint_seconds
                 if stopping or last or due:
                     position = stage.first_step + report.step
-                    save_checkpoint(file, trainer.step.state(), position, self.model)
+                    state, is_over = trainer.step.state(), last and stage.number == stages - 1
+                    save_checkpoint(file, state, position, self.model, finished=is_over)
                     saved = time.monotonic()
                 if stopping:
                     raise Stopped
@@ -184,4 +186,5 @@ class BaseSession:
         features = extract_features(self.model, self.benchmark, on_progress, to_keep=True)
         health.check_features(features.train_features, trained=self._trains)
         starting_point.compare(self.run, self.model, self.benchmark, features)
+        probe.keep(self.run, self.model)
         write_features(self.run.features_file, features)

@@ -23,7 +23,7 @@ def extract_features(
     labels = benchmark.train_labels
     sessions = limit_per_class(labels, benchmark.train_sessions, BASE, base_images)
     train_ids = np.flatnonzero(sessions >= (SPARE if to_keep else BASE))
-    test_ids = np.arange(len(benchmark.test_labels))
+    test_ids = benchmark.tested_rows()
     done = 0
 
     def advance(images: int) -> None:
@@ -43,7 +43,9 @@ def extract_features(
         train_sessions=sessions[train_ids],
         train_ids=train_ids,
         test_features=test_features,
-        test_labels=benchmark.test_labels,
+        test_labels=benchmark.test_labels[test_ids],
         test_ids=test_ids,
         train_first_layer=first_layer,
+        train_digests=benchmark.digests[0][train_ids] if to_keep else None,
+        test_digests=benchmark.digests[1][test_ids] if to_keep else None,
     )

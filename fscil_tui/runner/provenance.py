@@ -9,6 +9,7 @@ from fscil_tui.data.protocol import ProtocolSizes
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.recipe.identity import Identity
+from fscil_tui.runner import probe
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.lifecycle import record_label
 from fscil_tui.store.provenance import WEIGHTS, Inputs, Start
@@ -36,11 +37,14 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
     record.standard_shots, record.inputs = benchmark.standard_shots, Inputs.of(benchmark)
     record.fingerprints, record.identity = fingerprints, identity.model_dump()
     record.sizes = ProtocolSizes.of(
-        benchmark.train_labels, benchmark.train_sessions, benchmark.test_labels
+        benchmark.train_labels,
+        benchmark.train_sessions,
+        benchmark.test_labels[benchmark.tested_rows()],
     )
     record.add_warnings(benchmark.warnings)
+    libraries = ("torch", "numpy", "pillow" if benchmark.files else "", recipe.backbone.library)
     versions = {"fscil-tui": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in ("torch", "numpy")}
+    versions |= {name: version(name) for name in libraries if name}
     machine = {"host": platform.node(), **model.hardware.describe()}
     record.starts.append(Start.model_validate(machine | {"versions": versions}))
     record.write(run.provenance_file)
@@ -58,7 +62,9 @@ def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str
         )
     for name, found in now.items():
         # A checkpoint replaces the starting weights, so theirs matter only where nothing trains.
-        if then.get(name, found) != found and not (trains and name == WEIGHTS):
+        if then.get(name, found) != found:
+            if name == WEIGHTS and (trains or probe.matches(run, model)):
+                continue
             hint = (
                 "restore them" if name == WEIGHTS else "give --data the folder that it began with"
             )

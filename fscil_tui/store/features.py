@@ -29,6 +29,7 @@ _ARRAYS = (
     "test_ids",
     "train_first_layer",
 )
+_DIGESTS = ("train_digests", "test_digests")
 
 
 class NoFeaturesError(InputError):
@@ -53,6 +54,9 @@ class FeatureSet:
     test_labels: Ints
     test_ids: Ints
     train_first_layer: Floats  # for CKA; no columns if the backbone has no such layer
+    # Of each image's pixels. Imported features and earlier releases' runs have none.
+    train_digests: Ints | None = None
+    test_digests: Ints | None = None
 
     def prototypes(self) -> Floats:
         """Each class's mean over its base images or its shots."""
@@ -61,11 +65,16 @@ class FeatureSet:
         means = [self.train_features[rows].mean(0, dtype=np.float64) for rows in classes]
         return np.array(means, dtype=np.float32)
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """All that have a row for each training image or for each test image, by name."""
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, *_DIGESTS)}
+        return {name: array for name, array in arrays.items() if array is not None}
+
     def with_rows(self, train: NDArray[Any], test: NDArray[Any]) -> "FeatureSet":
         """Only these training and test images, each given as a mask or as a list of rows."""
         kept = {
-            name: getattr(self, name)[train if name.startswith("train_") else test]
-            for name in _ARRAYS
+            name: array[train if name.startswith("train_") else test]
+            for name, array in self.arrays().items()
         }
         return replace(self, **kept)
 
@@ -88,8 +97,8 @@ def write_features(path: Path, features: FeatureSet) -> None:
         file.attrs["part_widths"] = list(features.model.parts.values())
         file["class_names"] = np.array(features.class_names, dtype=h5py.string_dtype())
         file["prototypes"] = features.prototypes()
-        for name in _ARRAYS:
-            file[name] = getattr(features, name)
+        for name, array in features.arrays().items():
+            file[name] = array
         head = file.create_group("head")
         for name, array in features.model.head.items():
             head[name] = array
@@ -107,6 +116,7 @@ def read_features(path: Path) -> FeatureSet:
             ),
             standard_shots=bool(file.attrs["standard_shots"]),
             **{name: file[name][()] for name in _ARRAYS},
+            **{name: file[name][()] for name in _DIGESTS if name in file},
         )
 
 

@@ -36,33 +36,21 @@ STATUS_SECONDS = 0.25
 def create(store: Store, info: RunInfo, recipe_text: str, name: str | None, stem: str) -> Run:
     """Make a queued run called `name`, or else `stem` with the first free number."""
     check_name(stem if name is None else name)
-    store.runs_folder.mkdir(parents=True, exist_ok=True)
-    draft = _hidden_run(store)
-    draft.path.mkdir()
-    try:
-        info.write(draft.info_file)
-        write_text(draft.recipe_file, recipe_text)
+    with _draft(store, info, recipe_text) as draft:
         Status(state="queued", owner=liveness.owner_of()).write(draft.status_file)
-        for candidate in [name] if name else (f"{stem}-{number}" for number in count(1)):
-            if _move_unless_taken(draft.path, store.run(candidate).path):
-                return store.run(candidate)
-    finally:
-        shutil.rmtree(draft.path, ignore_errors=True)
-    raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
+        return _publish(store, draft, [name] if name else (f"{stem}-{n}" for n in count(1)))
 
 
 @contextmanager
 def creating_finished(
     store: Store, info: RunInfo, recipe_text: str, name: str, accuracy: list[float]
 ) -> Iterator[Run]:
-    """The block fills the run, which is then done. If the block fails, nothing is left."""
-    run = create(store, info, recipe_text, name, name)
-    try:
-        yield run
-    except BaseException:
-        _delete(store, run)
-        raise
-    Status(state="done", progress=1.0, accuracy=accuracy).write(run.status_file)
+    """The block fills a hidden run. It gets its name only once it is whole, even after a kill."""
+    check_name(name)
+    with _draft(store, info, recipe_text) as draft:
+        yield draft
+        Status(state="done", progress=1.0, accuracy=accuracy).write(draft.status_file)
+        _publish(store, draft, [name])
 
 
 def check_resumable(run: Run) -> None:
@@ -195,6 +183,26 @@ def _delete(store: Store, run: Run) -> None:
         doomed.unlink()
     else:
         shutil.rmtree(doomed)
+
+
+@contextmanager
+def _draft(store: Store, info: RunInfo, recipe_text: str) -> Iterator[Run]:
+    draft = _hidden_run(store)
+    draft.path.mkdir(parents=True)
+    try:
+        info.write(draft.info_file)
+        write_text(draft.recipe_file, recipe_text)
+        yield draft
+    finally:
+        shutil.rmtree(draft.path, ignore_errors=True)
+
+
+def _publish(store: Store, draft: Run, names: Iterable[str]) -> Run:
+    """Give the draft the first of these names that is free."""
+    for name in names:
+        if _move_unless_taken(draft.path, store.run(name).path):
+            return store.run(name)
+    raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
 
 
 def _hidden_run(store: Store) -> Run:

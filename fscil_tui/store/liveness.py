@@ -13,6 +13,7 @@ from fscil_tui.store.records import Owner
 HEARTBEAT_SECONDS = 10
 SILENCE_SECONDS = 120  # generous, because network file systems cache modification times
 QUEUE_SECONDS = 10  # between two questions to Slurm
+ANSWER_SECONDS = 5
 JOB_VARIABLE = "FSCIL_SLURM_JOB"
 
 
@@ -30,13 +31,18 @@ def is_local(owner: Owner | None) -> bool:
     return owner is not None and owner.job is None and owner.host == socket.gethostname()
 
 
-def is_alive(owner: Owner | None, last_heartbeat: float) -> bool:
+def is_alive(owner: Owner | None, last_heartbeat: float, *, is_waiting: bool = False) -> bool:
+    """A run that waits for its Slurm job has no heartbeat, so only Slurm can call it dead."""
     if owner is None:
         return False
     if owner.job:
-        asked, jobs = _slurm_queue(time.time() // QUEUE_SECONDS)
-        if jobs is not None:  # a waiting job has no heartbeat, and may be newer than the answer
+        if owner.job == os.environ.get(JOB_VARIABLE):
+            return True
+        asked, jobs = _slurm_jobs(owner.job.partition("_")[0], time.time() // QUEUE_SECONDS)
+        if jobs is not None:  # the job may be newer than the answer
             return owner.job in jobs or last_heartbeat > asked
+        if is_waiting:
+            return True
     if not is_local(owner):
         return time.time() - last_heartbeat < SILENCE_SECONDS
     try:
@@ -47,12 +53,14 @@ def is_alive(owner: Owner | None, last_heartbeat: float) -> bool:
         return False
 
 
-@lru_cache(maxsize=1)
-def _slurm_queue(period: float) -> tuple[float, set[str] | None]:
-    """When Slurm was asked, and its jobs; None where it cannot be asked."""
-    asked, command = time.time(), ["squeue", "--noheader", "--all", "--array", "--format=%i"]
+@lru_cache(maxsize=256)
+def _slurm_jobs(array: str, period: float) -> tuple[float, set[str] | None]:
+    """When Slurm was asked, and which jobs of that array it has; None where it cannot be asked."""
+    asked = time.time()
+    command = ["squeue", "--noheader", "--all", "--array", "--format=%i", f"--jobs={array}"]
     try:
-        listed = subprocess.run(command, capture_output=True, text=True, timeout=5, check=True)
-    except (OSError, subprocess.SubprocessError):
+        listed = subprocess.run(command, capture_output=True, text=True, timeout=ANSWER_SECONDS)
+    except (OSError, ValueError, subprocess.SubprocessError):
         return asked, None
-    return asked, set(listed.stdout.split())
+    has_answered = listed.returncode == 0 or "Invalid job id" in listed.stderr  # or is long gone
+    return asked, set(listed.stdout.split()) if has_answered else None

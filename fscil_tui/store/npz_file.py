@@ -22,6 +22,11 @@ def read_npz(path: Path) -> Arrays:
     try:
         with path.open("rb") as raw, np.lib.npyio.NpzFile(raw, allow_pickle=False) as file:
             assert file.zip is not None
+            if any(name.endswith("/data.pkl") for name in file.zip.namelist()):
+                raise InputError(
+                    f"{path} was written by torch.save, and is no .npz file. Write one with "
+                    "numpy.savez(FILE, **{name: tensor.numpy() for name, tensor in saved.items()})"
+                )
             if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
             return {key: _member(file, key, path) for key in file.files}

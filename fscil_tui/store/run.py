@@ -66,6 +66,10 @@ class Run:
         return self.path / "features.h5"
 
     @property
+    def probe_file(self) -> Path:
+        return self.path / "probe.npz"
+
+    @property
     def images_file(self) -> Path:
         return self.path / "images.json"
 
@@ -91,7 +95,9 @@ class Run:
         try:
             status = Status.read(self.status_file)
             heartbeat = self.status_file.stat().st_mtime
-            if status.state not in LIVE or liveness.is_alive(status.owner, heartbeat):
+            if status.state not in LIVE or liveness.is_alive(
+                status.owner, heartbeat, is_waiting=status.state == "queued"
+            ):
                 return status
             status = Status.read(self.status_file)  # the owner may have just finished
         except (InputError, OSError) as error:

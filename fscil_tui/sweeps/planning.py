@@ -4,14 +4,15 @@ A run is known by all that decides its base training. So cells that differ only 
 incremental part meet in one run, and a repeated or widened sweep finds the runs that exist.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fscil_tui.data.folders import DataFolders
-from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells
 from fscil_tui.recipe.identity import Identity, classifier_code, digest, sweep_run_stem
+from fscil_tui.recipe.idle_keys import is_idle
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.launching import Launch
@@ -19,6 +20,7 @@ from fscil_tui.store import NewerFormatError
 from fscil_tui.store.store import Store, check_name
 from fscil_tui.store.sweeps import Cell, Sweep, sweep_file
 from fscil_tui.sweeps.reuse import StoredRuns
+from fscil_tui.wording import counted
 
 MAX_RUNS = 10_000
 
@@ -60,6 +62,10 @@ def plan_sweep(
     loaded = [(each, keys, load_recipe(each, keys)) for each in recipes for keys in grid]
     given = [load_recipe(recipes[0], [*grid[0], *word]).seed for word in first_seeds if word]
     varying = [index for index, values in enumerate(zip(*grid, strict=True)) if len({*values}) > 1]
+    swept = [grid[0][index].partition("=")[0] for index in varying]
+    for key in [*swept, *(["seed"] if seeds * len(first_seeds) > 1 else [])]:
+        if all(is_idle(recipe, key) for _, _, recipe in loaded):
+            raise InputError(_idle_words(key))
     cells = []
     for reference, keys, recipe in loaded:
         values = {"recipe": reference} if len(recipes) > 1 else {}
@@ -81,16 +87,21 @@ def plan_cells(
     """With `reuse_any`, a run of the same experiment serves, whatever its name and runtime."""
     stored, cells, launches, labels = StoredRuns(store), [], dict[str, Launch](), {}
     loaded: dict[str, tuple[Mapping[str, str], str]] = {}  # each data set's fingerprints and label
-    for cell in wanted:
-        recipe, runs = cell.recipe, []
+
+    def identify(recipe: Recipe) -> tuple[Identity, str]:
         if (data := recipe.data.model_dump_json()) not in loaded:
             benchmark = recipe.data.load(folders)
             loaded[data] = benchmark.fingerprints(), recipe.data.label_of(benchmark)
         fingerprints, label = loaded[data]
-        identity = Identity.of(recipe, fingerprints)
+        return Identity.of(recipe, fingerprints), label
+
+    for cell in wanted:
+        cell = _with_stored_split(cell, stored, lambda recipe: identify(recipe)[0])
+        recipe, runs = cell.recipe, []
+        identity, label = identify(recipe)
         stem = sweep_run_stem(recipe, identity)
         launch = Launch(cell.reference, data_folder=folders.user, planned=identity.key)
-        for seed in cell.seeds:
+        for seed in cell.seeds[:1] if is_idle(recipe, "seed") else cell.seeds:
             run = store.run(f"{stem}-s{seed}")
             if reuse_any or not run.path.exists():
                 run = stored.find(recipe, identity, seed, any_run=reuse_any) or run
@@ -107,8 +118,32 @@ def plan_cells(
                 runs=runs,
             )
         )
-    sweep = Sweep(name=name, words=words, seeds=len(cells[0].runs), cells=cells)
+    sweep = Sweep(name=name, words=words, seeds=len(wanted[0].seeds), cells=cells)
     return Plan(sweep, launches, labels)
+
+
+def _idle_words(key: str) -> str:
+    if key == "seed":
+        return (
+            "nothing here is trained or drawn at random, so every seed gives the same result. "
+            "For the spread over shots, make one run and use `fscil eval RUN --draws 100`"
+        )
+    return f"{key} cannot change the result of these recipes, so every cell would be the same"
+
+
+def _with_stored_split(
+    cell: WantedCell, stored: StoredRuns, identify: Callable[[Recipe], Identity]
+) -> WantedCell:
+    """A cell goes on with a folder's shuffled split if the store has runs of it on that split."""
+    data = cell.recipe.data
+    if data.name != "folder" or "split_rule" in data.model_fields_set or not stored.has_shuffled:
+        return cell
+    overrides = [*cell.overrides, "data.split_rule=shuffled"]
+    recipe = load_recipe(cell.reference, overrides)
+    with suppress(InputError):  # a small class may not allow that split
+        if stored.has(identify(recipe)) and not stored.has(identify(cell.recipe)):
+            return replace(cell, overrides=overrides, recipe=recipe)
+    return cell
 
 
 def record_sweep(store: Store, sweep: Sweep) -> None:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.launching import Launch, create_run, prepare_resume
@@ -13,6 +12,7 @@ from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.sweeps.planning import Plan, record_sweep
+from fscil_tui.wording import counted
 
 
 def enlist(store: Store, plan: Plan) -> list[Run]:

@@ -22,6 +22,7 @@ from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep, sweep_file, sweep_plugins_folder, sweeps_folder
 from fscil_tui.sweeps.packing import fit_together
+from fscil_tui.sweeps.planning import Plan
 
 MOST_TIMEOUTS = 20
 FEWEST_MINUTES = 5  # the warning to save comes up to 150 s before the end
@@ -111,6 +112,21 @@ class Job:
         import submitit
 
         return submitit.helpers.DelayedSubmission(self)
+
+
+def fetch_weights(store: Store, plan: Plan) -> None:
+    """Load each pre-trained backbone once here, since compute nodes often cannot download."""
+    backbones = {}
+    for name, launch in plan.launches.items():
+        if store.run(name).status().state != "done":
+            recipe = load_recipe(launch.recipe, launch.overrides)
+            backbone = recipe.backbone
+            backbone = backbone.without_starting_weights() if recipe.checkpoint else backbone
+            backbones[backbone.model_dump_json()] = backbone
+    for backbone in backbones.values():
+        if backbone.pretrained:
+            backbone.build()
+            backbone.normalisation()
 
 
 def submit(

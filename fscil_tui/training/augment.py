@@ -46,8 +46,8 @@ class Augmenter(nn.Module):
         super().__init__()
         self.rotations, self.classes = transform.turns, classes
         self.usual, self.mixes = Operations.of(transform), transform.mixes
-        self.register_buffer("mean", 255 * torch.tensor(mean))
-        self.register_buffer("deviation", 255 * torch.tensor(deviation))
+        self.register_buffer("mean", 255 * torch.tensor(transform.mean or mean))
+        self.register_buffer("deviation", 255 * torch.tensor(transform.std or deviation))
         self.register_buffer("grey_weights", torch.tensor([0.2989, 0.587, 0.114]))
 
     def for_training(

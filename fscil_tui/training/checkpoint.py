@@ -7,6 +7,7 @@ takes them from the backbone's starting weights.
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
 from fscil_tui.store import FORMAT, check_format
@@ -23,15 +25,60 @@ from fscil_tui.training.model import Model, tensor_fingerprint
 State = Mapping[str, Tensor]  # tensors by their names in the file
 Warn = Callable[[str], None]
 
+TRAINED_ON = "trained_on"
+SCALING = ("model.augmenter.mean", "model.augmenter.deviation")
+COMPARED_VALUES = 1024  # of each tensor, to tell which one was renamed to which
+
 
 def weights_of(model: Model) -> dict[str, Tensor]:
     return model.state_dict(prefix="model.")
 
 
-def save_checkpoint(path: Path, state: State, position: int, model: Model | None = None) -> None:
+@dataclass(frozen=True)
+class TrainingRecord:
+    """What one of our checkpoints says of its training. Earlier releases' say none of the rest.
+
+    Attributes:
+        scaling: The mean and the standard deviation of its pixels, from 0 to 255.
+        after_sessions: Whether it has also learned novel classes.
+        trained_on: The pixel digests of its training images.
+    """
+
+    scaling: tuple[Tensor, Tensor]
+    after_sessions: bool
+    finished: bool
+    last_relu: bool
+    trained_on: Ints | None
+
+    @classmethod
+    def read(cls, path: Path) -> "TrainingRecord | None":
+        """None for someone else's weight file."""
+        if path.suffix.lower() != ".safetensors" or not path.is_file():
+            return None
+        with _reading(path) as file:
+            names, metadata = set(file.keys()), file.metadata() or {}
+            if not names >= set(SCALING):
+                return None
+            return cls(
+                scaling=(file.get_tensor(SCALING[0]), file.get_tensor(SCALING[1])),
+                after_sessions="is_exemplar" in names,
+                finished=metadata.get("finished") != "false",
+                last_relu=metadata.get("last_relu") != "false",
+                trained_on=file.get_tensor(TRAINED_ON).numpy() if TRAINED_ON in names else None,
+            )
+
+
+def save_checkpoint(
+    path: Path, state: State, position: int, model: Model | None = None, *, finished: bool = True
+) -> None:
     """Write `state`, without those of the model's frozen tensors that are still as they began."""
     metadata, frozen = {"format": str(FORMAT), "step": str(position)}, {}
+    metadata["finished"] = json.dumps(finished)
     if model:
+        has_relu = getattr(model.recipe.backbone, "last_relu", None) is not False
+        metadata["last_relu"] = json.dumps(has_relu)
+        if model.trained_on is not None:
+            state = {**state, TRAINED_ON: torch.tensor(model.trained_on)}
         for name, tensor in state.items():
             fingerprint = model.frozen.get(_name_in_backbone(name))
             if fingerprint and fingerprint == tensor_fingerprint(tensor):
@@ -53,6 +100,8 @@ def load_checkpoint(path: Path, model: Model, state: State, warn: Warn = lambda 
 @torch.no_grad()
 def fill(state: State, saved: State, model: Model, source: object, warn: Warn) -> None:
     """Copy `saved` into `state`. A buffer that it lacks keeps its starting value."""
+    if model.recipe.backbone.library:
+        saved = _under_todays_names(saved, model)
     buffers = {f"model.{name}" for name, _ in model.named_buffers()}
     gained = [name for name in state if name in buffers and name not in saved]
     for name in (name for name in state if name not in gained):
@@ -80,22 +129,53 @@ def frozen_tensors(path: Path, model: Model) -> dict[str, Tensor]:
     with _reading(path) as file:
         metadata = file.metadata() or {}
         omitted: dict[str, str] = json.loads(metadata.get("frozen", "{}"))
-    wanted = {_name_in_backbone(name): fingerprint for name, fingerprint in omitted.items()}
+    if not omitted:
+        return {}
 
-    def has_them(weights: State) -> bool:
-        return all(n in weights and tensor_fingerprint(weights[n]) == wanted[n] for n in wanted)
+    def by_fingerprint(backbone: torch.nn.Module) -> dict[str, Tensor]:
+        return {tensor_fingerprint(each): each for each in backbone.state_dict().values()}
 
-    if not has_them(weights := model.backbone.state_dict()):
+    if not (known := by_fingerprint(model.backbone)).keys() >= set(omitted.values()):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(model.recipe.seed)  # as when the run built it
-            weights = model.recipe.backbone.build()[0].state_dict()
-        if not has_them(weights):
+            known = by_fingerprint(model.recipe.backbone.build()[0])
+        if not known.keys() >= set(omitted.values()):
             raise InputError(
                 f"{path} leaves out the frozen weights of {metadata.get('frozen_from')}, and the "
                 "recipe's backbone now starts from others; restore those that the run began with"
             )
-    model.frozen |= wanted
-    return {name: weights[_name_in_backbone(name)] for name in omitted}
+    model.frozen |= {_name_in_backbone(name): each for name, each in omitted.items()}
+    return {name: known[each] for name, each in omitted.items()}
+
+
+def _under_todays_names(saved: State, model: Model) -> State:
+    """Follow a library that has renamed its modules since the checkpoint was written.
+
+    Fine-tuning leaves a tensor nearest to its own starting value, which the model still holds.
+    """
+    today = model.backbone.state_dict()
+    then = {_name_in_backbone(n): t for n, t in saved.items() if n.startswith("model.backbone.")}
+    lost, new = [n for n in then if n not in today], [n for n in today if n not in then]
+    if not (lost and new):
+        return saved
+    from scipy.optimize import linear_sum_assignment  # type: ignore[import-untyped]
+
+    def samples(tensors: State, names: list[str]) -> Tensor:
+        return torch.stack([tensors[n].flatten()[:COMPARED_VALUES].double().cpu() for n in names])
+
+    renamed: dict[str, str] = {}
+    for shape in {then[name].shape for name in lost} & {today[name].shape for name in new}:
+        olds = [name for name in lost if then[name].shape == shape]
+        news = [name for name in new if today[name].shape == shape]
+        distances = torch.cdist(samples(then, olds), samples(today, news))
+        for row, column in zip(*linear_sum_assignment(distances.square()), strict=True):
+            renamed[olds[row]] = news[column]
+
+    def todays(name: str) -> str:  # momenta and a teacher's copies follow their tensors
+        own = _name_in_backbone(name)
+        return name.removesuffix(own) + renamed.get(own, own)
+
+    return {todays(name): tensor for name, tensor in saved.items()}
 
 
 def _name_in_backbone(name: str) -> str:

@@ -9,9 +9,11 @@ from torch import nn
 from fscil_tui.backbones.interface import Colour
 from fscil_tui.components import suggest
 from fscil_tui.data.benchmark import Benchmark, fingerprint
+from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
 from fscil_tui.methods.network import Network
 from fscil_tui.methods.settings import Task
+from fscil_tui.recipe.identity import files_fingerprint
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.training import memory_advice
 from fscil_tui.training.augment import Augmenter
@@ -39,6 +41,7 @@ class Model(nn.Module):
 
     Attributes:
         frozen: The fingerprint of each frozen pre-trained tensor, by its name in the backbone.
+        trained_on: The pixel digests of the images that we trained it on, if those are known.
     """
 
     def __init__(
@@ -71,9 +74,11 @@ class Model(nn.Module):
                 module.num_batches_tracked = None  # nothing reads it, and it costs a kernel a step
         self.starting_fingerprint = "" if to_be_filled else weights_fingerprint(self)
         # Of the weights that came from a file or a hub. Unlike the above, no seed changes it.
-        self.loaded_fingerprint = (
-            weights_fingerprint(self.backbone) if backbone.pretrained else None
-        )
+        self.loaded_fingerprint = None
+        if backbone.pretrained and not to_be_filled:
+            by_files = files_fingerprint(backbone.weight_files())
+            self.loaded_fingerprint = by_files or weights_fingerprint(self.backbone)
+        self.trained_on: Ints | None = None
         self.frozen: dict[str, str] = {}
         if backbone.pretrained and not (to_be_filled or recipe.checkpoint):
             parameters = self.backbone.named_parameters()

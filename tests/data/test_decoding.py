@@ -163,3 +163,18 @@ def test_a_pack_too_large_for_the_disk_names_the_resolution(store, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
     with pytest.raises(InputError, match=r"smaller data\.resolution"):
         packed("x", [saved(RAMP, "a.png")], 256, DataFolders(store.data_folder))
+
+
+def test_a_phones_heic_is_read(tmp_path):
+    Image.new("RGB", (64, 48), (200, 30, 30)).save(tmp_path / "IMG_0001.HEIC")
+    pixels = np.asarray(read_image(tmp_path / "IMG_0001.HEIC"))
+    assert pixels.shape == (48, 64, 3)
+    assert np.abs(pixels - np.array([200, 30, 30])).max() < 6
+
+
+def test_200_megapixels_are_read_and_more_than_the_limit_is_refused_unread(tmp_path):
+    Image.new("1", (16320, 12240)).save(tmp_path / "large.png")
+    assert read_image(tmp_path / "large.png").size == (16320, 12240)
+    (tmp_path / "larger.ppm").write_bytes(b"P6 17000 16000 255 ")
+    with pytest.raises(UnreadableImageError, match="the limit is 268,435,456"):
+        read_image(tmp_path / "larger.ppm")

@@ -26,14 +26,14 @@ COLOURS = {"blue": "blue", "café [x]": "brown", "green": "green", "red": "red",
 def root(tmp_path):
     for name, colour in COLOURS.items():
         for number in range(5):
-            save(tmp_path / "my images" / name / f"{number}.png", colour)
+            save(tmp_path / "my images" / name / f"{number}.png", colour, size=(12 + number, 9))
     return tmp_path / "my images"
 
 
 @pytest.fixture
 def load(store):
     def read(root, **keys):
-        keys = {"base_classes": 2, "way": 2, "shot": 3} | keys
+        keys = {"base_classes": 2, "way": 2, "shot": 3, "split_rule": "shuffled"} | keys
         return OwnImages(name="folder", root=str(root), **keys).load(DataFolders(store.data_folder))
 
     return read
@@ -66,7 +66,11 @@ def test_clutter_and_wrapping_change_nothing(root, load, tmp_path):
     save(messy / "export/.ipynb_checkpoints/0.png")
     for name in ("README.txt", ".DS_Store", "red/Thumbs.db", "red/._0.png", "red/0.xml"):
         (messy / "export" / name).write_text("not an image")
-    assert load(messy).fingerprints() == load(root).fingerprints()
+    for rule in ("shuffled", "by_name"):
+        assert (
+            load(messy, split_rule=rule).fingerprints()
+            == load(root, split_rule=rule).fingerprints()
+        )
     assert load(messy).class_names == list(COLOURS)
 
 

@@ -22,7 +22,12 @@ needs_lists = pytest.mark.skipif(not (SHARED / "data").exists(), reason="the rea
 @pytest.fixture
 def folders(store, tmp_path, monkeypatch):
     def blank(name, files, resolution, folders, pixel_range):
-        return Pack(np.zeros((len(files), 1, 1, 3), np.uint8), np.ones((len(files), 2)), "")
+        return Pack(
+            np.zeros((len(files), 1, 1, 3), np.uint8),
+            np.ones((len(files), 2)),
+            "",
+            np.arange(len(files)),
+        )
 
     monkeypatch.setattr(catalog, "packed", blank)
     (tmp_path / "data").mkdir()
@@ -128,7 +133,7 @@ def test_mini_imagenet_is_known_by_its_images(folders, root, below):
 def with_sizes(monkeypatch, size_of):
     def sized(name, files, resolution, folders, pixel_range):
         sizes = np.array([size_of(row, file.name) for row, file in enumerate(files)], float)
-        return Pack(np.zeros((len(files), 1, 1, 3), np.uint8), sizes, "")
+        return Pack(np.zeros((len(files), 1, 1, 3), np.uint8), sizes, "", np.arange(len(files)))
 
     monkeypatch.setattr(catalog, "packed", sized)
 

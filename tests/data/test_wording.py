@@ -1,6 +1,6 @@
 import pytest
 
-from fscil_tui.data.wording import counted
+from fscil_tui.wording import counted
 
 
 @pytest.mark.parametrize(

@@ -229,6 +229,14 @@ def test_a_photo_reaches_an_array_data_set_by_its_centre(trained, digits):
     assert padded["scores"] == pytest.approx(own["scores"])
 
 
+OTHER_FEATURES = """
+import fscil_tui.methods.head as base
+for each in list(globals().values()):
+    if isinstance(each, type) and issubclass(each, base.Head) and each.__module__ == __name__:
+        each.parts = lambda self, features: [features.flip(1)]
+"""
+
+
 def test_plug_ins_run_only_when_named(fscil, digits):
     named = plugin_files()
     keys = ["method.name=mine", "incremental.name=nearest_mean"]
@@ -247,7 +255,12 @@ def test_plug_ins_run_only_when_named(fscil, digits):
     assert "that y keeps" in fscil("predict", "y", "new").err
     with Path("lab/my_head.py").open("a") as file:
         file.write("# edited\n")
-    assert "the code of mine has changed" in fscil("predict", "y", "new", *named).err
+    assert fscil("predict", "y", "new", *named).code == 0
+    with Path("lab/my_head.py").open("a") as file:
+        file.write(OTHER_FEATURES)
+    for words in (["predict", "y", "new"], ["teach", "y", save_photos("z", "z"), "--name", "z"]):
+        refused = fscil(*words, *named)
+        assert (refused.code, "the code of mine has changed" in refused.err) == (2, True)
 
 
 def test_a_frozen_model_needs_the_weights_that_it_had(fscil, store, trained):
@@ -267,7 +280,7 @@ def test_a_frozen_model_needs_the_weights_that_it_had(fscil, store, trained):
     save_file(ResNet18(None, 0).state_dict(), "weights.safetensors")
     for name in ("birds", "more"):
         refused = fscil("predict", name, "new")
-        assert (refused.code, "with other weights" in refused.err) == (2, True)
+        assert (refused.code, "has other weights" in refused.err) == (2, True)
 
 
 @pytest.mark.online
@@ -284,3 +297,34 @@ def test_a_lost_checkpoint_is_named(fscil, trained, digits):
     trained.run("clom").checkpoint_file.unlink()
     refused = fscil("predict", "clom", digits / "1")
     assert (refused.code, "checkpoint.safetensors is gone" in refused.err) == (2, True)
+
+
+def test_every_file_in_a_folder_is_predicted_or_accounted_for(fscil, store):
+    frozen_run(store)
+    Path("today").mkdir()
+    kinds = {"a.jpe": "JPEG", "b.jp2": "JPEG2000", "c.heif": "HEIF", "download": "JPEG"}
+    for name, kind in kinds.items():
+        Image.open("photos/test/a/1-0.png").save(Path("today", name), kind)
+    Path("today/notes.txt").write_text("no image")
+    done = fscil("predict", "birds", "today", "--json")
+    assert [Path(each["path"]).name for each in done.json()["predictions"]] == list(kinds)
+    assert "passed over 1 file that Pillow does not read as images: today/notes.txt" in done.err
+
+
+def test_the_api_takes_what_notebooks_pass(store):
+    frozen_run(store)
+    files = sorted(Path("photos/test/a").iterdir())
+    expected = api.predict("birds", *files, top=2)["predictions"]
+    assert api.predict("birds", files, top=np.int64(2))["predictions"] == expected
+    in_memory = api.predict("birds", [Image.open(file) for file in files], top=2)["predictions"]
+    assert in_memory == [each | {"path": None} for each in expected]
+    with pytest.raises(api.InputError, match=r"PIL\.Image\.fromarray"):
+        api.predict("birds", np.zeros((8, 8, 3)))
+    by_words = api.evaluate("birds", "incremental.name=whitened")
+    by_keys = api.evaluate("birds", {"incremental": {"name": "whitened"}})
+    assert (by_keys["incremental"], by_keys["last"]) == (by_words["incremental"], by_words["last"])
+    arrays = api.export_features("birds")
+    assert api.score(arrays, {"incremental.name": "whitened"})["last"] == by_words["last"]
+    assert len(api.mistakes("birds", limit=np.int64(1))["mistakes"]) == 1
+    with pytest.raises(api.InputError, match="no class '3'"):
+        api.mistakes("birds", true=3)

@@ -6,11 +6,11 @@ import pytest
 
 from fscil_tui import api
 from fscil_tui.classifiers.adapting.learner import AdaptingLearner
-from fscil_tui.inference import teaching
+from fscil_tui.inference import taught_runs, teaching
 from fscil_tui.report.references import result_row
 from fscil_tui.store.features import stored_features
 from tests.support.helpers import QUICK, TINY, invented_run, one_line
-from tests.support.photos import accuracy, contents, frozen_run, save_photos
+from tests.support.photos import accuracy, as_made_by_0_2, contents, frozen_run, save_photos
 
 FORMAT_1 = Path(__file__).parents[1] / "stores" / "format-1"
 
@@ -88,13 +88,14 @@ def test_test_images_score_it_and_say_what_they_leave_out(store, classifier):
     save_photos("tests", "aefz", count=4, seed=2)
     shutil.copy("week2/e/0-1.png", "tests/e/copy.png")
     taught = api.teach("one", "week2", name="two", test="tests")
+    Path("tests/e/copy.png").unlink()
     folders = ["tests/a", "photos/test/b", "photos/test/c", "tests/e", "tests/f"]
     assert taught["last"] == accuracy(api.predict("two", *folders))
     assert (taught["classes"], taught["novel_accuracy"][1]) == ([3, 4, 6], None)
     untested, unknown, seen = taught["warnings"]
     assert untested == "there are no test images of d, so the accuracies leave those out"
     assert unknown.endswith("no class of the run: z")
-    assert seen.startswith("1 of 13 new test images are identical")
+    assert seen.startswith("left out 1 of 13 test images")
     assert seen.endswith("tests/e/copy.png")
     assert api.evaluate("two")["warnings"] == taught["warnings"]
 
@@ -174,3 +175,58 @@ def test_the_parents_rows_stay_as_they_were(store, birds):
     assert new.train_sessions[-4:].tolist() == [1] * 4
     assert new.train_labels[-4:].tolist() == [3, 3, 4, 4]
     assert len(set(new.train_ids)) == len(new.train_ids)
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_no_training_image_is_scored_whatever_the_precision(store, released):
+    run = frozen_run(store, "birds", "runtime.precision=bf16")
+    as_made_by_0_2(run) if released else None
+    save_photos("new", "d")
+    clean = api.teach("birds", "new", name="clean", test=save_photos("tests", "ad", seed=2))
+    shutil.copytree("photos/train/a", "tests/a", dirs_exist_ok=True)
+    taught = api.teach("birds", "new", name="leaky", test="tests")
+    assert taught["accuracy"] == clean["accuracy"]
+    assert taught["warnings"][0].startswith("left out 6 of 18 test images")
+    with pytest.raises(api.InputError, match="every test image of the new classes is also a shot"):
+        api.teach("birds", "new", name="same", test="new")
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "given"),
+    [
+        ("train/{}", "test/{}", None),
+        ("{}/train", "{}/test", None),
+        ("{}", "later/{}", "new/later"),
+        ("train/{}", "test/{}", "new"),
+    ],
+)
+@pytest.mark.parametrize("classes", ["d", "de"])
+def test_a_folder_may_hold_its_own_test_images(store, train, test, given, classes):
+    frozen_run(store)
+    save_photos("shots", classes)
+    expected = api.teach("birds", "shots", name="apart", test=save_photos("tests", classes, seed=2))
+    for name in classes:
+        shutil.copytree(f"shots/{name}", Path("new", train.format(name)))
+        shutil.copytree(f"tests/{name}", Path("new", test.format(name)))
+    taught = api.teach("birds", "new", name="inside", test=given)
+    assert (taught["new_classes"], taught["accuracy"]) == (list(classes), expected["accuracy"])
+
+
+def test_folders_that_may_not_be_the_classes_are_refused(store):
+    frozen_run(store)
+    save_photos("new/images", "de")
+    with pytest.raises(api.InputError, match="new/images may be one class, or may hold"):
+        api.teach("birds", "new", name="more")
+    save_photos("new/masks", "de", seed=1)
+    with pytest.raises(api.InputError, match="holds the classes, such as new/images"):
+        api.teach("birds", "new", name="more")
+
+
+def test_a_taught_run_has_no_name_until_it_is_whole(store, monkeypatch):
+    frozen_run(store)
+    seen, keep = [], taught_runs.keep_result
+    monkeypatch.setattr(
+        taught_runs, "keep_result", lambda *words: [keep(*words), seen.append(store.names())]
+    )
+    api.teach("birds", save_photos("new", "d"), name="more")
+    assert (seen, sorted(store.names())) == ([["birds"]], ["birds", "more"])

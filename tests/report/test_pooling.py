@@ -56,7 +56,7 @@ def test_another_shot_on_own_images_is_another_table(fscil, store, released):
         if released:
             as_released(store.run(f"k{shot}"))
     assert rows_of(fscil, "k1")["k1"]["dataset"] == "folder:images"
-    label = "folder:images (2+2 classes, 1-way 1-shot, 8 test images)"
+    label = "folder:images (2+2 classes, 1-way 1-shot, 6 test images)"
     rows = rows_of(fscil, "--dataset", "folder:images")
     assert (rows["k1"]["dataset"], rows["k2"]["dataset"]) == (label, label.replace("1-s", "2-s"))
     assert list(rows_of(fscil, "--dataset", label)) == ["k1"]
@@ -69,6 +69,7 @@ def test_weights_count_and_the_resolved_tag_is_recorded(fscil, store, monkeypatc
 
     monkeypatch.setattr(ResNet18, "resolved_weights", lambda self: "resnet18.tag")
     words = [own_project("."), "backbone.name=resnet18", "backbone.weights=w.pth", *FROZEN]
+    words += ["incremental.name=ranpac", "incremental.width=8"]  # which the seed changes
     for seed, name in enumerate(("old", "new", "again")):
         if name != "again":
             torch.save(torchvision.models.resnet18().state_dict(), "w.pth")

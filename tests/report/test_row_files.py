@@ -83,3 +83,16 @@ def test_own_rows_always_stay_and_replace_a_published_one_of_their_name(store):
         ("New", "rows.csv", "again"),
     ]
     assert rows[2]["last_difference"] == 4
+
+
+def test_only_its_column_says_whether_a_row_is_pre_trained():
+    lines = [
+        f"digits,{said or 'blank'},ViT (pre-trained),Paper,90,80,70,{said}"
+        for said in ("TRUE", "no", "")
+    ]
+    Path("rows.csv").write_text("\n".join([f"{HEAD},Pre-trained", *lines]))
+    found = {row["name"]: row["pretrained"] for row in api.compare(rows="rows.csv")}
+    assert found == {"TRUE": True, "no": False, "blank": None}
+    Path("rows.csv").write_text("\n".join([f"{HEAD},pretrained", f"{lines[2]}ImageNet"]))
+    with pytest.raises(api.InputError, match="line 2: pretrained is 'imagenet'"):
+        api.compare(rows="rows.csv")

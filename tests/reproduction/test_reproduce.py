@@ -134,8 +134,8 @@ def test_merging_replaces_its_own_lines_and_keeps_a_spreadsheets_edits():
     merge_measured(path, [line(1, 51.0), line(2, overrides="train.epochs=5")])
     assert [(e.seed, e.accuracy[-1], e.model_extra) for e in read_measured(path)] == [
         (0, 49, {"comment": "fine"}),
-        (1, 51, {}),
-        (2, 49, {}),
+        (1, 51, {"comment": "fine"}),
+        (2, 49, {"comment": ""}),
     ]
 
 

@@ -54,8 +54,13 @@ def test_its_models_predict_and_learn_on(old, digits):
     then = old.run("icarl").result(1).accuracy[-1]
     assert accuracy(api.predict("icarl", digits / "test")) == pytest.approx(then, abs=ROUNDING)
     assert api.Predictor("taught").class_names[6:] == ["six", "seven"]
-    taught = api.teach("taught", digits / "2", name="whole", test=digits / "test")
-    assert taught["accuracy"] == pytest.approx(api.evaluate("base")["accuracy"], abs=ROUNDING)
+    with pytest.raises(api.InputError, match="taught needs its images"):  # those of six and seven
+        api.teach("taught", digits / "2", name="whole", test=digits / "test")
+    for name in ("eight", "nine"):
+        shutil.copytree(digits / "test" / name, f"tests/{name}")
+    assert api.teach("taught", digits / "2", name="whole", test="tests")["classes"] == [6, 8, 10]
+    whole = api.evaluate("base")["last"]
+    assert accuracy(api.predict("whole", digits / "test")) == pytest.approx(whole, abs=ROUNDING)
 
 
 def test_a_run_stopped_in_base_training_resumes(fscil, old):

@@ -1,5 +1,6 @@
 """Folders of images to predict and to teach, and small runs on them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from fscil_tui.data.folders import DataFolders
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.features import read_features, write_features
 from tests.support.helpers import as_released
 
 FROZEN = [
@@ -63,6 +65,14 @@ def frozen_run(store, name="birds", *keys, **photos):
     return run
 
 
+def as_made_by_0_2(run):
+    """Without the probe's features and the images' digests."""
+    run.probe_file.unlink(missing_ok=True)
+    features = replace(read_features(run.features_file), train_digests=None, test_digests=None)
+    write_features(run.features_file, features)
+    return run
+
+
 def as_made_by_0_1(run):
     """With only the files and the facts that this version kept."""
     facts = as_released(run).provenance()
@@ -70,6 +80,7 @@ def as_made_by_0_1(run):
         start.versions["fscil-tui"] = "0.1.0"
     facts.model_copy(update={"inputs": None, "data_warnings": []}).write(run.provenance_file)
     run.images_file.unlink(missing_ok=True)
+    as_made_by_0_2(run)
     for number in run.result_numbers():
         run.learner_file(number).unlink(missing_ok=True)
         kept = vars(ClassDetails.read(run.details_file(number))) | {"images": None}

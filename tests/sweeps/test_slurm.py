@@ -2,14 +2,17 @@ import os
 import time
 
 import pytest
+import torch
+import torchvision
 
 from fscil_tui.store import liveness
 from fscil_tui.store.records import Owner, Status
-from fscil_tui.sweeps.slurm import Allocation, minutes_in
+from fscil_tui.sweeps.slurm import Allocation, fetch_weights, minutes_in
 from tests.support import slurm_cluster
 from tests.support.helpers import TINY, invented_run, wait_for
 from tests.support.projects import plugin_files
 from tests.support.slurm_cluster import slurm
+from tests.support.sweeps import planned
 
 ON_SLURM = ["--slurm", "--gpus", 0, "--cpus", 1]
 
@@ -79,3 +82,42 @@ def test_without_slurm_a_heartbeat_tells_of_other_hosts(store, monkeypatch, sile
     Status(state="running", owner=owner).write(run.status_file)
     os.utime(run.status_file, (time.time() - silent,) * 2)
     assert run.status().state == state
+
+
+@pytest.mark.parametrize(
+    ("squeue", "state"),
+    [
+        ("sleep 5", "queued"),
+        ("echo 'Unable to contact slurm controller' >&2; exit 1", "queued"),
+        ('[ "$5" = --jobs=41 ] && echo 41_2', "queued"),
+        ("echo 41_3", "died"),
+        ("echo 'Invalid job id specified' >&2; exit 1", "died"),
+    ],
+)
+def test_only_slurms_answer_ends_a_waiting_run(store, tmp_path, monkeypatch, squeue, state):
+    (script := tmp_path / "squeue").write_text(f"#!/bin/sh\n{squeue}\n")
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(liveness, "ANSWER_SECONDS", 1)
+    liveness._slurm_jobs.cache_clear()
+    run = invented_run(store, "waiting")
+    owner = Owner(host="login", pid=1, started=0, job="41_2")
+    Status(state="queued", owner=owner).write(run.status_file)
+    os.utime(run.status_file, (0, time.time() - 3600))
+    assert run.status().state == state
+    monkeypatch.setenv(liveness.JOB_VARIABLE, "41_2")
+    assert run.status().state == "queued"  # a job trusts its own id
+
+
+def test_weights_are_fetched_before_the_jobs_and_stdout_stays_clean(store, monkeypatch, capsys):
+    fetched = []
+
+    def download(url, **options):
+        print("Downloading:", url)
+        fetched.append(url)
+        return torchvision.models.resnet18().state_dict()
+
+    monkeypatch.setattr(torch.hub, "load_state_dict_from_url", download)
+    keys = ["backbone.name=resnet18", "backbone.weights=imagenet", "train.lr=0.1,0.2"]
+    fetch_weights(store, planned(store, *keys, seeds=2))
+    assert (len(fetched), capsys.readouterr().out) == (1, "")

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,12 @@ from torchvision.models.resnet import BasicBlock
 
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.runner.execution import execute
+from fscil_tui.runner.launching import Launch, create_run
+from fscil_tui.runner.stopping import Stopped
 from fscil_tui.store.features import read_features
 from tests.support.helpers import QUICK, SHARED, TINY, Payload
+from tests.support.photos import save_photos
 from tests.support.real_data import cifar100  # noqa: F401
 
 all_images = pytest.mark.skipif(
@@ -56,7 +61,23 @@ class TheirNetwork(nn.Module):
 def theirs():
     torch.manual_seed(0)
     network = TheirNetwork()
-    network(torch.randn(16, 3, 8, 8))  # moves BatchNorm's statistics
+    return with_statistics(network, 0.305, 0.376)
+
+
+def base_images(mean, std):
+    data = load_recipe("digits/clom").data.load(DataFolders(None))
+    base = data.train_sessions == 0
+    pixels = (torch.tensor(data.train_images[base]) / 255 - mean) / std
+    return pixels.permute(0, 3, 1, 2), torch.tensor(data.train_labels[base])
+
+
+@torch.no_grad()
+def with_statistics(network, mean, std):
+    """Leaves the base images' statistics in its BatchNorm layers, as training does."""
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm1d):
+            layer.momentum = 1.0
+    network.train()(base_images(mean, std)[0])
     return network.eval()
 
 
@@ -70,6 +91,7 @@ def prefixed(network, prefix):
         ("session0_max_acc.pth", "params", "module."),
         ("best.pth.tar", "state_dict", "_orig_mod.module."),
         ("last.ckpt", "state_dict", "model."),
+        ("best.tar", "anything", "net.student."),
         ("it's 100%, [new].pt", "model_state_dict", ""),
     ],
 )
@@ -110,6 +132,7 @@ def test_the_first_wrong_tensor_is_named_and_no_run_is_left(fscil, store, theirs
         (state | {"encoder.layer3.3.conv1.weight": torch.zeros(1)}, "a deeper network"),
         ({"params": state, "hook": Payload()}, "more than tensors"),
         ([1, 2], "no named tensors"),
+        ({"train_features": torch.ones(2, 2)}, "no weights of the recipe's backbone"),
         (b"<html>Google Drive</html>", "cannot load"),
         (b"", "cannot load"),
     ]:
@@ -136,6 +159,83 @@ def test_a_checkpoint_survives_a_new_buffer_but_names_a_new_parameter(fscil, tra
         run.features_file.unlink(missing_ok=True)
         resumed = fscil("resume", "clom")
         assert (resumed.code, words in resumed.err, "delete" in resumed.err) == (code, True, False)
+
+
+def test_a_moving_average_is_left_and_named(fscil, store, theirs):
+    average = {name: 0.5 * tensor for name, tensor in theirs.state_dict().items()}
+    torch.save({"ema": average, "weights": {"trained": theirs.state_dict()}}, "both.pth")
+    done = fscil("run", "digits/clom", *TINY, "--checkpoint", "both.pth")
+    assert "took weights.trained.encoder.*, and left ema.encoder.*" in done.err
+    kept = load_file(store.find("last").checkpoint_file)
+    assert np.array_equal(
+        kept["model.backbone.stem.0.weight"], theirs.encoder.conv1.weight.detach()
+    )
+    assert np.array_equal(kept["model.head.projection.0.weight"], theirs.in_domain_w.detach().T)
+
+
+def features_after_following_the_refusal(fscil, store, network):
+    torch.save(network.state_dict(), "w.pth")
+    refused = fscil("run", "digits/baseline", "--checkpoint", "w.pth")
+    assert (refused.code, store.names()) == (2, [])
+    keys = re.findall(r"(?:transform|backbone)\.\w+=[^\s;]*[^\s,;]", refused.err)
+    assert fscil("run", "digits/baseline", *keys, "--checkpoint", "w.pth").code == 0
+    features = read_features(store.find("last").features_file)
+    return features.train_features[features.train_sessions == 0]
+
+
+def test_another_pixel_scaling_is_refused_with_the_keys_that_give_its_features(fscil, store):
+    network = with_statistics(TheirNetwork(), 0.0, 1.0)
+    expected = network(base_images(0.0, 1.0)[0])[:, :64].detach()
+    found = features_after_following_the_refusal(fscil, store, network)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_a_network_without_the_last_relu_is_refused_with_the_key_that_gives_its_features(
+    fscil, store
+):
+    torch.manual_seed(0)
+    network, (images, labels) = TheirNetwork(), base_images(0.305, 0.376)
+    last = network.encoder.layer3[2]
+    last.forward = lambda maps: maps + last.bn2(last.conv2(last.bn1(last.conv1(maps)).relu()))
+    last.bn2.bias.data -= 1.5
+    features = with_statistics(network, 0.305, 0.376)(images)[:, :64].detach()
+    network.fc.weight.data[:6] = torch.linalg.lstsq(features, torch.eye(6)[labels]).solution.T
+    found = features_after_following_the_refusal(fscil, store, network)
+    np.testing.assert_allclose(found, features, atol=1e-3)
+    ours = store.find("last").checkpoint_file
+    assert "last_relu=false; set that" in fscil("run", "digits/baseline", "--checkpoint", ours).err
+
+
+def test_what_cannot_be_checked_is_said(fscil):
+    torch.save(TheirNetwork().encoder.state_dict(), "w.pth")
+    told = fscil("run", "digits/baseline", *TINY, "--checkpoint", "w.pth").err
+    for words in ("transform.mean", "backbone.last_relu=false", "trained on the test images"):
+        assert words in told
+
+
+def test_our_checkpoint_is_never_tested_on_its_training_images(fscil, store):
+    save_photos("photos", "abcd", count=20)
+    keys = ["digits/baseline", "data.name=folder", "data.root=photos", "train.epochs=1"]
+    assert fscil("run", *keys, "data.base_classes=3", "--name", "a").code == 0
+    save_photos("photos", "abcd", count=3, seed=1)
+    keys += ["data.base_classes=3", "data.resolution=32", "--checkpoint"]
+    assert fscil("run", *keys, store.run("a").checkpoint_file, "--name", "copy").code == 0
+    for other in ("data.split_seed=1", "data.hold_out=1", "data.class_seed=3"):
+        refused = fscil("run", *keys, store.run("copy").checkpoint_file, other)
+        assert (refused.code, "images that this run tests on" in refused.err) == (2, True), other
+
+
+def test_weights_of_unknown_training_cannot_validate_and_unfinished_ones_are_refused(
+    fscil, store, theirs
+):
+    torch.save(theirs.state_dict(), "w.pth")
+    refused = fscil("run", "digits/clom", "data.hold_out=2", "--checkpoint", "w.pth")
+    assert (refused.code, "has presumably seen the classes" in refused.err) == (2, True)
+    run = create_run(store, Launch("digits/clom", QUICK, "stopped", "cpu"))
+    with pytest.raises(Stopped):
+        execute(store, run, lambda event: event["kind"] == "train" and run.stop_file.touch())
+    refused = fscil("run", "digits/clom", "--checkpoint", run.checkpoint_file)
+    assert (refused.code, "unfinished training" in refused.err) == (2, True)
 
 
 def on_real_data(fscil, data, recipe, checkpoint, *words):

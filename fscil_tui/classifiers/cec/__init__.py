@@ -10,6 +10,8 @@ class Cec(Classifier):
     the trained attention layer has updated the set of all prototypes and that one image.
     """
 
+    uses_seed = False
+
     needs_method: ClassVar[str | None] = "cec"
 
     def build(self, model: TrainedModel) -> Learner:

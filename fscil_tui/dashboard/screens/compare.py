@@ -23,7 +23,6 @@ from fscil_tui.dashboard.widgets.recipe_differences import RecipeDifferences
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.data.facts import PUBLISHED_BENCHMARKS
-from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
 from fscil_tui.report.metrics import METRICS, metric_key
@@ -33,6 +32,7 @@ from fscil_tui.report.rows import Row
 from fscil_tui.report.selection import ALL, LANDMARKS, NONE, Choices, by_table, compared
 from fscil_tui.report.tables.table import Entry, number_text
 from fscil_tui.report.tables.terminal import RANK_STYLES
+from fscil_tui.wording import counted
 
 Key = tuple[str, str, bool]
 Look = tuple[str, str]  # a curve's colour and marker

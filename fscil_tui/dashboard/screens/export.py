@@ -18,14 +18,14 @@ from textual.widgets import Input, Label, OptionList, Static
 
 from fscil_tui.dashboard.screens.dialogs import Confirm
 from fscil_tui.dashboard.styles import BAD
-from fscil_tui.data.wording import counted
 from fscil_tui.errors import InputError
-from fscil_tui.files import write_text
+from fscil_tui.files import output_file, write_output
 from fscil_tui.report.comparison import Comparison
 from fscil_tui.report.exports import exported
 from fscil_tui.report.formats import Format, Size
 from fscil_tui.report.layouts import terminal_comparisons
 from fscil_tui.report.rows import Row
+from fscil_tui.wording import counted
 
 TABLE_WIDTH = 200
 
@@ -84,16 +84,18 @@ class Export(ModalScreen[None]):
         path = Path(os.path.expanduser(self._path.value.strip())).absolute()
         if os.path.isfile(path):
             question = Confirm(f"{path} exists. Replace it?", "", "Replace")
-            self.app.push_screen(question, lambda yes: self._write(path) if yes else None)
+            self.app.push_screen(
+                question, lambda yes: self._write(path, force=True) if yes else None
+            )
         else:
             self._write(path)
 
-    def _write(self, path: Path) -> None:
+    def _write(self, path: Path, *, force: bool = False) -> None:
         try:
             if self._form.name == "curves":
-                written = self._write_curves(path)
+                written = self._write_curves(path, force=force)
             else:
-                write_text(path, self._text(self._form.name))
+                write_output(output_file(path, force=force), self._text(self._form.name).encode())
                 written = str(path)
         except (OSError, ValueError, InputError) as error:
             cause = getattr(error, "strerror", error)
@@ -102,10 +104,10 @@ class Export(ModalScreen[None]):
             self.app.notify(f"wrote {written}", markup=False)
             self.dismiss()
 
-    def _write_curves(self, path: Path) -> str:
+    def _write_curves(self, path: Path, *, force: bool) -> str:
         from fscil_tui.report.plots import files  # Matplotlib is slow to import
 
-        files.write_curves(self._drawn, self._form.size, path)
+        files.write_curves(self._drawn, self._form.size, path, force=force)
         return f"{path}, and its caption to {files.caption_file(path).name}"
 
     def _text(self, form: Format) -> str:

@@ -1,5 +1,6 @@
 """Write a figure of stored results to a file, with its caption beside it."""
 
+import io
 import logging
 import warnings
 from collections.abc import Callable, Sequence
@@ -14,7 +15,8 @@ from matplotlib.figure import Figure
 from fscil_tui.classifiers.interface import Floats, class_means
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
-from fscil_tui.files import replacing, write_text
+from fscil_tui.files import STAMP, is_stamped, output_file, write_output
+from fscil_tui.memory import require_memory
 from fscil_tui.report.formats import Size
 from fscil_tui.report.metrics import metric_key
 from fscil_tui.report.plots import panels
@@ -32,6 +34,7 @@ from fscil_tui.store.store import Store
 log = logging.getLogger(__name__)
 
 SUFFIXES = (".pdf", ".svg", ".png")
+BYTES_PER_CELL = 100  # Matplotlib colours a whole matrix in float64, and copies it
 PANEL_FIGURES = {
     "relations": panels.relation_matrices,
     "confusion": panels.confusion_matrices,
@@ -46,63 +49,82 @@ def plot(
     choices: Choices,
     size: Size | None,
     path: Path,
+    *,
+    force: bool = False,
 ) -> str:
     """Write a figure of this kind, and return its caption."""
-    _check_suffix(path)
+    files = _outputs(path, force=force)
     if kind == "curves":
-        return write_curves(_curves_rows(store, references, choices), size, path)
+        return write_curves(_curves_rows(store, references, choices), size, path, force=force)
     rows = _panel_rows(store, references, choices)
     described = panels_caption(kind, rows)
     names, caption = described.names, described.text
     if kind == "relation-change":
         before, after = _two_prototypes([row.origins[0].run for row in rows])
         draw = partial(panels.relation_change, names, before, after, size or "one-column")
-        return _write(draw, names, caption, path)
+        return _write(draw, names, caption, files)
     if len(rows) > panels.MOST_PANELS:
         raise InputError(
             f"this makes {len(rows)} panels, and the limit is {panels.MOST_PANELS}; name fewer"
         )
     origins = (row.origins[0] for row in rows)
     details = [ClassDetails.read(each.run.details_file(each.number)) for each in origins]
+    classes = [len(each.names) for each in details]
+    require_memory(
+        BYTES_PER_CELL * sum(count**2 for count in classes),
+        f"this figure of {max(classes):,} classes",
+        "Draw fewer runs at once, or use a machine with more memory",
+    )
     size = size or ("two-column" if len(rows) > 1 else "one-column")
     draw = partial(PANEL_FIGURES[kind], list(zip(names, details, strict=True)), size)
-    return _write(draw, [*names, *(n for each in details for n in each.names)], caption, path)
+    return _write(draw, [*names, *(n for each in details for n in each.names)], caption, files)
 
 
-def write_curves(rows: Sequence[Row], size: Size | None, path: Path) -> str:
+def write_curves(rows: Sequence[Row], size: Size | None, path: Path, *, force: bool = False) -> str:
     """Draw our rows in the order they were named, then the others. Returns the caption."""
-    _check_suffix(path)
+    files = _outputs(path, force=force)
     if all(value is None for row in rows for value in row.accuracy):
         raise InputError("there is no curve to draw: no row has a number in this metric")
     ours = sorted((row for row in rows if row.result), key=lambda row: row.place)
     others = sorted((row for row in rows if not row.result), key=lambda row: -(row.last or 0))
     caption = curves_caption([*ours, *others])
     draw = partial(session_curves, [*ours, *others], caption.names, size or "one-column")
-    return _write(draw, [*caption.names, rows[0].dataset], caption.text, path)
+    return _write(draw, [*caption.names, rows[0].dataset], caption.text, files)
 
 
 def caption_file(figure_file: Path) -> Path:
     return figure_file.with_suffix(".caption.txt")
 
 
-def _check_suffix(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
+def _outputs(path: Path, *, force: bool) -> dict[str, Path]:
+    """Where the figure and its captions go, by ending. A caption is ours if its figure is."""
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path}: the file's name should end in {', '.join(SUFFIXES)}")
+    files = {suffix: output_file(path, force=force, is_ours=is_stamped(path))}
+    is_ours = any(map(is_stamped, (path, *map(path.with_suffix, SUFFIXES))))
+    for ending in (".caption.txt", ".caption.tex")[: 1 + (suffix == ".pdf")]:
+        files[ending] = output_file(path.with_suffix(ending), force=force, is_ours=is_ours)
+    return files
 
 
-def _write(draw: Callable[[], Figure], texts: Sequence[str], caption: str, path: Path) -> str:
+def _write(
+    draw: Callable[[], Figure], texts: Sequence[str], caption: str, files: dict[str, Path]
+) -> str:
+    # Drawn in memory, since Matplotlib's PDF writer hides a full disk behind another error.
+    suffix, picture = next(iter(files)), io.BytesIO()
     families, problem = families_for(texts)
     style: dict[Any, Any] = STYLE | {"font.family": families}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # Matplotlib would warn of each character, each time that it measures one.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = draw()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:].lower())
-    write_text(caption_file(path), caption + "\n")
-    if path.suffix.lower() == ".pdf":
-        write_text(path.with_suffix(".caption.tex"), f"\\caption{{{latex_text(caption)}}}\n")
+        draw().savefig(picture, format=suffix[1:], metadata={"Creator": STAMP})
+    contents = {
+        suffix: picture.getvalue(),
+        ".caption.txt": f"{caption}\n".encode(),
+        ".caption.tex": f"\\caption{{{latex_text(caption)}}}\n".encode(),
+    }
+    for ending, file in files.items():
+        write_output(file, contents[ending])
     if problem:
         log.warning(problem)
     return caption

@@ -1,0 +1,47 @@
+"""A run's features of one made-up image, which tell whether a model is still the run's.
+
+They change with the weights, a plug-in's code, a library's pooling and the test transform alike.
+"""
+
+import numpy as np
+
+from fscil_tui.classifiers.interface import Floats
+from fscil_tui.data.benchmark import Selection
+from fscil_tui.errors import InputError
+from fscil_tui.store import FORMAT
+from fscil_tui.store.npz_file import read_npz, write_npz
+from fscil_tui.store.run import Run
+from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.model import Model
+
+LARGEST_ERROR = 0.01  # as a share of the features' length; a GPU's TF32 rounds by less
+
+
+def keep(run: Run, model: Model) -> None:
+    write_npz(run.probe_file, {"format": FORMAT, "features": _features(model)})
+
+
+def matches(run: Run, model: Model) -> bool | None:
+    """Whether the model gives the run's probe features again. None if the run has none."""
+    try:
+        then = read_npz(run.probe_file)["features"]
+    except (InputError, KeyError):
+        return None
+    return are_near(_features(model), then, LARGEST_ERROR)
+
+
+def are_near(now: Floats, then: Floats, largest_error: float) -> bool:
+    if now.shape != then.shape:
+        return False
+    return bool(np.linalg.norm(now - then) <= largest_error * np.linalg.norm(then))
+
+
+def _features(model: Model) -> Floats:
+    """In fp32, whatever the run's precision, so that they are the same on every device."""
+    down, across, channel = np.ogrid[:48, :64, :3]
+    waves = np.sin(down * (across + 9) / 150 + 2 * channel) * np.cos(across / (3 + channel))
+    image = (127 + 127 * waves).astype(np.uint8)
+    encoder = Encoder(model)
+    encoder.network.bf16 = False
+    chosen = Selection.of(image[None], None, np.arange(1))
+    return encoder.encode(chosen, lambda count: None, first_layer=False)[0]

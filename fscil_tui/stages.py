@@ -52,6 +52,9 @@ class Train(Settings):
     weight_decay: NonNegativeFloat = Field(
         default=5e-4, description="Added to the gradient by SGD, decoupled in AdamW; not in Muon."
     )
+    clip_norm: PositiveFloat | None = Field(
+        default=None, description="If set, the gradient of a step is scaled down to this length."
+    )
     schedule: Literal["milestones", "cosine"] = Field(
         default="cosine", description="How the learning rate falls."
     )

@@ -50,6 +50,20 @@ class TimmFeatures(Wrapper):
         features: Tensor = self.network(images)
         return features
 
+    def blocks_and_heads(self) -> tuple[nn.Sequential, int]:
+        vit: Any = self.network
+        return vit.blocks, vit.blocks[0].attn.num_heads
+
+    def tokens(self, images: Tensor) -> Tensor:
+        vit: Any = self.network
+        tokens: Tensor = vit.norm_pre(vit._pos_embed(vit.patch_embed(images)))
+        return tokens
+
+    def feature_of(self, class_tokens: Tensor) -> Tensor:
+        vit: Any = self.network
+        features: Tensor = vit.forward_head(vit.norm(class_tokens))
+        return features
+
 
 def timm_colours(source: str) -> tuple[Colour, Colour]:
     settings = vars(timm.create_model(source, pretrained=False))["pretrained_cfg"]

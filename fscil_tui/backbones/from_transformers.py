@@ -64,11 +64,7 @@ class TransformersFeatures(Wrapper):
         self.dimension: int = pooled.numel()
 
     def pooled(self, images: Tensor) -> Tensor:
-        if self.channels != RGB:
-            images = images[:, list(self.channels)]
-        inputs: dict[str, Any] = {"pixel_values": images}
-        if self.interpolates and images.shape[2:] != self.usual_shape:
-            inputs["interpolate_pos_encoding"] = True
+        inputs = self._inputs(images)
         features: Tensor
         if self._classifier:
             features = self._classifier[0](**inputs).logits
@@ -79,6 +75,34 @@ class TransformersFeatures(Wrapper):
         if self.projection is not None:
             features = self.projection(features)
         return features
+
+    def blocks_and_heads(self) -> tuple[nn.ModuleList, int]:
+        vit: Any = self.network
+        (blocks,) = (each for each in vit.modules() if isinstance(each, nn.ModuleList))
+        return blocks, vit.config.num_attention_heads
+
+    def tokens(self, images: Tensor) -> Tensor:
+        vit: Any = self.network
+        inputs = self._inputs(images)
+        tokens: Tensor = vit.embeddings(inputs.pop("pixel_values"), **inputs)
+        return vit.pre_layrnorm(tokens) if hasattr(vit, "pre_layrnorm") else tokens  # CLIP's name
+
+    def feature_of(self, class_tokens: Tensor) -> Tensor:
+        vit: Any = self.network
+        norm = vit.post_layernorm if hasattr(vit, "post_layernorm") else vit.layernorm
+        pooler = getattr(vit, "pooler", None) if self.uses_pooler else None
+        features: Tensor = pooler(norm(class_tokens)) if pooler else norm(class_tokens)[:, 0]
+        if self.projection is not None:
+            features = self.projection(features)
+        return features
+
+    def _inputs(self, images: Tensor) -> dict[str, Any]:
+        if self.channels != RGB:
+            images = images[:, list(self.channels)]
+        inputs: dict[str, Any] = {"pixel_values": images}
+        if self.interpolates and images.shape[2:] != self.usual_shape:
+            inputs["interpolate_pos_encoding"] = True
+        return inputs
 
     def _pooled_states(self, states: Tensor) -> Tensor:
         if states.dim() == 4:

@@ -8,9 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import Field, PrivateAttr
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PrivateAttr, model_validator
 
 from fscil_tui.backbones.interface import Backbone, Colour
+from fscil_tui.backbones.tuning import Tuning
 from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +48,9 @@ class HubBackbone(Backbone):
         min_length=1,
         description="The model's name, or a folder that holds it, starting with ., / or ~.",
     )
+    tuning: Tuning = Field(
+        default=Tuning(), description="Freeze a ViT, and train LoRA, adapters or prompts in it."
+    )
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
@@ -62,6 +68,17 @@ class HubBackbone(Backbone):
     @property
     def is_folder(self) -> bool:
         return Path(self.weights).is_absolute()
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.tuning.name is not None
+
+    def with_tuning(self, network: "nn.Module") -> "nn.Module":
+        if not self.is_tuned:
+            return network
+        from fscil_tui.backbones.tuned_layers import tuned
+
+        return tuned(network, self.tuning)
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -104,7 +121,7 @@ class Timm(HubBackbone):
 
     def without_starting_weights(self) -> Self:
         copy = self.model_copy()
-        copy._loads_weights = False
+        copy._loads_weights = self.is_tuned  # whose checkpoints leave them out
         return copy
 
     def normalisation(self) -> tuple[Colour, Colour]:
@@ -161,6 +178,30 @@ class Transformers(HubBackbone):
         description="For CLIP and its kin: take the embedding that is compared with text, and not "
         "the pooled output before its projection.",
     )
+    text: str | None = Field(
+        default=None,
+        description="For CLIP: also keep the text embedding of each class, with its name in place "
+        "of the {} in this sentence.",
+    )
+
+    @model_validator(mode="after")
+    def _check_text(self) -> Self:
+        if self.text is not None and "{}" not in self.text:
+            raise ValueError('text needs {} in place of the name, as in "a photo of a {}."')
+        if self.text is not None and not self.projection:
+            raise ValueError("text is compared with projected embeddings; set projection=true")
+        return self
+
+    @property
+    def has_text(self) -> bool:
+        return self.text is not None
+
+    def text_embeddings(self, names: list[str]) -> NDArray[np.float32]:
+        with self.loading():
+            from fscil_tui.backbones.text import text_embeddings
+
+            texts = tuple(str(self.text).replace("{}", name) for name in names)
+            return text_embeddings(self.weights, texts)
 
     @property
     def title(self) -> str:

@@ -4,6 +4,9 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fscil_tui.components import Component
 
 if TYPE_CHECKING:
@@ -53,6 +56,24 @@ class Backbone(Component):
     def for_inference(self, resolved_weights: str | None) -> "Backbone":
         """The same network as a finished run had it, given the name that it recorded."""
         return self
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether `with_tuning` freezes it, and adds a small part to train."""
+        return False
+
+    def with_tuning(self, network: "nn.Module") -> "nn.Module":
+        """The network that `build` gave, as a run trains it."""
+        return network
+
+    @property
+    def has_text(self) -> bool:
+        """Whether a run should keep the `text_embeddings` of its classes' names."""
+        return False
+
+    def text_embeddings(self, names: list[str]) -> NDArray[np.float32]:
+        """For each class's name in plain words, a row that its images' features should be near."""
+        raise NotImplementedError(f"{type(self).__name__} needs text_embeddings")
 
     @abstractmethod
     def build(self) -> tuple["nn.Module", int]:

@@ -1,6 +1,7 @@
 """Another library's network, as a module from images to one vector each."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -19,9 +20,28 @@ class Wrapper(nn.Module, ABC):
     def pooled(self, images: Tensor) -> Tensor:
         """From normalised RGB images, N x 3 x H x W, to N x D features."""
 
+    @abstractmethod
+    def blocks_and_heads(self) -> tuple[nn.ModuleList | nn.Sequential, int]:
+        """A ViT's blocks, and its number of attention heads.
+
+        This and the next two are what `Vit` needs. On any other network they may fail in any way.
+        """
+
+    @abstractmethod
+    def tokens(self, images: Tensor) -> Tensor:
+        """The N x T x D tokens that a ViT's first block reads."""
+
+    @abstractmethod
+    def feature_of(self, class_tokens: Tensor) -> Tensor:
+        """From the N x 1 x D class tokens that a ViT's last block gives, to its features."""
+
     def forward(self, images: Tensor) -> Tensor:
+        return self.at_any_size(self.pooled, images)
+
+    def at_any_size(self, layers: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        """Apply the layers, or name the size that they take."""
         try:
-            return self.pooled(images)
+            return layers(images)
         except (AssertionError, ValueError, RuntimeError) as error:
             # Only torch's GPU allocator has an error class for a lack of memory.
             out_of_memory = isinstance(error, torch.OutOfMemoryError) or "allocate" in str(error)

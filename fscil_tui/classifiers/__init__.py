@@ -6,6 +6,7 @@ from fscil_tui.components import Registry
 CLASSIFIERS: Registry[Classifier] = Registry(
     "fscil_tui.classifiers",
     {
+        "asp": "fscil_tui.classifiers.asp:Asp",
         "calibrated": "fscil_tui.classifiers.calibrated:Calibrated",
         "cec": "fscil_tui.classifiers.cec:Cec",
         "class_mean": "fscil_tui.classifiers.class_mean:ClassMean",
@@ -17,8 +18,11 @@ CLASSIFIERS: Registry[Classifier] = Registry(
         "joint": "fscil_tui.classifiers.fine_tuning:Joint",
         "nc_fscil": "fscil_tui.classifiers.nc_fscil:NcFscil",
         "ranpac": "fscil_tui.classifiers.ranpac:Ranpac",
+        "sec_prompt": "fscil_tui.classifiers.sec_prompt:SecPrompt",
         "teen": "fscil_tui.classifiers.teen:Teen",
+        "text_blend": "fscil_tui.classifiers.text:TextBlend",
         "whitened": "fscil_tui.classifiers.whitened:Whitened",
+        "zero_shot": "fscil_tui.classifiers.text:ZeroShot",
     },
 )
 

@@ -28,7 +28,7 @@ class TrainedModel:
 
     Attributes:
         parts: The name and dimension of each part of a feature vector, in order. They sum to D.
-        head: The weights that the method kept for the sessions, by name. May be empty.
+        head: The weights that the method kept for the sessions, and any text embeddings, by name.
         seed: The training seed, which a classifier should use for its own random choices.
     """
 
@@ -141,6 +141,7 @@ class Classifier(Component):
 
     uses_seed: ClassVar[bool] = True  # whether it may make random choices
     needs_method: ClassVar[str | None] = None  # whose head it continues to train
+    needs_text: ClassVar[bool] = False  # whether it reads the text embeddings of the classes
 
     parts: list[str] | None = Field(
         default=None, description="The parts of the features to classify by; null takes all."

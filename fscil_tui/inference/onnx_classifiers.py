@@ -19,6 +19,7 @@ from fscil_tui.classifiers.interface import Learner, TrainedModel, l2_normalise
 from fscil_tui.classifiers.nc_fscil.learner import NcFscilLearner
 from fscil_tui.classifiers.ranpac import RanpacLearner
 from fscil_tui.classifiers.teen import TeenLearner
+from fscil_tui.classifiers.text import TextBlendLearner, ZeroShotLearner
 from fscil_tui.classifiers.whitened import WhitenedLearner
 
 Scorer = Callable[[Tensor], Tensor]  # from N x D features, in the learner's precision, to N x C
@@ -161,6 +162,8 @@ def _signed_power(features: Tensor, power: float) -> Tensor:
 _SCORERS: dict[type, Callable[[Any], Scorer]] = {
     ClassMeanLearner: _class_means,
     TeenLearner: _class_means,
+    TextBlendLearner: _class_means,
+    ZeroShotLearner: _class_means,
     WhitenedLearner: _whitened,
     CalibratedLearner: _calibrated,
     FecamLearner: _fecam,

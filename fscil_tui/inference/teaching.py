@@ -25,6 +25,7 @@ from fscil_tui.inference.new_classes import BenchmarkOrder, NewClasses
 from fscil_tui.inference.original_data import with_digests
 from fscil_tui.inference.stored_result import StoredResult
 from fscil_tui.inference.taught_runs import Taught, keep_taught
+from fscil_tui.runner.extraction import class_texts
 from fscil_tui.sessions.loop import SessionLearner
 from fscil_tui.sessions.metrics import SessionMetrics
 from fscil_tui.sessions.on_features import FeatureLearner
@@ -91,7 +92,8 @@ def teach(
     tests = _samples(encoder, folders.tests, names, "test images", on_progress)
     old = _with_old_digests(stored, tests, data)
     tests, left_out = _unseen(tests, old, shots, len(stored.class_names))
-    features = _with_session(old, names, shots, tests)
+    head = old.model.head | class_texts(model.recipe.backbone, names[len(stored.class_names) :])
+    features = _with_session(replace(old, model=replace(old.model, head=head)), names, shots, tests)
     files = shots.by_id(features.train_ids), tests.by_id(features.test_ids)
 
     inputs = EvalInputs.of(features, EvalOptions())

@@ -1,7 +1,7 @@
 """The interface between a method and the training loop."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,6 +43,15 @@ class Outcome(NamedTuple):
     scores: Tensor  # M x base classes, for the accuracy on the batch's first M images
 
 
+class TrainingImages(Protocol):
+    """The N images that a stage may see, under the test transform and on the run's device."""
+
+    labels: Tensor
+
+    def batches(self, rows: Sequence[int] | None = None) -> Iterator[Tensor]:
+        """All of them in the order of `labels`, or these rows of them, some at a time."""
+
+
 class Published(NamedTuple):
     """A tensor's name in the checkpoints of a method's authors, and how to turn it into ours."""
 
@@ -53,9 +62,9 @@ class Published(NamedTuple):
 class Head(nn.Module):
     """A method's layers and loss. Write `forward`, or `training_step` if features are not enough.
 
-    Those two and the `after_` hooks run in float32, on a GPU inside a CUDA graph. So shapes must
-    be fixed, no tensor's value may be read, and state must live in buffers that change in place.
-    Parameters and buffers are checkpointed; nothing else survives a resume.
+    Those two, `after_backward` and `after_step` run in float32, on a GPU inside a CUDA graph. So
+    shapes must be fixed, no tensor's value may be read, and state must live in buffers that change
+    in place. Parameters and buffers are checkpointed; nothing else survives a resume.
     """
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
@@ -75,6 +84,12 @@ class Head(nn.Module):
 
     def start_epoch(self) -> None:
         """Refresh buffers, in place. This runs outside the graph."""
+
+    def before_epoch(self, network: Network, images: TrainingImages) -> None:
+        """Refresh buffers from the stage's images, in evaluation mode and without gradients."""
+
+    def after_training(self, network: Network, images: TrainingImages) -> None:
+        """The same after a stage's last step, and before its last checkpoint."""
 
     def meet_network(self, network: Network) -> None:
         """Called once, before any training: the place to keep a `network.frozen_copy()`."""
@@ -103,6 +118,11 @@ class Head(nn.Module):
 def cosines(rows: Tensor, others: Tensor) -> Tensor:
     """N x M, from N x D and M x D."""
     return functional.normalize(rows, dim=1) @ functional.normalize(others, dim=1).T
+
+
+def cross_entropy(logits: Tensor, targets: Targets) -> Tensor:
+    """The mean over a batch, whose images may be mixed."""
+    return targets.mean(lambda labels: functional.cross_entropy(logits, labels, reduction="none"))
 
 
 def class_weights(classes: int, width: int) -> nn.Parameter:

@@ -1,13 +1,19 @@
 """The backbone as a method calls it."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
+from functools import partial
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from fscil_tui.backbones.vit import Vit
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
+
+Layers = list[Callable[[Tensor], Tensor]]
 
 
 class Network(nn.Module):
@@ -21,13 +27,30 @@ class Network(nn.Module):
         """From N x 3 x H x W to N x D."""
         return _at_least_float32(self._through([self.backbone], images))
 
-    def up_to(self, layer: str, images: Tensor) -> Tensor:
-        """The N x C x H x W feature maps that `layer` gives, in the backbone's precision."""
-        return self._through(self.split_at(layer)[0], images)
+    @property
+    def vit(self) -> Vit:
+        """The backbone, if tuning or the method's `adapt_backbone` has made it a `Vit`."""
+        if not isinstance(self.backbone, Vit):
+            raise InputError("the method needs a frozen ViT; set backbone.tuning.name")
+        return self.backbone
 
-    def after(self, layer: str, maps: Tensor) -> Tensor:
+    def up_to(self, layer: str | int, images: Tensor) -> Tensor:
+        """The N x C x H x W feature maps that `layer` gives, in the backbone's precision.
+
+        A number names a block of a `Vit`, which gives N x T x D tokens.
+        """
+        return self._through(self._halves(layer)[0], images)
+
+    def after(self, layer: str | int, maps: Tensor) -> Tensor:
         """The rest of the way, from the feature maps of `layer` to N x D."""
-        return _at_least_float32(self._through(self.split_at(layer)[1], maps).flatten(1))
+        return _at_least_float32(self._through(self._halves(layer)[1], maps).flatten(1))
+
+    def autocast(self, inputs: Tensor) -> AbstractContextManager[object]:
+        """A block in which to call the backbone's own functions in the run's precision."""
+        if not self.bf16:
+            return nullcontext()
+        # Cached casts would be frozen into a CUDA graph.
+        return torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False)
 
     def frozen_copy(self) -> Self:
         """One that no optimiser changes, such as a momentum encoder or a teacher."""
@@ -47,19 +70,20 @@ class Network(nn.Module):
         end = list(layers).index(layer) + 1
         return list(layers.values())[:end], list(layers.values())[end:]
 
-    def _through(self, layers: list[nn.Module], maps: Tensor) -> Tensor:
-        maps = maps.contiguous(memory_format=self.layout)
-        if not self.bf16:
-            return _chained(layers, maps)
-        # Cached casts would be frozen into a CUDA graph.
-        with torch.autocast(maps.device.type, torch.bfloat16, cache_enabled=False):
-            return _chained(layers, maps)
+    def _halves(self, layer: str | int) -> tuple[Layers, Layers]:
+        if isinstance(layer, int):
+            self.vit.block(layer)
+            return [partial(self.vit.up_to, layer)], [partial(self.vit.after, layer)]
+        lower, upper = self.split_at(layer)
+        return [*lower], [*upper]
 
-
-def _chained(layers: list[nn.Module], maps: Tensor) -> Tensor:
-    for layer in layers:
-        maps = layer(maps)
-    return maps
+    def _through(self, layers: Layers, maps: Tensor) -> Tensor:
+        if maps.dim() == 4:
+            maps = maps.contiguous(memory_format=self.layout)
+        with self.autocast(maps):
+            for layer in layers:
+                maps = layer(maps)
+        return maps
 
 
 def _at_least_float32(features: Tensor) -> Tensor:

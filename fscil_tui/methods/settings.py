@@ -12,6 +12,8 @@ from fscil_tui.stages import Train
 from fscil_tui.transforms import Augmentation, Transform
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from fscil_tui.methods.head import Head
 
 MarginLoss = Literal["cosine", "curricularface", "adacos", "elasticface"]
@@ -30,6 +32,7 @@ class Task:
     base_classes: int
     classes: int  # base and novel
     class_names: tuple[str, ...] = ()  # of the base classes, by label; the others arrive later
+    image_size: int = 0  # transform.size
 
 
 class Method(Component):
@@ -41,10 +44,19 @@ class Method(Component):
     published_as: ClassVar[str | None] = None  # its row among the published results
     trains: ClassVar[bool] = True
     needs_plain_labels: ClassVar[bool] = False  # refuses mixup, CutMix and transform.turns
+    needs_tuning: ClassVar[bool] = False  # refuses a backbone without backbone.tuning
 
     @abstractmethod
     def build(self, task: Task) -> "Head":
         """The layers and the loss on top of the backbone."""
+
+    def adapt_backbone(self, backbone: "nn.Module", task: Task) -> "nn.Module":
+        """The network to use in the backbone's place, such as a `Vit` with prompts.
+
+        It gives features of the same dimension. Its parameters that need gradients are trained,
+        and unlike the head it stays through sessions on images.
+        """
+        return backbone
 
     def part_names(self) -> list[str]:
         """The names of the parts that `Head.encode` returns, in order."""

@@ -13,6 +13,7 @@ from pydantic import (
 from fscil_tui.backbones import Backbone
 from fscil_tui.classifiers import Classifier
 from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.classifiers.text import HOW_TO_GET_TEXT
 from fscil_tui.components import Settings
 from fscil_tui.data import DataSource
 from fscil_tui.methods import Method
@@ -129,6 +130,18 @@ class Recipe(Settings):
                 f"a checkpoint replaces base training, and method.name={self.method.name} has "
                 "none; give the weights as backbone.weights"
             )
+        if self.backbone.is_tuned and not self.method.trains:
+            raise ValueError(
+                f"method.name={self.method.name} trains nothing, so backbone.tuning would do "
+                "nothing; choose a method such as method.name=baseline"
+            )
+        if self.method.needs_tuning and not self.backbone.is_tuned:
+            raise ValueError(
+                f"method.name={self.method.name} trains a small part of a timm or transformers "
+                "ViT; choose it with backbone.tuning.name"
+            )
+        if self.incremental.needs_text and not self.backbone.has_text:
+            raise ValueError(f"incremental.name={self.incremental.name} needs {HOW_TO_GET_TEXT}")
         if len(set(self.part_names())) < len(self.part_names()):
             raise ValueError("features.layers repeats the name of a part")
         if self.incremental.needs_method and (self.transform.turns > 1 or self.features.layers):

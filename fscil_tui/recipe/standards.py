@@ -16,6 +16,11 @@ def _everywhere(name: str) -> list[str]:
     return [f"{data}/{name}" for data in BENCHMARKS]
 
 
+def _on_vit(name: str) -> list[str]:
+    """These papers leave out miniImageNet, whose classes their weights have seen."""
+    return [f"{data}/{name}" for data in ("cifar100", "cub200")]
+
+
 # By their method.name. Among equally near ones, the earlier is taken.
 STANDARDS = {
     "baseline": [
@@ -24,6 +29,7 @@ STANDARDS = {
         *_everywhere("icarl"),
         *_everywhere("joint"),
         "cifar100/best",
+        "folder/lora",
     ],
     "clom": [*_everywhere("clom"), "cifar100/best-resnet20"],
     "ctrl": _everywhere("ctrl"),
@@ -32,9 +38,19 @@ STANDARDS = {
     "closer": _everywhere("closer"),
     "fact": _everywhere("fact"),
     "savc": _everywhere("savc"),
+    "aper": [*_on_vit("aper"), *_on_vit("ranpac")],
+    "asp": _on_vit("asp"),
+    "casp": _on_vit("casp"),
+    "sec_prompt": _on_vit("sec-prompt"),
     "frozen": [
         *(f"{data}/dinov2" for data in (*PUBLISHED_BENCHMARKS, "folder")),
         "cub200/frozen-resnet18",
+        *_on_vit("simplecil"),
+        *(
+            f"{data}/clip-{kind}"
+            for data in PUBLISHED_BENCHMARKS
+            for kind in ("zero-shot", "blend")
+        ),
     ],
 }
 

@@ -246,7 +246,7 @@ def _check_dataset(dataset: str, rows: Sequence[Row], added: Sequence[Row], *, n
         if row.dataset != dataset and not (origin.sweep and dataset in labels):
             name = origin.sweep or origin.run.name
             raise InputError(f"{name} ran on {row.dataset}, not on {dataset}")
-    known = {*PUBLISHED_BENCHMARKS, *DATA_SOURCES.names(), *labels, *(row.dataset for row in added)}
+    known = {*DATA_SOURCES.names(), *labels, *(row.dataset for row in (*published_rows(), *added))}
     if dataset not in known:
         raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, sorted(known))}")
 

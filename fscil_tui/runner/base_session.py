@@ -77,6 +77,11 @@ class BaseSession:
             self.recorder.warn(warning)
         if note := getattr(self.model.backbone, "loading_note", ""):
             self.recorder.phase("weights", note)
+        if self._trains and self.recipe.backbone.pretrained:
+            parameters = list(self.model.parameters())
+            trained = sum(each.numel() for each in parameters if each.requires_grad)
+            total = sum(each.numel() for each in parameters)
+            self.recorder.phase("weights", f"training {trained:,} of {total:,} parameters")
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
         """Those of base training, and those of the sessions."""

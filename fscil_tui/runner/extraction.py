@@ -1,10 +1,15 @@
 """From a model and a benchmark to a set of features."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from fscil_tui.backbones import Backbone
+from fscil_tui.classifiers.interface import Floats
+from fscil_tui.classifiers.text import text_key
 from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.class_names import readable
 from fscil_tui.data.protocol import BASE, SPARE, limit_per_class
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.training.encoder import Encoder
@@ -24,7 +29,7 @@ def extract_features(
     sessions = limit_per_class(labels, benchmark.train_sessions, BASE, base_images)
     train_ids = np.flatnonzero(sessions >= (SPARE if to_keep else BASE))
     test_ids = benchmark.tested_rows()
-    done = 0
+    texts, done = class_texts(model.recipe.backbone, benchmark.class_names), 0
 
     def advance(images: int) -> None:
         nonlocal done
@@ -34,9 +39,10 @@ def extract_features(
     encoder, train = Encoder(model), benchmark.training_rows(train_ids)
     train_features, first_layer = encoder.encode(train, advance, first_layer=to_keep)
     test_features, _ = encoder.encode(benchmark.test_rows(test_ids), advance, first_layer=False)
+    trained = encoder.trained_model()
     return FeatureSet(
         class_names=benchmark.class_names,
-        model=encoder.trained_model(),
+        model=replace(trained, head=trained.head | texts),
         standard_shots=benchmark.standard_shots,
         train_features=train_features,
         train_labels=labels[train_ids],
@@ -49,3 +55,11 @@ def extract_features(
         train_digests=benchmark.digests[0][train_ids] if to_keep else None,
         test_digests=benchmark.digests[1][test_ids] if to_keep else None,
     )
+
+
+def class_texts(backbone: Backbone, names: list[str]) -> dict[str, Floats]:
+    """The text embeddings of these classes for `TrainedModel.head`, if the backbone has any."""
+    if not backbone.has_text:
+        return {}
+    embeddings = backbone.text_embeddings(list(map(readable, names)))
+    return dict(zip(map(text_key, names), embeddings, strict=True))

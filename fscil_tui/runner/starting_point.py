@@ -28,8 +28,7 @@ def measure(run: Run, model: Model, benchmark: Benchmark) -> None:
         rows = _rows(benchmark)
         features = Encoder(model).backbone_features(benchmark.training_rows(rows))
         untrained = TrainedModel({"backbone": features.shape[1]}, {})
-        labels = benchmark.train_labels[rows]
-        record.starting_accuracy = _accuracy(CLASS_MEANS, untrained, features, labels)
+        record.starting_accuracy = _accuracy(CLASS_MEANS, untrained, features, benchmark)
         record.write(run.provenance_file)
 
 
@@ -41,9 +40,8 @@ def compare(run: Run, model: Model, benchmark: Benchmark, features: FeatureSet) 
     classifier = model.recipe.incremental
     if isinstance(classifier, ImageClassifier):
         classifier = CLASS_MEANS
-    rows = np.isin(features.train_ids, _rows(benchmark))
-    images, labels = features.train_features[rows], features.train_labels[rows]
-    if (after := _accuracy(classifier, features.model, images, labels)) < before:
+    images = features.train_features[np.isin(features.train_ids, _rows(benchmark))]
+    if (after := _accuracy(classifier, features.model, images, benchmark)) < before:
         warning = (
             f"BASE TRAINING MADE THE MODEL WORSE: on base training images, {classifier.name} "
             f"scores {after:.1f}%, and class means on the untrained weights {before:.1f}%. Train "
@@ -58,11 +56,14 @@ def _rows(benchmark: Benchmark) -> Ints:
     return np.flatnonzero(limit_per_class(labels, sessions, BASE, IMAGES_PER_CLASS) == BASE)
 
 
-def _accuracy(classifier: Classifier, model: TrainedModel, features: Floats, labels: Ints) -> float:
+def _accuracy(
+    classifier: Classifier, model: TrainedModel, features: Floats, benchmark: Benchmark
+) -> float:
     """Of the base session, with its training images as the test images too."""
+    labels = benchmark.train_labels[_rows(benchmark)]
     places = np.arange(len(labels))
     both = FeatureSet(
-        class_names=list(map(str, np.unique(labels))),
+        class_names=benchmark.class_names[: benchmark.base_classes],
         model=model,
         standard_shots=True,
         train_features=features,

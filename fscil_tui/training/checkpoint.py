@@ -136,9 +136,7 @@ def frozen_tensors(path: Path, model: Model) -> dict[str, Tensor]:
         return {tensor_fingerprint(each): each for each in backbone.state_dict().values()}
 
     if not (known := by_fingerprint(model.backbone)).keys() >= set(omitted.values()):
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(model.recipe.seed)  # as when the run built it
-            known = by_fingerprint(model.recipe.backbone.build()[0])
+        known = by_fingerprint(model.starting_backbone())
         if not known.keys() >= set(omitted.values()):
             raise InputError(
                 f"{path} leaves out the frozen weights of {metadata.get('frozen_from')}, and the "

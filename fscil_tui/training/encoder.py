@@ -7,9 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fscil_tui.backbones.vit import Block
 from fscil_tui.classifiers.interface import Floats, TrainedModel
-from fscil_tui.data.benchmark import Selection
+from fscil_tui.data.benchmark import Benchmark, Selection
+from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
+from fscil_tui.methods.head import TrainingImages
+from fscil_tui.methods.network import Network
 from fscil_tui.recipe.schema import Region
 from fscil_tui.training import plan
 from fscil_tui.training.model import Model
@@ -40,7 +44,7 @@ class Encoder:
         unfetched: list[Tensor] = []
         probed = [self._first_activation] if first_layer and self._first_activation else []
         with _without_kernel_search():
-            for inputs in self._batches(chosen):
+            for inputs in self.batches(chosen):
                 with _pooled_outputs(probed) as first:
                     unfetched.append(self.features(inputs))
                 firsts += first.values()
@@ -58,7 +62,7 @@ class Encoder:
     def backbone_features(self, chosen: Selection) -> Floats:
         """The backbone's own features, without the head's parts."""
         with _without_kernel_search():
-            return torch.cat(list(map(self.network, self._batches(chosen)))).cpu().numpy()
+            return torch.cat(list(map(self.network, self.batches(chosen)))).cpu().numpy()
 
     def features(self, inputs: Tensor) -> Tensor:
         """From normalised N x 3 x size x size to the parts, side by side."""
@@ -84,7 +88,8 @@ class Encoder:
             seed=self.recipe.seed,
         )
 
-    def _batches(self, chosen: Selection) -> Iterator[Tensor]:
+    def batches(self, chosen: Selection) -> Iterator[Tensor]:
+        """The network's inputs, some images at a time."""
         transform, size = self.recipe.transform, self.batch_size
         table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
         for start in range(0, len(table), size):
@@ -121,15 +126,35 @@ class Encoder:
         return [*parts, *(inner[layer] for layer in layers)]
 
 
+class StageImages:
+    """The `TrainingImages` that a head's hooks are given. They hold only these rows."""
+
+    def __init__(self, model: Model, benchmark: Benchmark, rows: Ints) -> None:
+        self._model, self._benchmark, self._rows = model, benchmark, rows
+        self.labels = torch.tensor(benchmark.train_labels[rows], device=model.hardware.device)
+
+    def batches(self, rows: Sequence[int] | None = None) -> Iterator[Tensor]:
+        chosen = self._rows if rows is None else self._rows[list(rows)]
+        return Encoder(self._model).batches(self._benchmark.training_rows(chosen))
+
+    @torch.no_grad()
+    def show_to(self, hook: Callable[[Network, TrainingImages], None]) -> None:
+        hook(self._model.eval().network(), self)
+
+
 @contextmanager
 def _pooled_outputs(
     layers: Sequence[nn.Module], regions: Sequence[Region] = ("whole",)
 ) -> Iterator[dict[nn.Module, Tensor]]:
-    """The channel means of the first feature maps that each layer gives."""
+    """The channel means of each layer's first feature maps, or a ViT block's class token."""
     collected: dict[nn.Module, Tensor] = {}
 
     def collect(layer: nn.Module, inputs: object, output: object) -> None:
-        if layer not in collected and isinstance(output, Tensor) and output.dim() == 4:
+        if layer in collected or not isinstance(output, Tensor):
+            return
+        if isinstance(layer, Block):
+            collected[layer] = output[:, 0].float()
+        elif output.dim() == 4:
             means = [_cut(output, each).mean(dim=(2, 3), dtype=torch.float32) for each in regions]
             collected[layer] = torch.cat(means, dim=1)
 

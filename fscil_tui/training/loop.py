@@ -11,6 +11,7 @@ from torch import Tensor
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.training import health, plan, supply
 from fscil_tui.training.acceleration import FastStep, accelerate
+from fscil_tui.training.encoder import StageImages
 from fscil_tui.training.model import Model
 from fscil_tui.training.randomness import StepSeeds
 from fscil_tui.training.stage import Stage
@@ -51,6 +52,7 @@ class Trainer:
         self.step = Step(model, stage, self.supply.images, self.supply.labels)
         self.collapse = health.CollapseWatch(model.task.base_classes, stage.steps_per_epoch)
         self.position = 0
+        self._images = StageImages(model, benchmark, stage.rows)
         self._seeds = StepSeeds(self.device, self.recipe.seed)
         self._planner = ThreadPoolExecutor(1)
         self._plans: dict[int, Future[plan.Table]] = {}
@@ -81,6 +83,8 @@ class Trainer:
         """Train to the end of the current epoch, pausing after each step. Some steps report."""
         stage, steps = self.stage, self.stage.steps_per_epoch
         epoch, first = divmod(self.position, steps)
+        if first == 0:
+            self._images.show_to(self.model.head.before_epoch)
         started, images = time.perf_counter(), 0
         epoch_loss, epoch_right, epoch_images = 0.0, 0.0, 0
         self.model.train(not stage.train.eval_mode)
@@ -103,6 +107,8 @@ class Trainer:
             epoch_loss, epoch_right = epoch_loss + sum(sums), epoch_right + right
             epoch_images += images
             speed = images / (time.perf_counter() - started)
+            if self.position == stage.steps:
+                self._images.show_to(self.model.head.after_training)
             yield Report(
                 self.position, losses, 100 * right / images, lr, speed, epoch_loss / epoch_images
             )

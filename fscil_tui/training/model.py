@@ -56,28 +56,30 @@ class Model(nn.Module):
         # Built on the CPU, so that a seed gives the same start on every device.
         torch.manual_seed(recipe.seed)
         with explaining_exhaustion("the host", memory_advice.for_the_model(recipe)):
-            self.backbone, self.feature_width = backbone.build()
-            _check_layers(recipe.features.layers, self.backbone)
+            network, self.feature_width = backbone.build()
+            _drop_batch_counts(network)
+            # Of the weights that came from a file or a hub, so no seed changes it.
+            self.loaded_fingerprint = None
+            if backbone.pretrained and not to_be_filled:
+                by_files = files_fingerprint(backbone.weight_files())
+                self.loaded_fingerprint = by_files or weights_fingerprint(network)
             rotated = data.base_classes * (recipe.transform.turns - 1)
             self.task = Task(
                 self.feature_width,
                 data.base_classes + rotated,
                 data.classes + rotated,
                 tuple(data.class_names[: data.base_classes]),
+                recipe.transform.size,
             )
+            self.backbone = self._adapted(network)
+            _check_layers(recipe.features.layers, self.backbone)
             self.head = recipe.method.build(self.task)
             self.head.meet_network(self.network())
         colours = backbone.normalisation() or (data.mean, data.deviation)
         self.augmenter = Augmenter(recipe.transform, *colours, data.base_classes)
-        for module in self.modules():
-            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.momentum is not None:
-                module.num_batches_tracked = None  # nothing reads it, and it costs a kernel a step
+        _drop_batch_counts(self)
+        # Of all the weights, with those that the seed decides.
         self.starting_fingerprint = "" if to_be_filled else weights_fingerprint(self)
-        # Of the weights that came from a file or a hub. Unlike the above, no seed changes it.
-        self.loaded_fingerprint = None
-        if backbone.pretrained and not to_be_filled:
-            by_files = files_fingerprint(backbone.weight_files())
-            self.loaded_fingerprint = by_files or weights_fingerprint(self.backbone)
         self.trained_on: Ints | None = None
         self.frozen: dict[str, str] = {}
         if backbone.pretrained and not (to_be_filled or recipe.checkpoint):
@@ -88,6 +90,22 @@ class Model(nn.Module):
     def network(self) -> Network:
         """Made on demand, so that the backbone is a part of the model only once."""
         return Network(self.backbone, bf16=self.hardware.bf16, layout=self.hardware.layout)
+
+    def starting_backbone(self) -> nn.Module:
+        """Another backbone, with the weights that the run started from."""
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.recipe.seed)
+            return self._adapted(self.recipe.backbone.build()[0])
+
+    def _adapted(self, network: nn.Module) -> nn.Module:
+        tuned = self.recipe.backbone.with_tuning(network)
+        return self.recipe.method.adapt_backbone(tuned, self.task)
+
+
+def _drop_batch_counts(network: nn.Module) -> None:
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.momentum is not None:
+            module.num_batches_tracked = None  # nothing reads it, and it costs a kernel a step
 
 
 def tensor_fingerprint(tensor: torch.Tensor) -> str:

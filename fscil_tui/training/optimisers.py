@@ -25,6 +25,7 @@ class Optimisers:
     def __init__(self, model: Model, train: Train) -> None:
         trained = {p: name for name, p in model.named_parameters() if p.requires_grad}
         self._names: dict[Any, str] = trained
+        self._clip_norm = train.clip_norm
         in_backbone = set(model.backbone.parameters())
         for_muon = [p for p in trained if train.muon_lr and p in in_backbone and takes_muon(p)]
         taken = set(for_muon)
@@ -42,6 +43,8 @@ class Optimisers:
             group["lr"].fill_(lr * group["lr_factor"])
 
     def step(self) -> None:
+        if self._clip_norm:
+            nn.utils.clip_grad_norm_(list(self._names), self._clip_norm)
         for optimiser in self.each:
             optimiser.step()
             optimiser.zero_grad()

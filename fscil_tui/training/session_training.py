@@ -23,7 +23,7 @@ from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.run import Run
 from fscil_tui.training import checkpoint, session_head
 from fscil_tui.training.device import explaining_exhaustion
-from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.encoder import Encoder, StageImages
 from fscil_tui.training.loop import Report, Trainer
 from fscil_tui.training.model import Model
 from fscil_tui.training.stage import Stage, base_stages
@@ -74,10 +74,9 @@ class ImageLearner(SessionLearner):
         visible = np.concatenate([np.flatnonzero(self._is_exemplar.numpy()), shots])
         self.sessions.append(session)
         with self._explaining_exhaustion():
-            features = self._features(self._images.training_rows(visible))
-            self._begin(session, features, visible)
+            features = self._begin(session, visible)
             if session.number != BASE:
-                yield from self._train(replace(self._stages(self.sessions)[-1], rows=visible))
+                yield from self._train(visible)
                 features = self._features(self._images.training_rows(visible))
             self._end(features, visible)
 
@@ -155,15 +154,24 @@ class ImageLearner(SessionLearner):
         return _planned_stages(self.classifier, recipe.transform, labels, earlier)
 
     @torch.no_grad()
-    def _begin(self, session: Session, features: Tensor, visible: Ints) -> None:
+    def _begin(self, session: Session, visible: Ints) -> Tensor:
+        """Returns the features that the session starts from."""
         # Layers that the head adds must start alike after a resume, and in every draw.
         torch.manual_seed(self.model.recipe.seed + session.number)
         session_head.enter_session(self._head, session)
+        if session.number != BASE:
+            self._head.prepare_backbone(self.model.network())
+        features = self._features(self._images.training_rows(visible))
         labels = torch.tensor(self._images.train_labels[visible], device=features.device)
         self._head.begin_session(self.model.network(), features, labels)
         self._head.to(features.device)
+        return features
 
-    def _train(self, stage: Stage) -> Iterator[None]:
+    def _train(self, visible: Ints) -> Iterator[None]:
+        if not self.classifier.trains:
+            StageImages(self.model, self._images, visible).show_to(self._head.after_training)
+            return
+        stage = replace(self._stages(self.sessions)[-1], rows=visible)
         trainer = Trainer(self.model, self._images, stage)
         run_step = trainer.accelerated(self._callbacks.warn)
         try:
@@ -224,7 +232,7 @@ def _planned_stages(
     Only the number of a stage's rows is right, because the exemplars are not chosen yet.
     """
     views, stages, exemplars = classifier.training_views(transform), list[Stage](), 0
-    for before, shots in pairwise(labels):
+    for before, shots in pairwise(labels if classifier.trains else []):
         exemplars += sum(_exemplar_count(classifier, len(rows)) for rows in class_rows(before))
         earlier = Stage(classifier.train, views, np.arange(exemplars + len(shots)), earlier=earlier)
         stages.append(earlier)

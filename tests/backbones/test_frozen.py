@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -105,9 +106,9 @@ def test_pretrained_backbones_are_ranked_apart(fscil, store):
     pretrained, scratch = fscil("compare", "scratch", "--format", "markdown").out.split("### ")[1:]
     assert ("NTK-FSCIL" in pretrained, "NTK-FSCIL" in scratch) == (True, False)
     rows = fscil("compare", "--format", "json").json()["rows"]
-    apart = [row["name"] for row in rows if row["pretrained"]]
-    assert apart[:3] == ["dino", "NTK-FSCIL", "NTK-FSCIL (wide)"]
-    assert all("ViT" in name or "CLIP" in name for name in apart[3:])
+    apart = {row["name"]: row["backbone"] for row in rows if row["pretrained"]}
+    assert apart.keys() >= {"dino", "NTK-FSCIL", "NTK-FSCIL (wide)", "CASP"}
+    assert all(re.search("dino|NTK|ViT|CLIP", name + apart[name]) for name in apart)
 
 
 def test_imagenet_weights_on_mini_imagenet_carry_a_warning(fscil, store):

@@ -21,9 +21,11 @@ from fscil_tui.training.checkpoint import load_checkpoint, read_checkpoint, weig
 from fscil_tui.training.device import Hardware
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import DataFacts, Model
+from tests.support.tiny_vit import FOR_THREE_BLOCKS, on_tiny_vit
 from tests.support.trainers import first_batch, make_trainer
 
 TRAINED = [name for name in METHODS.names() if METHODS.load(name).trains]
+TUNINGS = ["lora", "prompts"]  # APER has the adapters
 SHORT = [
     *("train.epochs=4", "train.batch_size=18", "train.warmup_steps=2", "data.base_images=30"),
     *("data.spare_images=0", "runtime.previews=0", "runtime.precision=fp32"),
@@ -37,22 +39,27 @@ EVERYTHING = [
 
 def recipe_for(method):
     """A name, and overrides."""
+    if method in FOR_THREE_BLOCKS:
+        keys = [*on_tiny_vit(), *FOR_THREE_BLOCKS[method], "train.optimizer=adamw", "train.lr=0.01"]
+        return ["digits/baseline", f"method.name={method}", *keys]
+    if method in TUNINGS:
+        return ["digits/baseline", *on_tiny_vit(), f"backbone.tuning.name={method}"]
     name = f"digits/{method.replace('_', '-')}"
     return [name] if name in bundled_names() else ["digits/baseline", f"method.name={method}"]
 
 
-STEPS = {
-    **{method: recipe_for(method) for method in TRAINED},
+OTHER_STEPS = {
     **{
         loss: ["digits/baseline", f"method.loss={loss}"]
         for loss in ("adacos", "curricularface", "elasticface")
     },
     "every augmentation": ["digits/baseline", *EVERYTHING],
     "adamw": ["digits/baseline", "train.optimizer=adamw"],
+    "clipping": ["digits/baseline", "train.clip_norm=1"],
 }
 
 
-@pytest.mark.parametrize("method", TRAINED)
+@pytest.mark.parametrize("method", [*TRAINED, *TUNINGS])
 def test_it_learns_resumes_exactly_and_scores_each_image_alone(method, store, monkeypatch):
     monkeypatch.setattr("fscil_tui.training.loop.REPORT_SECONDS", 0)
     name, *keys = recipe_for(method)
@@ -117,12 +124,12 @@ class AsOnAGpu(TorchDispatchMode):
 
 
 def every_stage(case, **options):
-    name, *keys = STEPS[case]
+    name, *keys = OTHER_STEPS.get(case) or recipe_for(case)
     make = partial(make_trainer, *keys, "runtime.precision=fp32", recipe=name, **options)
     return [make(stage=stage) for stage in range(len(load_recipe(name, keys).stages()))]
 
 
-@pytest.mark.parametrize("case", STEPS)
+@pytest.mark.parametrize("case", [*TRAINED, *TUNINGS, *OTHER_STEPS])
 def test_a_whole_step_stays_on_its_device_and_reads_no_value(case, monkeypatch):
     optimisers = sys.modules["torch.optim.optimizer"]
     monkeypatch.setattr(optimisers, "_get_fused_kernels_supported_devices", lambda: ["meta"])
@@ -150,13 +157,26 @@ def test_that_mode_notices_slips(slip, complaint):
 
 
 @pytest.mark.parametrize(
-    "case", ["clom", "ctrl", "cec", "closer", "fact", "savc", "every augmentation"]
+    "case",
+    [
+        "clom",
+        "ctrl",
+        "cec",
+        "closer",
+        "fact",
+        "savc",
+        "every augmentation",
+        "lora",
+        *FOR_THREE_BLOCKS,
+    ],
 )
 def test_each_piece_of_the_step_compiles_as_one_graph(case):
     trainer = every_stage(case)[-1]
     rows = trainer.trials().batches[0]()
     traced = partial(torch.compile, backend="eager", fullgraph=True)
     torch.compiler.reset()
+    torch.manual_seed(0)  # for dropout and noise
     with trainer.step.on_trial():
         loss, sums, _ = trainer.step.forward(trainer.step.batch(rows, traced), traced)
+    torch.manual_seed(0)
     torch.testing.assert_close((loss, sums), trainer.step.forward(first_batch(trainer))[:2])

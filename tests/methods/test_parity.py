@@ -2,7 +2,8 @@
 
 authors_values.json holds its losses over four steps in float64, and digests of what the steps
 changed. The code was that of icoz69/CEC-CVPR2021, JungHunOh/CLOSER_ECCV2024,
-zhoudw-zdw/CVPR22-Fact, zysong0113/SAVC and NeuralCollapseApplications/FSCIL.
+zhoudw-zdw/CVPR22-Fact, zysong0113/SAVC, NeuralCollapseApplications/FSCIL,
+LAMDA-CL/LAMDA-PILOT, huangshuai0605/CASP, DawnLIU35/FSCIL-ASP and yeyeyeye33/SEC-Prompt.
 """
 
 import copy
@@ -16,6 +17,7 @@ from scipy.special import softmax
 
 from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.methods.cec.head import PrototypeAttention
+from tests.support import vit_parity
 from tests.support.parity import (
     IMAGES,
     KEYS,
@@ -40,6 +42,14 @@ def test_losses_and_updates_equal_the_authors(method):
     assert losses == pytest.approx(AUTHORS[method]["losses"], rel=1e-10)
     changes = digests(step.model.state_dict(), before)
     assert changes == pytest.approx(AUTHORS[method]["changes"], rel=1e-8)
+
+
+@pytest.mark.parametrize("method", vit_parity.KEYS)
+def test_tuning_and_its_sessions_equal_the_authors(method):
+    found = vit_parity.values(method)
+    assert found.keys() == AUTHORS[method].keys()
+    for name, values in found.items():
+        assert values == pytest.approx(AUTHORS[method][name], rel=1e-8), name
 
 
 def test_nc_fscils_sessions_equal_the_authors(request):

@@ -8,7 +8,8 @@ from tests.support.helpers import SHARED, invented_run
 
 
 def test_published_rows_are_whole_and_sourced():
-    sessions = {"cifar100": 9, "mini_imagenet": 9, "cub200": 11}
+    sessions = {"cifar100": 9, "mini_imagenet": 9, "cub200": 11, "imagenet_r": 11}
+    sessions["cub200 (80/20 split)"] = 11
     assert all(
         row.source and len(row.accuracy) == sessions[row.dataset] for row in published_rows()
     )
@@ -16,20 +17,34 @@ def test_published_rows_are_whole_and_sourced():
 
 
 @pytest.mark.skipif(not (SHARED / "published.csv").exists(), reason="the source table is absent")
-@pytest.mark.parametrize("name", ["published.csv", "published-more.csv"])
+@pytest.mark.parametrize(
+    "name", ["published.csv", "published-more.csv", "published-pretrained.csv"]
+)
 def test_no_published_row_is_missing(name):
     for line in csv.DictReader((SHARED / name).read_text("utf-8").splitlines()):
-        row = published_row(line["dataset"], line["method"])
+        split = " (80/20 split)" if "80/20" in line["note"] else ""
+        row = published_row(line["dataset"] + split, line["method"])
         assert row.accuracy == tuple(float(line[f"s{n}"]) for n in range(11) if line[f"s{n}"])
         assert (row.source, "".join(row.notes)) == (line["source"], line["note"])
         assert line["backbone"] in ("", row.backbone)
 
 
 def test_an_empty_store_compares_published_rows(fscil, store):
-    assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 41
+    assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 44
     assert "--dataset" in fscil("compare").err
     assert "did you mean 'cifar100'" in fscil("compare", "--dataset", "cifar-100").err
     assert not store.path.exists()
+
+
+def test_rows_on_another_split_are_never_ranked_with_the_standard_ones(fscil):
+    standard, other = (
+        {
+            row["name"]
+            for row in fscil("compare", "--dataset", name, "--format", "json").json()["rows"]
+        }
+        for name in ("cub200", "cub200 (80/20 split)")
+    )
+    assert ({"CASP", "ASP"} & standard, {"CASP", "ASP"} & other) == ({"CASP"}, {"ASP"})
 
 
 def test_a_run_is_ranked_and_set_against_its_own_paper(fscil, store):

@@ -17,7 +17,9 @@ from fscil_tui.store.records import Result, Status
 SHARED = Path(__file__).parents[3] / "shared"
 FSCIL = [sys.executable, "-m", "fscil_tui"]
 ON_FEATURES = [
-    name for name in CLASSIFIERS.names() if not issubclass(CLASSIFIERS.load(name), ImageClassifier)
+    name
+    for name in CLASSIFIERS.names()
+    if not (issubclass(kind := CLASSIFIERS.load(name), ImageClassifier) or kind.needs_text)
 ]
 QUICK = [
     "train.epochs=3",

@@ -28,8 +28,8 @@ def normal(name, shape):
     return torch.tensor(np.random.default_rng(zlib.crc32(name.encode())).normal(size=shape))
 
 
-def seeded_step(method):
-    recipe = load_recipe(f"cifar100/{method}", KEYS[method])
+def seeded_step(method, keys=None):
+    recipe = load_recipe(f"cifar100/{method}", keys or KEYS[method])
     facts = DataFacts(60, 100, (0, 0, 0), (1, 1, 1))
     model = Model(recipe, facts, Hardware(torch.device("cpu"), bf16=False)).double()
     for name, tensor in model.state_dict().items():

@@ -7,13 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fscil_tui.classifiers.on_images.head import SessionHead
-from fscil_tui.methods.head import Batch, Outcome, Targets, cosines
+from fscil_tui.methods.head import Batch, Outcome, Targets, cosines, cross_entropy
 from fscil_tui.methods.network import Network
 from fscil_tui.methods.settings import Task
-
-
-def _class_means(features: Tensor, labels: Tensor, classes: range) -> Tensor:
-    return torch.stack([features[labels == label].mean(dim=0) for label in classes])
 
 
 class FinetuneHead(SessionHead):
@@ -23,13 +19,12 @@ class FinetuneHead(SessionHead):
         self.weight = nn.Parameter(torch.zeros(task.classes, task.feature_width))
 
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
-        means = _class_means(features, labels, range(self.old_classes, self.classes))
+        means = self.new_means(features, labels)
         self.weight[self.old_classes : self.classes] = functional.normalize(means)
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
         scores = cosines(features, self.weight[: self.classes])
-        logits = self.temperature * scores
-        loss = targets.mean(lambda each: functional.cross_entropy(logits, each, reduction="none"))
+        loss = cross_entropy(self.temperature * scores, targets)
         return Outcome({"classification": loss}, scores)
 
     def scores(self, features: Tensor) -> Tensor:
@@ -47,7 +42,8 @@ class NearestMeanHead(FinetuneHead):
 
     def end_session(self, features: Tensor, labels: Tensor) -> None:
         normalised = functional.normalize(features)
-        self.means[: self.classes] = _class_means(normalised, labels, range(self.classes))
+        for label in range(self.classes):
+            self.means[label] = normalised[labels == label].mean(dim=0)
 
     def scores(self, features: Tensor) -> Tensor:
         return cosines(features, self.means[: self.classes])

@@ -1,7 +1,7 @@
 """Classifiers whose sessions go on training the backbone, on images."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt
 
@@ -25,6 +25,8 @@ class ImageClassifier(Classifier):
     A session trains on its own shots, and on the `exemplars` that are kept of each earlier class.
     It is given no other image.
     """
+
+    trains: ClassVar[bool] = True  # if false, a session takes no step and calls `after_training`
 
     train: Train = Field(default=Train(epochs=50, lr=0.01), description=TRAIN)
     exemplars: Exemplars = Field(default=0, description=EXEMPLARS)

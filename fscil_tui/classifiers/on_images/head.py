@@ -28,6 +28,9 @@ class SessionHead(Head):
     def set_class_names(self, names: list[str]) -> None:
         """Take the names of all classes so far, by label. A draw may change their order."""
 
+    def prepare_backbone(self, network: Network) -> None:
+        """Before a later session's features are computed: open new prompts, for instance."""
+
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
         """Before the session trains: start the new classes' weights, or keep a teacher."""
 
@@ -46,6 +49,11 @@ class SessionHead(Head):
             chosen.append(int(distances.argmin()))
             total += features[chosen[-1]]
         return chosen
+
+    def new_means(self, features: Tensor, labels: Tensor) -> Tensor:
+        """The mean feature of each of this session's classes."""
+        classes = range(self.old_classes, self.classes)
+        return torch.stack([features[labels == label].mean(dim=0) for label in classes])
 
     def scores(self, features: Tensor) -> Tensor:
         """From the N x D features of test images, N x `classes`. The highest is the prediction."""

@@ -2,11 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from fscil_tui.errors import InputError
 from fscil_tui.methods.ctrl import Ctrl
-from fscil_tui.methods.head import Head, Outcome, Targets, class_weights, cosines
+from fscil_tui.methods.head import Head, Outcome, Targets, class_weights, cosines, cross_entropy
 from fscil_tui.methods.settings import Task
 
 
@@ -64,9 +63,7 @@ class CtrlHead(Head):
             self.weight if settings.direct else self.anchors, self.proxies
         )
         losses = {
-            "classification": targets.mean(
-                lambda labels: functional.cross_entropy(logits, labels, reduction="none")
-            ),
+            "classification": cross_entropy(logits, targets),
             "anchoring": settings.anchoring_weight * anchoring_loss(self.weight, self.anchors),
             "base-novel": settings.base_novel_weight * base_novel,
             "novel-novel": settings.novel_novel_weight * novel_novel,

@@ -1,0 +1,31 @@
+"""APER: tune on the base classes, then join the tuned features with the pre-trained ones."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import Field
+
+from fscil_tui.methods.settings import Method, Task
+
+if TYPE_CHECKING:
+    from fscil_tui.methods.head import Head
+
+
+class Aper(Method):
+    """Zhou et al., Revisiting Class-Incremental Learning with Pre-Trained Models, as in PILOT.
+
+    The loss is the cross-entropy of cosines times a learned scale, which starts at 1. What trains
+    is the recipe's `backbone.tuning`.
+    """
+
+    needs_tuning: ClassVar[bool] = True
+
+    join_untuned: bool = Field(
+        default=True,
+        description="Cache the pre-trained features beside the tuned ones, as one vector. RanPAC "
+        "trains alike and does without them.",
+    )
+
+    def build(self, task: Task) -> "Head":
+        from fscil_tui.methods.aper.head import AperHead
+
+        return AperHead(self, task)

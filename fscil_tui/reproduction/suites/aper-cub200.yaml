@@ -1,0 +1,4 @@
+description: APER on CUB-200
+rows:
+  - label: APER
+    recipe: cub200/aper

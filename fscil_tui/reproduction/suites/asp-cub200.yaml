@@ -1,0 +1,4 @@
+description: ASP on CUB-200
+rows:
+  - label: ASP
+    recipe: cub200/asp

@@ -1,0 +1,4 @@
+# Needs the timm extra, CUB-200 and ViT-B/16's weights (both downloaded on first use).
+# Start it with: fscil run cub200/aper
+extends: cifar100/aper
+data: {name: cub200}

@@ -93,6 +93,8 @@ def save_checkpoint(
 def load_checkpoint(path: Path, model: Model, state: State, warn: Warn = lambda text: None) -> int:
     """Fill the live tensors of `state` from the file, and return the number of steps taken."""
     saved, position = read_checkpoint(path)
+    if model.trained_on is None and TRAINED_ON in saved:
+        model.trained_on = saved[TRAINED_ON].numpy()
     fill(state, saved | frozen_tensors(path, model), model, path, warn)
     return position
 

@@ -10,5 +10,11 @@ transform:
   std: [0.267, 0.256, 0.276]
 backbone: {name: timm, weights: vit_base_patch16_224.augreg_in21k_ft_in1k}
 method: {name: casp}
-train: {epochs: 30, batch_size: 64, optimizer: adamw, lr: 0.01, weight_decay: 0}
+train:
+  epochs: 30
+  batch_size: 64
+  micro_batch: 32  # two passes of a whole batch would take over 8 GiB
+  optimizer: adamw
+  lr: 0.01
+  weight_decay: 0
 incremental: {name: class_mean}

@@ -1,6 +1,7 @@
 # Needs the timm extra, CUB-200 and ViT-B/16's weights (both downloaded on first use).
 # Start it with: fscil run cub200/casp
 extends: cifar100/casp
+description: "CASP on a ViT-B/16, with its authors' settings"
 data: {name: cub200}
 transform:
   crop: resized

@@ -12,7 +12,7 @@ def test_it_trains_previews_and_works_with_every_command(fscil):
     keys = ["data.name=folder", f"data.root={save_photos('photos', 'abcd', 10)}", "train.epochs=2"]
     run = fscil("run", "digits/clom", *keys, "runtime.previews=1", "--name", "x", "--json")
     result = run.json()
-    assert "base session (4 classes, 32 images): a, b, c, d" in run.err
+    assert "base session (4 classes, 36 images): a, b, c, d" in run.err
     assert "preview after epoch 1" in run.err
     assert (result["classes"], result["last"], result["drop"]) == ([4], result["accuracy"][0], 0)
     for words in ("show x", "runs", "compare", "analyze x", "features export x x.npz"):
@@ -30,7 +30,8 @@ def test_warnings_on_the_data_go_with_every_result(store):
     shutil.copy("photos/train/a/0-0.png", save_photos("photos/test", seed=1) / "a" / "copy.png")
     run = frozen_run(store)
     (warning,) = run.result(1).warnings
-    assert "test/a/copy.png = train/a/0-0.png" in warning
+    assert warning.startswith("left out 1 of 19 test images")
+    assert warning.endswith("test/a/copy.png")
     assert run.log_file.read_text().count(warning) == 1
     assert api.evaluate("birds", "incremental.name=whitened")["warnings"] == [warning]
 

@@ -6,7 +6,6 @@ import os
 import resource
 import subprocess
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ from fscil_tui.store import lifecycle
 from fscil_tui.store.sweeps import read_sweeps
 from fscil_tui.training.step import Step
 from tests.support.helpers import FSCIL, TINY, invented_run
-from tests.support.images import save
+from tests.support.images import save_noise
 
 
 def contents(folder):
@@ -138,8 +137,7 @@ def test_a_sweeps_record_cannot_name_a_run_outside_the_store(store):
 
 
 def test_eight_processes_on_one_store_lose_nothing(trained, tmp_path):
-    for colour, number in product(("red", "green", "blue"), range(5)):
-        save(tmp_path / "images" / colour / f"{number}.png", colour)
+    save_noise(tmp_path / "images")
     own = ["data.root=images", "data.base_classes=2", "data.way=1", "data.shot=2"]
     named = ["run", "digits/clom", *TINY, "--name", "wanted"]
     commands = [

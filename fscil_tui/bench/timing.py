@@ -73,7 +73,7 @@ def _tuned_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
     batch_size = trainer.recipe.train.batch_size
     while True:
         trainer.position %= trainer.stage.steps
-        for step, _ in enumerate(trainer.epoch(run_step)):
+        for step, _ in enumerate(trainer.epoch(run_step, only_steps=True)):
             yield min(batch_size, trainer.stage.images_per_epoch - step * batch_size)
 
 
@@ -103,7 +103,9 @@ def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, f
     sampled = shown[: SAMPLED_IMAGES[model.hardware.device.type]]
     sessions = np.full_like(benchmark.train_sessions, UNUSED)
     sessions[sampled] = BASE
-    few = replace(benchmark, train_sessions=sessions, test_labels=benchmark.test_labels[:1])
+    few = replace(
+        benchmark, train_sessions=sessions, test_labels=benchmark.test_labels[:1], left_out=()
+    )
     started = time.perf_counter()
     sample = extract_features(model, few)
     images = int((benchmark.train_sessions >= SPARE).sum()) + len(benchmark.test_labels)

@@ -22,6 +22,8 @@ def is_idle(recipe: Recipe, key: str) -> bool:
         case "transform":
             on_images = isinstance(recipe.incremental, ImageClassifier)
             return name in ONLY_IN_TRAINING and not (trains or on_images)
+        case "incremental" if isinstance(recipe.incremental, ImageClassifier):
+            return name == "train" and not recipe.incremental.trains
         case "data":
             return name in recipe.data.idle_keys()
     return False

@@ -127,6 +127,8 @@ def fetch_weights(store: Store, plan: Plan) -> None:
         if backbone.pretrained:
             backbone.build()
             backbone.normalisation()
+        if backbone.has_text:
+            backbone.text_embeddings(["bird"])  # for the tokenizer
 
 
 def submit(

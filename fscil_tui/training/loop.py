@@ -79,11 +79,14 @@ class Trainer:
             warn=warn,
         )
 
-    def epoch(self, run_step: FastStep) -> Iterator[Report | None]:
-        """Train to the end of the current epoch, pausing after each step. Some steps report."""
+    def epoch(self, run_step: FastStep, *, only_steps: bool = False) -> Iterator[Report | None]:
+        """Train to the end of the current epoch, pausing after each step. Some steps report.
+
+        `only_steps` is for timing: it leaves out the hooks that may pass over all the images.
+        """
         stage, steps = self.stage, self.stage.steps_per_epoch
         epoch, first = divmod(self.position, steps)
-        if first == 0:
+        if first == 0 and not only_steps:
             self._images.show_to(self.model.head.before_epoch)
         started, images = time.perf_counter(), 0
         epoch_loss, epoch_right, epoch_images = 0.0, 0.0, 0
@@ -107,7 +110,7 @@ class Trainer:
             epoch_loss, epoch_right = epoch_loss + sum(sums), epoch_right + right
             epoch_images += images
             speed = images / (time.perf_counter() - started)
-            if self.position == stage.steps:
+            if self.position == stage.steps and not only_steps:
                 self._images.show_to(self.model.head.after_training)
             yield Report(
                 self.position, losses, 100 * right / images, lr, speed, epoch_loss / epoch_images

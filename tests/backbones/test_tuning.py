@@ -159,3 +159,14 @@ def test_the_guides_prompt_method(fscil, store):
     small = [*on_tiny_vit(), *QUICK, "data.name=digits", "transform.pad=0", "transform.flip=false"]
     assert fscil(*shlex.split(command), *small, "--name", "mine", "--json").json()["last"] > 40
     assert "model.backbone.pool_prompts" in load_file(store.run("mine").checkpoint_file)
+
+
+def test_timing_takes_steps_without_a_pass_over_all_the_images():
+    trainer = make_trainer(*on_tiny_vit(), "method.name=asp", recipe="digits/baseline")
+    run_step, anchors = trainer.accelerated(pytest.fail), trainer.model.head.anchors
+    list(trainer.epoch(run_step, only_steps=True))
+    assert (trainer.position, anchors.any()) == (3, False)
+    next(steps := trainer.epoch(run_step))
+    assert anchors.any()
+    list(steps)
+    assert not anchors.any()  # a finished checkpoint holds no training image

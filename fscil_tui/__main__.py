@@ -7,7 +7,7 @@ import os
 
 def main() -> None:
     # Imports make many objects and little garbage, and at the end none is worth collecting.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Otherwise pydantic reads the metadata of every installed package, to find its own plug-ins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")

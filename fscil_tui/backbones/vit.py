@@ -73,10 +73,11 @@ class Block(nn.Module):
         by_head = (each.unflatten(2, (self.heads, -1)).transpose(1, 2) for each in parts)
         mixed = functional.scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)
         tokens = tokens + self.scale1(self.output(mixed))
-        change: Tensor = self.scale2(self.mlp(self.norm2(tokens)))
+        change = self.scale2(self.mlp(self.norm2(tokens)))
         if tuned and self.adapter is not None:
             change = change + self.adapter(tokens)
-        return tokens + change
+        output: Tensor = tokens + change
+        return output
 
 
 class Vit(nn.Module):

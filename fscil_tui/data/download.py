@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.client import HTTPException
 from pathlib import Path
-from ssl import SSLError
-from urllib.error import HTTPError, URLError
-from urllib.request import Request, urlopen
 
 from fscil_tui.data.folders import OnProgress
 from fscil_tui.errors import InputError
@@ -67,6 +63,11 @@ def downloaded(remote: Remote, folder: Path, on_progress: OnProgress, hint: str)
 
 
 def _complete(remote: Remote, partial: Path, on_progress: OnProgress, hint: str) -> None:
+    # Every data set's recipe loads this module, and these are slow to import.
+    from http.client import HTTPException
+    from ssl import SSLError
+    from urllib.error import HTTPError, URLError
+
     pauses, furthest = list(PAUSES_SECONDS), _size(partial)
     while True:
         try:
@@ -89,6 +90,8 @@ def _complete(remote: Remote, partial: Path, on_progress: OnProgress, hint: str)
 
 
 def _append_rest(remote: Remote, partial: Path, on_progress: OnProgress) -> None:
+    from urllib.request import Request, urlopen
+
     start = _size(partial)
     request = Request(remote.url, headers={"Range": f"bytes={start}-"} if start else {})
     with urlopen(request, timeout=TIMEOUT_SECONDS) as response:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fscil_tui.data.decoding import is_image
 from fscil_tui.wording import counted, first_few, printable
 
 # A file of such a name must be an image, so a damaged one is named. Pillow judges any other.
@@ -36,6 +35,8 @@ class PassedOver:
 
         A broken link with an image's name is taken, so that reading it names the fault.
         """
+        from fscil_tui.data.decoding import is_image  # `eval` loads this module, and not Pillow
+
         if is_clutter(file.name):
             return False
         if file.name.lower().endswith(IMAGE_SUFFIXES) or is_image(file):

@@ -72,6 +72,7 @@ class EvaluateScreen(BaseScreen):
         )
         columns = [_result_column(index) for index in range(len(RESULT_COLUMNS))]
         self.results = RowList(columns, lambda cells: cells[0], id="results")
+        self._chart = Chart("accuracy by session", waiting="no result yet")
 
     @property
     def run(self) -> Run:
@@ -94,10 +95,10 @@ class EvaluateScreen(BaseScreen):
                 yield Static(id="command")
                 yield Button("Evaluate", "success", compact=True)
             yield self.results
-        yield Chart("accuracy by session", waiting="no result yet")
+        yield self._chart
 
     def on_resize(self) -> None:
-        self.query_one(Chart).display = self.size.height >= 36
+        self._chart.display = self.size.height >= 36
 
     @on(Select.Changed, "#run")
     def choose_run(self, event: Select.Changed) -> None:
@@ -148,7 +149,7 @@ class EvaluateScreen(BaseScreen):
             )
         if rows != self.results.rows:
             self.results.show(rows, focus_on)
-            self.query_one(Chart).show(lines[-len(SERIES) :])
+            self._chart.show(lines[-len(SERIES) :])
 
     @on(Button.Pressed)
     @on(Input.Submitted)
@@ -166,6 +167,8 @@ class EvaluateScreen(BaseScreen):
     async def _evaluate(self, words: list[str]) -> None:
         self.results.border_title = "evaluating…"
         await self.dashboard.run_command(words)
+        if not self._chart.is_attached:  # a closing screen loses its widgets before its workers
+            return
         self.results.border_title = "results (enter shows a result's classes)"
         self.store_changed(f"@{max(self.run.result_numbers(), default=0)}")
 

@@ -2,7 +2,8 @@
 
 import shlex
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,12 @@ def run(
     store: AnyPath | None = None,
     data: AnyPath | None = None,
     quiet: bool = False,
+    on_event: Callable[[Record], object] | None = None,
 ) -> Record:
     """As `fscil run`, in this process. Returns the object that `--json` prints.
 
-    An interrupt stops the run at a checkpoint, and then raises KeyboardInterrupt.
+    `on_event` gets each event, with the run's name as `run`. If it raises, the run stops at a
+    checkpoint, and that exception is raised here. An interrupt does the same.
     """
     from fscil_tui import plugins
     from fscil_tui.report.summaries import result_json
@@ -56,15 +59,30 @@ def run(
         with explaining_unnamed_classes():
             created = create_run(opened, launch)
         progress.tell(f"run {created.name}")
+        raised: list[Exception] = []
+
+        def listen(event: Record) -> None:
+            progress.show_event(event)
+            if on_event and not raised:
+                try:
+                    on_event({"run": created.name, **deepcopy(event)})
+                except Exception as error:
+                    raised.append(error)
+                    created.stop_file.touch()
+
         try:
-            execute(opened, created, progress.show_event)
+            execute(opened, created, listen)
         except InputError:
             if not created.checkpoint_file.exists():  # nothing to keep, so free the name
                 lifecycle.remove(opened, created)
             raise
         except Stopped:
+            if raised:
+                raise raised[0] from None
             command = ["fscil", "resume", created.name, *plugins.options(), *opened.option()]
             raise KeyboardInterrupt(f"stopped; go on with: {shlex.join(command)}") from None
+    if raised:  # too late to stop it
+        raise raised[0]
     return result_json(created, created.headline_number())
 
 

@@ -10,6 +10,7 @@ from fscil_tui import __version__
 from fscil_tui.cli import (
     analyze,
     bench,
+    cite,
     common,
     compare,
     dashboard,
@@ -19,6 +20,7 @@ from fscil_tui.cli import (
     export,
     features,
     mistakes,
+    packs,
     predict,
     recipes,
     reproduce,
@@ -44,6 +46,10 @@ app.command()(mistakes.mistakes)
 app.command()(compare.compare)
 app.command()(analyze.analyze)
 app.command()(compare.plot)
+app.command()(cite.cite)
+app.command()(packs.pack)
+app.command()(packs.unpack)
+app.command()(packs.verify)
 app.command()(bench.bench)
 app.command()(doctor.doctor)
 app.command()(runs.runs)

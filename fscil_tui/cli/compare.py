@@ -6,17 +6,33 @@ from typing import Annotated, Literal
 import typer
 
 from fscil_tui.cli import common
-from fscil_tui.report.formats import Format, Size
+from fscil_tui.errors import InputError
+from fscil_tui.report.formats import Format, Size, TableOptions
 
-OURS, THEIRS = "Our rows", "Published rows"
+OURS, THEIRS, PAPER = "Our rows", "Published rows", "For a paper"
 
-Kind = Literal["curves", "relations", "confusion", "relation-change", "tsne"]
+Kind = Literal[
+    "curves", "sweep", "matrix", "relations", "confusion", "relation-change", "tsne", "samples"
+]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
-TableSize = Annotated[Size, typer.Option(help="How wide a LaTeX table may be.")]
+TableSize = Annotated[Size, typer.Option(help="How wide LaTeX may be.", rich_help_panel=PAPER)]
+Caption = Annotated[
+    str | None, typer.Option(help="The caption's first sentence.", rich_help_panel=PAPER)
+]
+RawLatex = Annotated[
+    bool,
+    typer.Option("--raw-latex", help="Labels and the caption are LaTeX.", rich_help_panel=PAPER),
+]
 Dataset = Annotated[
     str | None, typer.Option(help="One data set: cifar100, mini_imagenet, cub200, ...")
 ]
-Metric = Annotated[str, typer.Option(help="all, base, novel, harmonic or novel-only.")]
+Metric = Annotated[
+    str,
+    typer.Option(
+        help="all, base, novel, harmonic, novel-only, top5, generalised, forgetting or "
+        "backward-transfer."
+    ),
+]
 PerSeed = Annotated[
     bool,
     typer.Option("--per-seed", help="Each seed alone, not their mean.", rich_help_panel=OURS),
@@ -27,7 +43,9 @@ Labels = Annotated[
 ]
 Published = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME", help="A row, all or none; repeatable.", rich_help_panel=THEIRS),
+    typer.Option(
+        metavar="NAME", help="A row, all, none or reproduced; repeatable.", rich_help_panel=THEIRS
+    ),
 ]
 Backbones = Annotated[
     list[str] | None,
@@ -51,7 +69,15 @@ def compare(
     dataset: Dataset = None,
     metric: Metric = "all",
     output_format: FormatOption = "table",
+    costs: Annotated[
+        bool, typer.Option("--costs", help="Show parameters, FLOPs, memory and times instead.")
+    ] = False,
     size: TableSize = "two-column",
+    caption: Caption = None,
+    raw_latex: RawLatex = False,
+    cite: Annotated[
+        bool, typer.Option("--cite", help="Add the keys of `fscil cite`.", rich_help_panel=PAPER)
+    ] = False,
     per_seed: PerSeed = False,
     label: Labels = None,
     gain: Annotated[
@@ -69,9 +95,11 @@ def compare(
 ) -> None:
     """Set runs and sweeps beside the published results, with their seeds as one row."""
     from fscil_tui.report.exports import exported
-    from fscil_tui.report.layouts import terminal_comparisons
+    from fscil_tui.report.layouts import terminal_comparisons, terminal_costs
     from fscil_tui.report.selection import Choices, comparisons_for
 
+    options = TableOptions(size, caption, label or [], raw_latex, cite, costs)
+    options.check(output_format)
     choices = Choices(
         dataset=dataset,
         published=published or [],
@@ -82,14 +110,21 @@ def compare(
         per_seed=per_seed,
         gain=gain,
         gain_of=gain_of,
+        for_a_paper=output_format == "latex",
     )
     store = common.open_store(store_path)
     comparisons = comparisons_for(store, references or [], choices)
-    if output_format == "table":
-        console = common.console()
-        console.print(terminal_comparisons(comparisons, console.width))
+    if costs:
+        comparisons = [ours for each in comparisons if (ours := each.only(["run"])).rows]
+        if not comparisons:
+            raise InputError("--costs needs a run; published rows have none")
+    console = common.console()
+    if output_format != "table":
+        print(exported(comparisons, output_format, options), end="")
+    elif costs:
+        console.print(terminal_costs(comparisons))
     else:
-        print(exported(comparisons, output_format, size), end="")
+        console.print(terminal_comparisons(comparisons, console.width))
 
 
 def plot(
@@ -107,6 +142,11 @@ def plot(
         Size | None,
         typer.Option(help="By default one column, or two for several panels."),
     ] = None,
+    across: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="For --kind sweep; by default the last swept key."),
+    ] = None,
+    caption: Caption = None,
     dataset: Dataset = None,
     metric: Metric = "all",
     per_seed: PerSeed = False,
@@ -116,7 +156,7 @@ def plot(
     rows: RowFiles = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """Draw session curves, class matrices or prototypes for a paper, and write their caption."""
+    """Draw curves, matrices or t-SNE for a paper, and write their caption."""
     from fscil_tui.report.plots import files
     from fscil_tui.report.selection import Choices
 
@@ -129,8 +169,11 @@ def plot(
         metric=metric,
         labels=label or [],
         per_seed=per_seed,
+        for_a_paper=True,
     )
-    store = common.open_store(store_path)
-    caption = files.plot(store, references, kind, choices, size, path, force=force)
+    if across and kind != "sweep":
+        raise InputError("--across needs --kind sweep")
+    target = files.Target(path, size, force, caption)
+    text = files.plot(common.open_store(store_path), references, kind, choices, target, across)
     print(path, flush=True)
-    common.tell(f"{files.caption_file(path)}: {caption}")
+    common.tell(f"{files.caption_file(path)}: {text}")

@@ -34,8 +34,9 @@ def show(
 ) -> None:
     """Show a run's state, origins and result. RUN@2 shows its second result."""
     from fscil_tui.plugins.copies import copies_in
+    from fscil_tui.report.references import result_row
     from fscil_tui.report.run_facts import run_facts
-    from fscil_tui.report.summaries import result_json, results_lines
+    from fscil_tui.report.summaries import matrix_and_costs, result_json, results_lines
     from fscil_tui.report.tables.terminal import facts_table
     from fscil_tui.store.listing import Listing
 
@@ -57,6 +58,7 @@ def show(
     if number is not None:
         console.print()
         common.print_result(run, number, as_json=False)
+        console.print("", matrix_and_costs(result_row(run, number)))
     if set(run.result_numbers()) - {number}:
         console.print()
         print(results_lines(run, console.width))

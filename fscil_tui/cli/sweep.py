@@ -65,6 +65,16 @@ def sweep(
     as_json: common.JsonOption = False,
     output_format: compare.FormatOption = "table",
     size: compare.TableSize = "two-column",
+    caption: compare.Caption = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW",
+            help="Rename a swept key or a value; repeatable.",
+            rich_help_panel=compare.PAPER,
+        ),
+    ] = None,
+    raw_latex: compare.RawLatex = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
@@ -73,17 +83,21 @@ def sweep(
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.folders import DataFolders
     from fscil_tui.recipe.loading import recipes_and_overrides
-    from fscil_tui.report.sweep_tables import SweepResults
+    from fscil_tui.report.formats import TableOptions
+    from fscil_tui.report.sweep_tables import SweepResults, check_labels
     from fscil_tui.sweeps.planning import plan_sweep
 
     if as_json and output_format not in ("table", "json"):
         raise InputError(f"--json is --format json; leave it out for --format {output_format}")
+    options = TableOptions(size, caption, label or [], raw_latex)
+    options.check(output_format)
     store = common.open_store(store_path)
     allocation = allocation_of(slurm, partition, time, gpus, cpus, sbatch)
     recipes, keys = recipes_and_overrides(words)
     with progress_display() as display:
         folders = DataFolders(store.data_folder, data, display.show_transfer)
         plan = plan_sweep(store, recipes, keys, seeds, name, folders)
+    check_labels(plan.sweep, options.labels)
     carry_out(store, plan, allocation, device, per_gpu, detach=detach)
     with concluding(store, plan.sweep, detached=detach) as problems:
         results, console = SweepResults.read(store, plan.sweep), common.console()
@@ -91,9 +105,9 @@ def sweep(
             cells = results.as_json()
             common.print_json({"sweep": plan.sweep.name, "cells": cells, "problems": problems})
         elif output_format == "table":
-            console.print(results.for_terminal(console.width))
+            console.print(results.for_terminal(console.width, options))
         else:
-            print(results.exported(output_format, size), end="")
+            print(results.exported(output_format, options), end="")
 
 
 def allocation_of(

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from fscil_tui.report.event_lines import preview_words
 from fscil_tui.store.events import Event, EventTail
 
 SLICE_BYTES = 64 * 1024  # read between two keys, so that a long history never blocks one
@@ -39,7 +40,7 @@ class History:
         self.lr, self.speed = Curve(), Curve()
         self.sessions = {key: Curve() for key in SESSION_KEYS}
         self.preview = Curve()
-        self.preview_epoch = 0
+        self.preview_words = ""
 
     @property
     def behind(self) -> bool:
@@ -62,7 +63,7 @@ class History:
                 self.lr.add(epoch, event["lr"])
                 self.speed.add(epoch, event["images_per_second"])
             case "preview":
-                self.preview_epoch = int(event["epoch"])
+                self.preview_words = f"epoch {int(event['epoch'])}: {preview_words(event)}"
                 for session, accuracy in enumerate(event["accuracy"]):
                     self.preview.add(session, accuracy)
             case "session":

@@ -13,6 +13,6 @@ def readable(name: str) -> str:
 
 @cache
 def _wordnet_names() -> dict[str, str]:
-    """The first lemma of each of miniImageNet's synsets, from WordNet 3.0 (Princeton, 2006)."""
+    """The first lemma of miniImageNet's and ImageNet-R's synsets (WordNet 3.0, Princeton, 2006)."""
     names: dict[str, str] = json.loads(Path(__file__).with_name("wordnet_names.json").read_bytes())
     return names

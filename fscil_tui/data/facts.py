@@ -13,7 +13,7 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class BenchmarkFacts:
-    """A data set whose protocol no recipe key changes.
+    """A data set with a standard protocol.
 
     Attributes:
         title: Its name in papers.
@@ -60,6 +60,9 @@ BENCHMARKS = {
         Layout(base_classes=100, way=10, shot=5, classes=200),
         test_images=5_794,
         largest_side=500,
+    ),
+    "imagenet_r": BenchmarkFacts(
+        "ImageNet-R", Layout(base_classes=100, way=10, shot=5, classes=200), test_images=6_000
     ),
     "digits": BenchmarkFacts(
         "digits",

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
-from fscil_tui.components import suggest
 from fscil_tui.data import class_folders, protocol
+from fscil_tui.data.arranging import class_order
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.catalog import RESOLUTION, Catalog, Split
 from fscil_tui.data.class_folders import TOP, AmbiguousLayoutError, ClassFolders, FilesByClass
@@ -17,12 +17,10 @@ from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.listing import normalised, subfolders
 from fscil_tui.data.own_lists import sessions_from_own_lists
 from fscil_tui.data.protocol import USUAL_SHOT, USUAL_WAY
-from fscil_tui.data.source import DataSource
+from fscil_tui.data.source import SHOT, WAY, BaseClasses, DataSource, PerSession
 from fscil_tui.errors import InputError
 from fscil_tui.wording import first_few, printable
 
-ClassCount = Annotated[int, Field(ge=2)]
-ClassNames = Annotated[list[str | int], Field(min_length=2)]  # YAML reads the name 7 as a number
 BlackAndWhite = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
@@ -35,17 +33,13 @@ class OwnImages(DataSource):
     root: str | None = Field(
         description="The folder of your images. A recipe may say null, to leave it to the command."
     )
-    base_classes: ClassCount | ClassNames | None = Field(
+    base_classes: BaseClasses | None = Field(
         default=None,
         description="The base session's classes: the first so many, or a list of their names. "
         "With null and no session_lists, all classes are base classes.",
     )
-    way: PositiveInt = Field(
-        default=USUAL_WAY, description="The classes in a session. The last takes those left."
-    )
-    shot: PositiveInt = Field(
-        default=USUAL_SHOT, description="The training images of each novel class."
-    )
+    way: PerSession = Field(default=USUAL_WAY, description=WAY)
+    shot: PerSession = Field(default=USUAL_SHOT, description=SHOT)
     session_lists: str | None = Field(
         default=None,
         description="Instead of base_classes: a folder with session_1.txt (the base session), "
@@ -118,7 +112,8 @@ class OwnImages(DataSource):
         else:
             names, listed = sessions_from_own_lists(Path(self.session_lists), tree.train, name_of)
             base_count = len(names)  # as far as the counts go: the lists settle the shots
-        needed = {name: 1 if label < base_count else self.shot for label, name in enumerate(names)}
+        arrivals, shots = protocol.schedule(len(names), base_count, self.way, self.shot)
+        needed = dict(zip(names, shots.clip(min=1).tolist(), strict=True))
         by_class = (tree.train, tree.test) if tree.test else self._split(tree, needed, set(listed))
         self._check_counts(needed, *by_class)
         train, test = (
@@ -129,8 +124,7 @@ class OwnImages(DataSource):
             sessions = _listed_sessions(train, {name_of[file]: listed[file] for file in listed})
             origin = "from data.session_lists"
         else:
-            layout = protocol.Layout(base_count, self.way, self.shot, len(names))
-            sessions = protocol.draw_sessions(train.labels, layout, seed=0)
+            sessions = protocol.draw_shots(train.labels, arrivals, shots, seed=0)
             origin = "drawn from your images"
         files = {name: file for file, name in name_of.items()}
         catalog = Catalog(root, files, names, train, sessions, test)
@@ -139,7 +133,7 @@ class OwnImages(DataSource):
         return replace(benchmark, shots_origin=origin, warnings=warnings)
 
     def idle_keys(self) -> set[str]:
-        return {"way", "shot"} if self.base_classes is None else set()
+        return set() if self.base_classes or self.sessions_from else {"way", "shot"}
 
     def _scan(self, root: Path) -> ClassFolders:
         if not root.is_dir():
@@ -167,18 +161,8 @@ class OwnImages(DataSource):
         """The classes in the order they arrive, and how many of them are base classes."""
         if len(names) < 2:
             raise InputError(f"{self.root} has the one class {names[0]}; it needs at least two")
-        if self.class_seed is not None:
-            order = np.random.default_rng(self.class_seed).permutation(len(names))
-            names = [names[row] for row in order]
-        if isinstance(self.base_classes, list):
-            base = _named_classes(self.base_classes, names)
-            return sorted(names, key=lambda name: name not in base), len(base)
-        if self.base_classes is not None and self.base_classes > len(names):
-            raise InputError(
-                f"data.base_classes is {self.base_classes}, but {self.root} has {len(names)} "
-                "classes"
-            )
-        return names, self.base_classes or len(names)
+        order, base_count = class_order(names, self.base_classes or len(names), self.class_seed)
+        return [names[label] for label in order], base_count
 
     def _split(
         self, tree: ClassFolders, needed: dict[str, int], kept_for_training: set[Path]
@@ -223,7 +207,7 @@ class OwnImages(DataSource):
             )
 
     def _idle_warnings(self) -> list[str]:
-        if self.base_classes is not None or self.session_lists is not None:
+        if self.base_classes or self.session_lists or self.sessions_from:
             return []
         if (self.way, self.shot) == (USUAL_WAY, USUAL_SHOT):
             return []
@@ -231,26 +215,6 @@ class OwnImages(DataSource):
             "all classes are base classes, so data.way and data.shot do nothing; set "
             "data.base_classes to leave some classes for the sessions"
         ]
-
-
-def _named_classes(given: list[str | int], names: list[str]) -> set[str]:
-    found: set[str] = set()
-    for each in given:
-        if isinstance(each, int):  # YAML has dropped the zeros of 007
-            matches = [name for name in names if name.isdecimal() and int(name) == each]
-        elif each in names:
-            matches = [each]
-        else:
-            matches = [name for name in names if name == normalised(each).strip().rstrip("/")]
-        if not matches:
-            hint = suggest(str(each), names)
-            raise InputError(f"data.base_classes: there is no class {str(each)!r}; {hint}")
-        if len(matches) > 1:
-            raise InputError(f"data.base_classes: {each} could be {' or '.join(matches)}; quote it")
-        if matches[0] in found:
-            raise InputError(f"data.base_classes lists {matches[0]} twice")
-        found.add(matches[0])
-    return found
 
 
 def _unused_folders(tree: ClassFolders) -> list[str]:

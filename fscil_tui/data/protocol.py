@@ -10,6 +10,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.wording import counted, first_few
 
 Ints = NDArray[np.int64]
+Counts = int | list[int]  # the same in every session, or one for each
 
 BASE = 0
 SPARE = -1  # an image of a novel class that is not one of its shots
@@ -80,15 +81,38 @@ def class_rows(labels: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
-def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
-    """All images of the base classes, and seeded shots of the others."""
+def schedule(classes: int, base_classes: int, way: Counts, shot: Counts) -> tuple[Ints, Ints]:
+    """For each class, the session in which it arrives and its shots. A base class has 0 of both.
+
+    With one way for all sessions, the last takes the classes that are left.
+    """
+    novel = classes - base_classes
+    ways = way if isinstance(way, list) else [min(way, novel - n) for n in range(0, novel, way)]
+    shots = shot if isinstance(shot, list) else [shot] * len(ways)
+    if sum(ways) != novel:
+        raise InputError(f"data.way adds up to {sum(ways)}, but {novel} classes are novel")
+    if len(shots) != len(ways):
+        raise InputError(
+            f"data.shot lists {counted(len(shots), 'session')}, but there are {len(ways)}"
+        )
+    sizes = [base_classes, *ways]
+    return np.repeat(np.arange(len(sizes)), sizes), np.repeat([0, *shots], sizes)
+
+
+def draw_shots(labels: Ints, arrivals: Ints, shots: Ints, seed: int) -> Ints:
+    """All images of the base classes, and seeded shots of the others, by a `schedule`."""
     random = np.random.default_rng(seed)
-    sessions = np.where(labels < layout.base_classes, BASE, SPARE)
-    for session in range(1, layout.novel_sessions + 1):
-        for label in layout.classes_of(session):
-            rows = np.flatnonzero(labels == label)
-            sessions[random.choice(rows, layout.shot, replace=False)] = session
+    sessions = np.where(arrivals[labels] == BASE, BASE, SPARE)
+    for label in np.flatnonzero(arrivals):
+        rows = np.flatnonzero(labels == label)
+        sessions[random.choice(rows, shots[label], replace=False)] = arrivals[label]
     return sessions
+
+
+def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
+    """As `draw_shots`, for sessions of one size."""
+    planned = schedule(layout.classes, layout.base_classes, layout.way, layout.shot)
+    return draw_shots(labels, *planned, seed)
 
 
 def redraw_shots(labels: Ints, sessions: Ints, seed: int) -> Ints:

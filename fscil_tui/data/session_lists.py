@@ -1,4 +1,4 @@
-"""The standard session lists of Tao et al. (2020), as the CEC repository distributes them."""
+"""The standard session lists: Tao et al.'s (2020) from CEC, and SEC-Prompt's for ImageNet-R."""
 
 import hashlib
 import json
@@ -22,7 +22,8 @@ BASE_URL = (
     "https://raw.githubusercontent.com/icoz69/CEC-CVPR2021/"
     "3a5d335f19349aa2e5fa75c88aa2c701b6e5513d/data/index_list"
 )
-# For each data set, the SHA-256 of each file, and of the entries however they are saved.
+# For each data set, the SHA-256 of each file, and of the entries however they are saved. Where
+# the usual ones do not hold, it has a `url`, and the `path_parts` that name an image.
 PINS = json.loads(files(__package__).joinpath("session_lists.json").read_bytes())
 
 
@@ -32,11 +33,16 @@ class SessionList:
 
     path: Path
     entries: dict[int, str]  # by line number
+    path_parts: int = 1  # 2 where only its class's folder makes a file's name unique
+
+    def names(self) -> list[str]:
+        paths = (entry.replace("\\", "/").split("/") for entry in self.entries.values())
+        return ["/".join(parts[-self.path_parts :]) for parts in paths]
 
     def rows(self, row_of: Mapping[str, int], wanted: str) -> Ints:
         rows: dict[int, int] = {}
-        for number, entry in self.entries.items():
-            if (row := row_of.get(file_name(entry))) is None:
+        for (number, entry), name in zip(self.entries.items(), self.names(), strict=True):
+            if (row := row_of.get(name)) is None:
                 raise InputError(f"{self.path}, line {number}: {entry[:100]!r} is not {wanted}")
             if rows.setdefault(row, number) != number:
                 raise InputError(f"{self.path}, line {number}: image {entry} is listed twice")
@@ -44,19 +50,20 @@ class SessionList:
 
 
 def read_lists(dataset: str, folders: DataFolders) -> list[SessionList]:
-    """The user's lists, or else the standard ones, downloaded. The first is the base session."""
-    digests = PINS[dataset]["files"]
+    """The user's lists, or else the standard ones, downloaded, in the order of the sessions."""
+    digests, url = PINS[dataset]["files"], PINS[dataset].get("url", f"{BASE_URL}/{dataset}")
     folder = folders.find_lists(dataset)
     if folder is None:
         folder = folders.download_target(f"index_list/{dataset}")
-        hint = f"Try again, or copy the CEC repository's data/index_list/{dataset} to {folder}"
-        folders.announce_download(f"index_list/{dataset}/", f"{BASE_URL}/{dataset}", folder)
+        hint = f"Try again, or copy that repository's lists to {folder}"
+        folders.announce_download(f"index_list/{dataset}/", url, folder)
         with building(folder) as scratch:
             for file, digest in digests.items():
-                remote = Remote(f"{BASE_URL}/{dataset}/{file}", "sha256", digest)
+                remote = Remote(f"{url}/{file}", "sha256", digest)
                 download(remote, scratch / file, folders.on_progress, hint)
     count = sum(file.startswith("session_") for file in digests)
-    return [SessionList(path, read_lines(path)) for path in _list_files(folder, count)]
+    parts = PINS[dataset].get("path_parts", 1)
+    return [SessionList(path, read_lines(path), parts) for path in _list_files(folder, count)]
 
 
 def _list_files(folder: Path, count: int) -> list[Path]:
@@ -80,7 +87,7 @@ def _list_files(folder: Path, count: int) -> list[Path]:
 
 
 def are_standard(dataset: str, lists: Sequence[SessionList]) -> bool:
-    entries = [sorted(map(file_name, each.entries.values())) for each in lists]
+    entries = [sorted(each.names()) for each in lists]
     return bool(
         hashlib.sha256(json.dumps(entries).encode()).hexdigest() == PINS[dataset]["entries"]
     )

@@ -1,21 +1,32 @@
 """What every data set offers to a recipe."""
 
+import hashlib
+import inspect
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from fscil_tui.components import Component
-from fscil_tui.data import protocol
+from fscil_tui.data import arranging, protocol
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.facts import BenchmarkFacts
+from fscil_tui.data.facts import BENCHMARKS, BenchmarkFacts
 from fscil_tui.data.folders import DataFolders
 from fscil_tui.data.originals import ALTERED
 from fscil_tui.data.validation import VALIDATION, validation_split
 from fscil_tui.errors import InputError
 from fscil_tui.wording import first_few
+
+# YAML reads the name 7 as a number.
+BaseClasses = Annotated[int, Field(ge=2)] | Annotated[list[str | int], Field(min_length=2)]
+PerSession = PositiveInt | Annotated[list[PositiveInt], Field(min_length=1)]
+WAY = "The classes in a session, where the last takes those left; or a list, for uneven sessions."
+SHOT = "The training images of each novel class; or a list, with a number for each session."
+ARRANGING_KEYS = ("base_classes", "way", "shot", "class_seed")
+SEED_KEYS = ("data.class_seed", "data.shot_seed")  # their values are samples, as seeds are
 
 
 class DataSource(Component):
@@ -23,13 +34,33 @@ class DataSource(Component):
 
     Each field is a recipe key; name those that hold paths in `path_keys`. `read` must give the same
     Benchmark for the same keys and files, because a run resumes only on the same fingerprints. It
-    raises InputError for bad input, and does not import torch. `load` applies the keys below.
+    raises InputError for bad input, and does not import torch. `load` applies the keys below,
+    except those of ARRANGING_KEYS that the subclass declares again, and so applies itself.
     """
 
     facts: ClassVar[BenchmarkFacts | None] = None  # of a standard benchmark
     # Keys that count only through the images' fingerprint: not as settings, and not as marks.
     fingerprinted_keys: ClassVar[tuple[str, ...]] = ()
 
+    base_classes: BaseClasses | None = Field(
+        default=None,
+        description="The base session's classes: the first so many, or a list of their names. "
+        "For this key, way and shot, null keeps the data set's own.",
+    )
+    way: PerSession | None = Field(default=None, description=WAY)
+    shot: PerSession | None = Field(default=None, description=SHOT)
+    base_shot: PositiveInt | None = Field(
+        default=None,
+        description="Make the base session few-shot too, with so many drawn images of each class.",
+    )
+    class_seed: NonNegativeInt | None = Field(
+        default=None, description="Shuffle all classes with this seed; null keeps their order."
+    )
+    sessions_from: str | None = Field(
+        default=None,
+        min_length=1,
+        description="Take the novel classes from this built-in data set, or from this folder.",
+    )
     shot_seed: NonNegativeInt | None = Field(
         default=None, description="Draw other shots with this seed; null keeps the data set's own."
     )
@@ -47,6 +78,10 @@ class DataSource(Component):
         "out as novel ones.",
     )
 
+    @classmethod
+    def is_path(cls, key: str, value: str) -> bool:
+        return value not in BENCHMARKS if key == "sessions_from" else super().is_path(key, value)
+
     @property
     def title(self) -> str:
         """The name that tables show."""
@@ -55,7 +90,15 @@ class DataSource(Component):
     @property
     def label(self) -> str:
         """Results are compared with those of the same label."""
-        return f"{self.title}{VALIDATION}" if self.hold_out else self.title
+        changes = ", ".join(self._protocol_words())
+        label = f"{self.title} ({changes})" if changes else self.title
+        return f"{label}{VALIDATION}" if self.hold_out else label
+
+    @property
+    def has_own_base_classes(self) -> bool:
+        """Whether the base session is the data set's own, as others' weights had it."""
+        keys = self._arranging_keys()
+        return not (self.base_shot or keys.keys() & {"base_classes", "class_seed"})
 
     def label_of(self, benchmark: Benchmark) -> str:
         """The label once the images are read, which sets an altered copy apart."""
@@ -78,11 +121,15 @@ class DataSource(Component):
 
     def load(self, folders: DataFolders) -> Benchmark:
         """The benchmark as this recipe asks for it."""
-        benchmark = self.read(folders)
+        benchmark = self._cross_domain(folders) if self.sessions_from else self._arranged(folders)
         if self.hold_out:
             benchmark = _for_validation(benchmark, self.hold_out)
-        if self.facts is None:  # a standard benchmark's flaws are a part of its protocol
+        # A standard benchmark's flaws are a part of its protocol.
+        if self.facts is None or self.sessions_from:
             benchmark = _without_seen_tests(benchmark)
+        if self.base_shot:
+            seed = 0 if self.shot_seed is None else 1 + self.shot_seed
+            benchmark = arranging.with_few_shot_base(benchmark, self.base_shot, seed)
         labels, sessions = benchmark.train_labels, benchmark.train_sessions
         if self.shot_seed is not None:
             sessions = protocol.redraw_shots(labels, sessions, self.shot_seed)
@@ -93,6 +140,72 @@ class DataSource(Component):
         sessions = protocol.limit_per_class(labels, sessions, protocol.BASE, self.base_images)
         sessions = protocol.limit_per_class(labels, sessions, protocol.SPARE, self.spare_images)
         return replace(benchmark, train_sessions=sessions)
+
+    def _arranging_keys(self) -> dict[str, Any]:
+        """Those that `load` applies, and that ask for something else than the standard."""
+        usual = vars(self.facts.layout) if self.facts else {}
+        return {
+            key: getattr(self, key)
+            for key in ARRANGING_KEYS
+            if _is_inherited(type(self), key) and getattr(self, key) not in (None, usual.get(key))
+        }
+
+    def _arranged(self, folders: DataFolders) -> Benchmark:
+        benchmark = self.read(folders)
+        if not (keys := self._arranging_keys()):
+            return benchmark
+        base_classes = keys.get("base_classes", benchmark.base_classes)
+        order, base = arranging.class_order(
+            benchmark.class_names, base_classes, keys.get("class_seed")
+        )
+        return arranging.rearranged(benchmark, order, base, keys.get("way"), keys.get("shot"))
+
+    def _cross_domain(self, folders: DataFolders) -> Benchmark:
+        from fscil_tui.data import DATA_SOURCES
+        from fscil_tui.data.cross_domain import joined
+
+        if self.sessions_from == self.name:
+            raise InputError("data.sessions_from names the data set itself; name another")
+        keys: dict[str, Any] = {"name": self.sessions_from}
+        if folder := self.paths().get("sessions_from"):
+            if not folder.is_dir():
+                raise InputError(
+                    f"data.sessions_from: {folder} is not a folder, nor one of "
+                    f"{', '.join(BENCHMARKS)}"
+                )
+            keys = {"name": "folder", "root": self.sessions_from}
+        second = DATA_SOURCES.load(keys["name"])(**keys)
+        # Its own novel classes are dropped, so any way and shot will do for them.
+        first = self.model_copy(update={"way": 1, "shot": 1})._arranged(folders)
+        both = joined(first, second.load(folders), second.title)
+        base = first.base_classes
+        novel, _ = arranging.class_order(both.class_names[base:], 0, self.class_seed)
+        order = [*range(base), *(base + label for label in novel)]
+        return arranging.rearranged(both, order, base, self.way, self.shot)
+
+    def _protocol_words(self) -> list[str]:
+        """What sets its results apart, and what neither a name nor `ProtocolSizes` tells."""
+        keys, words = self._arranging_keys(), []
+        if isinstance(base := keys.get("base_classes"), list):
+            digest = hashlib.sha256(repr(sorted(map(str, base))).encode()).hexdigest()
+            words.append(f"{len(base)} base classes {digest[:4]}")
+        elif base:
+            words.append(f"{base} base classes")
+        if self.base_shot:
+            words.append(f"{self.base_shot}-shot base session")
+        if self.sessions_from:
+            words.append(f"sessions from {Path(self.sessions_from).name}")
+        for key in ("way", "shot"):
+            if isinstance(value := getattr(self, key), list):
+                words.append(f"{'/'.join(map(str, value))}-{key}")
+            elif key in keys or (value and self.sessions_from):
+                words.append(f"{value}-{key}")
+        return [*words, "shuffled classes"] if "class_seed" in keys else words
+
+
+def _is_inherited(source: type[DataSource], key: str) -> bool:
+    subclasses = source.__mro__[: source.__mro__.index(DataSource)]
+    return not any(key in inspect.get_annotations(each) for each in subclasses)
 
 
 def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:

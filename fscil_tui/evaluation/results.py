@@ -1,5 +1,6 @@
 """Storing a result, with the marks and warnings that say where it comes from."""
 
+import re
 from contextlib import suppress
 
 from fscil_tui.data.facts import facts_of
@@ -74,6 +75,7 @@ def _leaks(result: Result, info: RunInfo) -> list[str]:
         leaks.append(
             f"presumably {SEEN_IN_BASE_TRAINING}" if info.imported else SEEN_IN_BASE_TRAINING
         )
-    if info.pretrained and (facts := facts_of(info.dataset)) and facts.part_of_imagenet:
+    named = map(facts_of, [info.dataset, *re.findall(r"sessions from (\w+)", info.dataset)])
+    if info.pretrained and any(facts and facts.part_of_imagenet for facts in named):
         leaks.append(SEEN_ON_IMAGENET)
     return leaks

@@ -4,6 +4,8 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +15,16 @@ from fscil_tui.data.protocol import class_rows
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
+from fscil_tui.sessions import matrix
 from fscil_tui.sessions.class_wise import fastest_loop
 from fscil_tui.sessions.loop import OnSession, SessionLearner, SessionResults
+from fscil_tui.sessions.matrix import Percents
 from fscil_tui.sessions.metrics import SessionMetrics, collapsed_sessions, confusion_matrix
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.sessions.protocol import Protocol
 from fscil_tui.store.class_details import ClassDetails, ImageDetails
 from fscil_tui.store.features import FeatureSet
-from fscil_tui.store.records import METRICS, Draws, Result
+from fscil_tui.store.records import FURTHER_METRICS, METRICS, Draws, Result
 from fscil_tui.store.summary import Summary
 from fscil_tui.wording import first_few
 
@@ -52,7 +56,9 @@ class Evaluation:
             warnings=[*collapse, *_untested_warnings(protocol, details)],
             base_only=len(metrics) < len(protocol.sessions),
             classes=[each.classes for each in metrics],
-            **{m: [getattr(each, m) for each in metrics] for m in METRICS},  # type: ignore[arg-type]
+            session_seconds=fmean(results.seconds) if results.seconds else None,
+            kept_bytes=results.kept_bytes,
+            **_means(_series([metrics])),
         )
         return cls(result, details, learner)
 
@@ -114,9 +120,13 @@ def _over_draws(
     results = loop.run(first)
     draws.insert(0, results.metrics)
     evaluation = Evaluation.of(learner, first, results)
-    result, estimates = evaluation.result, {m: _by_session(draws, m) for m in METRICS}
-    for metric in METRICS:
-        setattr(result, metric, [each.mean if each else None for each in estimates[metric]])
+    result, series = evaluation.result, _series(draws)
+    for metric, means in _means(series).items():
+        setattr(result, metric, means)
+    intervals = {
+        metric: [each.interval if each else None for each in _by_session(series[metric])]
+        for metric in (*METRICS, *FURTHER_METRICS)
+    }
     fallen = sum(bool(collapsed_sessions(each)) for each in draws)
     result.warnings = [f"collapsed to chance in {fallen} of {count} draws"] if fallen else []
     result.marks = []  # the run's own shots play no part
@@ -127,7 +137,7 @@ def _over_draws(
             "shuffle_classes": options.shuffle_classes,
             "pool": int(pools.sizes.min()),
             "fingerprint": digest.hexdigest()[:16],
-            "intervals": {m: [e.interval if e else None for e in estimates[m]] for m in METRICS},
+            "intervals": intervals,
             "last": [summary.last for summary in summaries],
             "mean": [summary.mean for summary in summaries],
             "last_harmonic_mean": [each[-1].harmonic_mean or 0.0 for each in draws],
@@ -136,9 +146,43 @@ def _over_draws(
     return evaluation
 
 
-def _by_session(draws: list[list[SessionMetrics]], metric: str) -> list[Estimate | None]:
-    sessions = ([getattr(each, metric) for each in drawn] for drawn in zip(*draws, strict=True))
-    return [None if values[0] is None else Estimate.of(values) for values in sessions]
+def _series(draws: Sequence[Sequence[SessionMetrics]]) -> dict[str, Percents]:
+    """By a result's key, draws x sessions, with NaN for no value. The matrix has a further axis."""
+    series = {
+        metric: np.array([[getattr(each, metric) for each in drawn] for drawn in draws], float)
+        for metric in METRICS
+    }
+    if not all(each.by_session for each in draws[0]):
+        return series  # it goes on from sessions that an earlier release scored
+    count, classes = len(draws[0]), [each.classes for each in draws[0]]
+    accuracies = np.full((len(draws), count, count), np.nan)
+    for number in range(count):
+        accuracies[:, number, : number + 1] = [drawn[number].by_session for drawn in draws]
+    return series | {
+        "top5_accuracy": np.array([[each.top5_accuracy for each in drawn] for drawn in draws]),
+        "generalised_accuracy": matrix.generalised_accuracy(accuracies, classes),
+        "forgetting": matrix.forgetting(accuracies),
+        "backward_transfer": matrix.backward_transfer(accuracies),
+        "accuracy_matrix": accuracies,
+    }
+
+
+def _means(series: dict[str, Percents]) -> dict[str, Any]:
+    """Over the draws, as a result's lists."""
+
+    def listed(values: Percents) -> list[float | None]:
+        return [each.mean if each else None for each in _by_session(values)]
+
+    return {
+        key: listed(values)
+        if values.ndim == 2
+        else [listed(values[:, number, : number + 1]) for number in range(values.shape[1])]
+        for key, values in series.items()
+    }
+
+
+def _by_session(values: Percents) -> list[Estimate | None]:
+    return [None if np.isnan(each[0]) else Estimate.of(each) for each in values.T.tolist()]
 
 
 def _class_details(

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -135,7 +136,9 @@ def _check_room(stored: StoredResult, classes: int) -> None:
 def _known_metrics(stored: StoredResult, tests: Samples) -> list[SessionMetrics]:
     """The parent's metrics that the new result keeps. With none, all sessions run afresh."""
     result = stored.result
-    columns = [result.classes, *(getattr(result, metric) for metric in METRICS)]
+    columns: list[list[Any]] = [result.classes, *(getattr(result, metric) for metric in METRICS)]
+    if result.accuracy_matrix:
+        columns += [result.top5_accuracy, result.accuracy_matrix]
     metrics = [SessionMetrics(*session) for session in zip(*columns, strict=True)]
     if not result.on_own_protocol:
         return []

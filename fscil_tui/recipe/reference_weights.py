@@ -36,5 +36,5 @@ def checkpoint_path(recipe: Recipe) -> Path | None:
 
 def _base_training(recipe: Recipe) -> list[Any]:
     data = recipe.data
-    images = (data.name, data.hold_out, data.base_images)
+    images = (data.name, data.has_own_base_classes, data.hold_out, data.base_images)
     return [images, recipe.seed, recipe.transform, recipe.backbone, recipe.method, recipe.train]

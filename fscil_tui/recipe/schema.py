@@ -16,6 +16,7 @@ from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.classifiers.text import HOW_TO_GET_TEXT
 from fscil_tui.components import Settings
 from fscil_tui.data import DataSource
+from fscil_tui.data.facts import BENCHMARKS
 from fscil_tui.methods import Method
 from fscil_tui.stages import Train
 from fscil_tui.transforms import Transform
@@ -78,7 +79,7 @@ class Runtime(Settings):
         ge=0,
         le=MAX_PREVIEWS,
         description="How often in training to show all sessions' accuracies, from class means of "
-        "50 images of each base class. They affect nothing.",
+        "50 images of each base class. Without data.hold_out, those are test accuracies.",
     )
     checkpoint_seconds: NonNegativeFloat = Field(
         default=30.0, description="The time between two checkpoints."
@@ -150,9 +151,22 @@ class Recipe(Settings):
                 "which cannot take transform.turns or features.layers; use class_mean"
             )
         self._check_views()
+        self._check_second_domain()
         if isinstance(self.incremental, ImageClassifier):
             self._check_sessions_on_images()
         return self
+
+    def _check_second_domain(self) -> None:
+        """The second data set's images take the first's size, which must not blur them."""
+        first, second = self.data.facts, BENCHMARKS.get(self.data.sessions_from or "")
+        if self.data.sessions_from and first and first.array_side:
+            wanted = min(self.transform.size, (second and second.array_side) or self.transform.size)
+            if wanted > first.array_side:
+                raise ValueError(
+                    f"data.sessions_from: its images would shrink to the {first.array_side} "
+                    f"pixels of {self.data.name}, below transform.size; take the base classes "
+                    "from a data set with larger images"
+                )
 
     def _check_sessions_on_images(self) -> None:
         in_the_way = {

@@ -5,20 +5,20 @@ Every other bundled recipe is an ablation, and is marked against one of these.
 
 from functools import cache
 
-from fscil_tui.data.facts import BENCHMARKS, PUBLISHED_BENCHMARKS
 from fscil_tui.recipe.loading import bundled_path, load_recipe
 from fscil_tui.recipe.schema import Recipe
 
+CLASSIC = ("cifar100", "mini_imagenet", "cub200")
 OUR_OWN = ("cifar100/best", "cifar100/best-resnet20")
 
 
 def _everywhere(name: str) -> list[str]:
-    return [f"{data}/{name}" for data in BENCHMARKS]
+    return [f"{data}/{name}" for data in (*CLASSIC, "digits")]
 
 
 def _on_vit(name: str) -> list[str]:
     """These papers leave out miniImageNet, whose classes their weights have seen."""
-    return [f"{data}/{name}" for data in ("cifar100", "cub200")]
+    return [f"{data}/{name}" for data in ("cifar100", "cub200", "imagenet_r")]
 
 
 # By their method.name. Among equally near ones, the earlier is taken.
@@ -43,14 +43,10 @@ STANDARDS = {
     "casp": _on_vit("casp"),
     "sec_prompt": _on_vit("sec-prompt"),
     "frozen": [
-        *(f"{data}/dinov2" for data in (*PUBLISHED_BENCHMARKS, "folder")),
+        *(f"{data}/dinov2" for data in (*CLASSIC, "folder")),
         "cub200/frozen-resnet18",
         *_on_vit("simplecil"),
-        *(
-            f"{data}/clip-{kind}"
-            for data in PUBLISHED_BENCHMARKS
-            for kind in ("zero-shot", "blend")
-        ),
+        *(f"{data}/clip-{kind}" for data in CLASSIC for kind in ("zero-shot", "blend")),
     ],
 }
 

@@ -1,13 +1,13 @@
 """`Comparison`: our results among the published ones, with their numbers and notes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fscil_tui.data.facts import dataset_title
 from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.pooling import paired_sentence, unpooled_sentence
-from fscil_tui.report.rows import Row
+from fscil_tui.report.rows import SAMPLES, Kind, Row
 from fscil_tui.report.tables.table import Entry, ranked
 
 EPOCHS_CAVEAT = (
@@ -21,6 +21,10 @@ BACKBONE_KINDS = {
     True: "pre-trained backbones",
     False: "from scratch",
 }
+HOW_TO_RANK = (
+    "To rank these, say whether they are pre-trained: in the column `pretrained` of --rows, with "
+    "--pretrained or --from-scratch on import, or in a plug-in's backbone."
+)
 COMPARED = ("mean", "last")  # the measures that differences and gains are of
 
 
@@ -53,6 +57,11 @@ class Comparison:
     def title(self) -> str:
         return f"{self.subject}: {self.measure}"
 
+    @property
+    def summaries(self) -> tuple[str, ...]:
+        """The measures that follow the sessions."""
+        return ("mean",) if METRICS[self.metric].is_change else ("mean", "drop")
+
     @cached_property
     def sessions(self) -> int:
         return max((len(row.accuracy) for row in self.rows), default=0)
@@ -69,13 +78,16 @@ class Comparison:
         differing = any(row.reference and row.reference.accuracy in shown for row in self.rows)
         return differing and not self.gain_of
 
+    def only(self, kinds: Collection[Kind]) -> "Comparison":
+        return replace(self, rows=[row for row in self.rows if row.kind in kinds])
+
     def gain(self, row: Row, measure: str) -> float | None:
         if self.gain_of is None or row is self.gain_of:
             return None
         return self.gain_of.minus(row, measure)
 
     def number_titles(self) -> list[str]:
-        names = [*map(str, range(self.sessions)), "mean", "drop"]
+        names = [*map(str, range(self.sessions)), *self.summaries]
         if self.has_differences:
             names += [f"Δ {measure}" for measure in COMPARED]
         if self.gain_of:
@@ -83,28 +95,30 @@ class Comparison:
         return names
 
     def entries(self) -> list[list[Entry]]:
-        """Each row's numbers under `number_titles`, ranked by column."""
-        columns = list(zip(*map(self._own_entries, self.rows), strict=True))
-        drop = self.sessions + 1
-        marked = [
-            ranked(column, lower_is_better=place == drop) if place <= drop else column
-            for place, column in enumerate(columns)
-        ]
-        return list(map(list, zip(*marked, strict=True)))
+        """Each row's numbers under `number_titles`. All but our reproductions are ranked."""
+        entries = list(map(self._own_entries, self.rows))
+        rivals = [e for row, e in zip(self.rows, entries, strict=True) if row.kind != "reproduced"]
+        for place, title in enumerate(self.number_titles()[: self.sessions + len(self.summaries)]):
+            lower = title == "drop" or METRICS[self.metric].lower_is_better
+            column = ranked([each[place] for each in rivals], lower_is_better=lower)
+            for each, entry in zip(rivals, column, strict=True):
+                each[place] = entry
+        return entries
 
     def notes(self) -> list[Sequence[str]]:
-        """Each row's notes. If the pools differ in size, those include the number of seeds."""
-        if len(_seed_counts(self.rows)) < 2:
+        """Each row's notes. If the pools differ in size, those say what each is over."""
+        if len(_samples(self.rows)) < 2:
             return [row.notes for row in self.rows]
         return [
-            (*row.notes, f"{len(row.members)} seeds") if row.members else row.notes
+            (*row.notes, row.samples.replace("training ", "")) if row.members else row.notes
             for row in self.rows
         ]
 
     def legend(self) -> list[str]:
         legend = spread_legend(self.rows, "± is")
         if self.first_session:
-            legend.append("The mean and the drop start at session 1.")
+            subject = "and the drop start" if "drop" in self.summaries else "starts"
+            legend.append(f"The mean {subject} at session 1.")
         if self.has_differences:
             legend.append("Δ is the row minus its method's published row.")
         if self.gain_of:
@@ -116,12 +130,10 @@ class Comparison:
         backbones = {row.backbone for row in self.rows}
         if len(backbones) > 1 and any(row.kind == "published" for row in self.rows):
             remarks.append(BACKBONES_CAVEAT)
-        if self.pretrained is None:
-            remarks.append(
-                "To rank these, say whether they are pre-trained: in the column `pretrained` of "
-                "--rows, with --pretrained or --from-scratch on import, or in a plug-in's backbone."
-            )
         return remarks
+
+    def hints(self) -> list[str]:
+        return [HOW_TO_RANK] if self.pretrained is None else []
 
     def findings(self) -> list[str]:
         """Sentences on the paired differences, and on rows that could not be pooled."""
@@ -133,7 +145,7 @@ class Comparison:
     def _own_entries(self, row: Row) -> list[Entry]:
         entries = list(map(Entry, row.accuracy, row.session_spreads))
         entries += [Entry()] * (self.sessions - len(entries))
-        entries += [Entry(row.mean, row.spread("mean")), Entry(row.drop, row.spread("drop"))]
+        entries += [Entry(getattr(row, each), row.spread(each)) for each in self.summaries]
         if self.has_differences:
             entries += [Entry(row.difference(measure), signed=True) for measure in COMPARED]
         if self.gain_of:
@@ -144,9 +156,10 @@ class Comparison:
 def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
     """Say what these rows' ± means, in sentences that start with `subject`."""
     legend = []
-    if counts := _seed_counts(rows):
-        seeds = f"{min(counts)} training seeds" if len(counts) == 1 else "training seeds"
-        legend.append(f"{subject} the standard deviation over {seeds}.")
+    if samples := _samples(rows):
+        kinds = [kind for kind in SAMPLES.values() if any(kind in each for each in samples)]
+        over = min(samples) if len(samples) == 1 else " or ".join(kinds)
+        legend.append(f"{subject} the standard deviation over {over}.")
     if any(row.draws and not row.members for row in rows):
         subject = "For a single run, it is" if legend else subject
         legend.append(f"{subject} the 95% interval of a mean over draws of the shots.")
@@ -156,11 +169,11 @@ def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
 def origin_remarks(rows: Sequence[Row]) -> list[str]:
     remarks = []
     if names := [row.name for row in rows if row.kind == "reproduced"]:
-        remarks.append(f"Measured by the fscil-tui project: {', '.join(names)}.")
+        remarks.append(f"Reproductions by fscil-tui, which are not ranked: {', '.join(names)}.")
     if any(row.kind == "published" for row in rows):
         remarks.append(EPOCHS_CAVEAT)
     return remarks
 
 
-def _seed_counts(rows: Sequence[Row]) -> set[int]:
-    return {len(row.members) for row in rows if row.members}
+def _samples(rows: Sequence[Row]) -> set[str]:
+    return {row.samples for row in rows if row.members}

@@ -18,6 +18,13 @@ def training_numbers(event: Event) -> str:
     )
 
 
+def preview_words(event: Event) -> str:
+    """What a preview was scored on. Earlier releases did not record that."""
+    if event.get("images") == "validation":
+        return "validation accuracies"
+    return "test accuracies, display only" if "images" in event else "display only"
+
+
 def line_for(event: Event) -> str | None:
     """An event as a line of text, or None if its kind is too frequent to print."""
     match event["kind"]:
@@ -28,7 +35,7 @@ def line_for(event: Event) -> str | None:
             return f"epoch {epoch}/{event['epochs']}  {training_numbers(event)}"
         case "preview":
             accuracies = " ".join(f"{accuracy:.1f}" for accuracy in event["accuracy"])
-            return f"preview after epoch {event['epoch']} (display only): {accuracies}"
+            return f"preview after epoch {event['epoch']} ({preview_words(event)}): {accuracies}"
         case "session":
             return (
                 f"session {event['session']}: {event['accuracy']:.2f} on {event['classes']} classes"

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from fscil_tui.evaluation.intervals import draws_json, estimates_json, over_draws
 from fscil_tui.report.comparison import CAVEAT, COMPARED, Comparison
-from fscil_tui.report.formats import Format, Size
+from fscil_tui.report.costs import costs_of
+from fscil_tui.report.formats import Format, TableOptions
 from fscil_tui.report.layouts import paper_table
 from fscil_tui.report.pooling import seed_estimates
 from fscil_tui.report.rows import Row, Sessions
@@ -24,15 +26,16 @@ _ESTIMATE_COLUMNS = {
 }
 
 
-def exported(comparisons: Sequence[Comparison], form: Format, size: Size) -> str:
+def exported(comparisons: Sequence[Comparison], form: Format, options: TableOptions) -> str:
     """The text in any format but the terminal's."""
     if form == "json":
         rows = [_as_json(each, row) for each in comparisons for row in each.rows]
         return json.dumps({"rows": rows, "caveat": CAVEAT}, indent=2) + "\n"
     if form == "csv":
         return to_csv(records(comparisons), _decimals)
-    tables = list(map(paper_table, comparisons))
-    return to_latex(tables, size) if form == "latex" else to_markdown(tables)
+    tables = [paper_table(each, options) for each in comparisons]
+    tables[-1] = replace(tables[-1], title=options.title(tables[-1].title))  # ours come last
+    return to_latex(tables, options) if form == "latex" else to_markdown(tables)
 
 
 def records(comparisons: Sequence[Comparison]) -> list[Record]:
@@ -57,6 +60,8 @@ def _as_json(comparison: Comparison, row: Row) -> Record:
         "seeds": {"runs": seeds, "estimates": estimates_json(estimates)} if seeds else None,
         "deviation": row.session_spreads if row.members else None,
         **_runs_and_gains(comparison, row),
+        "accuracy_matrix": row.matrix or None,
+        "costs": costs_of(row) if row.result else None,
     }
 
 
@@ -86,6 +91,7 @@ def _as_record(comparison: Comparison, row: Row, sessions: int) -> Record:
         **spreads,
         **_by_session(row.session_spreads if row.members else (), sessions, "_deviation"),
         **_runs_and_gains(comparison, row),
+        **costs_of(row),
     }
 
 

@@ -32,8 +32,8 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[R
         if not per_seed:
             named.append(replace(row, name=label))
             continue
-        for each in row.each_seed:
-            name = f"{label}, seed {each.seed}" if needs_label(each) else each.name
+        for each, sample in zip(row.each_seed, row.sample_names(), strict=True):
+            name = f"{label}, {sample}" if needs_label(each) else each.name
             named.append(replace(each, name=name, siblings=row.members))
     return _told_apart(named)
 
@@ -41,7 +41,11 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[R
 def new_names(rows: Sequence[Row], renames: Sequence[str] | Mapping[str, str]) -> dict[int, str]:
     """The new names that --label gives, by each row's id. Both sides of OLD=NEW may hold a =."""
     known = _names_of(rows)
-    pairs = renames.items() if isinstance(renames, Mapping) else (_split(w, known) for w in renames)
+    pairs = (
+        renames.items()
+        if isinstance(renames, Mapping)
+        else (split_label(w, known) for w in renames)
+    )
     names: dict[int, str] = {}
     for old, new in sorted(pairs, key=lambda pair: len(pair[0])):  # so the more exact one wins
         if old not in known:
@@ -156,7 +160,7 @@ def _names_of(rows: Sequence[Row]) -> dict[str, list[tuple[Row, str]]]:
     return {**by_start, **by_run, **exact}
 
 
-def _split(word: str, known: Collection[str]) -> tuple[str, str]:
+def split_label(word: str, known: Collection[str]) -> tuple[str, str]:
     places = [place for place, character in enumerate(word) if character == "="]
     if not places:
         raise InputError(f"--label {word!r} is not OLD=NEW; write it like --label clom=Ours")

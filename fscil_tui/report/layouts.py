@@ -6,7 +6,10 @@ from dataclasses import replace
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fscil_tui.report.citations import method_keys, setting_keys
 from fscil_tui.report.comparison import Comparison
+from fscil_tui.report.costs import as_cost_table
+from fscil_tui.report.formats import TableOptions
 from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.pooling import seeds_sentence
 from fscil_tui.report.rows import Row
@@ -19,7 +22,7 @@ STYLES = {"run": "cyan", "reproduced": "green", "published": ""}
 LONGEST_NAME = 36
 
 
-def paper_table(comparison: Comparison) -> Table:
+def paper_table(comparison: Comparison, options: TableOptions) -> Table:
     """For Markdown and LaTeX: the published rows first, then ours in the order they were named."""
     rows = sorted(comparison.rows, key=lambda row: (PAPER_ORDER.index(row.kind), row.place))
     table = _full_table(replace(comparison, rows=rows))
@@ -34,10 +37,11 @@ def paper_table(comparison: Comparison) -> Table:
             entries=line.entries[first:],
             asides=[row.source] if has_sources else [],
             citation="" if row.result else row.source,
+            cite_keys=method_keys(row) if options.cite else (),
         )
         for row, line in zip(rows, table.lines, strict=True)
     ]
-    return replace(
+    table = replace(
         table,
         word_titles=table.word_titles[:words],
         number_titles=table.number_titles[first:],
@@ -45,8 +49,18 @@ def paper_table(comparison: Comparison) -> Table:
         lines=lines,
         legend=[*shared, *comparison.legend()],
         remarks=[*comparison.remarks(), *comparison.findings()],
+        cite_keys=setting_keys(rows) if options.cite else (),
         sessions=comparison.sessions - first,
     )
+    return as_cost_table(table, rows, comparison.subject, shared) if options.costs else table
+
+
+def terminal_costs(comparisons: Sequence[Comparison]) -> RenderableType:
+    blocks: list[RenderableType] = []
+    for each in comparisons:
+        table = paper_table(each, TableOptions(costs=True))
+        blocks += [Text(), to_terminal(table, gap=1), *terminal_notes(table)]
+    return Group(*blocks[1:])
 
 
 def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> RenderableType:
@@ -75,6 +89,7 @@ def _full_table(comparison: Comparison) -> Table:
         ],
         legend=comparison.legend(),
         remarks=comparison.remarks(),
+        hints=comparison.hints(),
         name=f"{comparison.subject} {METRICS[comparison.metric].words}",
     )
 
@@ -108,7 +123,7 @@ def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
 
 def _narrow(table: Table, comparison: Comparison) -> Table:
     """Keep one decimal, and move the backbone, ±, difference and gain under the name."""
-    count = comparison.sessions + 2  # with the mean and the drop
+    count = comparison.sessions + len(comparison.summaries)
     lines = []
     for row, line in zip(comparison.rows, table.lines, strict=True):
         entries = line.entries[:count]
@@ -116,7 +131,7 @@ def _narrow(table: Table, comparison: Comparison) -> Table:
         if row.backbone:  # it shares the first of those lines, which saves one
             title, cells = parts.pop(0) if parts else ("", [Entry()] * count)
             parts.insert(0, (f"{_abridged(row.backbone)} {title}".strip(), cells))
-        beneath = [Line([f" {title}"], cells, style=line.style) for title, cells in parts]
+        beneath = [Line([f" {title}"], cells[:count], style=line.style) for title, cells in parts]
         entries = [replace(each, spread=None, digits=1) for each in entries]
         lines.append(replace(line, words=[row.name], entries=entries, beneath=beneath))
     return Table(table.title, ["method, backbone"], table.number_titles[:count], lines)

@@ -59,7 +59,7 @@ class Measured(BaseModel):
     def as_row(self) -> Row:
         paper = published_row(self.dataset, self.published_as)
         return Row(
-            name=f"{self.label} (ours)",
+            name=f"{self.label} (fscil-tui)",
             kind="reproduced",
             dataset=self.dataset,
             backbone=self.backbone,

@@ -1,4 +1,4 @@
-"""The five accuracies of a session, by their keys in a result. docs/metrics.md defines them."""
+"""The metrics of a session, by their keys in a result. docs/metrics.md defines them."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ class Metric(NamedTuple):
 
     title: str  # of its column, and its name after --metric
     words: str  # in a caption, and on an axis
+    is_change: bool = False  # a difference of accuracies, which has no drop
+    lower_is_better: bool = False
 
 
 METRICS = {
@@ -19,12 +21,16 @@ METRICS = {
     "novel_accuracy": Metric("novel", "novel-class accuracy"),
     "harmonic_mean": Metric("harmonic", "harmonic mean"),
     "novel_only_accuracy": Metric("novel only", "novel-only accuracy"),
+    "top5_accuracy": Metric("top5", "top-5 accuracy"),
+    "generalised_accuracy": Metric("generalised", "generalised accuracy"),
+    "forgetting": Metric("forgetting", "forgetting", is_change=True, lower_is_better=True),
+    "backward_transfer": Metric("backward transfer", "backward transfer", is_change=True),
 }
 
 
 def metric_key(name: str) -> str:
     """The key of the metric that a user named by its title or its key."""
-    spelled = "_".join(name.lower().replace("-", " ").split())
+    spelled = "_".join(name.lower().replace("-", " ").split()).replace("top_5", "top5")
     for key, metric in METRICS.items():
         if spelled in (key, metric.title.replace(" ", "_")):
             return key

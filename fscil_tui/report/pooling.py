@@ -10,18 +10,25 @@ from statistics import fmean
 
 from fscil_tui.evaluation.intervals import MEASURES, Estimates, estimates_text, paired_differences
 from fscil_tui.recipe.identity import Experiment, families
-from fscil_tui.report.rows import Paired, Row, pool
+from fscil_tui.report.rows import Paired, Row, pool, varied_data_seeds
 from fscil_tui.store.records import Draws
 
 
 def pooled(rows: Sequence[Row]) -> list[Row]:
-    """One table's rows, with the seeds of each experiment as one."""
-    pools = [
-        replace(pool(seeds), source=f"this store, {len(seeds)} seeds")
-        for family in _families(rows)
+    """One table's rows, with the seeds of each experiment as one.
+
+    A sweep's cell also pools its class orders and shots. Only the sweep knows that those were
+    taken from the same images.
+    """
+    groups = [cell for cell in _by_cell(rows) if varied_data_seeds(cell)]
+    taken = {id(row) for cell in groups for row in cell}
+    groups += [
+        seeds
+        for family in _families([row for row in rows if id(row) not in taken])
         for seeds in _seed_groups(family)
         if len(seeds) > 1 and not seeds[0].origins[0].ignores_seed
     ]
+    pools = [replace(pool(seeds), source=f"this store, {len(seeds)} seeds") for seeds in groups]
     taken = {id(member) for each in pools for member in each.members}
     return [*pools, *(row for row in rows if id(row) not in taken)]
 
@@ -57,7 +64,8 @@ def seeds_sentence(row: Row) -> str:
         for measure, each in estimates.items()
     )
     over = f"{row.name} is over" if row.members else "Over"
-    return f"{over} {len(names)} training seeds ({', '.join(names)}): {spreads}."
+    samples = replace(row, members=row.members or row.siblings).samples
+    return f"{over} {samples} ({', '.join(names)}): {spreads}."
 
 
 def paired_sentence(row: Row) -> str:
@@ -93,17 +101,21 @@ def _seed_groups(family: Sequence[Row]) -> list[list[Row]]:
 
     A repeated seed is no new sample. Two cells of one family differ in their `runtime` keys.
     """
-    cells: dict[object, list[Row]] = defaultdict(list)
-    for row in family:
-        (origin,) = row.origins
-        cells[(origin.sweep, origin.cell) if origin.sweep else id(row)].append(row)
     groups: list[list[Row]] = []
-    for rows in cells.values():
+    for rows in _by_cell(family):
         if group := next((group for group in groups if _may_join(group, rows)), None):
             group += rows
         else:
             groups.append(rows)
     return groups
+
+
+def _by_cell(rows: Sequence[Row]) -> list[list[Row]]:
+    cells: dict[object, list[Row]] = defaultdict(list)
+    for row in rows:
+        (origin,) = row.origins
+        cells[(origin.sweep, origin.cell) if origin.sweep else id(row)].append(row)
+    return list(cells.values())
 
 
 def _may_join(group: Sequence[Row], rows: Sequence[Row]) -> bool:

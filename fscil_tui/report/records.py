@@ -40,7 +40,7 @@ def run_records(store: Store) -> list[dict[str, Any]]:
 
 def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
     """A record for each seed of each cell, with the keys that docs/python.md lists."""
-    records = []
+    records, swept = [], {word.partition("=")[0].strip() for word in sweep.words}
     for cell, rows in cell_rows(store, sweep):
         values = {
             key: text if key == "recipe" else yaml_text.parse(text, key)
@@ -48,6 +48,7 @@ def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
         }
         for origin in (row.origins[0] for row in rows):
             result = origin.result
+            values |= {k: v for k, v in origin.data_seeds.items() if k in swept}
             place = {"seed": origin.info.seed, "run": origin.run.name, "result": origin.number}
             last_session = {
                 "base": result.base_accuracy[-1],

@@ -70,7 +70,7 @@ def named_rows(store: Store, references: Sequence[str]) -> list[Row]:
     """A row for each result of these runs and sweeps, without repeats."""
     rows: dict[tuple[str, int], Row] = {}
     for reference in references:
-        if sweep := _find_sweep(store, reference):
+        if sweep := find_sweep(store, reference):
             found = _sweep_rows(store, sweep)
         else:
             found = [result_row(*store.find_finished(reference))]
@@ -84,7 +84,7 @@ def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, in
     """Each run of these runs and sweeps, with its result's number, or None if it has none yet."""
     found: list[tuple[Run, int | None]] = []
     for reference in references:
-        if sweep := _find_sweep(store, reference):
+        if sweep := find_sweep(store, reference):
             for cell, results in _cell_results(store, sweep):
                 numbers = {run.name: number for run, number in results}
                 runs = (run for run in map(store.run, cell.runs) if run.path.exists())
@@ -120,7 +120,7 @@ def cell_rows(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[Row]]]:
         yield cell, rows
 
 
-def _find_sweep(store: Store, reference: str) -> Sweep | None:
+def find_sweep(store: Store, reference: str) -> Sweep | None:
     """The sweep that a reference names, or None if it means a run. A run wins where both fit."""
     name, names = reference.removeprefix(SWEEP_PREFIX), sweep_names(store)
     if name == reference:

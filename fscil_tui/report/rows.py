@@ -4,23 +4,35 @@ A row holds a stored result, a line of measured.csv or a published result. `pool
 several seeds into one, for every table.
 """
 
+import math
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from pydantic import JsonValue
+
+from fscil_tui.data.source import SEED_KEYS
+from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import Estimate, Estimates, over_seeds
 from fscil_tui.evaluation.setting import Setting
 from fscil_tui.evaluation.stored_identity import experiment_of, identity_of
 from fscil_tui.recipe.identity import Experiment
 from fscil_tui.recipe.idle_keys import ignores_seed
+from fscil_tui.report.metrics import METRICS
 from fscil_tui.store.records import Draws, Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
 
 Kind = Literal["run", "reproduced", "published"]  # "reproduced" rows ship in measured.csv
 Sessions = tuple[float | None, ...]  # the novel classes have no accuracy in session 0
+SAMPLES = {
+    "seed": "training seeds",
+    "data.class_seed": "class orders",
+    "data.shot_seed": "draws of the shots",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,33 @@ class Origin:
     @cached_property
     def experiment(self) -> Experiment:
         return experiment_of(identity_of(self.run, self.info), self.result)
+
+    @cached_property
+    def with_all_metrics(self) -> Result:
+        """The result, or for an earlier release's, the same one as a later `eval` has scored it."""
+        if self.result.accuracy_matrix:
+            return self.result
+        again = (
+            each
+            for each in self.run.results().values()
+            if each.accuracy_matrix
+            and experiment_of(self.experiment.training, each) == self.experiment
+            and each.accuracy == self.result.accuracy
+        )
+        return next(again, self.result)
+
+    def lacks(self, what: str) -> InputError:
+        name = shlex.quote(self.run.name)
+        return InputError(
+            f"{self.run.name}@{self.number} was scored before {what} was recorded; score it again "
+            f"with: {' '.join(['fscil eval', name, *map(shlex.quote, self.result.overrides)])}"
+        )
+
+    @property
+    def data_seeds(self) -> dict[str, JsonValue]:
+        """Those of its class order and its shots, by key, if they are set."""
+        settings = self.experiment.training.settings
+        return {key: settings[key] for key in SEED_KEYS if key in settings}
 
     @property
     def ignores_seed(self) -> bool:
@@ -127,7 +166,7 @@ class Row:
 
     @property
     def drop(self) -> float | None:
-        return self.summary.drop
+        return None if METRICS[self.metric].is_change else self.summary.drop
 
     def estimate(self, measure: str) -> Estimate | None:
         """The mean and standard deviation over its seeds of an attribute, such as `last`."""
@@ -151,16 +190,42 @@ class Row:
         if self.members:
             sessions = zip(*(each.accuracy for each in self.members), strict=True)
             return tuple(each.std if each else None for each in map(over_seeds, sessions))
-        if self.draws:
-            return tuple(self.draws.intervals[self.metric])
+        if self.draws and self.origin:
+            intervals = (self.origin.with_all_metrics.draws or self.draws).intervals
+            return tuple(intervals[self.metric])
         return (None,) * len(self.accuracy)
 
     def in_metric(self, metric: str) -> "Row":
         """A stored result's row in another metric, for which no published row exists."""
         if metric == self.metric:
             return self
-        accuracy = tuple(getattr(self.result, metric))
+        (origin,) = self.origins
+        if not (accuracy := tuple(getattr(origin.with_all_metrics, metric))):
+            raise origin.lacks(METRICS[metric].words)
         return replace(self, accuracy=accuracy, metric=metric, reference=None)
+
+    @property
+    def matrix(self) -> list[Sessions]:
+        """The accuracy matrix, as the mean over its seeds. Empty unless they all have one."""
+        matrices = [each.with_all_metrics.accuracy_matrix for each in self.origins]
+        return list(map(_means, zip(*matrices, strict=True))) if all(matrices) else []
+
+    @property
+    def samples(self) -> str:
+        """What a pool is the mean of, such as `3 training seeds x 2 class orders`."""
+        counts = {key: len(set(values)) for key, values in _seeds_by_key(self.members).items()}
+        words = [f"{count} {SAMPLES[key]}" for key, count in counts.items() if count > 1]
+        if math.prod(counts.values()) == len(self.members):
+            return " x ".join(words)
+        return f"{len(self.members)} runs, of {' and '.join(words)}"
+
+    def sample_names(self) -> list[str]:
+        """What tells a pool's members apart, such as `seed 1` or `class_seed 2, seed 1`."""
+        seeds, keys = _seeds_by_key(self.each_seed), varied_data_seeds(self.each_seed)
+        return [
+            ", ".join(f"{key.removeprefix('data.')} {seeds[key][n]}" for key in (*keys, "seed"))
+            for n in range(len(self.each_seed))
+        ]
 
     def minus(self, other: "Row", measure: str) -> float | None:
         return difference(getattr(self, measure), getattr(other, measure))
@@ -205,14 +270,27 @@ def _means(seeds: Iterable[Iterable[float | None]]) -> Sessions:
     return tuple(each.mean if each else None for each in estimates)
 
 
+def varied_data_seeds(rows: Sequence[Row]) -> list[str]:
+    """The keys of the class order and of the shots in which these rows differ."""
+    seeds = _seeds_by_key(rows)
+    return [key for key in SEED_KEYS if len(set(seeds[key])) > 1]
+
+
+def _seeds_by_key(rows: Sequence[Row]) -> dict[str, list[str]]:
+    seeds = [{"seed": row.seed} | (row.origin.data_seeds if row.origin else {}) for row in rows]
+    return {key: [str(each.get(key)) for each in seeds] for key in SAMPLES}
+
+
 def _pooled_notes(seeds: Sequence[Row]) -> tuple[str, ...]:
     """Every seed's notes, once. A note that only some seeds have names them."""
     seeds_of_note: dict[str, list[str]] = defaultdict(list)
+    varied = tuple(f"{key}=" for key in varied_data_seeds(seeds))
     for row in seeds:
         for note in dict.fromkeys(row.notes):
-            seeds_of_note[note].append(str(row.seed))
+            if not note.startswith(varied):
+                seeds_of_note[note].append(str(row.seed))
     notes = []
     for note, own in seeds_of_note.items():
-        which = f"{'seed' if len(own) == 1 else 'seeds'} {', '.join(own)}"
+        which = f"{'seed' if len(own) == 1 else 'seeds'} {', '.join(dict.fromkeys(own))}"
         notes.append(note if len(own) == len(seeds) else f"{which}: {note}")
     return tuple(notes)

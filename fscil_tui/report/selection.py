@@ -26,7 +26,8 @@ from fscil_tui.store.store import Store
 
 log = logging.getLogger(__name__)
 
-ALL, NONE = "all", "none"  # values of --published
+ALL, NONE, REPRODUCED = "all", "none", "reproduced"  # values of --published
+PROTOCOL_KEYS = ("data.base_classes", "data.base_shot", "data.way", "data.shot")
 LANDMARKS = ("CEC", "CLOM", "CTRL-FSCIL", "NC-FSCIL")  # the published curves drawn by default
 
 Tables = Mapping[str, Sequence[Row]]  # our results, under their table's label
@@ -46,6 +47,7 @@ class Choices:
     gain: bool = False
     gain_of: str | None = None
     only_among: Sequence[str] = ()  # as `published`, but a data set need not have them
+    for_a_paper: bool = False  # leave out our reproductions, unless `published` asks for them
     runs_apart: bool = False  # pool only sweeps, so that each named run gets its own panel
 
 
@@ -95,7 +97,9 @@ def by_table(rows: Sequence[Row]) -> dict[str, list[Row]]:
         (origin,) = row.origins
         setting, images = origin.setting, origin.experiment.training.images
         if setting.sizes and images and not origin.info.imported:
-            setting = replace(setting, dataset=first_names.setdefault(images, setting.dataset))
+            settings = origin.experiment.training.settings
+            protocol = repr([images, *map(settings.get, PROTOCOL_KEYS)])
+            setting = replace(setting, dataset=first_names.setdefault(protocol, setting.dataset))
         named[setting.label()].append((row, setting))
     tables: dict[str, list[Row]] = defaultdict(list)
     for members in named.values():
@@ -127,8 +131,10 @@ def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row])
         rows = [row for row in bundled if row.name in choices.only_among]
     else:
         rows = _by_name(bundled, choices.published, added, subject)
+    if choices.for_a_paper and not choices.published:
+        rows = [row for row in rows if row.kind != REPRODUCED]
     if choices.backbones:
-        rows = _by_backbone(rows, bundled, choices.backbones, subject)
+        rows = _by_backbone(rows, bundled, choices, subject)
     own = {(row.dataset, row.name) for row in added}
     for row in (row for row in rows if (row.dataset, row.name) in own):
         log.warning("your row %s takes the place of the published one", row.name)
@@ -141,24 +147,24 @@ def _by_name(
     known = [row.name for row in (*bundled, *added)]
     wanted = {name.strip().casefold() for name in names}
     for name in names:
-        if name.strip().casefold() not in (ALL, NONE, *map(str.casefold, known)):
+        if name.strip().casefold() not in (ALL, NONE, REPRODUCED, *map(str.casefold, known)):
             hint = suggest(name, sorted(set(known))) if known else "it has none"
             raise InputError(f"{subject} has no published row {name!r}; {hint}")
     if not names or ALL in wanted:
         return bundled
-    return [row for row in bundled if row.name.casefold() in wanted]
+    kinds = wanted & {REPRODUCED}
+    return [row for row in bundled if row.name.casefold() in wanted or row.kind in kinds]
 
 
-def _by_backbone(
-    rows: list[Row], bundled: list[Row], backbones: Sequence[str], subject: str
-) -> list[Row]:
+def _by_backbone(rows: list[Row], bundled: list[Row], choices: Choices, subject: str) -> list[Row]:
+    backbones = choices.backbones
     for backbone in backbones:
         if not any(_has_backbone(row, backbone) for row in bundled):
             known = sorted({row.backbone.partition(" (")[0] for row in bundled} - {""})
             hint = f"choose from {', '.join(known)}" if known else "it has none"
             raise InputError(f"{subject} has no published row on the backbone {backbone!r}; {hint}")
     kept = [row for row in rows if any(_has_backbone(row, each) for each in backbones)]
-    if len(rows) < len(bundled):  # they were asked for by name
+    if choices.published and len(rows) < len(bundled):  # they were asked for by name
         for row in (row for row in rows if row not in kept):
             log.warning("left out %s: its backbone is %s", row.name, row.backbone or "not known")
     return kept

@@ -12,11 +12,14 @@ from rich.text import Text
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import draws_json, estimates_text, over_draws
 from fscil_tui.report.comparison import CAVEAT
+from fscil_tui.report.costs import COSTS, cost_entries, costs_of
 from fscil_tui.report.metrics import METRICS
+from fscil_tui.report.references import result_row
 from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.table import number_text
-from fscil_tui.report.tables.terminal import plain_table
-from fscil_tui.store.records import Result
+from fscil_tui.report.tables.terminal import facts_table, plain_table
+from fscil_tui.store.records import FURTHER_METRICS, Result
+from fscil_tui.store.records import METRICS as ACCURACIES
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
 
@@ -24,14 +27,15 @@ from fscil_tui.store.summary import Summary
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
     """What --json prints for a result. A run without one has the same keys, empty."""
     result = None if number is None else run.result(number)
-    return {"run": run.name, "result": number, **accuracies_json(result)}
+    costs = costs_of(result_row(run, number)) if number else None
+    return {"run": run.name, "result": number, **accuracies_json(result), "costs": costs}
 
 
 def accuracies_json(result: Result | None) -> dict[str, Any]:
     summary = result.summary if result else Summary()
     values = result.model_dump(exclude={"draws"}) if result else {}
     return {
-        **{key: values.get(key, []) for key in METRICS},
+        **{key: values.get(key, []) for key in (*METRICS, "accuracy_matrix")},
         **{key: getattr(summary, key) for key in ("mean", "last", "drop")},
         **{key: values.get(key, []) for key in ("classes", "marks", "warnings", "overrides")},
         **{key: values.get(key) for key in ("incremental", "chosen_on_test")},
@@ -47,8 +51,8 @@ def result_table(row: Row) -> RenderableType:
         "session": range(len(result.classes)),
         "classes": result.classes,
     }
-    for key, metric in METRICS.items():
-        columns[metric.title] = map(number_text, getattr(result, key))
+    for key in ACCURACIES:
+        columns[METRICS[key].title] = map(number_text, getattr(result, key))
         if row.draws and key == "accuracy":
             columns["±"] = map(number_text, row.session_spreads)
     if row.reference:
@@ -68,10 +72,32 @@ def result_table(row: Row) -> RenderableType:
         lines[:0] = [Text(estimates_text(estimates)), Text(legend, style="dim")]
     elif row.whole:
         lines.insert(0, Text(f"mean {row.mean:.2f}   last {row.last:.2f}   drop {row.drop:.2f}"))
+    if row.whole and result.accuracy_matrix and len(result.accuracy) > 1:
+        lines.insert(2 if row.draws else 1, Text(further_metrics_words(result)))
     if row.reference:
         lines.append(Text(f"paper: {row.reference.source}. {CAVEAT}", style="dim"))
     title = f"{row.name}: {row.dataset}, {row.backbone}, {result.incremental['name']}"
     return Group(Text(title, style="bold"), table, *lines)
+
+
+def further_metrics_words(result: Result) -> str:
+    """Top-5, generalised accuracy, forgetting and backward transfer, of the last session."""
+    last = {METRICS[key].title: getattr(result, key)[-1] for key in FURTHER_METRICS}
+    return "   ".join(f"{title} {value:z.2f}" for title, value in last.items() if value is not None)
+
+
+def matrix_and_costs(row: Row) -> RenderableType:
+    """A stored result's accuracy matrix and costs, as far as they are recorded."""
+    blocks: list[RenderableType] = []
+    if len(matrix := row.matrix) > 1:
+        titles = ["after", *map(str, range(len(matrix)))]
+        cells = ([n, *(number_text(each, 1) for each in own)] for n, own in enumerate(matrix))
+        table = plain_table([Column(title, justify="right") for title in titles], cells)
+        blocks += [Text("accuracy (%) on each session's classes", "bold"), table, Text()]
+    entries = zip(COSTS.values(), cost_entries(row), strict=True)
+    if costs := {cost.title: entry.text() for cost, entry in entries if entry.text()}:
+        blocks += [Text("costs", "bold"), facts_table(costs)]
+    return Group(*blocks)
 
 
 RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmonic")

@@ -1,23 +1,28 @@
 """A sweep's results: the mean and the standard deviation over each cell's seeds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fscil_tui.report.formats import Format, Size
+from fscil_tui.components import suggest
+from fscil_tui.data.source import SEED_KEYS
+from fscil_tui.errors import InputError
+from fscil_tui.report.formats import Format, TableOptions
+from fscil_tui.report.labels import split_label
 from fscil_tui.report.references import cell_rows
-from fscil_tui.report.rows import Row, pool
+from fscil_tui.report.rows import SAMPLES, Row, pool, varied_data_seeds
 from fscil_tui.report.spreadsheets import to_csv
 from fscil_tui.report.tables.latex import to_latex
 from fscil_tui.report.tables.markdown import to_markdown
-from fscil_tui.report.tables.table import Entry, Line, Table, ranked
+from fscil_tui.report.tables.table import TICK, Entry, Line, Table, ranked
 from fscil_tui.report.tables.terminal import terminal_notes, to_terminal
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep
 
+PLAIN = TableOptions()
 TEST_ACCURACIES = "These are test accuracies: to choose among cells, sweep with data.hold_out=N."
 # The keys of JSON and CSV, and the attribute of a row that each holds.
 MEASURES = {"first": "first", "mean": "mean", "last": "last", "harmonic_mean": "last_harmonic_mean"}
@@ -34,13 +39,14 @@ class SweepResults:
     def read(cls, store: Store, sweep: Sweep) -> "SweepResults":
         cells: list[tuple[Cell, Row | None]] = []
         for cell, rows in cell_rows(store, sweep):
-            if len(rows) > 1 and rows[0].origins[0].ignores_seed:  # an earlier release made those
+            are_alike = len(rows) > 1 and not varied_data_seeds(rows)
+            if are_alike and rows[0].origins[0].ignores_seed:  # an earlier release made those
                 cell, rows = cell.model_copy(update={"runs": [rows[0].name]}), rows[:1]
             cells.append((cell, pool(rows) if rows else None))
         return cls(sweep, cells)
 
-    def for_terminal(self, width: int) -> RenderableType:
-        main, *grids = self._tables()
+    def for_terminal(self, width: int, options: TableOptions = PLAIN) -> RenderableType:
+        main, *grids = self._tables(options)
         title = f"{self.sweep.name}: {' '.join(self.sweep.words)}"
         blocks: list[RenderableType] = [to_terminal(replace(main, title=title), width)]
         for grid in grids:
@@ -49,11 +55,12 @@ class SweepResults:
             blocks += [Text(), to_terminal(replace(grid, title=title, lines=lines), width)]
         return Group(*blocks, *terminal_notes(main, "yellow"))
 
-    def exported(self, form: Format, size: Size) -> str:
+    def exported(self, form: Format, options: TableOptions) -> str:
         """The text in Markdown, LaTeX or CSV."""
         if form == "csv":
             return to_csv([_as_record(cell, row) for cell, row in self.cells])
-        return to_latex(self._tables(), size) if form == "latex" else to_markdown(self._tables())
+        tables = self._tables(options)
+        return to_latex(tables, options) if form == "latex" else to_markdown(tables)
 
     def as_json(self) -> list[dict[str, Any]]:
         return [_as_json(cell, row) for cell, row in self.cells]
@@ -62,25 +69,51 @@ class SweepResults:
     def _keys(self) -> list[str]:
         return list(self.sweep.cells[0].values)
 
-    def _tables(self) -> list[Table]:
+    def _tables(self, options: TableOptions) -> list[Table]:
         """A table with a line for each cell. Two swept keys add a grid of the last session."""
         settings = {row.origins[0].setting for _, row in self.cells if row}
         labels = sorted(setting.label() for setting in settings)
         subject = f"{self.sweep.name}, on {' and '.join(labels) or 'no data'}"
         on_test = any(not setting.validation for setting in settings)
         main = Table(
-            title=f"{subject}: accuracy (%) in the first session, over all and in the last, and "
-            "the last session's harmonic mean",
+            title=options.title(
+                f"{subject}: accuracy (%) in the first session, over all and in the last, and the "
+                "last session's harmonic mean"
+            ),
             word_titles=[*(_short_keys(self._keys) or ["recipe"]), "seeds"],
             number_titles=[key.removesuffix("_mean") for key in MEASURES],
             lines=self._lines(rank=len(settings) == 1),  # different protocols are not ranked
-            legend=["Mean ± standard deviation over training seeds."],
-            remarks=[TEST_ACCURACIES] if self._keys and on_test else [],
+            legend=[f"Mean ± standard deviation over {self._samples()}."],
+            hints=[TEST_ACCURACIES] if self._keys and on_test else [],
             name=self.sweep.name,
         )
+        names = _new_names(self.sweep, options.labels)
         if len(self._keys) != 2:
-            return [main]
-        return [main, _grid(main, f"{subject}: last session (%), with {self._keys[1]} across")]
+            return [self._renamed(_with_ticks(main), names)]
+        across = names.get(self._keys[1], self._keys[1])
+        grid = _grid(
+            self._renamed(main, names), f"{subject}: last session (%), with {across} across"
+        )
+        return [self._renamed(_with_ticks(main), names), grid]
+
+    def _samples(self) -> str:
+        swept = (word.partition("=") for word in self.sweep.words)
+        varied = {key.strip() for key, _, values in swept if "," in values} - set(self._keys)
+        kinds = [SAMPLES[key] for key in SEED_KEYS if key in varied]
+        has_seeds = self.sweep.seeds > 1 or not kinds
+        return " and ".join([SAMPLES["seed"], *kinds] if has_seeds else kinds)
+
+    def _renamed(self, table: Table, names: Mapping[str, str]) -> Table:
+        """The last column of words, which counts the seeds, stays."""
+        *titles, seeds = table.word_titles
+        pairs = zip(self._keys or titles, titles, strict=True)
+        lines = [
+            replace(line, words=[*(names.get(w, w) for w in line.words[:-1]), line.words[-1]])
+            for line in table.lines
+        ]
+        return replace(
+            table, word_titles=[*(names.get(k, t) for k, t in pairs), seeds], lines=lines
+        )
 
     def _lines(self, *, rank: bool) -> list[Line]:
         columns = [[_entry(row, key) for _, row in self.cells] for key in MEASURES]
@@ -97,6 +130,33 @@ class SweepResults:
         return lines
 
 
+def check_labels(sweep: Sweep, labels: Sequence[str]) -> None:
+    _new_names(sweep, labels)
+
+
+def _new_names(sweep: Sweep, labels: Sequence[str]) -> dict[str, str]:
+    """What --label calls the swept keys and their values."""
+    texts = (text for cell in sweep.cells for pair in cell.values.items() for text in pair)
+    known = _once(texts) or sweep.words[:1]
+    names = dict(split_label(word, known) for word in labels)
+    for old in names.keys() - set(known):
+        raise InputError(f"--label: no swept key or value is {old!r}; {suggest(old, known)}")
+    return names
+
+
+def _with_ticks(table: Table) -> Table:
+    """A key that is only ever true or false is a switch, and shows as a tick or a blank."""
+    columns = [
+        [TICK if word.lower() == "true" else "" for word in column]
+        if {word.lower() for word in column} == {"true", "false"}
+        else column
+        for column in zip(*(line.words for line in table.lines), strict=True)
+    ]
+    words = zip(*columns, strict=True)
+    lines = [replace(line, words=own) for line, own in zip(table.lines, words, strict=True)]
+    return replace(table, lines=lines)
+
+
 def _seeds(row: Row | None) -> Sequence[Row]:
     return row.each_seed if row else ()
 
@@ -107,8 +167,11 @@ def _entry(row: Row | None, key: str) -> Entry:
 
 def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
     results = [each.result for each in row.origins] if row else []
+    varied = tuple(f"{key}=" for key in varied_data_seeds(_seeds(row)))
     return {
-        "marks": _once(mark for result in results for mark in result.marks),
+        "marks": _once(
+            mark for result in results for mark in result.marks if not mark.startswith(varied)
+        ),
         "warnings": _once(text for result in results for text in result.warnings),
     }
 

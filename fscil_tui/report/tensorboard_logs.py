@@ -63,7 +63,8 @@ def _log(run: Run, number: int | None) -> tuple[str, list[Any]]:
         events.append(Event(wall_time=created, summary=text_pb("marks", f"    {notes}")))
     if row and row.result:
         for session in range(len(row.accuracy)):
-            values = {f"sessions/{key}": getattr(row.result, key)[session] for key in METRICS}
+            recorded = (key for key in METRICS if getattr(row.result, key))
+            values = {f"sessions/{key}": getattr(row.result, key)[session] for key in recorded}
             events.append(_scalars(values, session, row.result.created))
         brief = {f"result/{key}": value for key, value in vars(row.summary).items()}
         events.append(_scalars(brief, 0, row.result.created))

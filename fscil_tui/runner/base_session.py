@@ -9,6 +9,7 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.runner import probe, provenance, starting_point
+from fscil_tui.runner.costs import record_costs
 from fscil_tui.runner.extraction import extract_features
 from fscil_tui.runner.image_sessions import train_sessions
 from fscil_tui.runner.recorder import Recorder
@@ -78,9 +79,7 @@ class BaseSession:
         if note := getattr(self.model.backbone, "loading_note", ""):
             self.recorder.phase("weights", note)
         if self._trains and self.recipe.backbone.pretrained:
-            parameters = list(self.model.parameters())
-            trained = sum(each.numel() for each in parameters if each.requires_grad)
-            total = sum(each.numel() for each in parameters)
+            trained, total = self.model.parameter_counts()
             self.recorder.phase("weights", f"training {trained:,} of {total:,} parameters")
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
@@ -168,7 +167,8 @@ class BaseSession:
             features = extract_features(self.model, self.benchmark, base_images=PREVIEW_BASE_IMAGES)
             health.check_features(features.train_features)
             accuracy = score_features(features, ClassMean(name="class_mean")).result.accuracy
-            self.recorder.emit("preview", epoch=epoch, accuracy=accuracy)
+            images = "validation" if self.recipe.data.hold_out else "test"
+            self.recorder.emit("preview", epoch=epoch, accuracy=accuracy, images=images)
 
     def _track_best_epoch(self, epoch: int) -> None:
         """Only accuracies are kept: the checkpoint and the features stay the last epoch's."""
@@ -192,4 +192,5 @@ class BaseSession:
         health.check_features(features.train_features, trained=self._trains)
         starting_point.compare(self.run, self.model, self.benchmark, features)
         probe.keep(self.run, self.model)
+        record_costs(self.run, self.model)
         write_features(self.run.features_file, features)

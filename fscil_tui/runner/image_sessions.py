@@ -3,8 +3,10 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import astuple, fields, replace
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,6 +27,8 @@ from fscil_tui.training.loop import Report
 from fscil_tui.training.model import Model
 from fscil_tui.training.session_training import Callbacks, ImageLearner
 from fscil_tui.training.stage import Stage
+
+NUMBERS = len(fields(SessionMetrics)) - 1
 
 
 def train_sessions(
@@ -60,7 +64,7 @@ def train_sessions(
     if run.sessions_file.exists():
         table = learner.read(run.sessions_file, protocol.sessions)["metrics"]
         for number, row in enumerate(table[: len(learner.sessions)]):
-            loop.metrics.append(_as_metrics(row))
+            loop.metrics.append(_as_metrics(row, number))
             recorder.emit("session", session=number, **vars(loop.metrics[-1]))
     results = yield from loop.steps(protocol, end)
     evaluation = Evaluation.of(learner, protocol, results)
@@ -72,11 +76,18 @@ def train_sessions(
 
 
 def _as_table(metrics: list[SessionMetrics]) -> Tensor:
-    rows = [[torch.nan if value is None else value for value in astuple(each)] for each in metrics]
-    return torch.tensor(rows, dtype=torch.float64)
+    """A row for each session: its numbers, and then its row of the accuracy matrix."""
+    table = np.full((len(metrics), NUMBERS + len(metrics)), np.nan)
+    for row, each in zip(table, metrics, strict=True):
+        *numbers, by_session = astuple(each)
+        row[: NUMBERS + len(by_session)] = [*numbers, *by_session]
+    return torch.from_numpy(table)
 
 
-def _as_metrics(row: Tensor) -> SessionMetrics:
-    classes, accuracy, base_accuracy, *of_novel = row.tolist()
-    of_novel = [None if math.isnan(value) else value for value in of_novel]
-    return SessionMetrics(int(classes), accuracy, base_accuracy, *of_novel)
+def _as_metrics(row: Tensor, session: int) -> SessionMetrics:
+    """An earlier release's row ends before top-5."""
+    values: list[Any] = [None if math.isnan(value) else value for value in row.tolist()]
+    metrics = SessionMetrics(int(values[0]), *values[1:NUMBERS])
+    if metrics.top5_accuracy is None:
+        return metrics
+    return replace(metrics, by_session=values[NUMBERS : NUMBERS + session + 1])

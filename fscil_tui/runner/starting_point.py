@@ -17,7 +17,7 @@ from fscil_tui.store.run import Run
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import Model
 
-IMAGES_PER_CLASS = 50
+IMAGES_PER_CLASS = 20
 CLASS_MEANS = ClassMean(name="class_mean")
 
 

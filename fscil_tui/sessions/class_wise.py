@@ -3,6 +3,7 @@
 It gives the loop's results from one matrix product, instead of one for each session.
 """
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from fscil_tui.classifiers.interface import ClassWiseLearner, Floats
 from fscil_tui.data.protocol import BASE
+from fscil_tui.sessions.kept_bytes import kept_bytes
 from fscil_tui.sessions.loop import (
     OnSession,
     SessionLearner,
@@ -20,7 +22,7 @@ from fscil_tui.sessions.loop import (
 )
 from fscil_tui.sessions.metrics import BaseScores, SessionMetrics
 from fscil_tui.sessions.on_features import FeatureLearner
-from fscil_tui.sessions.protocol import Protocol
+from fscil_tui.sessions.protocol import Protocol, Session
 
 SCORES_AT_ONCE = 4_000_000  # several draws share a matrix product, which then reads memory less
 
@@ -41,30 +43,38 @@ class ClassWiseLoop:
     def run(
         self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
     ) -> SessionResults:
-        scores = self._novel_scores([protocol])
+        prototypes, seconds = [], []
+        for session in protocol.novel_sessions():
+            started = time.perf_counter()
+            prototypes += self._prototypes(session)
+            seconds.append(time.perf_counter() - started)
+        scores = self._novel_scores(prototypes)
         metrics = self._metrics(protocol, scores)
         for number, each in enumerate(metrics):
             on_session(number, each)
         rows = protocol.test_rows(protocol.sessions[-1])
         margins = self._base.margins(scores, protocol.test_labels)
-        return SessionResults(metrics, self._base.predictions(scores)[rows], margins[rows])
+        predictions, kept = self._base.predictions(scores), kept_bytes(self._class_wise, prototypes)
+        return SessionResults(metrics, predictions[rows], margins[rows], kept, seconds)
 
     def draws(self, protocols: Iterable[Protocol]) -> Iterator[list[SessionMetrics]]:
         novel_classes = len(self._features.class_names) - self._base.classes
         together = max(1, SCORES_AT_ONCE // (novel_classes * len(self._embedded)))
         remaining = iter(protocols)
         while batch := list(islice(remaining, together)):
-            yield from map(self._metrics, batch, np.split(self._novel_scores(batch), len(batch)))
+            sessions = (session for protocol in batch for session in protocol.novel_sessions())
+            scores = self._novel_scores([p for each in sessions for p in self._prototypes(each)])
+            yield from map(self._metrics, batch, np.split(scores, len(batch)))
 
     def _metrics(self, protocol: Protocol, scores: Floats) -> list[SessionMetrics]:
         return self._base.metrics(scores, protocol.test_labels, protocol.draw.ways)
 
-    def _novel_scores(self, protocols: list[Protocol]) -> Floats:
-        prototypes = []
-        for session in (each for protocol in protocols for each in protocol.novel_sessions()):
-            self._class_wise.set_class_names(session.class_names)
-            shots = self._features.train_features[session.rows]
-            prototypes += self._class_wise.compute_prototypes(shots, session.labels)
+    def _prototypes(self, session: Session) -> list[Any]:
+        self._class_wise.set_class_names(session.class_names)
+        shots = self._features.train_features[session.rows]
+        return self._class_wise.compute_prototypes(shots, session.labels)
+
+    def _novel_scores(self, prototypes: list[Any]) -> Floats:
         return self._scores(prototypes, "a novel session") if prototypes else self._embedded.T[:0]
 
     def _scores(self, prototypes: list[Any], where: str) -> Floats:

@@ -1,5 +1,6 @@
 """The session loop, which `run`, `eval` and `teach` share: learn a session, then test."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -41,6 +42,10 @@ class SessionLearner(ABC):
         """Each class's mean, in the space where the learner compares classes."""
 
     @abstractmethod
+    def kept_bytes(self) -> int:
+        """The size of what it carries from one session to the next, besides the backbone."""
+
+    @abstractmethod
     def rolled_back(self) -> AbstractContextManager[None]:
         """A block at whose end the learner forgets what it learned inside."""
 
@@ -63,11 +68,15 @@ class SessionResults(NamedTuple):
         metrics: Of each session that was tested.
         predictions: For the last session's test images.
         margins: For the same images, the best score less that of the true class.
+        kept_bytes: What the learner holds at the end.
+        seconds: The time that it took to learn each session after the base one.
     """
 
     metrics: list[SessionMetrics]
     predictions: Ints
     margins: Floats
+    kept_bytes: int
+    seconds: list[float]
 
 
 class SessionLoop:
@@ -85,16 +94,22 @@ class SessionLoop:
         If the last session has no test images, only the base session gets metrics.
         """
         learner, last, scores = self.learner, protocol.sessions[-1], None
+        seconds = []
         for session in protocol.sessions[len(learner.sessions) :]:
+            started = time.perf_counter()
             yield from learner.learn(session)
+            if session.number != BASE:
+                seconds.append(time.perf_counter() - started)
             if session.number == BASE or protocol.tests_last_session:
                 scores, labels = self._test(protocol, session)
-                self.metrics.append(session_metrics(scores, labels, learner.sessions[BASE].classes))
+                classes = [each.classes for each in learner.sessions]
+                self.metrics.append(session_metrics(scores, labels, classes))
                 on_session(session.number, self.metrics[-1])
         if scores is None or scores.shape[1] < last.classes:
             scores, labels = self._test(protocol, last)
         margins = scores.max(1) - scores[np.arange(len(labels)), labels]
-        return SessionResults(list(self.metrics), scores.argmax(1), margins)
+        predictions = scores.argmax(1)
+        return SessionResults(self.metrics[:], predictions, margins, learner.kept_bytes(), seconds)
 
     def run(
         self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None

@@ -1,18 +1,29 @@
 """The accuracies of one session, in percent. docs/metrics.md defines them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fscil_tui.classifiers.interface import Floats
 from fscil_tui.data.protocol import BASE, Ints
 
+Mask = NDArray[np.bool_]
+
+TOP = 5
+
 
 @dataclass(frozen=True)
 class SessionMetrics:
-    """The accuracies after one session. Those of the novel classes are None if there are none."""
+    """The accuracies after one session. Those of the novel classes are None if there are none.
+
+    Attributes:
+        by_session: Its row of the accuracy matrix, with None for a session without test images.
+            It is empty, and `top5_accuracy` is None, for a session that an earlier release scored.
+    """
 
     classes: int
     accuracy: float
@@ -20,6 +31,8 @@ class SessionMetrics:
     novel_accuracy: float | None = None
     harmonic_mean: float | None = None
     novel_only_accuracy: float | None = None
+    top5_accuracy: float | None = None
+    by_session: Sequence[float | None] = ()
 
 
 class Count(NamedTuple):
@@ -33,16 +46,21 @@ class Count(NamedTuple):
         return 100 * self.right / self.images
 
 
-def session_metrics(scores: Floats, labels: Ints, base_classes: int) -> SessionMetrics:
-    """`scores` has a row for each test image of the classes so far, and a column for each class."""
-    correct, novel = scores.argmax(axis=1) == labels, labels >= base_classes
-    base_count = Count(int(correct[~novel].sum()), int((~novel).sum()))
-    if not novel.any():
-        return SessionMetrics(scores.shape[1], base_count.percent, base_count.percent)
-    among_novel = base_classes + scores[novel, base_classes:].argmax(axis=1)
-    novel_count = Count(int(correct[novel].sum()), int(novel.sum()))
-    alone = int((among_novel == labels[novel]).sum())
-    return _from_counts(scores.shape[1], base_count, novel_count, alone)
+def session_metrics(scores: Floats, labels: Ints, classes: Sequence[int]) -> SessionMetrics:
+    """`scores` has a row for each test image of the classes so far, and a column for each class.
+
+    `classes` counts the classes after each session so far.
+    """
+    base_classes, correct = classes[BASE], scores.argmax(axis=1) == labels
+    sessions, novel = np.searchsorted(classes, labels, side="right"), labels >= base_classes
+    right, shown = (np.bincount(s, minlength=len(classes)) for s in (sessions[correct], sessions))
+    as_high = (scores >= scores[np.arange(len(labels)), labels, None]).sum(axis=1)
+    top5 = int((correct | (as_high <= TOP)).sum())
+    alone = 0
+    if novel.any():
+        among_novel = base_classes + scores[novel, base_classes:].argmax(axis=1)
+        alone = int((among_novel == labels[novel]).sum())
+    return _from_counts(classes[-1], right.tolist(), shown.tolist(), alone, top5)
 
 
 class BaseScores:
@@ -52,38 +70,58 @@ class BaseScores:
         """`scores` is base classes x all test images."""
         self.classes, self.best = len(scores), scores.max(0)
         self.choices: Ints = scores.argmax(0)
+        is_base = labels < self.classes
         self._right = np.flatnonzero(self.choices == labels)
-        self._images = int((labels < self.classes).sum())
+        self._images, self._novel_images = int(is_base.sum()), np.flatnonzero(~is_base)
         # Each base image's score for its true class. A novel image's entry is never read.
         self._own = scores[labels.clip(max=self.classes - 1), np.arange(len(labels))]
+        # For top-5: how many classes score as high as a base image's own, itself included, and a
+        # novel image's highest base scores.
+        self._as_high = (scores >= self._own).sum(0).clip(max=TOP + 1)
+        self._highest = np.ascontiguousarray(np.sort(scores.T[~is_base])[:, -TOP:].T)
+        top5 = is_base & ((self._as_high <= TOP) | (self.choices == labels))
+        self._first = _from_counts(
+            self.classes, [len(self._right)], [self._images], 0, int(top5.sum())
+        )
 
     def metrics(self, novel: Floats, labels: Ints, ways: Sequence[int]) -> list[SessionMetrics]:
         """Every session at once, from novel classes x all test images. Ties go to the earlier."""
-        first = Count(len(self._right), self._images).percent
         if not ways:
-            return [SessionMetrics(self.classes, first, first)]
+            return [self._first]
         leader = novel.copy()  # the best score among the novel classes up to each one
         for place in range(1, len(leader)):
             np.maximum(leader[place - 1], leader[place], out=leader[place])
-        ends = np.cumsum(ways, dtype=np.int64)
-        rivals = leader[ends - 1]
-        images = np.flatnonzero(labels >= self.classes)
-        places = labels[images] - self.classes
+        ends, images = np.cumsum(ways, dtype=np.int64), self._novel_images
+        rivals, places = leader[ends - 1], labels[images] - self.classes
+        arrivals = np.repeat(np.arange(len(ways)), ways)[places]
         own, tested = novel[places, images], places < ends[:, None]
         beats_earlier = (places == 0) | (own > leader[places - 1, images])
-        alone = tested & beats_earlier & (own >= rivals[:, images])
-        counts = zip(
-            (self.classes + ends).tolist(),
-            (rivals[:, self._right] <= self.best[self._right]).sum(1).tolist(),
-            (alone & (own > self.best[images])).sum(1).tolist(),
-            tested.sum(1).tolist(),
-            alone.sum(1).tolist(),
-            strict=True,
-        )
-        return [SessionMetrics(self.classes, first, first)] + [
-            _from_counts(classes, Count(base, self._images), Count(right, shown), right_alone)
-            for classes, base, right, shown, right_alone in counts
-        ]
+        alone = tested & beats_earlier & (own >= rivals.take(images, axis=1))
+        right_base = rivals.take(self._right, axis=1) <= self.best[self._right]
+        right_novel = alone & (own > self.best[images])
+        shown = [self._images, *np.bincount(arrivals, minlength=len(ways)).tolist()]
+        metrics = [self._first]
+        for k, in_top in enumerate(self._in_top(novel, own, ways)):
+            in_top[self._right] |= right_base[k]
+            in_top[images] = (in_top[images] & tested[k]) | right_novel[k]
+            right = np.bincount(arrivals[right_novel[k]], minlength=k + 1).tolist()
+            counts = (int(np.count_nonzero(each)) for each in (right_base[k], alone[k], in_top))
+            base, right_alone, top5 = counts
+            classes = self.classes + int(ends[k])
+            metrics.append(_from_counts(classes, [base, *right], shown[: k + 2], right_alone, top5))
+        return metrics
+
+    def _in_top(self, novel: Floats, own_novel: Floats, ways: Sequence[int]) -> Iterator[Mask]:
+        """After each session, whether at most TOP classes score as high as each image's own."""
+        # A draw spends its time here, and narrow integers add up several times as fast.
+        own, as_high = self._own.copy(), self._as_high.astype(np.min_scalar_type(len(novel) + 6))
+        own[self._novel_images] = own_novel
+        as_high[self._novel_images] = (self._highest >= own_novel).sum(0, dtype=np.uint8)
+        rows = iter((novel >= own).view(np.uint8))
+        for way in ways:
+            for row in islice(rows, way):
+                as_high += row
+            yield as_high <= TOP
 
     def predictions(self, novel: Floats) -> Ints:
         if not len(novel):
@@ -112,15 +150,23 @@ def confusion_matrix(predictions: Ints, labels: Ints, classes: int) -> Ints:
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def _from_counts(classes: int, base: Count, novel: Count, right_alone: int) -> SessionMetrics:
-    if not novel.images:  # classes that were taught without test images
-        return SessionMetrics(classes, base.percent, base.percent)
+def _from_counts(
+    classes: int, right: list[int], shown: list[int], right_alone: int, top5: int
+) -> SessionMetrics:
+    """`right` and `shown` count the test images of each session so far."""
+    base, novel = Count(right[BASE], shown[BASE]), Count(sum(right[1:]), sum(shown[1:]))
+    row = [100 * r / n if n else None for r, n in zip(right, shown, strict=True)]
+    in_top = Count(top5, sum(shown)).percent
+    if not novel.images:  # also for classes that were taught without test images
+        return SessionMetrics(classes, base.percent, base.percent, None, None, None, in_top, row)
     total = base.percent + novel.percent
     return SessionMetrics(
         classes,
-        Count(base.right + novel.right, base.images + novel.images).percent,
+        Count(sum(right), sum(shown)).percent,
         base.percent,
         novel.percent,
         harmonic_mean=2 * base.percent * novel.percent / total if total else 0.0,
         novel_only_accuracy=Count(right_alone, novel.images).percent,
+        top5_accuracy=in_top,
+        by_session=row,
     )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fscil_tui.classifiers.interface import Classifier, Floats, Learner, RestorableLearner
 from fscil_tui.data.protocol import Ints, class_rows
 from fscil_tui.errors import InputError
+from fscil_tui.sessions.kept_bytes import kept_bytes
 from fscil_tui.sessions.loop import SessionLearner
 from fscil_tui.sessions.protocol import Session
 from fscil_tui.store import FORMAT, NewerFormatError, check_format
@@ -46,6 +47,9 @@ class FeatureLearner(SessionLearner):
         classes = (each.rows[rows] for each in sessions for rows in class_rows(each.labels))
         means = [self.features.train_features[rows].mean(0, dtype=np.float64) for rows in classes]
         return self.learner.embed(np.array(means, dtype=np.float32))
+
+    def kept_bytes(self) -> int:
+        return kept_bytes(self.learner)
 
     @contextmanager
     def rolled_back(self) -> Iterator[None]:

@@ -141,6 +141,21 @@ def read_columns(path: Path, *names: str) -> list[Ints]:
         return [file[name][()] for name in names]
 
 
+def check_self_contained(path: Path) -> None:
+    """HDF5 can point into other files, and can claim arrays far larger than it holds."""
+    with _reading(path) as file:
+        names: list[str] = []
+        file.visit_links(names.append)
+        is_plain = all(type(file.get(name, getlink=True)) is h5py.HardLink for name in names)
+        arrays = [
+            each for name in names if is_plain and isinstance(each := file[name], h5py.Dataset)
+        ]
+        if not is_plain or any(each.external or each.is_virtual or each.chunks for each in arrays):
+            raise InputError(f"{path} has links or filters, which we never write")
+        if sum(each.nbytes for each in arrays) > path.stat().st_size:
+            raise InputError(f"{path} claims more data than it holds")
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[h5py.File]:
     try:

@@ -53,6 +53,19 @@ def creating_finished(
         _publish(store, draft, [name])
 
 
+def detach_from_origin(run: Run) -> None:
+    """For a run from another store, whose process and data folder mean nothing here."""
+    run.info().model_copy(update={"data_folder": None}).write(run.info_file)
+    status = Status.read(run.status_file)
+    status.state, status.owner = "stopped" if status.state in LIVE else status.state, None
+    status.write(run.status_file)
+
+
+def adopt(store: Store, run: Run) -> None:
+    """Move a whole run into the store, from a hidden folder on the same disk."""
+    _publish(store, run, [run.name])
+
+
 def check_resumable(run: Run) -> None:
     if (state := run.status().state) in LIVE:
         raise InputError(f"{run.name} is already {state}")

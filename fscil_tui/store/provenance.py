@@ -69,6 +69,15 @@ class TaughtSession(BaseModel):
     test_images: int
 
 
+class ModelCosts(BaseModel):
+    """The size of a run's model, the arithmetic for one image, and the time of base training."""
+
+    trainable_parameters: int
+    parameters: int
+    flops: int
+    training_seconds: float | None  # None if the weights were given
+
+
 class Provenance(Record):
     """What a run was made from. Every field is at its default until the run has loaded its data.
 
@@ -90,6 +99,7 @@ class Provenance(Record):
     inputs: Inputs | None = None
     data_warnings: list[str] = Field(default=[])
     starting_accuracy: float | None = None
+    costs: ModelCosts | None = None
     starts: list[Start] = Field(default=[])
     lessons: list[TaughtSession] = Field(default=[])
 

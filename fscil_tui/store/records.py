@@ -14,6 +14,8 @@ from fscil_tui.store.summary import Summary
 State = Literal["queued", "running", "stopped", "failed", "died", "done", "damaged"]
 LIVE: tuple[State, ...] = ("queued", "running")
 METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "harmonic_mean", "novel_only_accuracy")
+# Earlier releases did not record these, so a result may hold an empty list for each.
+FURTHER_METRICS = ("top5_accuracy", "generalised_accuracy", "forgetting", "backward_transfer")
 
 
 class Record(BaseModel):
@@ -152,8 +154,15 @@ class Result(Record):
     novel_accuracy: list[float | None]
     harmonic_mean: list[float | None]
     novel_only_accuracy: list[float | None]
+    top5_accuracy: list[float | None] = []
+    generalised_accuracy: list[float | None] = []
+    forgetting: list[float | None] = []
+    backward_transfer: list[float | None] = []
+    accuracy_matrix: list[list[float | None]] = []  # row k has sessions 0 to k, after session k
     warnings: list[str] = []
     seconds: float = 0.0
+    session_seconds: float | None = None  # to learn one session after the base one
+    kept_bytes: int | None = None
     chosen_on_test: BestEpoch | None = None
     draws: Draws | None = None
     hold_out: int | None = None  # the number of held-out base classes, under `eval --validation`

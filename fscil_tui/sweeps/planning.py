@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fscil_tui.data.folders import DataFolders
+from fscil_tui.data.source import SEED_KEYS
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells
 from fscil_tui.recipe.identity import Identity, classifier_code, digest, sweep_run_stem
@@ -53,10 +54,11 @@ def plan_sweep(
     name: str | None,
     folders: DataFolders,
 ) -> Plan:
-    seed_words = [word for word in words if word.partition("=")[0].strip() == "seed"]
-    grid = grid_cells([word for word in words if word not in seed_words])
-    first_seeds = grid_cells(seed_words)
-    check_size(recipes, len(grid), len(first_seeds), seeds)
+    seed_words = [word for word in words if _key(word) == "seed"]
+    data_seed_words = [w for w in words if _key(w) in SEED_KEYS and len(grid_cells([w])) > 1]
+    grid = grid_cells([word for word in words if word not in (*seed_words, *data_seed_words)])
+    first_seeds, data_seeds = grid_cells(seed_words), grid_cells(data_seed_words)
+    check_size(recipes, len(grid), len(first_seeds), seeds, len(data_seeds))
     name = check_name(name or f"sweep-{digest([*recipes, *words])[:6]}")
     # Every cell is checked before any data is read.
     loaded = [(each, keys, load_recipe(each, keys)) for each in recipes for keys in grid]
@@ -71,8 +73,12 @@ def plan_sweep(
         values = {"recipe": reference} if len(recipes) > 1 else {}
         values |= dict(keys[index].split("=", 1) for index in varying)
         own_seeds = [first + step for first in given or [recipe.seed] for step in range(seeds)]
-        cells.append(WantedCell(reference, keys, recipe, values, own_seeds))
-    return plan_cells(store, name, [*recipes, *words], cells, folders)
+        for more in data_seeds:
+            drawn = load_recipe(reference, [*keys, *more]) if more else recipe
+            cells.append(WantedCell(reference, [*keys, *more], drawn, values, own_seeds))
+    plan = plan_cells(store, name, [*recipes, *words], cells, folders)
+    plan.sweep.cells = _pooled(plan.sweep.cells, len(data_seeds))
+    return plan
 
 
 def plan_cells(
@@ -120,6 +126,19 @@ def plan_cells(
         )
     sweep = Sweep(name=name, words=words, seeds=len(wanted[0].seeds), cells=cells)
     return Plan(sweep, launches, labels)
+
+
+def _key(word: str) -> str:
+    return word.partition("=")[0].strip()
+
+
+def _pooled(cells: list[Cell], size: int) -> list[Cell]:
+    """Each `size` cells in a row differ only in their class order and shots, and become one."""
+    groups = (cells[start : start + size] for start in range(0, len(cells), size))
+    return [
+        group[0].model_copy(update={"runs": [run for cell in group for run in cell.runs]})
+        for group in groups
+    ]
 
 
 def _idle_words(key: str) -> str:
@@ -170,14 +189,16 @@ def record_sweep(store: Store, sweep: Sweep) -> None:
     sweep.write(path)
 
 
-def check_size(recipes: Sequence[str], cells: int, listed_seeds: int, seeds: int) -> None:
+def check_size(
+    recipes: Sequence[str], cells: int, listed_seeds: int, seeds: int, data_seeds: int = 1
+) -> None:
     if len(set(recipes)) < len(recipes):
         raise InputError("a recipe is repeated; keep one")
     if listed_seeds > 1 and seeds > 1:
         raise InputError("give either --seeds N or seed=A,B")
-    cells *= len(recipes)
-    if cells > MAX_CELLS or cells * listed_seeds * seeds > MAX_RUNS:
+    cells, samples = cells * len(recipes), listed_seeds * seeds * data_seeds
+    if cells > MAX_CELLS or cells * samples > MAX_RUNS:
         raise InputError(
-            f"this makes {counted(cells, 'cell')} of {counted(listed_seeds * seeds, 'seed')}; "
+            f"this makes {counted(cells, 'cell')} of {counted(samples, 'seed')}; "
             f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs; split the sweep"
         )

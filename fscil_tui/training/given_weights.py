@@ -25,8 +25,9 @@ def check_unseen(model: Model, benchmark: Benchmark) -> None:
     recipe, (train, test) = model.recipe, benchmark.digests
     is_base = benchmark.train_sessions == BASE
     # A standard benchmark keeps its own duplicates, but validation images are base images too.
-    exempt = is_base if recipe.data.hold_out else benchmark.train_labels < benchmark.base_classes
-    novel = train[benchmark.train_labels >= benchmark.base_classes]
+    is_novel = benchmark.train_labels >= benchmark.base_classes
+    exempt = is_base if recipe.data.hold_out or recipe.data.base_shot else ~is_novel
+    novel = train[~is_base if recipe.data.base_shot else is_novel]
     unseen = np.setdiff1d(np.append(test[benchmark.tested_rows()], novel), train[exempt])
     trained_on = [] if recipe.checkpoint else [train[is_base]]
     for key, path in weight_paths(recipe).items():
@@ -40,13 +41,18 @@ def check_unseen(model: Model, benchmark: Benchmark) -> None:
             if seen := np.isin(unseen, record.trained_on).sum():
                 raise InputError(
                     f"{words} was trained on {seen:,} of the images that this run tests on or "
-                    "takes as novel. Use the data keys of its own run, or train anew"
+                    "keeps from base training. Use the data keys of its own run, or train anew"
                 )
         elif key == "checkpoint" and recipe.data.hold_out and recipe.checkpoint != REFERENCE:
             raise InputError(
                 f"{words} does not record its training images, and has presumably seen the classes "
                 "that data.hold_out takes as novel. Train with data.hold_out, or drop that key "
                 "and use `fscil eval --validation`, whose results say so"
+            )
+        elif key == "checkpoint" and not recipe.data.has_own_base_classes:
+            raise InputError(
+                f"{words} does not record its training images, and was presumably trained on the "
+                "data set's own base session, which these data keys change. Train anew"
             )
     model.trained_on = np.unique(np.concatenate(trained_on)) if trained_on else None
 

@@ -91,6 +91,12 @@ class Model(nn.Module):
         """Made on demand, so that the backbone is a part of the model only once."""
         return Network(self.backbone, bf16=self.hardware.bf16, layout=self.hardware.layout)
 
+    def parameter_counts(self) -> tuple[int, int]:
+        """How many its method trains, and how many it has, with the head's."""
+        sizes = [(each.numel(), each.requires_grad) for each in self.parameters()]
+        trained = sum(size for size, is_trained in sizes if is_trained)
+        return trained if self.recipe.method.trains else 0, sum(size for size, _ in sizes)
+
     def starting_backbone(self) -> nn.Module:
         """Another backbone, with the weights that the run started from."""
         with torch.random.fork_rng(devices=[]):

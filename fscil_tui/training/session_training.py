@@ -89,6 +89,10 @@ class ImageLearner(SessionLearner):
     def prototypes(self, sessions: list[Session]) -> Floats:
         return self._prototypes[: sessions[-1].classes].numpy()
 
+    def kept_bytes(self) -> int:
+        exemplars = int(self._is_exemplar.sum()) * int(np.prod(self._images.train_images.shape[1:]))
+        return exemplars + sum(each.nbytes for each in self._head.state_dict().values())
+
     @contextmanager
     def rolled_back(self) -> Iterator[None]:
         saved, sessions = {n: t.clone() for n, t in self._state().items()}, list(self.sessions)

@@ -57,7 +57,7 @@ class PanedScreen(BaseScreen):
     OVERVIEW: ClassVar[tuple[str, ...]]
     OVERVIEW_LAYOUT: ClassVar[str] = "grid"
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(n), f"pane({n})", f"Tab {n}", show=False) for n in range(1, 5)),
+        *(Binding(str(n), f"pane({n})", f"Tab {n}", show=False) for n in range(1, 6)),
         Binding("right,l", "step_pane(1)", "Next tab", show=False),
         Binding("left,h", "step_pane(-1)", "Previous tab", show=False),
     ]

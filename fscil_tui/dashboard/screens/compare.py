@@ -28,7 +28,7 @@ from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spre
 from fscil_tui.report.metrics import METRICS, metric_key
 from fscil_tui.report.pooling import paired_sentence, seeds_sentence, unpooled_sentence
 from fscil_tui.report.references import named_rows
-from fscil_tui.report.rows import Row
+from fscil_tui.report.rows import Origin, Row
 from fscil_tui.report.selection import ALL, LANDMARKS, NONE, Choices, by_table, compared
 from fscil_tui.report.tables.table import Entry, number_text
 from fscil_tui.report.tables.terminal import RANK_STYLES
@@ -91,10 +91,14 @@ class CompareState:
         self._build()
 
     def next_metric(self) -> None:
-        keys = list(METRICS)
+        results = [origin.with_all_metrics for origin in self._origins()]
+        keys = [key for key in METRICS if all(getattr(each, key) for each in results)]
         following = keys[(keys.index(metric_key(self._choices.metric)) + 1) % len(keys)]
         self._choices = replace(self._choices, metric=following)
         self._build()
+
+    def _origins(self) -> list[Origin]:
+        return [each for row in self._ours.get(self._datasets[0], []) for each in row.origins]
 
     def next_dataset(self) -> None:
         self._datasets.append(self._datasets.pop(0))
@@ -160,7 +164,7 @@ class CompareScreen(PanedScreen):
         BACK,
         Binding("space", "toggle_curve", "Curve", tooltip="Select the row and draw it, or stop"),
         Binding("x", "only_drawn", "Show only the selected rows, or all", show=False),
-        Binding("m", "next_metric", "Metric", tooltip="Show base, novel or harmonic accuracy"),
+        Binding("m", "next_metric", "Metric", tooltip="Show the next metric"),
         Binding("s", "toggle_seeds", "Seeds", tooltip="Show each seed, or their mean"),
         Binding("r", "rename", "Rename the row", show=False),
         Binding("plus", "toggle_gain", "Show this row's gain over the others, or stop", show=False),
@@ -370,7 +374,7 @@ class CompareScreen(PanedScreen):
             *sessions,
             numbers("last", last),
             numbers("mean", last + 1, short),
-            numbers("drop", last + 2, 2 * short),
+            *([numbers("drop", last + 2, 2 * short)] if "drop" in part.summaries else []),
             *_difference_columns(part),
             Column(" venue", 17, lambda row: f" {row.venue}", lambda row: row.venue, optional=4),
             Column("source", 28, lambda row: Text(row.source, "dim"), optional=5, grow_to=54),

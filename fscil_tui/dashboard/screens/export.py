@@ -22,7 +22,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, write_output
 from fscil_tui.report.comparison import Comparison
 from fscil_tui.report.exports import exported
-from fscil_tui.report.formats import Format, Size
+from fscil_tui.report.formats import Format, Size, TableOptions
 from fscil_tui.report.layouts import terminal_comparisons
 from fscil_tui.report.rows import Row
 from fscil_tui.wording import counted
@@ -107,12 +107,14 @@ class Export(ModalScreen[None]):
     def _write_curves(self, path: Path, *, force: bool) -> str:
         from fscil_tui.report.plots import files  # Matplotlib is slow to import
 
-        files.write_curves(self._drawn, self._form.size, path, force=force)
+        files.write_curves(self._drawn, files.Target(path, self._form.size, force))
         return f"{path}, and its caption to {files.caption_file(path).name}"
 
     def _text(self, form: Format) -> str:
         if form != "table":
-            return exported([self._comparison], form, self._form.size)
+            table = self._comparison
+            table = table.only(["run", "published"]) if form == "latex" else table
+            return exported([table], form, TableOptions(self._form.size))
         output = io.StringIO()
         console = Console(file=output, width=TABLE_WIDTH, color_system=None)
         console.print(terminal_comparisons([self._comparison], TABLE_WIDTH))

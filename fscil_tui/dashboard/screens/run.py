@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import ClassVar
 
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -22,6 +23,7 @@ from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.log_tail import LogTail
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.dashboard.widgets.training_charts import TrainingCharts
+from fscil_tui.errors import InputError
 from fscil_tui.report.event_lines import duration
 from fscil_tui.report.published import published_row
 from fscil_tui.report.run_facts import progress_words, run_facts
@@ -44,6 +46,7 @@ class RunScreen(RunActions, PanedScreen):
         "sessions": "Sessions",
         "log": "Log",
         "origins": "Recipe and provenance",
+        "costs": "Matrix and costs",
     }
     OVERVIEW = ("training", "sessions", "log")
     OVERVIEW_LAYOUT = "vertical"
@@ -73,6 +76,7 @@ class RunScreen(RunActions, PanedScreen):
             with Horizontal(id="origins"):
                 yield VerticalScroll(Static(id="recipe"))
                 yield VerticalScroll(Static(id="provenance"))
+            yield VerticalScroll(Static(id="matrix"), id="costs")
 
     def on_mount(self) -> None:
         self.query_one("#log").border_title = "log"
@@ -98,6 +102,7 @@ class RunScreen(RunActions, PanedScreen):
         if (status.state, status.phase) != self._phase:
             self._phase = (status.state, status.phase)
             self._show_origins()
+            self._show_costs()
         self._show_progress()
         self.refresh_footer()
 
@@ -157,7 +162,7 @@ class RunScreen(RunActions, PanedScreen):
             label = f"{paper.name} paper {paper.last:.2f}"
             lines.append(Line.by_session(label, MUTED, paper.accuracy, "○"))
         if ours := whole if whole.ys else history.preview if history.preview.ys else None:
-            preview = f"preview at epoch {history.preview_epoch}, display only"
+            preview = f"preview at {history.preview_words}"
             label = f"this run {whole.ys[-1]:.2f}" if whole.ys else preview
             lines.append(Line(label, run_colour(info), ours.xs, ours.ys, "●"))
         self.query_one("#all", Chart).show(lines)
@@ -169,6 +174,20 @@ class RunScreen(RunActions, PanedScreen):
                 if curve.ys
             ]
         )
+
+    def _show_costs(self) -> None:
+        from fscil_tui.report.references import result_row  # too slow to import for the list
+        from fscil_tui.report.summaries import further_metrics_words, matrix_and_costs
+
+        shown: RenderableType = Text("comes with the result", "dim")
+        with suppress(InputError):
+            if number := self.listing.run.headline_number():
+                row = result_row(self.listing.run, number)
+                if (result := row.origins[0].with_all_metrics).accuracy_matrix:
+                    shown = Group(Text(further_metrics_words(result)), "", matrix_and_costs(row))
+                else:
+                    shown = Text("this result is from an earlier release; e evaluates it again")
+        self.query_one("#matrix", Static).update(shown)
 
     def _show_origins(self) -> None:
         try:

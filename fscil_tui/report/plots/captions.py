@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fscil_tui.data.facts import dataset_title
 from fscil_tui.report.comparison import Comparison, origin_remarks, spread_legend
+from fscil_tui.report.paper_notes import split_notes
 from fscil_tui.report.pooling import unpooled_sentence
 from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.table import notes_by_rows
@@ -15,6 +16,8 @@ SUBJECTS = {
     "relations": "cosines between the prototypes after the last session",
     "confusion": "confusion matrix of the last session",
     "tsne": "t-SNE of the prototypes after the last session",
+    "samples": "t-SNE of test images' features, coloured by class",
+    "matrix": "accuracy (%) on each session's classes, after each session",
     "relation-change": "change in the cosine of each pair of base prototypes",
 }
 
@@ -24,41 +27,52 @@ class Caption:
     """A caption, and the names that go with it in the image."""
 
     names: list[str]  # each row's, with its signs
-    text: str
+    title: str
+    sentences: list[str]
+    comments: list[str]  # each row's own settings, which the paper does not print
+
+    def text(self, title: str | None) -> str:
+        start = (title or self.title).strip().removesuffix(".")
+        return " ".join([f"{start}.", *filter(None, self.sentences)])
 
 
-def curves_caption(rows: Sequence[Row]) -> Caption:
+def curves_caption(rows: Sequence[Row], swept_key: str | None = None) -> Caption:
     comparison = Comparison(rows[0].dataset, list(rows))
-    subject = dataset_title(comparison.dataset)
-    names, notes = _signed(rows, comparison.notes())
+    measure = comparison.measure
+    if swept_key:
+        measure = measure.replace("after each session", f"in the last session, by {swept_key}")
+    caption = _signed(rows, comparison.notes(), f"{dataset_title(comparison.dataset)}: {measure}")
     sources = dict.fromkeys(row.source for row in rows if row.kind == "published")
     sentences = [
-        f"{subject}: {comparison.measure}.",
         *spread_legend(rows, "A band spans ±"),
-        *notes,
+        *caption.sentences,
         _backbones(rows),
         *origin_remarks(rows),
         *map(unpooled_sentence, rows),
         f"Sources: {'; '.join(sources)}." if sources else "",
     ]
-    return Caption(names, " ".join(filter(None, sentences)))
+    return replace(caption, sentences=sentences)
 
 
 def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
-    datasets = dict.fromkeys(dataset_title(row.dataset) for row in rows)
-    sentences = [f"{', '.join(datasets)}: {SUBJECTS[kind]}."]
-    if seeds := sorted({row.seed for row in rows if row.members}):
-        sentences.append(f"Of several seeds, the first is drawn ({', '.join(map(str, seeds))}).")
-    names, notes = _signed(rows, [row.notes for row in rows])
-    return Caption(names, " ".join([*sentences, *notes]))
+    datasets = ", ".join(dict.fromkeys(dataset_title(row.dataset) for row in rows))
+    caption = _signed(rows, [row.notes for row in rows], f"{datasets}: {SUBJECTS[kind]}")
+    if not (pools := [row for row in rows if row.members]):
+        return caption
+    seeds = ", ".join(map(str, sorted({row.seed for row in pools})))
+    which = f"Of several seeds, the first is drawn ({seeds})."
+    if kind == "matrix":
+        which = f"Means are over {' or '.join(dict.fromkeys(row.samples for row in pools))}."
+    return replace(caption, sentences=[which, *caption.sentences])
 
 
-def _signed(rows: Sequence[Row], notes: Sequence[Sequence[str]]) -> tuple[list[str], list[str]]:
-    """The names with their signs, and a sentence for each sign.
+def _signed(rows: Sequence[Row], notes: Sequence[Sequence[str]], title: str) -> Caption:
+    """With a sign, and a sentence, for each note that makes a row incomparable.
 
     Even a note of all rows gets one, since the image may travel without its caption.
     """
-    groups = notes_by_rows(notes)
+    split = [split_notes(own, row.kind) for row, own in zip(rows, notes, strict=True)]
+    groups = notes_by_rows([printed for printed, _ in split])
     numbers = [f" ({number})" for number in range(1, len(groups) + 1)]
     signs = SIGNS if len(groups) <= len(SIGNS) else numbers
     names, sentences = [row.name for row in rows], []
@@ -66,7 +80,12 @@ def _signed(rows: Sequence[Row], notes: Sequence[Sequence[str]]) -> tuple[list[s
         sentences.append(f"{sign.strip()} {text}.")
         for place in places:
             names[place] += sign
-    return names, sentences
+    comments = [
+        f"{row.name}: {'; '.join(dict.fromkeys(others))}"
+        for row, (_, others) in zip(rows, split, strict=True)
+        if others
+    ]
+    return Caption(names, title, sentences, comments)
 
 
 def _backbones(rows: Sequence[Row]) -> str:

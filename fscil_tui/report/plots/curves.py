@@ -23,23 +23,36 @@ KINDS = {"run": "", "reproduced": "", "published": " (published)"}
 
 
 def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Figure:
-    figure = Figure((INCHES[size], HEIGHTS[size]))
-    axes = figure.subplots()
+    figure, axes = empty_axes(rows[0], size)
     lines = list(map(_draw, cycle([axes]), rows, cycle(COLOURS), cycle(MARKERS)))
     words = METRICS[rows[0].metric].words.capitalize()
-    title = dataset_title(rows[0].dataset)
-    letters = int(LETTERS_PER_INCH * (INCHES[size] - 0.5))
-    axes.set(xlabel="Session", ylabel=f"{words} (%)", title=wrapped(title, letters))
+    axes.set(xlabel="Session", ylabel=f"{words} (%)")
     sessions = {n for row in rows for n, value in enumerate(row.accuracy) if value is not None}
     step = 1 + len(sessions) // int(5 * INCHES[size])
     axes.set_xticks(sorted(sessions)[::step])
+    labels = [name + KINDS[row.kind] for name, row in zip(names, rows, strict=True)]
+    add_legend(figure, lines, labels, size)
+    return figure
+
+
+def empty_axes(row: Row, size: Size) -> tuple[Figure, Axes]:
+    """A figure for curves, under the title of that row's data set."""
+    figure = Figure((INCHES[size], HEIGHTS[size]))
+    axes = figure.subplots()
+    axes.set_title(wrapped(dataset_title(row.dataset), _letters(size)))
     axes.grid(axis="y", linewidth=0.3)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
-    labels = [wrapped(n + KINDS[row.kind], letters + 6) for n, row in zip(names, rows, strict=True)]
-    legend = _widest_legend(figure, lines, labels)
+    return figure, axes
+
+
+def add_legend(figure: Figure, lines: Sequence[Line2D], labels: Sequence[str], size: Size) -> None:
+    legend = _widest_legend(figure, lines, [wrapped(each, _letters(size) + 6) for each in labels])
     figure.set_figheight(HEIGHTS[size] + legend.get_window_extent().height / figure.dpi)
-    return figure
+
+
+def _letters(size: Size) -> int:
+    return int(LETTERS_PER_INCH * (INCHES[size] - 0.5))
 
 
 def _draw(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:

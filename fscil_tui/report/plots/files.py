@@ -4,7 +4,7 @@ import io
 import logging
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,22 @@ from matplotlib.figure import Figure
 
 from fscil_tui.classifiers.interface import Floats, class_means
 from fscil_tui.data.protocol import BASE
+from fscil_tui.data.validation import VALIDATION
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.evaluation.stored_runs import eval_inputs
 from fscil_tui.files import STAMP, is_stamped, output_file, write_output
 from fscil_tui.memory import require_memory
 from fscil_tui.report.formats import Size
 from fscil_tui.report.metrics import metric_key
 from fscil_tui.report.plots import panels
-from fscil_tui.report.plots.captions import curves_caption, panels_caption
+from fscil_tui.report.plots.captions import Caption, curves_caption, panels_caption
 from fscil_tui.report.plots.curves import session_curves
 from fscil_tui.report.plots.style import STYLE, families_for
-from fscil_tui.report.rows import Row
+from fscil_tui.report.plots.swept import SweptCurves
+from fscil_tui.report.rows import Row, Sessions
 from fscil_tui.report.selection import LANDMARKS, NONE, Choices, comparisons_for
-from fscil_tui.report.tables.escaping import latex_text
+from fscil_tui.report.tables.escaping import latex_comment, latex_text
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features
 from fscil_tui.store.run import Run
@@ -35,11 +39,45 @@ log = logging.getLogger(__name__)
 
 SUFFIXES = (".pdf", ".svg", ".png")
 BYTES_PER_CELL = 100  # Matplotlib colours a whole matrix in float64, and copies it
-PANEL_FIGURES = {
-    "relations": panels.relation_matrices,
-    "confusion": panels.confusion_matrices,
-    "tsne": panels.prototype_maps,
+
+
+def _details(row: Row) -> ClassDetails:
+    origin = row.origins[0]
+    return ClassDetails.read(origin.run.details_file(origin.number))
+
+
+def _matrix(row: Row) -> list[Sessions]:
+    if not row.matrix:
+        raise next(o for o in row.origins if not o.with_all_metrics.accuracy_matrix).lacks(
+            "the matrix"
+        )
+    return row.matrix
+
+
+def _samples(row: Row) -> panels.Samples:
+    origin = row.origins[0]
+    options = EvalOptions(hold_out=origin.result.hold_out)  # then no test image is drawn
+    return panels.Samples.of(eval_inputs(origin.run, options).features)
+
+
+# By kind: what draws the panels, and what reads the content of one.
+PANEL_FIGURES: dict[str, tuple[Callable[..., Figure], Callable[[Row], object]]] = {
+    "relations": (panels.relation_matrices, _details),
+    "confusion": (panels.confusion_matrices, _details),
+    "tsne": (panels.prototype_maps, _details),
+    "matrix": (panels.accuracy_matrices, _matrix),
+    "samples": (panels.sample_maps, _samples),
 }
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a figure goes, how wide it is, and the first sentence of its caption."""
+
+    path: Path
+    size: Size | None = None
+    force: bool = False
+    caption: str | None = None
 
 
 def plot(
@@ -47,57 +85,75 @@ def plot(
     references: Sequence[str],
     kind: str,
     choices: Choices,
-    size: Size | None,
-    path: Path,
-    *,
-    force: bool = False,
+    target: Target,
+    across: str | None = None,
 ) -> str:
     """Write a figure of this kind, and return its caption."""
-    files = _outputs(path, force=force)
+    _outputs(target)  # a file that may not be replaced is refused before any work
     if kind == "curves":
-        return write_curves(_curves_rows(store, references, choices), size, path, force=force)
-    rows = _panel_rows(store, references, choices)
-    described = panels_caption(kind, rows)
-    names, caption = described.names, described.text
+        return write_curves(_curves_rows(store, references, choices), target)
+    if kind == "sweep":
+        return _write_swept(store, references, choices, target, across)
+    rows = _panel_rows(store, references, choices, as_pools=kind == "matrix")
+    caption = panels_caption(kind, rows)
     if kind == "relation-change":
         before, after = _two_prototypes([row.origins[0].run for row in rows])
-        draw = partial(panels.relation_change, names, before, after, size or "one-column")
-        return _write(draw, names, caption, files)
+        size = target.size or "one-column"
+        return _write(
+            partial(panels.relation_change, caption.names, before, after, size), caption, target
+        )
     if len(rows) > panels.MOST_PANELS:
         raise InputError(
             f"this makes {len(rows)} panels, and the limit is {panels.MOST_PANELS}; name fewer"
         )
-    origins = (row.origins[0] for row in rows)
-    details = [ClassDetails.read(each.run.details_file(each.number)) for each in origins]
-    classes = [len(each.names) for each in details]
+    figure, read = PANEL_FIGURES[kind]
+    contents = list(map(read, rows))
+    details = [each for each in contents if isinstance(each, ClassDetails)]
     require_memory(
-        BYTES_PER_CELL * sum(count**2 for count in classes),
-        f"this figure of {max(classes):,} classes",
+        BYTES_PER_CELL * sum(len(each.names) ** 2 for each in details),
+        f"this figure of {max((len(each.names) for each in details), default=0):,} classes",
         "Draw fewer runs at once, or use a machine with more memory",
     )
-    size = size or ("two-column" if len(rows) > 1 else "one-column")
-    draw = partial(PANEL_FIGURES[kind], list(zip(names, details, strict=True)), size)
-    return _write(draw, [*names, *(n for each in details for n in each.names)], caption, files)
+    size = target.size or ("two-column" if len(rows) > 1 else "one-column")
+    draw = partial(figure, list(zip(caption.names, contents, strict=True)), size)
+    names = [name for each in contents for name in getattr(each, "names", ())]
+    return _write(draw, caption, target, names)
 
 
-def write_curves(rows: Sequence[Row], size: Size | None, path: Path, *, force: bool = False) -> str:
+def write_curves(rows: Sequence[Row], target: Target) -> str:
     """Draw our rows in the order they were named, then the others. Returns the caption."""
-    files = _outputs(path, force=force)
     if all(value is None for row in rows for value in row.accuracy):
         raise InputError("there is no curve to draw: no row has a number in this metric")
     ours = sorted((row for row in rows if row.result), key=lambda row: row.place)
     others = sorted((row for row in rows if not row.result), key=lambda row: -(row.last or 0))
     caption = curves_caption([*ours, *others])
-    draw = partial(session_curves, [*ours, *others], caption.names, size or "one-column")
-    return _write(draw, [*caption.names, rows[0].dataset], caption.text, files)
+    draw = partial(session_curves, [*ours, *others], caption.names, target.size or "one-column")
+    return _write(draw, caption, target, [rows[0].dataset])
+
+
+def _write_swept(
+    store: Store, references: Sequence[str], choices: Choices, target: Target, across: str | None
+) -> str:
+    """The cells may differ in their protocol, as they do in a sweep over data.shot."""
+    choices = replace(choices, published=[NONE], backbones=[], row_files=[])
+    rows = [row for each in comparisons_for(store, references, choices) for row in each.rows]
+    if len(datasets := {row.dataset for row in rows}) > 1:
+        names = dict.fromkeys(row.dataset.partition(" (")[0] for row in rows)
+        on_validation = VALIDATION if all(each.endswith(VALIDATION) for each in datasets) else ""
+        rows = [replace(row, dataset=" and ".join(names) + on_validation) for row in rows]
+    swept = SweptCurves.of(rows, across)
+    caption = curves_caption(swept.named_rows(), swept.key)
+    draw = partial(swept.figure, caption.names, target.size or "one-column")
+    return _write(draw, caption, target, [rows[0].dataset, *swept.values])
 
 
 def caption_file(figure_file: Path) -> Path:
     return figure_file.with_suffix(".caption.txt")
 
 
-def _outputs(path: Path, *, force: bool) -> dict[str, Path]:
+def _outputs(target: Target) -> dict[str, Path]:
     """Where the figure and its captions go, by ending. A caption is ours if its figure is."""
+    path, force = target.path, target.force
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path}: the file's name should end in {', '.join(SUFFIXES)}")
     files = {suffix: output_file(path, force=force, is_ours=is_stamped(path))}
@@ -108,26 +164,29 @@ def _outputs(path: Path, *, force: bool) -> dict[str, Path]:
 
 
 def _write(
-    draw: Callable[[], Figure], texts: Sequence[str], caption: str, files: dict[str, Path]
+    draw: Callable[[], Figure], caption: Caption, target: Target, texts: Sequence[str] = ()
 ) -> str:
+    """`texts` are those in the image besides the rows' names, which its fonts must cover."""
+    files, text = _outputs(target), caption.text(target.caption)
     # Drawn in memory, since Matplotlib's PDF writer hides a full disk behind another error.
     suffix, picture = next(iter(files)), io.BytesIO()
-    families, problem = families_for(texts)
+    families, problem = families_for([*caption.names, *texts])
     style: dict[Any, Any] = STYLE | {"font.family": families}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # Matplotlib would warn of each character, each time that it measures one.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         draw().savefig(picture, format=suffix[1:], metadata={"Creator": STAMP})
+    comments = "".join(f"{latex_comment(each)}\n" for each in caption.comments)
     contents = {
         suffix: picture.getvalue(),
-        ".caption.txt": f"{caption}\n".encode(),
-        ".caption.tex": f"\\caption{{{latex_text(caption)}}}\n".encode(),
+        ".caption.txt": f"{text}\n{comments}".encode(),
+        ".caption.tex": f"{comments}\\caption{{{latex_text(text)}}}\n".encode(),
     }
     for ending, file in files.items():
         write_output(file, contents[ending])
     if problem:
         log.warning(problem)
-    return caption
+    return text
 
 
 def _curves_rows(store: Store, references: Sequence[str], choices: Choices) -> list[Row]:
@@ -142,8 +201,10 @@ def _curves_rows(store: Store, references: Sequence[str], choices: Choices) -> l
     return rows
 
 
-def _panel_rows(store: Store, references: Sequence[str], choices: Choices) -> list[Row]:
-    """A row for each panel: each named run, and the first seed of each cell of a sweep."""
+def _panel_rows(
+    store: Store, references: Sequence[str], choices: Choices, *, as_pools: bool
+) -> list[Row]:
+    """A row for each panel: each named run, and each cell of a sweep or only its first seed."""
     others = choices.published or choices.backbones or choices.row_files
     if others or metric_key(choices.metric) != "accuracy":
         log.warning("--published, --backbone, --rows and --metric apply only to --kind curves")
@@ -152,7 +213,7 @@ def _panel_rows(store: Store, references: Sequence[str], choices: Choices) -> li
     )
     rows = [row for each in comparisons_for(store, references, choices) for row in each.rows]
     rows.sort(key=lambda row: row.place)
-    return [replace(row, notes=row.each_seed[0].notes) for row in rows]
+    return rows if as_pools else [replace(row, notes=row.each_seed[0].notes) for row in rows]
 
 
 def _two_prototypes(runs: Sequence[Run]) -> tuple[Floats, Floats]:

@@ -1,25 +1,112 @@
-"""Figures of classes and prototypes, with a panel for each result. Each fits its `Size`."""
+"""Figures of classes, samples and sessions, with a panel for each result. Each fits its `Size`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 from rich.cells import cell_len, chop_cells
 
-from fscil_tui.classifiers.interface import Floats
+from fscil_tui.classifiers.interface import Floats, l2_normalise_parts
+from fscil_tui.data.protocol import Ints
 from fscil_tui.report.diagnostics import pair_relations
 from fscil_tui.report.formats import INCHES, Size
 from fscil_tui.report.plots.style import COLOURS, LETTERS_PER_INCH, wrapped
+from fscil_tui.report.rows import Sessions
 from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.features import FeatureSet
 
 NAMED_CLASSES_PER_INCH = 8
 LONGEST_CLASS_NAME = 16
 MOST_PANELS = 24
+SAMPLED_CLASSES, SAMPLES_PER_CLASS = 10, 50
+NUMBERS_PER_INCH = 4.5
 
 Panels = Sequence[tuple[str, ClassDetails]]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Test images of the first few base classes and the first few novel ones."""
+
+    names: list[str]
+    base_classes: int  # how many of those names
+    features: Floats
+    labels: Ints
+
+    @classmethod
+    def of(cls, features: FeatureSet) -> "Samples":
+        base = features.pools().base_classes
+        tested = np.unique(features.test_labels)
+        novel = tested[tested >= base][: SAMPLED_CLASSES // 2]
+        chosen = [*tested[tested < base][: SAMPLED_CLASSES - len(novel)], *novel]
+        rows = [np.flatnonzero(features.test_labels == each)[:SAMPLES_PER_CLASS] for each in chosen]
+        return cls(
+            [features.class_names[label] for label in chosen],
+            len(chosen) - len(novel),
+            l2_normalise_parts(features.test_features[np.concatenate(rows)], features.model),
+            np.repeat(np.arange(len(rows)), list(map(len, rows))),
+        )
+
+
+def accuracy_matrices(panels: Sequence[tuple[str, list[Sessions]]], size: Size) -> Figure:
+    figure, all_axes, side = _panel_grid(panels, size)
+    for axes, (_, rows) in zip(all_axes, panels, strict=True):
+        matrix = np.array([[*row, *[None] * (len(rows) - len(row))] for row in rows], dtype=float)
+        image = axes.imshow(matrix, cmap="Blues", vmin=0, vmax=100, aspect="auto")
+        if len(rows) <= NUMBERS_PER_INCH * (side - 0.5):
+            for after, of in np.argwhere(~np.isnan(matrix)):
+                colour = "white" if (value := matrix[after, of]) > 60 else "black"
+                axes.text(of, after, f"{value:.1f}", ha="center", va="center", size=5.5, c=colour)
+        axes.locator_params(integer=True, nbins=12)
+        axes.set(xlabel="Classes of session", ylabel="After session")
+    aspect = 9 * INCHES[size]
+    figure.colorbar(
+        image, ax=all_axes, label="Accuracy (%)", location="bottom", aspect=aspect, pad=0.02
+    )
+    _make_square(figure, all_axes)
+    return figure
+
+
+def sample_maps(panels: Sequence[tuple[str, Samples]], size: Size) -> Figure:
+    """t-SNE of the L2-normalised features, with a fixed seed. A class is named at its median."""
+    from sklearn.manifold import TSNE
+
+    figure, all_axes, _ = _panel_grid(panels, size)
+    for axes, (_, samples) in zip(all_axes, panels, strict=True):
+        perplexity = min(30.0, (len(samples.labels) - 1) / 3)
+        points = TSNE(perplexity=perplexity, random_state=0).fit_transform(samples.features)
+        for label, (name, colour) in enumerate(zip(samples.names, COLOURS, strict=False)):
+            own = points[samples.labels == label]
+            marker = "o" if label < samples.base_classes else "^"
+            axes.scatter(own[:, 0], own[:, 1], s=6, color=colour, marker=marker, lw=0, alpha=0.8)
+            box = {
+                "boxstyle": "round,pad=0.15",
+                "fc": "white",
+                "ec": colour,
+                "lw": 0.5,
+                "alpha": 0.85,
+            }
+            x, y = np.median(own, axis=0)
+            axes.annotate(
+                _shortened(name),
+                (x, y),
+                (0, 7),
+                textcoords="offset points",
+                ha="center",
+                size=5.5,
+                bbox=box,
+            )
+        axes.set(xticks=[], yticks=[])
+        axes.margins(0.12)
+    kinds = [Line2D([], [], color="grey", marker=marker, ms=3, lw=0) for marker in "o^"]
+    figure.legend(kinds, ["base", "novel"], loc="outside lower center", ncols=2)
+    _make_square(figure, all_axes)
+    return figure
 
 
 def relation_matrices(panels: Panels, size: Size) -> Figure:
@@ -139,7 +226,9 @@ def _letters(inches: float) -> int:
     return int(LETTERS_PER_INCH * inches)
 
 
-def _panel_grid(panels: Panels, size: Size) -> tuple[Figure, list[Axes], float]:
+def _panel_grid(
+    panels: Sequence[tuple[str, object]], size: Size
+) -> tuple[Figure, list[Axes], float]:
     """Titled panels, and the room for each in inches."""
     count = len(panels)
     if size == "one-column":

@@ -19,6 +19,7 @@ _SIGNS = {
     "\N{LESS-THAN OR EQUAL TO}": r"\leq",
     "\N{GREATER-THAN OR EQUAL TO}": r"\geq",
     "\N{ALMOST EQUAL TO}": r"\approx",
+    "\N{CHECK MARK}": r"\surd",
 }
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _KNOWN_TO_PDFLATEX = "ßæÆøØœŒłŁıµ°§¶†‡…·²³\u2013\u2014\u2018\u2019\u201c\u201d\u00a0"
@@ -58,6 +59,11 @@ def latex_text(text: str) -> str:
             word = "".join(filter(str.isprintable, characters))
             pieces.append(rf"{_ONLY_WITH_UNICODE}{word}\else ??\fi{{}}" if word else " ")
     return re.sub("-(?=-)", "-{}", "".join(pieces))  # two would join as a dash
+
+
+def latex_comment(text: str) -> str:
+    """One line, which no line break inside the text can end."""
+    return f"% {' '.join(text.split())}"
 
 
 def script_warning(latex: str) -> str | None:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from itertools import groupby
 from string import ascii_lowercase
 
-from fscil_tui.report.formats import INCHES, Size
-from fscil_tui.report.tables.escaping import latex_text, script_warning
+from fscil_tui.report.formats import INCHES, Size, TableOptions
+from fscil_tui.report.paper_notes import split_notes
+from fscil_tui.report.tables.escaping import latex_comment, latex_text, script_warning
 from fscil_tui.report.tables.table import Entry, Line, Table, number_text
 
 log = logging.getLogger(__name__)
@@ -23,10 +24,12 @@ FONTS = {"best": "textbf", "second": "underline"}
 _PRETRAINING = re.compile(r" \((ImageNet )?pre-trained\)")
 
 
-def to_latex(tables: Sequence[Table], size: Size) -> str:
+def to_latex(tables: Sequence[Table], options: TableOptions) -> str:
     """A float for each table, or several if it is longer than a page."""
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for table in map(_abridged, tables):
+    lines, size = [r"% Needs \usepackage{booktabs,graphicx}"], options.size
+    for whole in map(_abridged, tables):
+        table, comments = _for_a_paper(whole)
+        lines += map(latex_comment, comments)
         room = 72 * INCHES[size]
         stacked = _width(table, stacked=False) > 1.1 * room
         if (scale := room / _width(table, stacked=stacked)) < SMALLEST_SCALE:
@@ -36,9 +39,21 @@ def to_latex(tables: Sequence[Table], size: Size) -> str:
         for number, part in enumerate(parts):
             lines += _float(part, size, stacked, continued=number > 0)
     text = "\n".join(lines) + "\n"
+    for raw in options.raw_texts():
+        text = text.replace(latex_text(raw), raw)
     if warning := script_warning(text):
         log.warning(warning)
     return text
+
+
+def _for_a_paper(table: Table) -> tuple[Table, list[str]]:
+    """The table with only the notes that a paper needs, and the rest as comments."""
+    lines, comments = [], list(table.hints)
+    for line in table.lines:
+        printed, others = split_notes(line.notes, line.section)
+        lines.append(replace(line, notes=printed))
+        comments += [f"{', '.join(line.words)}: {'; '.join(others)}"] if others else []
+    return replace(table, lines=lines), comments
 
 
 def _abridged(table: Table) -> Table:
@@ -79,14 +94,16 @@ def _parts(table: Table, room: float, stacked: bool) -> Iterator[Table]:
 
 def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[str]:
     environment = "table" if size == "one-column" else "table*"
-    title = f"{table.title}, continued." if continued else f"{table.title}."
-    caption = " ".join([title, *table.legend_with_ranks("underlined")])
+    title = latex_text(table.title) + (", continued" if continued else "")
+    sentences = [f"{title}.", *map(latex_text, table.legend_with_ranks("underlined"))]
+    if table.cite_keys:
+        sentences.append(f"For the data and the backbone, see{_cite(table.cite_keys)}.")
     label = "-".join(re.findall("[a-z0-9]+", table.name.lower()))
     columns = "l" * len(table.word_titles) + "r" * len(table.number_titles)
     return [
         rf"\begin{{{environment}}}[tp]",
         r"\centering",
-        rf"\caption{{{latex_text(caption)}}}",
+        rf"\caption{{{' '.join(sentences)}}}",
         *([] if continued else [rf"\label{{tab:{label}}}"]),
         r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
@@ -109,7 +126,7 @@ def _head(table: Table) -> list[str]:
         group, _, own = title.rpartition(" ") if table.sessions else ("", "", title)
         above.append(group)
         below.append(own)
-    if not table.sessions:  # a sweep's, whose keys stay as they are typed
+    if not table.sessions:  # a sweep's keys, and units, stay as they are
         return [_row(list(map(latex_text, below)))]
     titles = _row([latex_text(title.capitalize()) for title in below])
     cells, rules, start = [], "", 1
@@ -137,7 +154,7 @@ def _body(table: Table, stacked: bool) -> Iterator[str]:
         first, *others = map(latex_text, line.words)
         if line.section == "reproduced":
             first = rf"\textit{{{first}}}"
-        first += _signs(footnotes.numbers[index])
+        first += _cite(line.cite_keys) + _signs(footnotes.numbers[index])
         numbers = list(map(_number, line.entries))
         spreads = [_spread(e) or filler for e, filler in zip(line.entries, fillers, strict=True)]
         if stacked and _has_spread(line.entries):
@@ -160,6 +177,10 @@ def _notes(table: Table) -> list[str]:
 
 def _citations(table: Table) -> list[str]:
     return list(dict.fromkeys(line.citation for line in table.lines if line.citation))
+
+
+def _cite(keys: Sequence[str]) -> str:
+    return rf"~\cite{{{','.join(keys)}}}" if keys else ""
 
 
 def _signs(numbers: Sequence[int]) -> str:

@@ -13,7 +13,7 @@ def to_markdown(tables: Sequence[Table]) -> str:
     blocks = []
     for table in tables:
         legend = " ".join(table.legend_with_ranks("italic"))
-        notes = filter(None, [*table.footnotes().lines(), legend, *table.remarks])
+        notes = filter(None, [*table.footnotes().lines(), legend, *table.remarks, *table.hints])
         blocks += [f"### {markdown_text(table.title)}", markdown_lines(table)]
         blocks += map(markdown_text, notes)
     return "\n\n".join(blocks) + "\n"

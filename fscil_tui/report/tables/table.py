@@ -7,6 +7,8 @@ from typing import Literal
 
 from fscil_tui.evaluation.intervals import Estimate
 
+TICK = "\N{CHECK MARK}"
+
 
 def number_text(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
     return "" if value is None else f"{value:{'+' if signed else ''}z.{digits}f}"
@@ -47,6 +49,7 @@ class Line:
     style: str = ""  # in the terminal
     section: str = ""  # LaTeX draws a rule where this changes
     citation: str = ""  # LaTeX lists these under the table, since it leaves out the asides
+    cite_keys: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Table:
     aside_titles: Sequence[str] = ()
     legend: Sequence[str] = ()  # sentences on how to read it
     remarks: Sequence[str] = ()
+    hints: Sequence[str] = ()  # advice to the user, which LaTeX keeps in comments
+    cite_keys: Sequence[str] = ()  # of the data set and the backbones
     name: str = ""  # for LaTeX's label
     sessions: int = 0  # how many of the first number columns are sessions
     ranked_in: str = "each column"

@@ -48,7 +48,7 @@ def to_terminal(
 def terminal_notes(table: Table, footnote_style: str = "dim") -> list[Text]:
     """What stands under a table: its footnotes, then its legend and remarks as one paragraph."""
     notes = [Text(line, footnote_style) for line in table.footnotes().lines()]
-    legend = " ".join([*table.legend, *table.remarks])
+    legend = " ".join([*table.legend, *table.remarks, *table.hints])
     return [*notes, Text(legend, "dim")] if legend else notes
 
 

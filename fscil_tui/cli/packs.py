@@ -1,0 +1,127 @@
+"""`fscil pack`, `unpack` and `verify`. docs/sharing.md describes them."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from fscil_tui.cli import common
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.wording import counted, first_few
+
+if TYPE_CHECKING:
+    from fscil_tui.sharing.layout import Manifest
+    from fscil_tui.sharing.verifying import Verdict
+
+PackArgument = Annotated[Path, typer.Argument(metavar="FILE.zip", help="From `fscil pack`.")]
+MEANINGS = {
+    "weights": "From weights: the pack's model read your copy of the data, and its features were "
+    "scored. Base training was not repeated.",
+    "features": "From features: the pack's own features were scored. That cannot show which "
+    "images or model they came from.",
+}
+
+
+def pack(
+    references: Annotated[
+        list[str],
+        typer.Argument(metavar="RUN|SWEEP...", autocompletion=common.run_and_sweep_names),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.zip", help="The pack.")],
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave out host names, user names and paths.")
+    ] = False,
+    force: common.ForceOption = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Write runs and sweeps into one file, with their results, features and weights."""
+    from fscil_tui.sharing import packing
+
+    store = common.open_store(store_path)
+    manifest = packing.pack(store, references, output, anonymous=anonymous, force=force)
+    print(output, flush=True)
+    common.tell(f"packed {_contents(manifest)}: {output.expanduser().stat().st_size / 1e6:,.1f} MB")
+
+
+def unpack(file: PackArgument, store_path: common.StoreOption = common.DEFAULT_STORE) -> None:
+    """Add a pack's runs and sweeps to the store. Nothing in it is run."""
+    from fscil_tui.sharing import unpacking
+
+    manifest, present = unpacking.unpack(common.open_store(store_path), file)
+    already = f"; the store already had {first_few(present)}" if present else ""
+    common.tell(f"unpacked {_contents(manifest)}{already}")
+
+
+def verify(
+    file: PackArgument,
+    basis: Annotated[
+        Literal["weights", "features"] | None,
+        typer.Option("--from", help="By default the weights, wherever the data is at hand."),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(min=0, max=99, help="In points; by default 0.1, or 1 from the weights."),
+    ] = None,
+    device: common.DeviceOption = "auto",
+    as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
+) -> None:
+    """Score a pack's results again, and print claimed beside found. Exits 1 on a difference."""
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.sharing.verifying import Verifier
+
+    store = common.open_store(store_path)
+    with progress_display() as display:
+        on_progress = partial(display.show_transfer, "features")
+        verifier = Verifier(store, data, device, basis, tolerance, display.print, on_progress)
+        verdicts = verifier.verdicts(file)
+    if as_json:
+        common.print_json(list(map(_as_json, verdicts)))
+    else:
+        _print_table(verdicts)
+    if different := [each.name for each in verdicts if each.agrees is False]:
+        raise RunError(f"other accuracies than claimed were found for {first_few(different)}")
+    if causes := [f"{each.name}: {each.cause}" for each in verdicts if each.cause]:
+        raise InputError("\n".join(["these results could not be scored:", *causes[:10]]))
+
+
+def _contents(manifest: "Manifest") -> str:
+    runs = counted(len(manifest.runs), "run")
+    return f"{runs} and the sweep {first_few(manifest.sweeps)}" if manifest.sweeps else runs
+
+
+def _as_json(verdict: "Verdict") -> dict[str, Any]:
+    return {
+        "result": verdict.name,
+        "from": verdict.basis,
+        "claimed": verdict.claimed.accuracy,
+        "found": verdict.found.accuracy if verdict.found else None,
+        "difference": verdict.difference,
+        "agrees": verdict.agrees,
+        "cause": verdict.cause,
+    }
+
+
+def _print_table(verdicts: "list[Verdict]") -> None:
+    from rich.table import Column
+
+    from fscil_tui.report.tables.table import number_text
+    from fscil_tui.report.tables.terminal import plain_table
+
+    rows = []
+    for each in verdicts:
+        found = each.found.accuracy[-1] if each.found else None
+        numbers = map(number_text, (each.claimed.accuracy[-1], found, each.difference))
+        word = {True: "agrees", False: "DIFFERS", None: "not scored"}[each.agrees]
+        rows.append([each.name, each.basis or "", *numbers, word])
+    numeric = (Column(title, justify="right") for title in ("claimed", "found", "off by"))
+    console = common.console()
+    console.print(plain_table(["result", "from", *numeric, ""], rows))
+    legend = (
+        "Claimed and found are of the last session. Off by is the most in any session or metric."
+    )
+    meanings = (text for basis, text in MEANINGS.items() if any(v.basis == basis for v in verdicts))
+    console.print(" ".join([legend, *meanings]), style="dim")

@@ -1,0 +1,45 @@
+"""Recording what a run's model costs, once base training is over."""
+
+from contextlib import suppress
+from itertools import pairwise
+
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+from fscil_tui.store.events import EventTail
+from fscil_tui.store.provenance import ModelCosts
+from fscil_tui.store.run import Run
+from fscil_tui.training.encoder import Encoder
+from fscil_tui.training.model import Model
+
+
+def record_costs(run: Run, model: Model) -> None:
+    record = run.provenance()
+    if record.costs is None:
+        trainable, total = model.parameter_counts()
+        record.costs = ModelCosts(
+            trainable_parameters=trainable,
+            parameters=total,
+            flops=_flops(model),
+            training_seconds=None if model.recipe.checkpoint else _training_seconds(run),
+        )
+        record.write(run.provenance_file)
+
+
+def _flops(model: Model) -> int:
+    """Of one image's features. The counter does not see into a CPU's fused attention."""
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        Encoder(model).encoded_dimension()
+    return int(counter.get_total_flops())
+
+
+def _training_seconds(run: Run) -> float:
+    """The time that led up to each report of base training, so no preview and no pause."""
+    seconds = 0.0
+    for before, event in pairwise(EventTail(run.events_file).read()):
+        if event["kind"] == "session":
+            break
+        if event["kind"] == "train":
+            with suppress(KeyError, TypeError):
+                seconds += event["time"] - before["time"]
+    return round(seconds, 3)

@@ -1,0 +1,1 @@
+"""Packs: runs and sweeps in one file, to move between stores and for others to verify."""

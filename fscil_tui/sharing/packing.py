@@ -1,0 +1,96 @@
+"""Writing runs and sweeps into a pack, one piece of one file at a time."""
+
+import logging
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from fscil_tui.errors import InputError
+from fscil_tui.files import output_file, replacing
+from fscil_tui.plugins.copies import copies_in
+from fscil_tui.report.references import find_sweep, named_results
+from fscil_tui.sharing.anonymous import LEFT_OUT, Anonymiser
+from fscil_tui.sharing.layout import CHUNK_BYTES, MANIFEST, Manifest, check_limits, is_run_file
+from fscil_tui.store.records import LIVE
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import sweep_file
+
+log = logging.getLogger(__name__)
+
+RECORDS = (".json", ".jsonl", ".yaml")
+ARRAYS = (".h5", ".npz", ".safetensors")  # these hardly compress
+
+
+def pack(
+    store: Store, references: Sequence[str], path: Path, *, anonymous: bool, force: bool
+) -> Manifest:
+    """Pack these runs and sweeps, each run with all of its results."""
+    target = output_file(path, force=force)
+    runs = list(
+        {run.name: store.run(run.name) for run, _ in named_results(store, references)}.values()
+    )
+    sweeps = dict.fromkeys(s.name for each in references if (s := find_sweep(store, each)))
+    if not runs:
+        raise InputError(f"there is nothing to pack: {', '.join(references)} has no runs")
+    for run in runs:
+        if (state := run.status().state) in (*LIVE, "damaged"):
+            raise InputError(f"{run.name} is {state}; only runs at rest can be packed")
+    manifest = Manifest(runs=[run.name for run in runs], sweeps=list(sweeps))
+    anonymiser = Anonymiser(store, runs) if anonymous else None
+    for name in (*manifest.runs, *manifest.sweeps):
+        if anonymiser and (found := anonymiser.name_in(name)):
+            raise InputError(
+                f"the name {name} holds {found!r}, a user's or a host's name; it cannot go into "
+                "an anonymous pack"
+            )
+    files = [file for run in runs for file in _files_of(run, anonymiser)]
+    files += [sweep_file(store, name) for name in sweeps]
+    members = {file.relative_to(store.path).as_posix(): file for file in files}
+    check_limits(path, {name: file.stat().st_size for name, file in members.items()})
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=2))
+        for name, file in members.items():
+            member = zipfile.ZipInfo(name)  # without the file's time, which tells the time zone
+            member.compress_type = (
+                zipfile.ZIP_STORED if file.suffix in ARRAYS else zipfile.ZIP_DEFLATED
+            )
+            member.external_attr = 0o644 << 16
+            is_record = file.suffix in RECORDS and not _is_source(name.split("/", 2)[-1])
+            chunks = anonymiser.rewritten(file) if anonymiser and is_record else _chunks(file)
+            with archive.open(member, "w", force_zip64=True) as written:
+                for chunk in chunks:
+                    written.write(chunk)
+    return manifest
+
+
+def _files_of(run: Run, anonymiser: Anonymiser | None) -> list[Path]:
+    files = {each.relative_to(run.path).as_posix(): each for each in sorted(run.path.rglob("*"))}
+    files = {
+        name: file
+        for name, file in files.items()
+        if file.is_file() and is_run_file(name) and "__pycache__" not in name
+    }
+    if anonymiser is None:
+        return list(files.values())
+    for copy in copies_in(run.plugins_folder):
+        own = [name for name in files if name.startswith(f"plugins/{copy.digest}")]
+        texts = (
+            name + files[name].read_text("utf-8", "replace") for name in filter(_is_source, own)
+        )
+        if any(map(anonymiser.betrays, texts)):
+            log.warning("left out the plug-in %s, whose source holds a name or a path", copy.file)
+            files = {name: file for name, file in files.items() if name not in own}
+    return [file for name, file in files.items() if name not in LEFT_OUT]
+
+
+def _is_source(name: str) -> bool:
+    """Whether this file of a run is a plug-in's own, which its digest covers."""
+    return name.startswith("plugins/") and name.count("/") > 1
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, CHUNK_BYTES), b"")

@@ -1,0 +1,114 @@
+"""Reading a pack, which may be anyone's. Nothing in it runs, or is written outside the store."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fscil_tui.errors import InputError
+from fscil_tui.sharing.layout import CHUNK_BYTES, MANIFEST, Manifest, check_limits, is_run_file
+from fscil_tui.store import lifecycle
+from fscil_tui.store.features import check_self_contained
+from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Sweep, sweep_file
+
+
+def unpack(store: Store, path: Path) -> tuple[Manifest, list[str]]:
+    """Add a pack's runs and sweeps to the store. Also returns the runs that it already had.
+
+    A name that something else has taken is refused before anything is added.
+    """
+    with opened(store, path) as (packed, manifest):
+        present = [name for name in manifest.runs if store.run(name).path.exists()]
+        taken = [name for name in present if not _is_same(store.run(name), packed.run(name))]
+        for name in manifest.sweeps:
+            ours, theirs = (sweep_file(each, name) for each in (store, packed))
+            if ours.exists() and _run_names(ours) != _run_names(theirs):
+                taken.append(name)
+        if taken:
+            raise InputError(
+                f"{store.path} has something else called {', '.join(taken[:5])}, or an earlier "
+                "state of it; remove that, or unpack into another --store"
+            )
+        for name in manifest.runs:
+            if name not in present:
+                lifecycle.adopt(store, packed.run(name))
+        for name in manifest.sweeps:
+            if not (target := sweep_file(store, name)).exists():
+                target.parent.mkdir(exist_ok=True)
+                shutil.move(sweep_file(packed, name), target)
+    return manifest, present
+
+
+@contextmanager
+def opened(store: Store, path: Path) -> Iterator[tuple[Store, Manifest]]:
+    """The pack as a store of its own, hidden inside `store` until the block ends."""
+    store.runs_folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=store.runs_folder, prefix=".pack-") as folder:
+        packed = Store(Path(folder))
+        try:
+            with zipfile.ZipFile(path.expanduser()) as archive:
+                manifest = _extract(archive, packed, path)
+            _check_records(packed, manifest)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
+            raise InputError(f"{path} is not a whole pack ({error}); fetch it again") from None
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}/", f"{path}: ")) from None
+        yield packed, manifest
+
+
+def _extract(archive: zipfile.ZipFile, packed: Store, path: Path) -> Manifest:
+    """zipfile gives no more of a member than its stated size, and checks its CRC."""
+    members = {each.filename: each for each in archive.infolist() if not each.is_dir()}
+    sizes = {name: each.file_size for name, each in members.items()}
+    check_limits(path, sizes)
+    if MANIFEST not in members:
+        raise InputError(f"{path} is not a whole pack from `fscil pack`: it has no {MANIFEST}")
+    if (needed := sum(sizes.values())) > shutil.disk_usage(packed.path).free:
+        raise InputError(f"{path} unpacks to {needed / 2**30:,.1f} GiB; the store's disk has less")
+    _copy(archive, members.pop(MANIFEST), packed)
+    manifest = Manifest.read(packed.path / MANIFEST)
+    runs, sweeps = set(manifest.runs), {f"sweeps/{name}.json" for name in manifest.sweeps}
+    for name, member in members.items():
+        top, run, inner, *_ = [*name.split("/", 2), "", ""]
+        if name not in sweeps and not (top == "runs" and run in runs and is_run_file(inner)):
+            raise InputError(f"{path} holds {name[:200]!r}, which no pack does")
+        _copy(archive, member, packed)
+    return manifest
+
+
+def _copy(archive: zipfile.ZipFile, member: zipfile.ZipInfo, packed: Store) -> None:
+    """Always as a plain file, also if the archive calls it a link."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile("it has another compression than deflate")
+    (target := packed.path / member.filename).parent.mkdir(parents=True, exist_ok=True)
+    with archive.open(member) as source, target.open("wb") as file:
+        shutil.copyfileobj(source, file, CHUNK_BYTES)
+
+
+def _check_records(packed: Store, manifest: Manifest) -> None:
+    for run in map(packed.run, manifest.runs):
+        lifecycle.detach_from_origin(run)
+        run.check_results()
+        if run.features_file.exists():
+            check_self_contained(run.features_file)
+    for name in manifest.sweeps:
+        if Sweep.read(file := sweep_file(packed, name)).name != name:
+            raise InputError(f"{file} is the record of another sweep")
+
+
+def _is_same(ours: Run, theirs: Run) -> bool:
+    """Whether ours is that run, with all the results that the pack has of it."""
+
+    def moments(run: Run) -> set[tuple[int, float]]:
+        return {(0, run.info().created), *((n, r.created) for n, r in run.results().items())}
+
+    return moments(theirs) <= moments(ours)
+
+
+def _run_names(path: Path) -> list[list[str]]:
+    return [cell.runs for cell in Sweep.read(path).cells]

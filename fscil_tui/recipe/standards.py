@@ -9,7 +9,7 @@ from fscil_tui.recipe.loading import bundled_path, load_recipe
 from fscil_tui.recipe.schema import Recipe
 
 CLASSIC = ("cifar100", "mini_imagenet", "cub200")
-OUR_OWN = ("cifar100/best", "cifar100/best-resnet20")
+OUR_OWN = ("cifar100/best", "cifar100/best-resnet20", "cifar100/best-vit")
 
 
 def _everywhere(name: str) -> list[str]:
@@ -29,6 +29,7 @@ STANDARDS = {
         *_everywhere("icarl"),
         *_everywhere("joint"),
         "cifar100/best",
+        "cifar100/best-vit",
         "folder/lora",
     ],
     "clom": [*_everywhere("clom"), "cifar100/best-resnet20"],

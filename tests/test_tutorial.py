@@ -18,18 +18,19 @@ def words_in(text):
     return set(re.findall(r"[A-Za-z][\w.]*\w", text))
 
 
-def test_from_a_method_to_a_table_and_a_figure(fscil, monkeypatch):
+def test_from_a_method_to_a_table_a_figure_and_a_pack(fscil, monkeypatch):
     work_in_process(monkeypatch)
     monkeypatch.setenv("COLUMNS", "100")
     for name, text in FILES.items():
         Path(name).write_text(text, encoding="utf-8")
-    assert len(STEPS) == 7
+    assert len(STEPS) == 10
     for line, shown in STEPS:
         command, _, target = line.partition(" > ")
         command = command.replace("hold_out=2 --seeds 3", "hold_out=2")
         trains = command.startswith(("run", "sweep"))
         outcome = fscil(*shlex.split(command), *([*QUICKER, "--device", "cpu"] if trains else []))
         assert outcome.code == 0, outcome.err
+        shown = re.sub(r"-[0-9a-f]{10}-s\d", " ", shown)  # a run is named after its settings
         assert words_in(shown) <= words_in(outcome.out + outcome.err), line
         if target:
             Path(target).write_text(outcome.out, encoding="utf-8")
@@ -40,7 +41,7 @@ def test_from_a_method_to_a_table_and_a_figure(fscil, monkeypatch):
     )
     assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
     if shutil.which("pdflatex"):
-        done = subprocess.run(
-            ["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b""
-        )
-        assert (done.returncode, b"Overfull" in done.stdout) == (0, False), done.stdout
+        latex = ["pdflatex", "-halt-on-error", "paper"]
+        for command in (latex, ["bibtex", "paper"], latex, latex):
+            log = subprocess.run(command, capture_output=True, input=b"", check=True).stdout
+        assert not re.findall(b"Overfull|undefined", log)

@@ -68,7 +68,7 @@ def run(
                     on_event({"run": created.name, **deepcopy(event)})
                 except Exception as error:
                     raised.append(error)
-                    created.stop_file.touch()
+                    lifecycle.stop_own(created)
 
         try:
             execute(opened, created, listen)

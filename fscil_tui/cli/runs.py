@@ -34,6 +34,7 @@ def show(
 ) -> None:
     """Show a run's state, origins and result. RUN@2 shows its second result."""
     from fscil_tui.plugins.copies import copies_in
+    from fscil_tui.report.costs import costs_of
     from fscil_tui.report.references import result_row
     from fscil_tui.report.run_facts import run_facts
     from fscil_tui.report.summaries import matrix_and_costs, result_json, results_lines
@@ -45,6 +46,7 @@ def show(
     if as_json:
         state = {"state": listing.status.state, "message": listing.status.message}
         others = {
+            "costs": costs_of(result_row(run, number)) if number else None,
             "results": run.result_numbers(),
             "provenance": run.provenance().model_dump(exclude_unset=True),
             "plugins": [

@@ -35,7 +35,10 @@ def costs_of(row: Row) -> dict[str, float | None]:
     """By the keys of COSTS, as means over its seeds. None is not recorded."""
     each_seed = list(map(_recorded, row.origins))
     means = {key: over_seeds(each.get(key) for each in each_seed) for key in COSTS}
-    return {key: mean.mean if mean else None for key, mean in means.items()}
+    costs = {key: mean.mean if mean else None for key, mean in means.items()}
+    return {
+        key: v if v is None or key.endswith("seconds") else round(v) for key, v in costs.items()
+    }
 
 
 def cost_entries(row: Row) -> list[Entry]:

@@ -12,9 +12,8 @@ from rich.text import Text
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import draws_json, estimates_text, over_draws
 from fscil_tui.report.comparison import CAVEAT
-from fscil_tui.report.costs import COSTS, cost_entries, costs_of
+from fscil_tui.report.costs import COSTS, cost_entries
 from fscil_tui.report.metrics import METRICS
-from fscil_tui.report.references import result_row
 from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.table import number_text
 from fscil_tui.report.tables.terminal import facts_table, plain_table
@@ -27,8 +26,7 @@ from fscil_tui.store.summary import Summary
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
     """What --json prints for a result. A run without one has the same keys, empty."""
     result = None if number is None else run.result(number)
-    costs = costs_of(result_row(run, number)) if number else None
-    return {"run": run.name, "result": number, **accuracies_json(result), "costs": costs}
+    return {"run": run.name, "result": number, **accuracies_json(result)}
 
 
 def accuracies_json(result: Result | None) -> dict[str, Any]:

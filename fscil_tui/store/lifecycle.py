@@ -131,6 +131,11 @@ def request_stop(store: Store, run: Run) -> None:
         run.stop_file.touch()
 
 
+def stop_own(run: Run) -> None:
+    """For the process that carries the run, which stops at its next checkpoint."""
+    run.stop_file.touch()
+
+
 def queue_lock(store: Store) -> BaseFileLock:
     """Held while deciding who starts which run."""
     return FileLock(store.path / "locks" / "devices")

@@ -232,7 +232,7 @@ async def test_a_live_run_shows_new_events_its_paper_and_its_failure(store):
             file.write(line[20:] + '{"kind":"preview","epoch":2,"accuracy":[30,20]}\n')
         await until(pilot, "0.125")
         assert list(pilot.app.screen.history.lr.xs) == [0.1, 0.3]  # resumed from before step 5
-        assert "preview at epoch 2, display only" in visible(pilot.app)
+        assert "preview at epoch 2: display only" in visible(pilot.app)
         Status(state="failed", message="the [/x] loss became nan").write(run.status_file)
         await until(pilot, "the [/x] loss became nan")
 

@@ -102,7 +102,7 @@ def test_unreadable_images_and_small_classes_are_named(root, load, store):
     (root / "empty").mkdir()
     with pytest.raises(InputError, match="empty: 0 to train on and 0 to test; it needs 3 and 1"):
         load(root)
-    with pytest.raises(InputError, match="has 6 classes"):
+    with pytest.raises(InputError, match="there are 6 classes"):
         load(root, base_classes=7)
 
 

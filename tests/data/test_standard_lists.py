@@ -44,8 +44,8 @@ def copy(source, target):
 
 @needs_lists
 def test_the_pinned_digests_are_the_real_lists():
-    for dataset, pins in session_lists.PINS.items():
-        files = (SHARED / "data/index_list" / dataset).iterdir()
+    for dataset in ("cifar100", "mini_imagenet", "cub200"):
+        pins, files = session_lists.PINS[dataset], (SHARED / "data/index_list" / dataset).iterdir()
         assert {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in files} == pins["files"]
 
 

@@ -59,7 +59,8 @@ def test_the_quick_tally_breaks_ties_as_argmax_does(seed):
     scores = np.random.default_rng(seed).integers(3, size=(8, 40)).astype("f4")
     labels, base = np.arange(40) % 8, BaseScores(scores[:3], np.arange(40) % 8)
     expected = [
-        session_metrics(scores.T[labels < n, :n], labels[labels < n], 3) for n in (3, 5, 6, 8)
+        session_metrics(scores.T[labels < n, :n], labels[labels < n], [3, 5, 6, 8][:k])
+        for k, n in enumerate((3, 5, 6, 8), 1)
     ]
     assert base.metrics(scores[3:], labels, [2, 1, 2]) == expected
     assert np.array_equal(base.predictions(scores[3:]), scores.argmax(0))
@@ -78,7 +79,8 @@ def test_draws_equal_plain_runs_on_the_drawn_shots(name, monkeypatch):
         for rows, classes in zip([np.arange(80), *draw.shots], (4, 7, 8), strict=True):
             learner.learn(features.train_features[rows], labels[rows])
             scores = learner.scores(features.test_features[tests < classes])
-            expected.append(session_metrics(scores, tests[tests < classes], 4))
+            so_far = [4, 7, 8][: len(expected) + 1]
+            expected.append(session_metrics(scores, tests[tests < classes], so_far))
         assert metrics == expected
     assert found[0] != found[1]
 

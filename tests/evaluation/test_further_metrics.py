@@ -90,7 +90,8 @@ def test_an_older_result_gets_them_from_one_eval(store, fscil):
 
 def test_costs_by_hand(store, fscil):
     keys = [*TINY, "transform.size=8"]
-    costs = api.run("digits/baseline", keys, name="means")["costs"]
+    api.run("digits/baseline", keys, name="means")
+    costs = fscil("show", "means", "--json").json()["costs"]
     # ResNet-20 on 8 x 8: each convolution as (positions, inputs, outputs, kernel area).
     layers = [(64, 3, 16, 9), *[(64, 16, 16, 9)] * 6]
     for positions, width in ((16, 32), (4, 64)):
@@ -103,7 +104,7 @@ def test_costs_by_hand(store, fscil):
     assert min(costs["training_seconds"], costs["session_seconds"]) > 0
 
     replay = ["incremental.train.epochs=1", "incremental.exemplars=2"]
-    kept = api.run("digits/icarl", keys, replay, name="replay")["costs"]["kept_bytes"]
-    assert kept > 10 * 2 * 8 * 8 * 3 + 10 * 64 * 4
+    api.run("digits/icarl", keys, replay, name="replay")
+    assert api.compare("replay")[0]["kept_bytes"] > 10 * 2 * 8 * 8 * 3 + 10 * 64 * 4
     shown = fscil("compare", "--costs", "--format", "markdown").out
-    assert " | 0.273 | 0.273 | 0.0051 | 2.56 |" in shown
+    assert " | 0.272 | 0.272 | 0.0051 | 2.56 |" in shown

@@ -59,9 +59,13 @@ def test_metrics_by_hand():
             *([0, 0, 9, 0], [9, 0, 5, 0], [9, 0, 0, 5], [0, 0, 9, 0]),  # one novel; three if alone
         ]
     )
-    assert session_metrics(scores, labels, 2) == SessionMetrics(4, 50, 75, 25, 37.5, 75)
-    assert session_metrics(scores[:3, :2], labels[:3], 2) == SessionMetrics(2, 100, 100)
-    assert session_metrics(np.eye(2)[::-1], np.arange(2), 1).harmonic_mean == 0
+    assert session_metrics(scores, labels, [2, 4]) == SessionMetrics(
+        4, 50, 75, 25, 37.5, 75, 100, [75, 25]
+    )
+    assert session_metrics(scores[:3, :2], labels[:3], [2]) == SessionMetrics(
+        2, 100, 100, top5_accuracy=100, by_session=[100]
+    )
+    assert session_metrics(np.eye(2)[::-1], np.arange(2), [1, 2]).harmonic_mean == 0
 
 
 @given(st.integers(0, 1000), st.sampled_from([None, ["f"], ["g"]]))

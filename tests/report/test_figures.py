@@ -56,7 +56,7 @@ def test_curves_have_bands_their_own_looks_and_a_legend_that_covers_nothing(
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert is_whole(figure)
     assert legend.get_texts()[1].get_text() == "clom*"
-    caption = Path("a.caption.txt").read_text("utf-8").strip()
+    caption = Path("a.caption.txt").read_text("utf-8").splitlines()[0]
     assert caption in outcome.err
     assert (caption.count("other shots"), "over 3 training seeds" in caption) == (1, True)
 

@@ -18,13 +18,14 @@ from tests.support.invented_sweeps import CIFAR, add_result, recorded, seed_run,
 
 KEYS = """dataset name kind backbone venue source notes accuracy mean last drop
 published_as mean_difference last_difference pretrained draws paired seeds deviation runs metric
-mean_gain last_gain"""
+mean_gain last_gain accuracy_matrix costs"""
 COLUMNS = """dataset name kind backbone venue source notes s0 s1 s2 s3 s4 s5 s6 s7 s8 mean
 last drop mean_difference last_difference pretrained draws paired_against seeds draws_last_interval
 draws_last_deviation draws_mean_interval draws_mean_deviation paired_last paired_last_interval
 paired_mean paired_mean_interval seeds_last seeds_last_deviation seeds_mean seeds_mean_deviation
 s0_deviation s1_deviation s2_deviation s3_deviation s4_deviation s5_deviation s6_deviation
-s7_deviation s8_deviation runs metric mean_gain last_gain"""
+s7_deviation s8_deviation runs metric mean_gain last_gain trainable_parameters parameters flops
+kept_bytes training_seconds session_seconds"""
 
 
 def rows_of(fscil, *words, kind="run"):
@@ -292,9 +293,10 @@ def test_show_lists_many_results_within_the_width(fscil, store):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_a_two_column_page(fscil, store):
     two_methods(store, marks=["train.lr=1e-3 ~ 50% of a/very/long/path/" * 3])
-    lines = [f"cub200,Row {n},ResNet-18,Mine{',50.5' * 11}" for n in range(40)]
+    lines = [f"cub200,Row {n},ResNet-18,true,Mine{',50.5' * 11}" for n in range(40)]
     sessions = ",".join(f"s{n}" for n in range(11))
-    Path("many.csv").write_text("\n".join([f"dataset,method,backbone,source,{sessions}", *lines]))
+    titles = f"dataset,method,backbone,pretrained,source,{sessions}"
+    Path("many.csv").write_text("\n".join([titles, *lines]))
     odd = ["--label", 'clom=[x] λ Ünï ą 模型 \\{#_^&$"--<', "--label", "baseline=*"]
     outcomes = [
         fscil("compare", *words, "--format", "latex")

@@ -166,12 +166,16 @@ def test_a_file_that_cannot_be_merged_is_refused_first_and_left_alone(
     assert cause in one_line(refused.err)
 
 
-def test_compare_shows_the_shipped_rows_as_ours(fscil, store):
+def test_compare_shows_the_shipped_rows_as_reproductions(fscil, store):
     merge_measured(measured.OURS, [line(0, 49.0), line(1, 50.0, marks="other shots")])
     invented_run(store, "mine")
     rows = fscil("compare", "--format", "json").json()["rows"]
     (ours,) = (row for row in rows if row["kind"] == "reproduced")
-    assert (ours["name"], ours["last"], ours["last_difference"]) == ("CLOM (ours)", 49.5, -0.75)
+    assert (ours["name"], ours["last"], ours["last_difference"]) == (
+        "CLOM (fscil-tui)",
+        49.5,
+        -0.75,
+    )
     assert (ours["source"], ours["notes"]) == (
         "fscil-tui, mean of 2 seeds",
         ["seed 1: other shots"],
@@ -179,12 +183,12 @@ def test_compare_shows_the_shipped_rows_as_ours(fscil, store):
     assert {tuple(row) for row in rows} == {tuple(ours)}
     assert [row["seeds"] for row in rows if row["kind"] == "run"] == [None]
     for form, text in {
-        "table": "CLOM (ours)",
-        "markdown": "| CLOM (ours)",
-        "latex": "textit{CLOM (ours)",
-        "csv": "(ours),reproduced",
+        "table": "CLOM (fscil-tui)",
+        "markdown": "| CLOM (fscil-tui)",
+        "latex": "textit{CLOM (fscil-tui)",
+        "csv": "(fscil-tui),reproduced",
     }.items():
-        assert text in fscil("compare", "--format", form).out
+        assert text in fscil("compare", "--published", "all", "--format", form).out
 
 
 @pytest.mark.parametrize("width", [80, 120])

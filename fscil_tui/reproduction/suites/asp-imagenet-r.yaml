@@ -1,0 +1,5 @@
+description: ASP on ImageNet-R
+rows:
+  - label: ASP
+    recipe: imagenet_r/asp
+    published: ASP

@@ -1,0 +1,4 @@
+description: RanPAC on ImageNet-R
+rows:
+  - label: RanPAC
+    recipe: imagenet_r/ranpac

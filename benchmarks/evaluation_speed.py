@@ -1,4 +1,4 @@
-"""Times whole `fscil eval` processes on made-up features of CIFAR-100's size.
+"""Times whole `fscil eval` and `pack` processes on made-up features of CIFAR-100's size.
 
 python benchmarks/evaluation_speed.py [--repeats 5] [--skip-large]
 
@@ -90,6 +90,9 @@ def main() -> None:
             measure([sys.executable, __file__, "--make", store, name, str(dimension), str(scale)])
             return [*FSCIL, "eval", name, "--store", store]
 
+        def packing(name: str) -> list[str]:
+            return [*FSCIL, "pack", name, "-o", f"{store}/pack.zip", "--force", "--store", store]
+
         narrow, wide = evaluation("narrow", 64), evaluation("wide", 640)
         commands = {
             "import torch": IMPORT_TORCH,
@@ -97,7 +100,9 @@ def main() -> None:
             "class mean, 640 dimensions": [*wide, CLASS_MEAN],
             "1,000 draws, 64 dimensions": [*narrow, CLASS_MEAN, "--draws", "1000"],
             "1,000 draws, 640 dimensions": [*wide, CLASS_MEAN, "--draws", "1000"],
-            "CTRL-FSCIL's sessions, 640 dimensions": wide,
+            "CTRL-FSCIL's sessions, 640 dimensions": [*wide, "incremental.steps=100"],
+            "pack, 64 dimensions": packing("narrow"),
+            "pack, 640 dimensions": packing("wide"),
         }
         # Taking turns spreads a noisy machine's moods over all of them.
         rounds = [[measure(each) for each in commands.values()] for _ in range(options.repeats)]
@@ -105,6 +110,7 @@ def main() -> None:
         if not options.skip_large:
             large = evaluation("large", 640, scale=10)
             results["ten times: class mean"] = [measure([*large, CLASS_MEAN])]
+            results["ten times: pack"] = [measure(packing("large"))]
             results["ten times: whitened, 10 draws"] = [
                 measure([*large, "incremental.name=whitened", "--draws", "10"])
             ]

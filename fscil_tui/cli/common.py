@@ -95,7 +95,7 @@ RunArgument = Annotated[
     str,
     typer.Argument(
         metavar="RUN",
-        help="A run's name, a unique prefix of it, or 'last'.",
+        help="A run's name, a unique prefix of it, 'last', or SWEEP/N.",
         autocompletion=run_names,
     ),
 ]

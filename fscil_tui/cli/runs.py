@@ -1,4 +1,4 @@
-"""`fscil runs`, `show` and `rm`."""
+"""`fscil runs`, `tag`, `show` and `rm`."""
 
 import sys
 from typing import Annotated
@@ -9,22 +9,58 @@ from fscil_tui.cli import common
 
 
 def runs(
-    as_json: common.JsonOption = False, store_path: common.StoreOption = common.DEFAULT_STORE
+    terms: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILTER]...", help="Such as 'tag:final dataset:cifar100 last>50'."),
+    ] = None,
+    as_json: common.JsonOption = False,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """List the runs in the store, oldest first."""
     from fscil_tui.report.records import listing_json
-    from fscil_tui.report.run_facts import runs_table
+    from fscil_tui.report.run_list import run_list
+    from fscil_tui.store.filtering import parse_filter
     from fscil_tui.store.listing import Listing
+    from fscil_tui.store.sweeps import read_sweeps
 
-    store = common.open_store(store_path)
-    listings = [Listing.of(run) for run in store.runs()]
+    store, matches = common.open_store(store_path), parse_filter(" ".join(terms or []))
+    listings = list(filter(matches, map(Listing.of, store.runs())))
     if as_json:
         common.print_json(list(map(listing_json, listings)))
         return
     if not listings:
-        common.tell(f"{store.path} holds no runs; start one with: fscil run digits/clom")
+        empty = f"{store.path} holds no runs; start one with: fscil run digits/clom"
+        common.tell("no run matches the filter" if store.names() else empty)
         return
-    common.console().print(runs_table(listings))
+    console = common.console()
+    for line in run_list(listings, read_sweeps(store), console.width):
+        console.print(line, soft_wrap=True)
+
+
+def tag(
+    reference: Annotated[
+        str, typer.Argument(metavar="RUN|SWEEP", autocompletion=common.run_and_sweep_names)
+    ],
+    tags: Annotated[list[str] | None, typer.Argument(metavar="[TAG]...")] = None,
+    without: Annotated[
+        list[str] | None, typer.Option("--remove", metavar="TAG", help="Take it off; repeatable.")
+    ] = None,
+    note: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Replace the note. An empty one deletes it.")
+    ] = None,
+    store_path: common.StoreOption = common.DEFAULT_STORE,
+) -> None:
+    """Give a run, or each run of a sweep, tags and a note. Prints what it then has."""
+    from fscil_tui.report.references import named_results
+    from fscil_tui.store.lifecycle import queue_lock
+
+    store = common.open_store(store_path)
+    for run in {run.name: run for run, _ in named_results(store, [reference])}.values():
+        if tags or without or note is not None:
+            with queue_lock(store):  # another process may be tagging it too
+                run.annotate(tags or [], without or [], note)
+        own = run.annotations()
+        print("  ".join(filter(None, [f"{run.name}:", " ".join(own.tags), own.note])))
 
 
 def show(

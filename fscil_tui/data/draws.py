@@ -77,8 +77,10 @@ class Pools:
         """Each class's shots are its images of the lowest keys. Classes arrive in `order`."""
         if not self.ways:
             return Draw([], [], np.arange(self.base_classes))
-        ranked = np.argsort(np.where(self._present, keys, np.inf), axis=1)
-        chosen = np.take_along_axis(self._rows, ranked[:, : self.counts.max()], axis=1)
+        keys, most = np.where(self._present, keys, np.inf), self.counts.max()
+        each = np.arange(len(keys))[:, None]
+        lowest = np.argpartition(keys, most - 1, axis=1)[:, :most]
+        chosen = self._rows[each, lowest[each, keys[each, lowest].argsort(axis=1)]]
         wanted = np.arange(chosen.shape[1]) < self.counts[:, None]
         groups = np.split(order, np.cumsum(self.ways)[:-1])
         return Draw(

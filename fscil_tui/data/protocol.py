@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +79,9 @@ def class_rows(labels: Ints) -> list[Ints]:
     if len(labels) == 0:
         return []
     order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    ranked = labels[order]
+    starts = (np.flatnonzero(ranked[1:] != ranked[:-1]) + 1).tolist()
+    return [order[start:end] for start, end in pairwise([0, *starts, len(order)])]
 
 
 def schedule(classes: int, base_classes: int, way: Counts, shot: Counts) -> tuple[Ints, Ints]:

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ class Evaluation:
             warnings=[*collapse, *_untested_warnings(protocol, details)],
             base_only=len(metrics) < len(protocol.sessions),
             classes=[each.classes for each in metrics],
-            session_seconds=fmean(results.seconds) if results.seconds else None,
+            session_seconds=median(results.seconds) if results.seconds else None,
             kept_bytes=results.kept_bytes,
             **_means(_series([metrics])),
         )

@@ -1,7 +1,9 @@
 """Lay a comparison out as a `Table`: for a paper, and for a terminal of any width."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -13,13 +15,13 @@ from fscil_tui.report.formats import TableOptions
 from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.pooling import seeds_sentence
 from fscil_tui.report.rows import Row
-from fscil_tui.report.tables.table import Entry, Line, Table
-from fscil_tui.report.tables.terminal import GAP, natural_width, terminal_notes, to_terminal
+from fscil_tui.report.tables.table import Line, Table
+from fscil_tui.report.tables.terminal import natural_width, terminal_notes, to_terminal
 from fscil_tui.store.sweeps import is_named_by_sweep
 
 PAPER_ORDER = ("published", "reproduced", "run")
 STYLES = {"run": "cyan", "reproduced": "green", "published": ""}
-LONGEST_NAME = 36
+SESSIONS_LEFT_OUT = "A wider terminal, or any other --format, has every session."
 
 
 def paper_table(comparison: Comparison, options: TableOptions) -> Table:
@@ -64,16 +66,16 @@ def terminal_costs(comparisons: Sequence[Comparison]) -> RenderableType:
 
 
 def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> RenderableType:
-    """Each comparison in the widest layout that fits. No layout leaves out a session."""
+    """Each comparison in the fullest layout that fits, with a row on one line."""
     blocks: list[RenderableType] = []
     for comparison in comparisons:
         full, rows = _full_table(comparison), comparison.rows
-        if _fits(table := full, width) or _fits(table := _spreads_beneath(full, rows), width):
-            shown = to_terminal(_with_asides(table, rows, width), name_width=LONGEST_NAME)
-        else:
-            shown = to_terminal(_narrow(full, comparison), gap=1)
+        for table in chain([full], _narrowed(full, comparison)):
+            if _fits(table, width):
+                break
+        shown = to_terminal(_with_asides(table, rows, width))
         findings = [*comparison.findings(), *_seeds_sentences(rows)]
-        blocks += [Text(), shown, *terminal_notes(full), *map(Text, findings)]
+        blocks += [Text(), shown, *terminal_notes(table), *map(Text, findings)]
     return Group(*blocks[1:])
 
 
@@ -95,17 +97,7 @@ def _full_table(comparison: Comparison) -> Table:
 
 
 def _fits(table: Table, width: int) -> bool:
-    return natural_width(table, LONGEST_NAME) + GAP <= width
-
-
-def _spreads_beneath(table: Table, rows: Sequence[Row]) -> Table:
-    """Move each row's ± to a line of its own."""
-    lines = []
-    for row, line in zip(rows, table.lines, strict=True):
-        spreads = Line([" ±", ""], [each.spread_entry() for each in line.entries], style=line.style)
-        entries = [replace(each, spread=None) for each in line.entries]
-        lines.append(replace(line, entries=entries, beneath=[spreads] if row.has_spread else []))
-    return replace(table, lines=lines)
+    return natural_width(table) <= width
 
 
 def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
@@ -121,47 +113,49 @@ def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
     return table
 
 
-def _narrow(table: Table, comparison: Comparison) -> Table:
-    """Keep one decimal, and move the backbone, ±, difference and gain under the name."""
-    count = comparison.sessions + len(comparison.summaries)
-    lines = []
-    for row, line in zip(comparison.rows, table.lines, strict=True):
-        entries = line.entries[:count]
-        parts = _narrow_parts(comparison, row, entries)
-        if row.backbone:  # it shares the first of those lines, which saves one
-            title, cells = parts.pop(0) if parts else ("", [Entry()] * count)
-            parts.insert(0, (f"{_abridged(row.backbone)} {title}".strip(), cells))
-        beneath = [Line([f" {title}"], cells[:count], style=line.style) for title, cells in parts]
-        entries = [replace(each, spread=None, digits=1) for each in entries]
-        lines.append(replace(line, words=[row.name], entries=entries, beneath=beneath))
-    return Table(table.title, ["method, backbone"], table.number_titles[:count], lines)
+def _narrowed(table: Table, comparison: Comparison) -> Iterator[Table]:
+    """Ever narrower tables, each with a row on one line. The first and last session always stay."""
+    titles, last = list(table.number_titles), comparison.sessions - 1
+    backbones = {line.words[1] for line in table.lines}
+    shared = [f"The backbone is {each}." for each in backbones if each and len(backbones) == 1]
+    words = 1 if len(backbones) == 1 else 2
+    middle = sorted(map(str, range(comparison.first_session + 1, last)), key=_shed_first)
+    optional = ["Δ mean", "gain mean", *middle, "drop"]
+    unused = list(map(str, range(comparison.first_session)))
+    for digits, count in [(2, 0), *((1, count) for count in range(len(optional) + 1))]:
+        kept = [title for title in titles if title not in (*unused, *optional[:count])]
+        lines = []
+        for line in table.lines:
+            entries = {
+                t: replace(e, digits=digits) for t, e in zip(titles, line.entries, strict=True)
+            }
+            cells = [
+                entries[title]
+                if title in (str(last), "mean")
+                else replace(entries[title], spread=None)
+                for title in kept
+            ]
+            names = [line.words[0], _abridged(line.words[1])][:words]
+            lines.append(replace(line, words=names, entries=cells))
+        is_cut = not set(middle) <= set(kept)
+        yield replace(
+            table,
+            word_titles=table.word_titles[:words],
+            number_titles=kept,
+            lines=lines,
+            legend=[*shared, *table.legend],
+            hints=[*table.hints, *([SESSIONS_LEFT_OUT] if is_cut else [])],
+        )
 
 
-def _narrow_parts(
-    comparison: Comparison, row: Row, entries: Sequence[Entry]
-) -> list[tuple[str, list[Entry]]]:
-    parts = []
-    if row.has_spread:
-        parts.append(("±", [each.spread_entry() for each in entries]))
-    if row.reference and comparison.has_differences:
-        unused = [None] * (comparison.sessions - len(row.accuracy))
-        summary = [row.difference("mean"), row.difference("drop")]
-        parts.append(("Δ", _signed([*row.session_differences(), *unused, *summary])))
-    if comparison.gain_of and row is not comparison.gain_of:
-        gains = [comparison.gain(row, "last"), comparison.gain(row, "mean")]
-        parts.append(("gain", _signed([*[None] * (comparison.sessions - 1), *gains, None])))
-    return parts
-
-
-def _signed(values: Sequence[float | None]) -> list[Entry]:
-    """From ten points up, drop the decimal, so that the column keeps its width."""
-    return [Entry(each, signed=True, digits=1 if abs(each or 0) < 9.95 else 0) for each in values]
+def _shed_first(session: str) -> tuple[int, int]:
+    """Odd sessions go before even ones, and those before every fourth."""
+    return math.gcd(int(session), 8), -int(session)
 
 
 def _abridged(backbone: str) -> str:
-    for words in ("ImageNet pre-trained", "self-supervised pre-training", "pre-trained"):
-        backbone = backbone.replace(f" ({words})", " pre")
-    return backbone
+    """The title says whether it is pre-trained."""
+    return backbone.partition(" (")[0]
 
 
 def _seeds_sentences(rows: Sequence[Row]) -> list[str]:

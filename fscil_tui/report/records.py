@@ -22,6 +22,7 @@ def listing_json(listing: Listing) -> dict[str, Any]:
         "progress": 1.0 if status.state == "done" else status.progress,  # even if none trained
         **listing.headline(),
         "marks": listing.marks,
+        **listing.annotations.model_dump(exclude={"format"}),
     }
 
 

@@ -5,14 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.console import Group
-from rich.table import Column
-from rich.text import Text
-
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.report.event_lines import duration
-from fscil_tui.report.tables.table import number_text
-from fscil_tui.report.tables.terminal import plain_table
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE, Status
 
@@ -36,25 +30,6 @@ def local_time(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
-def runs_table(runs: Sequence[Listing]) -> Group:
-    """The list of `fscil runs`. Runs with the same marks share a footnote."""
-    marks = ["; ".join(run.marks) for run in runs]
-    signs = {text: f"({n})" for n, text in enumerate(dict.fromkeys(filter(None, marks)), 1)}
-    columns = [
-        *(Column(title, overflow="fold") for title in ("run", "recipe")),
-        *(Column(title, no_wrap=True) for title in ("state", "progress")),
-        *(Column(title, justify="right", no_wrap=True) for title in ("first", "last", "mean")),
-        *([Column("marks", no_wrap=True)] if signs else []),
-    ]
-    rows = []
-    for each, text in zip(runs, marks, strict=True):
-        words = [each.run.name, each.recipe, each.status.state, progress_words(each.status)]
-        sign = [signs.get(text, "")] if signs else []
-        rows.append([*words, *map(number_text, each.headline().values()), *sign])
-    footnotes = (Text(f"{sign} {text}", "dim") for text, sign in signs.items())
-    return Group(plain_table(columns, rows), *footnotes)
-
-
 def run_facts(listing: Listing) -> dict[str, Any]:
     """A run's state, recipe and provenance, under the labels that users see."""
     from fscil_tui.plugins.copies import copies_in  # too slow to import for a list of runs
@@ -65,6 +40,8 @@ def run_facts(listing: Listing) -> dict[str, Any]:
         "run": listing.run.name,
         "state": ", ".join(filter(None, (status.state, progress_words(status), left))),
         "cause": status.message,
+        "tags": " ".join(listing.annotations.tags),
+        "note": listing.annotations.note,
         "folder": listing.run.path,
     }
     if info:

@@ -45,6 +45,7 @@ def create_run(store: Store, launch: Launch) -> Run:
     recipe = load_recipe(launch.recipe, launch.overrides)
     checkpoint_path(recipe)  # refused before there is a run
     check_device_name(launch.device)
+    on_images = isinstance(recipe.incremental, ImageClassifier)
     info = RunInfo(
         created=time.time(),
         ordinal=len(store.names()),
@@ -52,6 +53,7 @@ def create_run(store: Store, launch: Launch) -> Run:
         overrides=list(launch.overrides),
         dataset=recipe.data.label,
         method=recipe.method.name,
+        on_images=recipe.incremental.name if on_images else None,
         backbone=recipe.backbone.title,
         pretrained=bool(recipe.backbone.pretrained),
         pretraining_stated=recipe.backbone.pretrained is not None,
@@ -63,7 +65,6 @@ def create_run(store: Store, launch: Launch) -> Run:
         wait_turn=launch.wait_turn,
         planned=launch.planned,
     )
-    on_images = isinstance(recipe.incremental, ImageClassifier)
     stem = f"{recipe.data.name}-{(recipe.incremental if on_images else recipe.method).name}"
     run = lifecycle.create(store, info, recipe_text(recipe), launch.name, stem)
     keep_plugins(run, component_names(recipe.model_dump()))

@@ -18,7 +18,7 @@ from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 ANONYMOUS = "anonymous"
-LEFT_OUT = ("log.txt", "images.json")
+LEFT_OUT = ("log.txt", "images.json", "annotations.json")
 NUMERIC_EVENTS = ("start", "train", "preview", "session")
 BLANKED = {"host": ANONYMOUS, "gpu_uuid": None, "owner": None, "data_folder": None, "message": ""}
 EVERYONES_NAMES = {"root", "user", "admin", "localhost"}

@@ -1,13 +1,17 @@
 """A run at a glance, from its two small files."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from fscil_tui.errors import InputError
-from fscil_tui.store.records import RunInfo, Status
+from fscil_tui.store.records import Annotations, RunInfo, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.summary import Summary
+
+_LABEL = re.compile(r"(.+?)(?: \((.*)\))?(?:\+(taught))?(?: (validation))?")
+_ON_IMAGES = re.compile(r"(?:^\w+/|incremental\.name=)(finetune|icarl|joint)(?: |$)")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,39 @@ class Listing:
 
     @property
     def recipe(self) -> str:
-        return f"{self.info.dataset}/{self.info.method}" if self.info else ""
+        return f"{self.info.dataset}/{self.method}" if self.info else ""
+
+    @property
+    def dataset(self) -> str:
+        return self._label()[0]
+
+    @property
+    def protocol(self) -> str:
+        """Such as `standard`, `validation` or `1-shot`. Accuracies compare only within one."""
+        return self._label()[1]
+
+    @property
+    def method(self) -> str:
+        """With a classifier that trains on images, since that is what papers call the method."""
+        if (info := self.info) is None:
+            return ""
+        # Earlier releases recorded only the words that were typed.
+        typed = _ON_IMAGES.search(self.command) if info.method == "baseline" else None
+        names = dict.fromkeys([info.method, info.on_images or (typed[1] if typed else info.method)])
+        return "+".join(names).removeprefix("baseline+")
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        with suppress(InputError):
+            return self.run.annotations()
+        return Annotations()
+
+    def _label(self) -> tuple[str, str]:
+        if self.info is None:
+            return "", ""
+        found = _LABEL.fullmatch(self.info.dataset)
+        dataset, *changes = found.groups() if found else [self.info.dataset]
+        return dataset, ", ".join(filter(None, changes[::-1])).replace(") (", ", ") or "standard"
 
     @property
     def command(self) -> str:

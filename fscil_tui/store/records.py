@@ -61,6 +61,7 @@ class RunInfo(Record):
     overrides: list[str] = []
     dataset: str
     method: str
+    on_images: str | None = None  # its classifier, if that trains on images
     backbone: str
     pretrained: bool = False
     imported: bool = False
@@ -78,6 +79,13 @@ class RunInfo(Record):
     def has_own_data(self) -> bool:
         """Whether its recipe's data set can give its features again."""
         return not (self.imported or self.parent)
+
+
+class Annotations(Record):
+    """annotations.json: the user's own words on a run. They are no part of its identity."""
+
+    tags: list[str] = Field(default=[])
+    note: str = ""
 
 
 class Owner(BaseModel):

@@ -1,7 +1,8 @@
 """One run's folder."""
 
+import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING
 
 from fscil_tui.errors import InputError
 from fscil_tui.store import NewerFormatError, liveness
-from fscil_tui.store.records import LIVE, BestEpoch, Result, RunInfo, Status
+from fscil_tui.store.records import LIVE, Annotations, BestEpoch, Result, RunInfo, Status
 
 if TYPE_CHECKING:
     from fscil_tui.store.class_details import ClassDetails
     from fscil_tui.store.provenance import Provenance
 
 CLAIM_SECONDS = 2
+LONGEST_NOTE = 2000
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,22 @@ class Run:
             return Provenance.read(self.provenance_file)
         except InputError:
             return Provenance()
+
+    def annotations(self) -> Annotations:
+        path = self.path / "annotations.json"
+        return Annotations.read(path) if path.exists() else Annotations()
+
+    def annotate(self, add: Sequence[str], remove: Sequence[str], note: str | None) -> None:
+        """Change its tags, and its note unless that is None."""
+        for tag in add:
+            if not re.fullmatch(r"\w[\w.+-]{0,39}", tag):
+                raise InputError(f"{tag!r} cannot be a tag: use up to 40 letters, digits and _.+-")
+        if note and (len(note) > LONGEST_NOTE or not " ".join(note.split()).isprintable()):
+            raise InputError(f"a note should be plain text, of at most {LONGEST_NOTE:,} characters")
+        own = self.annotations()
+        own.tags = [tag for tag in dict.fromkeys([*own.tags, *add]) if tag not in remove]
+        own.note = own.note if note is None else note.strip()
+        own.write(self.path / "annotations.json")
 
     def best_epoch(self) -> BestEpoch | None:
         path = self.path / "best_epoch.json"

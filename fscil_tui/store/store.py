@@ -66,12 +66,16 @@ class Store:
         return sorted(map(self.run, self.names()), key=_created)
 
     def find(self, reference: str) -> Run:
-        """A run's name, a unique prefix of it, or `last`."""
+        """A run's name, a unique prefix of it, `last`, or SWEEP/N for a sweep's Nth run."""
         names = self.names()
         if not names:
             raise InputError(f"{self.path} holds no runs; start one with: fscil run digits/clom")
         if reference == "last":
             return self.runs()[-1]
+        if name := self._in_sweep(reference):
+            if name not in names:
+                raise InputError(f"{reference} was {name}, which has been deleted")
+            return self.run(name)
         matches = [name for name in names if reference and name.startswith(reference)]
         if reference in names:
             return self.run(reference)
@@ -123,6 +127,17 @@ class Store:
             (self._removed_folder / run.name).touch()
             if as_last:
                 write_text(self._removed_folder / "last", str(time.time()), durable=False)
+
+    def _in_sweep(self, reference: str) -> str | None:
+        from fscil_tui.store.sweeps import Sweep, sweep_file, sweep_names
+
+        sweep, _, number = reference.rpartition("/")
+        if not (sweep and number.isdecimal() and sweep in sweep_names(self)):
+            return None
+        names = Sweep.read(sweep_file(self, sweep)).run_names
+        if not 1 <= int(number) <= len(names):
+            raise InputError(f"the sweep {sweep} has the runs 1 to {len(names)}")
+        return names[int(number) - 1]
 
     @property
     def _removed_folder(self) -> Path:

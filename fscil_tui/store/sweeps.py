@@ -1,14 +1,15 @@
 """A sweep's record: which runs and which incremental settings make each of its cells."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue
 
 from fscil_tui.errors import InputError
-from fscil_tui.store.records import Record
+from fscil_tui.store.records import Record, RunInfo
 from fscil_tui.store.store import Store, check_name
 
 SWEEP_PREFIX = "sweep:"  # tells a sweep from a run of its name, since no name holds a colon
@@ -38,6 +39,25 @@ class Sweep(Record):
     @property
     def run_names(self) -> list[str]:
         return list(dict.fromkeys(name for cell in self.cells for name in cell.runs))
+
+    def label_of(self, run_name: str, info: RunInfo | None) -> str:
+        """A run by its swept values and its seed, such as `lr=0.1 seed=2`."""
+        cells = [cell for cell in self.cells if run_name in cell.runs]
+        shared = {k: v for k, v in cells[0].values.items() if all(c.values[k] == v for c in cells)}
+        typed = dict(word.partition("=")[::2] for word in (info.overrides if info else ()))
+        seeds = {key: value for key, value in typed.items() if key.endswith("seed")}
+        return values_text(shared | seeds)
+
+
+def values_text(values: Mapping[str, str]) -> str:
+    """Swept values in short: a recipe or a component by its name, and a key by its last word."""
+    words = (
+        PurePath(value).name.removesuffix(".yaml")
+        if key in ("recipe", "row") or key.endswith(".name")
+        else f"{key.partition('.')[2] or key}={value}"
+        for key, value in values.items()
+    )
+    return " ".join(words)
 
 
 def is_named_by_sweep(run_name: str) -> bool:

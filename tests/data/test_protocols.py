@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from fscil_tui import api
 from fscil_tui.data.benchmark import pixel_digests
@@ -16,6 +15,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from tests.support.helpers import TINY, one_line
+from tests.support.images import colours
 
 FOLDERS = DataFolders(Path("unused"))
 
@@ -33,16 +33,6 @@ def counts(benchmark):
 
 def shots(benchmark):
     return set(np.flatnonzero(benchmark.train_sessions > BASE).tolist())
-
-
-def colours(root, classes=4, images=12, side=8):
-    random = np.random.default_rng(0)
-    for label in range(classes):
-        (folder := Path(root, f"c{label}")).mkdir(parents=True)
-        for number in range(images):
-            pixels = random.integers(0, 40, (side, side + 4, 3)) + 50 * label
-            Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{number}.png")
-    return str(Path(root).absolute())
 
 
 def test_uneven_sessions_after_a_few_shot_base_session():

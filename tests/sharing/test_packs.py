@@ -10,8 +10,8 @@ import pytest
 from fscil_tui import api, plugins
 from fscil_tui.sharing import layout, packing, unpacking
 from fscil_tui.store.store import Store
-from tests.data.test_protocols import colours
 from tests.support.helpers import TINY, blob_run, one_line
+from tests.support.images import colours
 
 PLUGIN = """
 import os

@@ -1,5 +1,6 @@
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -33,3 +34,13 @@ def save_deep_png(path, values):
     rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
     chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
     path.write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+
+
+def colours(root, classes=4, images=12, side=8):
+    random = np.random.default_rng(0)
+    for label in range(classes):
+        (folder := Path(root, f"c{label}")).mkdir(parents=True)
+        for number in range(images):
+            pixels = random.integers(0, 40, (side, side + 4, 3)) + 50 * label
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{number}.png")
+    return str(Path(root).absolute())

@@ -24,7 +24,7 @@ NAMED_CLASSES_PER_INCH = 8
 LONGEST_CLASS_NAME = 16
 MOST_PANELS = 24
 SAMPLED_CLASSES, SAMPLES_PER_CLASS = 10, 50
-NUMBERS_PER_INCH = 4.5
+POINTS_PER_INCH = 24  # of a cell's width, for the font of its number
 
 Panels = Sequence[tuple[str, ClassDetails]]
 
@@ -58,10 +58,12 @@ def accuracy_matrices(panels: Sequence[tuple[str, list[Sessions]]], size: Size) 
     for axes, (_, rows) in zip(all_axes, panels, strict=True):
         matrix = np.array([[*row, *[None] * (len(rows) - len(row))] for row in rows], dtype=float)
         image = axes.imshow(matrix, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-        if len(rows) <= NUMBERS_PER_INCH * (side - 0.5):
+        if (points := min(8, POINTS_PER_INCH * (side - 0.5) / len(rows))) >= 5:
             for after, of in np.argwhere(~np.isnan(matrix)):
                 colour = "white" if (value := matrix[after, of]) > 60 else "black"
-                axes.text(of, after, f"{value:.1f}", ha="center", va="center", size=5.5, c=colour)
+                axes.text(
+                    of, after, f"{value:.1f}", ha="center", va="center", size=points, c=colour
+                )
         axes.locator_params(integer=True, nbins=12)
         axes.set(xlabel="Classes of session", ylabel="After session")
     aspect = 9 * INCHES[size]

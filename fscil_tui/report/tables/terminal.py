@@ -16,23 +16,17 @@ RANK_STYLES = {"best": "bold", "second": "underline", None: ""}
 GAP = 2
 
 
-def to_terminal(
-    table: Table, width: int | None = None, *, gap: int = GAP, name_width: int | None = None
-) -> Group:
-    """The title and the lines. If they do not fit in `width`, each ± goes under its number.
-
-    Names longer than `name_width` are folded.
-    """
+def to_terminal(table: Table, width: int | None = None, *, gap: int = GAP) -> Group:
+    """The title and the lines. If they do not fit in `width`, each ± goes under its number."""
     lines = list(table.printed_lines())
-    stacked = width is not None and natural_width(table, name_width) > width
+    stacked = width is not None and natural_width(table) > width
     numbers = [
         list(map(_stacked_cell, column)) if stacked else _beside_cells(column)
         for column in zip(*(line.entries for line in lines), strict=True)
     ]
     shown = _frame([], gap)
-    for index, title in enumerate(table.word_titles):
-        most = None if index else name_width
-        shown.add_column(Text(_broken(title)), overflow="fold", max_width=most)
+    for title in table.word_titles:
+        shown.add_column(Text(_broken(title)), overflow="fold")
     for title in table.number_titles:
         shown.add_column(Text(title), justify="right", overflow="fold", min_width=4)
     for title in table.aside_titles:
@@ -52,13 +46,12 @@ def terminal_notes(table: Table, footnote_style: str = "dim") -> list[Text]:
     return [*notes, Text(legend, "dim")] if legend else notes
 
 
-def natural_width(table: Table, name_width: int | None = None) -> int:
+def natural_width(table: Table) -> int:
     """How many terminal cells the table takes with each ± beside its number."""
     lines = list(table.printed_lines())
     titles = [*map(_broken, table.word_titles), *table.aside_titles]
     texts = zip_longest(titles, *([*line.words, *line.asides] for line in lines), fillvalue="")
     widths = [max(map(cell_len, [*title.split("\n"), *words])) for title, *words in texts]
-    widths[0] = min(widths[0], name_width or widths[0])
     for index, title in enumerate(table.number_titles):
         column = [line.entries[index] for line in lines]
         number = max((len(entry.text()) for entry in column), default=0)

@@ -1,0 +1,137 @@
+"""The manual's reference of commands and of recipe keys, made from the code.
+
+python -m fscil_tui.cli.reference docs
+"""
+
+import inspect
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from enum import EnumType
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+import typer
+from pydantic import BaseModel
+
+from fscil_tui.cli import app
+from fscil_tui.components import Component, Registry
+from fscil_tui.files import write_text
+from fscil_tui.plugins import REGISTRIES
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.yaml_text import dump_inline
+from fscil_tui.report.tables.markdown import markdown_text
+
+MADE_BY = "<!-- `make reference` writes this page from the code. Do not edit it. -->"
+SHARED_OPTIONS = ("--store", "--data", "--plugin")
+UNLISTED = ("--help", "--install-completion", "--show-completion")
+
+
+def pages() -> dict[str, str]:
+    """By file name."""
+    blocks = {"command-reference.md": _commands(), "recipe-keys.md": _keys()}
+    return {name: "\n\n".join(filter(None, each)) + "\n" for name, each in blocks.items()}
+
+
+def _commands() -> Iterator[str]:
+    root = typer.main.get_command(app)
+    yield from ("# Command reference", MADE_BY)
+    yield "`fscil` alone opens the dashboard. These options may also follow a command that lists them."
+    yield _options(root, without=UNLISTED)
+    yield from _each_command(root, "fscil")
+
+
+def _each_command(group: Any, start: str) -> Iterator[str]:
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from _each_command(command, f"{start} {name}")
+            continue
+        arguments = [each for each in command.params if each.param_type_name == "argument"]
+        options = [each for each in command.params if each not in arguments]
+        shared = [f"[{each.opts[0]}]" for each in options if each.opts[0] in SHARED_OPTIONS]
+        usage = " ".join([start, name, *map(_metavar, arguments), *shared])
+        yield from (f"## {start} {name}", f"`{usage}`", markdown_text(_one_line(command.help)))
+        yield _options(command, without=(*SHARED_OPTIONS, *UNLISTED))
+
+
+def _metavar(parameter: Any) -> str:
+    return str(parameter.metavar or parameter.name.upper())
+
+
+def _choices(kind: Any) -> list[str]:
+    if isinstance(kind, EnumType):
+        return list(map(str, kind))
+    inner = get_args(kind)
+    return list(inner) if get_origin(kind) is Literal else [c for k in inner for c in _choices(k)]
+
+
+def _options(command: Any, without: Iterable[str]) -> str:
+    rows, kinds = [], get_type_hints(inspect.unwrap(command.callback))
+    for each in command.params:
+        is_option, choices = each.param_type_name == "option", _choices(kinds.get(each.name))
+        words = [each.help or "", f"One of {', '.join(choices)}." if choices else ""]
+        if each.opts[0] not in without and (is_option or each.help):
+            name = ", ".join(each.opts) if is_option else _metavar(each)
+            if is_option and not each.is_flag:
+                name += f" {each.metavar or 'VALUE'}"
+            has_default = each.default is not None and each.default is not False
+            rows.append((name, str(each.default) if has_default else "", " ".join(words)))
+    return _table("option", rows)
+
+
+def _keys() -> Iterator[str]:
+    yield from ("# Recipe keys", MADE_BY)
+    yield "These are the defaults. `fscil recipes show RECIPE --explain` gives a recipe's values."
+    fields = Recipe.model_fields
+    sections = [
+        key for key in fields if key in REGISTRIES or isinstance(fields[key].default, BaseModel)
+    ]
+    yield _table("key", _rows({k: v for k, v in fields.items() if k not in sections}, ""))
+    for section in sections:
+        yield from (f"## {section}", str(fields[section].description))
+        if section in REGISTRIES:
+            yield from _components(section, REGISTRIES[section])
+        else:
+            yield _table("key", _rows(type(fields[section].default).model_fields, f"{section}."))
+
+
+def _components(section: str, registry: Registry[Any]) -> Iterator[str]:
+    """The keys that every component of the section has, and then each one's own."""
+    kinds = {name: registry.load(name) for name in registry.names() if registry.is_built_in(name)}
+    base = next(each for each in next(iter(kinds.values())).__mro__ if Component in each.__bases__)
+    shared = list(_rows(base.model_fields, f"{section}."))
+    yield _table("key", shared)
+    for name, kind in kinds.items():
+        summary = _one_line(inspect.cleandoc(kind.__doc__).partition("\n\n")[0])
+        yield from (f"### {section}.name={name}", markdown_text(summary))
+        yield _table("key", [r for r in _rows(kind.model_fields, f"{section}.") if r not in shared])
+
+
+def _rows(
+    fields: Mapping[str, Any], prefix: str, values: BaseModel | None = None
+) -> Iterator[tuple[str, str, str]]:
+    """`values` are a nested section's defaults, which may differ from its class's."""
+    for key, field in fields.items():
+        default = getattr(values, key) if values else field.get_default(call_default_factory=True)
+        if isinstance(default, BaseModel):
+            yield prefix + key, "", field.description or ""
+            yield from _rows(type(default).model_fields, f"{prefix}{key}.", default)
+        else:
+            spelled = "" if field.is_required() and not values else dump_inline(default)
+            yield prefix + key, spelled, field.description or ""
+
+
+def _table(kind: str, rows: Iterable[tuple[str, str, str]]) -> str:
+    def code(text: str) -> str:
+        return "`{}`".format(text.replace("|", "\\|")) if text else ""
+
+    lines = [f"| {code(n)} | {code(d)} | {markdown_text(_one_line(m))} |" for n, d, m in rows]
+    return "\n".join([f"| {kind} | default | meaning |", "|---|---|---|", *lines]) if lines else ""
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+if __name__ == "__main__":
+    for file_name, page in pages().items():
+        write_text(Path(sys.argv[1], file_name), page)

@@ -4,6 +4,7 @@ python -m fscil_tui.cli.reference docs
 """
 
 import inspect
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from enum import EnumType
@@ -19,7 +20,6 @@ from fscil_tui.files import write_text
 from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.yaml_text import dump_inline
-from fscil_tui.report.tables.markdown import markdown_text
 
 MADE_BY = "<!-- `make reference` writes this page from the code. Do not edit it. -->"
 SHARED_OPTIONS = ("--store", "--data", "--plugin")
@@ -35,7 +35,7 @@ def pages() -> dict[str, str]:
 def _commands() -> Iterator[str]:
     root = typer.main.get_command(app)
     yield from ("# Command reference", MADE_BY)
-    yield "`fscil` alone opens the dashboard. These options may also follow a command that lists them."
+    yield "`fscil` alone opens the dashboard. A command that lists these options takes them too."
     yield _options(root, without=UNLISTED)
     yield from _each_command(root, "fscil")
 
@@ -49,7 +49,7 @@ def _each_command(group: Any, start: str) -> Iterator[str]:
         options = [each for each in command.params if each not in arguments]
         shared = [f"[{each.opts[0]}]" for each in options if each.opts[0] in SHARED_OPTIONS]
         usage = " ".join([start, name, *map(_metavar, arguments), *shared])
-        yield from (f"## {start} {name}", f"`{usage}`", markdown_text(_one_line(command.help)))
+        yield from (f"## {start} {name}", f"`{usage}`", _one_line(command.help))
         yield _options(command, without=(*SHARED_OPTIONS, *UNLISTED))
 
 
@@ -102,7 +102,7 @@ def _components(section: str, registry: Registry[Any]) -> Iterator[str]:
     yield _table("key", shared)
     for name, kind in kinds.items():
         summary = _one_line(inspect.cleandoc(kind.__doc__).partition("\n\n")[0])
-        yield from (f"### {section}.name={name}", markdown_text(summary))
+        yield from (f"### {section}.name={name}", summary)
         yield _table("key", [r for r in _rows(kind.model_fields, f"{section}.") if r not in shared])
 
 
@@ -124,12 +124,13 @@ def _table(kind: str, rows: Iterable[tuple[str, str, str]]) -> str:
     def code(text: str) -> str:
         return "`{}`".format(text.replace("|", "\\|")) if text else ""
 
-    lines = [f"| {code(n)} | {code(d)} | {markdown_text(_one_line(m))} |" for n, d, m in rows]
+    lines = [f"| {code(n)} | {code(d)} | {_one_line(m)} |" for n, d, m in rows]
     return "\n".join([f"| {kind} | default | meaning |", "|---|---|---|", *lines]) if lines else ""
 
 
 def _one_line(text: str | None) -> str:
-    return " ".join((text or "").split())
+    """As Markdown, in which the code's own backticks stay code."""
+    return re.sub(r"[|<]", r"\\\g<0>", " ".join((text or "").split()))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
     python benchmarks/dashboard_speed.py [--size 200x60]
 
-The store is synthetic: 499 finished runs, and a live one with 100,000 events that gains one more
-every second, as in training.
+The store is synthetic: 492 finished runs, seven live ones of 10,000 events, and one of 100,000. A
+live run gains one more every second, as in training.
 """
 
 import argparse
@@ -34,7 +34,7 @@ from fscil_tui.store.records import Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
-RUNS, EVENTS = 500, 100_000
+RUNS, LIVE, EVENTS = 500, 8, 100_000
 
 
 class Terminal:
@@ -65,7 +65,7 @@ class Terminal:
         while (left := deadline - time.perf_counter()) > 0:
             self._read(left)
 
-    def core_percent(self, seconds: float = 10) -> float:
+    def core_percent(self, seconds: float = 5) -> float:
         process = psutil.Process(self.process.pid)
         process.cpu_percent()
         self.wait(seconds)
@@ -86,10 +86,10 @@ class Terminal:
 
 
 class LiveRun:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, events: int) -> None:
         self.run, self.steps = run, itertools.count(1)
         self.training = threading.Event()
-        self.append(EVENTS)
+        self.append(events)
         threading.Thread(target=self._train, daemon=True).start()
 
     def append(self, count: int = 1, lr: float = 0.1) -> None:
@@ -99,7 +99,8 @@ class LiveRun:
                 event = {"kind": "train", "time": time.time(), "step": step, "lr": lr}
                 event |= {"losses": {"negative": loss / 2, "positive": loss}, "accuracy": 50.0}
                 event |= {"images_per_second": random.gauss(7e4, 1e3), "seconds_left": 60.0}
-                file.write(json.dumps(event | {"steps_per_epoch": 1100, "epochs": 100}) + "\n")
+                event |= {"steps_per_epoch": 1100, "epochs": 100}
+                file.write(json.dumps(event, separators=(",", ":")) + "\n")
         status = Status(state="running", phase="training", owner=owner_of(), epochs=100)
         status.epoch, status.progress, status.seconds_left = step / 1100, 0.9, 110_000 - step
         status.write(self.run.status_file, durable=False)
@@ -110,14 +111,15 @@ class LiveRun:
             time.sleep(1)
 
 
-def fill(store: Store) -> LiveRun:
+def fill(store: Store) -> list[LiveRun]:
     model = create_run(store, Launch("cifar100/clom", name="finished-0"))
     accuracy = [74.0 - 3 * session for session in range(9)]
     losses = [4 / point for point in range(1, 17)]
     Status(state="done", progress=1, losses=losses, accuracy=accuracy).write(model.status_file)
-    for number in range(1, RUNS - 1):
+    for number in range(1, RUNS - LIVE):
         shutil.copytree(model.path, store.run(f"finished-{number}").path)
-    return LiveRun(create_run(store, Launch("cifar100/clom", name="newest")))
+    sizes = {f"live-{number}": EVENTS // 10 for number in range(1, LIVE)} | {"newest": EVENTS}
+    return [LiveRun(create_run(store, Launch("cifar100/clom", name=n)), sizes[n]) for n in sizes]
 
 
 def report(what: str, seconds: list[float]) -> None:
@@ -126,17 +128,38 @@ def report(what: str, seconds: list[float]) -> None:
 
 
 def time_first_paints(store: Store, size: tuple[int, int]) -> None:
-    paints = []
-    for _ in range(7):
+    paints, imports = [], []
+    for _ in range(5):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-c", "import torch"], check=True)
+        imports.append(time.perf_counter() - started)
         terminal = Terminal(store, *size)
         paints.append(terminal.seconds_until("newest"))
         terminal.close()
     report(f"first paint with {RUNS} runs", paints)
+    report("import torch, for scale", imports)
+
+
+def time_overlay(terminal: Terminal, lives: list[LiveRun]) -> None:
+    for live in lives:
+        live.training.set()
+    terminal.seconds_until(f"{LIVE} selected", " " * LIVE)
+    terminal.wait(3)
+    print(f"following {LIVE} overlaid runs: {terminal.core_percent(5):.1f}% of a core")
+    moves, scales = [], []
+    for _ in range(10):
+        moves.append(terminal.seconds_until(">", "j"))
+        terminal.wait(0.2 + random.random() / 4)
+        scales.append(terminal.seconds_until("epoch, log", "L"))
+        terminal.seconds_until("loss by epoch", "L")
+        terminal.wait(0.2 + random.random() / 4)
+    report("key j (next row) with that overlay", moves)
+    report("key L (log scale) with that overlay", scales)
 
 
 def time_following(terminal: Terminal, live: LiveRun) -> None:
     print(
-        f"opening the run of {EVENTS:,} events: {terminal.seconds_until('positive', chr(13)):.1f} s"
+        f"opening the run of {EVENTS:,} events: {terminal.seconds_until('positive', chr(13)):.2f} s"
     )
     terminal.wait(2)
     print(f"idle on that run: {terminal.core_percent():.1f}% of a core")
@@ -144,7 +167,7 @@ def time_following(terminal: Terminal, live: LiveRun) -> None:
     for number in range(10):
         live.append(lr=0.711 + number / 100)
         delays.append(terminal.seconds_until(f"{0.711 + number / 100:.3g}"))
-        terminal.wait(0.5 + random.random())
+        terminal.wait(0.3 + random.random() / 2)
     report("an event on screen", delays)
     live.training.set()
     print(f"following it: {terminal.core_percent():.1f}% of a core")
@@ -154,7 +177,7 @@ def time_following(terminal: Terminal, live: LiveRun) -> None:
     for _ in range(10):
         for key, text in keys.items():
             answers[key].append(terminal.seconds_until(text, key))
-            terminal.wait(0.4 + random.random() / 2)
+            terminal.wait(0.2 + random.random() / 4)
     for key, meaning in zip(
         keys, ("recipe tab", "charts tab", "help", "closing help"), strict=True
     ):
@@ -163,22 +186,25 @@ def time_following(terminal: Terminal, live: LiveRun) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", default="200x60")
+    parser.add_argument("--size", default="120x36")
     columns, rows = map(int, parser.parse_args().size.split("x"))
     random.seed(0)
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
-        live = fill(store)
+        lives = fill(store)
         time_first_paints(store, (columns, rows))
         terminal = Terminal(store, columns, rows)
         try:
             terminal.seconds_until("newest")
             terminal.wait(2)
             print(f"idle on the list: {terminal.core_percent():.1f}% of a core")
-            time_following(terminal, live)
+            time_following(terminal, lives[-1])
+            terminal.seconds_until("newest", "\x1b")
+            time_overlay(terminal, lives)
             print(f"torch loaded: {terminal.has_loaded_torch()}")
         finally:
-            live.training.clear()
+            for live in lives:
+                live.training.clear()
             terminal.close()
 
 

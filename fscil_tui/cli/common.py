@@ -103,7 +103,7 @@ ResultArgument = Annotated[
     str,
     typer.Argument(
         metavar="RUN",
-        help="A run's name, a unique prefix of it, or 'last'. RUN@2 is its second result.",
+        help="A run's name, a unique prefix of it, 'last', or SWEEP/N. RUN@2 is its second result.",
         autocompletion=run_names,
     ),
 ]

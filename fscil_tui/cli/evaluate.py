@@ -19,7 +19,7 @@ def evaluate(
         list[str] | None,
         typer.Argument(
             metavar="[KEY=VALUE]...",
-            help="Such as incremental.name=class_mean. With --validation, KEY=A,B is a grid.",
+            help="Such as incremental.name=class_mean. On validation, KEY=A,B is a grid.",
         ),
     ] = None,
     draws: Annotated[

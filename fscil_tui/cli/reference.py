@@ -70,7 +70,7 @@ def _options(command: Any, without: Iterable[str]) -> str:
         is_option, choices = each.param_type_name == "option", _choices(kinds.get(each.name))
         words = [each.help or "", f"One of {', '.join(choices)}." if choices else ""]
         if each.opts[0] not in without and (is_option or each.help):
-            name = ", ".join(each.opts) if is_option else _metavar(each)
+            name = ", ".join([*each.opts, *each.secondary_opts]) if is_option else _metavar(each)
             if is_option and not each.is_flag:
                 name += f" {each.metavar or 'VALUE'}"
             has_default = each.default is not None and each.default is not False

@@ -122,8 +122,23 @@ class Dashboard(App[None]):
         self.notify(self.commands.spelled(commands[0]), timeout=2, markup=False)
         for words in commands:
             finished = await self.run_command(words)
-        if len(commands) == 1 and isinstance(self.screen, RunsScreen) and not self.leaving:
+        is_one_run = len(commands) == 1 and commands[0][0] == "run"
+        if is_one_run and isinstance(self.screen, RunsScreen) and not self.leaving:
             self.open_run(finished.output)
+
+    @work
+    async def launch_suite(self, words: Words) -> None:
+        """Time the suite on this machine, and launch it if the user accepts that time."""
+        from fscil_tui.dashboard.screens.dialogs import Confirm
+
+        self.notify(f"timing {words[1]}, which first fetches any missing data…", markup=False)
+        finished = await self.run_command([*words, "--dry-run"])
+        if finished.succeeded and not self.leaving:
+            told = ("expected time", "not timed", "nothing is left")
+            lines = [line for line in finished.errors.splitlines() if line.startswith(told)]
+            command, question = [*words, "--detach"], "\n".join([f"Launch {words[1]}?", *lines[:6]])
+            dialog = Confirm(question, self.commands.spelled(command), "Launch")
+            self.push_screen(dialog, lambda yes: self.launch([command]) if yes else None)
 
     async def action_quit(self) -> None:
         self.leaving = True

@@ -12,6 +12,7 @@ from fscil_tui.dashboard.styles import MUTED
 
 LABEL_WIDTH = 6
 SHADE = "░"
+MOST_MARKERS, FEW_MARKERS = 21, 3  # a line with more points gets only a few
 _DOT_BITS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 
 Piece = tuple[str, str]  # text, and its colour
@@ -41,16 +42,30 @@ class Line:
         reaches = [spreads[session] or 0.0 for session in points] if spreads else []
         return cls(label, colour, list(points), list(points.values()), marker, reaches)
 
+    def logarithm(self) -> "Line":
+        """Without the points that have none."""
+        points = {x: math.log10(y) for x, y in zip(self.xs, self.ys, strict=True) if y > 0}
+        return Line(self.label, self.colour, list(points), list(points.values()), self.marker)
+
     def band(self) -> list[tuple[float, float, float]]:
         """For each point, its x and the band's lower and upper edge."""
         points = zip(self.xs, self.ys, self.spreads, strict=False)
         return [(x, y - spread, y + spread) for x, y, spread in points]
 
 
-def draw(lines: Sequence[Line], x_end: float, width: int, height: int) -> list[list[Piece]]:
+def draw(
+    lines: Sequence[Line],
+    x_end: float,
+    width: int,
+    height: int,
+    *,
+    x_start: float = 0,
+    log: bool = False,
+) -> list[list[Piece]]:
     """Draw a chart of `height` rows, with the x axis in the last two. Later lines lie on top."""
+    lines = [each for each in map(Line.logarithm, lines) if each.xs] if log else lines
     columns, rows = width - LABEL_WIDTH - 2, height - 2
-    if columns < 2 or rows < 1:
+    if columns < 2 or rows < 1 or not lines:
         return []
     curves = [(_thinned(line.xs, columns), _thinned(line.ys, columns)) for line in lines]
     heights = [y for _, ys in curves for y in ys]
@@ -61,15 +76,20 @@ def draw(lines: Sequence[Line], x_end: float, width: int, height: int) -> list[l
     x_end = max(x_end, *(xs[-1] for xs, _ in curves)) or 1
 
     def across(x: float) -> int:
-        return round(max(x, 0) / x_end * (2 * columns - 1))
+        return round(max(x - x_start, 0) / (x_end - x_start) * (2 * columns - 1))
 
     def down(y: float) -> int:
         return round((high - y) / (high - low) * (4 * rows - 1))
 
     dots = [[(across(x), down(y)) for x, y in zip(xs, ys, strict=True)] for xs, ys in curves]
     most_labels = min(rows, max(4, rows // 2))
-    y_labels = {down(tick) // 4: _short(tick) for tick in _ticks(low, high, most_labels)}
-    x_labels = {across(tick) // 2: _short(tick) for tick in _ticks(0, x_end, columns // 6, 1)}
+    y_labels = {
+        down(tick) // 4: _short(float(f"{10**tick:.2g}") if log else tick)
+        for tick in _ticks(low, high, most_labels)
+    }
+    finest = 1 if x_end - x_start >= 1 else 1e-3
+    x_ticks = _ticks(x_start, x_end, columns // 7 if finest < 1 else columns // 6, finest)
+    x_labels = {across(tick) // 2: _short(tick) for tick in x_ticks}
     shaded: list[dict[int, Piece]] = [{} for _ in range(rows)]
     for line in lines:
         _shade(shaded, [(across(x), down(b), down(a)) for x, a, b in line.band()], line.colour)
@@ -102,7 +122,10 @@ def _cells(
                 bits[place] = bits.get(place, 0) | _DOT_BITS[x % 2][y % 4]
                 cells[y // 4][x // 2] = (chr(0x2800 + bits[place]), line.colour)
     for line, points in zip(lines, dots, strict=True):
-        for x, y in points if line.marker or len(points) == 1 else ():
+        marked = points[
+            :: -math.ceil(len(points) / FEW_MARKERS) if len(points) > MOST_MARKERS else 1
+        ]
+        for x, y in marked if line.marker or len(points) == 1 else ():
             cells[y // 4][x // 2] = (line.marker or "•", line.colour)
     return cells
 

@@ -51,7 +51,8 @@ class Commands:
             return Finished(process.returncode == 0, *texts)
 
     def _with_options(self, words: Sequence[str]) -> list[str]:
-        data = ["--data", str(self.data)] if self.data and words[0] in ("run", "resume") else []
-        plugins = self.plugins if words[0] in ("run", "resume", "eval") else ()
+        trains = words[0] in ("run", "resume", "eval", "sweep", "reproduce")
+        data = ["--data", str(self.data)] if self.data and trains else []
+        plugins = self.plugins if trains else ()
         named = [word for path in plugins for word in ("--plugin", str(path))]
         return [*words, *named, *data, *self.store.option()]

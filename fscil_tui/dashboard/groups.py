@@ -1,16 +1,16 @@
 """Sweeps as rows of the list of runs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple
 
-from fscil_tui.evaluation.intervals import over_seeds
 from fscil_tui.store.listing import Listing
-from fscil_tui.store.records import State, Status
+from fscil_tui.store.records import LIVE, Annotations, State, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import Sweep, sweep_file
+from fscil_tui.store.sweeps import Sweep, sweep_file, values_text
 from fscil_tui.wording import counted
 
 # A sweep shows the first of these states that any of its runs is in.
@@ -25,16 +25,64 @@ STATE_ORDER: list[State] = [
 ]
 
 
+class CellLine(NamedTuple):
+    """A sweep's cell, with the mean and the standard deviation over its finished seeds."""
+
+    label: str
+    first_run: Listing
+    accuracy: Sequence[float | None]
+    spreads: Sequence[float | None]
+
+
 @dataclass(frozen=True)
 class SweepRow(Listing):
     """A sweep in the list of runs, with the joint state of its members."""
 
     sweep: Sweep
     members: list[Listing]
+    store: Store
 
     @property
     def recipe(self) -> str:
         return f"sweep of {counted(len(self.members), 'run')}"
+
+    @property
+    def dataset(self) -> str:
+        return _each_once(member.dataset for member in self.members)
+
+    @property
+    def protocol(self) -> str:
+        return _each_once(member.protocol for member in self.members)
+
+    @property
+    def method(self) -> str:
+        return _each_once(member.method for member in self.members)
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        """Those that all of its runs have."""
+        first, *others = (member.annotations for member in self.members)
+        tags = [tag for tag in first.tags if all(tag in each.tags for each in others)]
+        is_shared = all(each.note == first.note for each in others)
+        return Annotations(tags=tags, note=first.note if is_shared else "")
+
+    @cached_property
+    def cells(self) -> list[CellLine]:
+        from fscil_tui.report.sweep_tables import SweepResults  # too slow for the first paint
+
+        members, lines = {member.run.name: member for member in self.members}, []
+        for cell, row in SweepResults.read(self.store, self.sweep).cells:
+            if first := next(filter(None, map(members.get, cell.runs)), None):
+                label = f"{self.sweep.name} {values_text(cell.values)}".strip()
+                numbers = (row.accuracy, row.session_spreads) if row else ((), ())
+                lines.append(CellLine(label, first, *numbers))
+        return lines
+
+    def last_accuracies(self) -> dict[str, float]:
+        """Of each cell that has a result, by its values."""
+        start = len(self.sweep.name) + 1
+        lasts = {cell.label[start:]: cell.accuracy[-1] for cell in self.cells if cell.accuracy}
+        return {label: last for label, last in lasts.items() if last is not None}
 
     @property
     def command(self) -> str:
@@ -50,21 +98,29 @@ class SweepRow(Listing):
         lines = [member.headline() for member in self.members]
         if len(self.sweep.cells) > 1 or self.status.state != "done":
             return dict.fromkeys(lines[0])
-        estimates = {key: over_seeds(line[key] for line in lines) for key in lines[0]}
-        return {key: each.mean if each else None for key, each in estimates.items()}
+        known = {key: [v for line in lines if (v := line[key]) is not None] for key in lines[0]}
+        return {key: fmean(values) if values else None for key, values in known.items()}
 
 
 def grouped(
-    store: Store, sweeps: Iterable[Sweep], listings: Mapping[str, Listing]
+    store: Store, sweeps: Iterable[Sweep], listings: Mapping[str, Listing], earlier: list[Listing]
 ) -> list[Listing]:
-    """A row for each sweep, and one for each run that is in none."""
+    """A row for each sweep, and one for each run that is in none.
+
+    A sweep keeps the results that its `earlier` row has read, until one of its runs comes to rest
+    or changes at rest.
+    """
+    known = {row.sweep.name: row for row in earlier if isinstance(row, SweepRow)}
     rows: list[Listing] = []
     alone = dict(listings)
     for sweep in sweeps:
         if members := [listings[name] for name in sweep.run_names if name in listings]:
             newest = max(members, key=lambda member: member.created)
             place = Run(sweep_file(store, sweep.name).with_name(sweep.name))
-            rows.append(SweepRow(place, newest.info, _joint_status(members), sweep, members))
+            row = SweepRow(place, newest.info, _joint_status(members), sweep, members, store)
+            rows.append(row)
+            if (old := known.get(sweep.name)) and "cells" in vars(old) and _same_results(old, row):
+                vars(row)["cells"] = old.cells
         for member in members:
             alone.pop(member.run.name, None)
     return [*rows, *alone.values()]
@@ -72,6 +128,18 @@ def grouped(
 
 def runs_of(row: Listing) -> list[Listing]:
     return row.members if isinstance(row, SweepRow) else [row]
+
+
+def _each_once(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
+def _same_results(old: SweepRow, new: SweepRow) -> bool:
+    """The watcher makes a new listing of a run at rest only if its folder has changed."""
+    pairs = zip(old.members, new.members, strict=False)
+    return (old.sweep, len(old.members)) == (new.sweep, len(new.members)) and all(
+        a is b or (a.status.state == b.status.state and b.status.state in LIVE) for a, b in pairs
+    )
 
 
 def _joint_status(members: list[Listing]) -> Status:

@@ -9,7 +9,8 @@ from pathlib import Path
 from fscil_tui.report.event_lines import preview_words
 from fscil_tui.store.events import Event, EventTail
 
-SLICE_BYTES = 64 * 1024  # read between two keys, so that a long history never blocks one
+SLICE_BYTES = 64 * 1024  # decoded between two keys, so that a long history never blocks one
+MOST_SLICES = 6  # a longer backlog is thinned to that, some 1,500 points, which no terminal exceeds
 LARGEST = 1e12
 SESSION_KEYS = ("accuracy", "base_accuracy", "novel_accuracy")
 
@@ -35,9 +36,9 @@ class History:
     """A run's losses, learning rate, speed and sessions, read as its event file grows."""
 
     def __init__(self, events_file: Path) -> None:
-        self._tail = EventTail(events_file)
+        self._tail, self._stride = EventTail(events_file), 1
         self.losses: dict[str, Curve] = defaultdict(Curve)
-        self.lr, self.speed = Curve(), Curve()
+        self.total, self.lr, self.speed = Curve(), Curve(), Curve()
         self.sessions = {key: Curve() for key in SESSION_KEYS}
         self.preview = Curve()
         self.preview_words = ""
@@ -48,7 +49,9 @@ class History:
 
     def advance(self) -> bool:
         """Read one slice of new events, and say whether there were any."""
-        events = self._tail.read(SLICE_BYTES)
+        if not self.behind:
+            self._stride = 1 + self._tail.unread_bytes() // (MOST_SLICES * SLICE_BYTES)
+        events = self._tail.read(self._stride * SLICE_BYTES, self._stride)
         for event in events:
             with suppress(KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
                 self._take(event)
@@ -60,6 +63,7 @@ class History:
                 epoch = event["step"] / event["steps_per_epoch"]
                 for name, value in event["losses"].items():
                     self.losses[name].add(epoch, value)
+                self.total.add(epoch, sum(event["losses"].values()))
                 self.lr.add(epoch, event["lr"])
                 self.speed.add(epoch, event["images_per_second"])
             case "preview":

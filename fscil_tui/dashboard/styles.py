@@ -10,7 +10,7 @@ SERIES = ("#2f9be8", "#e8820c", "#22a884", "#d45aa6", "#9078f0", "#b39700", "#e5
 MARKERS = "●◆■▲▼★✚✖"
 MUTED = "#8a8f98"
 LEVELS = "▁▂▃▄▅▆▇"  # a full block would touch the row above
-GOOD, BAD = "#2da44e", "#e5484d"
+GOOD, WARNING, BAD = "#2da44e", "#b39700", "#e5484d"
 
 STATES: dict[State, tuple[str, str]] = {
     "queued": ("◌", "#b39700"),

@@ -27,7 +27,7 @@ class StoreWatcher:
                 listings[name] = known
             else:
                 listings[name] = Listing.of(self._store.run(name))
-                changed = changed or listings[name] != known
+                changed = changed or listings[name] != known or stamp != self._stamps[name]
         changed = changed or len(listings) != len(self.listings)
         self._stamps, self.listings = stamps, listings
         return self._poll_sweeps() or changed
@@ -42,7 +42,7 @@ class StoreWatcher:
         return changed
 
     def _read_stamps(self) -> dict[str, tuple[int, int]]:
-        """Each run folder's inode and modification time, which a new status changes."""
+        """Each run folder's inode and modification time, which a new status or tag changes."""
         folder, stamps = str(self._store.runs_folder), {}
         for name in self._store.names():
             try:

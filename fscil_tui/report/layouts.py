@@ -16,7 +16,7 @@ from fscil_tui.report.metrics import METRICS
 from fscil_tui.report.pooling import seeds_sentence
 from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.table import Line, Table
-from fscil_tui.report.tables.terminal import natural_width, terminal_notes, to_terminal
+from fscil_tui.report.tables.terminal import GAP, natural_width, terminal_notes, to_terminal
 from fscil_tui.store.sweeps import is_named_by_sweep
 
 PAPER_ORDER = ("published", "reproduced", "run")
@@ -71,9 +71,10 @@ def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> Rende
     for comparison in comparisons:
         full, rows = _full_table(comparison), comparison.rows
         for table in chain([full], _narrowed(full, comparison)):
-            if _fits(table, width):
+            if natural_width(table, gap=1) <= width:
                 break
-        shown = to_terminal(_with_asides(table, rows, width))
+        gap = GAP if _fits(table, width) else 1
+        shown = to_terminal(_with_asides(table, rows, width), gap=gap)
         findings = [*comparison.findings(), *_seeds_sentences(rows)]
         blocks += [Text(), shown, *terminal_notes(table), *map(Text, findings)]
     return Group(*blocks[1:])
@@ -114,13 +115,13 @@ def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
 
 
 def _narrowed(table: Table, comparison: Comparison) -> Iterator[Table]:
-    """Ever narrower tables, each with a row on one line. The first and last session always stay."""
+    """Ever narrower tables, each with a row on one line. The first and last session stay."""
     titles, last = list(table.number_titles), comparison.sessions - 1
     backbones = {line.words[1] for line in table.lines}
     shared = [f"The backbone is {each}." for each in backbones if each and len(backbones) == 1]
     words = 1 if len(backbones) == 1 else 2
     middle = sorted(map(str, range(comparison.first_session + 1, last)), key=_shed_first)
-    optional = ["Δ mean", "gain mean", *middle, "drop"]
+    optional = ["Δ mean", "gain mean", *middle, "drop", "Δ last", "mean"]
     unused = list(map(str, range(comparison.first_session)))
     for digits, count in [(2, 0), *((1, count) for count in range(len(optional) + 1))]:
         kept = [title for title in titles if title not in (*unused, *optional[:count])]

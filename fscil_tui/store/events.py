@@ -6,6 +6,8 @@ from typing import Any
 
 Event = dict[str, Any]
 
+_TRAIN = b'{"kind":"train"'  # how `EventWriter` starts such a line
+
 
 class EventWriter:
     """Appends events to a run's events.jsonl."""
@@ -32,8 +34,17 @@ class EventTail:
         self._offset = 0
         self.behind = False
 
-    def read(self, max_bytes: int = -1) -> list[Event]:
-        """Holds back an unfinished last line, and skips lines that are not events."""
+    def unread_bytes(self) -> int:
+        try:
+            return max(0, self._path.stat().st_size - self._offset)
+        except OSError:
+            return 0
+
+    def read(self, max_bytes: int = -1, train_stride: int = 1) -> list[Event]:
+        """Holds back an unfinished last line, and skips lines that are not events.
+
+        With a `train_stride`, only one in so many train events is decoded, and the last line.
+        """
         try:
             with self._path.open("rb") as file:
                 file.seek(self._offset)
@@ -45,6 +56,13 @@ class EventTail:
         if lines and not lines[-1].endswith(b"\n"):
             lines.pop()
         self._offset += sum(map(len, lines))
+        if train_stride > 1:
+            last = len(lines) - 1
+            lines = [
+                line
+                for place, line in enumerate(lines)
+                if (last - place) % train_stride == 0 or not line.startswith(_TRAIN)
+            ]
         return [event for event in map(_decode, lines) if event is not None]
 
 

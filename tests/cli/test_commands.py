@@ -143,7 +143,7 @@ def test_runs_lists_and_rm_removes_even_damaged_runs(fscil, store):
     invented_run(store, "[bold]good")
     (store.runs_folder / "rubble").mkdir()
     listing = " ".join(fscil("runs").out.split())
-    assert "[bold]good cifar100/clom done 74.00 49.00 60.22" in listing
+    assert "[bold]good cifar100 standard clom done 74.00 49.00 60.22" in listing
     assert "rubble damaged" in listing
     assert fscil("rm", "rubble", "nothing").code == 2
     assert len(store.names()) == 2

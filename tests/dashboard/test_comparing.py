@@ -43,7 +43,9 @@ async def test_published_curves_are_drawn_at_once_and_recipes_can_be_filtered(st
         await until(pilot, "fscil run digits/ctrl")
         assert "cifar100/" not in visible(pilot.app)
         await pilot.press("slash", "escape")
-        assert "cifar100/clom" in pilot.app.screen.query_one("#recipes").rows
+        assert "cifar100/clom" in [
+            node.name for node in pilot.app.screen.query_one("#recipes").rows
+        ]
 
 
 async def test_a_frozen_run_says_that_it_trains_nothing(store):

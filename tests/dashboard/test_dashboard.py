@@ -285,12 +285,13 @@ def test_without_a_terminal_it_says_so(fscil):
 async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
     shutil.copytree(Path(__file__).parents[1] / "stores" / "format-1", store.path)
     (member,) = read_sweeps(store)[0].run_names
-    async with Dashboard(store).run_test(size=(120, 32)) as pilot:  # too low for a chart
+    async with Dashboard(store).run_test(size=(120, 32)) as pilot:
         await pilot.press("slash", *"grid", "enter")
         await until(pilot, "▸ grid")
-        assert member not in visible(pilot.app)
+        await until(pilot, "21.2 22.4")  # its two cells
+        assert "seed=0" not in visible(pilot.app)
         await pilot.press("enter")
-        await until(pilot, member)
+        await until(pilot, "● seed=0")
         await pilot.press("v")
         await until(pilot, "1 of 1 run done")
         assert f"{store.run(member).result(2).accuracy[-1]:.2f}" in visible(pilot.app)

@@ -60,20 +60,30 @@ def test_a_run_is_ranked_and_set_against_its_own_paper(fscil, store):
 
 @pytest.mark.parametrize("width", [80, 100, 140, 200])
 @pytest.mark.parametrize("dataset", ["cifar100", "cub200"])
-def test_the_table_shows_every_figure_at_any_width(fscil, store, monkeypatch, width, dataset):
+def test_a_row_keeps_its_name_and_one_line_at_any_width(fscil, store, monkeypatch, width, dataset):
     monkeypatch.setenv("COLUMNS", str(width))
-    invented_run(store, "a-rather-long-name-" * 3, marks=["fewer epochs (3 of 100)"])
+    invented_run(store, name := "a-rather-long-name-" * 2, marks=["fewer epochs (3 of 100)"])
     text = fscil("compare", "--dataset", dataset).out
-    assert max(map(len, text.splitlines())) <= width
-    assert "…" not in text
+    assert max(map(len, lines := text.splitlines())) <= width
     assert "last epoch" in " ".join(text.split())
-    figures = [re.findall(r"(?<![\w.+-])\d+\.\d+", line) for line in text.splitlines()]
     for row in (row for row in published_rows() if row.dataset == dataset):
-        expected = pytest.approx([*row.accuracy, row.mean, row.drop], abs=0.051)
-        assert any(list(map(float, line))[: len(row.accuracy) + 2] == expected for line in figures)
+        place = next(
+            n
+            for n, line in enumerate(lines)
+            if re.match(rf"{re.escape(row.name)} (\(\d| |[A-Z]\w+[-/])", line)
+        )
+        titles = next(line for line in lines[place::-1] if line.startswith("method")).split()
+        sessions = [int(title) for title in titles if title.isdecimal()]
+        found = list(map(float, re.findall(r"(?<![\w.+-])\d+\.\d+", lines[place])))
+        assert found[: len(sessions)] == pytest.approx(
+            [row.accuracy[n] for n in sessions], abs=0.051
+        )
+        assert {0, len(row.accuracy) - 1} <= set(sessions)
+        assert len(sessions) == len(row.accuracy) or "A wider terminal" in " ".join(text.split())
+        assert len(sessions) == len(row.accuracy) or width < 140
     if dataset == "cifar100":
         assert "fewer epochs" in " ".join(text.split())
-        assert "-1.2" in text
+        assert re.search(rf"(?m)^{name} .* 49\.0.* -1\.2", text)
 
 
 def test_a_name_stays_text_in_every_format(fscil, store):

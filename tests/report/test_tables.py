@@ -54,7 +54,7 @@ def test_a_sweeps_seeds_are_one_row_with_a_deviation_in_every_session(fscil, sto
     assert (line["s8"], line["s8_deviation"], line["seeds"]) == ("51.00", "2.00", "3")
     shown = markdown_rows(fscil, "main", "--published", "none")["baseline"]
     assert (shown["0"], shown["drop"]) == ("*71.00* ± 1.00", "**25.00** ± 0.00")
-    assert "ResNet-20 ± 2.00 2.00" in one_line(fscil("compare", "main").out)
+    assert " 51.0 ± 2.0 " in one_line(fscil("compare", "main").out)
     singly = rows_of(fscil, "main", "--per-seed")
     assert [singly[f"clom, seed {seed}"]["last"] for seed in range(3)] == [49, 51, 53]
 

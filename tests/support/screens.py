@@ -16,3 +16,16 @@ async def until(pilot, condition, seconds=120):
         assert time.monotonic() < deadline, visible(pilot.app)
         await asyncio.sleep(0.1)
     await pilot.pause()
+
+
+async def settled(pilot, expected=None):
+    """The screen's text once it is as expected, or else has stood still for a while."""
+    text, since = None, time.monotonic()
+    while time.monotonic() - since < (10 if expected else 1):
+        await pilot.pause(0.05)
+        now = "".join(f"{line.rstrip()}\n" for line in visible(pilot.app).splitlines())
+        if now == expected:
+            return now
+        if now != text:
+            text, since = now, time.monotonic()
+    return text

@@ -31,7 +31,7 @@ class BaseScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Static(self._title_line(""), id="title")
         yield from self.body()
-        yield Footer(compact=self.app.size.width < 100, show_command_palette=False)
+        yield Footer(compact=self.app.size.width < 160, show_command_palette=False)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

@@ -26,6 +26,7 @@ from fscil_tui.data.facts import PUBLISHED_BENCHMARKS
 from fscil_tui.errors import InputError
 from fscil_tui.report.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
 from fscil_tui.report.metrics import METRICS, metric_key
+from fscil_tui.report.paper_notes import split_notes
 from fscil_tui.report.pooling import paired_sentence, seeds_sentence, unpooled_sentence
 from fscil_tui.report.references import named_rows
 from fscil_tui.report.rows import Origin, Row
@@ -343,7 +344,7 @@ class CompareScreen(PanedScreen):
 
         def name(row: Row) -> Text:
             colour, marker = self._shown.look(row) or ("", " ")
-            label = row.name + ("*" if row.notes else "")
+            label = row.name + ("*" if split_notes(row.notes, row.kind)[0] else "")
             style = {"run": f"bold {colour}", "reproduced": "italic"}.get(row.kind, "")
             return Text.assemble((f"{marker} ", colour), (label, style))
 

@@ -60,6 +60,29 @@ class Rename(ModalScreen[str]):
         self.dismiss(" ".join(event.value.split()))
 
 
+class Annotate(ModalScreen[tuple[list[str], str]]):
+    """Asks for tags and a note."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, subject: str, tags: list[str], note: str) -> None:
+        super().__init__()
+        self._subject = subject
+        self._tags = Input(" ".join(tags), "(words)", compact=True, select_on_focus=False)
+        self._note = Input(note, "(any text)", compact=True, select_on_focus=False)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = Text(self._subject)
+            box.border_subtitle = "tab goes on, enter keeps, esc cancels"
+            yield Horizontal(Label("Tags"), self._tags, classes="field")
+            yield Horizontal(Label("Note"), self._note, classes="field")
+
+    @on(Input.Submitted)
+    def submit(self) -> None:
+        self.dismiss((self._tags.value.replace(",", " ").split(), self._note.value))
+
+
 class Help(ModalScreen[None]):
     """Lists the keys of the screen underneath, from its bindings."""
 

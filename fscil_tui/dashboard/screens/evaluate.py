@@ -63,9 +63,9 @@ class EvaluateScreen(BaseScreen):
         self._classifier = Select.from_values(
             CLASSIFIERS.names(), allow_blank=False, compact=True, id="classifier"
         )
-        self._draws = Input(placeholder="none", compact=True, id="draws")
+        self._draws = Input(placeholder="(none)", compact=True, id="draws")
         self._way, self._shot = (
-            Input(placeholder="own", compact=True, id=n) for n in ("way", "shot")
+            Input(placeholder="(own)", compact=True, id=n) for n in ("way", "shot")
         )
         self._images = Select.from_values(
             ("test", "validation"), allow_blank=False, compact=True, id="images"
@@ -108,12 +108,22 @@ class EvaluateScreen(BaseScreen):
             self._own_classifier = str(
                 classifier_settings(stored_layer(self.run.recipe_file)).get("name")
             )
-            if self._own_classifier in CLASSIFIERS.names():
+            offered = list(filter(self._can_take, CLASSIFIERS.names()))
+            self._classifier.set_options((name, name) for name in offered or CLASSIFIERS.names())
+            if self._own_classifier in offered:
                 self._classifier.value = self._own_classifier
         except (InputError, OSError):
             pass  # the editor shows the cause
         self._editor.edit(self._resolve)
         self.store_changed()
+
+    def _can_take(self, name: str) -> bool:
+        """A plug-in's classifier is offered also if it still needs a key."""
+        try:
+            evaluation_recipe(self.run, [f"incremental.name={name}"])
+        except InputError:
+            return not CLASSIFIERS.is_built_in(name)
+        return True
 
     @on(Select.Changed, "#classifier")
     def choose_classifier(self) -> None:

@@ -1,8 +1,7 @@
-"""Pick a recipe, change it, and start it."""
+"""Pick a recipe, change it, and start it as a run or a sweep; or start a suite."""
 
 import re
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -17,10 +16,16 @@ from fscil_tui.dashboard.screens.base import BACK, BaseScreen
 from fscil_tui.dashboard.styles import BAD
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.recipe_editor import RecipeEditor
-from fscil_tui.dashboard.widgets.row_list import Column, RowList
+from fscil_tui.dashboard.widgets.recipe_list import RecipeList, recipe_tree
+from fscil_tui.dashboard.widgets.row_list import RowList
 from fscil_tui.errors import InputError
-from fscil_tui.recipe.loading import BUNDLED, bundled_names, load_recipe
+from fscil_tui.recipe.grid import grid_cells
+from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.report.tables.terminal import facts_table
+from fscil_tui.reproduction.suite import load_suite, suite_names
 from fscil_tui.store.store import check_name
+from fscil_tui.wording import counted
 
 MOST_SEEDS = 100
 
@@ -39,15 +44,8 @@ def parse_seeds(text: str) -> list[int]:
     return list(dict.fromkeys(seeds))
 
 
-def own_recipes() -> list[str]:
-    """YAML files here and under recipes/, apart from the bundled ones."""
-    paths = [*Path().glob("*.y*ml"), *Path("recipes").glob("**/*.y*ml")]
-    own = (p for p in paths if p.name[0] != "." and BUNDLED not in p.resolve().parents)
-    return sorted(map(str, own))
-
-
 class LaunchScreen(BaseScreen):
-    """A form for `fscil run`."""
+    """A form for `fscil run`, `sweep` and `reproduce`."""
 
     HEADING = "Launch"
     AUTO_FOCUS = "#recipes"
@@ -60,15 +58,15 @@ class LaunchScreen(BaseScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        columns: list[Column[str]] = [Column("recipes", 10, str, grow_to=60)]
-        self._recipes = RowList(columns, str, id="recipes")
+        self._suites = suite_names()
+        self._recipes = RecipeList(recipe_tree(self._suites), id="recipes")
+        self._suite_rows = Static(id="suite")
         self._filter = FilterBar("name")
-        self._names = [*own_recipes(), *bundled_names()]
-        self._recipe = Input(placeholder="or a path", compact=True, id="recipe-path")
-        self._editor = RecipeEditor(prefix="", example="train.epochs=10 train.lr=0.05")
+        self._recipe = Input(placeholder="(or a path)", compact=True, id="recipe-path")
+        self._editor = RecipeEditor(prefix="", example="KEY=VALUE, or KEY=A,B to sweep")
         self._device = Select.from_values(machine.device_names(), allow_blank=False, compact=True)
-        self._seeds = Input(placeholder="0, or 0-4", compact=True, id="seeds")
-        self._run_name = Input(placeholder="automatic", compact=True, id="name")
+        self._seeds = Input(placeholder="(like 0-4)", compact=True, id="seeds")
+        self._run_name = Input(placeholder="(automatic)", compact=True, id="name")
         self._base_only = Select(
             [("all sessions", False), ("base only", True)], allow_blank=False, compact=True
         )
@@ -79,7 +77,7 @@ class LaunchScreen(BaseScreen):
             with Vertical(id="recipe-choice"):
                 yield Horizontal(Label("Recipe"), self._recipe, classes="field")
                 yield from (self._recipes, self._filter)
-            yield self._editor
+            yield from (self._editor, self._suite_rows)
         with Horizontal(classes="field"):
             yield from (Label("Device"), self._device, Label("Seeds"), self._seeds)
             yield from (Label("Name"), self._run_name, self._base_only)
@@ -88,30 +86,47 @@ class LaunchScreen(BaseScreen):
             yield Button("Launch", "success", compact=True)
 
     def on_mount(self) -> None:
-        self._recipes.show(self._names)
+        self._recipes.show_matching(None)
 
     def action_filter(self) -> None:
         self._filter.open(self._recipes)
 
     @on(Input.Changed, "FilterBar")
     def filter_changed(self) -> None:
-        matching = list(filter(self._filter.matches, self._names))
-        stays = self._recipes.current in matching
-        self._recipes.show(matching, None if stays or not matching else matching[0])
+        self._recipes.show_matching(self._filter.matches if self._filter.value.strip() else None)
 
     @on(RowList.Moved)
     def follow_the_list(self) -> None:
         choosing = self._recipes.has_focus or self._filter.has_focus or not self._recipe.value
-        if choosing and self._recipes.current:
-            self._recipe.value = self._recipes.current
+        if choosing and (node := self._recipes.current) and node.kind != "group":
+            self._recipe.value = node.name
 
     @on(RowList.Chosen)
     def go_to_the_keys(self) -> None:
-        self._editor.keys.focus()
+        (self.query_one(Button) if self._suite else self._editor.keys).focus()
 
     @on(Input.Changed, "#recipe-path")
     def resolve_recipe(self) -> None:
-        self._editor.edit(partial(load_recipe, self._recipe.value.strip()))
+        self._editor.display, self._suite_rows.display = not self._suite, bool(self._suite)
+        if self._suite:
+            rows = load_suite(self._suite).given_rows
+            listed = {str(row["label"]): row["recipe"] for row in rows if isinstance(row, dict)}
+            self._suite_rows.update(facts_table(listed, key_style="bold"))
+            self.show_command()
+        else:
+            self._editor.edit(self._first_cell)
+
+    @property
+    def _suite(self) -> str | None:
+        return name if (name := self._recipe.value.strip()) in self._suites else None
+
+    def _first_cell(self, changes: Sequence[str]) -> Recipe:
+        """Of a grid, each value is checked once, and the first cell is shown."""
+        first, name = grid_cells(changes)[0], self._recipe.value.strip()
+        for place, word in enumerate(changes):
+            for value in grid_cells([word])[1:]:
+                load_recipe(name, [*first[:place], *value, *first[place + 1 :]])
+        return load_recipe(name, first)
 
     @on(Input.Submitted)
     def go_to_the_button(self) -> None:
@@ -129,9 +144,14 @@ class LaunchScreen(BaseScreen):
             text = Text(self.dashboard.commands.spelled(self._commands[0]))
             if others := len(self._commands) - 1:
                 text.append(f"  and {others} more, one for each seed", "dim")
+            elif self._suite:
+                text.append("  Its expected time comes first.", "dim")
+            elif self._commands[0][0] == "sweep":
+                text.append(f"  {counted(len(grid_cells(self._editor.overrides)), 'cell')}", "dim")
         self.query_one("#command", Static).update(text)
         self.query_one(Button).disabled = not self._commands
-        self.set_subject(self._editor.recipe.description if self._editor.recipe else "")
+        chosen = load_suite(self._suite) if self._suite else self._editor.recipe
+        self.set_subject(chosen.description if chosen else "")
 
     @on(Button.Pressed)
     def action_launch(self) -> None:
@@ -139,16 +159,26 @@ class LaunchScreen(BaseScreen):
         self.show_command()
         if self._commands:
             self.app.pop_screen()
-            self.dashboard.launch(self._commands)
+            if self._suite:
+                self.dashboard.launch_suite(self._commands[0])
+            else:
+                self.dashboard.launch(self._commands)
 
     def _build_commands(self) -> list[list[str]]:
+        overrides, seeds = self._editor.overrides, parse_seeds(self._seeds.value)
+        device = [] if self._device.value == "auto" else ["--device", str(self._device.value)]
+        if self._suite:
+            if seeds != list(range(len(seeds))) or self._run_name.value or self._base_only.value:
+                raise InputError("a suite takes all sessions, no name, and seeds from 0, like 0-2")
+            count = ["--seeds", str(len(seeds))] if seeds else []
+            return [["reproduce", self._suite, *count, *device]]
         if self._editor.recipe is None:
             raise InputError(self._editor.problem)
-        overrides, seeds = self._editor.overrides, parse_seeds(self._seeds.value)
         if seeds and any(word.partition("=")[0] == "seed" for word in overrides):
             raise InputError("the seed is set both in Changes and in Seeds; keep one")
-        start = ["run", self._recipe.value.strip(), *overrides]
-        start += [] if self._device.value == "auto" else ["--device", str(self._device.value)]
+        if len(grid_cells(overrides)) > 1:
+            return [self._sweep_command(seeds, device)]
+        start = ["run", self._recipe.value.strip(), *overrides, *device]
         start += ["--base-only"] if self._base_only.value else []
         commands = []
         for seed in seeds or [self._editor.recipe.seed]:
@@ -157,6 +187,14 @@ class LaunchScreen(BaseScreen):
                 words += ["--name", self._free(f"{name}-seed{seed}" if len(seeds) > 1 else name)]
             commands.append([*words, "--detach", "--queue"])
         return commands
+
+    def _sweep_command(self, seeds: list[int], device: list[str]) -> list[str]:
+        if self._base_only.value:
+            raise InputError("KEY=A,B makes a sweep, which runs all sessions")
+        words = ["sweep", self._recipe.value.strip(), *self._editor.overrides]
+        words += [f"seed={','.join(map(str, seeds))}"] if seeds else []
+        name = self._run_name.value.strip()
+        return [*words, *(["--name", check_name(name)] if name else []), *device, "--detach"]
 
     def _free(self, name: str) -> str:
         check_name(name)

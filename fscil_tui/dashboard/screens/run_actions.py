@@ -14,8 +14,11 @@ ALLOWED: dict[str, Callable[[Listing], bool]] = {
     "resume": lambda row: row.status.state in ("stopped", "died", "failed"),
     "delete": lambda row: row.status.state not in LIVE,
     "evaluate": lambda row: row.status.state == "done",
+    "annotate": lambda row: row.info is not None,
     "classes": lambda row: row.status.state == "done",
 }
+CLASSES = Binding("a", "classes", "Classes", tooltip="Accuracy and relations by class")
+DELETE = Binding("x,delete", "delete", "Delete", tooltip="Delete the run")
 
 
 class RunActions(BaseScreen):
@@ -27,10 +30,11 @@ class RunActions(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "compare", "Compare", tooltip="Compare with the published results"),
         Binding("e", "evaluate", "Eval", tooltip="Re-evaluate from the cached features"),
-        Binding("a", "classes", "Classes", tooltip="Accuracy and relations by class"),
+        CLASSES,
+        Binding("i", "annotate", "Tag", tooltip="Edit the tags and the note"),
         Binding("s", "stop", "Stop", tooltip="Stop at a checkpoint"),
         Binding("r", "resume", "Resume", tooltip="Resume from the checkpoint"),
-        Binding("x,delete", "delete", "Delete", tooltip="Delete the run"),
+        DELETE,
     ]
 
     _available: object = None
@@ -70,6 +74,23 @@ class RunActions(BaseScreen):
 
     def action_classes(self) -> None:
         self.dashboard.open_classes(self._names_for("classes")[0])
+
+    def action_annotate(self) -> None:
+        """Of several runs it shows what they share, and changes only what was edited."""
+        from fscil_tui.dashboard.screens.dialogs import Annotate
+
+        first, *others = (row.annotations for row in self.targets())
+        tags = [tag for tag in first.tags if all(tag in each.tags for each in others)]
+        note = first.note if all(each.note == first.note for each in others) else ""
+        references = self.references()
+
+        def keep(answer: tuple[list[str], str] | None) -> None:
+            if answer and answer != (tags, note):
+                words = [*answer[0], *(f"--remove={tag}" for tag in tags if tag not in answer[0])]
+                words += [f"--note={answer[1]}"] if answer[1] != note else []
+                self.dashboard.launch([["tag", each, *words] for each in references])
+
+        self.app.push_screen(Annotate(_listed(references), tags, note), keep)
 
     def action_stop(self) -> None:
         names = self._names_for("stop")

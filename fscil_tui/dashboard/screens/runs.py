@@ -1,8 +1,11 @@
 """All the runs in the store."""
 
 from collections import Counter
-from typing import ClassVar
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar, cast
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -10,18 +13,23 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from fscil_tui.dashboard.groups import SweepRow, grouped, runs_of
-from fscil_tui.dashboard.screens.base import LARGE
-from fscil_tui.dashboard.screens.run_actions import RunActions
-from fscil_tui.dashboard.styles import BAD, bar, run_colour, sparkline, state_text
+from fscil_tui.dashboard.screens.run_actions import CLASSES, DELETE, RunActions
+from fscil_tui.dashboard.styles import BAD, WARNING, bar, run_colour, sparkline, state_text
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.run_curves import RunCurves
+from fscil_tui.errors import InputError
 from fscil_tui.report.event_lines import duration
 from fscil_tui.report.run_facts import local_time, progress_words
+from fscil_tui.report.run_list import caveats
+from fscil_tui.report.tables.table import number_text
+from fscil_tui.store.filtering import EXAMPLE, Filter, parse_filter
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
-from fscil_tui.store.sweeps import SWEEP_PREFIX
+from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep, is_named_by_sweep
 
+ROOM_FOR_CURVES = (100, 30)
+FEWEST_LINES = 6  # of the list, beside the curves
 WELCOME = """\
 [b]No runs yet.[/b]
 
@@ -31,15 +39,34 @@ WELCOME = """\
 
 
 class RunsScreen(RunActions):
-    """The first screen: a list of the runs and sweeps."""
+    """The first screen: a list of the runs and sweeps, above the curves of the chosen ones."""
 
     HEADING = "Runs"
     BINDINGS: ClassVar[list[BindingType]] = [
+        # The footer has no room for these two in 80 columns.
+        *(replace(each, show=False) for each in (CLASSES, DELETE)),
+        Binding("p", "curves", "Curves", tooltip="Switch between the list and the curves"),
         Binding("n", "new", "New", tooltip="Launch a recipe"),
         Binding("d", "demo", "Demo", tooltip="Run the demo"),
         Binding("slash", "filter", "Filter", tooltip="Filter the runs"),
-        Binding("space", "select", "Select", tooltip="Select the run or sweep, to act on several"),
+        Binding("space", "select", "Pick", tooltip="Select the run or sweep, to overlay or act on"),
         Binding("v", "view_sweep", "Table", tooltip="Show the sweep's results"),
+        Binding(
+            "m", "smooth", "Smooth", show=False, tooltip="Smooth the losses more, or not at all"
+        ),
+        Binding(
+            "L", "log_scale", "Log", show=False, tooltip="Draw the losses on a log scale, or not"
+        ),
+        Binding(
+            "plus,equals_sign",
+            "zoom(2)",
+            "Zoom",
+            show=False,
+            tooltip="Zoom in on the latest losses",
+        ),
+        Binding("minus", "zoom(0.5)", "Zoom out", show=False),
+        Binding("left_square_bracket", "pan(-0.5)", "Earlier losses", show=False),
+        Binding("right_square_bracket", "pan(0.5)", "Later losses", show=False),
         Binding("escape", "clear", "Clear the selection and the filter", show=False),
     ]
 
@@ -48,16 +75,28 @@ class RunsScreen(RunActions):
         self.selected: set[str] = set()
         self._chosen_sweeps: set[str] = set()
         self.unfolded: set[str] = set()
-        self._in_sweeps: set[str] = set()
-        self.table = RowList(
-            self._columns(), lambda row: row.run.path, order="created", beneath=self._members_shown
+        self._sweep_of: dict[str, Sweep] = {}
+        self._rows: list[Listing] = []
+        self._only_curves, self._list_height = False, cast(int | str, "1fr")
+        self._is_painted = False  # results are read only after the first paint
+        self._matches: Filter = lambda run: True
+        self._filter_problem = ""
+        self.table = RowList[Listing](
+            [], lambda row: row.run.path, order="created", beneath=self._members_shown
         )
-        self._filter = FilterBar("name, recipe or state")
+        self._filter = FilterBar(f"a name, or like {EXAMPLE}")
         self._curves = RunCurves()
 
     def body(self) -> ComposeResult:
         yield Static(WELCOME, id="welcome")
         yield from (self.table, Static(id="detail"), self._filter, self._curves)
+
+    def on_mount(self) -> None:
+        self.set_timer(0.1, self._after_first_paint)
+
+    def _after_first_paint(self) -> None:
+        self._is_painted = True
+        self.store_changed()
 
     def pointed_at(self) -> Listing | None:
         return self.table.current
@@ -81,8 +120,13 @@ class RunsScreen(RunActions):
         others = (name for name in names if name not in covered)
         return [*(SWEEP_PREFIX + sweep.name for sweep in whole), *others]
 
-    def _matches(self, row: Listing) -> bool:
-        return self._filter.matches(row.run.name, row.recipe, row.status.state)
+    def _drawn(self) -> list[Listing]:
+        """The selected sweeps and runs, or else the row under the cursor."""
+        sweeps = [row for row in self._rows if isinstance(row, SweepRow) and self._is_chosen(row)]
+        covered = {run.run.name for row in sweeps for run in row.members}
+        listings = self.dashboard.watcher.listings
+        rows = [*sweeps, *(listings[name] for name in sorted(self.selected - covered))]
+        return rows or ([self.table.current] if self.table.current else [])
 
     def _members_shown(self, row: Listing) -> list[Listing]:
         if not isinstance(row, SweepRow) or row.run.name not in self.unfolded:
@@ -90,14 +134,24 @@ class RunsScreen(RunActions):
         return row.members if self._matches(row) else list(filter(self._matches, row.members))
 
     @on(Input.Changed)
+    def filter_changed(self) -> None:
+        """Half a term keeps the last good filter."""
+        try:
+            self._matches, self._filter_problem = parse_filter(self._filter.value), ""
+        except InputError as error:
+            self._filter_problem = str(error)
+        self.store_changed()
+
     def store_changed(self) -> None:
         listings = self.dashboard.watcher.listings
         self.selected &= set(listings)
         self.query_one("#welcome").display, self.table.display = not listings, bool(listings)
         sweeps = self.dashboard.watcher.sweeps
-        self._in_sweeps = {name for sweep in sweeps for name in sweep.run_names}
-        rows = grouped(self.dashboard.store, sweeps, listings)
+        self._sweep_of = {name: sweep for sweep in sweeps for name in sweep.run_names}
+        rows = self._rows = grouped(self.dashboard.store, sweeps, listings, self._rows)
+        self.table.columns = self._columns()
         self.table.show(row for row in rows if any(map(self._matches, (row, *runs_of(row)))))
+        self._arrange()
         if listings and self.focused is None:
             self.table.focus()
         counts = Counter[str](row.status.state for row in listings.values())
@@ -108,23 +162,55 @@ class RunsScreen(RunActions):
     @on(RowList.Moved)
     def show_detail(self) -> None:
         row, detail = self.table.current, Text()
-        if row and row.status.message:
+        if self._filter_problem:
+            detail = Text(self._filter_problem, BAD)
+        elif row and row.status.message:
             detail = Text(row.status.message.partition("\n")[0], BAD)
         elif row:
-            detail = Text("; ".join(row.marks), "yellow")
-            detail.append(f"  {row.command}" if row.marks else row.command, "dim not bold")
+            cells = (f"{label} {last:.2f}".strip() for label, last in self._lasts(row).items())
+            parts = [(caveats(row), WARNING), (", ".join(cells), ""), _own_words(row)]
+            parts.append((row.command, "dim"))
+            detail = Text("  ").join(Text(words, style) for words, style in parts if words)
         elif self.dashboard.watcher.listings:
             detail = Text("No run matches the filter; esc clears it.")
         self.query_one("#detail", Static).update(detail, layout=False)
         self.refresh_footer()
-        self._draw_curves()
+        self._curves.show(self._drawn())
 
     def on_resize(self) -> None:
-        self._draw_curves()
+        self.store_changed()
+        self.refresh_bindings()
 
-    def _draw_curves(self) -> None:
-        self._curves.display = self.app.size.height >= LARGE[1] and self.table.display
-        self._curves.show(self.targets())
+    @property
+    def _has_room(self) -> bool:
+        return (
+            self.app.size.width >= ROOM_FOR_CURVES[0] and self.app.size.height >= ROOM_FOR_CURVES[1]
+        )
+
+    def _arrange(self) -> None:
+        """Beside the curves, the list takes what its rows need, up to two fifths of the screen."""
+        self._curves.display = self.table.display and (self._has_room or self._only_curves)
+        lines = min(max(len(self.table.rows) + 1, FEWEST_LINES), 2 * self.app.size.height // 5)
+        height = 2 if self._only_curves else lines if self._has_room else "1fr"
+        if height != self._list_height:  # restyling is slow
+            self._list_height = self.table.styles.height = height
+
+    def action_curves(self) -> None:
+        self._only_curves = not self._only_curves
+        self.store_changed()
+        self.refresh_bindings()
+
+    def action_smooth(self) -> None:
+        self._curves.change_view(self._curves.view.smoother())
+
+    def action_log_scale(self) -> None:
+        self._curves.change_view(replace(self._curves.view, log=not self._curves.view.log))
+
+    def action_zoom(self, factor: float) -> None:
+        self._curves.change_view(self._curves.view.zoomed(factor))
+
+    def action_pan(self, windows: float) -> None:
+        self._curves.change_view(self._curves.view.moved(windows))
 
     @on(RowList.Chosen)
     def open_run(self) -> None:
@@ -143,7 +229,9 @@ class RunsScreen(RunActions):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "view_sweep":
             return isinstance(self.table.current, SweepRow)
-        if action in ("demo", "filter", "select"):
+        if action in ("smooth", "log_scale", "zoom", "pan"):
+            return self._curves.display
+        if action in ("demo", "filter", "select", "curves"):
             return (action == "demo") != bool(self.dashboard.watcher.listings)
         return super().check_action(action, parameters)
 
@@ -172,6 +260,7 @@ class RunsScreen(RunActions):
     def action_clear(self) -> None:
         self.selected.clear()
         self._chosen_sweeps.clear()
+        self._only_curves = False
         self._filter.action_close()
         self.store_changed()
 
@@ -180,36 +269,80 @@ class RunsScreen(RunActions):
             return False
         return all(run.run.name in self.selected for run in runs_of(row))
 
+    def _lasts(self, row: Listing) -> dict[str, float]:
+        return row.last_accuracies() if isinstance(row, SweepRow) and self._is_painted else {}
+
+    def _label(self, row: Listing) -> str:
+        """A sweep's run goes by its values, and not by the digest in its name."""
+        sweep = None if isinstance(row, SweepRow) else self._sweep_of.get(row.run.name)
+        is_made_up = sweep and is_named_by_sweep(row.run.name)
+        return sweep.label_of(row.run.name, row.info) if sweep and is_made_up else row.run.name
+
     def _columns(self) -> list[Column[Listing]]:
         def name(row: Listing) -> Text:
             chosen = self._is_chosen(row)
             if isinstance(row, SweepRow):
                 indent, sign = "", "▾" if row.run.name in self.unfolded else "▸"
             else:
-                indent, sign = "  " if row.run.name in self._in_sweeps else "", "●"
+                indent, sign = "  " if row.run.name in self._sweep_of else "", "●"
             mark = (f"{indent}{'✔' if chosen else sign} ", run_colour(row.info))
-            label = f"{row.run.name}*" if row.marks else row.run.name
-            return Text.assemble(mark, (label, "bold underline" if chosen else ""))
+            label = (self._label(row), "bold underline" if chosen else "")
+            return Text.assemble(mark, label, ("*" if caveats(row) else "", WARNING))
+
+        def last(row: Listing) -> str:
+            if len(lasts := self._lasts(row).values()) > 1:
+                return f"{min(lasts):.0f}-{max(lasts):.0f}"
+            return number_text(next(iter(lasts), row.headline()["last"]))
+
+        def remarks(row: Listing) -> Text:
+            lasts = self._lasts(row).values()
+            cells = " ".join(f"{each:.1f}" for each in lasts) if len(lasts) > 1 else ""
+            return Text(f" {cells}".rstrip()).append(f" {_own_words(row)[0]}", "italic")
+
+        def words(title: str, most: int, cell: Callable[[Listing], str]) -> Column[Listing]:
+            longest = max((cell_len(text) for text in set(map(cell, self._rows))), default=0)
+            width = max(len(title), min(longest, most if is_narrow else 2 * most))
+            return Column(title, width, cell, cell)
 
         def headline(key: str, optional: int = 0) -> Column[Listing]:
             return number_column(key, lambda row: row.headline()[key], optional=optional)
 
+        is_narrow = self.app.size.width < 120
+        shown = [each for row in self._rows for each in (row, *self._members_shown(row))]
+        longest = max((cell_len(self._label(row)) + 5 for row in shown), default=0)
+        width = max(10, min(longest, self.app.size.width // 4))
+        is_busy = any(row.status.state != "done" for row in self._rows)
         return [
-            Column("run", 20, name, lambda row: row.run.name.casefold(), grow_to=44),
-            Column("recipe", 18, lambda row: row.recipe, lambda row: row.recipe, optional=3),
-            Column("backbone", 21, _backbone, _backbone, optional=6),
-            Column("seed", 4, _seed, optional=5, right=True),
+            Column("run", width, name, lambda row: row.run.name.casefold(), grow_to=longest),
+            words("dataset", 10, lambda row: row.dataset),
+            words("protocol", 10, lambda row: row.protocol),
+            words("method", 9, lambda row: row.method),
+            Column("backbone", 21, _backbone, _backbone, optional=8),
+            Column("seed", 4, _seed, optional=7, right=True),
             Column("state", 9, lambda r: state_text(r.status.state), lambda r: r.status.state),
-            Column("progress", 13, _progress, lambda row: row.status.progress),
-            Column("epoch", 14, lambda row: progress_words(row.status), optional=4),
-            Column("left", 7, lambda row: duration(row.status.seconds_left), right=True),
-            Column("loss", 8, _loss_line),
-            headline("first"),
-            headline("last"),
-            headline("mean", optional=1),
-            Column("device", 7, lambda row: f" {row.status.device or ''}", optional=7),
-            Column("created", 17, _created, lambda row: row.created, right=True, optional=2),
+            Column(
+                "progress", 11, _progress, lambda r: r.status.progress, optional=1 if is_busy else 6
+            ),
+            Column("epoch", 14, lambda row: progress_words(row.status), optional=10),
+            Column("left", 7, _time_left, right=True, optional=3 if is_busy else 11),
+            Column("loss", 8, _loss_line, optional=5),
+            headline("first", optional=4),
+            replace(headline("last"), cell=last),
+            headline("mean", optional=4),
+            Column("device", 7, lambda row: f" {row.status.device or ''}", optional=12),
+            Column("created", 17, _created, lambda row: row.created, right=True, optional=9),
+            Column(" cells, tags, note", 18, remarks, grow_to=80, optional=2),
         ]
+
+
+def _own_words(row: Listing) -> tuple[str, str]:
+    """Its tags and its note, and their style."""
+    own = row.annotations
+    return " ".join([*(f"#{tag}" for tag in own.tags), *own.note.split()]), "italic"
+
+
+def _time_left(row: Listing) -> str:
+    return duration(row.status.seconds_left)
 
 
 def _backbone(row: Listing) -> str:
@@ -234,4 +367,4 @@ def _progress(row: Listing) -> Text:
         return Text(f"{status.phase or 'starting'}…", "italic")
     if all(run.why_untrained for run in runs_of(row)):
         return Text("no training", "dim")
-    return bar(status.progress, 8, run_colour(row.info)).append(f"{status.progress:5.0%}")
+    return bar(status.progress, 6, run_colour(row.info)).append(f"{status.progress:5.0%}")

@@ -18,12 +18,15 @@ class Chart(Widget):
         super().__init__(id=id)
         self._title, self._waiting = title, waiting
         self._series: list[Line] = []
-        self._x_end = 0.0
+        self._x_start, self._x_end, self._log = 0.0, 0.0, False
         self._drawn: dict[Size, list[list[Piece]]] = {}
 
-    def show(self, lines: Sequence[Line], x_end: float = 0) -> None:
+    def show(
+        self, lines: Sequence[Line], x_end: float = 0, *, x_start: float = 0, log: bool = False
+    ) -> None:
         """Replace the lines. They are drawn once the chart is in view."""
-        self._series, self._x_end = [line for line in lines if len(line.ys)], x_end
+        self._series = [line for line in lines if len(line.ys)]
+        self._x_start, self._x_end, self._log = x_start, x_end, log
         self._drawn.clear()
         self.refresh()
 
@@ -54,4 +57,7 @@ class Chart(Widget):
         if not self._series:
             return [*heading, *[[]] * (height // 2 - 1), [(self._waiting.center(width), MUTED)]]
         lines = sorted(self._series, key=lambda line: line.colour != MUTED)  # grey lies beneath
-        return heading + draw(lines, self._x_end, width, height - len(heading))
+        height -= len(heading)
+        return heading + draw(
+            lines, self._x_end, width, height, x_start=self._x_start, log=self._log
+        )

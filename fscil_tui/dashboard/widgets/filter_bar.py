@@ -14,7 +14,7 @@ class FilterBar(Input):
     ]
 
     def __init__(self, hint: str) -> None:
-        super().__init__(placeholder=f"filter by {hint}", compact=True)
+        super().__init__(placeholder=f"(filter by {hint})", compact=True)
         self._target: Widget | None = None
         self.display = False
 

@@ -22,6 +22,8 @@ from fscil_tui.recipe.yaml_text import dump_inline
 
 Resolver = Callable[[Sequence[str]], Recipe]
 
+FIRST_SECTIONS = ("method.", "train.", "incremental.")  # those that are changed most
+
 
 class Setting(NamedTuple):
     """A recipe key and its value, as text."""
@@ -70,7 +72,7 @@ class RecipeEditor(Vertical):
         ]
         self.keys = RowList(columns, lambda row: row.key)
         self.changes = Input(
-            placeholder=example,
+            placeholder=f"(type {example})",
             suggester=_KeySuggester(self.keys),
             select_on_focus=False,
             compact=True,
@@ -138,4 +140,6 @@ class RecipeEditor(Vertical):
 
     def _spelled(self, recipe: Recipe) -> dict[str, str]:
         values = flatten(recipe.model_dump(exclude={"description"}))
-        return {k: dump_inline(v) for k, v in values.items() if k.startswith(self._prefix)}
+        first = (key for section in FIRST_SECTIONS for key in values if key.startswith(section))
+        keys = dict.fromkeys([*first, *values])
+        return {key: dump_inline(values[key]) for key in keys if key.startswith(self._prefix)}

@@ -46,7 +46,7 @@ def terminal_notes(table: Table, footnote_style: str = "dim") -> list[Text]:
     return [*notes, Text(legend, "dim")] if legend else notes
 
 
-def natural_width(table: Table) -> int:
+def natural_width(table: Table, gap: int = GAP) -> int:
     """How many terminal cells the table takes with each ± beside its number."""
     lines = list(table.printed_lines())
     titles = [*map(_broken, table.word_titles), *table.aside_titles]
@@ -56,8 +56,8 @@ def natural_width(table: Table) -> int:
         column = [line.entries[index] for line in lines]
         number = max((len(entry.text()) for entry in column), default=0)
         spread = max(map(len, map(_spread_text, column)), default=0)
-        widths.append(max(len(title), number + spread, 5))
-    return sum(widths) + GAP * (len(widths) - 1)
+        widths.append(max(len(title), number + spread, 4))
+    return sum(widths) + gap * (len(widths) - 1)
 
 
 def plain_table(columns: Sequence[str | Column], rows: Iterable[Iterable[object]]) -> RichTable:
@@ -96,7 +96,7 @@ def _number_cell(entry: Entry) -> Text:
 
 
 def _spread_text(entry: Entry) -> str:
-    return "" if entry.spread is None else f" ± {number_text(entry.spread)}"
+    return "" if entry.spread is None else f" ± {number_text(entry.spread, entry.digits)}"
 
 
 def _beside_cells(column: Sequence[Entry]) -> list[Text]:

@@ -1,0 +1,112 @@
+"""All that can be launched, as a tree: recipes by data set and paper, and suites."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+
+from fscil_tui.dashboard.widgets.row_list import Column, RowList
+from fscil_tui.data.facts import BENCHMARKS, dataset_title
+from fscil_tui.recipe.loading import BUNDLED, bundled_names
+from fscil_tui.recipe.standards import STANDARDS
+from fscil_tui.wording import counted
+
+FIRST_CHOICE = "cifar100/clom"  # unless the user has recipes of their own
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A line of the tree. A recipe's children are its ablations."""
+
+    kind: Literal["group", "recipe", "suite"]
+    name: str
+    children: "list[Node]" = field(default_factory=list)
+    depth: int = 0
+
+    def launchable(self) -> "Iterator[Node]":
+        if self.kind != "group":
+            yield self
+        for child in self.children:
+            yield from child.launchable()
+
+
+def own_recipes() -> list[str]:
+    """YAML files here and under recipes/, apart from the bundled ones."""
+    paths = [*Path().glob("*.y*ml"), *Path("recipes").glob("**/*.y*ml")]
+    own = (p for p in paths if p.name[0] != "." and BUNDLED not in p.resolve().parents)
+    return sorted(map(str, own))
+
+
+def recipe_tree(suites: list[str]) -> list[Node]:
+    """An ablation is named after its paper's recipe, as clom-no-margin is after clom."""
+    names, standards = bundled_names(), {name for each in STANDARDS.values() for name in each}
+    groups = [Node("group", "your recipes", [Node("recipe", n, depth=1) for n in own_recipes()])]
+    for data in dict.fromkeys([*BENCHMARKS, *(name.partition("/")[0] for name in names)]):
+        papers: dict[str, Node] = {}
+        for name in (name for name in names if name.startswith(f"{data}/")):
+            paper = None if name in standards else papers.get(name.partition("-")[0])
+            if paper:
+                paper.children.append(Node("recipe", name, depth=2))
+            else:
+                papers[name] = Node("recipe", name, depth=1)
+        title = "your own images" if data == "folder" else dataset_title(data)
+        groups.append(Node("group", title, list(papers.values())))
+    groups.append(Node("group", "suites", [Node("suite", name, depth=1) for name in suites]))
+    return [group for group in groups if group.children]
+
+
+class RecipeList(RowList[Node]):
+    """The tree, with its first group open. Under a filter it is a plain list of the matches."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "fold", "Fold", tooltip="Open or close a group, or a recipe's ablations")
+    ]
+
+    def __init__(self, groups: list[Node], id: str) -> None:
+        super().__init__([Column("recipes", 10, self._line, grow_to=60)], lambda node: node, id=id)
+        self._groups, self._open = groups, {groups[0]}
+        self._bundled = set(bundled_names())
+        self._matches: Callable[[str], bool] | None = None
+
+    def show_matching(self, matches: Callable[[str], bool] | None) -> None:
+        self._matches = matches
+        if matches:
+            every = (node for group in self._groups for node in group.launchable())
+            nodes = [node for node in every if matches(node.name)]
+        else:
+            nodes = list(self._unfolded(self._groups))
+        launchable = [node for node in nodes if node.kind != "group"]
+        usual = [node for node in launchable if node.name == FIRST_CHOICE and not matches]
+        first = next(iter([*usual, *launchable]), None)
+        self.show(nodes, None if self.current in nodes else first)
+
+    def action_fold(self) -> None:
+        if self.current:
+            self._open ^= {self.current}
+            self.show_matching(self._matches)
+
+    def action_choose(self) -> None:
+        if self.current and self.current.kind == "group":
+            self.action_fold()
+        else:
+            super().action_choose()
+
+    def _unfolded(self, nodes: list[Node]) -> Iterator[Node]:
+        for node in nodes:
+            yield node
+            if node in self._open:
+                yield from self._unfolded(node.children)
+
+    def _line(self, node: Node) -> Text:
+        if self._matches:
+            return Text.assemble(node.name, ("  suite" if node.kind == "suite" else "", "dim"))
+        sign = ("▾" if node in self._open else "▸") if node.children else " "
+        start = f"{' ' * node.depth}{sign} "
+        if node.kind == "group":
+            return Text.assemble((start + node.name, "bold"), (f"  {len(node.children)}", "dim"))
+        ablations = f"  {counted(len(node.children), 'ablation')}" if node.children else ""
+        name = node.name.partition("/")[2] if node.name in self._bundled else node.name
+        return Text.assemble(start + name, (ablations, "dim"))

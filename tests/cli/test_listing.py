@@ -1,0 +1,56 @@
+import pytest
+
+from fscil_tui.runner.launching import Launch, create_run
+from tests.support.helpers import invented_run, one_line
+from tests.support.scenes import fill_store
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("tag:final dataset:cifar100 last>49", ["margins"]),
+        ("TAG:Final", ["margins"]),
+        ("tag:fin", []),
+        ("dataset:cifar100 last <= 48", ["plain"]),
+        ("last=50.00% method:clom seed:0", ["margins"]),
+        ('note:"table 2"', ["margins"]),
+        ("state:stopped backbone:resnet protocol:standard", ["stopped"]),
+        ("argin", ["margins"]),
+    ],
+)
+def test_a_filter_chooses_runs(fscil, text, names):
+    fill_store()
+    assert [run["run"] for run in fscil("runs", text, "--json").json()] == names
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("tags:x", "did you mean 'tag'"), ("last>5,5", "needs a number"), ("tag>1", "is no number")],
+)
+def test_a_bad_filter_gets_its_cause(fscil, text, cause):
+    assert cause in fscil("runs", text).err
+
+
+def test_tags_and_a_note_reach_a_sweeps_runs_and_a_bad_one_changes_nothing(fscil):
+    store = fill_store()
+    fscil("tag", "grid", "a", "b", "--note", "[red]x")
+    assert "cannot be a tag" in fscil("tag", "grid/1", "c", "d e").err
+    assert fscil("tag", "grid/1", "--remove", "a").out.endswith(":  b  [red]x\n")
+    assert "[red]x" in fscil("show", "grid/1").out
+    assert "has the runs 1 to 1" in fscil("show", "grid/2").err
+    assert fscil("tag", "margins", "--note", "").out == "margins:  final\n"
+    assert store.run("margins").annotations().note == ""
+
+
+def test_80_columns_keep_each_run_on_one_line_with_its_whole_name(fscil):
+    store = fill_store()
+    invented_run(store, "a-long-name-for-a-run", marks=["train.lr=0.2"])
+    create_run(store, Launch("digits/icarl", ["data.hold_out=2"], "replay"))
+    lines = fscil("runs").out.splitlines()
+    assert max(map(len, lines[:9])) <= 80
+    assert [line[:3] for line in lines[9:]] == ["(1)", "(2)", "(3)"]
+    assert "train.lr" not in "".join(lines)
+    shown = one_line("\n".join(lines))
+    assert "a-long-name-for-a-run cifar100 standard clom done" in shown
+    assert "replay digits validation icarl queued" in shown
+    assert "grid/1 seed=0" in shown

@@ -138,7 +138,8 @@ class Dashboard(App[None]):
             lines = [line for line in finished.errors.splitlines() if line.startswith(told)]
             command, question = [*words, "--detach"], "\n".join([f"Launch {words[1]}?", *lines[:6]])
             dialog = Confirm(question, self.commands.spelled(command), "Launch")
-            self.push_screen(dialog, lambda yes: self.launch([command]) if yes else None)
+            if await self.push_screen_wait(dialog):
+                self.launch([command])
 
     async def action_quit(self) -> None:
         self.leaving = True

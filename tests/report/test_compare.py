@@ -64,7 +64,8 @@ def test_a_row_keeps_its_name_and_one_line_at_any_width(fscil, store, monkeypatc
     monkeypatch.setenv("COLUMNS", str(width))
     invented_run(store, name := "a-rather-long-name-" * 2, marks=["fewer epochs (3 of 100)"])
     text = fscil("compare", "--dataset", dataset).out
-    assert max(map(len, lines := text.splitlines())) <= width
+    lines = text.splitlines()
+    assert max(map(len, lines)) <= width
     assert "last epoch" in " ".join(text.split())
     for row in (row for row in published_rows() if row.dataset == dataset):
         place = next(

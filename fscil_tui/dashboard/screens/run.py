@@ -45,7 +45,7 @@ class RunScreen(RunActions, PanedScreen):
         "training": "Training",
         "sessions": "Sessions",
         "log": "Log",
-        "origins": "Recipe and provenance",
+        "origins": "Recipe",
         "costs": "Matrix and costs",
     }
     OVERVIEW = ("training", "sessions", "log")

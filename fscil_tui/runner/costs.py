@@ -28,8 +28,12 @@ def record_costs(run: Run, model: Model) -> None:
 
 def _flops(model: Model) -> int:
     """Of one image's features. The counter does not see into a CPU's fused attention."""
+    trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    model.requires_grad_(False)  # the counter fails where a layer is given a slice of one
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         Encoder(model).encoded_dimension()
+    for parameter in trainable:
+        parameter.requires_grad_(True)
     return int(counter.get_total_flops())
 
 

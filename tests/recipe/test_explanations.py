@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from fscil_tui.dashboard.app import Dashboard
+from fscil_tui.methods.clom import Clom
 from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.explanations import descriptions, explained_text
 from fscil_tui.recipe.loading import bundled_names, load_recipe
@@ -36,6 +37,6 @@ def test_show_explains(fscil):
 async def test_the_editor_describes_the_key_under_the_cursor(store):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         await pilot.press("n")
-        await until(pilot, Recipe.model_fields["seed"].description[:20])
+        await until(pilot, "Which component this is.")
         await pilot.press("enter", "down")
-        await until(pilot, Recipe.model_fields["checkpoint"].description[:20])
+        await until(pilot, Clom.model_fields["temperature"].description[:20])

@@ -2,6 +2,7 @@
 
 import csv
 
+from fscil_tui.report.formats import TableOptions
 from fscil_tui.report.sweep_tables import SweepResults
 from fscil_tui.store.sweeps import read_sweeps
 from tests.support.helpers import TINY
@@ -20,7 +21,8 @@ def test_every_format_holds_the_same_numbers_and_marks(sweep):
         assert [line["last"], line["last_deviation"]] == last
         assert line["marks"] == "; ".join(cell["marks"])
         assert all(number in text for number in last for text in texts)
-    assert all(text.count("own recipe") == 1 for text in texts)
+    assert [text.count("own recipe") for text in texts[:2]] == [1, 1]
+    assert [line[0] for line in texts[2].splitlines() if "own recipe" in line] == ["%", "%"]
     assert "leave it out" in sweep(*words, "--json", "--format", "latex").err
 
 
@@ -40,7 +42,7 @@ def test_two_keys_give_a_grid_that_keeps_its_marks_and_negative_values(store):
     recorded(store, "margins", ["cifar100/clom"], cells)
 
     def exported(form):
-        return SweepResults.read(store, read_sweeps(store)[0]).exported(form, "one-column")
+        return SweepResults.read(store, read_sweeps(store)[0]).exported(form, TableOptions())
 
     grid = exported("markdown").split("### ")[2]
     assert "| 0 | 40.00 | **43.00** |\n| -0.1 (1) | *42.00* | 1.00 |" in grid

@@ -12,6 +12,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
+from fscil_tui.store.events import EventTail
 from fscil_tui.sweeps.lanes import Lanes
 from fscil_tui.sweeps.packing import fit_together
 from fscil_tui.sweeps.queueing import enlist
@@ -53,9 +54,8 @@ def test_runs_side_by_side_equal_runs_alone(store):
     runs, lanes = enlist(store, plan), Lanes(store, plan.sweep, "cpu", None, 2)
     lanes.free_streams = [None, None]
     lanes.carry(runs, lambda owner: True, [])
-    assert (runs[1].path / "provenance.json").stat().st_mtime < runs[
-        0
-    ].features_file.stat().st_mtime
+    began = EventTail(runs[1].events_file).read()[0]["time"]
+    assert began < runs[0].features_file.stat().st_mtime
     execute(store, alone := create_run(store, Launch("digits/clom", keys, "alone", "cpu")))
     weights = [load_file(run.checkpoint_file) for run in (alone, *runs)]
     assert all(np.array_equal(weights[0][name], weights[1][name]) for name in weights[0])

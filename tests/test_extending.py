@@ -33,6 +33,7 @@ def installed(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 def test_the_examples_as_plug_in_files(fscil, store):
     for name, text in FILES.items():
         Path(name).write_text(text, encoding="utf-8")
@@ -54,6 +55,7 @@ def test_the_examples_as_an_installed_package(installed, fscil):
     assert ("smoothing: 0.1" in shown, "kept: 5" in shown) == (True, True)
 
 
+@pytest.mark.slow
 def test_the_api_example_runs_without_torch():
     script = FILES["pixels.py"] + "import sys; assert 'torch' not in sys.modules"
     command = [sys.executable, "-X", "utf8", "-c", script]

@@ -38,6 +38,7 @@ def output(*words, **variables):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_works(source, tmp_path):
     """The dependencies are this environment's, so nothing is downloaded."""

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.sweeps import work_in_process
 
 PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -18,6 +20,7 @@ def words_in(text):
     return set(re.findall(r"[A-Za-z][\w.]*\w", text))
 
 
+@pytest.mark.slow
 def test_from_a_method_to_a_table_a_figure_and_a_pack(fscil, monkeypatch):
     work_in_process(monkeypatch)
     monkeypatch.setenv("COLUMNS", "100")

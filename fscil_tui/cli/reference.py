@@ -97,7 +97,9 @@ def _keys() -> Iterator[str]:
 def _components(section: str, registry: Registry[Any]) -> Iterator[str]:
     """The keys that every component of the section has, and then each one's own."""
     kinds = {name: registry.load(name) for name in registry.names() if registry.is_built_in(name)}
-    base: Any = next(each for each in next(iter(kinds.values())).__mro__ if Component in each.__bases__)
+    base: Any = next(
+        each for each in next(iter(kinds.values())).__mro__ if Component in each.__bases__
+    )
     shared = list(_rows(base.model_fields, f"{section}."))
     yield _table("key", shared)
     for name, kind in kinds.items():

@@ -54,6 +54,7 @@ def test_an_interrupt_leaves_a_run_that_resumes(fscil, store, monkeypatch):
     assert fscil("resume", "a").code == 0
 
 
+@pytest.mark.slow
 def test_a_sweeps_records_agree_with_its_rows(store, monkeypatch):
     work_in_process(monkeypatch)
     grid = {"incremental.name": "teen", "incremental.shift": np.array([0.1, 0.9])}

@@ -10,6 +10,7 @@ from tests.support.helpers import QUICK
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_an_exception_stops_the_run_where_it_can_resume(store, fscil, capsys):
     events = []
 
@@ -27,6 +28,7 @@ def test_an_exception_stops_the_run_where_it_can_resume(store, fscil, capsys):
     assert fscil("resume", "a", "--json").json()["accuracy"] == unbroken
 
 
+@pytest.mark.slow
 def test_the_search_prunes_on_held_out_classes():
     (source,) = re.findall(r"```python\n# search.py\n(.*?)```", PAGE, re.DOTALL)
     assert "12, 10" in source

@@ -51,6 +51,7 @@ def classifier_input(model, processor):
     return seen[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family",
     [

@@ -41,6 +41,7 @@ def upgrade(monkeypatch):
     monkeypatch.setattr(Transformers, "build", built_otherwise)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize("training", [[], TRAINED])
 def test_a_run_predicts_alike_after_an_upgrade(store, monkeypatch, training, released):

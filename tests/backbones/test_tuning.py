@@ -120,6 +120,7 @@ def test_a_clipped_step_moves_by_the_learning_rate_times_the_limit():
     assert (after - before).norm().item() == pytest.approx(0.02, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "keys"),
     [

@@ -51,6 +51,7 @@ def clip():
     return model, transformers.CLIPProcessor(images, tokenizer)
 
 
+@pytest.mark.slow
 def test_zero_shot_scores_are_the_librarys_logits_also_for_a_taught_class(fscil, clip):
     model, processor = clip
     assert fscil("run", *RUN).code == 0
@@ -88,6 +89,7 @@ def test_a_blend_by_hand():
     np.testing.assert_allclose(learner.scores(np.eye(2, dtype="f4")).T, expected, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_run_without_text_says_how_to_get_it(fscil, trained):
     assert "backbone.text=" in fscil("eval", "clom", "incremental.name=zero_shot").err
     without_name = fscil("recipes", "show", "cifar100/clip-blend", "backbone.text=a photo")

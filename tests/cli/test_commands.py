@@ -18,6 +18,7 @@ def figures(printed):
     return {key: printed[key] for key in FIGURES}
 
 
+@pytest.mark.slow
 def test_the_demo_learns_and_ends_in_a_table(fscil):
     outcome = fscil("run", "digits/clom")
     assert outcome.code == 0
@@ -66,6 +67,7 @@ def test_base_only_then_eval_equals_a_whole_run_and_previews_change_nothing(fsci
     assert fscil("runs", "--json").json()[-1]["last"] == whole["last"]
 
 
+@pytest.mark.slow
 def test_stops_and_kills_do_not_change_the_result(fscil, store):
     words = [word.replace("epochs=3", "epochs=14") for word in QUICK]
     words += ["runtime.checkpoint_seconds=0", "--device", "cpu"]
@@ -166,6 +168,7 @@ def test_output_is_utf8_in_any_locale(store):
     assert "Δ last" in printed.decode()
 
 
+@pytest.mark.slow
 def test_reading_commands_never_import_torch(trained):
     script = """
 import sys

@@ -20,6 +20,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_link_is_followed_and_only_force_replaces_another_file(fscil, trained, name):
     Path("mine").write_text("my own")

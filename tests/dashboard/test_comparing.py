@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from fscil_tui.dashboard.app import Dashboard
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store.records import Status
@@ -9,6 +11,7 @@ from tests.support.invented_sweeps import CIFAR, seed_run, two_methods
 from tests.support.screens import LARGE, SMALL, until, visible
 
 
+@pytest.mark.slow
 async def test_a_sweep_a_run_and_published_rows_from_the_list_to_the_files(store):
     two_methods(store, marks=["other shots"])
     seed_run(store, "cifar100/ctrl", 0, CIFAR, name="single")
@@ -35,6 +38,7 @@ async def test_a_sweep_a_run_and_published_rows_from_the_list_to_the_files(store
     assert "* other shots" in Path("cifar100.caption.txt").read_text("utf-8")
 
 
+@pytest.mark.slow
 async def test_published_curves_are_drawn_at_once_and_recipes_can_be_filtered(store):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         await pilot.press("c")
@@ -48,6 +52,7 @@ async def test_published_curves_are_drawn_at_once_and_recipes_can_be_filtered(st
         ]
 
 
+@pytest.mark.slow
 async def test_a_frozen_run_says_that_it_trains_nothing(store):
     run = create_run(store, Launch("cifar100/dinov2", name="dino"))
     Status(state="done", accuracy=CIFAR).write(run.status_file)

@@ -38,6 +38,7 @@ def no_run_outlives_its_test(store):
             run.stop_file.touch()
 
 
+@pytest.mark.slow
 async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
     changes = " ".join(QUICK).replace("epochs=3", "epochs=40")
     run = store.run("mine")
@@ -89,6 +90,7 @@ async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
     }
 
 
+@pytest.mark.slow
 async def test_the_demo_key_starts_a_run_that_outlives_the_dashboard(store):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         assert "No runs yet" in visible(pilot.app)
@@ -99,6 +101,7 @@ async def test_the_demo_key_starts_a_run_that_outlives_the_dashboard(store):
     assert run.status().state == "done"
 
 
+@pytest.mark.slow
 async def test_launches_wait_their_turn_in_order(store):
     occupant = invented_run(store, "occupant")
     Status(state="running", device="cpu", owner=owner_of()).write(occupant.status_file)
@@ -120,6 +123,7 @@ async def test_launches_wait_their_turn_in_order(store):
     assert [run.info().seed for run in runs] == [4, 5]
 
 
+@pytest.mark.slow
 async def test_filter_sort_select_and_delete(store):
     for name, last in [("alpha", 50.0), ("beta", 30.0), ("gamma", 40.0)]:
         invented_run(store, name, accuracy=[70.0] * 8 + [last])
@@ -147,6 +151,7 @@ async def test_filter_sort_select_and_delete(store):
         assert isinstance(pilot.app.screen, RunScreen)
 
 
+@pytest.mark.slow
 async def test_compare_filters_overlays_and_exports_every_format(store):
     invented_run(store, "mine")
     Path("cifar100.md").write_text("precious")
@@ -168,6 +173,7 @@ async def test_compare_filters_overlays_and_exports_every_format(store):
         assert "TOPIC" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("no_colour", [False, True])
 async def test_classes_by_name_with_the_border_marked(trained, monkeypatch, no_colour):
     monkeypatch.setenv("NO_COLOR", "1") if no_colour else monkeypatch.delenv("NO_COLOR", False)
@@ -185,6 +191,7 @@ async def test_classes_by_name_with_the_border_marked(trained, monkeypatch, no_c
         await until(pilot, "zero and six:")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_no_damage_crashes_any_screen(store, size):
     run = invented_run(store, "[red]a [b] [$x]")
@@ -219,6 +226,7 @@ async def test_no_damage_crashes_any_screen(store, size):
         await until(pilot, lambda: "[red]" not in visible(app))
 
 
+@pytest.mark.slow
 async def test_a_live_run_shows_new_events_its_paper_and_its_failure(store):
     run = invented_run(store, "live")
     Status(state="running", phase="training", epochs=10, owner=owner_of()).write(run.status_file)
@@ -237,6 +245,7 @@ async def test_a_live_run_shows_new_events_its_paper_and_its_failure(store):
         await until(pilot, "the [/x] loss became nan")
 
 
+@pytest.mark.slow
 async def test_help_palette_and_theme(trained):
     async with Dashboard(trained).run_test(size=SMALL) as pilot:
         await pilot.press("question_mark")
@@ -255,6 +264,7 @@ def test_seeds_as_people_type_them():
             parse_seeds(text)
 
 
+@pytest.mark.slow
 def test_no_screen_imports_torch(trained):
     script = """
 import sys
@@ -282,6 +292,7 @@ def test_without_a_terminal_it_says_so(fscil):
     assert "needs a terminal" in outcome.err
 
 
+@pytest.mark.slow
 async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
     shutil.copytree(Path(__file__).parents[1] / "stores" / "format-1", store.path)
     (member,) = read_sweeps(store)[0].run_names

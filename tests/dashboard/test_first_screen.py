@@ -62,6 +62,7 @@ def test_a_long_history_is_thinned_but_keeps_its_end_and_its_sessions(tmp_path):
     assert (history.total.ys[-1], list(history.sessions["accuracy"].ys)) == (20_001, [5])
 
 
+@pytest.mark.slow
 async def test_curves_are_there_from_100x30_and_a_key_away_below():
     async with Dashboard(fill_store()).run_test(size=(100, 30)) as pilot:
         await until(pilot, "loss by epoch  ● margins")
@@ -72,6 +73,7 @@ async def test_curves_are_there_from_100x30_and_a_key_away_below():
         await until(pilot, "◆ grid teen")
 
 
+@pytest.mark.slow
 async def test_tags_and_notes_are_edited_and_filter_the_list():
     store = fill_store()
     async with Dashboard(store).run_test(size=SMALL) as pilot:
@@ -105,6 +107,7 @@ async def test_ablations_are_folded_and_a_list_of_values_is_a_sweep(store, comma
     assert commands == ["sweep cifar100/clom-adacos train.lr=0.01,0.1 seed=0,1,2 --detach"]
 
 
+@pytest.mark.slow
 async def test_a_suite_tells_its_time_before_it_starts(store, commands):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         await pilot.press("n", "slash", *"digits-riv", "enter")
@@ -116,6 +119,7 @@ async def test_a_suite_tells_its_time_before_it_starts(store, commands):
         await until(pilot, lambda: commands[-1] == "reproduce digits-rivals --detach")
 
 
+@pytest.mark.slow
 async def test_only_classifiers_that_the_run_can_take_are_offered():
     async with Dashboard(fill_store()).run_test(size=SMALL) as pilot:
         offered = {}

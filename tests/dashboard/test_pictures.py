@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from rich.color import Color
 
 from fscil_tui import api
@@ -9,6 +10,7 @@ from tests.support.photos import frozen_run, save_photos
 from tests.support.screens import LARGE, SMALL, until, visible
 
 
+@pytest.mark.slow
 async def test_a_class_and_a_pair_show_their_shots_and_mistakes(trained):
     async with Dashboard(trained).run_test(size=LARGE) as pilot:
         app = pilot.app
@@ -32,6 +34,7 @@ async def test_a_class_and_a_pair_show_their_shots_and_mistakes(trained):
         assert app.screen.gallery.groups[2].title.endswith(f" of {pair.taken.name}")
 
 
+@pytest.mark.slow
 async def test_an_untested_class_and_images_that_are_gone(store, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     frozen_run(store)

@@ -281,6 +281,7 @@ def test_drawn_and_redrawn_shots_obey_the_layout(seed, base, way, shot):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (SHARED / "data").exists(), reason="the real CIFAR-100 is not at hand")
 def test_the_real_cifar100(store, tmp_path):
     root = tmp_path / "real"

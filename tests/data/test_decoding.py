@@ -172,6 +172,7 @@ def test_a_phones_heic_is_read(tmp_path):
     assert np.abs(pixels - np.array([200, 30, 30])).max() < 6
 
 
+@pytest.mark.slow
 def test_200_megapixels_are_read_and_more_than_the_limit_is_refused_unread(tmp_path):
     Image.new("1", (16320, 12240)).save(tmp_path / "large.png")
     assert read_image(tmp_path / "large.png").size == (16320, 12240)

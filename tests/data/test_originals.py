@@ -34,6 +34,7 @@ def reordered_within_classes(images, labels):
     return images[order], labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "is_altered", "standard_shots"),
     [

@@ -53,6 +53,7 @@ def test_a_class_keeps_its_standard_shots_and_fewer_are_a_subset_of_more():
     assert five == shots(digits().load(FOLDERS))
 
 
+@pytest.mark.slow
 @given(st.integers(0, 99), st.integers(2, 9), st.integers(1, 9), st.integers(1, 9))
 def test_every_image_keeps_its_class_and_every_class_one_session(seed, base, way, shot):
     plain = digits().load(FOLDERS)
@@ -130,6 +131,7 @@ def test_a_second_domain_is_not_shrunk_below_what_the_network_reads():
     assert load_recipe("cifar100/clom", ["data.sessions_from=cub200"]).data.paths() == {}
 
 
+@pytest.mark.slow
 def test_each_protocol_trains_and_has_a_table_of_its_own(store):
     keys = {
         "plain": [],
@@ -159,6 +161,7 @@ def test_reference_weights_need_the_standard_base_session():
             checkpoint_path(load_recipe("cifar100/clom", ["checkpoint=reference", key]))
 
 
+@pytest.mark.slow
 def test_a_sweep_pools_its_class_orders_and_says_so(sweep, fscil):
     words = ["digits/baseline", *TINY, "data.class_seed=0,1,2", "--name", "orders"]
     (cell,) = sweep(*words, "--json").json()["cells"]

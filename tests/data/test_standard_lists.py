@@ -49,6 +49,7 @@ def test_the_pinned_digests_are_the_real_lists():
         assert {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in files} == pins["files"]
 
 
+@pytest.mark.slow
 @needs_lists
 def test_cub_from_its_archive(folders, tmp_path):
     root = tmp_path / "CUB_200_2011"
@@ -71,6 +72,7 @@ def test_cub_from_its_archive(folders, tmp_path):
         source.load(DataFolders(folders.store))
 
 
+@pytest.mark.slow
 @needs_lists
 def test_mini_imagenet_and_its_common_mistakes(folders, monkeypatch):
     source = mini_imagenet.MiniImageNet(name="mini_imagenet")
@@ -157,6 +159,7 @@ def test_only_the_original_cub_keeps_its_label(folders, monkeypatch):
     assert all(label.startswith("cub200 (altered copy ") for label in labels[1:])
 
 
+@pytest.mark.slow
 @needs_lists
 @pytest.mark.parametrize(
     ("sizes", "is_altered"),

@@ -186,6 +186,7 @@ def test_spread_over_seeds_takes_only_runs_that_differ_in_seed(fscil, store):
     assert f"3 training seeds (s0, s1, s2): last {np.mean(lasts):.2f}" in fscil("compare").out
 
 
+@pytest.mark.slow
 async def test_the_dashboard_draws_and_pairs(fscil, store):
     blob_run(store, "a")
     fscil("eval", "a", "--draws", 5)

@@ -12,6 +12,7 @@ from tests.support.helpers import TINY, as_released, blob_run
 MINE = ["digits/clom", *TINY, "method.name=mine", "method.scale=2", "--name", "mine"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["uninstalled", "renamed"])
 def test_features_outlive_the_method_that_trained_them(fscil, store, package, change):
     trained = fscil("run", *MINE, "features.layers=[block3]", "--json").json()

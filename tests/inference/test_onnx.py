@@ -102,6 +102,7 @@ def test_the_resizing_rule_gives_predicts_pixels(keys, stretched, known, shape):
         assert np.abs(ours[0].permute(1, 2, 0).numpy() - theirs).mean() < 0.5  # Pillow rounds
 
 
+@pytest.mark.slow
 def test_onnx_runtime_without_torch_gives_predicts_classes(fscil, store):
     """Of a taught run, with two views and two of its three parts."""
     keys = ["backbone.name=resnet12", "backbone.widths=[4,8,8,16]", "features.mirror=true"]

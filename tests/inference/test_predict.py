@@ -120,6 +120,7 @@ def test_a_released_run_whose_images_are_gone_predicts_with_a_warning(store):
         assert accuracy(api.predict("birds", "elsewhere/test")) > 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "colours"),
     [("IJepa", [(0.5, 0.5, 0.5)] * 2), ("MobileViT", [(0.0, 0.0, 0.0), (1.0, 1.0, 1.0)])],
@@ -168,6 +169,7 @@ def test_sessions_are_trained_at_most_once_more(store, digits, monkeypatch):
         api.predict("stopped", digits / "1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["finetune", "icarl"])
 def test_sessions_on_images_predict_with_their_final_model(fscil, trained, digits, recipe):
     weights = ["--checkpoint", trained.run("clom").checkpoint_file, "incremental.train.epochs=3"]
@@ -237,6 +239,7 @@ for each in list(globals().values()):
 """
 
 
+@pytest.mark.slow
 def test_plug_ins_run_only_when_named(fscil, digits):
     named = plugin_files()
     keys = ["method.name=mine", "incremental.name=nearest_mean"]
@@ -263,6 +266,7 @@ def test_plug_ins_run_only_when_named(fscil, digits):
         assert (refused.code, "the code of mine has changed" in refused.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_frozen_model_needs_the_weights_that_it_had(fscil, store, trained):
     """One process checks the quick path too: no library that takes seconds to import."""
     save_file(ResNet18(None, 0).state_dict(), "weights.safetensors")

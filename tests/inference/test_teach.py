@@ -19,6 +19,7 @@ def scores(answer):
     return [dict(zip(e["classes"], e["scores"], strict=True)) for e in answer["predictions"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "keys"), [("clom", []), ("ctrl", ["incremental.batch_size=8"])])
 def test_a_benchmarks_sessions_one_by_one_give_its_predictions(
     fscil, digits, monkeypatch, name, keys
@@ -100,6 +101,7 @@ def test_test_images_score_it_and_say_what_they_leave_out(store, classifier):
     assert api.evaluate("two")["warnings"] == taught["warnings"]
 
 
+@pytest.mark.slow
 def test_it_never_passes_for_its_benchmark(fscil, trained, sweep):
     run = trained.run("clom")
     published = invented_run(trained, "paper").info()
@@ -191,6 +193,7 @@ def test_no_training_image_is_scored_whatever_the_precision(store, released):
         api.teach("birds", "new", name="same", test="new")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("train", "test", "given"),
     [

@@ -59,6 +59,7 @@ OTHER_STEPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [*TRAINED, *TUNINGS])
 def test_it_learns_resumes_exactly_and_scores_each_image_alone(method, store, monkeypatch):
     monkeypatch.setattr("fscil_tui.training.loop.REPORT_SECONDS", 0)
@@ -129,6 +130,7 @@ def every_stage(case, **options):
     return [make(stage=stage) for stage in range(len(load_recipe(name, keys).stages()))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [*TRAINED, *TUNINGS, *OTHER_STEPS])
 def test_a_whole_step_stays_on_its_device_and_reads_no_value(case, monkeypatch):
     optimisers = sys.modules["torch.optim.optimizer"]
@@ -156,6 +158,7 @@ def test_that_mode_notices_slips(slip, complaint):
         slip(loss)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case",
     [

@@ -31,6 +31,7 @@ from tests.support.parity import (
 AUTHORS = json.loads(Path(__file__).with_name("authors_values.json").read_bytes())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", KEYS)
 def test_losses_and_updates_equal_the_authors(method):
     step, losses = seeded_step(method), []
@@ -44,6 +45,7 @@ def test_losses_and_updates_equal_the_authors(method):
     assert changes == pytest.approx(AUTHORS[method]["changes"], rel=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", vit_parity.KEYS)
 def test_tuning_and_its_sessions_equal_the_authors(method):
     found = vit_parity.values(method)

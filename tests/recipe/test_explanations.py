@@ -11,6 +11,7 @@ from fscil_tui.recipe.schema import Recipe
 from tests.support.screens import SMALL, until
 
 
+@pytest.mark.slow
 def test_every_key_is_described_and_the_explained_text_is_the_same_recipe():
     for name in bundled_names():
         recipe = load_recipe(name, ['description="two\\n\\nlines: # and more"'])

@@ -67,6 +67,7 @@ def written(text, name="my plug-in.py", **options):
     return name
 
 
+@pytest.mark.slow
 def test_each_kind_of_component_gets_an_obvious_name(fscil, store):
     file = written(ALL_KINDS, encoding="utf-8-sig", newline="\r\n")
     words = ["data.name=ten", "backbone.name=raw_pixels_v2", "method.name=idle"]
@@ -87,6 +88,7 @@ def test_each_kind_of_component_gets_an_obvious_name(fscil, store):
     assert fscil("eval", "last", "incremental.name=teen").code == 0
 
 
+@pytest.mark.slow
 def test_a_stored_copy_runs_only_when_it_is_named(fscil, store):
     named = plugin_files()
     marker = "\nimport os\nos.makedirs('ran', exist_ok=True)\n"
@@ -116,6 +118,7 @@ def test_a_stored_copy_runs_only_when_it_is_named(fscil, store):
     assert fscil("eval", "a", *copies[0], "--json").json() == first | {"result": 2}
 
 
+@pytest.mark.slow
 def test_workers_run_the_text_that_was_named(fscil, store, monkeypatch):
     """Detached, and in a sweep, with the files gone by the time that the workers start."""
     named = plugin_files()
@@ -207,6 +210,7 @@ def test_packages_beside_the_file_are_imported(fscil):
     assert "kept: 7" in shown.out
 
 
+@pytest.mark.slow
 async def test_the_dashboard_offers_the_components_and_passes_the_file_on(store):
     blob_run(store, "a")
     async with Dashboard(store, None, [Path(written(CLASSIFIER, "mine.py"))]).run_test(

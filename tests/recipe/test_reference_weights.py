@@ -34,6 +34,7 @@ def test_they_are_of_the_last_step_of_todays_recipe(name):
         checkpoint_path(load_recipe(name, ["checkpoint=reference", "train.lr=0.05"]))
 
 
+@pytest.mark.slow
 def test_cloms_come_near_the_measured_row_with_a_tenth_of_the_base_images(fscil, cifar100):  # noqa: F811
     name = "cifar100/clom"
     few = ["data.base_images=50", "data.spare_images=0"]

@@ -58,6 +58,7 @@ def test_a_run_is_ranked_and_set_against_its_own_paper(fscil, store):
     assert "ran on cifar100" in fscil("compare", "mine", "--dataset", "cub200").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [80, 100, 140, 200])
 @pytest.mark.parametrize("dataset", ["cifar100", "cub200"])
 def test_a_row_keeps_its_name_and_one_line_at_any_width(fscil, store, monkeypatch, width, dataset):

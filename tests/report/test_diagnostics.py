@@ -73,12 +73,14 @@ def test_analyze_a_real_run(fscil, trained):
     assert own["relations"]["base_novel"][0]["second"] in fscil("analyze", "clom").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["curves", "relations", "confusion", "relation-change", "tsne"])
 def test_every_figure_is_drawn(fscil, trained, kind):
     assert fscil("plot", "clom", "ctrl", "--kind", kind, "-o", "out/figure.png").code == 0
     assert len(Image.open("out/figure.png").getcolors(1 << 20)) > 100
 
 
+@pytest.mark.slow
 def test_curves_name_their_rows_and_marks(fscil, store):
     invented_run(store, "_$a^$", marks=["other shots"])
     assert fscil("plot", "last").out == "curves.pdf\n"

@@ -36,6 +36,7 @@ def is_whole(figure):
     return box.x0 >= 0 and box.y0 >= 0 and box.x1 <= width and box.y1 <= height
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "inches"), [("one-column", 3.25), ("two-column", 6.875)])
 def test_curves_have_bands_their_own_looks_and_a_legend_that_covers_nothing(
     fscil, store, saved, size, inches
@@ -78,6 +79,7 @@ def test_a_sweeps_cell_has_one_panel_with_its_sign(fscil, store, saved):
     assert "the first is drawn (0). * other shots." in outcome.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", ["one-column", "two-column"])
 def test_panels_are_square_and_whole(size):
     names = [f"A bird of a long name {n}" for n in range(12)]

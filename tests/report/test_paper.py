@@ -78,6 +78,7 @@ def test_labels_and_captions_are_text_unless_raw(store, fscil):
     assert "need --format latex" in fscil("compare", "--cite").err
 
 
+@pytest.mark.slow
 def test_an_ablation_has_ticks_and_a_curve_for_each_switch(store, sweep, fscil):
     words = ["digits/baseline", *TINY, "incremental.name=calibrated", "--name", "ab"]
     words += ["incremental.join_parts=false,true", "incremental.novel_bonus=0.2,0,0.1"]

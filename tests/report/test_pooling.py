@@ -28,6 +28,7 @@ def pools(fscil, *references):
     return sorted({tuple(row["seeds"]["runs"]) for row in rows if row["seeds"]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
 def test_images_count_and_their_place_does_not(fscil, store, released):
     recipe = own_project("first")
@@ -63,6 +64,7 @@ def test_another_shot_on_own_images_is_another_table(fscil, store, released):
     assert "one data set at a time" in fscil("plot", "k1", "k2").err
 
 
+@pytest.mark.slow
 def test_weights_count_and_the_resolved_tag_is_recorded(fscil, store, monkeypatch):
     import torch
     import torchvision

@@ -74,6 +74,7 @@ def test_named_runs_give_the_same_rows_in_every_format(fscil, store, options, na
     assert [run for row in found for run in row["runs"]] == ["r0", "r1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words", [[], ["single"], ["main"], ["main", "--gain"], ["main", "--metric", "novel"]]
 )

@@ -39,6 +39,7 @@ def reproduce(fscil, monkeypatch):
     return lambda *words: fscil("reproduce", "short.yaml", "--device", "cpu", *words)
 
 
+@pytest.mark.slow
 def test_it_reuses_a_released_run_trains_the_rest_and_keeps_the_rows(fscil, reproduce, store):
     words = ["digits/clom", *TINY, "--device", "cpu", "--json"]
     fscil("run", *words, "train.lr=0.1", "--name", "other settings")
@@ -78,6 +79,7 @@ def test_a_dry_run_scales_one_timing_and_starts_nothing(reproduce, store, monkey
     assert (store.names(), found["rows"][0]["ours"]["last"]) == ([], None)
 
 
+@pytest.mark.slow
 def test_a_failed_row_is_named_after_the_others_are_kept(reproduce, monkeypatch):
     timing = Timing(start_up=0, images_per_second=1, epoch=1)
     monkeypatch.setattr("fscil_tui.bench.timing.measure", lambda trial: timing)

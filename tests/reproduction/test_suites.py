@@ -28,6 +28,7 @@ def rows():
     return {name: load_suite(name).rows() for name in suite_names()}
 
 
+@pytest.mark.slow
 def test_a_recipe_has_one_label_and_every_printed_number_a_source(rows):
     labels = {}
     for row in (row for suite in rows.values() for row in suite):

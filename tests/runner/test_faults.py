@@ -35,6 +35,7 @@ def no_file_beyond(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["clom", "frozen"], ids=["checkpoint", "features"])
 def test_a_write_that_fails_is_explained_and_resumes(fscil, trained, method):
     finished = contents(trained.runs_folder)
@@ -98,6 +99,7 @@ def test_a_missing_device_is_named_and_another_takes_over(fscil, trained):
     assert fscil("resume", "clom", "--device", "cpu", "--json").json()["accuracy"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])
 def test_cut_features_are_rebuilt_and_a_cut_checkpoint_harms_no_result(fscil, trained, share):
     run = trained.run("clom")
@@ -136,6 +138,7 @@ def test_a_sweeps_record_cannot_name_a_run_outside_the_store(store):
     assert [sweep.name for sweep in read_sweeps(store)] == ["good"]
 
 
+@pytest.mark.slow
 def test_eight_processes_on_one_store_lose_nothing(trained, tmp_path):
     save_noise(tmp_path / "images")
     own = ["data.root=images", "data.base_classes=2", "data.way=1", "data.shot=2"]

@@ -93,6 +93,7 @@ def started(store, name, recipe, *keys):
     return create_run(store, Launch(f"digits/{recipe}", [*QUICK, weights, *keys], name, "cpu"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["finetune", "icarl", "joint"])
 def test_it_learns_streams_its_losses_and_resumes_exactly(trained, recipe):
     unbroken, broken = (started(trained, name, recipe) for name in "ab")
@@ -125,6 +126,7 @@ def test_it_learns_streams_its_losses_and_resumes_exactly(trained, recipe):
     )
 
 
+@pytest.mark.slow
 def test_a_session_sees_only_its_shots_and_the_declared_exemplars(trained, monkeypatch):
     keys = ["incremental.exemplars=3", "incremental.train.epochs=2"]
     execute(trained, honest := started(trained, "a", "icarl", *keys))
@@ -150,6 +152,7 @@ def test_a_session_sees_only_its_shots_and_the_declared_exemplars(trained, monke
     np.testing.assert_equal(load_file(wiped.sessions_file), state)
 
 
+@pytest.mark.slow
 def test_eval_starts_from_the_base_model_and_tells_the_time_first(fscil, store, digits):
     own = api.run("digits/icarl", *QUICK, *SHORT, name="a", quiet=True)
     again = fscil("eval", "a", "--json")
@@ -166,6 +169,7 @@ def test_eval_starts_from_the_base_model_and_tells_the_time_first(fscil, store, 
     assert api.evaluate("a", hold_out=2)["classes"] == [4, 6]
 
 
+@pytest.mark.slow
 def test_draws_are_independent_and_pair_with_those_on_features(trained, digits):
     run, keys = trained.run("clom"), ["incremental.name=icarl", *SHORT]
     for count in (2, 3):
@@ -182,6 +186,7 @@ def test_draws_are_independent_and_pair_with_those_on_features(trained, digits):
         api.predict("clom@2", digits / "1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["finetune", "icarl"])
 def test_teaching_a_benchmarks_sessions_gives_its_model(trained, digits, recipe):
     weights = trained.run("clom").checkpoint_file
@@ -197,6 +202,7 @@ def test_teaching_a_benchmarks_sessions_gives_its_model(trained, digits, recipe)
     assert found == pytest.approx(whole["last"], abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_head_of_fixed_size_is_taught_more_classes(fscil, trained):
     execute(trained, parent := started(trained, "a", "joint", "incremental.train.epochs=1"))
     save_photos("tests", "xy", seed=1)
@@ -210,6 +216,7 @@ def test_a_head_of_fixed_size_is_taught_more_classes(fscil, trained):
     assert (refused.code, "was taught cannot be read" in refused.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_growing_head_resumes_draws_predicts_and_is_taught(trained, digits):
     Path("growing.py").write_text(GROWING)
     api.load_plugin("growing.py")

@@ -55,6 +55,7 @@ def processes():
     return context
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_bits(processes, store, fscil):
     def start(name, fatal=0, delay=0):
         run = create_run(store, Launch("digits/ctrl", KEYS, name, "cpu"))

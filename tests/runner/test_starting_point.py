@@ -19,6 +19,7 @@ def pretrained(tmp_path):
     return ["backbone.name=resnet18", "backbone.weights=./start.pth", *SHORT]
 
 
+@pytest.mark.slow
 def test_an_untrained_controller_is_reported_with_every_result(fscil, store, pretrained):
     done = fscil("run", "digits/ctrl", *pretrained, "train.lr=1e-9", "incremental.steps=1")
     assert f"warning: {WORSE}" in done.err

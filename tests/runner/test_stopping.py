@@ -54,6 +54,7 @@ def test_nohup_is_respected():
     assert received == []
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_stops_a_run_at_a_checkpoint(store):
     words = [word.replace("epochs=2", "epochs=9999") for word in TINY]
     command = [*FSCIL, "run", "digits/clom", *words, "--name", "piped", "--device", "cpu"]

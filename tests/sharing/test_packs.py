@@ -38,6 +38,7 @@ def with_values(**values):
     return lambda content: json.dumps(json.loads(content) | values)
 
 
+@pytest.mark.slow
 def test_a_sweep_moves_to_another_store_and_does_not_train_again(sweep, fscil):
     words = ["digits/baseline", *TINY, "--seeds", 2, "--name", "main"]
     sweep(*words)
@@ -59,6 +60,7 @@ def test_a_taken_name_is_refused_before_anything_is_added(store, fscil):
     assert other.names() == ["b"]
 
 
+@pytest.mark.slow
 def test_verify_scores_from_the_weights_and_from_the_features(trained, fscil):
     api.evaluate("clom", draws=3, shot=2)
     api.evaluate("clom", "incremental.name=teen", validation=True)
@@ -100,6 +102,7 @@ def test_a_plug_in_runs_only_when_it_is_named(store, fscil):
     assert fscil("verify", "p.zip", "--plugin", copy).code == 0
 
 
+@pytest.mark.slow
 def test_an_anonymous_pack_names_no_host_user_or_folder(store, sweep, fscil, monkeypatch):
     monkeypatch.setattr("platform.node", lambda: "gpu7.uni-example.org")
     monkeypatch.setattr("getpass.getuser", lambda: "kpetrov")

@@ -2,6 +2,8 @@
 
 import csv
 
+import pytest
+
 from fscil_tui.report.formats import TableOptions
 from fscil_tui.report.sweep_tables import SweepResults
 from fscil_tui.store.sweeps import read_sweeps
@@ -11,6 +13,7 @@ from tests.support.invented_sweeps import CIFAR, recorded, seed_run
 WORDS = ["digits/clom", *TINY, "method.name=frozen", "incremental.name=class_mean,teen"]
 
 
+@pytest.mark.slow
 def test_every_format_holds_the_same_numbers_and_marks(sweep):
     words = [*WORDS, "--seeds", 2]
     cells = sweep(*words, "--format", "json").json()["cells"]

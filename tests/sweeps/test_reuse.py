@@ -13,6 +13,7 @@ from tests.support.sweeps import planned
 MINE = ["digits/clom", *TINY, "method.name=mine"]
 
 
+@pytest.mark.slow
 def test_an_edited_classifier_is_scored_again_without_training(sweep, package):
     words = ["digits/clom", *TINY, "incremental.name=nearest_mean", "--json"]
     (before,) = sweep(*words).json()["cells"]
@@ -24,6 +25,7 @@ def test_an_edited_classifier_is_scored_again_without_training(sweep, package):
     assert repeated.json()["cells"][0]["last"]["mean"] < before["last"]["mean"] / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit", [("my_head", "self.scale *", "2 * self.scale *"), ("my_method", "4.0", "8.0")]
 )
@@ -42,6 +44,7 @@ def test_a_run_does_not_train_with_other_code_than_it_is_named_after(fscil, stor
     assert not run.checkpoint_file.exists()
 
 
+@pytest.mark.slow
 def test_a_sweep_that_did_not_record_its_code_is_not_repeated(sweep, fscil, store, package):
     words = [*MINE, "--name", "old"]
     run = as_released(store.run(sweep(*words, "--json").json()["cells"][0]["runs"][0]))
@@ -60,6 +63,7 @@ def test_a_sweeps_run_is_found_by_its_identity_under_any_name_that_a_sweep_gave(
     assert planned(store, *TINY, "runtime.stream=true").sweep.run_names != store.names()
 
 
+@pytest.mark.slow
 def test_a_sweep_finds_its_runs_after_its_project_has_moved(sweep, store):
     own_project("old")
     assert sweep("old/own.yaml").code == 0
@@ -68,6 +72,7 @@ def test_a_sweep_finds_its_runs_after_its_project_has_moved(sweep, store):
     assert "1 to do" in sweep("new/own.yaml", "runtime.previews=1").err
 
 
+@pytest.mark.slow
 def test_a_sweep_over_checkpoints_goes_by_their_content(sweep, trained):
     shutil.copy(trained.run("clom").checkpoint_file, "a.safetensors")
     shutil.copy("a.safetensors", "copy.safetensors")

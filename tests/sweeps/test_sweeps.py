@@ -20,6 +20,7 @@ from tests.support.helpers import FSCIL, TINY, wait_for
 from tests.support.sweeps import planned
 
 
+@pytest.mark.slow
 def test_a_sweep_shares_trainings_outlives_a_failure_and_continues(fscil, store):
     words = ["sweep", "digits/clom", *TINY, "--device", "cpu,cpu"]
     grid = [*words, "incremental.name=class_mean,teen"]
@@ -48,6 +49,7 @@ def test_a_sweep_shares_trainings_outlives_a_failure_and_continues(fscil, store)
         }
 
 
+@pytest.mark.slow
 def test_runs_side_by_side_equal_runs_alone(store):
     keys = [*TINY, "method.loss=elasticface", "method.relation_mapping=false"]
     plan = planned(store, *keys, seeds=2)
@@ -62,6 +64,7 @@ def test_runs_side_by_side_equal_runs_alone(store):
     assert not all(np.array_equal(weights[0][name], weights[2][name]) for name in weights[0])
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_ctrl_c_stops_the_rest(store):
     words = [*TINY, "seed=0,1,2"]
     words = [word.replace("epochs=2", "epochs=9999") for word in words]
@@ -138,6 +141,7 @@ def test_small_runs_share_a_gpu():
     assert not fit_together([clom, load_recipe("cifar100/clom", ["runtime.deterministic=true"])], 8)
 
 
+@pytest.mark.slow
 def test_bench_times_both_ways(fscil):
     """With more images than it samples for the features."""
     found = fscil(

@@ -17,6 +17,7 @@ def test_a_key_that_cannot_change_the_result_is_refused(sweep, trained, words):
     assert (refused.code, "the same" in refused.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_only_a_classifier_that_draws_has_seeds(fscil, sweep, trained):
     given = ["digits/clom", f"checkpoint={trained.run('clom').checkpoint_file}"]
     cells = sweep(*given, "incremental.name=class_mean,ranpac", "--seeds", 2, "--json").json()
@@ -25,6 +26,7 @@ def test_only_a_classifier_that_draws_has_seeds(fscil, sweep, trained):
     assert "±" not in fscil("compare", *runs, "--format", "markdown").out
 
 
+@pytest.mark.slow
 def test_an_earlier_releases_sweep_and_runs_keep_their_split(fscil, sweep, store):
     save_photos("photos", count=20)
     words = ["digits/baseline", *QUICK[:1], "data.name=folder", "data.root=photos"]

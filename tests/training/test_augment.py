@@ -182,6 +182,7 @@ def test_each_autoaugment_operation_equals_torchvisions(name):
         assert errors.mean() < 0.25, (level, sign)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["cifar10", "imagenet"])
 def test_autoaugment_draws_as_torchvisions_policy_does(policy):
     torch.manual_seed(0)

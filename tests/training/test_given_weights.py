@@ -85,6 +85,7 @@ def prefixed(network, prefix):
     return {prefix + name: tensor for name, tensor in network.state_dict().items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "wrapper", "prefix"),
     [
@@ -119,6 +120,7 @@ def test_our_own_checkpoint_gives_the_runs_result(fscil, trained, method):
     assert not any("momentum" in name for name in load_file(trained.find("last").checkpoint_file))
 
 
+@pytest.mark.slow
 def test_the_first_wrong_tensor_is_named_and_no_run_is_left(fscil, store, theirs):
     state = theirs.state_dict()
     for content, cause in [
@@ -190,6 +192,7 @@ def test_another_pixel_scaling_is_refused_with_the_keys_that_give_its_features(f
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_network_without_the_last_relu_is_refused_with_the_key_that_gives_its_features(
     fscil, store
 ):

@@ -46,6 +46,7 @@ def captured_with(fault, trainer, monkeypatch):
     return fast, warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize("fault", [stale_input, frozen_learning_rate, dropped_gradient])
 def test_a_fault_is_caught_and_training_is_eager(fault, precision, monkeypatch):
@@ -72,6 +73,7 @@ def test_a_sound_graph_is_kept(monkeypatch):
     assert (fast.captured, fast.check, warnings) == (True, "agreed", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["digits/clom", "digits/closer"])
 def test_other_rounding_raises_no_alarm(recipe):
     """fp32 against bf16 differ by more than any two bf16 steps do."""
@@ -81,6 +83,7 @@ def test_other_rounding_raises_no_alarm(recipe):
     assert rounded.trials().disagreement(rounded.step, exact.trials().expected(bf16=True)) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["digits/ctrl", "digits/fact"])
 def test_other_bf16_kernels_raise_no_alarm(recipe, monkeypatch):
     expected = make_trainer("runtime.precision=bf16", recipe=recipe).trials().expected(bf16=True)
@@ -89,6 +92,7 @@ def test_other_bf16_kernels_raise_no_alarm(recipe, monkeypatch):
     assert other.trials().disagreement(other.step, expected) is None
 
 
+@pytest.mark.slow
 def test_a_compiled_run_agrees_and_says_so(fscil, store, monkeypatch):
     if not os.environ.get("FSCIL_INDUCTOR"):  # generating and building its C++ takes minutes
         traced = partial(torch.compile, backend="aot_eager")

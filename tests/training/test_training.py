@@ -105,6 +105,7 @@ def test_streaming_trains_like_holding_the_images(on):
     assert train(streamed)[-1].losses == pytest.approx(train(held)[-1].losses, tolerance, 0)
 
 
+@pytest.mark.slow
 def test_a_backbone_has_its_own_rate_and_frozen_stages():
     def moved(*overrides):
         small = ["data.base_images=2", "train.epochs=1", "backbone.name=resnet18"]
@@ -136,6 +137,7 @@ def test_health_checks_name_the_cause():
         watch.check(1.7, 8)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
 def test_compiled_steps_are_kept_in_the_users_cache(tmp_path, monkeypatch):
     """Importing torchvision or torch's compiler too early would settle on a temporary folder."""

@@ -291,6 +291,7 @@ def test_show_lists_many_results_within_the_width(fscil, store):
     assert all(f"key{n}=0.5" in " ".join(lines) for n in range(9))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_a_two_column_page(fscil, store):
     two_methods(store, marks=["train.lr=1e-3 ~ 50% of a/very/long/path/" * 3])

@@ -30,6 +30,7 @@ def fresh_queue(monkeypatch):
     monkeypatch.setattr(liveness, "QUEUE_SECONDS", 0.05)
 
 
+@pytest.mark.slow
 def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     keys = [word.replace("epochs=2", "epochs=60") for word in TINY]
@@ -60,6 +61,7 @@ def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, m
     assert fscil(*words).json()["cells"][0]["finished"] == 2
 
 
+@pytest.mark.slow
 def test_slurms_refusal_is_passed_on(cluster, fscil, store):
     refused = fscil("sweep", "digits/clom", *ON_SLURM, "--partition", "nowhere")
     assert refused.code == 2
@@ -67,6 +69,7 @@ def test_slurms_refusal_is_passed_on(cluster, fscil, store):
     assert store.runs()[0].status().state == "stopped"
 
 
+@pytest.mark.slow
 def test_options_reach_sbatch(cluster):
     found = Allocation("gpu", 90, "a100:1", 4, ["account=lab", "--exclusive"]).parameters()
     assert (found["partition"], found["time"], found["gres"]) == ("gpu", 90, "gpu:a100:1")

@@ -1,5 +1,7 @@
 """The weights that ship in the package are those of the measured rows."""
 
+import math
+
 import pytest
 
 from fscil_tui.errors import InputError
@@ -10,7 +12,7 @@ from fscil_tui.reproduction.measuring import settings_digest
 from fscil_tui.training.checkpoint import read_checkpoint
 from tests.support.real_data import cifar100  # noqa: F401
 
-RECIPES = ["cifar100/baseline", "cifar100/best-resnet20", "cifar100/clom"]
+RECIPES = ["cifar100/baseline", "cifar100/best-resnet20", "cifar100/best-vit", "cifar100/clom"]
 SHIPPED = read_measured(OURS)
 MEASURED = {line.recipe: line for line in SHIPPED if line.seed == 0 and not line.overrides}
 
@@ -23,7 +25,8 @@ def test_the_recipes_that_have_them():
 def test_they_are_of_the_last_step_of_todays_recipe(name):
     recipe, file = load_recipe(name), reference_files()[name]
     tensors, steps = read_checkpoint(file)
-    assert steps == 235 * recipe.train.epochs  # 30,000 images in batches of 128
+    images = 60 * (recipe.data.base_images or 500)
+    assert steps == math.ceil(images / recipe.train.batch_size) * recipe.train.epochs
     assert all(key.startswith("model.") for key in tensors)
     assert MEASURED[name].settings == settings_digest(recipe)
     assert (

@@ -60,7 +60,12 @@ def test_an_installed_copy_works(source, tmp_path):
     assert "clom-cifar100" in output(fscil, "reproduce", "--list")
     assert list(home.glob("lib/*/site-packages/fscil_tui/report/measured.csv"))
     weights = home.glob("lib/*/site-packages/fscil_tui/recipes/cifar100/*.safetensors")
-    assert sorted(file.stem for file in weights) == ["baseline", "best-resnet20", "clom"]
+    assert sorted(file.stem for file in weights) == [
+        "baseline",
+        "best-resnet20",
+        "best-vit",
+        "clom",
+    ]
     typed = {
         "_FSCIL_COMPLETE": "complete_bash",
         "COMP_WORDS": "fscil run digits/ct",

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from fscil_tui import api
+from fscil_tui.recipe.reference_weights import reference_files
 from fscil_tui.sessions.independence import checked
 from fscil_tui.sessions.protocol import Protocol, unlabelled_rows
 from fscil_tui.store.features import read_features
 from tests.support.helpers import TINY, blob_features, blob_run
+from tests.support.real_data import REAL, needs_cifar100
 
 GUIDE = (Path(__file__).parents[2] / "docs/test-set.md").read_text("utf-8")
 NETWORKS = """
@@ -62,6 +64,25 @@ def test_blending_is_refused_and_gains_nothing_once_declared(run):
     declared = api.evaluate("a", "incremental.name=blended", "incremental.transductive=true")
     assert declared["last"] < run.result(1).accuracy[-1]
     assert {row["dataset"] for row in api.compare("a", "a@2")} == {"digits", "digits, transductive"}
+
+
+@pytest.mark.slow
+@needs_cifar100
+def test_on_cifar100_blending_would_gain_only_from_sorted_images(run, store, monkeypatch):
+    few, weights = (
+        ["data.base_images=50", "data.spare_images=0"],
+        reference_files()["cifar100/clom"],
+    )
+    api.run("cifar100/clom", few, name="real", checkpoint=weights, data=REAL, quiet=True)
+    blended, declared = "incremental.name=blended", "incremental.transductive=true"
+    with pytest.raises(api.InputError, match="would use the test set"):
+        api.evaluate("real", blended)
+    plain = api.evaluate("real", blended, "incremental.share=0")["last"]
+    assert api.evaluate("real", blended, declared)["last"] < plain - 5
+
+    by_class = read_features(store.run("real").features_file).test_labels.argsort(kind="stable")
+    monkeypatch.setattr("fscil_tui.sessions.protocol.label_free_order", lambda count: by_class)
+    assert api.evaluate("real", blended, declared, "incremental.share=0.49")["last"] > plain + 3
 
 
 def test_the_fast_path_is_checked_too(run):

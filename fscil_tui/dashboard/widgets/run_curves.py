@@ -60,6 +60,7 @@ class RunCurves(Horizontal):
 
     def on_resize(self) -> None:
         self._arrange()
+        self.show(self._rows)  # a chart that was hidden has not been kept up
 
     def switch_accuracies(self) -> None:
         self._other_epochs_chart = not self._other_epochs_chart
@@ -104,7 +105,10 @@ class RunCurves(Horizontal):
         looks = list(zip(colours, MARKERS, strict=False))
         more = f", {len(series)} of {len(every)}" if len(every) > len(series) else ""
         histories = [self._history(each.run) for each in series]
-        self._draw_losses(series, looks, histories, more)
+        if self._losses.display:
+            self._draw_losses(series, looks, histories, more)
+        if self._accuracies.display:
+            self._draw_accuracies(series, looks, histories, more)
         self._draw_sessions(series, looks, histories, more)
         if any(history.behind for history in histories):
             self._draw_in(PAUSE_SECONDS)
@@ -127,8 +131,7 @@ class RunCurves(Horizontal):
         histories: list[History],
         more: str,
     ) -> None:
-        reached = (each.total.xs[-1] for each in histories if each.total.xs)
-        epochs = max([1.0, *reached, *(each.run.status.epochs for each in series)])
+        epochs = _epochs(series, histories)
         lines = [
             Line(
                 each.label,
@@ -146,13 +149,21 @@ class RunCurves(Horizontal):
             self._drawn_losses = drawing
             start, end = self.view.window(epochs)
             self._losses.show(lines, end, x_start=start, log=self.view.log)
-        lines, title = [], f"accuracy by epoch{more}"
+
+    def _draw_accuracies(
+        self,
+        series: list[Series],
+        looks: list[tuple[str, str]],
+        histories: list[History],
+        more: str,
+    ) -> None:
+        lines, epochs = [], _epochs(series, histories)
         for each, (colour, marker), history in zip(series, looks, histories, strict=False):
             own = history.accuracy_lines(colour, self.view, epochs)
             if own and len(series) > 1:  # then one line each
                 own = [replace(own[-1], label=f"{each.label}: {own[-1].label}", marker=marker)]
             lines += own
-        self._accuracies.explain("no epochs", title)
+        self._accuracies.explain("no epochs", f"accuracy by epoch{more}")
         if (drawing := (lines, self.view)) != self._drawn_accuracies:
             self._drawn_accuracies = drawing
             start, end = self.view.window(epochs)
@@ -194,6 +205,11 @@ def _session_line(series: Series, history: History, colour: str, marker: str) ->
         return Line.by_session(series.label, colour, series.accuracy, marker, series.spreads)
     words = f"{history.preview_images} preview, epoch {history.preview_last.xs[-1]:g}".strip()
     return Line.by_session(f"{series.label}: {words}", colour, history.preview.ys, marker)
+
+
+def _epochs(series: list[Series], histories: list[History]) -> float:
+    reached = (each.total.xs[-1] for each in histories if each.total.xs)
+    return max([1.0, *reached, *(each.run.status.epochs for each in series)])
 
 
 def _series_of(row: Listing) -> list[Series]:

@@ -13,10 +13,11 @@ STAMP = "made by fscil-tui"  # in the metadata of our pictures, which may then b
 LARGEST_STAMPED = 2**28
 
 
-def output_file(path: Path, *, force: bool = False, is_ours: bool = False) -> Path:
+def output_file(path: Path, *, force: bool | None = None, is_ours: bool = False) -> Path:
     """Where to write a file that the user named. Every command's output goes through this.
 
     A link is followed. A file that exists is replaced only with `force`, or if it is ours.
+    `force` is None where the user has no such option.
     """
     target = Path(os.path.realpath(path.expanduser()))
     if target.is_dir():
@@ -24,7 +25,8 @@ def output_file(path: Path, *, force: bool = False, is_ours: bool = False) -> Pa
     if os.path.lexists(target) and not target.is_file():
         raise InputError(f"{path} is not a plain file; name one that is")
     if target.exists() and not (force or is_ours):
-        raise InputError(f"{path} exists; choose another name, or add --force")
+        way_out = "" if force is None else ", or add --force"
+        raise InputError(f"{path} exists; choose another name{way_out}")
     return target
 
 

@@ -1,5 +1,6 @@
 """`fscil reproduce`, which runs a suite as a sweep."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 from fscil_tui.cli import common, sweep
 
 if TYPE_CHECKING:
+    from fscil_tui.reproduction.expected_time import ExpectedTime
     from fscil_tui.reproduction.suite import Suite, SuiteRow
     from fscil_tui.store.store import Store
     from fscil_tui.sweeps.planning import Plan
@@ -75,7 +77,7 @@ def reproduce(
     allocation = sweep.allocation_of(slurm, partition, time, gpus, cpus, sbatch)
     output = output.expanduser() if output else store.path / "measured.csv"
     read_measured(output)  # refuses a file that cannot be merged, before the work
-    plan, seconds = _plan(store, suite, rows, seeds, data, None if allocation else device)
+    plan, expected = _plan(store, suite, rows, seeds, data, None if allocation else device)
 
     def show(problems: list[str]) -> list[tables.Outcome]:
         cells, console = plan.sweep.cells, common.console()
@@ -84,7 +86,12 @@ def reproduce(
             for row, cell in zip(rows, cells, strict=True)
         ]
         if as_json:
-            facts = {"suite": suite.name, "sweep": plan.sweep.name, "expected_seconds": seconds}
+            facts = {
+                "suite": suite.name,
+                "sweep": plan.sweep.name,
+                "expected_seconds": expected and expected.seconds,
+                "expected": expected and asdict(expected),
+            }
             found = [o.as_json() | {"runs": c.runs} for o, c in zip(outcomes, cells, strict=True)]
             common.print_json(facts | {"csv": str(output), "rows": found, "problems": problems})
         else:
@@ -109,8 +116,8 @@ def _plan(
     seeds: int,
     data: Path | None,
     device: str | None,
-) -> tuple["Plan", float | None]:
-    """Plan the suite, and tell the seconds it will take on `device`. Under Slurm that is None."""
+) -> tuple["Plan", "ExpectedTime | None"]:
+    """Plan the suite, and tell how long it will take on `device`. Under Slurm that is None."""
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.reproduction.expected_time import expected_time
@@ -126,12 +133,12 @@ def _plan(
             display.show({"kind": "phase", "text": f"timing {name}"})
 
         if devices:
-            expected = expected_time(store, plan, devices[0], folders, on_run)
+            expected = expected_time(store, plan, devices, folders, on_run)
     if expected is None:
         common.tell("for the expected time, run this with --dry-run and without --slurm on a node")
         return plan, None
-    common.tell(expected.words(devices))
-    return plan, expected.seconds
+    common.tell(expected.words())
+    return plan, expected
 
 
 def _list_suites(as_json: bool) -> None:

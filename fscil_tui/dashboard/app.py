@@ -1,5 +1,6 @@
 """The dashboard application."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -148,12 +149,12 @@ class Dashboard(App[None]):
     async def launch_suite(self, words: Words, runner: Commands) -> None:
         """Time the suite on this machine, and launch it if the user accepts that time."""
         from fscil_tui.dashboard.screens.dialogs import Confirm
+        from fscil_tui.reproduction.expected_time import ExpectedTime
 
         self.notify(f"timing {words[1]}, which first fetches any missing data…", markup=False)
-        finished = await self.run_command([*words, "--dry-run"], runner)
+        finished = await self.run_command([*words, "--dry-run", "--json"], runner)
         if finished.succeeded and not self.leaving:
-            told = ("expected time", "not timed", "nothing is left")
-            lines = [line for line in finished.errors.splitlines() if line.startswith(told)]
+            lines = ExpectedTime(**json.loads(finished.output)["expected"]).words().splitlines()
             command, question = [*words, "--detach"], "\n".join([f"Launch {words[1]}?", *lines[:6]])
             dialog = Confirm(question, runner.spelled(command), "Launch")
             if await self.push_screen_wait(dialog):

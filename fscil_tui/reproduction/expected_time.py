@@ -33,12 +33,14 @@ class ExpectedTime:
     runs: int  # that are not finished
     seconds: float  # for one after the other, the untimed ones aside
     untimed: dict[str, str]  # why, by the run's name
+    devices: list[str]  # that will share the runs. The first was timed.
 
-    def words(self, devices: list[str]) -> str:
+    def words(self) -> str:
         if not self.runs:
             return "nothing is left to train"
         lines = [f"not timed: {name}: {cause}" for name, cause in self.untimed.items()]
         if timed := self.runs - len(self.untimed):
+            devices = self.devices
             total = f"about {duration(self.seconds)} for {timed} run{'s' if timed > 1 else ''}"
             shared = f"; {len(devices)} devices share them" if len(devices) > 1 else ""
             lines.insert(0, f"expected time: {total} on {devices[0]}, one after the other{shared}")
@@ -46,7 +48,11 @@ class ExpectedTime:
 
 
 def expected_time(
-    store: Store, plan: Plan, device: str, folders: DataFolders, on_run: Callable[[str], None]
+    store: Store,
+    plan: Plan,
+    devices: list[str],
+    folders: DataFolders,
+    on_run: Callable[[str], None],
 ) -> ExpectedTime:
     statuses = {name: store.run(name).status() for name in plan.launches}
     left = {name: status for name, status in statuses.items() if status.state != "done"}
@@ -61,7 +67,7 @@ def expected_time(
             trial = Trial(
                 recipe=launch.recipe,
                 overrides=list(launch.overrides),
-                device=device,
+                device=devices[0],
                 seconds=TRIAL_SECONDS,
                 store_data=folders.store,
                 user_data=folders.user,
@@ -72,7 +78,7 @@ def expected_time(
                 seconds += process.submit(_seconds_left, trial, status.progress).result()
             except (InputError, RunError, BrokenExecutor) as error:
                 untimed[name] = str(error)
-    return ExpectedTime(len(left), seconds, untimed)
+    return ExpectedTime(len(left), seconds, untimed, devices)
 
 
 def timing_process() -> Executor:

@@ -21,7 +21,8 @@ def commands(monkeypatch):
 
     async def run(self, words):
         started.append(" ".join(words))
-        return Finished(True, "", "timing x\nexpected time: about 1:30 for 2 runs on cpu")
+        expected = {"runs": 2, "seconds": 90, "untimed": {}, "devices": ["cpu"]}
+        return Finished(True, json.dumps({"expected": expected}), "")
 
     monkeypatch.setattr(Commands, "run", run)
     return started
@@ -115,7 +116,7 @@ async def test_a_suite_tells_its_time_before_it_starts(store, commands):
         await until(pilot, "fscil reproduce digits-rivals")
         await pilot.press("ctrl+r")
         await until(pilot, "expected time: about 1:30")
-        assert commands == ["reproduce digits-rivals --dry-run"]
+        assert commands == ["reproduce digits-rivals --dry-run --json"]
         await pilot.press("y")
         await until(pilot, lambda: commands[-1] == "reproduce digits-rivals --detach")
 

@@ -76,6 +76,7 @@ def test_a_dry_run_scales_one_timing_and_starts_nothing(reproduce, store, monkey
     found = reproduce("--dry-run", "--seeds", 3, "--json").json()
     # Two epochs of 6 x 12 images take 12 s. The two rows share their three runs.
     assert (found["expected_seconds"], len(trials)) == (5 + 3 * (12 + 2 + 1), 1)
+    assert found["expected"] == {"runs": 3, "seconds": 50, "untimed": {}, "devices": ["cpu"]}
     assert (store.names(), found["rows"][0]["ours"]["last"]) == ([], None)
 
 

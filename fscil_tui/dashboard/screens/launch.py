@@ -41,6 +41,7 @@ from fscil_tui.store.names import check_name
 from fscil_tui.wording import counted
 
 MOST_SEEDS = 100
+REFUSAL_LINES = 3  # the last that a failed command printed, which end with its cause
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -150,7 +151,7 @@ class LaunchScreen(BaseScreen):
                     write_output(output_file(file.expanduser()), recipe_text(recipe).encode())
                     self.notify(f"wrote {file}", markup=False)
             except (InputError, OSError) as error:
-                self._refuse(str(error).replace(", or add --force", ""))
+                self._refuse(str(error))
 
         self.app.push_screen(Ask("Save the recipe", "File", "my-recipe.yaml"), save)
 
@@ -275,7 +276,7 @@ class LaunchScreen(BaseScreen):
         if finished.succeeded:
             self.app.pop_screen()
         else:
-            self._refuse(finished.errors.rpartition("error: ")[2])
+            self._refuse("\n".join(finished.errors.splitlines()[-REFUSAL_LINES:]))
         return True
 
     def _build_commands(self) -> list[list[str]]:

@@ -25,9 +25,3 @@ rows:
     backbone: ResNet-18, pre-trained
     overrides: [backbone.weights=timm/resnet18.tv_in1k, data.resolution=160, transform.size=96,
       transform.test_resize=110]
-  - label: CTRL-FSCIL, a quarter as long
-    recipe: cub200/ctrl
-    images: cropped
-    backbone: ResNet-18, pre-trained
-    overrides: [backbone.weights=timm/resnet18.tv_in1k, data.resolution=160, transform.size=96,
-      transform.test_resize=110, train.epochs=45, train.warmup_steps=25]

@@ -33,6 +33,15 @@ class Series(NamedTuple):
     spreads: Sequence[float | None] = ()
 
 
+class Curve(NamedTuple):
+    """A series with its look and its run's events, which all three charts draw from."""
+
+    series: Series
+    colour: str
+    marker: str
+    history: History
+
+
 class RunCurves(Horizontal):
     """The losses and accuracies of some runs and sweeps, laid over each other."""
 
@@ -102,14 +111,16 @@ class RunCurves(Horizontal):
         every = [each for row in self._rows for each in _series_of(row)]
         series = every[: len(MARKERS)]
         colours = told_apart([run_colour(each.run.info) for each in series])
-        looks = list(zip(colours, MARKERS, strict=False))
         more = f", {len(series)} of {len(every)}" if len(every) > len(series) else ""
         histories = [self._history(each.run) for each in series]
+        curves = list(map(Curve, series, colours, MARKERS, histories))
+        reached = (each.total.xs[-1] for each in histories if each.total.xs)
+        epochs = max([1.0, *reached, *(each.run.status.epochs for each in series)])
         if self._losses.display:
-            self._draw_losses(series, looks, histories, more)
+            self._draw_losses(curves, epochs, more)
         if self._accuracies.display:
-            self._draw_accuracies(series, looks, histories, more)
-        self._draw_sessions(series, looks, histories, more)
+            self._draw_accuracies(curves, epochs, more)
+        self._draw_sessions(curves, more)
         if any(history.behind for history in histories):
             self._draw_in(PAUSE_SECONDS)
         elif any(each.run.status.state in LIVE for each in series):
@@ -124,14 +135,7 @@ class RunCurves(Horizontal):
         history.advance()
         return history
 
-    def _draw_losses(
-        self,
-        series: list[Series],
-        looks: list[tuple[str, str]],
-        histories: list[History],
-        more: str,
-    ) -> None:
-        epochs = _epochs(series, histories)
+    def _draw_losses(self, curves: list[Curve], epochs: float, more: str) -> None:
         lines = [
             Line(
                 each.label,
@@ -139,10 +143,10 @@ class RunCurves(Horizontal):
                 *self.view.points(history.total.xs, history.total.ys, epochs),
                 marker,
             )
-            for each, (colour, marker), history in zip(series, looks, histories, strict=False)
+            for each, colour, marker, history in curves
         ]
-        waiting = no_losses_words([each.run for each in series])
-        if any(history.total.xs for history in histories):
+        waiting = no_losses_words([curve.series.run for curve in curves])
+        if any(curve.history.total.xs for curve in curves):
             waiting = "no losses in this window; [ and ] move it"
         self._losses.explain(waiting, f"loss by epoch{self.view.words()}{more}")
         if (drawing := (lines, self.view)) != self._drawn_losses:
@@ -150,17 +154,11 @@ class RunCurves(Horizontal):
             start, end = self.view.window(epochs)
             self._losses.show(lines, end, x_start=start, log=self.view.log)
 
-    def _draw_accuracies(
-        self,
-        series: list[Series],
-        looks: list[tuple[str, str]],
-        histories: list[History],
-        more: str,
-    ) -> None:
-        lines, epochs = [], _epochs(series, histories)
-        for each, (colour, marker), history in zip(series, looks, histories, strict=False):
+    def _draw_accuracies(self, curves: list[Curve], epochs: float, more: str) -> None:
+        lines: list[Line] = []
+        for each, colour, marker, history in curves:
             own = history.accuracy_lines(colour, self.view, epochs)
-            if own and len(series) > 1:  # then one line each
+            if own and len(curves) > 1:  # then one line each
                 own = [replace(own[-1], label=f"{each.label}: {own[-1].label}", marker=marker)]
             lines += own
         self._accuracies.explain("no epochs", f"accuracy by epoch{more}")
@@ -169,15 +167,10 @@ class RunCurves(Horizontal):
             start, end = self.view.window(epochs)
             self._accuracies.show(lines, end, x_start=start)
 
-    def _draw_sessions(
-        self,
-        series: list[Series],
-        looks: list[tuple[str, str]],
-        histories: list[History],
-        more: str,
-    ) -> None:
+    def _draw_sessions(self, curves: list[Curve], more: str) -> None:
         from fscil_tui.report.published.papers import published_row  # too slow for the first paint
 
+        series = [curve.series for curve in curves]
         infos = (each.run.info for each in series if each.run.info)
         found = (published_row(each.setting.label(), each.published_as) for each in infos)
         papers = {(paper.dataset, paper.name): paper for paper in found if paper}
@@ -185,7 +178,7 @@ class RunCurves(Horizontal):
             Line.by_session(f"{paper.name} paper", MUTED, paper.accuracy, marker)
             for paper, marker in zip(papers.values(), "○◇□△", strict=False)
         ]
-        for each, (colour, marker), history in zip(series, looks, histories, strict=False):
+        for each, colour, marker, history in curves:
             lines.append(_session_line(each, history, colour, marker))
         title = f"accuracy by session{more}"
         if self._reference:
@@ -205,11 +198,6 @@ def _session_line(series: Series, history: History, colour: str, marker: str) ->
         return Line.by_session(series.label, colour, series.accuracy, marker, series.spreads)
     words = f"{history.preview_images} preview, epoch {history.preview_last.xs[-1]:g}".strip()
     return Line.by_session(f"{series.label}: {words}", colour, history.preview.ys, marker)
-
-
-def _epochs(series: list[Series], histories: list[History]) -> float:
-    reached = (each.total.xs[-1] for each in histories if each.total.xs)
-    return max([1.0, *reached, *(each.run.status.epochs for each in series)])
 
 
 def _series_of(row: Listing) -> list[Series]:

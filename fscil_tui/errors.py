@@ -4,6 +4,9 @@ import errno
 import os
 from pathlib import Path
 
+# Names an inherited file descriptor, to which a command writes the cause of its failure.
+CAUSE_VARIABLE = "FSCIL_CAUSE_FD"
+
 _FREE_SPACE = "Free some space (`fscil rm` deletes runs), or give --store a folder on another disk"
 _GET_ACCESS = "Fix its permissions, or copy it to where you may read and write"
 _HINTS = {

@@ -1,5 +1,6 @@
 """The `fscil` command. Verbs import what they need when called, so that --help is quick."""
 
+import os
 import sys
 from contextlib import redirect_stderr
 from typing import Annotated
@@ -30,7 +31,7 @@ from fscil_tui.cli import (
     teach,
 )
 from fscil_tui.cli.stderr import Stderr
-from fscil_tui.errors import InputError, RunError, explained
+from fscil_tui.errors import CAUSE_VARIABLE, InputError, RunError, explained
 from fscil_tui.report.warning_handler import showing_warnings
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
@@ -89,14 +90,17 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _explaining_errors(arguments: list[str] | None) -> None:
+    descriptor = os.environ.pop(CAUSE_VARIABLE, None)  # a detached run must not inherit it
     try:
         app(arguments, prog_name="fscil")
+        return
     except (InputError, RunError) as error:
-        common.tell(f"error: {error}", "red")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        cause, code = str(error), 2 if isinstance(error, InputError) else 1
     except MemoryError:
-        common.tell("error: out of memory; free some, or ask for less at once", "red")
-        sys.exit(1)
+        cause, code = "out of memory; free some, or ask for less at once", 1
     except OSError as error:
-        common.tell(f"error: {explained(error)}", "red")
-        sys.exit(2)
+        cause, code = explained(error), 2
+    common.tell(f"error: {cause}", "red")
+    if descriptor:
+        os.write(int(descriptor), cause.encode(errors="replace"))
+    sys.exit(code)

@@ -107,7 +107,7 @@ class Dashboard(App[None]):
         return finished
 
     def _show_refusal(self, finished: Finished) -> None:
-        self.notify(finished.errors[-600:], severity="error", timeout=12, markup=False)
+        self.notify(finished.cause[:600], severity="error", timeout=12, markup=False)
 
     def run_commands(self, commands: Sequence[Words]) -> None:
         for words in commands:

@@ -1,15 +1,20 @@
 """Running the CLI on the dashboard's behalf."""
 
 import asyncio
+import os
 import shlex
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
+from fscil_tui.errors import CAUSE_VARIABLE
 from fscil_tui.store.store import Store
+
+CRASH_LINES = 5  # of what a command printed, if it failed without giving a cause
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,7 @@ class Finished:
 
     succeeded: bool
     output: str
-    errors: str
+    cause: str  # why, if it failed
 
 
 @dataclass(frozen=True)
@@ -35,20 +40,22 @@ class Commands:
 
     async def run(self, words: Sequence[str]) -> Finished:
         # The command must outlive the dashboard, which asyncio's subprocesses and pipes do not.
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        with TemporaryFile() as output, TemporaryFile() as errors, TemporaryFile() as cause:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "fscil_tui", *self._with_options(words)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
+                pass_fds=[cause.fileno()],
+                env=os.environ | {CAUSE_VARIABLE: str(cause.fileno())},
                 start_new_session=True,
             )
             while process.poll() is None:
                 await asyncio.sleep(0.05)
-            output.seek(0)
-            errors.seek(0)
-            texts = (file.read().decode(errors="replace").strip() for file in (output, errors))
-            return Finished(process.returncode == 0, *texts)
+            last_lines = "\n".join(_text_of(errors).splitlines()[-CRASH_LINES:])
+            return Finished(
+                process.returncode == 0, _text_of(output), _text_of(cause) or last_lines
+            )
 
     def _with_options(self, words: Sequence[str]) -> list[str]:
         trains = words[0] in ("run", "resume", "eval", "sweep", "reproduce")
@@ -56,3 +63,8 @@ class Commands:
         plugins = self.plugins if trains else ()
         named = [word for path in plugins for word in ("--plugin", str(path))]
         return [*words, *named, *data, *self.store.option()]
+
+
+def _text_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace").strip()

@@ -13,6 +13,7 @@ from textual.widgets import Input
 
 from fscil_tui.dashboard.app import Dashboard
 from fscil_tui.dashboard.braille import Line, draw
+from fscil_tui.dashboard.commands import Commands
 from fscil_tui.dashboard.screens.launch import LaunchScreen
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.execution import execute
@@ -63,6 +64,19 @@ async def test_the_first_screen_has_accuracies_while_a_run_trains(trained):
         await until(pilot, "method.name")
     async with Dashboard(trained).run_test(size=(80, 24)) as pilot:
         await until(pilot, "accuracy by session")
+
+
+@pytest.mark.slow
+async def test_a_refusal_arrives_whole_and_without_what_was_printed_before(store):
+    cause = "\n".join(f"error: line {number}" for number in range(9))
+    Path("noisy.py").write_text(
+        "import sys\nfrom fscil_tui.errors import InputError\n"
+        f"print('reading', file=sys.stderr)\nraise InputError({cause!r})\n"
+    )
+    finished = await Commands(store, None, [Path("noisy.py")]).run(["run", "digits/clom"])
+    assert not finished.succeeded
+    assert (cause in finished.cause, "reading" in finished.cause) == (True, False)
+    assert "--colour" in (await Commands(store, None).run(["runs", "--colour"])).cause
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, write_output
 from fscil_tui.recipe import yaml_text
-from fscil_tui.recipe.grid import grid_cells
+from fscil_tui.recipe.grid import grid_cells, key_of
 from fscil_tui.recipe.loading import load_recipe, recipe_text, recipes_and_overrides
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.report.tables.terminal import facts_table
@@ -41,7 +41,6 @@ from fscil_tui.store.names import check_name
 from fscil_tui.wording import counted
 
 MOST_SEEDS = 100
-REFUSAL_LINES = 3  # the last that a failed command printed, which end with its cause
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -276,7 +275,7 @@ class LaunchScreen(BaseScreen):
         if finished.succeeded:
             self.app.pop_screen()
         else:
-            self._refuse("\n".join(finished.errors.splitlines()[-REFUSAL_LINES:]))
+            self._refuse(finished.cause)
         return True
 
     def _build_commands(self) -> list[list[str]]:
@@ -291,7 +290,7 @@ class LaunchScreen(BaseScreen):
             raise InputError(self._editor.problem)
         DataFolders(self.dashboard.store.data_folder, self._runner.data)
         check_files(self._editor.recipe)
-        if seeds and any(word.partition("=")[0] == "seed" for word in overrides):
+        if seeds and any(key_of(word) == "seed" for word in overrides):
             raise InputError("the seed is set both in Changes and in Seeds; keep one")
         if len(grid_cells(overrides)) > 1:
             return [self._sweep_command(seeds, device)]

@@ -144,7 +144,8 @@ class DataSource(Component):
             benchmark = _for_validation(benchmark, self.hold_out)
         # A standard benchmark's flaws are a part of its protocol.
         if self.facts is None or self.sessions_from:
-            benchmark = _without_seen_tests(benchmark)
+            trainable = benchmark.train_sessions >= protocol.SPARE
+            benchmark = without_seen_tests(benchmark, benchmark.digests[0][trainable])
         if self.base_shot:
             seed = 0 if self.shot_seed is None else 1 + self.shot_seed
             benchmark = arranging.with_few_shot_base(benchmark, self.base_shot, seed)
@@ -243,10 +244,10 @@ def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
     )
 
 
-def _without_seen_tests(benchmark: Benchmark) -> Benchmark:
-    """Leave out of the score every test image with the pixels of one that may be trained on."""
-    (train, test), labels = benchmark.digests, benchmark.test_labels
-    seen = np.isin(test, train[benchmark.train_sessions >= protocol.SPARE])
+def without_seen_tests(benchmark: Benchmark, trained_on: protocol.Ints) -> Benchmark:
+    """Leave out of the score every test image whose pixel digest is in `trained_on`."""
+    test, labels = benchmark.digests[1], benchmark.test_labels
+    seen = np.isin(test, trained_on)
     if not seen.any():
         return benchmark
     if lost := [benchmark.class_names[label] for label in np.setdiff1d(labels, labels[~seen])]:

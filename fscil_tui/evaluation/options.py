@@ -8,6 +8,7 @@ from typing import Any
 from fscil_tui.data.protocol.draws import Pools
 from fscil_tui.errors import InputError
 from fscil_tui.metrics import METRICS, metric_key
+from fscil_tui.recipe.reference_weights import validation_hint
 from fscil_tui.setting import Tested
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import Result, RunInfo
@@ -74,9 +75,10 @@ class EvalOptions:
         """Validation on a backbone that was trained on those images chooses the wrong settings."""
         if not self.on_validation or info.setting.validation or info.method == "frozen":
             return
-        way_out = "Train a run with data.hold_out=N, and evaluate that"
         if info.imported:
             way_out = "If they come from a frozen backbone, say so with the array method='frozen'"
+        else:
+            way_out = validation_hint(info.setting.dataset)
         raise InputError(
             f"these features {'may' if info.imported else 'do'} come from a backbone that was "
             f"trained on the classes that validation holds out, so it would flatter them. {way_out}"

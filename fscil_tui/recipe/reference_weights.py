@@ -2,6 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
+from safetensors.numpy import load_file
+
+from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.data.protocol import BASE
+from fscil_tui.data.source import without_seen_tests
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.layers import Tree
@@ -9,10 +15,21 @@ from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
 from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.wording import first_few
 
+TRAINED_ON = "trained_on"  # in a checkpoint, the pixel digests of its training images
+
 
 def reference_files() -> dict[str, Path]:
     files = {name: bundled_path(name).with_suffix(".safetensors") for name in bundled_names()}
     return {name: file for name, file in files.items() if file.is_file()}
+
+
+def validation_hint(dataset: str) -> str:
+    """How to get a backbone that has not seen the held-out classes."""
+    data = {name: load_recipe(bundled_path(name)).data for name in reference_files()}
+    names = [name for name, each in data.items() if each.name == dataset and each.hold_out]
+    commands = " or ".join(f"`fscil run {name} --checkpoint {REFERENCE}`" for name in names)
+    ours = f". To spare the training, take our weights with {commands}" if names else ""
+    return f"Train a run with data.hold_out=N, and evaluate that{ours}"
 
 
 def checkpoint_path(recipe: Recipe) -> Path | None:
@@ -39,6 +56,18 @@ def checkpoint_path(recipe: Recipe) -> Path | None:
         f"no reference weights were trained with these settings. They exist for "
         f"{', '.join(differences)}. Against {nearest}, {first_few(words)}"
     )
+
+
+def without_reference_images(recipe: Recipe, benchmark: Benchmark) -> Benchmark:
+    """Leave out the validation images that the recipe's reference weights were trained on.
+
+    Those images are picked by their position, and copies of a data set differ in their order.
+    """
+    file = recipe.data.hold_out and recipe.checkpoint == REFERENCE and checkpoint_path(recipe)
+    if not file:
+        return benchmark
+    own = benchmark.digests[0][benchmark.train_sessions == BASE]  # a benchmark keeps its duplicates
+    return without_seen_tests(benchmark, np.setdiff1d(load_file(file)[TRAINED_ON], own))
 
 
 def _base_training(recipe: Recipe) -> Tree:

@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 from fscil_tui.data import DataSource
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.fetching.data_folders import DataFolders, OnProgress
+from fscil_tui.recipe.reference_weights import without_reference_images
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.relocation import relocated
@@ -28,8 +29,10 @@ def with_data(
     folders = DataFolders(store.data_folder, named, on_progress, partial(recorder.phase, "data"))
     load = partial(_shared, folders=folders)
     if record.images is None:
-        return recipe, load(recipe.data)
-    return relocated(recipe, record.images, named, nearby_folders(store), load)
+        benchmark = load(recipe.data)
+    else:
+        recipe, benchmark = relocated(recipe, record.images, named, nearby_folders(store), load)
+    return recipe, without_reference_images(recipe, benchmark)
 
 
 def nearby_folders(store: Store) -> list[Path]:

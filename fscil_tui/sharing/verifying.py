@@ -24,6 +24,7 @@ from fscil_tui.pausing import finish
 from fscil_tui.plugins.copies import component_names, copies_in
 from fscil_tui.plugins.files import PluginFile
 from fscil_tui.recipe.identity import classifier_code
+from fscil_tui.recipe.reference_weights import without_reference_images
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.sessions.loop import OnScores
 from fscil_tui.sharing import claims
@@ -147,6 +148,7 @@ class Verifier:
             raise RunError("its weights do not give its features") from None
         if (precision := cached_precision(run)) != model.hardware.precision:
             raise InputError(f"it was made in {precision}, which this machine does not have")
+        benchmark = without_reference_images(model.recipe, benchmark)
         features = finish(extraction(model, benchmark, self.on_progress, to_keep=True))
         info = claims.derived_info(run, benchmark)
         faults = claims.other_features(stored, features, FEATURE_ROUNDING[precision])

@@ -17,7 +17,8 @@ from fscil_tui.recipe.grid import MAX_CELLS, grid_cells, key_of
 from fscil_tui.recipe.identity import Identity, classifier_code, digest, sweep_run_stem
 from fscil_tui.recipe.idle_keys import is_idle
 from fscil_tui.recipe.loading import load_recipe
-from fscil_tui.recipe.schema import Recipe
+from fscil_tui.recipe.reference_weights import without_reference_images
+from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.runner.launching import Launch
 from fscil_tui.setting import Setting
 from fscil_tui.store import NewerFormatError, migration
@@ -106,11 +107,11 @@ def plan_cells(
 ) -> Plan:
     """With `reuse_any`, a run of the same experiment serves, whatever its name and runtime."""
     stored, cells, launches, altered = StoredRuns(store), [], dict[str, Launch](), {}
-    loaded: dict[str, tuple[Mapping[str, str], Setting]] = {}  # with each data set's fingerprints
+    loaded: dict[object, tuple[Mapping[str, str], Setting]] = {}  # with each one's fingerprints
     for cell in _on_earlier_split(store, name, wanted):
         recipe, runs = cell.recipe, []
-        if (data := recipe.data.model_dump_json()) not in loaded:
-            benchmark = recipe.data.load(folders)
+        if (data := (recipe.data.model_dump_json(), recipe.checkpoint == REFERENCE)) not in loaded:
+            benchmark = without_reference_images(recipe, recipe.data.load(folders))
             loaded[data] = benchmark.fingerprints(), recipe.data.setting(benchmark)
         fingerprints, setting = loaded[data]
         identity = Identity.of(recipe, fingerprints)

@@ -20,13 +20,13 @@ from fscil_tui.backbones.wrapper import Wrapper
 from fscil_tui.data.protocol import Ints
 from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
+from fscil_tui.recipe.reference_weights import TRAINED_ON
 from fscil_tui.store import FORMAT, check_format
 from fscil_tui.training.model import Model, tensor_fingerprint
 
 State = Mapping[str, Tensor]  # tensors by their names in the file
 Warn = Callable[[str], None]
 
-TRAINED_ON = "trained_on"
 SCALING = ("model.augmenter.mean", "model.augmenter.deviation")
 
 

@@ -11,6 +11,7 @@ from fscil_tui.data.benchmark import Benchmark, fingerprint
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.identity import weight_paths
+from fscil_tui.recipe.reference_weights import validation_hint
 from fscil_tui.recipe.schema import REFERENCE
 from fscil_tui.store.features import read_class_names
 from fscil_tui.training.model import Model
@@ -48,8 +49,7 @@ def check_unseen(model: Model, benchmark: Benchmark) -> None:
         elif key == "checkpoint" and recipe.data.hold_out and recipe.checkpoint != REFERENCE:
             raise InputError(
                 f"{words} does not record its training images, and has presumably seen the classes "
-                "that data.hold_out takes as novel. Train with data.hold_out, or drop that key "
-                "and use `fscil eval --validation`, whose results say so"
+                f"that data.hold_out takes as novel. {validation_hint(recipe.data.name)}"
             )
         elif key == "checkpoint" and not recipe.data.has_own_base_classes:
             raise InputError(

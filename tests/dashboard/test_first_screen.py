@@ -91,10 +91,10 @@ async def test_tags_and_notes_are_edited_and_filter_the_list():
         )
 
 
-async def test_ablations_are_folded_and_a_list_of_values_is_a_sweep(store, commands):
+async def test_variants_are_folded_and_a_list_of_values_is_a_sweep(store, commands):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         await pilot.press("n")
-        await until(pilot, "clom  7 ablations")
+        await until(pilot, "clom  8 variants")
         assert "clom-adacos" not in visible(pilot.app)
         await pilot.press("space", "down")
         await until(pilot, "fscil run cifar100/clom-adacos")

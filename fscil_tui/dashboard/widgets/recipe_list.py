@@ -19,7 +19,7 @@ FIRST_CHOICE = "cifar100/clom"  # unless the user has recipes of their own
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A line of the tree. A recipe's children are its ablations."""
+    """A line of the tree. A recipe's children are its variants."""
 
     kind: Literal["group", "recipe", "suite"]
     name: str
@@ -41,7 +41,7 @@ def own_recipes() -> list[str]:
 
 
 def recipe_tree(suites: list[str]) -> list[Node]:
-    """An ablation is named after its paper's recipe, as clom-no-margin is after clom."""
+    """A variant is named after its paper's recipe, as clom-no-margin is after clom."""
     names, standards = bundled_names(), standards_of()
     groups = [Node("group", "your recipes", [Node("recipe", n, depth=1) for n in own_recipes()])]
     for data in dict.fromkeys([*benchmarks(), *(name.partition("/")[0] for name in names)]):
@@ -62,7 +62,7 @@ class RecipeList(RowList[Node]):
     """The tree, with its first group open. Under a filter it is a plain list of the matches."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "fold", "Fold", tooltip="Open or close a group, or a recipe's ablations")
+        Binding("space", "fold", "Fold", tooltip="Open or close a group, or a recipe's variants")
     ]
 
     def __init__(self, groups: list[Node], id: str) -> None:
@@ -107,6 +107,6 @@ class RecipeList(RowList[Node]):
         start = f"{' ' * node.depth}{sign} "
         if node.kind == "group":
             return Text.assemble((start + node.name, "bold"), (f"  {len(node.children)}", "dim"))
-        ablations = f"  {counted(len(node.children), 'ablation')}" if node.children else ""
+        variants = f"  {counted(len(node.children), 'variant')}" if node.children else ""
         name = node.name.partition("/")[2] if node.name in self._bundled else node.name
-        return Text.assemble(start + name, (ablations, "dim"))
+        return Text.assemble(start + name, (variants, "dim"))

@@ -12,6 +12,7 @@ import pytest
 
 from fscil_tui import __version__
 from fscil_tui.recipe.loading import bundled_names
+from fscil_tui.recipe.reference_weights import reference_files
 from tests.support.helpers import TINY
 
 CHECKOUT = Path(__file__).parents[1]
@@ -58,14 +59,10 @@ def test_an_installed_copy_works(source, tmp_path):
     assert output(fscil, "recipes", "check", *bundled_names()).count(": ok") == len(bundled_names())
     assert "CTRL-FSCIL" in output(fscil, "compare", "--dataset", "cifar100")
     assert "clom-cifar100" in output(fscil, "reproduce", "--list")
-    assert list(home.glob("lib/*/site-packages/fscil_tui/report/published/measured.csv"))
-    weights = home.glob("lib/*/site-packages/fscil_tui/recipes/cifar100/*.safetensors")
-    assert sorted(file.stem for file in weights) == [
-        "baseline",
-        "best-resnet20",
-        "best-vit",
-        "clom",
-    ]
+    package = next(home.glob("lib/*/site-packages/fscil_tui"))
+    assert (package / "report/published/measured.csv").is_file()
+    for name, file in reference_files().items():
+        assert (package / f"recipes/{name}.safetensors").read_bytes() == file.read_bytes()
     typed = {
         "_FSCIL_COMPLETE": "complete_bash",
         "COMP_WORDS": "fscil run digits/ct",

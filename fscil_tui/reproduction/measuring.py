@@ -65,7 +65,7 @@ def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
         marks="; ".join([*map(str, result.marks), *result.warnings]),
         best_epoch=best.epoch if best else None,
         best_epoch_last=best.accuracy[-1] if best else None,
-        hardware="; ".join(dict.fromkeys(map(_hardware, starts))),
+        hardware="; ".join(sorted(set(map(_hardware, starts)))),
         versions="; ".join(dict.fromkeys(map(_versions, starts))),
         command=shlex.join(["fscil", "run", *words]),
         date=time.strftime("%Y-%m-%d", time.gmtime(result.created)),

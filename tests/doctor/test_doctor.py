@@ -60,7 +60,7 @@ def test_gpus_that_torch_cannot_use_get_a_hint(fscil, monkeypatch):
 
 
 def test_a_recipes_memory_is_what_a_real_step_saves():
-    trainer, saved = make_trainer(small=[]), {}
+    trainer, saved = make_trainer("runtime.precision=fp32", small=[]), {}
 
     def note(tensor):
         saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()

@@ -266,7 +266,7 @@ def test_cecs_attention_checkpoint_gives_its_authors_base_session(fscil):
 @pytest.mark.slow
 @pytest.mark.parametrize("is_recorded", [True, False])
 def test_a_head_is_refused_with_its_classes_in_another_order(fscil, store, is_recorded):
-    keys = [*TINY, "data.base_classes=[zero,one,two,three,four,five]"]
+    keys = [*TINY, "runtime.precision=fp32", "data.base_classes=[zero,one,two,three,four,five]"]
     own = fscil("run", "digits/nc-fscil", *keys, "--name", "a", "--base-only", "--json").json()
     file = store.run("a").checkpoint_file
     if not is_recorded:

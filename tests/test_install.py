@@ -61,8 +61,10 @@ def test_an_installed_copy_works(source, tmp_path):
     assert "clom-cifar100" in output(fscil, "reproduce", "--list")
     package = next(home.glob("lib/*/site-packages/fscil_tui"))
     assert (package / "report/published/measured.csv").is_file()
-    for name, file in reference_files().items():
-        assert (package / f"recipes/{name}.safetensors").read_bytes() == file.read_bytes()
+    weights = {package / f"recipes/{name}.safetensors": f for name, f in reference_files().items()}
+    assert set(package.glob("recipes/*/*.safetensors")) == set(weights)
+    for installed, file in weights.items():
+        assert installed.read_bytes() == file.read_bytes()
     typed = {
         "_FSCIL_COMPLETE": "complete_bash",
         "COMP_WORDS": "fscil run digits/ct",

@@ -247,17 +247,21 @@ def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
 def without_seen_tests(benchmark: Benchmark, trained_on: protocol.Ints) -> Benchmark:
     """Leave out of the score every test image whose pixel digest is in `trained_on`."""
     test, labels = benchmark.digests[1], benchmark.test_labels
-    seen = np.isin(test, trained_on)
+    tested = benchmark.tested_rows()
+    seen = np.isin(test[tested], trained_on)
     if not seen.any():
         return benchmark
-    if lost := [benchmark.class_names[label] for label in np.setdiff1d(labels, labels[~seen])]:
+    untested = np.setdiff1d(labels, labels[tested[~seen]])
+    if lost := [benchmark.class_names[label] for label in untested]:
         raise InputError(
             f"every test image of {first_few(lost, 10)} is also a training image; add others"
         )
-    rows = np.flatnonzero(seen).tolist()
+    rows = tested[seen].tolist()
     names = [benchmark.test_names[row] if benchmark.test_names else f"row {row}" for row in rows]
     warnings = [*benchmark.warnings, left_out_words(names, len(test))]
-    return replace(benchmark, left_out=tuple(rows), warnings=warnings)
+    return replace(
+        benchmark, left_out=tuple(sorted([*benchmark.left_out, *rows])), warnings=warnings
+    )
 
 
 def left_out_words(names: list[str], test_images: int) -> str:

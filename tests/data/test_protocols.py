@@ -11,6 +11,7 @@ from fscil_tui.data.datasets.digits import NAMES, Digits
 from fscil_tui.data.datasets.folder import OwnImages
 from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.data.protocol import BASE
+from fscil_tui.data.source import without_seen_tests
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.reference_weights import checkpoint_path
@@ -182,3 +183,15 @@ def test_a_sweep_pools_its_class_orders_and_says_so(sweep, fscil):
 
     sweep("digits/baseline", *TINY, "data.shot_seed=0,1", "--seeds", 2, "--name", "both")
     assert "over 2 training seeds x 2 draws of the shots" in one_line(fscil("compare", "both").out)
+
+
+def test_test_images_that_were_left_out_stay_so():
+    digits = Digits(name="digits").load(FOLDERS)
+    tests = digits.digests[1]
+    twice = without_seen_tests(without_seen_tests(digits, tests[2:3]), tests[1:3])
+    assert twice.left_out == (1, 2)
+    assert [warning.split(":")[1] for warning in twice.warnings] == [" row 2", " row 1"]
+    rest = twice.tested_rows()
+    of_its_class = rest[digits.test_labels[rest] == digits.test_labels[1]]
+    with pytest.raises(InputError, match="every test image of"):
+        without_seen_tests(twice, tests[of_its_class])

@@ -55,7 +55,8 @@ def rescored(
         raise InputError(f"the code of {classifier.name} has changed since it was scored; {again}")
     inputs = eval_inputs(run, options)
     learner = (build_learner or on_features)(inputs, classifier)
-    found = score(inputs, learner, base_only=stored.base_only, on_scores=on_scores).result
+    base_only = run.info().stopped_after_base(stored)
+    found = score(inputs, learner, base_only=base_only, on_scores=on_scores).result
     if found.classes != stored.classes or not np.allclose(
         found.accuracy, stored.accuracy, rtol=0, atol=MOST_POINTS_OFF
     ):

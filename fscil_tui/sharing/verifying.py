@@ -169,7 +169,8 @@ class Verifier:
             inputs = EvalInputs.of(start.features, EvalOptions.of(claimed))
             build = learner_builder(self.store, run, self.device, self.data, self.tell)
             learner = build(inputs, classifier)
-            return score(inputs, learner, base_only=claimed.base_only, on_scores=on_scores)
+            base_only = start.info.stopped_after_base(claimed)
+            return score(inputs, learner, base_only=base_only, on_scores=on_scores)
 
         ties = NearTies(SCORE_ROUNDING["trained" if trains else start.precision])
         evaluation = scored(ties.count if trains else None)  # counting forgoes the fast path

@@ -87,6 +87,10 @@ class RunInfo(Record):
         """Whether its recipe's data set can give its features again."""
         return not (self.imported or self.parent)
 
+    def stopped_after_base(self, result: "Result") -> bool:
+        """Whether a result learned no later session. A taught one may only lack their tests."""
+        return self.base_only and result.base_only
+
 
 class Annotations(Record):
     """annotations.json: the user's own words on a run. They are no part of its identity."""

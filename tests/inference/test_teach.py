@@ -233,3 +233,13 @@ def test_a_taught_run_has_no_name_until_it_is_whole(store, monkeypatch):
     )
     api.teach("birds", save_photos("new", "d"), name="more")
     assert (seen, sorted(store.names())) == ([["birds"]], ["birds", "more"])
+
+
+def test_a_run_that_was_taught_without_tests_verifies(fscil, birds):
+    api.teach(
+        "birds", save_photos("new", "de"), name="one", test=save_photos("tests", "de", seed=1)
+    )
+    api.teach("one", save_photos("more", "f"), name="two")
+    api.teach("birds", "more", name="other")
+    fscil("pack", "two", "other", "-o", "p.zip")
+    assert [each["agrees"] for each in fscil("verify", "p.zip", "--json").json()] == [True, True]

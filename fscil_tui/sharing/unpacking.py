@@ -5,14 +5,11 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
-
-from filelock import FileLock, Timeout
 
 from fscil_tui.errors import InputError
 from fscil_tui.sharing.layout import (
@@ -25,6 +22,7 @@ from fscil_tui.sharing.layout import (
 )
 from fscil_tui.store import lifecycle
 from fscil_tui.store.features import check_self_contained
+from fscil_tui.store.hidden import hidden_path
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
@@ -65,8 +63,9 @@ def unpack(store: Store, path: Path) -> tuple[Manifest, list[str]]:
 @contextmanager
 def opened(store: Store, path: Path) -> Iterator[tuple[Store, Manifest]]:
     """The pack as a store of its own, hidden inside `store` until the block ends."""
-    with _scratch_folder(store) as folder:
-        packed = Store(Path(folder))
+    with hidden_path(store) as folder:
+        folder.mkdir(parents=True)
+        packed = Store(folder)
         try:
             with _members(path.expanduser()) as members:
                 manifest = _extract(members, packed, path)
@@ -76,20 +75,6 @@ def opened(store: Store, path: Path) -> Iterator[tuple[Store, Manifest]]:
         except InputError as error:
             raise InputError(str(error).replace(f"{folder}/", f"{path}: ")) from None
         yield packed, manifest
-
-
-@contextmanager
-def _scratch_folder(store: Store) -> Iterator[str]:
-    """Its lock tells it from one that a killed command has left, which is cleared first."""
-    store.runs_folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as held:
-        with FileLock(store.path / "locks" / "packs"):
-            for left in store.runs_folder.glob(".pack-*"):
-                with suppress(Timeout, OSError), FileLock(left / ".lock", blocking=False):
-                    shutil.rmtree(left)
-            folder = held.enter_context(TemporaryDirectory(dir=store.runs_folder, prefix=".pack-"))
-            held.enter_context(FileLock(Path(folder, ".lock")))
-        yield folder
 
 
 @contextmanager

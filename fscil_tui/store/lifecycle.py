@@ -8,9 +8,7 @@
 line" in the name of whoever will start it, until one worker takes it.
 """
 
-import shutil
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -23,6 +21,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
 from fscil_tui.setting import Setting
 from fscil_tui.store import liveness
+from fscil_tui.store.hidden import hidden_path
 from fscil_tui.store.names import check_name
 from fscil_tui.store.records import LIVE, Owner, RunInfo, State, Status
 from fscil_tui.store.run import Run
@@ -181,7 +180,8 @@ def leave_line(store: Store, run: Run, message: str = "") -> bool:
 def remove(store: Store, run: Run) -> None:
     if run.status().state in LIVE:
         raise InputError(f"{run.name} is still going; stop it first with `fscil stop`")
-    _delete(store, run)
+    with hidden_path(store) as doomed, run.claimed():
+        run.path.rename(doomed)  # readers see the whole run or none of it
 
 
 def _change(
@@ -193,26 +193,13 @@ def _change(
     status.write(run.status_file)
 
 
-def _delete(store: Store, run: Run) -> None:
-    doomed = _hidden_run(store).path
-    with run.claimed():
-        run.path.rename(doomed)  # readers see the whole run or none of it
-    if doomed.is_symlink():
-        doomed.unlink()
-    else:
-        shutil.rmtree(doomed)
-
-
 @contextmanager
 def _draft(store: Store, info: RunInfo, recipe_text: str) -> Iterator[Run]:
-    draft = _hidden_run(store)
-    draft.path.mkdir(parents=True)
-    try:
-        info.write(draft.info_file)
+    with hidden_path(store) as path:
+        path.mkdir(parents=True)
+        info.write((draft := Run(path)).info_file)
         write_text(draft.recipe_file, recipe_text)
         yield draft
-    finally:
-        shutil.rmtree(draft.path, ignore_errors=True)
 
 
 def _publish(store: Store, draft: Run, names: Iterable[str]) -> Run:
@@ -221,10 +208,6 @@ def _publish(store: Store, draft: Run, names: Iterable[str]) -> Run:
         if _move_unless_taken(draft.path, store.run(name).path):
             return store.run(name)
     raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
-
-
-def _hidden_run(store: Store) -> Run:
-    return store.run(f".{uuid.uuid4().hex}")
 
 
 def _move_unless_taken(source: Path, target: Path) -> bool:

@@ -1,11 +1,14 @@
 """Deleting runs, and living with damaged results."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import fscil_tui
+from fscil_tui.store import lifecycle
 from tests.support.helpers import blob_run, invented_run, one_line
 
 
@@ -68,3 +71,19 @@ def test_a_damaged_result_leaves_the_others_and_gives_up_its_place_to_no_other_c
     assert "left out a" in fscil("compare").err
     resumed = fscil("resume", "a", "--json").json()
     assert (resumed["result"], resumed["accuracy"]) == (3, own)
+
+
+def test_what_a_killed_command_left_is_deleted_and_a_live_draft_is_not(store):
+    info = invented_run(store, "a").info()
+    script = (
+        "import os, sys; from pathlib import Path; from fscil_tui.store import lifecycle, store\n"
+        "own = store.Store(Path(sys.argv[1]))\n"
+        "with lifecycle.creating_finished(own, own.run('a').info(), '', 'b'): os._exit(9)"
+    )
+    (users := store.runs_folder / ".notes").mkdir()
+    subprocess.run([sys.executable, "-c", script, store.path])
+    assert len([*store.runs_folder.glob(".*")]) == 2
+    with lifecycle.creating_finished(store, info, "", "c") as draft:
+        invented_run(store, "d")
+        assert {*store.runs_folder.glob(".*")} == {users, draft.path}
+    assert (store.names(), [*store.runs_folder.glob(".*")]) == (["a", "c", "d"], [users])

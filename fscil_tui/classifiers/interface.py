@@ -166,6 +166,11 @@ class Classifier(Component):
     def build(self, model: TrainedModel) -> Learner:
         """A learner that knows no class yet. `model.parts` holds only the chosen parts."""
 
+    @classmethod
+    def defaults_on(cls, dataset: str) -> dict[str, Any]:
+        """The keys whose default on this data set is not the field's own."""
+        return {}
+
     def too_many_classes(self, most: int, wanted: int) -> str:
         """The message for more classes than its learner's `most_classes`."""
         return f"incremental.name={self.name} has room for {most} classes, not for {wanted}"

@@ -27,11 +27,17 @@ class Teen(Classifier):
         default=0.1,
         ge=0,
         le=1,
-        description="How far a novel prototype moves towards the base prototypes, from 0 to 1.",
+        description="How far a novel prototype moves towards the base prototypes, from 0 to 1. "
+        "On CUB-200 and miniImageNet, the default is its authors' 0.5.",
     )
     temperature: PositiveFloat = Field(
         default=16.0, description="Multiplies the cosines in the softmax over the base classes."
     )
+
+    @classmethod
+    def defaults_on(cls, dataset: str) -> dict[str, float]:
+        # A plug-in's subclass keeps the default that it declares or inherits.
+        return {"shift": 0.5} if cls is Teen and dataset in ("cub200", "mini_imagenet") else {}
 
     def build(self, model: TrainedModel) -> Learner:
         return TeenLearner(model, self)

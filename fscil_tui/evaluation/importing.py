@@ -90,7 +90,8 @@ class Imported:
             "parts": list(features.model.parts),
             "incremental": yaml_text.parse(settings, f"{where}: incremental"),
         }
-        return cls(features, imported_recipe(Layer(where, values), changes), info, identity)
+        recipe = imported_recipe(Layer(where, values), changes, info.setting.dataset)
+        return cls(features, recipe, info, identity)
 
     def score(self, options: EvalOptions) -> tuple[Result, ClassDetails]:
         options.check_exact(self.info)

@@ -67,7 +67,8 @@ def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
     resolved = _resolved(run, with_classifier(stored, settings), Layer("", {}))
     own, ours = flatten(classifier_settings(stored)), flatten(settings)
     if own.get("name") != ours["name"]:
-        return EvalRecipe(resolved, list(map(str, classifier_marks(resolved.incremental))))
+        marks = classifier_marks(resolved.incremental, run.info().setting.dataset)
+        return EvalRecipe(resolved, list(map(str, marks)))
     changed = {key: v for key, v in ours.items() if key == "name" or own.get(key, v) != v}
     return EvalRecipe(resolved, [f"incremental.{k}={dump_inline(v)}" for k, v in changed.items()])
 
@@ -75,8 +76,8 @@ def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
 def _resolved(run: Run, stored: Layer, changes: Layer) -> Recipe | ImportedRecipe:
     classifier = classifier_settings(stored) | classifier_settings(changes)
     require_plugins(run, {"incremental": str(classifier.get("name"))})
-    if run.info().imported:
-        return imported_recipe(stored, changes)
+    if (info := run.info()).imported:
+        return imported_recipe(stored, changes, info.setting.dataset)
 
     def method_parts() -> list[str]:
         with explaining_absence(run):

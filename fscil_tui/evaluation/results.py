@@ -55,7 +55,8 @@ def with_origin(result: Result, recipe: EvalRecipe, info: RunInfo, identity: Ide
     if isinstance(recipe.resolved, Recipe):
         marks += departures(recipe.resolved, identity, info.roles)
     else:
-        marks += [Mark.of_fact("imported"), *classifier_marks(recipe.classifier)]
+        marks += [Mark.of_fact("imported")]
+        marks += classifier_marks(recipe.classifier, info.setting.dataset)
     setting = info.setting.but(
         tested=result.setting.tested,
         validation=info.setting.validation or result.setting.validation,

@@ -46,9 +46,9 @@ def published_as(recipe: Recipe) -> str | None:
     return None if is_our_own(standard) else recipe.method.published_as
 
 
-def classifier_marks(classifier: Classifier) -> list[Mark]:
-    """Its name, and each setting that is not the default."""
-    changed = differing_keys([classifier.model_dump(), _defaults(classifier)])
+def classifier_marks(classifier: Classifier, dataset: str) -> list[Mark]:
+    """Its name, and each setting that is not the default on that data set."""
+    changed = differing_keys([classifier.model_dump(), _defaults(classifier, dataset)])
     values = {"name": classifier.name} | {key: value for key, (value, _) in changed.items()}
     return [
         Mark(key=f"incremental.{k}", role=classifier.declared_role(k) or Role.METHOD, value=value)
@@ -84,7 +84,7 @@ def _marks(
     standard["data"]["base_images"] = None  # the protocol has them all, whatever a recipe saves
     for section in REGISTRIES:
         if (name := ours[section]["name"]) != (usual := standard[section]["name"]):
-            standard[section] = _defaults(getattr(recipe, section))
+            standard[section] = _defaults(getattr(recipe, section), recipe.data.name)
             if section != "data":  # a table's title names that
                 yield Mark(key=f"{section}.name", role=Role.METHOD, value=name, standard=usual)
     for key, (value, usual) in differing_keys([ours, standard]).items():
@@ -99,5 +99,6 @@ def _marks(
             yield Mark.of_fact(fact, PurePath(ours[key]).name)
 
 
-def _defaults(component: Component) -> Tree:
-    return type(component).model_construct(name=component.name).model_dump()
+def _defaults(component: Component, dataset: str) -> Tree:
+    own = component.defaults_on(dataset) if isinstance(component, Classifier) else {}
+    return type(component).model_construct(name=component.name, **own).model_dump()

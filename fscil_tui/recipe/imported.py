@@ -17,10 +17,12 @@ class ImportedRecipe(Settings):
     incremental: SerializeAsAny[Classifier]
 
 
-def imported_recipe(stored: Layer, changes: Layer) -> ImportedRecipe:
+def imported_recipe(stored: Layer, changes: Layer, dataset: str) -> ImportedRecipe:
     layers, values = [stored, changes], merge(stored.values, changes.values)
     problems: list[Problem] = []
-    classifier = build_component("incremental", values.get("incremental"), layers, problems)
+    classifier = build_component(
+        "incremental", values.get("incremental"), layers, problems, dataset=dataset
+    )
     refuse(problems, layers)
     try:
         recipe = ImportedRecipe.model_validate(values | {"incremental": classifier})

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from fscil_tui import plugins
+from fscil_tui.classifiers import Classifier
 from fscil_tui.components import Component, Registry, suggest
 from fscil_tui.data import DataSource
 from fscil_tui.errors import InputError
@@ -28,7 +29,10 @@ def validate(
     problems: list[Problem] = []
     for section in REGISTRIES:
         stand_in = (stand_ins or {}).get(section)
-        values[section] = build_component(section, values.get(section), layers, problems, stand_in)
+        dataset = getattr(values.get("data"), "name", "")  # that section is built first
+        values[section] = build_component(
+            section, values.get(section), layers, problems, stand_in, dataset
+        )
     if isinstance(checkpoint := values.get("checkpoint"), str) and checkpoint != REFERENCE:
         values["checkpoint"] = _absolute(checkpoint, layer_of("checkpoint", layers))
     try:
@@ -66,6 +70,7 @@ def build_component(
     layers: Sequence[Layer],
     problems: list[Problem],
     stand_in: type[Component] | None = None,
+    dataset: str = "",
 ) -> BaseModel | None:
     registry = REGISTRIES[section]
     if not isinstance(values, dict) or not isinstance(values.get("name"), str):
@@ -74,6 +79,8 @@ def build_component(
         return None
     try:
         model = _class_called(section, values["name"], stand_in)
+        if issubclass(model, Classifier):
+            values = model.defaults_on(dataset) | values
         paths = {
             key: _absolute(value, layer_of(f"{section}.{key}", layers))
             for key, value in values.items()

@@ -1,6 +1,6 @@
-"""Reading the files of store format 1 as today's records. They stay on the disk as they are.
+"""Reading the files of earlier releases as today's records. They stay on the disk as they are.
 
-That format held a run's data set as a label, and its marks as sentences.
+Format 1 held a run's data set as a label, and its marks as sentences.
 """
 
 import re
@@ -15,6 +15,7 @@ from fscil_tui.components import Role
 from fscil_tui.errors import InputError
 from fscil_tui.setting import Setting, Tested
 from fscil_tui.store.marks import FACTS, Mark, other_protocol_keys
+from fscil_tui.store.records import Result
 
 Values = dict[str, Any]
 
@@ -76,6 +77,17 @@ def result(values: Values, path: Path, setting: Setting) -> Values:
         if intervals := draws.get("intervals"):
             intervals["generalised_accuracy"][0] = intervals["accuracy"][0]
     return values | {"marks": marks, "setting": setting}
+
+
+def mark_teen_shift(result: Result) -> None:
+    """Mark a shift of 0.1 where it is no longer TEEN's default, so that rows still tell it."""
+    key, settings = "incremental.shift", result.incremental
+    has_old_default = (settings.get("name"), settings.get("shift")) == ("teen", 0.1)
+    is_marked = any(each.key == key for each in result.marks)
+    if has_old_default and not is_marked and result.setting.dataset in ("cub200", "mini_imagenet"):
+        result.marks.append(Mark(key=key, role=Role.METHOD, value="0.1", standard="0.5"))
+        if result.overrides and not any(key in word for word in result.overrides):
+            result.overrides.append(f"{key}=0.1")
 
 
 def tested(

@@ -159,7 +159,9 @@ class Run:
 
     def result(self, number: int) -> Result:
         path = self._result_file(number)
-        return Result.read(path, lambda old: migration.result(old, path, self.info().setting))
+        result = Result.read(path, lambda old: migration.result(old, path, self.info().setting))
+        migration.mark_teen_shift(result)
+        return result
 
     def results(self) -> dict[int, Result]:
         """The results by number, without any that is damaged."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from fscil_tui.components import suggest
@@ -46,6 +47,11 @@ def locate(reference: str, relative_to: Path = Path()) -> Path:
 def load_recipe(reference: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """Resolve a recipe file or bundled name, with KEY=VALUE overrides on top."""
     return validate([*file_layers(locate(str(reference))), override_layer(overrides)])
+
+
+@cache
+def bundled_recipe(name: str) -> Recipe:
+    return load_recipe(bundled_path(name))
 
 
 def recipes_and_overrides(words: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -11,7 +11,7 @@ from fscil_tui.data.source import without_seen_tests
 from fscil_tui.errors import InputError
 from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.layers import Tree
-from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
+from fscil_tui.recipe.loading import bundled_names, bundled_path, bundled_recipe
 from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.wording import first_few
 
@@ -25,7 +25,7 @@ def reference_files() -> dict[str, Path]:
 
 def validation_hint(dataset: str) -> str:
     """How to get a backbone that has not seen the held-out classes."""
-    data = {name: load_recipe(bundled_path(name)).data for name in reference_files()}
+    data = {name: bundled_recipe(name).data for name in reference_files()}
     names = [name for name, each in data.items() if each.name == dataset and each.hold_out]
     commands = " or ".join(f"`fscil run {name} --checkpoint {REFERENCE}`" for name in names)
     ours = f". To spare the training, take our weights with {commands}" if names else ""
@@ -45,7 +45,7 @@ def checkpoint_path(recipe: Recipe) -> Path | None:
         return path
     ours, differences = _base_training(recipe), {}
     for name, file in reference_files().items():
-        theirs = _base_training(load_recipe(bundled_path(name)))
+        theirs = _base_training(bundled_recipe(name))
         if not (keys := differing_keys([ours, theirs])):
             return file
         differences[name] = keys

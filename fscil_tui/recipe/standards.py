@@ -6,7 +6,7 @@ Each method names its own. Every other bundled recipe is an ablation, and is mar
 from functools import cache
 
 from fscil_tui.methods import METHODS
-from fscil_tui.recipe.loading import bundled_names, bundled_path, load_recipe
+from fscil_tui.recipe.loading import bundled_names, bundled_recipe
 from fscil_tui.recipe.schema import Recipe
 
 OUR_OWN = ("cifar100/best", "cifar100/best-resnet20", "cifar100/best-vit")
@@ -29,20 +29,15 @@ def has_standard(data: str, method: str) -> bool:
 
 
 def is_our_own(standard: Recipe) -> bool:
-    return standard in map(_loaded, OUR_OWN)
+    return standard in map(bundled_recipe, OUR_OWN)
 
 
 def nearest_standards(data: str, method: str) -> list[Recipe]:
     """Those of the data set and method; or else of the data set, of the method, or the plainest."""
     own = standards_of(method)
     names = _on(data, own) or _on(data, standards_of()) or own or standards_of("baseline")
-    return list(map(_loaded, names))
+    return list(map(bundled_recipe, names))
 
 
 def _on(data: str, names: list[str]) -> list[str]:
     return [name for name in names if name.startswith(f"{data}/")]
-
-
-@cache
-def _loaded(name: str) -> Recipe:
-    return load_recipe(bundled_path(name))

@@ -16,6 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from fscil_tui.evaluation.questions import record_sweep
 from fscil_tui.metrics import ACCURACIES
 from fscil_tui.recipe.identity import Identity
 from fscil_tui.recipe.loading import load_recipe
@@ -26,7 +27,6 @@ from fscil_tui.store.records import Result, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep
-from fscil_tui.sweeps.planning import record_sweep
 
 RECIPE, SESSIONS, RUNS, RESULTS = "cub200/clom", 11, 100, 1000
 

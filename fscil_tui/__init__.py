@@ -1,3 +1,3 @@
 """A terminal benchmark runner for few-shot class-incremental learning."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -5,17 +5,16 @@ describes, so it shares no rule with the package.
 """
 
 import csv
-import io
 import json
 import os
 import re
-import tempfile
+import shlex
 import time
 from collections import defaultdict
-from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import ClassVar
 
 import h5py
 import numpy as np
@@ -32,64 +31,22 @@ from hypothesis.stateful import (
 )
 
 from fscil_tui import api
-from fscil_tui.cli import main
 from fscil_tui.dashboard.groups import grouped
 from fscil_tui.dashboard.watcher import StoreWatcher
 from fscil_tui.plugins import REGISTRIES
 from fscil_tui.store.store import Store
-from tests.support.photos import save_photos
-from tests.support.sweeps import work_in_process
+from tests.support.combinations import (
+    DATA,
+    FOLDERS,
+    empty_project,
+    fscil,
+    make_inputs,
+    printed_and_told,
+    some_of,
+    switches,
+    words,
+)
 
-PLUGIN = """
-import numpy as np
-from fscil_tui.api import Backbone, Classifier, Learner
-
-class Tiny(Backbone):
-    @property
-    def pretrained(self):
-        return False
-
-    def build(self):
-        from torch import nn
-        return nn.Sequential(nn.Conv2d(3, 3, 1), nn.AdaptiveAvgPool2d(2), nn.Flatten()), 12
-
-class Spy(Classifier):
-    def build(self, model):
-        return Spying()
-
-class Spying(Learner):
-    classes = 0
-
-    def learn(self, features, labels):
-        np.savez(f"seen-{labels.min()}.npz", features=features, labels=labels)
-        self.classes = labels.max() + 1
-
-    def scores(self, features):
-        return np.resize(np.abs(features).T, (self.classes, len(features))).T
-"""
-RECIPE = """
-extends: digits/icarl
-data: {name: folder, root: null, base_classes: 4, way: 2, shot: 2, resolution: 12}
-backbone: {name: tiny}
-train: {epochs: 2, batch_size: 16, warmup_steps: 0}
-incremental: {name: class_mean}
-runtime: {previews: 0, precision: fp32}
-"""
-FOLDERS = ["one/photos", "other/photos", "one/site validation"]
-DATA = {
-    "base_classes": [3, 5, "[c,a,d,b]"],
-    "way": [1, 4, "[1,3]"],
-    "shot": [1, 3, "[3,1]"],
-    "base_shot": [3],
-    "class_seed": [0, 1],
-    "class_order": ["[h,g,f,e,d,c,b,a]", "[1,0,2,3,4,5,7,6]"],
-    "sessions_from": [],  # it needs a second data set
-    "shot_seed": [0, 1],
-    "base_images": [4],
-    "spare_images": [0, 2],
-    "hold_out": [1, 2],
-    "resolution": [8],
-}
 METHODS = {
     "baseline": {},
     "clom": {"method.projection_width": 8},
@@ -100,19 +57,6 @@ CLASSIFIERS = ["class_mean", "whitened", "teen", "calibrated"]
 OPTIONS = {"--way": [1, 2, 3], "--shot": [1, 2], "--draws": [2]}
 
 
-def some_of(values, most=2):
-    """Up to so many keys, each with one of its values."""
-    pairs = [(key, each) for key, own in values.items() for each in own]
-    return st.lists(st.sampled_from(pairs), max_size=most).map(dict) if pairs else st.just({})
-
-
-def switches(section, model):
-    """The keys for which the schema lists every value."""
-    kinds = {f"{section}.{key}": field.annotation for key, field in model.model_fields.items()}
-    listed = {key: get_args(kind) for key, kind in kinds.items() if get_origin(kind) is Literal}
-    return listed | {key: (True, False) for key, kind in kinds.items() if kind is bool}
-
-
 @st.composite
 def recipes(draw):
     method = draw(st.sampled_from(list(METHODS)))
@@ -121,20 +65,6 @@ def recipes(draw):
     keys |= draw(some_of({f"data.{key}": values for key, values in DATA.items()}))
     own = switches("method", REGISTRIES["method"].load(method))
     return keys | draw(some_of(own | switches("train", api.Train) | {"seed": [1]}))
-
-
-def words(keys):
-    return [f"{key}={value}" for key, value in keys.items()]
-
-
-def fscil(*arguments):
-    """The output, or None if the command refused its input. Any other failure fails the test."""
-    out, err = (io.TextIOWrapper(io.BytesIO(), write_through=True) for _ in range(2))
-    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ending:
-        main(list(map(str, arguments)))
-    printed, told = (each.buffer.getvalue().decode() for each in (out, err))
-    assert ending.value.code in (0, 2), (arguments, printed, told)
-    return None if ending.value.code else printed
 
 
 def stored(run):
@@ -173,21 +103,22 @@ def what_was_tested(run, number):
     return classes, tuple(shots), (frozenset(own["test_digests"]), *seen)
 
 
-class Commands(RuleBasedStateMachine):
+class InProject(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.place = chdir(self.folder.name)
+        self.place = empty_project(self.inputs)
         self.place.__enter__()
-        for name in ("one", "other", "new", "own"):
-            Path(name).symlink_to(self.inputs / name)
+
+    def teardown(self):
+        self.place.__exit__(None, None, None)
+
+
+class Commands(InProject):
+    def __init__(self):
+        super().__init__()
         self.keys, self.sweeps, self.results = {}, [], {}
         self.names = (f"run{number}x" for number in count())
         self.unchecked = []
-
-    def teardown(self):
-        self.place.__exit__()
-        self.folder.cleanup()
 
     def keep(self, output, keys=None):
         if output is None:
@@ -384,21 +315,157 @@ class Commands(RuleBasedStateMachine):
         assert not any("icarl" in each["recipe"] for each in api.runs())
 
 
+class Studies(InProject):
+    """Sweeps that grow, overlap and lose results. A table depends only on what was asked.
+
+    The numbers that it must show come from plain runs and evaluations in another store.
+    """
+
+    NAMES = st.sampled_from(["first", "second"])
+    OWN = st.sampled_from([("class_mean", None), ("teen", 0.9)])
+    BASE = ("own/icarl", "data.root=one/photos", "method.name=baseline")
+    alone: ClassVar[dict] = {}
+
+    def __init__(self):
+        super().__init__()
+        self.asked = {}  # by the sweep's name: its classifier, shots, seeds and evaluations
+        self.names = (f"run{number}x" for number in count())
+
+    @staticmethod
+    def classifier(name, shift):
+        return [f"incremental.name={name}", *([f"incremental.shift={shift}"] if shift else [])]
+
+    def last_alone(self, shot, seed, name, shift, draws):
+        run, store = f"{shot}-{seed}", self.inputs / "alone"
+        if not (store / "runs" / run).exists():
+            api.run(*self.BASE, f"data.shot={shot}", seed=seed, name=run, store=store, quiet=True)
+        if (key := (run, name, shift, draws)) not in self.alone:
+            words = self.classifier(name, shift)
+            self.alone[key] = api.evaluate(run, words, draws=draws, store=store)["last"]
+        return self.alone[key]
+
+    def expected(self, sweep):
+        own, shots, seeds, evaluations = self.asked[sweep]
+        draws = evaluations[-1][1] if evaluations else None
+        classifiers = {own} if draws is None else set()
+        for name in (name for names, its in evaluations if its == draws for name in names):
+            classifiers.add(own if name == own[0] else (name, 0.1 if name == "teen" else None))
+        lasts = {
+            (shot, *each, draws, seeds): [
+                self.last_alone(shot, s, *each, draws) for s in range(seeds)
+            ]
+            for shot in shots
+            for each in classifiers
+        }
+        return sorted(((key, round(np.mean(each), 6)) for key, each in lasts.items()), key=repr)
+
+    def shown(self, sweep):
+        printed, told = printed_and_told("compare", sweep, "--format", "json")
+        rows = []
+        for row in json.loads(printed)["rows"] if printed else []:
+            run, number = row["results"][0].split("@")
+            result = json.loads(Path(f"store/runs/{run}/results/{number}.json").read_bytes())
+            settings, draws = (
+                result["incremental"],
+                result["draws"] and len(result["draws"]["last"]),
+            )
+            key = what_was_tested(run, number)[1][0], settings["name"], settings.get("shift"), draws
+            rows.append(((*key, len(row["runs"])), round(row["last"], 6)))
+        return sorted(rows, key=repr), told
+
+    def start_sweep(self, sweep, own, shots, seeds):
+        words = [*self.classifier(*own), f"data.shot={','.join(map(str, shots))}", "--seeds", seeds]
+        return fscil("sweep", *self.BASE, *words, "--name", sweep, "--device", "cpu")
+
+    def start_study(self, sweep, names, draws):
+        options = ["--draws", draws] if draws else []
+        return fscil("eval", sweep, f"incremental.name={','.join(names)}", *options)
+
+    def pick(self, data):
+        return data.draw(st.sampled_from(list(self.asked)))
+
+    @initialize(own=OWN, seeds=st.integers(1, 2))
+    def first_sweep(self, own, seeds):
+        self.sweep("first", own, [2], seeds)
+
+    @rule(own=OWN, shot=st.integers(1, 2), seed=st.integers(0, 2))
+    def run(self, own, shot, seed):
+        words = [*self.classifier(*own), f"data.shot={shot}", "--seed", seed]
+        assert fscil("run", *self.BASE, *words, "--name", next(self.names))
+
+    @rule(sweep=NAMES, own=OWN, shots=st.sampled_from([[2], [2, 1]]), seeds=st.integers(1, 3))
+    def sweep(self, sweep, own, shots, seeds):
+        own, earlier_shots, _, evaluations = self.asked.get(sweep, (own, [], 0, []))
+        shots = max(shots, earlier_shots, key=len)
+        if self.start_sweep(sweep, own, shots, seeds):  # wider in shots, it may not lose seeds
+            self.asked[sweep] = own, shots, seeds, evaluations
+
+    @rule(
+        data=st.data(),
+        names=st.lists(st.sampled_from(CLASSIFIERS[:3]), min_size=1, max_size=2, unique=True),
+        draws=st.sampled_from([None, 2, 2]),
+    )
+    def study(self, data, names, draws):
+        if self.start_study(sweep := self.pick(data), names, draws):
+            self.asked[sweep][3].append((names, draws))
+
+    @rule(data=st.data(), all_with_draws=st.booleans())
+    def lose_results(self, data, all_with_draws):
+        files = sorted(Path("store/runs").glob("*/results/*.json"))
+        drawn = [file for file in files if json.loads(file.read_bytes())["draws"]]
+        lost = drawn if all_with_draws or not files else [data.draw(st.sampled_from(files))]
+        for file in lost:
+            assert fscil("rm", f"{file.parents[1].name}@{file.stem}") is not None
+
+    @rule(data=st.data())
+    def lose_a_run(self, data):
+        if runs := [each["run"] for each in api.runs()]:
+            assert fscil("rm", data.draw(st.sampled_from(runs))) is not None
+
+    @rule(data=st.data())
+    def the_commands_that_it_names_make_it_whole(self, data):
+        _, told = self.shown(sweep := self.pick(data))
+        for command in re.findall(r"(?:run:|&&) fscil ([^&]+)", " ".join(told.split())):
+            assert fscil(*shlex.split(command), "--device", "cpu")
+        assert "run: fscil" not in told or self.shown(sweep)[0] == self.expected(sweep)
+
+    @rule(data=st.data())
+    def asking_again_makes_it_whole(self, data):
+        own, shots, seeds, evaluations = self.asked[sweep := self.pick(data)]
+        assert self.start_sweep(sweep, own, shots, seeds)
+        assert all(self.start_study(sweep, *each) for each in evaluations)
+        assert self.shown(sweep)[0] == self.expected(sweep), "not whole"
+
+    @invariant()
+    def a_table_is_the_one_asked_for_or_says_what_it_lacks(self):
+        for sweep, (own, *_) in self.asked.items():
+            (rows, told), expected = self.shown(sweep), self.expected(sweep)
+            kinds, asked = ([key[:4] for key, _ in each] for each in (rows, expected))
+            assert len(set(kinds)) == len(kinds), "a row is split"
+            is_own = all(kind[1:] == (*own, None) for kind in kinds)
+            assert set(kinds) <= set(asked) or (is_own and told), "a row has other settings"
+            assert rows == expected or told, "it lacks results without a word"
+            if not rows:
+                record = json.loads(Path(f"store/sweeps/{sweep}.json").read_bytes())
+                firsts = (
+                    Path("store/runs", run, "results/1.json") for run in record["cells"][0]["runs"]
+                )
+                settings = (json.loads(f.read_bytes())["incremental"] for f in firsts if f.exists())
+                assert own not in ((s["name"], s.get("shift")) for s in settings), "it is hidden"
+
+    @invariant()
+    def no_sweep_trains_a_model_that_the_store_has(self):
+        trained = defaultdict(list)
+        for run in api.runs():
+            if b'"train"' in Path("store/runs", run["run"], "events.jsonl").read_bytes():
+                trained[run["seed"]].append(run["run"])
+        assert all(name.startswith("run") for names in trained.values() for name in names[1:])
+
+
 @pytest.fixture
 def inputs(tmp_path, monkeypatch):
-    for number, folder in enumerate(FOLDERS):
-        save_photos(f"{folder}/train", "abcdefgh", 8, seed=2 * number, sizes=(10, 16))
-        save_photos(f"{folder}/test", "abcdefgh", 4, seed=2 * number + 1, sizes=(10, 16))
-    for number, split in enumerate(("train", "test")):
-        save_photos(f"new/{split}", "yz", 2, seed=number, sizes=(10, 16))
-    Path("own").mkdir()
-    Path("own/icarl.yaml").write_text(RECIPE)  # its name must not decide how runs are listed
-    Path("tiny.py").write_text(PLUGIN)
-    monkeypatch.setenv("FSCIL_STORE", "store")
-    monkeypatch.setenv("FSCIL_PLUGINS", str(tmp_path / "tiny.py"))
-    monkeypatch.setattr(Commands, "inputs", tmp_path, raising=False)
-    api.load_plugin("tiny.py")
-    work_in_process(monkeypatch)
+    make_inputs(tmp_path, monkeypatch)
+    monkeypatch.setattr(InProject, "inputs", tmp_path, raising=False)
 
 
 def test_every_key_of_the_protocol_is_drawn():
@@ -406,7 +473,8 @@ def test_every_key_of_the_protocol_is_drawn():
 
 
 @pytest.mark.slow
-def test_any_sequence_of_commands_keeps_the_rules(inputs):
+@pytest.mark.parametrize("machine", [Commands, Studies])
+def test_any_sequence_of_commands_keeps_the_rules(inputs, machine):
     minutes = float(os.environ.get("FSCIL_MINUTES", 0))
     chosen = settings(
         max_examples=8,
@@ -418,6 +486,6 @@ def test_any_sequence_of_commands_keeps_the_rules(inputs):
     deadline = time.monotonic() + 60 * minutes
     for number in count(int(os.environ.get("FSCIL_FIRST_SEED", 0))):
         print("seed", number)
-        run_state_machine_as_test(seed(number)(lambda: Commands()), settings=chosen)
+        run_state_machine_as_test(seed(number)(lambda: machine()), settings=chosen)
         if time.monotonic() > deadline:
             break

@@ -46,7 +46,7 @@ def run(
     """
     from fscil_tui import plugins
     from fscil_tui.report.tables.one_run import result_json
-    from fscil_tui.runner.execution import execute
+    from fscil_tui.runner.execution import execute_new
     from fscil_tui.runner.launching import Launch, create_run
     from fscil_tui.runner.stopping import Stopped
     from fscil_tui.store import lifecycle
@@ -71,11 +71,7 @@ def run(
                     lifecycle.stop_own(created)
 
         try:
-            execute(opened, created, listen)
-        except InputError:
-            if not created.checkpoint_file.exists():  # nothing to keep, so free the name
-                lifecycle.remove(opened, created)
-            raise
+            execute_new(opened, created, listen)
         except Stopped:
             if raised:
                 raise raised[0] from None
@@ -92,6 +88,7 @@ def sweep(
     seeds: int = 1,
     draws: int | None = None,
     name: str | None = None,
+    checkpoint: AnyPath | None = None,
     device: str = "auto",
     per_gpu: int | None = None,
     store: AnyPath | None = None,
@@ -105,8 +102,8 @@ def sweep(
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.recipe.loading import recipes_and_overrides
     from fscil_tui.report.exports.records import sweep_records
-    from fscil_tui.runner.stopping import Stopped, noting_signals
-    from fscil_tui.sweeps import following, gpu_sharing, local, planning, queueing
+    from fscil_tui.runner.stopping import Stopped
+    from fscil_tui.sweeps import carrying, gpu_sharing, planning
 
     if type(seeds) is not int or seeds < 1:
         raise InputError(
@@ -115,19 +112,16 @@ def sweep(
     if per_gpu not in (None, *range(1, gpu_sharing.MOST_RUNS + 1)):
         raise InputError(f"per_gpu should be from 1 to {gpu_sharing.MOST_RUNS}, not {per_gpu!r}")
     recipes, keys = recipes_and_overrides(overrides_in(words, lists_are_grids=True))
+    keys += overrides_in([{"checkpoint": checkpoint}] if checkpoint else [])
     if not recipes:
         raise InputError("a sweep needs a recipe, such as 'digits/clom'")
     opened, progress = open_store(store), Progress(quiet=quiet)
     folders = DataFolders(opened.data_folder, data_folder(data), progress.show_transfer)
     with explaining_unnamed_classes():
         plan = planning.plan_sweep(opened, recipes, keys, seeds, name, folders, draws)
-    devices, waiting = local.devices_for(device), queueing.enlist(opened, plan)
-    progress.tell("\n".join(queueing.opening_words(plan, waiting)))
     try:
-        with noting_signals() as signals:
-            show = following.progress_to(progress.tell, progress.show_transfer)
-            following.work_through(opened, plan.sweep, waiting, devices, per_gpu, show, signals)
-            problems = following.conclude(opened, plan.sweep, signals)
+        place = carrying.Place(device, per_gpu)
+        problems = carrying.carry_out(opened, plan, place, progress.tell, progress.show_transfer)
     except Stopped:
         raise KeyboardInterrupt("stopped; repeat the call to go on") from None
     if problems:

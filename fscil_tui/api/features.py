@@ -11,7 +11,6 @@ from fscil_tui.evaluation import importing, rescoring, stored_runs
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.study import study_sweep
 from fscil_tui.inference.learners import learner_builder
-from fscil_tui.recipe.grid import grid_cells
 from fscil_tui.report.results.stored import find_sweep
 from fscil_tui.report.tables.one_run import accuracies_json, result_json
 from fscil_tui.store.npz_file import Arrays
@@ -90,13 +89,11 @@ def study(
     from fscil_tui.api.experiments import compare
 
     opened, reference = open_store(store), SWEEP_PREFIX + sweep.removeprefix(SWEEP_PREFIX)
-    found, cells = find_sweep(opened, reference), overrides_in(overrides, lists_are_grids=True)
+    found, words = find_sweep(opened, reference), overrides_in(overrides, lists_are_grids=True)
     assert found
     builder_for = partial(learner_builder, opened, device=device, data=data_folder(data), tell=tell)
     with gradients_on():
-        study_sweep(
-            opened, found, grid_cells(cells), EvalOptions(**options), builder_for, lambda *_: None
-        )
+        study_sweep(opened, found, words, EvalOptions(**options), builder_for, lambda *_: None)
     return compare(reference, published=[], store=store)
 
 

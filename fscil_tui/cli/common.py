@@ -90,6 +90,13 @@ AcceptOption = Annotated[
         metavar="SHARE", help="The share of known photos not to call unknown; 0.95 by default."
     ),
 ]
+CheckpointOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="Skip base training, and take these weights. 'reference' is our own full run's.",
+    ),
+]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 DetachOption = Annotated[bool, typer.Option("--detach", help="Go on in the background.")]

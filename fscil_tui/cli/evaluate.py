@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fscil_tui.cli import common
+from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
     from fscil_tui.evaluation.options import EvalOptions
@@ -56,6 +57,7 @@ def evaluate(
         typer.Option(help="Validate with so many held-out base classes; a third by default."),
     ] = None,
     rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
+    name: Annotated[str | None, typer.Option(help="A name for a grid on one run.")] = None,
     device: common.DeviceOption = "auto",
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
@@ -68,59 +70,57 @@ def evaluate(
     from fscil_tui.evaluation import stored_runs, study
     from fscil_tui.evaluation.options import EvalOptions, counts_in
     from fscil_tui.inference.learners import learner_builder
-    from fscil_tui.recipe.grid import grid_cells
+    from fscil_tui.recipe.classifier_grid import classifier_cells
     from fscil_tui.report.results.stored import find_sweep
-    from fscil_tui.report.tables.grids import grid_json, grid_table
+    from fscil_tui.report.tables.grids import Grid
 
     sizes = counts_in(way, "--way"), counts_in(shot, "--shot")
     options = EvalOptions(
         draws, draw_seed, shuffle_classes, *sizes, validation, hold_out, metric or ()
     )
-    cells, store = grid_cells(overrides or []), common.open_store(store_path)
-    if sweep := find_sweep(store, reference):
+    words, store = overrides or [], common.open_store(store_path)
+    cells, sweep = classifier_cells(words), find_sweep(store, reference)
+    if name is not None and (sweep or len(cells) == 1):
+        raise InputError("--name names a grid on one run, such as incremental.name=teen,whitened")
+    builder_for = partial(learner_builder, store, device=device, data=data)
+    if sweep:
         with progress_display() as display:
-            builder_for = partial(
-                learner_builder, store, device=device, data=data, tell=display.print
-            )
             on_progress = partial(display.show_transfer, "evaluations")
-            study.study_sweep(store, sweep, cells, options, builder_for, on_progress)
-        _print_study(store, [f"sweep:{sweep.name}"], options, as_json)
+            builder_for = partial(builder_for, tell=display.print)
+            study.study_sweep(store, sweep, words, options, builder_for, on_progress)
+        _print_study(store, sweep.name, options, as_json)
         return
     run = store.find(reference)
-    compares = study.only_names_vary(cells) and not stored_runs.is_on_validation(run, options)
     with progress_display() as display:
-        build = learner_builder(store, run, device, data, display.print)
+        build = builder_for(run, tell=display.print)
         on_progress = partial(display.show_transfer, "draws" if len(cells) == 1 else "cells")
         if len(cells) == 1:
             number = stored_runs.evaluate(
                 run, cells[0], options=options, build_learner=build, on_progress=on_progress
             )
         else:
-            numbers = stored_runs.search_grid(
-                run, cells, options, build, on_progress, is_comparison=compares
-            )
-    if len(cells) == 1:
+            sweep = study.study_run(store, run, words, options, name, build, on_progress)
+    if sweep is None:
         common.print_result(run, number, as_json)
-    elif compares:
-        _print_study(store, [f"{run.name}@{number}" for number in numbers], options, as_json)
+        return
+    if not stored_runs.is_on_validation(run, options):
+        _print_study(store, sweep.name, options, as_json)
     elif as_json:
-        common.print_json(grid_json(run, numbers, rank_by))
+        common.print_json(Grid.read(store, sweep, rank_by).as_json())
     else:
-        common.console().print(
-            grid_table(run, numbers, rank_by, [*plugins.options(), *store.option()])
-        )
+        grid = Grid.read(store, sweep, rank_by)
+        common.console().print(grid.for_terminal([*plugins.options(), *store.option()]))
+    common.tell(f"kept as the sweep {sweep.name}, which compare, plot, eval and pack take")
 
 
-def _print_study(
-    store: "Store", references: list[str], options: "EvalOptions", as_json: bool
-) -> None:
+def _print_study(store: "Store", sweep: str, options: "EvalOptions", as_json: bool) -> None:
     from fscil_tui.report.exports.comparisons import exported
     from fscil_tui.report.formats import TableOptions
     from fscil_tui.report.results.selection import NONE, Choices, comparisons_for
     from fscil_tui.report.tables.comparisons import terminal_comparisons
 
     columns = ",".join(["last", "mean", "base", "novel", "harmonic", *options.metrics])
-    tables = comparisons_for(store, references, Choices(metric=columns, published=[NONE]))
+    tables = comparisons_for(store, [f"sweep:{sweep}"], Choices(metric=columns, published=[NONE]))
     if as_json:
         print(exported(tables, "json", TableOptions()), end="")
     else:

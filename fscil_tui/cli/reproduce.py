@@ -65,6 +65,7 @@ def reproduce(
     from fscil_tui.reproduction.measuring import measured_in_store
     from fscil_tui.reproduction.suite import load_suite
     from fscil_tui.store.lifecycle import queue_lock
+    from fscil_tui.sweeps.carrying import Place
 
     if name is None:
         _list_suites(as_json)
@@ -101,8 +102,7 @@ def reproduce(
     if dry_run:
         show([])
         return
-    sweep.carry_out(store, plan, allocation, device, per_gpu, detach=detach)
-    with sweep.concluding(store, plan.sweep, detached=detach) as problems:
+    with sweep.carried_out(store, plan, Place(device, per_gpu, allocation, detach)) as problems:
         if lines := [line for outcome in show(problems) for line in outcome.seeds]:
             with queue_lock(store):  # another suite may finish at the same moment
                 merge_measured(output, lines)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fscil_tui.cli import common
-from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
     from fscil_tui.store.run import Run
@@ -22,13 +21,7 @@ def run(
     name: Annotated[str | None, typer.Option(help="A name for the run.")] = None,
     seed: Annotated[int | None, typer.Option(help="The training seed; short for seed=S.")] = None,
     device: common.DeviceOption = "auto",
-    checkpoint: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="Skip base training, and take these weights. 'reference' is our own full run's.",
-        ),
-    ] = None,
+    checkpoint: common.CheckpointOption = None,
     base_only: Annotated[
         bool, typer.Option("--base-only", help="Leave the incremental sessions for `eval`.")
     ] = False,
@@ -44,7 +37,6 @@ def run(
     from fscil_tui.recipe.yaml_text import dump_inline
     from fscil_tui.runner.launching import Launch, create_run
     from fscil_tui.runner.preflight import check_data
-    from fscil_tui.store import lifecycle
 
     store = common.open_store(store_path)
     words = list(overrides or [])
@@ -55,12 +47,7 @@ def run(
     if detach or queue:
         check_data(load_recipe(recipe, words), store.data_folder, data)
     created = create_run(store, Launch(recipe, words, name, device, data, base_only, queue))
-    try:
-        _carry_out(store, created, in_background=detach, as_json=as_json)
-    except InputError:
-        if not created.checkpoint_file.exists():  # nothing to keep, so free the name
-            lifecycle.remove(store, created)
-        raise
+    _carry_out(store, created, is_new=True, in_background=detach, as_json=as_json)
 
 
 def resume(
@@ -79,7 +66,7 @@ def resume(
     store = common.open_store(store_path)
     run = store.find(reference)
     prepare_resume(store, run, device, data, queue)
-    _carry_out(store, run, in_background=detach, as_json=as_json)
+    _carry_out(store, run, is_new=False, in_background=detach, as_json=as_json)
 
 
 def stop(
@@ -103,10 +90,12 @@ def stop(
         common.tell(f"{run.name} ended before it could stop; its state is {status.state}")
 
 
-def _carry_out(store: "Store", run: "Run", *, in_background: bool, as_json: bool) -> None:
+def _carry_out(
+    store: "Store", run: "Run", *, is_new: bool, in_background: bool, as_json: bool
+) -> None:
     """Execute a run here, showing its progress, or send it to the background."""
     from fscil_tui.cli.progress import progress_display
-    from fscil_tui.runner.execution import execute
+    from fscil_tui.runner.execution import execute, execute_new
     from fscil_tui.runner.launching import detach
     from fscil_tui.runner.stopping import Stopped
 
@@ -123,7 +112,7 @@ def _carry_out(store: "Store", run: "Run", *, in_background: bool, as_json: bool
     common.tell(f"run {run.name}", "bold")
     try:
         with progress_display() as display:
-            execute(store, run, display.show)
+            (execute_new if is_new else execute)(store, run, display.show)
     except Stopped:
         _tell_how_to_resume(store, run)
         raise typer.Exit(common.EXIT_STOPPED) from None

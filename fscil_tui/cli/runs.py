@@ -119,17 +119,25 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """Delete runs, with their checkpoints, features and results; or one result, as RUN@N."""
+    """Delete runs with all their files; or one result, as RUN@N; or a sweep, as sweep:NAME."""
     from fscil_tui.store import lifecycle
+    from fscil_tui.store.sweeps import SWEEP_PREFIX
 
     store = common.open_store(store_path)
+    sweeps = {
+        each: store.find_sweep_file(each) for each in references if each.startswith(SWEEP_PREFIX)
+    }
+    references = [each for each in references if each not in sweeps]
     runs = {each: store.find_to_remove(each.partition("@")[0] or each) for each in references}
     results = list(dict.fromkeys(store.find_finished(each) for each in references if "@" in each))
     named = {reference: run for reference, run in runs.items() if "@" not in reference}
     doomed = list(dict.fromkeys(named.values()))
     names = [*(f"{run.name}@{number}" for run, number in results), *(run.name for run in doomed)]
     if not yes and sys.stdin.isatty():
-        typer.confirm(f"Delete {', '.join(names)}?", abort=True, err=True)
+        typer.confirm(f"Delete {', '.join([*sweeps, *names])}?", abort=True, err=True)
+    for reference, file in sweeps.items():
+        file.unlink()
+        common.tell(f"deleted the record of {reference}")
     for run, number in results:
         run.remove_result(number)
         common.tell(f"deleted {run.name}@{number}")

@@ -10,11 +10,8 @@ from fscil_tui.cli import common, compare
 from fscil_tui.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from fscil_tui.runner.stopping import Signals
-    from fscil_tui.store.run import Run
     from fscil_tui.store.store import Store
-    from fscil_tui.store.sweeps import Sweep
-    from fscil_tui.sweeps.following import OnStatuses
+    from fscil_tui.sweeps.carrying import Place
     from fscil_tui.sweeps.planning import Plan
     from fscil_tui.sweeps.slurm import Allocation
 
@@ -58,6 +55,7 @@ def sweep(
         int | None, typer.Option(help="Score each run on so many draws of the shots.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="A name for the sweep.")] = None,
+    checkpoint: common.CheckpointOption = None,
     device: Devices = "auto",
     per_gpu: PerGpu = None,
     slurm: Slurm = False,
@@ -89,8 +87,10 @@ def sweep(
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.recipe.loading import recipes_and_overrides
+    from fscil_tui.recipe.yaml_text import dump_inline
     from fscil_tui.report.formats import TableOptions
     from fscil_tui.report.tables.sweeps import SweepResults, check_labels
+    from fscil_tui.sweeps.carrying import Place
     from fscil_tui.sweeps.planning import plan_sweep
 
     if as_json and output_format not in ("table", "json"):
@@ -102,12 +102,13 @@ def sweep(
     store = common.open_store(store_path)
     allocation = allocation_of(slurm, partition, time, gpus, cpus, sbatch)
     recipes, keys = recipes_and_overrides(words)
+    if checkpoint is not None:
+        keys.append(f"checkpoint={dump_inline(checkpoint)}")
     with progress_display() as display:
         folders = DataFolders(store.data_folder, data, display.show_transfer)
         plan = plan_sweep(store, recipes, keys, seeds, name, folders, draws)
     check_labels(plan.sweep, options.labels)
-    carry_out(store, plan, allocation, device, per_gpu, detach=detach, queue=queue)
-    with concluding(store, plan.sweep, detached=detach) as problems:
+    with carried_out(store, plan, Place(device, per_gpu, allocation, detach, queue)) as problems:
         results, console = SweepResults.read(store, plan.sweep), common.console()
         if as_json or output_format == "json":
             cells = results.as_json()
@@ -131,83 +132,27 @@ def allocation_of(
     return None
 
 
-def carry_out(
-    store: "Store",
-    plan: "Plan",
-    allocation: "Allocation | None",
-    device: str,
-    per_gpu: int | None,
-    *,
-    detach: bool,
-    queue: bool = False,
-) -> None:
-    """Start the plan's unfinished runs, on Slurm or here, and follow them unless `detach`."""
-    from fscil_tui.sweeps import local, slurm
-    from fscil_tui.sweeps.following import follow, work_through
-
-    if allocation:
-        allocation.parameters()  # refuses bad options before anything is queued
-        slurm.fetch_weights(store, plan)
-        if runs := _enqueue(store, plan):
-            job = slurm.submit(store, plan.sweep, runs, allocation, per_gpu)
-            common.tell(f"submitted as job {job}")
-        if not detach:
-            with _following("the jobs go on; repeat the command to follow them") as (show, signals):
-                follow(store, plan.sweep, show, signals)
-        return
-    devices, runs = local.devices_for(device), _enqueue(store, plan)
-    if detach:
-        local.detach(store, plan.sweep, runs, devices, per_gpu, queue)
-        return
-    with _following() as (show, signals):
-        if queue:
-            local.wait_for_turn(store, runs, devices, signals)
-        work_through(store, plan.sweep, runs, devices, per_gpu, show, signals)
-
-
 @contextmanager
-def concluding(store: "Store", sweep: "Sweep", *, detached: bool) -> Iterator[list[str]]:
-    """Yield the causes of any missing results. They are raised once the block has printed."""
-    from fscil_tui.store.records import LIVE
-    from fscil_tui.sweeps.following import conclude
+def carried_out(store: "Store", plan: "Plan", place: "Place") -> Iterator[list[str]]:
+    """Make what the plan lacks, and yield the causes of any missing results.
 
-    going = detached and any(store.run(name).status().state in LIVE for name in sweep.run_names)
-    problems = []
-    if not going:
-        with _following() as (_, signals):
-            problems = conclude(store, sweep, signals)
-    yield problems
-    if going:
+    They are raised once the block has printed the table.
+    """
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.runner.stopping import Stopped
+    from fscil_tui.sweeps.carrying import carry_out
+
+    try:
+        with progress_display() as display:
+            problems = carry_out(store, plan, place, display.print, display.show_transfer)
+    except (Stopped, KeyboardInterrupt):
+        on_slurm = "the jobs go on; repeat the command to follow them"
+        common.tell(on_slurm if place.allocation else "stopped; repeat the command to go on")
+        raise typer.Exit(common.EXIT_STOPPED) from None
+    yield problems or []
+    if problems is None:
         common.tell(
             "going on in the background; repeat the command, or open the dashboard, to follow it"
         )
     if problems:
         raise RunError("\n".join(["not finished (repeat the command to try again):", *problems]))
-
-
-def _enqueue(store: "Store", plan: "Plan") -> list["Run"]:
-    from fscil_tui.sweeps.queueing import enlist, opening_words
-
-    runs = enlist(store, plan)
-    headline, *others = opening_words(plan, runs)
-    common.tell(headline, "bold")
-    for line in others:
-        common.tell(line)
-    return runs
-
-
-@contextmanager
-def _following(
-    when_stopped: str = "stopped; repeat the command to go on",
-) -> Iterator[tuple["OnStatuses", "Signals"]]:
-    """Show the runs' states on a progress bar, and turn Ctrl-C into an exit code."""
-    from fscil_tui.cli.progress import progress_display
-    from fscil_tui.runner.stopping import Stopped, noting_signals
-    from fscil_tui.sweeps.following import progress_to
-
-    try:
-        with noting_signals() as signals, progress_display() as display:
-            yield progress_to(display.print, display.show_transfer), signals
-    except (Stopped, KeyboardInterrupt):
-        common.tell(when_stopped)
-        raise typer.Exit(common.EXIT_STOPPED) from None

@@ -111,14 +111,14 @@ class SweepRow(Listing):
     @property
     def summary(self) -> Summary:
         """The mean over the seeds of a finished sweep. Several cells have no one accuracy."""
-        is_one = len(self.sweep.as_planned.cells) == 1 and self.status.state == "done"
+        is_one = len(self.sweep.cells) == 1 and self.status.state == "done"
         return Summary.of(self.cells[0].accuracy) if is_one else Summary()
 
 
 def grouped(
     store: Store, sweeps: Iterable[Sweep], listings: Mapping[str, Listing], earlier: list[Listing]
 ) -> list[Listing]:
-    """A row for each sweep, and one for each run that is in none.
+    """A row for each sweep, and one for each other run. A user's own run stays, if it is in one.
 
     A sweep keeps the results that its `earlier` row has read, until one of its runs comes to rest
     or changes at rest.
@@ -134,8 +134,8 @@ def grouped(
             rows.append(row)
             if (old := known.get(sweep.name)) and "cells" in vars(old) and _same_results(old, row):
                 vars(row)["cells"] = old.cells
-        for member in members:
-            alone.pop(member.run.name, None)
+        for name in sweep.own_runs:
+            alone.pop(name, None)
     return [*rows, *alone.values()]
 
 

@@ -29,15 +29,16 @@ class StoreWatcher:
                 listings[name] = Listing.of(self._store.run(name))
                 changed = changed or listings[name] != known or stamp != self._stamps[name]
         changed = changed or len(listings) != len(self.listings)
+        has_other_runs = stamps.keys() != self._stamps.keys()
         self._stamps, self.listings = stamps, listings
-        return self._poll_sweeps() or changed
+        return self._poll_sweeps(has_other_runs) or changed
 
-    def _poll_sweeps(self) -> bool:
+    def _poll_sweeps(self, has_other_runs: bool) -> bool:
         try:
             stamp = self._store.sweeps_folder.stat().st_mtime_ns
         except OSError:
             stamp = 0
-        if changed := stamp != self._sweeps_stamp:
+        if changed := stamp != self._sweeps_stamp or has_other_runs:
             self.sweeps, self._sweeps_stamp = self._store.sweeps(), stamp
         return changed
 

@@ -137,9 +137,12 @@ class DataSource(Component):
         """Let later runs do without --data."""
         folders.remember()
 
-    def load(self, folders: DataFolders) -> Benchmark:
+    def load(self, folders: DataFolders, last_read: "LastRead | None" = None) -> Benchmark:
         """The benchmark as this recipe asks for it."""
-        benchmark = self._cross_domain(folders) if self.sessions_from else self._arranged(folders)
+        if self.sessions_from:
+            benchmark = self._cross_domain(folders)
+        else:
+            benchmark = self._arranged((last_read or LastRead()).read(self, folders))
         if self.hold_out:
             benchmark = _for_validation(benchmark, self.hold_out)
         # A standard benchmark's flaws are a part of its protocol.
@@ -169,8 +172,7 @@ class DataSource(Component):
             if _is_inherited(type(self), key) and getattr(self, key) not in (None, usual.get(key))
         }
 
-    def _arranged(self, folders: DataFolders) -> Benchmark:
-        benchmark = self.read(folders)
+    def _arranged(self, benchmark: Benchmark) -> Benchmark:
         if not (keys := self._arranging_keys()):
             return benchmark
         base_classes = keys.get("base_classes", benchmark.base_classes)
@@ -194,12 +196,29 @@ class DataSource(Component):
             keys = {"name": "folder", "root": self.sessions_from}
         second = DATA_SOURCES.load(keys["name"])(**keys)
         # Its own novel classes are dropped, so any way and shot will do for them.
-        first = self.model_copy(update={"way": 1, "shot": 1})._arranged(folders)
+        own = self.model_copy(update={"way": 1, "shot": 1})
+        first = own._arranged(own.read(folders))
         both = joined(first, second.load(folders), second.title)
         base = first.base_classes
         novel, _ = arranging.class_order(both.class_names[base:], 0, self.class_seed)
         order = [*range(base), *(base + label for label in novel)]
         return arranging.rearranged(both, order, base, self.way, self.shot)
+
+
+class LastRead:
+    """Keeps the images that were read last, for recipes that only arrange them otherwise."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Benchmark] = {}
+
+    def read(self, source: DataSource, folders: DataFolders) -> Benchmark:
+        # Only a built-in benchmark is known to read the same whatever the keys that `load` applies.
+        applied = {key for key in DataSource.model_fields if _is_inherited(type(source), key)}
+        key = source.model_dump_json(exclude=applied - {"name"} if facts_of(source.name) else None)
+        if key not in self._kept:
+            self._kept.clear()
+            self._kept[key] = source.read(folders)
+        return self._kept[key]
 
 
 DATA_SOURCES: Registry[DataSource] = Registry("fscil_tui.data", modules_in("data/datasets"))

@@ -11,7 +11,7 @@ from fscil_tui.metrics import METRICS, metric_key
 from fscil_tui.recipe.reference_weights import validation_hint
 from fscil_tui.setting import Tested
 from fscil_tui.store.features import FeatureSet
-from fscil_tui.store.records import Result, RunInfo
+from fscil_tui.store.records import EvalProtocol, Result, RunInfo
 from fscil_tui.wording import first_few
 
 MAX_DRAWS = 10_000
@@ -84,17 +84,13 @@ class EvalOptions:
             f"trained on the classes that validation holds out, so it would flatter them. {way_out}"
         )
 
+    @property
+    def protocol(self) -> EvalProtocol:
+        return EvalProtocol(**{name: getattr(self, name) for name in EvalProtocol.model_fields})
+
     def words(self) -> list[str]:
         """The options as they are typed on the command line."""
-        words = []
-        for name, value in vars(self).items():
-            option = f"--{name.replace('_', '-')}"
-            if value is True:
-                words.append(option)
-            elif value:
-                text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-                words += ["--metric" if name == "metrics" else option, text]
-        return words
+        return self.protocol.words(self.metrics)
 
 
 @dataclass(frozen=True)

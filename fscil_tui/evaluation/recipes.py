@@ -18,7 +18,7 @@ from fscil_tui.recipe.stored import (
     with_classifier,
 )
 from fscil_tui.recipe.yaml_text import dump_inline
-from fscil_tui.store.features import explaining_absence, read_features
+from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
 
 
@@ -47,10 +47,12 @@ def classifier_changes(overrides: Sequence[str]) -> Layer:
     return changes
 
 
-def evaluation_recipe(run: Run, overrides: Sequence[str] = ()) -> EvalRecipe:
-    """The run's own classifier, with these `incremental.*` words on top."""
+def evaluation_recipe(
+    run: Run, overrides: Sequence[str] = (), below: Tree | None = None
+) -> EvalRecipe:
+    """The run's own classifier, or the settings `below`, with `incremental.*` words on top."""
     changes, stored = classifier_changes(overrides), stored_layer(run.recipe_file)
-    own = classifier_settings(stored)
+    own = below or classifier_settings(stored)
     is_own = classifier_settings(changes).get("name", own.get("name")) == own.get("name")
     outdated = outdated_keys(own) if is_own else []
     warnings = [
@@ -80,8 +82,7 @@ def _resolved(run: Run, stored: Layer, changes: Layer) -> Recipe | ImportedRecip
         return imported_recipe(stored, changes, info.setting.dataset)
 
     def method_parts() -> list[str]:
-        with explaining_absence(run):
-            cached = read_features(run.features_file, only_labels=True).model.parts
+        cached = stored_features(run, only_labels=True).model.parts
         layers = flatten(stored.values).get("features.layers", [])
         return [name for name in cached if name not in layers]
 

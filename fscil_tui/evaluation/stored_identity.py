@@ -28,7 +28,6 @@ from fscil_tui.store.migration import IMPORTED
 from fscil_tui.store.provenance import WEIGHTS
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
-from fscil_tui.store.sweeps import Cell
 
 if TYPE_CHECKING:
     from fscil_tui.evaluation.options import EvalOptions
@@ -56,20 +55,6 @@ def experiment_of(identity: Identity, result: Result) -> Experiment:
     return Experiment(
         identity, classifier_key(result.incremental), result.classifier_code, evaluation
     )
-
-
-def cell_result(cell: Cell, run: Run) -> Result | None:
-    """The run's first whole result with the cell's classifier, on the cell's protocol."""
-    wanted = classifier_key(cell.incremental)
-    for number in run.result_numbers():
-        with suppress(InputError):
-            result = run.result(number)
-            whole = not result.base_only and cell.protocol == result.protocol
-            same_code = cell.classifier_code in (None, result.classifier_code)
-            whole &= result.metrics.keys() >= set(cell.metrics)
-            if whole and same_code and classifier_key(result.incremental) == wanted:
-                return result
-    return None
 
 
 def scored_again(run: Run, number: int) -> int:

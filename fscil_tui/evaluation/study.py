@@ -1,129 +1,207 @@
-"""A study: several classifiers on a run, or on every run of a sweep."""
+"""Scoring the results that a sweep lacks, and asking it or a run for further classifiers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from fscil_tui.errors import InputError
+from fscil_tui import plugins
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.evaluation import questions
+from fscil_tui.evaluation.finding import ReadOnce
 from fscil_tui.evaluation.measuring import metric_code
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, evaluation_recipe, recipe_with
 from fscil_tui.evaluation.results import keep_result
 from fscil_tui.evaluation.scoring import OnProgress, score
-from fscil_tui.evaluation.stored_identity import cell_result
-from fscil_tui.evaluation.stored_runs import BuildLearner, eval_inputs, is_on_validation
-from fscil_tui.recipe.grid import key_of
-from fscil_tui.recipe.identity import classifier_code, classifier_key
-from fscil_tui.store.records import EvalProtocol
+from fscil_tui.evaluation.stored_runs import (
+    BuildLearner,
+    eval_inputs,
+    is_on_validation,
+    on_features,
+)
+from fscil_tui.recipe.classifier_grid import classifier_cells, is_comparison
+from fscil_tui.recipe.identity import classifier_code, classifier_key, digest
+from fscil_tui.store.names import check_name
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import Cell, Sweep
+from fscil_tui.store.sweeps import Cell, ResolvedClassifier, Scoring, Sweep, by_key
 
-NAME = "incremental.name"
+logger = logging.getLogger(__name__)
+
+Failure = InputError | RunError
 
 
-def only_names_vary(cells: Sequence[Sequence[str]]) -> bool:
-    """Naming whole classifiers compares them. A grid of their settings would tune them."""
-    varying = (words[0] for words in zip(*cells, strict=True) if len(set(words)) > 1)
-    return all(key_of(word) == NAME for word in varying)
+def score_missing(
+    run: Run,
+    cells: Sequence[Cell],
+    build_learner: BuildLearner = on_features,
+    on_step: Callable[[int, object], None] = lambda *progress: None,
+) -> Iterator[tuple[Cell, Failure | None]]:
+    """Give the run a result for each of its cells that has none. Yields each, with any failure."""
+    stored, inputs = ReadOnce(run.path), dict[str, EvalInputs]()
+    for cell in (cell for cell in cells if run.name in cell.runs):
+        failure = None
+        if stored.answer_to(cell) is None:
+            options = EvalOptions(**dict(cell.protocol), metrics=list(cell.metric_codes))
+            try:
+                info, recipe = run.info(), _recipe_for(cell, run)
+                if (key := repr(options)) not in inputs:
+                    inputs = {key: eval_inputs(run, options)}  # one copy of the features at a time
+                learner = build_learner(inputs[key], recipe.classifier)
+                scored = score(inputs[key], learner, on_session=on_step, on_progress=on_step)
+                stored.note(keep_result(run, info, recipe, scored))
+            except (InputError, RunError) as error:
+                failure = error
+        yield cell, failure
+
+
+def can_be_scored(run: Run) -> bool:
+    """Whether it is done, or has failed only after its features were cached."""
+    state = run.status().state
+    return state == "done" or (state == "failed" and run.features_file.exists())
 
 
 def study_sweep(
     store: Store,
     sweep: Sweep,
-    classifiers: Sequence[Sequence[str]],
+    words: Sequence[str],
     options: EvalOptions,
     builder_for: Callable[[Run], BuildLearner],
     on_progress: OnProgress,
 ) -> None:
-    """Score what is not scored yet, and add its cells to the sweep's record."""
-    runs = list(map(store.run, sweep.run_names))
-    if unfinished := [run.name for run in runs if run.status().state != "done"]:
+    """Score a sweep's runs with the classifiers of these words, and add those to its question."""
+    runs, own = list(map(store.run, sweep.run_names)), sweep.cells[0].protocol
+    if unfinished := [run.name for run in runs if not can_be_scored(run)]:
         raise InputError(
-            f"{unfinished[0]} is not done, so {sweep.name} is not whole; repeat the sweep's "
-            "command first"
+            f"{unfinished[0]} is not done, so {sweep.name} is not whole; first run: "
+            f"{questions.sweep_command(store, sweep)}"
         )
-    if not (only_names_vary(classifiers) or all(is_on_validation(run, options) for run in runs)):
+    if not options.on_validation:  # a grid on validation never moves to the test images
+        options = replace(options, validation=own.validation, hold_out=own.hold_out)
+    classifiers = classifier_cells(words)
+    if not (is_comparison(classifiers) or all(is_on_validation(run, options) for run in runs)):
         raise InputError(
-            f"on the test images, only {NAME} may have several values, because a grid would "
-            "choose settings on them. Sweep with data.hold_out=N for that"
+            "on the test images, only incremental.name may have several values, because a grid "
+            "would choose settings on them. Sweep with data.hold_out=N for that"
         )
     # All are resolved first, so that a slip in the last one costs no waiting.
-    wanted = [each for words in classifiers for each in _wanted(store, sweep, words)]
-    total, done = sum(len(each.cell.runs) for each in wanted), 0
-    for run in runs:
-        inputs = eval_inputs(run, options)
-        for each in (each for each in wanted if run.name in each.cell.runs):
-            each.cell.protocol, each.cell.metrics = _protocol(inputs), list(options.metrics)
-            _score(run, each, inputs, builder_for(run))
-            on_progress(done := done + 1, total)
-        del inputs  # so that one run's features are in memory at a time
-    _record(store, sweep.name, [each.cell for each in wanted])
+    scorings = [_scoring(store, sweep, words, overrides, options) for overrides in classifiers]
+    cells = [[questions.scored_cell(cell, each) for cell in sweep.cells] for each in scorings]
+    try:
+        failures = _answer(store, [cell for own in cells for cell in own], builder_for, on_progress)
+    finally:
+        # A scoring that cannot be made must not hide the table of those that could.
+        begun = [s for s, own in zip(scorings, cells, strict=True) if _has_a_result(store, own)]
+        questions.record_scorings(store, sweep.name, begun)
+    if failures:
+        raise failures[0][1]
 
 
-@dataclass(frozen=True)
-class _Wanted:
-    """A new cell, and its recipe for each of its runs."""
+def study_run(
+    store: Store,
+    run: Run,
+    words: Sequence[str],
+    options: EvalOptions,
+    name: str | None,
+    build_learner: BuildLearner,
+    on_progress: OnProgress,
+) -> Sweep:
+    """Score a run with each cell of a grid, and keep that as a sweep. A cell may fail."""
+    from fscil_tui.store.lifecycle import queue_lock  # slow to import, for a plain `eval`
 
-    cell: Cell
-    recipes: dict[str, EvalRecipe]
-
-
-def _wanted(store: Store, sweep: Sweep, words: Sequence[str]) -> list[_Wanted]:
-    """One for each of the sweep's cells. Those that differed only in their classifier now meet."""
-    found: dict[object, _Wanted] = {}
-    for cell in sweep.as_planned.cells:
-        runs = list(map(store.run, cell.runs))
-        if any(key_of(word) == NAME for word in words):
-            recipes = {run.name: evaluation_recipe(run, words) for run in runs}
-            values = {k: v for k, v in cell.values.items() if not k.startswith("incremental.")}
-        else:
-            own = {run: recipe_with(run, cell.incremental).overrides for run in runs}
-            recipes = {run.name: evaluation_recipe(run, _joined(own[run], words)) for run in runs}
-            values = cell.values
-        classifier = recipes[cell.runs[0]].classifier
-        settings = classifier.model_dump()
-        new = Cell(
-            values=values,
-            incremental=settings,
-            classifier_code=classifier_code(classifier),
-            runs=cell.runs,
-            added=list(words),
+    classifiers, typed = classifier_cells(words), [run.name, *words]
+    if not (is_comparison(classifiers) or is_on_validation(run, options)):
+        raise InputError(
+            "KEY=A,B is a grid, and a grid on the test images would choose settings on them. Use "
+            "a run with data.hold_out, or --validation on a frozen backbone. For a list, write "
+            "KEY=[A,B]"
         )
-        found.setdefault((*cell.runs, classifier_key(settings)), _Wanted(new, recipes))
-    return list(found.values())
+    name = check_name(name or f"grid-{digest([*typed, *options.words()])[:6]}")
+    swept, cells = questions.varied_keys(classifiers), []
+    for overrides in classifiers:
+        classifier = evaluation_recipe(run, overrides).classifier
+        cells.append(
+            Cell(
+                values={key: value for key, value in by_key(overrides).items() if key in swept},
+                recipe=run.name,
+                overrides=overrides,
+                dataset=run.info().setting.dataset,
+                incremental=classifier.model_dump(),
+                classifier_code=classifier_code(classifier),
+                runs=[run.name],
+                protocol=options.protocol,
+                metric_codes=_metric_codes(options),
+            )
+        )
+    sweep = Sweep(name=name, kind="grid", words=typed, seeds=1, cells=cells)
+    questions.check_name_is_open(store, sweep)
+    failures = _answer(store, cells, lambda run: build_learner, on_progress)
+    for cell, error in failures:
+        logger.warning("left out %s: %s", " ".join(cell.overrides), error)
+    if len(failures) == len(cells):
+        raise RunError("every cell of the grid failed")
+    with queue_lock(store):
+        questions.record_sweep(store, sweep)
+    return sweep
 
 
-def _joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
-    return list({key_of(word): word for word in (*earlier, *later)}.values())
+def _answer(
+    store: Store,
+    cells: list[Cell],
+    builder_for: Callable[[Run], BuildLearner],
+    on_progress: OnProgress,
+) -> list[tuple[Cell, RunError]]:
+    """Score run by run, and return the cells that failed. Bad input ends it at once."""
+    total, done, failures = sum(len(cell.runs) for cell in cells), 0, []
+    for run in map(store.run, dict.fromkeys(name for cell in cells for name in cell.runs)):
+        for cell, failure in score_missing(run, cells, builder_for(run)):
+            if isinstance(failure, InputError):
+                raise failure
+            failures += [(cell, failure)] if failure else []
+            on_progress(done := done + 1, total)
+    return failures
 
 
-def _protocol(inputs: EvalInputs) -> EvalProtocol:
-    options = inputs.options
-    return EvalProtocol(
-        draws=options.draws,
-        draw_seed=options.draw_seed,
-        shuffle_classes=options.shuffle_classes,
-        **inputs.departures(),
+def _scoring(
+    store: Store, sweep: Sweep, words: Sequence[str], overrides: list[str], options: EvalOptions
+) -> Scoring:
+    """The overrides are laid on each cell's classifier, and never on what a run was made with."""
+    classifiers = []
+    for cell in {(c.dataset, classifier_key(c.incremental)): c for c in sweep.cells}.values():
+        run = store.run(cell.runs[0])
+        classifier = evaluation_recipe(run, overrides, below=cell.incremental).classifier
+        classifiers.append(
+            ResolvedClassifier(
+                dataset=cell.dataset,
+                below=cell.incremental,
+                incremental=classifier.model_dump(),
+                classifier_code=classifier_code(classifier),
+            )
+        )
+    return Scoring(
+        words=list(words),
+        overrides=overrides,
+        classifiers=classifiers,
+        protocol=options.protocol,
+        metric_codes=_metric_codes(options),
     )
 
 
-def _score(run: Run, wanted: _Wanted, inputs: EvalInputs, build: BuildLearner) -> None:
-    found = cell_result(wanted.cell, run)
-    if not found or any(found.metrics[n].code != metric_code(n) for n in wanted.cell.metrics):
-        info, recipe = run.info(), wanted.recipes[run.name]
-        keep_result(run, info, recipe, score(inputs, build(inputs, recipe.classifier)))
+def _metric_codes(options: EvalOptions) -> dict[str, str | None]:
+    if options.metrics:
+        plugins.load_from_environment()
+    return {name: metric_code(name) for name in options.metrics}
 
 
-def _record(store: Store, name: str, cells: list[Cell]) -> None:
-    """A new cell takes the place of an added one with its runs, classifier and protocol."""
-    from fscil_tui.store.lifecycle import queue_lock  # slow to import, for a plain `eval`
+def _has_a_result(store: Store, cells: list[Cell]) -> bool:
+    return any(ReadOnce(store.run(n).path).answer_to(cell) for cell in cells for n in cell.runs)
 
-    def place(cell: Cell) -> object:
-        return *cell.runs, classifier_key(cell.incremental), cell.protocol.model_dump_json()
 
-    with queue_lock(store):
-        sweep = Sweep.read(file := store.sweep_file(name))
-        new = set(map(place, cells))
-        kept = [cell for cell in sweep.cells if cell.added is None or place(cell) not in new]
-        sweep.cells = [*kept, *cells]
-        sweep.write(file)
+def _recipe_for(cell: Cell, run: Run) -> EvalRecipe:
+    """With the overrides as they were typed, if those give the cell's classifier on this run."""
+    typed = [f"{k}={v}" for k, v in cell.typed_keys.items() if k.startswith("incremental")]
+    with suppress(InputError):
+        if (recipe := evaluation_recipe(run, typed)).classifier.model_dump() == cell.incremental:
+            return recipe
+    return recipe_with(run, cell.incremental)

@@ -72,6 +72,7 @@ def _info(stored: StoredResult, taught: Taught) -> RunInfo:
         "base_only": False,
         "wait_turn": False,
         "planned": None,
+        "model_from": None,
         "parent": Parent(run=stored.run.name, result=stored.number, created=earlier.created),
     }
     return earlier.model_copy(update=changes)

@@ -20,6 +20,7 @@ from fscil_tui.report.event_lines import duration
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.store import Store
 from fscil_tui.sweeps.planning import Plan
+from fscil_tui.sweeps.reuse import Source
 
 TRIAL_SECONDS = 2.0
 
@@ -54,7 +55,7 @@ def expected_time(
     folders: DataFolders,
     on_run: Callable[[str], None],
 ) -> ExpectedTime:
-    statuses = {name: store.run(name).status() for name in plan.launches}
+    statuses = {name: store.run(name).status() for name in plan.runs}
     left = {name: status for name, status in statuses.items() if status.state != "done"}
     seconds, untimed = 0.0, {}
     with plugins.for_child_processes(), timing_process() as process:
@@ -63,7 +64,7 @@ def expected_time(
                 seconds += status.seconds_left
                 continue
             on_run(name)
-            launch = plan.launches[name]
+            launch, source = plan.runs[name].launch, plan.runs[name].source
             trial = Trial(
                 recipe=launch.recipe,
                 overrides=list(launch.overrides),
@@ -75,7 +76,7 @@ def expected_time(
                 started=time.time(),
             )
             try:
-                seconds += process.submit(_seconds_left, trial, status.progress).result()
+                seconds += process.submit(_seconds_left, trial, status.progress, source).result()
             except (InputError, RunError, BrokenExecutor) as error:
                 untimed[name] = str(error)
     return ExpectedTime(len(left), seconds, untimed, devices)
@@ -87,7 +88,7 @@ def timing_process() -> Executor:
 
 
 @plugins.explaining_errors(RunError)
-def _seconds_left(trial: Trial, progress: float) -> float:
+def _seconds_left(trial: Trial, progress: float, source: Source | None) -> float:
     recipe = load_recipe(trial.recipe, trial.overrides)
     if recipe.checkpoint or not recipe.method.trains:
         raise InputError("it trains nothing, and needs one pass over the images")
@@ -103,15 +104,17 @@ def _seconds_left(trial: Trial, progress: float) -> float:
     timing = _TIMINGS[key]
     benchmark = recipe.data.load(DataFolders(trial.store_data, trial.user_data))
     stages = base_stages(recipe, benchmark)
+    taken = stages[-1].images_after if source else 0
     if isinstance(recipe.incremental, ImageClassifier):
         stages += session_stages(recipe.incremental, recipe.transform, benchmark, stages[-1])
-    training = stages[-1].images_after / timing.images_per_second
+    training = (stages[-1].images_after - taken) / timing.images_per_second
     sessions, tests = benchmark.train_sessions, len(benchmark.test_labels)
     base_images = min(PREVIEW_BASE_IMAGES * benchmark.base_classes, int((sessions == BASE).sum()))
     features = timing.features or 0.0
     preview = features * (base_images + tests) / (int((sessions >= SPARE).sum()) + tests)
-    before_features = (training + recipe.runtime.previews * preview) * (1 - progress)
-    return start_up + before_features + features + (timing.sessions or 0.0)
+    previews = 0 if source else recipe.runtime.previews * preview
+    features = 0 if source and source.with_features else features
+    return start_up + (training + previews) * (1 - progress) + features + (timing.sessions or 0.0)
 
 
 def _speed_key(recipe: Recipe) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.stored_identity import cell_result, identity_of
+from fscil_tui.evaluation.finding import ReadOnce
+from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.recipe.identity import classifier_key, digest, training_settings
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer, training_recipe
@@ -27,8 +28,8 @@ def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]
     lines = []
     for run in map(store.run, cell.runs):
         with suppress(InputError):  # the sweep names a damaged run among its problems
-            if result := cell_result(cell, run):
-                lines.append(_measured(row, run, result))
+            if number := ReadOnce(run.path).answer_to(cell):
+                lines.append(_measured(row, run, run.result(number)))
     return lines
 
 

@@ -7,26 +7,25 @@ from fscil_tui.recipe.grid import key_of
 from fscil_tui.reproduction.suite import Suite, SuiteRow
 from fscil_tui.store.names import check_name
 from fscil_tui.store.store import Store
-from fscil_tui.sweeps.planning import Plan, WantedCell, check_size, plan_cells
+from fscil_tui.store.sweeps import Sweep
+from fscil_tui.sweeps.planning import ONLY_FOR_SHOW, Plan, WantedCell, check_size, plan_cells
 
 
 def plan_suite(
     store: Store, suite: Suite, rows: Sequence[SuiteRow], seeds: int, folders: DataFolders
 ) -> Plan:
     check_size([suite.name], len(rows), 1, seeds)
-    name, cells = check_name(f"reproduce-{suite.name}"), []
+    name, wanted = check_name(f"reproduce-{suite.name}"), []
     for row in rows:
         own_seeds = range(row.recipe.seed, row.recipe.seed + seeds)
-        cells.append(
-            WantedCell(
-                row.reference,
-                without_seed(row.overrides),
-                row.recipe,
-                {"row": row.label},
-                own_seeds,
-            )
-        )
-    return plan_cells(store, name, ["reproduce", suite.name], cells, folders, reuse_any=True)
+        # A paper names no runtime, so any will do unless the row asks for one.
+        runtime = row.recipe.runtime.model_dump(exclude_defaults=True, exclude=ONLY_FOR_SHOW)
+        overrides, values = without_seed(row.overrides), {"row": row.label}
+        wanted.append(WantedCell(row.reference, overrides, row.recipe, values, own_seeds, runtime))
+    cells, runs = plan_cells(store, name, wanted, folders)
+    words, source = ["reproduce", suite.name], suite.reference
+    sweep = Sweep(name=name, kind="suite", words=words, source=source, seeds=seeds, cells=cells)
+    return Plan(sweep, runs)
 
 
 def without_seed(overrides: Sequence[str]) -> list[str]:

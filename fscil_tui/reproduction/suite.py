@@ -77,6 +77,11 @@ class Suite:
     def name(self) -> str:
         return self.path.stem
 
+    @property
+    def reference(self) -> str:
+        """What `fscil reproduce` takes to find it."""
+        return self.name if self.path.parent == BUNDLED else str(self.path)
+
     def rows(self) -> list[SuiteRow]:
         """Check the rows and resolve their recipes, which a list of the suites can do without."""
         rows = []

@@ -22,6 +22,7 @@ from fscil_tui.store.run import Run
 from fscil_tui.training import health, memory_advice
 from fscil_tui.training.acceleration import FastStep
 from fscil_tui.training.device import FP16_HINT, explaining_exhaustion, unusable_gpus
+from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.loop import Trainer
 from fscil_tui.training.model import Model
 from fscil_tui.training.session_training import session_stages
@@ -57,7 +58,7 @@ class BaseSession:
                 provenance.record_provenance(self.run, self.model, self.benchmark)
         with explaining_exhaustion(self.device, memory_advice.for_training(self.recipe)):
             if stages and needs_features:
-                starting_point.measure(self.run, self.model, self.benchmark)
+                starting_point.measure(self.run, Encoder(self.model), self.benchmark)
             for stage, taken in self._unfinished(stages):
                 yield from self._train(stage, taken, events)
         advice = memory_advice.for_features(self.recipe, on_host=self.device == "cpu")
@@ -197,7 +198,7 @@ class BaseSession:
 
         features = yield from extraction(self.model, self.benchmark, on_progress, to_keep=True)
         health.check_features(features.train_features, trained=self._trains)
-        starting_point.compare(self.run, self.model, self.benchmark, features)
+        starting_point.compare(self.run, self.recipe, features)
         probe.keep(self.run, self.model)
         record_costs(self.run, self.model)
         write_features(self.run.features_file, features)

@@ -16,15 +16,15 @@ from fscil_tui.training.model import Model
 
 def record_costs(run: Run, model: Model) -> None:
     record = run.provenance()
-    if record.costs is None:
-        trainable, total = model.parameter_counts()
-        record.costs = ModelCosts(
-            trainable_parameters=trainable,
-            parameters=total,
-            flops=_flops(model),
-            training_seconds=None if model.recipe.checkpoint else _training_seconds(run),
-        )
-        record.write(run.provenance_file)
+    trainable, total = model.parameter_counts()
+    seconds = None if model.recipe.checkpoint or record.model_from else _training_seconds(run)
+    record.costs = ModelCosts(
+        trainable_parameters=trainable,
+        parameters=total,
+        flops=_flops(model),  # a model that was taken may have had other `features` keys
+        training_seconds=record.costs.training_seconds if record.costs else seconds,
+    )
+    record.write(run.provenance_file)
 
 
 def _flops(model: Model) -> int:

@@ -14,7 +14,9 @@ from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.files import remove_scratch_files
 from fscil_tui.plugins.copies import component_names, require_plugins
 from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer
+from fscil_tui.runner import reuse
 from fscil_tui.runner.device_queue import candidates_for, take_device
 from fscil_tui.runner.recorder import Listener, Recorder
 from fscil_tui.runner.run_data import with_data
@@ -43,6 +45,20 @@ def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> 
             raise Stopped from None
 
 
+def execute_new(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
+    """As `execute`. A run that is refused before it has done any work gives its name back."""
+    try:
+        execute(store, run, listener)
+    except InputError as error:
+        if not (run.checkpoint_file.exists() or run.features_file.exists()):
+            lifecycle.remove(store, run)
+        elif run.features_file.exists():
+            words = ["eval", run.name, "incremental.name=class_mean", *store.option()]
+            kept = f"{run.name} keeps its features; try: fscil {shlex.join(words)}"
+            raise InputError(f"{error}\n{kept}") from None
+        raise
+
+
 def execution(
     store: Store,
     run: Run,
@@ -52,12 +68,18 @@ def execution(
     device: str | None = None,
     score_aside: ScoreAside | None = None,
     when_scored: Callable[[StopRequest], object] = lambda stop: None,
+    data: reuse.DataOutline | None = None,
 ) -> Generator[None, None, None]:
-    """Pauses after each training step, so that one process can carry several runs."""
+    """Carry out a run, pausing after each training step so that a process can carry several.
+
+    `data` spares a run that takes another's features the reading of its images.
+    """
     stop = StopRequest(run, signals)
     with lifecycle.owning(run) as lock, closing(Recorder(run, listener, lock)) as recorder:
         try:
             remove_scratch_files(run.checkpoint_file, run.features_file, run.sessions_file)
+            if reuse.may_take_model(run):
+                _take_model(store, run, data, recorder, stop)
             needs_features = _needs_features(run)
             if needs_features or _owes_sessions_on_images(run):
                 yield from _base_session(store, run, device, recorder, stop).steps(needs_features)
@@ -98,12 +120,28 @@ def _owes_sessions_on_images(run: Run) -> bool:
     return isinstance(evaluation_recipe(run, []).classifier, ImageClassifier)
 
 
+def _recipe_of(run: Run) -> Recipe:
+    require_plugins(run, component_names(stored_layer(run.recipe_file).values))
+    return load_recipe(run.recipe_file)
+
+
+def _take_model(
+    store: Store, run: Run, data: reuse.DataOutline | None, recorder: Recorder, stop: StopRequest
+) -> None:
+    recipe = _recipe_of(run)
+    if data is None:
+        recipe, benchmark = with_data(store, run, recipe, recorder, stop)
+        data = reuse.DataOutline.of(recipe.data, benchmark)
+    if source := reuse.take_model(run, recipe, data):
+        taken = "model and the features" if run.features_file.exists() else "model"
+        recorder.phase("weights", f"taking the {taken} of {source.name}")
+
+
 def _base_session(
     store: Store, run: Run, request: str | None, recorder: Recorder, stop: StopRequest
 ) -> "BaseSession":
     """Take a device, read the data and build the model."""
-    require_plugins(run, component_names(stored_layer(run.recipe_file).values))
-    info, recipe = run.info(), load_recipe(run.recipe_file)
+    info, recipe = run.info(), _recipe_of(run)
     recorder.phase("starting", "loading torch")
     candidates = candidates_for(store, run, request or info.device)
     name = take_device(store, run, candidates, recorder, stop)
@@ -111,12 +149,7 @@ def _base_session(
     from fscil_tui.training import device
     from fscil_tui.training.model import DataFacts, Model
 
-    def on_progress(file: str, received: int, total: int | None) -> None:
-        stop.check()
-        recorder.emit("progress", text=file, done=received, total=total, seconds_left=None)
-
-    recorder.phase("data", f"reading {recipe.data.name}")
-    recipe, benchmark = with_data(store, run, recipe, recorder, on_progress)
+    recipe, benchmark = with_data(store, run, recipe, recorder, stop)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     if benchmark.altered:

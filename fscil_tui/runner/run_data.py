@@ -6,11 +6,12 @@ from weakref import WeakValueDictionary
 
 from fscil_tui.data import DataSource
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.data.fetching.data_folders import DataFolders, OnProgress
+from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.recipe.reference_weights import without_reference_images
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.relocation import relocated
+from fscil_tui.runner.stopping import StopRequest
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
@@ -19,9 +20,15 @@ _LOADED: WeakValueDictionary[tuple[type, str, Path | None], Benchmark] = WeakVal
 
 
 def with_data(
-    store: Store, run: Run, recipe: Recipe, recorder: Recorder, on_progress: OnProgress
+    store: Store, run: Run, recipe: Recipe, recorder: Recorder, stop: StopRequest
 ) -> tuple[Recipe, Benchmark]:
-    """A run that has started before may find its files in another place."""
+    """Read a run's data. One that has started before may find its files in another place."""
+
+    def on_progress(file: str, received: int, total: int | None) -> None:
+        stop.check()
+        recorder.emit("progress", text=file, done=received, total=total, seconds_left=None)
+
+    recorder.phase("data", f"reading {recipe.data.name}")
     folder, record = run.info().data_folder, run.provenance()
     named = Path(folder) if folder else None
     if named and not named.exists() and recipe.data.paths():

@@ -3,6 +3,8 @@
 Both accuracies are on the same base training images, so no test image is read.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from fscil_tui.classifiers import Classifier
@@ -12,36 +14,42 @@ from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, Ints, limit_per_class
 from fscil_tui.evaluation.scoring import score_features
+from fscil_tui.recipe.schema import Recipe
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.run import Run
-from fscil_tui.training.encoder import Encoder
-from fscil_tui.training.model import Model
+
+if TYPE_CHECKING:
+    from fscil_tui.training.encoder import Encoder
 
 IMAGES_PER_CLASS = 20
 CLASS_MEANS = ClassMean(name="class_mean")
 
 
-def measure(run: Run, model: Model, benchmark: Benchmark) -> None:
+def measure(run: Run, encoder: "Encoder", benchmark: Benchmark) -> None:
     """Record the accuracy of class means on the starting weights, which the model still holds."""
     record = run.provenance()
-    if model.recipe.backbone.pretrained and record.starting_accuracy is None:
-        rows = _rows(benchmark)
-        features = Encoder(model).backbone_features(benchmark.training_rows(rows))
+    if encoder.recipe.backbone.pretrained and record.starting_accuracy is None:
+        rows = _rows(benchmark.train_labels, benchmark.train_sessions)
+        features = encoder.backbone_features(benchmark.training_rows(rows))
         untrained = TrainedModel({"backbone": features.shape[1]}, {})
-        record.starting_accuracy = _accuracy(CLASS_MEANS, untrained, features, benchmark)
+        record.starting_accuracy = _accuracy(
+            CLASS_MEANS, untrained, features, benchmark.train_labels[rows], benchmark.class_names
+        )
         record.write(run.provenance_file)
 
 
-def compare(run: Run, model: Model, benchmark: Benchmark, features: FeatureSet) -> None:
+def compare(run: Run, recipe: Recipe, features: FeatureSet) -> None:
     """If the trained model does worse, add a warning that goes with each of the run's results."""
     record = run.provenance()
     if (before := record.starting_accuracy) is None:
         return
-    classifier = model.recipe.incremental
+    classifier = recipe.incremental
     if isinstance(classifier, ImageClassifier):
         classifier = CLASS_MEANS
-    images = features.train_features[np.isin(features.train_ids, _rows(benchmark))]
-    if (after := _accuracy(classifier, features.model, images, benchmark)) < before:
+    rows = _rows(features.train_labels, features.train_sessions)
+    images, labels = features.train_features[rows], features.train_labels[rows]
+    after = _accuracy(classifier, features.model, images, labels, features.class_names)
+    if after < before:
         warning = (
             f"BASE TRAINING MADE THE MODEL WORSE: on base training images, {classifier.name} "
             f"scores {after:.1f}%, and class means on the untrained weights {before:.1f}%. Train "
@@ -51,19 +59,17 @@ def compare(run: Run, model: Model, benchmark: Benchmark, features: FeatureSet) 
         record.write(run.provenance_file)
 
 
-def _rows(benchmark: Benchmark) -> Ints:
-    labels, sessions = benchmark.train_labels, benchmark.train_sessions
+def _rows(labels: Ints, sessions: Ints) -> Ints:
     return np.flatnonzero(limit_per_class(labels, sessions, BASE, IMAGES_PER_CLASS) == BASE)
 
 
 def _accuracy(
-    classifier: Classifier, model: TrainedModel, features: Floats, benchmark: Benchmark
+    classifier: Classifier, model: TrainedModel, features: Floats, labels: Ints, names: list[str]
 ) -> float:
     """Of the base session, with its training images as the test images too."""
-    labels = benchmark.train_labels[_rows(benchmark)]
     places = np.arange(len(labels))
     both = FeatureSet(
-        class_names=benchmark.class_names[: benchmark.base_classes],
+        class_names=names[: labels.max() + 1],
         model=model,
         standard_shots=True,
         train_features=features,

@@ -146,4 +146,4 @@ def _is_same(ours: Run, theirs: Run) -> bool:
 
 
 def _run_names(path: Path) -> list[list[str]]:
-    return [cell.runs for cell in Sweep.read(path).as_planned.cells]
+    return [cell.runs for cell in Sweep.read(path).cells]

@@ -28,6 +28,7 @@ from fscil_tui.recipe.reference_weights import without_reference_images
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.sessions.loop import OnScores
 from fscil_tui.sharing import claims
+from fscil_tui.sharing.names import false_names, false_row_names
 from fscil_tui.sharing.tolerance import NearTies, numbers_of
 from fscil_tui.sharing.unpacking import opened
 from fscil_tui.store.class_details import ClassDetails
@@ -101,6 +102,8 @@ class Verifier:
         with opened(self.store, path) as (packed, manifest):
             runs = map(packed.run, manifest.runs)
             verdicts = [each for run in runs for each in self._of_run(run, named)]
+            misnamed = false_row_names(packed, manifest.sweeps)
+        verdicts = [replace(v, faults=[*v.faults, *misnamed.get(v.name, [])]) for v in verdicts]
         if not verdicts:
             raise InputError(f"{path} holds no result to verify")
         return verdicts
@@ -179,6 +182,7 @@ class Verifier:
         off = {place: abs(value - ours.get(place, value + 100)) for place, value in theirs.items()}
         difference = max(off.values()) if claimed.classes == found.classes else 100.0
         faults, cause = [*start.faults, *claims.false_claims(claimed, found)], ""
+        faults += false_names(run, claimed)
         if self.tolerance is not None or difference <= EXACT:
             is_near = difference <= (self.tolerance or 0) + EXACT
         else:

@@ -158,9 +158,9 @@ def read_features(path: Path, *, only_labels: bool = False) -> FeatureSet:
         )
 
 
-def stored_features(run: "Run") -> FeatureSet:
+def stored_features(run: "Run", *, only_labels: bool = False) -> FeatureSet:
     with explaining_absence(run):
-        return read_features(run.features_file)
+        return read_features(run.features_file, only_labels=only_labels)
 
 
 def read_class_names(path: Path) -> list[str]:

@@ -82,6 +82,11 @@ def record_setting(run: Run, setting: Setting) -> None:
         info.model_copy(update={"setting": setting}).write(run.info_file)
 
 
+def record_source(run: Run, source: Run) -> None:
+    """Name the run whose model this one is to take."""
+    run.info().model_copy(update={"model_from": source.reference()}).write(run.info_file)
+
+
 def hand_over(run: Run, owner: Owner) -> None:
     """To a process that is starting, and will carry the run."""
     _change(run, "queued", owner=owner)

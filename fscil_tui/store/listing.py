@@ -75,6 +75,8 @@ class Listing:
             return "imported features"
         if self.info.method == "frozen":
             return "a frozen backbone"
+        if self.info.model_from:
+            return f"the model of {self.info.model_from.run}"
         is_past_training = self.status.state == "done" or self.status.phase == "features"
         return "given weights" if is_past_training and not self.status.progress else ""
 

@@ -79,6 +79,70 @@ def result(values: Values, path: Path, setting: Setting) -> Values:
     return values | {"marks": marks, "setting": setting}
 
 
+def is_earlier_sweep(values: object) -> bool:
+    return isinstance(values, dict) and "format" in values and "scorings" not in values
+
+
+def sweep(values: Values) -> Values:
+    """A sweep once listed, after its own cells, a cell for each answer that `eval` had added."""
+    words, cells = values["words"], values["cells"]
+    is_suite = words[:1] == ["reproduce"] and "row" in cells[0]["values"]
+    keys = [word for word in words[1:] if "=" in word and not word.endswith((".yaml", ".yml"))]
+    typed = {"recipe": words[0], "overrides": keys} if words and not is_suite else {}
+    own = [cell | typed for cell in cells if cell.get("added") is None]
+    scorings: dict[str, Values] = {}
+    for added in _by_command([cell for cell in cells if cell.get("added") is not None]):
+        scoring = _scoring(added, own)
+        scorings.pop(key := repr([scoring["overrides"], scoring["protocol"]]), None)
+        scorings[key] = scoring
+    suite = {"kind": "suite", "source": words[1]} if is_suite else {}
+    return values | suite | {"cells": own, "scorings": list(scorings.values())}
+
+
+def _by_command(added: list[Values]) -> list[list[Values]]:
+    """The cells that one `eval` added for one classifier stand together, each row's once."""
+
+    def command(cell: Values) -> object:
+        return cell["added"], *map(cell["protocol"].get, ("draws", "draw_seed", "shuffle_classes"))
+
+    def row(cell: Values) -> object:
+        return cell["runs"][0], cell["incremental"]
+
+    groups: list[list[Values]] = []
+    for cell in added:
+        if (
+            groups
+            and command(groups[-1][0]) == command(cell)
+            and row(cell) not in map(row, groups[-1])
+        ):
+            groups[-1].append(cell)
+        else:
+            groups.append([cell])
+    return groups
+
+
+def _scoring(added: list[Values], own: list[Values]) -> Values:
+    protocol = dict(added[0]["protocol"])
+    for key in ("way", "shot", "hold_out"):  # where rows differ, each has its run's own
+        given = [cell["protocol"][key] for cell in added if cell["protocol"][key]]
+        protocol[key] = given[0] if given and given.count(given[0]) == len(given) else None
+    protocol["validation"] = bool(added[0]["protocol"]["hold_out"] and not protocol["hold_out"])
+    classifiers = [
+        cell | {"below": row["incremental"]}
+        for row in own
+        for cell in added
+        if cell["runs"][0] in row["runs"] and cell["values"].items() <= row["values"].items()
+    ]
+    words, metrics = added[0]["added"], dict.fromkeys(added[0]["metrics"])
+    return {
+        "words": words,
+        "overrides": words,
+        "classifiers": classifiers,
+        "protocol": protocol,
+        "metric_codes": metrics,
+    }
+
+
 def mark_teen_shift(result: Result) -> None:
     """Mark a shift of 0.1 where it is no longer TEEN's default, so that rows still tell it."""
     key, settings = "incremental.shift", result.incremental

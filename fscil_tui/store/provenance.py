@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt
 
 from fscil_tui.backbones.interface import Colour
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.store.records import Record
+from fscil_tui.store.records import Record, RunReference
 
 WEIGHTS = "starting_weights"  # among the fingerprints
 
@@ -85,6 +85,7 @@ class Provenance(Record):
         identity: A `recipe.identity.Identity`. Runs of the first release have none, nor `inputs`.
         data_warnings: What was found wrong with its images or its training. Each result says so.
         starting_accuracy: Of class means on pre-trained starting weights, on base training images.
+        model_from: The run that made its model, if it took that. `starts` begins with that run's.
     """
 
     seed: int | None = None
@@ -98,6 +99,7 @@ class Provenance(Record):
     starting_accuracy: float | None = None
     costs: ModelCosts | None = None
     starts: list[Start] = Field(default=[])
+    model_from: RunReference | None = None
     lessons: list[TaughtSession] = Field(default=[])
 
     @property
@@ -111,6 +113,11 @@ class Provenance(Record):
         models otherwise than their library does.
         """
         return bool(self.starts) and self.starts[0].versions.get("fscil-tui") == "0.1.0"
+
+    @property
+    def is_before_checked_weights(self) -> bool:
+        """Releases before 0.3.0 dropped some tensors of a weight file, and made others up."""
+        return bool(self.starts) and self.starts[0].versions.get("fscil-tui") in ("0.1.0", "0.2.0")
 
     def add_warnings(self, warnings: list[str]) -> None:
         self.data_warnings = list(dict.fromkeys([*self.data_warnings, *warnings]))

@@ -1,7 +1,7 @@
 """The JSON files of a run folder."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -51,12 +51,17 @@ class Record(BaseModel):
         write_text(path, self.model_dump_json(indent=2) + "\n", durable=durable)
 
 
-class Parent(BaseModel):
-    """The result that a taught run went on from. That run may have been removed since."""
+class RunReference(BaseModel):
+    """Another run, which may have been removed since."""
 
     run: str
-    result: int
     created: float  # tells it from a later run of the same name
+
+
+class Parent(RunReference):
+    """The result that a taught run went on from."""
+
+    result: int
 
 
 class RunInfo(Record):
@@ -80,6 +85,7 @@ class RunInfo(Record):
     base_only: bool = False
     wait_turn: bool = False
     planned: str | None = None  # the key of the identity that a sweep named it after
+    model_from: RunReference | None = None  # a run whose model a sweep wants it to take
     parent: Parent | None = None  # only for a run that `teach` made
 
     @property
@@ -166,7 +172,20 @@ class EvalProtocol(BaseModel):
     shuffle_classes: bool = False
     way: int | list[int] | None = None
     shot: int | list[int] | None = None
+    validation: bool = False  # only as it is asked for; a result has the `hold_out` that it got
     hold_out: int | None = None
+
+    def words(self, metrics: Sequence[str] = ()) -> list[str]:
+        """The options as they are typed on the command line."""
+        words = []
+        for name, value in [*self, ("metric", list(metrics))]:
+            option = f"--{name.replace('_', '-')}"
+            if value is True:
+                words.append(option)
+            elif value:
+                text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+                words += [option, text]
+        return words
 
 
 class MetricValues(BaseModel):

@@ -4,14 +4,23 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fscil_tui.errors import InputError
 from fscil_tui.store import NewerFormatError, liveness, migration
-from fscil_tui.store.records import LIVE, Annotations, BestEpoch, Result, RunInfo, Status
+from fscil_tui.store.names import check_name
+from fscil_tui.store.records import (
+    LIVE,
+    Annotations,
+    BestEpoch,
+    Result,
+    RunInfo,
+    RunReference,
+    Status,
+)
 
 if TYPE_CHECKING:
     from fscil_tui.store.class_details import ClassDetails
@@ -120,6 +129,17 @@ class Run:
             return Provenance.read(self.provenance_file)
         except InputError:
             return Provenance()
+
+    def reference(self) -> RunReference:
+        return RunReference(run=self.name, created=self.info().created)
+
+    def sibling(self, reference: RunReference | None) -> "Run | None":
+        """That other run of its store, if it is still there."""
+        with suppress(InputError):
+            other = Run(self.path.with_name(check_name(reference.run))) if reference else None
+            if other and other.reference() == reference:
+                return other
+        return None
 
     def annotations(self) -> Annotations:
         path = self.path / "annotations.json"

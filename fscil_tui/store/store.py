@@ -11,7 +11,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
 from fscil_tui.store.names import check_name
 from fscil_tui.store.run import Run
-from fscil_tui.store.sweeps import Sweep
+from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep, Training
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,28 @@ class Store:
     def sweep_names(self) -> list[str]:
         return sorted(path.stem for path in self.sweeps_folder.glob("*.json"))
 
+    def find_sweep_file(self, reference: str) -> Path:
+        """The record that sweep:NAME names."""
+        if (name := reference.removeprefix(SWEEP_PREFIX)) not in (names := self.sweep_names()):
+            hint = suggest(name, names) if names else "the store has none"
+            raise InputError(f"no sweep is called {name!r}; {hint}")
+        return self.sweep_file(name)
+
+    def sweep(self, name: str) -> Sweep:
+        """Its record. A run that has only taken the name of one of its runs is none of them."""
+
+        def unless_replaced(run_name: str, wanted: Training) -> str:
+            is_replaced = wanted.created and _created(self.run(run_name)) not in (0, wanted.created)
+            return wanted.own_name if is_replaced else run_name
+
+        return Sweep.read(self.sweep_file(name)).with_runs(unless_replaced)
+
     def sweeps(self) -> list[Sweep]:
         """A damaged record is left out: its runs stand alone, and its command mends it."""
         sweeps = []
         for name in self.sweep_names():
             with suppress(InputError):
-                sweeps.append(Sweep.read(self.sweep_file(name)))
+                sweeps.append(self.sweep(name))
         return sweeps
 
     def option(self) -> list[str]:
@@ -143,7 +159,7 @@ class Store:
         sweep, _, number = reference.rpartition("/")
         if not (sweep and number.isdecimal() and sweep in self.sweep_names()):
             return None
-        names = Sweep.read(self.sweep_file(sweep)).run_names
+        names = self.sweep(sweep).run_names
         if not 1 <= int(number) <= len(names):
             raise InputError(f"the sweep {sweep} has the runs 1 to {len(names)}")
         return names[int(number) - 1]

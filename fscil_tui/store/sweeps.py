@@ -1,67 +1,149 @@
-"""A sweep's record: which runs and which incremental settings make each of its cells."""
+"""A sweep's record. It holds the question, and `evaluation/finding.py` finds the answers.
+
+A suite and a grid on one run are sweeps too.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
 
+from fscil_tui.store import migration
 from fscil_tui.store.names import check_name
 from fscil_tui.store.records import EvalProtocol, Record, RunInfo
 
 SWEEP_PREFIX = "sweep:"  # tells a sweep from a run of its name, since no name holds a colon
 
-Name = Annotated[
-    str, AfterValidator(check_name)
-]  # a record may be someone else's, and it is a path
+# A record may be someone else's, and a name is a path.
+Name = Annotated[str, AfterValidator(check_name)]
+
+
+class Training(BaseModel):
+    """What one of a cell's runs must be. Any run of the store that is this can serve.
+
+    Attributes:
+        identity: The key of its `Identity`.
+        runtime: The `runtime` keys that matter, with their values.
+        on_images: A digest of its classifier, if that trains on images.
+        own_name: What the sweep calls such a run when it makes one.
+        created: If the cell took a run of another name, this tells it from a later namesake.
+    """
+
+    identity: str
+    seed: int
+    runtime: dict[str, JsonValue] = {}
+    on_images: str | None = None
+    own_name: Name
+    created: float | None = None
 
 
 class Cell(BaseModel):
-    """One combination of a sweep's values, and the runs that give its result."""
+    """A row of a sweep's table: a recipe, its samples, and how they are scored.
 
-    values: dict[str, str]  # of the keys that vary, as they were typed; a recipe is one of them
+    Attributes:
+        values: Those of the keys that vary, as they were typed. A recipe is one of them.
+        recipe, overrides: As they were typed, without the seeds.
+        incremental: All the settings of its classifier.
+        runs: One for each sample, as they were found when the sweep was last started.
+        trainings: By the names in `runs`. A run without one is meant by its name alone.
+        metric_codes: The metrics that a result must have, each with the digest of any plug-in.
+    """
+
+    values: dict[str, str]
+    recipe: str = ""
+    overrides: list[str] = []
+    dataset: str = ""
     incremental: dict[str, JsonValue]
     classifier_code: str | None = None  # as in a result
-    runs: list[Name] = Field(min_length=1)  # one for each seed
+    runs: list[Name] = Field(min_length=1)
+    trainings: dict[Name, Training] = {}
     protocol: EvalProtocol = EvalProtocol()
-    metrics: list[str] = []  # that its results must have measured
-    added: list[str] | None = None  # if `eval SWEEP` added it, the overrides of that
+    metric_codes: dict[str, str | None] = {}
+
+    @property
+    def typed_recipe(self) -> str:
+        return self.values.get("recipe", self.recipe)
+
+    @property
+    def typed_keys(self) -> dict[str, str]:
+        """Its overrides and its swept values, by key."""
+        swept = {key: value for key, value in self.values.items() if key != "recipe"}
+        return by_key(self.overrides) | swept
+
+
+class ResolvedClassifier(BaseModel):
+    """What the overrides of a `Scoring` make of one classifier, on one data set."""
+
+    dataset: str = ""  # blank for any
+    below: dict[str, JsonValue]  # the settings of a cell's own classifier
+    incremental: dict[str, JsonValue]
+    classifier_code: str | None = None
+
+
+class Scoring(BaseModel):
+    """A further way to score all of a sweep's cells, which `eval SWEEP` has asked for."""
+
+    words: list[str]  # of that command, which may name several classifiers
+    overrides: list[str]  # those that name this one
+    classifiers: list[ResolvedClassifier]
+    protocol: EvalProtocol = EvalProtocol()
+    metric_codes: dict[str, str | None] = {}
 
 
 class Sweep(Record):
-    """The record of a sweep: its command's words, and its cells."""
+    """A named question: rows with their samples, and the ways to score them."""
 
     name: Name
-    words: list[str]  # its recipes and its KEY=A,B words
+    kind: Literal["sweep", "suite", "grid"] = "sweep"
+    words: list[str]  # its recipes, or its suite, or a grid's run; then its KEY=A,B words
+    source: str = ""  # a suite, as it was typed
     seeds: int
     cells: list[Cell] = Field(min_length=1)
+    scorings: list[Scoring] = Field(default=[])  # the latest is last
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, values: Any) -> Any:
+        return migration.sweep(values) if migration.is_earlier_sweep(values) else values
 
     @property
     def run_names(self) -> list[str]:
         return list(dict.fromkeys(name for cell in self.cells for name in cell.runs))
 
     @property
-    def as_planned(self) -> "Sweep":
-        """Without the cells that `eval` has added."""
-        return self.model_copy(update={"cells": [c for c in self.cells if c.added is None]})
+    def own_runs(self) -> list[str]:
+        """Those of its runs that a sweep has made. The others are a user's, which it only reads."""
+        return [] if self.kind == "grid" else list(filter(is_named_by_sweep, self.run_names))
 
-    def is_current(self, cell: Cell) -> bool:
-        """Whether it has the draws of the latest `eval`. Rows on other shots would not compare."""
-        keys, latest = {"draws", "draw_seed", "shuffle_classes"}, self.cells[-1].protocol
-        return cell.protocol.model_dump(include=keys) == latest.model_dump(include=keys)
+    def with_runs(self, find: Callable[[str, Training], str]) -> "Sweep":
+        """A copy whose runs are those that `find` names, given the present name of each."""
+        cells = []
+        for cell in self.cells:
+            names = {name: find(name, each) for name, each in cell.trainings.items()}
+            runs = [names.get(name, name) for name in cell.runs]
+            trainings = {names[name]: each for name, each in cell.trainings.items()}
+            cells.append(cell.model_copy(update={"runs": runs, "trainings": trainings}))
+        return self.model_copy(update={"cells": cells})
 
     def label_of(self, run_name: str, info: RunInfo | None) -> str:
         """A run by its swept values and its seed, such as `lr=0.1 seed=2`.
 
         The classifier is left out, since a run that was reused has its own.
         """
-        cells = [cell for cell in self.as_planned.cells if run_name in cell.runs]
-        shared = {k: v for k, v in cells[0].values.items() if all(c.values[k] == v for c in cells)}
+        first, *others = (cell.values for cell in self.cells if run_name in cell.runs)
+        shared = {k: v for k, v in first.items() if all(each.get(k) == v for each in others)}
         shared = {k: v for k, v in shared.items() if not k.startswith("incremental.")}
-        typed = dict(word.partition("=")[::2] for word in (info.overrides if info else ()))
+        typed = by_key(info.overrides if info else ())
         seeds = {key: value for key, value in typed.items() if key.endswith("seed")}
         return values_text(shared | seeds)
+
+
+def by_key(overrides: Sequence[str]) -> dict[str, str]:
+    """The values of KEY=VALUE words, as they were typed."""
+    pairs = (word.partition("=") for word in overrides)
+    return {key.strip(): value.strip() for key, _, value in pairs}
 
 
 def values_text(values: Mapping[str, str]) -> str:

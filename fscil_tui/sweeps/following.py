@@ -4,12 +4,11 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
+from fscil_tui.evaluation.study import can_be_scored
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest
 from fscil_tui.store.records import LIVE, Status
-from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
-from fscil_tui.sweeps import local
 from fscil_tui.sweeps.cells import score_cells
 
 POLL_SECONDS = 0.5
@@ -33,21 +32,6 @@ def progress_to(tell: Callable[[str], None], show: Callable[[str, int, int], Non
         show(words, round(1000 * done), 1000 * len(statuses))
 
     return on_statuses
-
-
-def work_through(
-    store: Store,
-    sweep: Sweep,
-    runs: list[Run],
-    devices: list[str],
-    per_gpu: int | None,
-    show: OnStatuses,
-    signals: Signals,
-) -> None:
-    """Train the `runs` that are in line on this machine, until the whole sweep is at rest."""
-    with local.Workers(store, sweep, runs, devices, per_gpu) as workers:
-        follow(store, sweep, show, signals, workers.keep_going)
-    follow(store, sweep, show, signals)  # runs that another process has in hand
 
 
 def follow(
@@ -75,10 +59,10 @@ def conclude(store: Store, sweep: Sweep, signals: Signals) -> list[str]:
     """Score what finished runs still owe. Returns why any cell is not whole."""
     problems = []
     for run in map(store.run, sweep.run_names):
-        if (status := run.status()).state == "done":
+        if can_be_scored(run):
             problems += score_cells(sweep, run, StopRequest(run, signals))
         else:
-            problems.append(_state_words(run.name, status))
+            problems.append(_state_words(run.name, run.status()))
     return problems
 
 

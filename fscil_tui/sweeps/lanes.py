@@ -6,7 +6,7 @@ draws or computes depends on the timing of another.
 
 import gc
 import os
-from collections import deque
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ from fscil_tui.errors import InputError, RunError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.execution import execution
+from fscil_tui.runner.reuse import awaits_model
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest
 from fscil_tui.sessions.metrics import SessionMetrics
-from fscil_tui.store.lifecycle import take_from_line
+from fscil_tui.store.lifecycle import is_in_line, take_from_line
 from fscil_tui.store.records import Owner
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -31,6 +32,7 @@ from fscil_tui.sweeps.gpu_sharing import MOST_RUNS, fit_together
 from fscil_tui.training.cuda.graphs import own_stream
 
 IDLE_SECONDS = 0.02
+AWAITING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,22 @@ class Lanes:
     def carry(
         self, runs: Sequence[Run], is_mine: Callable[[Owner], bool], signals: Signals
     ) -> None:
-        """Work through those of `runs` that are still in line when their turn comes."""
-        waiting = deque(runs)
+        """Work through those of `runs` that are still in line when their turn comes.
+
+        A run that takes another's model has its turn once that is made.
+        """
+        waiting = list(runs)
         with ExitStack() as unfinished:
             while self.lanes or (waiting and self.sound and not signals):
                 while waiting and self.sound and not signals and self.free_streams:
-                    recipe = _recipe_of(waiting[0])
+                    ready = (r for r in waiting if not (awaits_model(r) and is_in_line(r, is_mine)))
+                    if (run := next(ready, None)) is None:
+                        time.sleep(0 if self.lanes else AWAITING_SECONDS)
+                        break
+                    recipe = _recipe_of(run)
                     if recipe and not self._has_room_for(recipe):
                         break
-                    run = waiting.popleft()
+                    waiting.remove(run)
                     if recipe and take_from_line(self.store, run, is_mine):
                         steps = unfinished.enter_context(closing(self._steps(run, signals)))
                         self.lanes.append(Lane(recipe, steps, self.free_streams.pop()))
@@ -109,7 +118,8 @@ class Lanes:
         for lane in ended:
             self.lanes.remove(lane)
             self.free_streams.append(lane.stream)
-        gc.collect()  # a finished run's graphs hold device memory
+        if ended:
+            gc.collect()  # a finished run's graphs hold device memory
 
     def _step(self, lane: Lane) -> bool:
         """Whether the run goes on. How it ended is in its status."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from fscil_tui.plugins.copies import Pinned, pin_loaded
 from fscil_tui.runner.device_queue import wait_for_all
 from fscil_tui.runner.launching import check_device_name, start_process
+from fscil_tui.runner.reuse import awaits_model
 from fscil_tui.runner.stopping import Signals
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import is_in_line, leave_line, put_in_line, queue_lock
@@ -43,12 +44,16 @@ class Order(BaseModel):
         return start_process("sweeps.worker", [self.model_dump_json()], self.log_file)
 
 
-def devices_for(request: str) -> list[str]:
-    """`auto` and `cuda` mean every GPU; names joined by commas mean those devices."""
+def device_names(request: str) -> list[str]:
     names = [name.strip() for name in request.split(",")]
     for name in names:
         check_device_name(name)
-    if set(names) == {"cpu"}:
+    return names
+
+
+def devices_for(request: str) -> list[str]:
+    """`auto` and `cuda` mean every GPU; names joined by commas mean those devices."""
+    if set(names := device_names(request)) == {"cpu"}:
         return names
     from fscil_tui.training.device import candidate_devices
 
@@ -94,7 +99,8 @@ class Workers:
         self, store: Store, sweep: Sweep, runs: list[Run], devices: list[str], per_gpu: int | None
     ) -> None:
         self.store, self.runs, self.me = store, runs, liveness.owner_of()
-        waiting = len(self._in_line())
+        waiting = len(in_line := self._in_line())
+        ready = sum(not awaits_model(run) for run in in_line)
         pins = pin_loaded(store.sweep_plugins_folder) if waiting else []
         self.orders = [
             Order(
@@ -102,7 +108,7 @@ class Workers:
                 sweep=sweep.name,
                 devices=[device],
                 per_gpu=per_gpu,
-                most=math.ceil(waiting / len(devices)),
+                most=math.ceil(max(ready, 1) / len(devices)),
                 keeper=self.me,
                 plugins=pins,
             )

@@ -1,35 +1,47 @@
 """From a sweep's words to its cells and runs.
 
-A run is known by all that decides its base training. So cells that differ only in their
-incremental part meet in one run, and a repeated or widened sweep finds the runs that exist.
+Cells that differ only in their classifier meet in one run, and any stored run of the same
+experiment serves. A run that has to be made takes its model from another where it can.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.fetching.data_folders import DataFolders
-from fscil_tui.data.source import SEED_KEYS
+from fscil_tui.data.source import SEED_KEYS, LastRead
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.finding import StoredRuns
 from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.evaluation.questions import earlier_sweep, varied_keys
+from fscil_tui.recipe.classifier_grid import classifier_cells
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells, key_of
-from fscil_tui.recipe.identity import Identity, classifier_code, digest, sweep_run_stem
+from fscil_tui.recipe.identity import (
+    Identity,
+    classifier_code,
+    classifier_key,
+    digest,
+    sessions_on_images,
+    sweep_run_stem,
+)
 from fscil_tui.recipe.idle_keys import is_idle
+from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.loading import load_recipe
-from fscil_tui.recipe.reference_weights import without_reference_images
+from fscil_tui.recipe.reference_weights import checkpoint_path, without_reference_images
 from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.runner.launching import Launch
-from fscil_tui.setting import Setting
-from fscil_tui.store import NewerFormatError, migration
+from fscil_tui.runner.reuse import DataOutline, Work, model_recipe_key
+from fscil_tui.store import migration
 from fscil_tui.store.names import check_name
-from fscil_tui.store.records import EvalProtocol
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import Cell, Sweep
-from fscil_tui.sweeps.reuse import StoredRuns
+from fscil_tui.store.sweeps import Cell, Sweep, Training, by_key
+from fscil_tui.sweeps.reuse import Source, Wanted, choose_sources
 from fscil_tui.wording import counted
 
 MAX_RUNS = 10_000
+ONLY_FOR_SHOW = {"previews", "checkpoint_seconds"}  # the runtime keys that change no bit
 
 
 @dataclass(frozen=True)
@@ -41,15 +53,26 @@ class WantedCell:
     recipe: Recipe  # what those two resolve to
     values: dict[str, str]  # what the table calls it
     seeds: Sequence[int]
+    runtime: Tree  # the keys that a stored run must have to serve it
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    """One of a sweep's runs, with what it takes to create it."""
+
+    launch: Launch
+    recipe: Recipe  # but for its seed
+    data: DataOutline
+    model: str  # its identity
+    source: Source | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A sweep, with what it takes to create each of its runs."""
+    """A sweep and its runs by name. A run comes after the one whose model it takes."""
 
     sweep: Sweep
-    launches: dict[str, Launch]  # by the run's name
-    altered: dict[str, Setting]  # of each run on an altered copy
+    runs: dict[str, PlannedRun]
 
 
 def plan_sweep(
@@ -61,22 +84,21 @@ def plan_sweep(
     folders: DataFolders,
     draws: int | None = None,
 ) -> Plan:
-    protocol = EvalProtocol(draws=EvalOptions(draws).draws)
+    protocol = EvalOptions(draws).protocol
     seed_words = [word for word in words if key_of(word) == "seed"]
     data_seed_words = [w for w in words if key_of(w) in SEED_KEYS and len(grid_cells([w])) > 1]
-    grid = grid_cells([word for word in words if word not in (*seed_words, *data_seed_words)])
+    grid = classifier_cells([word for word in words if word not in (*seed_words, *data_seed_words)])
     first_seeds, data_seeds = grid_cells(seed_words), grid_cells(data_seed_words)
     check_size(recipes, len(grid), len(first_seeds), seeds, len(data_seeds))
     name = check_name(name or f"sweep-{digest([*recipes, *words])[:6]}")
     # Every cell is checked before any data is read.
     loaded = [(each, keys, load_recipe(each, keys)) for each in recipes for keys in grid]
     given = [load_recipe(recipes[0], [*grid[0], *word]).seed for word in first_seeds if word]
-    varying = [index for index, values in enumerate(zip(*grid, strict=True)) if len({*values}) > 1]
-    swept = [grid[0][index].partition("=")[0] for index in varying]
+    swept = varied_keys(grid)
     for key in [*swept, *(["seed"] if seeds * len(first_seeds) > 1 else [])]:
         if all(is_idle(recipe, key) for _, _, recipe in loaded):
             raise InputError(_idle_words(key))
-    cells = []
+    wanted = []
     for reference, keys, recipe in loaded:
         if draws and isinstance(recipe.incremental, ImageClassifier):
             raise InputError(
@@ -84,117 +106,75 @@ def plan_sweep(
                 f"afterwards run: fscil eval {name} --draws {draws}"
             )
         values = {"recipe": reference} if len(recipes) > 1 else {}
-        values |= dict(keys[index].split("=", 1) for index in varying)
+        values |= {key: value for key, value in by_key(keys).items() if key in swept}
         own_seeds = [first + step for first in given or [recipe.seed] for step in range(seeds)]
+        runtime = _runtime_that_matters(recipe, swept)
         for more in data_seeds:
             drawn = load_recipe(reference, [*keys, *more]) if more else recipe
-            cells.append(WantedCell(reference, [*keys, *more], drawn, values, own_seeds))
-    plan = plan_cells(store, name, [*recipes, *words], cells, folders)
-    plan.sweep.cells = _pooled(plan.sweep.cells, len(data_seeds))
-    for cell in plan.sweep.cells:
-        cell.protocol = protocol
-    return plan
+            wanted.append(WantedCell(reference, [*keys, *more], drawn, values, own_seeds, runtime))
+    cells, runs = plan_cells(store, name, wanted, folders)
+    pooled: list[Cell] = []
+    for start in range(0, len(cells), len(data_seeds)):  # these differ in class order and shots
+        first, *_ = samples = cells[start : start + len(data_seeds)]
+        trainings = {run: each for cell in samples for run, each in cell.trainings.items()}
+        overrides = [*loaded[len(pooled)][1], *data_seed_words]
+        own = {"runs": [*trainings], "trainings": trainings, "overrides": overrides}
+        pooled.append(first.model_copy(update=own | {"protocol": protocol}))
+    return Plan(Sweep(name=name, words=[*recipes, *words], seeds=seeds, cells=pooled), runs)
 
 
 def plan_cells(
-    store: Store,
-    name: str,
-    words: list[str],
-    wanted: Sequence[WantedCell],
-    folders: DataFolders,
-    *,
-    reuse_any: bool = False,
-) -> Plan:
-    """With `reuse_any`, a run of the same experiment serves, whatever its name and runtime."""
-    stored, cells, launches, altered = StoredRuns(store), [], dict[str, Launch](), {}
-    loaded: dict[object, tuple[Mapping[str, str], Setting]] = {}  # with each one's fingerprints
-    for cell in _on_earlier_split(store, name, wanted):
-        recipe, runs = cell.recipe, []
-        if (data := (recipe.data.model_dump_json(), recipe.checkpoint == REFERENCE)) not in loaded:
-            benchmark = without_reference_images(recipe, recipe.data.load(folders))
-            loaded[data] = benchmark.fingerprints(), recipe.data.setting(benchmark)
-        fingerprints, setting = loaded[data]
-        identity = Identity.of(recipe, fingerprints)
-        stem = sweep_run_stem(recipe, identity)
-        launch = Launch(cell.reference, data_folder=folders.user, planned=identity.key)
+    store: Store, name: str, wanted: Sequence[WantedCell], folders: DataFolders
+) -> tuple[list[Cell], dict[str, PlannedRun]]:
+    """Find or name each cell's runs. Returns the cells, and the runs by name."""
+    earlier = earlier_sweep(store, name)
+    preferred = earlier.run_names if earlier else []
+    stored, outlines, cells = StoredRuns(store), _Outlines(folders), []
+    runs, needs = dict[str, PlannedRun](), dict[str, Wanted]()
+    for cell in _on_earlier_split(store, preferred, wanted):
+        recipe, trainings = cell.recipe, {}
+        identity = Identity.of(recipe, (data := outlines.of(recipe)).fingerprints)
+        stem, on_images = sweep_run_stem(recipe, identity), sessions_on_images(recipe.incremental)
+        classifier = recipe.incremental.model_dump()
         for seed in cell.seeds[:1] if is_idle(recipe, "seed") else cell.seeds:
-            run = store.run(f"{stem}-s{seed}")
-            if reuse_any or not run.path.exists():
-                run = stored.find(recipe, identity, seed, any_run=reuse_any) or run
-            if setting.altered:
-                altered[run.name] = recipe.setting().but(altered=setting.altered)
-            overrides = [*cell.overrides, f"seed={seed}"]
-            launches.setdefault(run.name, replace(launch, overrides=overrides, name=run.name))
-            runs.append(run.name)
+            training = Training(
+                identity=identity.key,
+                seed=seed,
+                runtime=cell.runtime,
+                on_images=digest(on_images) if on_images else None,
+                own_name=f"{stem}-s{seed}",
+            )
+            run = stored.find(training, preferred, classifier_key(classifier))
+            if run and run.name != training.own_name:
+                training.created = run.info().created
+            trainings[run_name := run.name if run else training.own_name] = training
+            if run_name not in runs:
+                launch = Launch(
+                    cell.reference,
+                    [*cell.overrides, f"seed={seed}"],
+                    run_name,
+                    data_folder=folders.user,
+                    planned=identity.key,
+                )
+                work = Work.planned(recipe, identity, seed, data)
+                runs[run_name] = PlannedRun(launch, recipe, data, work.model)
+                key = model_recipe_key(identity, seed)
+                needs[run_name] = Wanted(training, work, key, recipe.runtime.model_dump())
         cells.append(
             Cell(
                 values=cell.values,
-                incremental=recipe.incremental.model_dump(),
+                recipe=cell.reference,
+                overrides=list(cell.overrides),
+                dataset=recipe.data.name,
+                incremental=classifier,
                 classifier_code=classifier_code(recipe.incremental),
-                runs=runs,
+                runs=list(trainings),
+                trainings=trainings,
             )
         )
-    sweep = Sweep(name=name, words=words, seeds=len(wanted[0].seeds), cells=cells)
-    return Plan(sweep, launches, altered)
-
-
-def _pooled(cells: list[Cell], size: int) -> list[Cell]:
-    """Each `size` cells in a row differ only in their class order and shots, and become one."""
-    groups = (cells[start : start + size] for start in range(0, len(cells), size))
-    return [
-        group[0].model_copy(update={"runs": [run for cell in group for run in cell.runs]})
-        for group in groups
-    ]
-
-
-def _idle_words(key: str) -> str:
-    if key == "seed":
-        return (
-            "nothing here is trained or drawn at random, so every seed gives the same result. "
-            "For the spread over shots, make one run and use `fscil eval RUN --draws 100`"
-        )
-    return f"{key} cannot change the result of these recipes, so every cell would be the same"
-
-
-def _on_earlier_split(store: Store, name: str, cells: Sequence[WantedCell]) -> Iterator[WantedCell]:
-    """A repeated sweep keeps the split of a folder that it began with, whatever the default."""
-    earlier = (cell.runs[0] for each in store.sweeps() if each.name == name for cell in each.cells)
-    is_shuffled = cache(
-        lambda: any(migration.is_shuffled(store.run(each).path) for each in earlier)
-    )
-    for cell in cells:
-        data = cell.recipe.data
-        if data.name == "folder" and "split_rule" not in data.model_fields_set and is_shuffled():
-            overrides = [*cell.overrides, "data.split_rule=shuffled"]
-            cell = replace(cell, overrides=overrides, recipe=load_recipe(cell.reference, overrides))
-        yield cell
-
-
-def record_sweep(store: Store, sweep: Sweep) -> None:
-    path = store.sweep_file(sweep.name)
-    try:
-        earlier = Sweep.read(path)
-    except NewerFormatError:
-        raise
-    except InputError:
-        earlier = None
-    if earlier and earlier.words != sweep.words and {*earlier.run_names} & {*store.names()}:
-        raise InputError(
-            f"the sweep {sweep.name!r} exists, and is: {' '.join(earlier.words)}. Choose another "
-            "--name; the runs that the two share will not be trained again"
-        )
-    dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names} if earlier else [])
-    if any(run.result_numbers() and run.provenance().identity is None for run in dropped):
-        raise InputError(
-            f"the sweep {sweep.name!r} has finished runs that did not record their code and "
-            f"weights, and they may not be today's. Show them with `fscil compare {sweep.name}`, "
-            "or choose another --name to train anew"
-        )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # What `eval` has added stays, for the runs that stay.
-    added = [cell for cell in (earlier.cells if earlier else []) if cell.added is not None]
-    kept = [cell for cell in added if {*cell.runs} <= {*sweep.run_names}]
-    sweep.model_copy(update={"cells": [*sweep.cells, *kept]}).write(path)
+    for run_name, source in choose_sources(store, needs).items():
+        runs[run_name] = replace(runs.pop(run_name), source=source)
+    return cells, runs
 
 
 def check_size(
@@ -210,3 +190,51 @@ def check_size(
             f"this makes {counted(cells, 'cell')} of {counted(samples, 'seed')}; "
             f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs; split the sweep"
         )
+
+
+class _Outlines:
+    """Loads each data set that a plan needs once, and keeps its outline."""
+
+    def __init__(self, folders: DataFolders) -> None:
+        self._folders, self._last_read = folders, LastRead()
+        self._known: dict[tuple[str, Path | None], DataOutline] = {}
+
+    def of(self, recipe: Recipe) -> DataOutline:
+        reference = checkpoint_path(recipe) if recipe.checkpoint == REFERENCE else None
+        if (key := (recipe.data.model_dump_json(), reference)) not in self._known:
+            benchmark = recipe.data.load(self._folders, self._last_read)
+            benchmark = without_reference_images(recipe, benchmark)
+            self._known[key] = DataOutline.of(recipe.data, benchmark)
+        return self._known[key]
+
+
+def _runtime_that_matters(recipe: Recipe, swept: Sequence[str]) -> Tree:
+    """The keys that may change a bit of the model, or all of them if the sweep varies one."""
+    if any(key.partition(".")[0] == "runtime" for key in swept):
+        return recipe.runtime.model_dump()
+    unasked = set() if recipe.runtime.report_best_epoch else {"report_best_epoch"}
+    return recipe.runtime.model_dump(exclude=ONLY_FOR_SHOW | unasked)
+
+
+def _idle_words(key: str) -> str:
+    if key == "seed":
+        return (
+            "nothing here is trained or drawn at random, so every seed gives the same result. "
+            "For the spread over shots, make one run and use `fscil eval RUN --draws 100`"
+        )
+    return f"{key} cannot change the result of these recipes, so every cell would be the same"
+
+
+def _on_earlier_split(
+    store: Store, earlier_runs: Sequence[str], cells: Sequence[WantedCell]
+) -> Iterator[WantedCell]:
+    """A repeated sweep keeps the split of a folder that it began with, whatever the default."""
+    is_shuffled = cache(
+        lambda: any(migration.is_shuffled(store.run(each).path) for each in earlier_runs)
+    )
+    for cell in cells:
+        data = cell.recipe.data
+        if data.name == "folder" and "split_rule" not in data.model_fields_set and is_shuffled():
+            overrides = [*cell.overrides, "data.split_rule=shuffled"]
+            cell = replace(cell, overrides=overrides, recipe=load_recipe(cell.reference, overrides))
+        yield cell

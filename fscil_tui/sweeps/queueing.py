@@ -4,15 +4,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.questions import record_sweep
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.launching import Launch, create_run, prepare_resume
 from fscil_tui.store import liveness
-from fscil_tui.store.lifecycle import put_in_line, queue_lock, record_setting
+from fscil_tui.store.lifecycle import put_in_line, queue_lock, record_setting, record_source
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.sweeps.planning import Plan, record_sweep
-from fscil_tui.wording import counted
+from fscil_tui.sweeps.planning import Plan
+from fscil_tui.wording import counted, first_few
 
 
 def enlist(store: Store, plan: Plan) -> list[Run]:
@@ -20,8 +21,8 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
     waiting, me = [], liveness.owner_of()
     with queue_lock(store):
         record_sweep(store, plan.sweep)
-        for name, launch in plan.launches.items():
-            run = store.run(name)
+        for name, planned in plan.runs.items():
+            run, launch = store.run(name), planned.launch
             if not run.path.exists():
                 create_run(store, launch)
             elif run.status().state in (*LIVE, "done"):
@@ -31,18 +32,31 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
                     prepare_resume(store, run, None, _data_folder(launch), wait_turn=False)
                 except InputError:
                     continue  # it is damaged, and the table will say so
+            if planned.source:
+                with suppress(InputError):  # without its source, it trains
+                    record_source(run, store.run(planned.source.run))
             put_in_line(run, me)
             waiting.append(run)
-        for name, setting in plan.altered.items():
-            with suppress(InputError):
-                record_setting(store.run(name), setting)
+        for name, planned in plan.runs.items():
+            if altered := planned.data.setting.altered:
+                with suppress(InputError):
+                    record_setting(store.run(name), planned.recipe.setting().but(altered=altered))
     return waiting
 
 
-def opening_words(plan: Plan, waiting: list[Run]) -> list[str]:
+def opening_words(store: Store, plan: Plan, waiting: list[Run]) -> list[str]:
+    """Lines that say how many models the sweep has, how many it makes, and what it reuses."""
+    sources = [plan.runs[run.name].source for run in waiting]
     cells = counted(len(plan.sweep.cells), "cell")
-    counts = f"{cells}, {counted(len(plan.launches), 'training')}, {len(waiting)} to do"
-    return [f"sweep {plan.sweep.name}: {counts}"]
+    trainings = counted(len({each.model for each in plan.runs.values()}), "training")
+    lines = [f"sweep {plan.sweep.name}: {cells}, {trainings}, {sources.count(None)} to do"]
+    if done := [name for name in plan.runs if store.run(name).status().state == "done"]:
+        lines.append(f"reusing {counted(len(done), 'finished run')}: {first_few(done)}")
+    for with_features, what in ((True, "the model and the features"), (False, "the model")):
+        if own := [each.run for each in sources if each and each.with_features == with_features]:
+            names = first_few(list(dict.fromkeys(own)))
+            lines.append(f"reusing {what} of {names}, for {counted(len(own), 'more run')}")
+    return lines
 
 
 def _data_folder(launch: Launch) -> Path | None:

@@ -1,55 +1,105 @@
-"""Finding, by its identity, the stored run that already is what a sweep would train."""
+"""Choosing, for each run that a sweep has to make, the run whose model it can take."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache
 
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.finding import has_runtime, is_sound
 from fscil_tui.evaluation.stored_identity import identity_of
-from fscil_tui.recipe.identity import Identity, classifier_key, sessions_on_images
-from fscil_tui.recipe.schema import Recipe
-from fscil_tui.recipe.stored import classifier_settings, stored_layer, training_recipe
+from fscil_tui.runner.reuse import Work, model_recipe_key
+from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import is_named_by_sweep
+from fscil_tui.store.sweeps import Training
 
 
-class StoredRuns:
-    """A store's runs, looked up by their identity and seed."""
+@dataclass(frozen=True)
+class Wanted:
+    """What a sweep needs of one run."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    training: Training
+    work: Work
+    recipe_key: str  # from `model_recipe_key`
+    runtime: Mapping[str, object]  # all of its keys
 
-    def find(self, recipe: Recipe, identity: Identity, seed: int, *, any_run: bool) -> Run | None:
-        """The furthest run of that experiment that a sweep made with the same `runtime` keys.
 
-        With `any_run`, its name and its `runtime` keys do not matter, unless it has failed.
-        """
-        statuses = {}
-        for run in self._by_identity.get((identity.key, seed), []):
-            with suppress(InputError, OSError):
-                layer, status = stored_layer(run.recipe_file), run.status()
-                same_runtime = training_recipe(layer).runtime == recipe.runtime
-                is_own = is_named_by_sweep(run.name) and same_runtime
-                serves = any_run and status.state not in ("failed", "damaged")
-                classifier = classifier_key(classifier_settings(layer))
-                if (is_own or serves) and _has_sessions_of(run, classifier, recipe):
-                    statuses[run] = (status.state == "done", status.progress)
-        return max(statuses, key=statuses.__getitem__, default=None)
+@dataclass(frozen=True)
+class Source:
+    """The run that another takes its model from."""
 
-    @cached_property
-    def _by_identity(self) -> dict[tuple[str, int], list[Run]]:
-        found = defaultdict(list)
-        for run in self._store.runs():
-            with suppress(InputError):
+    run: str
+    with_features: bool
+
+
+def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Source]:
+    """By name, the runs that need not train, in an order in which each follows its source.
+
+    A source is a stored run that has its features, or else another of the sweep's runs.
+    """
+    unmade = [name for name in wanted if not _has_features(store.run(name))]
+    stored, sources = _by_recipe_key(store) if unmade else {}, {}
+    stored_work, planned = cache(Work.of_run), defaultdict[str, list[str]](list)
+
+    def place(name: str) -> tuple[bool, int]:
+        """A run that has begun leads, and then the one whose features cover the most images."""
+        return _is_open(store.run(name)), -len(wanted[name].work.train_ids)
+
+    for name in sorted(unmade, key=place):
+        own, run = wanted[name], store.run(name)
+        # The best epoch can only be noted during training.
+        if _is_open(run) and not own.runtime["report_best_epoch"]:
+            offers = {
+                other.name: work
+                for other in stored.get(own.recipe_key, [])
+                if (work := stored_work(other)) and _has_runtime(other, own.training)
+            }
+            for other in planned[own.recipe_key]:
+                if own.training.runtime.items() <= wanted[other].runtime.items():
+                    offers[other] = wanted[other].work
+            if source := _best(offers, own.work):
+                sources[name] = source
+        # One that is already waiting for another might come to wait for its own follower.
+        if not _is_following(run):
+            planned[own.recipe_key].append(name)
+    return sources
+
+
+def _best(offers: Mapping[str, Work], wanted: Work) -> Source | None:
+    features = (Source(n, True) for n, work in offers.items() if work.has_features_of(wanted))
+    models = (Source(name, False) for name, work in offers.items() if work.has_model_of(wanted))
+    return next(features, None) or next(models, None)
+
+
+def _by_recipe_key(store: Store) -> dict[str, list[Run]]:
+    found = defaultdict(list)
+    for run in filter(_has_features, store.runs()):
+        with suppress(InputError):
+            if is_sound(run):
                 info = run.info()
-                found[info.planned or identity_of(run, info).key, info.seed].append(run)
-        return found
+                found[model_recipe_key(identity_of(run, info), info.seed)].append(run)
+    return found
 
 
-def _has_sessions_of(run: Run, classifier: str, recipe: Recipe) -> bool:
-    """Sessions on images are a part of a run's training. All others can be scored afterwards."""
-    if not (wanted := sessions_on_images(recipe.incremental)):
+def _has_runtime(run: Run, training: Training) -> bool:
+    with suppress(InputError, OSError):
+        return has_runtime(run, training)
+    return False
+
+
+def _has_features(run: Run) -> bool:
+    return run.features_file.exists()
+
+
+def _is_open(run: Run) -> bool:
+    """Whether it is yet to be made, or is at rest with nothing of its own to lose."""
+    if not run.path.exists():
         return True
-    own = (each.classifier_code for each in run.results().values() if not each.overrides)
-    return [classifier, next(own, None)] == wanted
+    is_at_rest = run.status().state not in (*LIVE, "done", "damaged")
+    return is_at_rest and bool(run.info().planned) and not run.checkpoint_file.exists()
+
+
+def _is_following(run: Run) -> bool:
+    return run.status().state in LIVE and run.info().model_from is not None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fscil_tui.errors import InputError
 from fscil_tui.plugins.copies import Pinned, load_pinned, pin_loaded
@@ -85,6 +85,7 @@ class Job:
     runs: list[str]
     on_gpu: bool
     plugins: Sequence[Pinned] = ()
+    at_once: int | None = None  # how many of its runs fit on the GPU, if not all
 
     def __call__(self) -> None:
         import submitit
@@ -101,7 +102,8 @@ class Job:
             line_up_again(store, runs, LIVE)  # an earlier try may have been killed
             sweep = Sweep.read(store.sweep_file(self.sweep))
             going = [run for run in runs if run.status().state in LIVE]
-            lanes = Lanes(store, sweep, "cuda:0" if self.on_gpu else "cpu", len(runs), len(runs))
+            at_once = self.at_once or len(runs)
+            lanes = Lanes(store, sweep, "cuda:0" if self.on_gpu else "cpu", at_once, at_once)
             lanes.carry(runs, lambda owner: owner.job == environment.job_id, signals)
         if signals:
             line_up_again(store, going, ("stopped",))
@@ -117,9 +119,9 @@ class Job:
 def fetch_weights(store: Store, plan: Plan) -> None:
     """Load each pre-trained backbone once here, since compute nodes often cannot download."""
     backbones = {}
-    for name, launch in plan.launches.items():
+    for name, planned in plan.runs.items():
         if store.run(name).status().state != "done":
-            recipe = load_recipe(launch.recipe, launch.overrides)
+            recipe = planned.recipe
             backbone = recipe.backbone
             backbone = backbone.without_starting_weights() if recipe.checkpoint else backbone
             backbones[backbone.model_dump_json()] = backbone
@@ -140,7 +142,7 @@ def submit(
     packs = _packs(runs, per_gpu if allocation.on_gpu else 1)
     pins = pin_loaded(store.sweep_plugins_folder)
     jobs = [
-        Job(str(store.path), sweep.name, [run.name for run in pack], allocation.on_gpu, pins)
+        Job(str(store.path), sweep.name, pack.names, allocation.on_gpu, pins, len(pack.recipes))
         for pack in packs
     ]
     executor = submitit.SlurmExecutor(store.sweeps_folder / "slurm", MOST_TIMEOUTS)
@@ -149,7 +151,7 @@ def submit(
         with queue_lock(store):  # a job that starts at once waits here until its runs name it
             submitted = executor.submit_array(jobs)
             for job, pack in zip(submitted, packs, strict=True):
-                for run in pack:
+                for run in map(store.run, pack.names):
                     put_in_line(run, liveness.owner_of().model_copy(update={"job": job.job_id}))
     except submitit.core.utils.FailedJobError as error:
         for run in runs:
@@ -158,11 +160,23 @@ def submit(
     return submitted[0].job_id.partition("_")[0]
 
 
-def _packs(runs: list[Run], per_gpu: int | None) -> list[list[Run]]:
-    packs: list[dict[Run, Recipe]] = []
+class _Pack(NamedTuple):
+    """The runs of one job, and the recipes of those that train side by side."""
+
+    names: list[str]
+    recipes: list[Recipe]
+
+
+def _packs(runs: list[Run], per_gpu: int | None) -> list[_Pack]:
+    """A run that takes another's model goes into that one's job, so that no job waits idle."""
+    packs, pack_of = list[_Pack](), dict[str, _Pack]()
     for run in runs:
-        recipe = load_recipe(run.recipe_file)
-        if not packs or not fit_together([*packs[-1].values(), recipe], per_gpu):
-            packs.append({})
-        packs[-1][run] = recipe
-    return list(map(list, packs))
+        source = run.info().model_from
+        if not (pack := source and pack_of.get(source.run)):
+            recipe = load_recipe(run.recipe_file)
+            if not packs or not fit_together([*packs[-1].recipes, recipe], per_gpu):
+                packs.append(_Pack([], []))
+            (pack := packs[-1]).recipes.append(recipe)
+        pack.names.append(run.name)
+        pack_of[run.name] = pack
+    return packs

@@ -159,3 +159,15 @@ def test_the_filter_finds_a_tag_as_it_is_shown(trained, fscil):
     fscil("tag", "clom", "keep")
     kept = filter(parse_filter("#keep"), map(Listing.of, trained.runs()))
     assert [each.run.name for each in kept] == ["clom"]
+
+
+@pytest.mark.slow
+async def test_a_users_run_stays_listed_and_outlives_a_sweep_that_took_it(sweep, trained):
+    sweep("digits/clom", *QUICK, "data.shot=5,2", "--name", "wide")
+    sweep("digits/clom", *QUICK, "--name", "same")
+    async with Dashboard(trained).run_test(size=(160, 48)) as pilot:
+        await until(pilot, "▸ same")
+        assert "● clom" in visible(pilot.app)
+        await pilot.press("slash", *"same", "enter", "x", "y")
+        await until(pilot, lambda: trained.sweep_names() == ["wide"])
+    assert "clom" in trained.names()

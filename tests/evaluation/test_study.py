@@ -1,9 +1,12 @@
+import csv
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from fscil_tui import api
-from tests.support.helpers import TINY
+from tests.support.helpers import QUICK, TINY, blob_run, one_line
 
 WORDS = ["digits/baseline", *TINY[:3], "data.spare_images=5", TINY[4], "--seeds", 2, "--name", "s"]
 
@@ -61,3 +64,118 @@ def test_one_runs_results_are_named_by_what_differs(trained, fscil):
     }
     names = [row["name"] for row in api.compare("clom", "clom@2", labels={"clom": "Ours"})]
     assert sorted(names) == ["Ours", "clom, teen"]
+
+
+TUNED = """
+from fscil_tui.classifiers.teen import Teen
+
+class Tuned(Teen):
+    alpha: float = 1.0
+"""
+FROZEN = ["method.name=frozen"]
+
+
+def settings_by_name(run):
+    return {each.incremental["name"]: each.incremental for each in run.results().values()}
+
+
+def test_each_classifier_gets_the_keys_that_are_its_own(fscil, store):
+    Path("tuned.py").write_text(TUNED)
+    run = blob_run(store, "a")
+    words = ["a", "incremental.name=tuned,teen,class_mean", "--plugin", "tuned.py"]
+    keys = ["incremental.alpha=3", "incremental.teen.shift=0.3"]
+    rows = fscil("eval", *words, *keys, "--json").json()["rows"]
+    assert {row["name"] for row in rows} == {
+        "a, tuned, alpha=3",
+        "a, teen, shift=0.3",
+        "a, class_mean",
+    }
+    own = settings_by_name(run)
+    assert (own["tuned"]["alpha"], own["tuned"]["shift"], own["teen"]["shift"]) == (3, 0.1, 0.3)
+    for key, message in {
+        "incremental.shift=0.3": "say which, as in incremental.tuned.shift",
+        "incremental.alfa=3": "did you mean 'alpha'",
+        "incremental.alpha=1,2": "a grid on the test images",
+        "incremental.teen.shift=0,1": "a grid on the test images",
+    }.items():
+        assert message in one_line(fscil("eval", *words, key).err)
+    assert "a grid on the test" in one_line(fscil("eval", "a", "incremental.name=teen,'teen'").err)
+    assert run.result_numbers() == [1, 2, 3]
+
+
+def test_a_sweep_has_blanks_for_the_keys_of_other_classifiers(sweep, trained):
+    words = ["digits/clom", *QUICK, "incremental.name=teen,class_mean", "incremental.shift=0.2,0.4"]
+    lines = list(csv.reader(sweep(*words, "--format", "csv").out.splitlines()))
+    assert [line[:2] for line in lines[1:]] == [
+        ["teen", "0.2"],
+        ["teen", "0.4"],
+        ["class_mean", ""],
+    ]
+    assert sweep(*words).code == 0
+
+
+def test_a_grid_on_one_run_is_a_sweep(fscil, store):
+    run = blob_run(store, "a", overrides=FROZEN)
+    grid = ["eval", "a", "incremental.name=teen", "--hold-out", 2, "--name", "g"]
+    assert fscil(*grid, "incremental.shift=0,0.5").code == 0
+    assert fscil(*grid, "incremental.shift=0,0.5,1", "--json").json()["sweep"] == "g"
+    assert run.result_numbers() == [1, 2, 3, 4]
+    assert "not lose any" in one_line(fscil(*grid, "incremental.shift=0.2,1").err)
+    assert "by incremental.shift" in one_line(fscil("plot", "g", "--kind", "sweep").err)
+    assert fscil("eval", "g", "--draws", 3).code == 0
+    rows = api.compare("g")
+    assert {row["name"] for row in rows} == {f"a, teen, shift={s}, 3 draws" for s in (0, 0.5, 1)}
+    assert {(row["dataset"].split()[-1], row["draws"]) for row in rows} == {("validation", 3)}
+    fscil("pack", "g", "-o", "g.zip")
+    fscil("unpack", "g.zip", "--store", "other")
+    assert api.compare("g", store="other") == rows
+    assert (fscil("rm", "sweep:g").code, store.sweeps(), store.names()) == (0, [], ["a"])
+
+
+def test_a_sweep_gains_rows_and_keeps_its_classifiers(sweep, fscil, trained):
+    words = ["digits/clom", *QUICK, "--name", "s"]
+    sweep(*words, "data.shot=5")
+    fscil("eval", "s", "incremental.name=teen", "--draws", 3)
+    assert sweep(*words, "data.shot=5,2").code == 0
+    told = one_line(fscil("compare", "s").err)
+    assert (
+        "1 of its 2 results; for the rest, run: fscil eval s incremental.name=teen --draws 3"
+        in told
+    )
+    assert fscil("eval", "s", "incremental.name=teen", "--draws", 1000, "--shot", 99).code == 2
+    fscil("eval", "s", "incremental.name=teen", "--draws", 3)
+    assert [row["draws"] for row in api.compare("s")] == [3, 3]
+
+
+def test_a_run_that_only_has_the_name_of_a_sweeps_run_is_not_its(sweep, fscil, trained):
+    sweep("digits/clom", *QUICK, "--name", "s")
+    (row,) = api.compare("s")
+    trained.run("clom").path.rename(trained.run("renamed").path)
+    trained.run("ctrl").path.rename(trained.run("clom").path)
+    assert (row["runs"], api.compare("s")[0]["runs"]) == (["clom"], ["renamed"])
+    assert (row["name"], api.compare("s")[0]["name"]) == ("clom", "clom")
+    assert (fscil("rm", "s/1").code, trained.names()) == (2, ["clom", "renamed"])
+
+
+def test_an_edited_metric_is_measured_once_more(sweep, fscil, trained):
+    sweep("digits/clom", *QUICK, "--name", "s")
+    text = "from fscil_tui.api import Metric\nclass Fixed(Metric):\n    words = 'fixed'\n"
+    for value in (1, 2):
+        Path("m.py").write_text(f"{text}    def measure(self, *given): return {value}")
+        for _ in range(2):
+            shown = fscil("eval", "s", "--metric", "fixed", "--plugin", "m.py", "--json")
+            assert [row["last_fixed"] for row in shown.json()["rows"]] == [value]
+        assert len(trained.run("clom").result_numbers()) == 1 + value
+
+
+def test_a_run_whose_classifier_is_refused_keeps_its_features(sweep, fscil, store):
+    words = ["digits/baseline", *TINY[2:], *FROZEN]
+    refused = ["incremental.unlabelled=1"]  # there are no spare images
+    told = fscil("run", *words, *refused, "--name", "a")
+    assert (told.code, "a keeps its features" in told.err) == (2, True)
+    with pytest.raises(api.InputError, match="b keeps its features"):
+        api.run(*words, *refused, name="b", quiet=True)
+    assert fscil("eval", "a", "incremental.unlabelled=0").code == 0
+    assert sweep(*words, *refused, "--name", "bad").code == 1
+    assert sweep(*words, "--json").json()["cells"][0]["finished"] == 1
+    assert sum("caching" in run.log_file.read_text() for run in store.runs()) == 2

@@ -95,4 +95,4 @@ def test_validation_images_that_they_were_trained_on_are_left_out(
     assert fscil("verify", "given.zip").code == 0
     for _ in range(2):
         assert sweep(*words, "incremental.name=teen,class_mean", "--name", "grid").code == 0
-        assert len(store.names()) == 3
+        assert store.names() == ["given", "ours"]

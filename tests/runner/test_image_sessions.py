@@ -250,7 +250,7 @@ def test_what_cannot_work_is_explained(fscil, trained):
 def test_a_sweep_gives_each_such_classifier_a_run_of_its_own(store):
     def runs(*words):
         plan = plan_sweep(store, ["digits/baseline"], words, 1, None, DataFolders(None))
-        return len(plan.launches)
+        return len(plan.runs)
 
     assert runs("incremental.name=class_mean,teen,icarl,finetune") == 3
     assert runs("incremental.name=icarl", "incremental.exemplars=1,2") == 2

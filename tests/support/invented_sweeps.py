@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from fscil_tui.evaluation.questions import record_sweep
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.store import migration
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.records import Result, Status
 from fscil_tui.store.sweeps import Cell, Sweep
-from fscil_tui.sweeps.planning import record_sweep
 
 CIFAR = [74.0, 70.0, 66.0, 62.0, 59.0, 56.0, 54.0, 52.0, 49.0]
 
@@ -45,6 +45,7 @@ def recorded(store, name, words, cells):
     cells = [
         Cell(
             values=values,
+            recipe=words[0],
             incremental={"name": values.get("incremental.name", "class_mean")},
             runs=[run.name for run in runs],
         )

@@ -69,7 +69,8 @@ def test_a_sweep_finds_its_runs_after_its_project_has_moved(sweep, store):
     assert sweep("old/own.yaml").code == 0
     os.rename("old", "new")
     assert "0 to do" in sweep("new/own.yaml").err
-    assert "1 to do" in sweep("new/own.yaml", "runtime.previews=1").err
+    assert "0 to do" in sweep("new/own.yaml", "runtime.previews=1").err
+    assert "1 to do" in sweep("new/own.yaml", "runtime.precision=fp16").err
 
 
 @pytest.mark.slow

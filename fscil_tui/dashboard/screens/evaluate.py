@@ -22,8 +22,8 @@ from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalOptions, counts_in
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.stored_runs import is_on_validation
-from fscil_tui.evaluation.study import only_names_vary
-from fscil_tui.recipe.grid import grid_cells
+from fscil_tui.recipe.classifier_grid import classifier_cells, is_comparison
+from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import classifier_settings, stored_layer
 from fscil_tui.report.results.columns import Column as SummaryColumn
@@ -93,6 +93,13 @@ class EvaluateScreen(BaseScreen):
         sweeps = self.dashboard.watcher.sweeps
         return next((each for each in sweeps if SWEEP_PREFIX + each.name == self._run_name), None)
 
+    @property
+    def _classifier_below(self) -> Tree:
+        """What the changes are laid on. A sweep has its own, whoever made its runs."""
+        if sweep := self._sweep:
+            return sweep.cells[0].incremental
+        return classifier_settings(stored_layer(self.run.recipe_file))
+
     def body(self) -> ComposeResult:
         listings = self.dashboard.watcher.listings
         done = {self._run_name, *(n for n, row in listings.items() if row.status.state == "done")}
@@ -128,9 +135,7 @@ class EvaluateScreen(BaseScreen):
         self._run_name = str(event.value)
         self.set_subject(f"{self._run_name}, from its cached features")
         try:
-            self._own_classifier = str(
-                classifier_settings(stored_layer(self.run.recipe_file)).get("name")
-            )
+            self._own_classifier = str(self._classifier_below.get("name"))
             offered = list(filter(self._can_take, CLASSIFIERS.names()))
             self._classifier.set_options((name, name) for name in offered or CLASSIFIERS.names())
             if self._own_classifier in offered:
@@ -241,8 +246,10 @@ class EvaluateScreen(BaseScreen):
 
     def _resolve(self, changes: Sequence[str]) -> Recipe:
         """The recipe with these changes; of a grid, its first cell. Only `incremental` is read."""
-        first_cell = grid_cells(self._overrides(changes))[0]
-        return cast(Recipe, evaluation_recipe(self.run, first_cell).resolved)
+        first_cell = classifier_cells(self._overrides(changes))[0]
+        return cast(
+            Recipe, evaluation_recipe(self.run, first_cell, self._classifier_below).resolved
+        )
 
     def _command(self) -> list[str]:
         if self._editor.problem:
@@ -255,6 +262,6 @@ class EvaluateScreen(BaseScreen):
             validation=self._images.value == "validation",
         )
         options.check_exact(self.run.info())
-        if not (only_names_vary(grid_cells(overrides)) or is_on_validation(self.run, options)):
+        if not (is_comparison(classifier_cells(overrides)) or is_on_validation(self.run, options)):
             raise InputError("KEY=A,B is a grid, which needs the validation images")
         return ["eval", self._run_name, *overrides, *options.words()]

@@ -30,7 +30,8 @@ from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, write_output
 from fscil_tui.recipe import yaml_text
-from fscil_tui.recipe.grid import grid_cells, key_of
+from fscil_tui.recipe.classifier_grid import classifier_cells
+from fscil_tui.recipe.grid import key_of
 from fscil_tui.recipe.loading import load_recipe, recipe_text, recipes_and_overrides
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.report.tables.terminal import facts_table
@@ -69,12 +70,12 @@ class Start(NamedTuple):
         """If the recipe that it names is gone, the run's own copy serves."""
         assert row.info
         recipe, changes = row.info.source, row.info.overrides
-        if isinstance(row, SweepRow):
+        if isinstance(row, SweepRow) and row.sweep.kind == "sweep":
             recipes, words = recipes_and_overrides(row.sweep.words)
             if len(recipes) == 1:
                 recipe, changes = recipes[0], words
         try:
-            load_recipe(recipe, grid_cells(changes)[0])
+            load_recipe(recipe, classifier_cells(changes)[0])
         except (InputError, OSError):
             recipe, changes = str(runs_of(row)[0].run.recipe_file), []
         return cls(recipe, changes, row.info.data_folder or "")
@@ -139,7 +140,7 @@ class LaunchScreen(BaseScreen):
     def action_save(self) -> None:
         self._editor.check()
         recipe = self._editor.recipe
-        if self._suite or recipe is None or len(grid_cells(self._overrides)) > 1:
+        if self._suite or recipe is None or len(classifier_cells(self._overrides)) > 1:
             self._refuse("only one recipe without faults can be saved, and no sweep or suite")
             return
 
@@ -223,11 +224,11 @@ class LaunchScreen(BaseScreen):
     def _first_cell(self, changes: Sequence[str]) -> Recipe:
         """Of a grid, each value is checked once, and the first cell is shown."""
         changes = [*self._photos.words(), *changes]
-        first, name = grid_cells(changes)[0], self._recipe.value.strip()
-        for place, word in enumerate(changes):
-            for value in grid_cells([word])[1:]:
-                load_recipe(name, [*first[:place], *value, *first[place + 1 :]])
-        return load_recipe(name, first)
+        name, cells = self._recipe.value.strip(), classifier_cells(changes)
+        with_each_word = {word: cell for cell in reversed(cells) for word in cell}
+        for cell in (each for each in cells[1:] if each in with_each_word.values()):
+            load_recipe(name, cell)
+        return load_recipe(name, cells[0])
 
     @on(Input.Submitted)
     def go_to_the_button(self) -> None:
@@ -248,7 +249,7 @@ class LaunchScreen(BaseScreen):
             elif self._suite:
                 text.append("  Its expected time comes first.", "dim")
             elif self._commands[0][0] == "sweep":
-                text.append(f"  {counted(len(grid_cells(self._overrides)), 'cell')}", "dim")
+                text.append(f"  {counted(len(classifier_cells(self._overrides)), 'cell')}", "dim")
         self.query_one("#command", Static).update(text)
         self.query_one(Button).disabled = not self._commands
         chosen = load_suite(self._suite) if self._suite else self._editor.recipe
@@ -292,7 +293,7 @@ class LaunchScreen(BaseScreen):
         check_files(self._editor.recipe)
         if seeds and any(key_of(word) == "seed" for word in overrides):
             raise InputError("the seed is set both in Changes and in Seeds; keep one")
-        if len(grid_cells(overrides)) > 1:
+        if len(classifier_cells(overrides)) > 1:
             return [self._sweep_command(seeds, device)]
         start = ["run", self._recipe.value.strip(), *overrides, *device]
         start += ["--base-only"] if self._base_only.value else []

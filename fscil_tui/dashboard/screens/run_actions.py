@@ -49,6 +49,10 @@ class RunActions(BaseScreen):
         """The targets, as `compare` would be given them."""
         return [row.run.name for row in self.targets()]
 
+    def to_delete(self) -> list[str]:
+        """The targets, as `rm` would be given them."""
+        return self._names_for("delete")
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ALLOWED:
             return bool(self._names_for(action))
@@ -102,7 +106,7 @@ class RunActions(BaseScreen):
         self.dashboard.run_commands([["resume", name, "--detach", "--queue"] for name in names])
 
     def action_delete(self) -> None:
-        names = self._names_for("delete")
+        names = self.to_delete()
         question = f"Delete {_listed(names)}, with checkpoint, features and results?"
         self.dashboard.ask_then_run(question, "Delete", [["rm", *names]])
 

@@ -138,6 +138,14 @@ class RunsScreen(RunActions):
         others = (name for name in names if name not in covered)
         return [*(SWEEP_PREFIX + sweep.name for sweep in whole), *others]
 
+    def to_delete(self) -> list[str]:
+        """A sweep goes with the runs that it has made, and leaves the user's own."""
+        names, references, watcher = super().to_delete(), self.references(), self.dashboard.watcher
+        sweeps = [each for each in watcher.sweeps if SWEEP_PREFIX + each.name in references]
+        users = {name for each in sweeps for name in {*each.run_names} - {*each.own_runs}}
+        at_rest = (s for s in sweeps if {*s.run_names} & {*watcher.listings} <= {*names})
+        return [*(SWEEP_PREFIX + s.name for s in at_rest), *(n for n in names if n not in users)]
+
     def _drawn(self) -> list[Listing]:
         """The selected sweeps and runs, or else the row under the cursor."""
         sweeps = [row for row in self._rows if isinstance(row, SweepRow) and self._is_chosen(row)]
@@ -165,7 +173,7 @@ class RunsScreen(RunActions):
         self.selected &= set(listings)
         self.query_one("#welcome").display, self.table.display = not listings, bool(listings)
         sweeps = self.dashboard.watcher.sweeps
-        self._sweep_of = {name: sweep for sweep in sweeps for name in sweep.run_names}
+        self._sweep_of = {name: sweep for sweep in sweeps for name in sweep.own_runs}
         rows = self._rows = grouped(self.dashboard.store, sweeps, listings, self._rows)
         waiting = sorted((row for row in rows if row.status.state == "queued"), key=_queued_at)
         self._places = {row.run.path: place for place, row in enumerate(waiting, 1)}

@@ -108,7 +108,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self.rows = [each for row in self._given for each in (row, *self._beneath(row))]
         keys = [self._key(row) for row in self.rows]
         self.virtual_size = Size(0, len(self.rows) + 1)
-        target = keys.index(wanted) if wanted in keys else self.cursor
+        stays = wanted not in keys or keys[self.cursor : self.cursor + 1] == [wanted]  # keys repeat
+        target = self.cursor if stays else keys.index(wanted)
         self._move_to(target, reveal=target != self.cursor)
 
     def render_line(self, y: int) -> Strip:

@@ -14,9 +14,15 @@ def training_history(run: Run) -> list[dict[str, Any]]:
     """A record for each of the run's training reports.
 
     Epochs and steps count on through the stages, and through sessions that train on images.
-    A resumed run repeats the steps since its checkpoint; the repeats replace them.
+    A resumed run repeats the steps since its checkpoint; the repeats replace them. A run that took
+    another's model has that one's base training, as long as it is there.
     """
-    records: list[dict[str, Any]] = []
+    source = run.sibling(run.provenance().model_from)
+    taken = (record for record in (_own(source, []) if source else []) if record["session"] == 0)
+    return _own(run, [record | {"run": run.name} for record in taken])
+
+
+def _own(run: Run, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
     session, stage = 0, 1
     for event in EventTail(run.events_file).read():
         with suppress(KeyError, TypeError, ValueError, AttributeError, ArithmeticError):

@@ -1,5 +1,6 @@
 """The figure of the last session against a swept key, with a band for the seeds."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,6 +15,8 @@ from fscil_tui.report.formats import Size
 from fscil_tui.report.plots.curves import MARKERS, add_legend, empty_axes
 from fscil_tui.report.plots.style import COLOURS
 from fscil_tui.report.results.rows import Row
+
+log = logging.getLogger(__name__)
 
 LOG_RATIO = 30  # values that span this factor get a logarithmic axis
 
@@ -31,10 +34,13 @@ class SweptCurves:
         """The default key is the last one that was swept."""
         keys = list(dict.fromkeys(key for row in rows for key in row.origins[0].swept))
         if not keys:
-            raise InputError("--kind sweep needs the name of a sweep with KEY=A,B")
+            raise InputError("--kind sweep needs the name of a sweep or a grid with KEY=A,B")
         key = key or keys[-1]
-        if not all(key in row.origins[0].swept for row in rows):
-            raise InputError(f"not all of these rows sweep {key}; give --across one of {keys}")
+        if key not in keys:
+            raise InputError(f"no row sweeps {key}; give --across one of {', '.join(keys)}")
+        if others := [row.name for row in rows if key not in row.origins[0].swept]:
+            log.warning("left out for not sweeping %s: %s", key, "; ".join(others))
+            rows = [row for row in rows if key in row.origins[0].swept]
         curves: dict[str, dict[str, Row]] = defaultdict(dict)
         for row in sorted(rows, key=lambda row: row.place):
             value, name = row.origins[0].overrides[key], _without_key(row, key)

@@ -110,7 +110,9 @@ def _labels(rows: Sequence[Row], heads: Sequence[str]) -> list[str]:
 def _always_said(row: Row, head: str) -> Collection[str]:
     """The swept keys, and how a run's later result differs from its first."""
     origin = row.origins[0]
-    if head != origin.run.name:
+    if origin.in_grid:
+        return [_PROTOCOL, *origin.overrides]
+    if origin.sweep or head != origin.run.name:
         return origin.swept
     return [_PROTOCOL, *(key_of(word) for word in origin.result.overrides)]
 

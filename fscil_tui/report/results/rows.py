@@ -45,10 +45,11 @@ class Origin:
     setting: Setting  # before a table adds to its label
     recipe: str
     overrides: dict[str, str]
-    # These three are set only if the result was chosen by its sweep's name.
+    # These four are set only if the result was chosen by its sweep's name.
     sweep: str | None = None
     cell: int | None = None
     swept: tuple[str, ...] = ()
+    in_grid: bool = False  # whether that sweep is a grid on this one run
     _further: dict[str, MetricValues] = field(default_factory=dict, compare=False)
 
     def further_metrics(self, names: Sequence[str]) -> dict[str, MetricValues]:

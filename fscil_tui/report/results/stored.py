@@ -3,21 +3,26 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.finding import ReadOnce, with_runs_found
+from fscil_tui.evaluation.questions import (
+    current_cells,
+    current_scorings,
+    scored_cell,
+    scoring_command,
+    sweep_command,
+)
 from fscil_tui.evaluation.setting import setting_of
-from fscil_tui.evaluation.stored_identity import cell_result
-from fscil_tui.recipe.loading import recipes_and_overrides
 from fscil_tui.report.published.papers import published_row
 from fscil_tui.report.results.rows import Origin, Row, best_epoch_note
 from fscil_tui.report.tables.table import Note
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, Sweep
+from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, Sweep, by_key
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +91,7 @@ def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, in
     found: list[tuple[Run, int | None]] = []
     for reference in references:
         if sweep := find_sweep(store, reference):
-            for cell, results in _cell_results(store, sweep):
+            for cell, results in _cell_results(store, [*sweep.cells, *current_cells(sweep)]):
                 numbers = {run.name: number for run, number in results}
                 runs = (run for run in map(store.run, cell.runs) if run.path.exists())
                 found += [(run, numbers.get(run.name)) for run in runs]
@@ -109,13 +114,15 @@ def headline_rows(store: Store) -> list[Row]:
     return rows
 
 
-def cell_rows(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[Row]]]:
-    """For each cell, a row for each seed that has its result."""
-    for index, (cell, results) in enumerate(_cell_results(store, sweep)):
+def cell_rows(
+    store: Store, sweep: Sweep, cells: Sequence[Cell]
+) -> Iterator[tuple[Cell, list[Row]]]:
+    """For each of these cells of a sweep, a row for each seed that has its result."""
+    for index, (cell, results) in enumerate(_cell_results(store, cells)):
         rows = []
         for run, number in results:
             try:
-                rows.append(_in_cell(result_row(run, number), sweep, index))
+                rows.append(_in_cell(result_row(run, number), sweep, index, cell))
             except InputError as error:
                 log.warning("left out %s: %s", run.name, error)
         yield cell, rows
@@ -131,11 +138,8 @@ def find_sweep(store: Store, reference: str) -> Sweep | None:
                 hint = f"for the sweep, write sweep:{name}"
                 log.warning("%s is taken as the run %s; %s", name, run.name, hint)
             return None
-    if name in names:
-        return Sweep.read(store.sweep_file(name))
-    if name != reference:
-        hint = suggest(name, names) if names else "the store has none"
-        raise InputError(f"no sweep is called {name!r}; {hint}")
+    if name in names or name != reference:
+        return with_runs_found(store, store.sweep(store.find_sweep_file(name).stem))
     if names and not any(each.startswith(name.partition("@")[0]) for each in store.names()):
         hint = suggest(name, [*names, *store.names()])
         if not hint.startswith("did you mean"):
@@ -145,72 +149,66 @@ def find_sweep(store: Store, reference: str) -> Sweep | None:
 
 
 def _sweep_rows(store: Store, sweep: Sweep) -> list[Row]:
-    rows, missing = [], 0
-    current = sweep.model_copy(update={"cells": list(filter(sweep.is_current, sweep.cells))})
-    for cell, own in cell_rows(store, current):
-        missing += len(cell.runs) - len(own)
+    """The rows of its latest draws, or else its own. A warning says how to get any that lack."""
+    cells = current_cells(sweep)
+    rows, total = _rows_with_gaps(store, sweep, cells), sum(len(each.runs) for each in cells)
+    if len(rows) == total:
+        return rows
+    commands = " && ".join(_commands_for_the_rest(store, sweep))
+    if rows:
+        share = f"{len(rows)} of its {total} results"
+        log.warning("the sweep %s has %s; for the rest, run: %s", sweep.name, share, commands)
+    elif sweep.scorings and (rows := _rows_with_gaps(store, sweep, sweep.cells)):
+        lack = "the results of its latest eval, so these are its own"
+        log.warning("the sweep %s lacks %s; for those, run: %s", sweep.name, lack, commands)
+    else:
+        raise InputError(f"the sweep {sweep.name} has no result yet; run: {commands}")
+    return rows
+
+
+def _rows_with_gaps(store: Store, sweep: Sweep, cells: Sequence[Cell]) -> list[Row]:
+    rows = []
+    for cell, own in cell_rows(store, sweep, cells):
         short = f"only {len(own)} of {len(cell.runs)} seeds have a result"
         for row in own:
             notes = row.notes if len(own) == len(cell.runs) else (*row.notes, Note(short))
             rows.append(replace(row, notes=notes))
-    if not rows:
-        raise InputError(f"the sweep {sweep.name} has no result yet; repeat its command to go on")
-    if missing:
-        total = len(rows) + missing
-        log.warning("the sweep %s has %d of its %d results so far", sweep.name, len(rows), total)
     return rows
 
 
-def _cell_results(store: Store, sweep: Sweep) -> Iterator[tuple[Cell, list[tuple[Run, int]]]]:
+def _commands_for_the_rest(store: Store, sweep: Sweep) -> list[str]:
+    def has_gaps(cells: Sequence[Cell]) -> bool:
+        return any(len(found) < len(cell.runs) for cell, found in _cell_results(store, cells))
+
+    commands = [sweep_command(store, sweep)] if has_gaps(sweep.cells) else []
+    for scoring in current_scorings(sweep):
+        if has_gaps([scored_cell(cell, scoring) for cell in sweep.cells]):
+            commands.append(scoring_command(store, sweep, scoring))
+    return list(dict.fromkeys(commands))
+
+
+def _cell_results(
+    store: Store, cells: Sequence[Cell]
+) -> Iterator[tuple[Cell, list[tuple[Run, int]]]]:
     """For each cell, the runs that have its result, and that result's number."""
-    runs = {name: _CachedRun(store.run(name).path) for name in sweep.run_names}
-    for cell in sweep.cells:
-        results: list[tuple[Run, int]] = []
-        for run in (runs[name] for name in cell.runs):
-            if result := cell_result(cell, run):
-                results.append((run, run.number_of(result)))
-        yield cell, results
+    runs = {name: ReadOnce(store.run(name).path) for cell in cells for name in cell.runs}
+    for cell in cells:
+        numbers = ((runs[name], runs[name].answer_to(cell)) for name in cell.runs)
+        yield cell, [(run, number) for run, number in numbers if number]
 
 
-@dataclass(frozen=True)
-class _CachedRun(Run):
-    """A run that caches its results. Cells that differ only in their classifier all search them."""
-
-    _read: dict[int, Result] = field(default_factory=dict, compare=False)
-
-    @cached_property
-    def _numbers(self) -> list[int]:
-        return super().result_numbers()
-
-    def result_numbers(self) -> list[int]:
-        return self._numbers
-
-    def result(self, number: int) -> Result:
-        if number not in self._read:
-            self._read[number] = super().result(number)
-        return self._read[number]
-
-    def number_of(self, result: Result) -> int:
-        return next(number for number, each in self._read.items() if each is result)
-
-
-def _in_cell(row: Row, sweep: Sweep, index: int) -> Row:
-    """Give a row this sweep's recipe and overrides, since another sweep may have made the run."""
+def _in_cell(row: Row, sweep: Sweep, index: int, cell: Cell) -> Row:
+    """Give a row this cell's recipe and overrides, since anyone may have made the run."""
     (origin,) = row.origins
-    recipes, overrides = recipes_and_overrides(sweep.words)
-    values = dict(sweep.cells[index].values)
-    typed, added = _by_key(overrides), _by_key(sweep.cells[index].added or [])
-    if "incremental.name" in added:
-        typed = {key: value for key, value in typed.items() if not key.startswith("incremental")}
-    recipe = values.pop("recipe", recipes[0] if recipes else origin.recipe)
     origin = replace(
         origin,
-        recipe=recipe,
-        overrides=typed | values | added,
+        recipe=cell.typed_recipe or origin.recipe,
+        overrides=cell.typed_keys,
         _further={},
         sweep=sweep.name,
+        in_grid=sweep.kind == "grid",
         cell=index,
-        swept=tuple(values),
+        swept=tuple(key for key in cell.values if key != "recipe"),
     )
     return replace(row, origin=origin)
 
@@ -225,12 +223,7 @@ def _notes(result: Result) -> tuple[Note, ...]:
 
 def _overrides(info: RunInfo, result: Result) -> dict[str, str]:
     """The run's overrides and the result's. Another classifier drops the keys of the run's own."""
-    of_run, of_result = _by_key(info.overrides), _by_key(result.overrides)
+    of_run, of_result = by_key(info.overrides), by_key(result.overrides)
     if "incremental.name" in of_result:
         of_run = {key: value for key, value in of_run.items() if not key.startswith("incremental")}
     return of_run | of_result
-
-
-def _by_key(overrides: Iterable[str]) -> dict[str, str]:
-    pairs = (word.partition("=") for word in overrides)
-    return {key.strip(): value.strip() for key, _, value in pairs}

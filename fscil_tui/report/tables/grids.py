@@ -1,8 +1,8 @@
 """The cells of a grid search, best first."""
 
 import shlex
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -10,62 +10,74 @@ from rich.text import Text
 from fscil_tui.evaluation.intervals import paired_differences
 from fscil_tui.metrics import DRAWN
 from fscil_tui.report.results.rows import Row
-from fscil_tui.report.results.stored import protocol_notes, result_rows
+from fscil_tui.report.results.stored import cell_rows, protocol_notes
 from fscil_tui.report.tables.one_run import result_json
 from fscil_tui.report.tables.table import Entry, Line, Table
 from fscil_tui.report.tables.terminal import to_terminal
 from fscil_tui.store.records import Result
-from fscil_tui.store.run import Run
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import Cell, Sweep
 from fscil_tui.wording import counted
 
 
-def grid_json(run: Run, numbers: Sequence[int], measure: str) -> dict[str, Any]:
-    cells = [result_json(run, row.origins[0].number) for row in _best_first(run, numbers, measure)]
-    return {"run": run.name, "rank_by": measure, "best": cells[0]["overrides"], "cells": cells}
+@dataclass(frozen=True)
+class Grid:
+    """The cells of a grid on one run that have a result. Among equals, the first given leads."""
 
+    sweep: Sweep
+    measure: str
+    cells: list[tuple[Cell, Row]]
 
-def grid_table(
-    run: Run, numbers: Sequence[int], measure: str, options: list[str]
-) -> RenderableType:
-    """The grid for the terminal. `options` point a command at the run's store and plug-ins."""
-    rows = _best_first(run, numbers, measure)
-    best = rows[0].origins[0].result
-    notes = [Text(f"note: {note}", "yellow") for note in (*protocol_notes(best), *best.warnings)]
-    if best.draws:
-        notes.append(Text("Δ is paired against the best cell, with its 95% interval.", "dim"))
-    if best.hold_out:
-        command = shlex.join(["fscil", "eval", run.name, *best.overrides, *options])
-        notes.append(Text(f"Test the best, once: {command}"))
-    else:
-        notes.append(Text(f"Use the best without data.hold_out: {shlex.join(best.overrides)}"))
-    ranked_by, size = DRAWN[measure], counted(len(rows), "cell")
-    table = Table(
-        title=f"{run.name}: {rows[0].dataset}, {size}, best {ranked_by} first",
-        word_titles=["result", "settings"],
-        number_titles=[*DRAWN.values(), "novel", *([f"Δ {ranked_by}"] if best.draws else [])],
-        lines=_lines(rows, measure),
-    )
-    return Group(to_terminal(table), *notes)
+    @classmethod
+    def read(cls, store: Store, sweep: Sweep, measure: str) -> Self:
+        found = cell_rows(store, sweep, sweep.cells)
+        cells = [(cell, row) for cell, rows in found for row in rows]
+        return cls(sweep, measure, sorted(cells, key=lambda each: -getattr(each[1], measure)))
 
+    def as_json(self) -> dict[str, Any]:
+        cells = [
+            result_json(row.origins[0].run, row.origins[0].number) | {"overrides": cell.overrides}
+            for cell, row in self.cells
+        ]
+        facts = {"run": cells[0]["run"], "sweep": self.sweep.name, "rank_by": self.measure}
+        return facts | {"best": cells[0]["overrides"], "cells": cells}
 
-def _best_first(run: Run, numbers: Sequence[int], measure: str) -> list[Row]:
-    """Among equals, the cell that was given first wins."""
-    return sorted(result_rows(run, numbers), key=lambda row: -getattr(row, measure))
-
-
-def _lines(rows: Sequence[Row], measure: str) -> list[Line]:
-    best, *others = results = [row.origins[0].result for row in rows]
-    shared = set(best.overrides).intersection(*(result.overrides for result in others))
-    lines = []
-    for row, result in zip(rows, results, strict=True):
-        own = (w.removeprefix("incremental.") for w in result.overrides if w not in shared)
-        entries = [Entry(getattr(row, each)) for each in DRAWN]
-        entries.append(Entry(result.novel_accuracy[-1]))
+    def for_terminal(self, options: list[str]) -> RenderableType:
+        """`options` point a command at the run's store and plug-ins."""
+        (cell, row), ranked_by = self.cells[0], DRAWN[self.measure]
+        run, best = row.origins[0].run, row.origins[0].result
+        notes = [
+            Text(f"note: {each}", "yellow") for each in (*protocol_notes(best), *best.warnings)
+        ]
         if best.draws:
-            entries.append(Entry() if result is best else _paired(result, best, measure))
-        words = [f"@{row.origins[0].number}", " ".join(own)]
-        lines.append(Line(words, entries, style="bold" if result is best else ""))
-    return lines
+            notes.append(Text("Δ is paired against the best cell, with its 95% interval.", "dim"))
+        if best.hold_out:
+            command = shlex.join(["fscil", "eval", run.name, *cell.overrides, *options])
+            notes.append(Text(f"Test the best, once: {command}"))
+        else:
+            notes.append(Text(f"Use the best without data.hold_out: {shlex.join(cell.overrides)}"))
+        size = counted(len(self.cells), "cell")
+        table = Table(
+            title=f"{run.name}: {row.dataset}, {size}, best {ranked_by} first",
+            word_titles=["result", "settings"],
+            number_titles=[*DRAWN.values(), "novel", *([f"Δ {ranked_by}"] if best.draws else [])],
+            lines=self._lines(best),
+        )
+        return Group(to_terminal(table), *notes)
+
+    def _lines(self, best: Result) -> list[Line]:
+        shared = set.intersection(*(set(cell.overrides) for cell, _ in self.cells))
+        lines = []
+        for cell, row in self.cells:
+            result = row.origins[0].result
+            own = (w.removeprefix("incremental.") for w in cell.overrides if w not in shared)
+            entries = [Entry(getattr(row, each)) for each in DRAWN]
+            entries.append(Entry(result.novel_accuracy[-1]))
+            if best.draws:
+                entries.append(Entry() if result is best else _paired(result, best, self.measure))
+            words = [f"@{row.origins[0].number}", " ".join(own)]
+            lines.append(Line(words, entries, style="bold" if result is best else ""))
+        return lines
 
 
 def _paired(result: Result, best: Result, measure: str) -> Entry:

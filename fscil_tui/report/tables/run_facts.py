@@ -58,6 +58,7 @@ def run_facts(listing: Listing) -> dict[str, Any]:
     facts["plug-ins"] = "\n".join(
         str(copy.path_in(Path(folder.name))) for copy in copies_in(folder)
     )
+    facts["model from"] = provenance.model_from.run if provenance.model_from else ""
     facts["weights"] = provenance.resolved_weights or ""
     facts |= {f"{key.split('_')[-1]} hash": each for key, each in provenance.fingerprints.items()}
     return {key: value for key, value in facts.items() if value != ""}

@@ -11,6 +11,7 @@ from rich.text import Text
 from fscil_tui.components import suggest
 from fscil_tui.data.source import SEED_KEYS
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.finding import with_runs_found
 from fscil_tui.metrics import MEASURES, json_key
 from fscil_tui.report.exports.spreadsheets import to_csv
 from fscil_tui.report.formats import Format, TableOptions
@@ -43,7 +44,8 @@ class SweepResults:
     @classmethod
     def read(cls, store: Store, sweep: Sweep) -> "SweepResults":
         cells: list[tuple[Cell, Row | None]] = []
-        for cell, rows in cell_rows(store, sweep := sweep.as_planned):
+        sweep = with_runs_found(store, sweep)
+        for cell, rows in cell_rows(store, sweep, sweep.cells):
             are_alike = len(rows) > 1 and not varied_data_seeds(rows)
             if are_alike and rows[0].origins[0].ignores_seed:  # an earlier release made those
                 cell, rows = cell.model_copy(update={"runs": [rows[0].name]}), rows[:1]
@@ -81,16 +83,20 @@ class SweepResults:
     def exported(self, form: Format, options: TableOptions) -> str:
         """The text in Markdown, LaTeX or CSV."""
         if form == "csv":
-            return to_csv([_as_record(cell, row) for cell, row in self.cells])
+            return to_csv([self._values(cell) | _as_record(cell, row) for cell, row in self.cells])
         tables = self._tables(options)
         return to_latex(tables, options) if form == "latex" else to_markdown(tables)
 
     def as_json(self) -> list[dict[str, Any]]:
         return [_as_json(cell, row) for cell, row in self.cells]
 
-    @property
+    @cached_property
     def _keys(self) -> list[str]:
-        return list(self.sweep.cells[0].values)
+        return _once(key for cell in self.sweep.cells for key in cell.values)
+
+    def _values(self, cell: Cell) -> dict[str, str]:
+        """With a blank for a key that belongs to another cell's classifier."""
+        return {key: cell.values.get(key, "") for key in self._keys}
 
     def _tables(self, options: TableOptions) -> list[Table]:
         """A table with a line for each cell. Two swept keys add a grid of the last session."""
@@ -111,7 +117,7 @@ class SweepResults:
             name=self.sweep.name,
         )
         names = _new_names(self.sweep, options.labels)
-        if len(self._keys) != 2:
+        if any(len(cell.values) != 2 for cell in self.sweep.cells) or len(self._keys) != 2:
             return [self._renamed(_with_ticks(main), names)]
         across = names.get(self._keys[1], self._keys[1])
         grid = _grid(
@@ -148,7 +154,7 @@ class SweepResults:
         for (cell, row), entries in zip(self.cells, zip(*columns, strict=True), strict=True):
             done, planned = len(_seeds(row)), len(cell.runs)
             seeds = str(done) if done == planned else f"{done} of {planned}"
-            words = [*(cell.values.values() or self.sweep.words[:1]), seeds]
+            words = [*(self._values(cell).values() or self.sweep.words[:1]), seeds]
             lines.append(Line(words, entries, notes=_notes(cell, row) if row else shared))
         return lines
 
@@ -206,7 +212,7 @@ def _notes(cell: Cell, row: Row) -> list[Note]:
 
 
 def _as_record(cell: Cell, row: Row | None) -> dict[str, Any]:
-    record: dict[str, Any] = {**cell.values, "seeds": len(_seeds(row))}
+    record: dict[str, Any] = {"seeds": len(_seeds(row))}
     for measure in COLUMNS:
         key, entry = json_key(measure), _entry(row, measure)
         record |= {key: entry.value, f"{key}_deviation": entry.spread}

@@ -1,0 +1,192 @@
+"""What a sweep asks for: the rows that its scorings make, and the commands that answer them."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from fscil_tui import plugins
+from fscil_tui.errors import InputError
+from fscil_tui.evaluation.finding import with_runs_found
+from fscil_tui.recipe.identity import classifier_key
+from fscil_tui.store import NewerFormatError
+from fscil_tui.store.records import EvalProtocol
+from fscil_tui.store.store import Store
+from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, ResolvedClassifier, Scoring, Sweep, by_key
+
+
+def scored_cell(cell: Cell, scoring: Scoring, swept: Iterable[str] = ()) -> Cell:
+    """The cell as this scoring has it. Its overrides of the `swept` keys count as its values.
+
+    A cell that was added since may have a classifier that the scoring has not met. It then gets
+    no settings, and so no result, until that scoring is asked for again.
+    """
+    resolved, typed = _resolved_for(cell, scoring), by_key(scoring.overrides)
+    is_renamed = resolved.incremental.get("name") != cell.incremental.get("name")
+
+    def kept(own: dict[str, str]) -> dict[str, str]:
+        gone = ("incremental",) if is_renamed else ()
+        return {k: v for k, v in own.items() if k not in typed and not k.startswith(gone)}
+
+    values = {key: value for key, value in typed.items() if key in (*swept, *cell.values)}
+    overrides = [f"{key}={value}" for key, value in (kept(by_key(cell.overrides)) | typed).items()]
+    return cell.model_copy(
+        update={
+            "values": kept(cell.values) | values,
+            "overrides": overrides,
+            "incremental": resolved.incremental,
+            "classifier_code": resolved.classifier_code,
+            "protocol": scoring.protocol,
+            "metric_codes": scoring.metric_codes,
+        }
+    )
+
+
+def current_scorings(sweep: Sweep) -> list[Scoring]:
+    """Those with the draws of the latest one. Rows on other shots would not compare."""
+    return [s for s in sweep.scorings if _draws(s.protocol) == _draws(sweep.scorings[-1].protocol)]
+
+
+def current_cells(sweep: Sweep) -> list[Cell]:
+    """The rows of the sweep's table in `compare`. Cells that ask for the same become one."""
+    if not (scorings := current_scorings(sweep)):
+        return sweep.cells
+    own = [c for c in sweep.cells if _draws(c.protocol) == _draws(scorings[-1].protocol)]
+    cells: dict[object, Cell] = {}
+    for cell in own:
+        cells.setdefault(_place(cell), cell)
+    for scoring in scorings:
+        swept = varied_keys(s.overrides for s in scorings if s.protocol == scoring.protocol)
+        for cell in (scored_cell(each, scoring, swept) for each in sweep.cells):
+            place = _place(cell)
+            cells[place] = _joined(cells[place], cell) if place in cells else cell
+    return list(cells.values())
+
+
+def varied_keys(cells: Iterable[Sequence[str]]) -> list[str]:
+    """The keys to which these lists of overrides give more than one value."""
+    values = defaultdict(set)
+    for overrides in cells:
+        for key, value in by_key(overrides).items():
+            values[key].add(value)
+    return [key for key in values if len(values[key]) > 1]
+
+
+def sweep_command(store: Store, sweep: Sweep) -> str:
+    """The command that makes the sweep's runs and their own results."""
+    first, seeds = sweep.cells[0], ["--seeds", str(sweep.seeds)] * (sweep.seeds > 1)
+    if sweep.kind == "suite":
+        return _command(store, ["reproduce", sweep.source, *seeds])
+    options = [*first.protocol.words(list(first.metric_codes)), "--name", sweep.name]
+    verb = "eval" if sweep.kind == "grid" else "sweep"
+    return _command(store, [verb, *sweep.words, *seeds, *options])
+
+
+def scoring_command(store: Store, sweep: Sweep, scoring: Scoring) -> str:
+    is_clear = not any(name.startswith(sweep.name) for name in store.names())
+    name = sweep.name if is_clear else SWEEP_PREFIX + sweep.name
+    options = scoring.protocol.words(list(scoring.metric_codes))
+    return _command(store, ["eval", name, *scoring.words, *options])
+
+
+def earlier_sweep(store: Store, name: str) -> Sweep | None:
+    """The record of that name with the runs that serve it now, unless it is absent or damaged."""
+    try:
+        return with_runs_found(store, store.sweep(name))
+    except NewerFormatError:
+        raise
+    except InputError:
+        return None
+
+
+def check_name_is_open(store: Store, sweep: Sweep) -> Sweep | None:
+    """Refuse a name that another question has. Returns the sweep that this one continues."""
+    if not (earlier := earlier_sweep(store, sweep.name)):
+        return None
+    if _continues(sweep, earlier):
+        _check_runs_stay(store, sweep, earlier)
+        return earlier
+    if {*earlier.run_names} & {*store.names()}:
+        remove = _command(store, ["rm", SWEEP_PREFIX + sweep.name], with_plugins=False)
+        raise InputError(
+            f"the sweep {sweep.name!r} exists, and is: {' '.join(earlier.words)}. It may gain "
+            f"rows, but not lose any. Choose another --name, or first run: {remove}. Either way, "
+            "no model is trained again"
+        )
+    return None
+
+
+def record_sweep(store: Store, sweep: Sweep) -> None:
+    """Keep the question, with the scorings of one that it continues. Hold the queue's lock."""
+    if earlier := check_name_is_open(store, sweep):
+        sweep = sweep.model_copy(update={"scorings": earlier.scorings})
+    store.sweeps_folder.mkdir(parents=True, exist_ok=True)
+    sweep.write(store.sweep_file(sweep.name))
+
+
+def record_scorings(store: Store, name: str, scorings: list[Scoring]) -> None:
+    """Add these to a sweep's question. Each replaces one that asks for the same."""
+    from fscil_tui.store.lifecycle import queue_lock  # slow to import, for a plain `eval`
+
+    def places(each: Scoring) -> list[object]:
+        classifiers = sorted({classifier_key(own.incremental) for own in each.classifiers})
+        return [(by_key(each.overrides), each.protocol), (classifiers, each.protocol)]
+
+    new = [place for each in scorings for place in places(each)]
+    with queue_lock(store):
+        sweep = Sweep.read(file := store.sweep_file(name))
+        kept = [each for each in sweep.scorings if not any(own in new for own in places(each))]
+        sweep.scorings = [*kept, *scorings]
+        sweep.write(file)
+
+
+def _resolved_for(cell: Cell, scoring: Scoring) -> ResolvedClassifier:
+    below = classifier_key(cell.incremental)
+    for each in scoring.classifiers:
+        if each.dataset in ("", cell.dataset) and classifier_key(each.below) == below:
+            return each
+    return ResolvedClassifier(below=cell.incremental, incremental={})
+
+
+def _draws(protocol: EvalProtocol) -> object:
+    return protocol.draws, protocol.draw_seed, protocol.shuffle_classes
+
+
+def _place(cell: Cell) -> tuple[object, ...]:
+    classifier = classifier_key(cell.incremental) if cell.incremental else tuple(cell.overrides)
+    return tuple(cell.runs), classifier, cell.classifier_code, cell.protocol.model_dump_json()
+
+
+def _joined(cell: Cell, same: Cell) -> Cell:
+    overrides = [f"{k}={v}" for k, v in by_key([*cell.overrides, *same.overrides]).items()]
+    return cell.model_copy(
+        update={
+            "values": cell.values | same.values,
+            "overrides": overrides,
+            "metric_codes": cell.metric_codes | same.metric_codes,
+        }
+    )
+
+
+def _command(store: Store, words: list[str], *, with_plugins: bool = True) -> str:
+    return shlex.join(["fscil", *words, *plugins.options() * with_plugins, *store.option()])
+
+
+def _continues(sweep: Sweep, earlier: Sweep) -> bool:
+    """Whether it has the earlier one's words, or else all of its runs and classifiers."""
+
+    def asked(each: Sweep) -> set[tuple[str, str]]:
+        return {(run, classifier_key(c.incremental)) for c in each.cells for run in c.runs}
+
+    if sweep.kind != earlier.kind:
+        return False
+    return sweep.words == earlier.words or asked(earlier) <= asked(sweep)
+
+
+def _check_runs_stay(store: Store, sweep: Sweep, earlier: Sweep) -> None:
+    dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names})
+    if any(run.result_numbers() and run.provenance().identity is None for run in dropped):
+        raise InputError(
+            f"the sweep {sweep.name!r} has finished runs that did not record their code and "
+            f"weights, and they may not be today's. Show them with `fscil compare {sweep.name}`, "
+            "or choose another --name to train anew"
+        )

@@ -1,0 +1,63 @@
+"""A grid over several classifiers, in which each gets only the keys that are its own."""
+
+from collections.abc import Sequence
+
+from fscil_tui import plugins
+from fscil_tui.classifiers import CLASSIFIERS
+from fscil_tui.components import suggest
+from fscil_tui.errors import InputError
+from fscil_tui.recipe.grid import grid_cells, key_of
+from fscil_tui.recipe.layers import flatten, override_layer
+
+SECTION, NAME = "incremental", "incremental.name"
+
+
+def classifier_cells(words: Sequence[str]) -> list[list[str]]:
+    """As `grid_cells`, for words that may name several classifiers.
+
+    `incremental.KEY` goes to all of them if all have that key, or else to the one that has it.
+    `incremental.NAME.KEY` goes to the classifier of that name.
+    """
+    cells = grid_cells(words)
+    if not any(key_of(word) == NAME for word in words):
+        return cells
+    names = list(dict.fromkeys(map(_name_in, cells)))
+    if not all(CLASSIFIERS.is_built_in(n) or n in plugins.known_names(SECTION) for n in names):
+        return cells  # loading the recipe says which is unknown
+    routes = {key_of(word): _route(key_of(word), names) for word in words}
+    own_cells = []
+    for cell in cells:
+        name, routed = _name_in(cell), ((*routes[key_of(word)], word) for word in cell)
+        own = (f"{key}={word.partition('=')[2]}" for key, to, word in routed if name in to)
+        own_cells.append(tuple(own))
+    return list(map(list, dict.fromkeys(own_cells)))
+
+
+def is_comparison(cells: Sequence[Sequence[str]]) -> bool:
+    """Whether each cell has another classifier. Several settings of one would tune it."""
+    return len(set(map(_name_in, cells))) == len(cells)
+
+
+def _name_in(cell: Sequence[str]) -> str:
+    own = [word for word in cell if key_of(word) in (SECTION, NAME)]
+    return str(flatten(override_layer(own).values).get(NAME, ""))
+
+
+def _route(key: str, names: list[str]) -> tuple[str, list[str]]:
+    """The key as a recipe has it, and the classifiers that it is for."""
+    section, field, inner = [*key.split(".", 2), "", ""][:3]
+    if section != SECTION or not field:
+        return key, names
+    if field in names and inner:
+        return f"{SECTION}.{inner}", [field]
+    owners = [name for name in names if field in CLASSIFIERS.load(name).model_fields]
+    if 1 < len(owners) < len(names):
+        raise InputError(
+            f"{key} could be meant for {' or '.join(owners)}; say which, as in "
+            f"{SECTION}.{owners[0]}{key.removeprefix(SECTION)}"
+        )
+    if not owners and len(names) > 1:
+        keys = (each for name in names for each in CLASSIFIERS.load(name).model_fields)
+        hint = suggest(field, list(dict.fromkeys(keys)))
+        raise InputError(f"{key} is no key of {' or '.join(names)}; {hint}")
+    return key, owners or names

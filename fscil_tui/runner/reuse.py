@@ -1,0 +1,206 @@
+"""Giving a sweep's run the model of another run, and its features where those serve too.
+
+Both are compared by what training and extraction were handed, and not by the `data` keys that
+chose it. So another way, shot or shot seed needs no new model, unless it moves a base image.
+"""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from fscil_tui.data import DataSource
+from fscil_tui.data.benchmark import Benchmark, ImageFiles, fingerprint
+from fscil_tui.data.protocol import BASE, SPARE, Ints
+from fscil_tui.errors import InputError
+from fscil_tui.files import replacing
+from fscil_tui.recipe.identity import Identity, digest
+from fscil_tui.recipe.schema import Recipe
+from fscil_tui.runner import starting_point
+from fscil_tui.setting import Setting
+from fscil_tui.store.features import read_features, stored_features, write_features
+from fscil_tui.store.image_paths import ImagePaths
+from fscil_tui.store.lifecycle import record_setting
+from fscil_tui.store.provenance import WEIGHTS, Inputs, Provenance
+from fscil_tui.store.records import LIVE
+from fscil_tui.store.run import Run
+
+# `DataSource.load` applies these to the labels and the sessions, and to nothing else.
+PROTOCOL_KEYS = {f"data.{key}" for key in DataSource.model_fields} - {"data.name"}
+
+
+@dataclass(frozen=True)
+class DataOutline:
+    """What a run records of its benchmark. It holds no pixels, so a plan can keep many."""
+
+    fingerprints: dict[str, str]
+    setting: Setting
+    inputs: Inputs
+    class_names: list[str]
+    train_ids: Ints  # of the images that a run caches
+    train_sessions: Ints  # of those
+    test_ids: Ints
+    standard_shots: bool
+    warnings: list[str]
+    files: ImageFiles | None
+
+    @classmethod
+    def of(cls, source: DataSource, benchmark: Benchmark) -> Self:
+        cached = np.flatnonzero(benchmark.train_sessions >= SPARE)
+        return cls(
+            benchmark.fingerprints(),
+            source.setting(benchmark),
+            Inputs.of(benchmark),
+            benchmark.class_names,
+            cached,
+            benchmark.train_sessions[cached],
+            benchmark.tested_rows(),
+            benchmark.standard_shots,
+            benchmark.warnings,
+            benchmark.files,
+        )
+
+
+@dataclass(frozen=True)
+class Work:
+    """The identities of a run's model and of its features, which it has or is to make.
+
+    Attributes:
+        features: It leaves out which training images are cached. None if they cannot be reused.
+        has_checkpoint: Whether its model is a file, as that of a frozen backbone is not.
+        trains: Whether making that file takes base training.
+    """
+
+    model: str
+    features: str | None
+    train_ids: Ints
+    has_checkpoint: bool
+    trains: bool = False
+
+    @classmethod
+    def planned(cls, recipe: Recipe, identity: Identity, seed: int, data: DataOutline) -> Self:
+        base_ids = data.train_ids[data.train_sessions == BASE]
+        images = data.fingerprints["data"]
+        model = _model(identity, seed, images, data.inputs, data.class_names, base_ids)
+        features = _features(model, identity, data.class_names, data.train_ids, data.test_ids)
+        trains = recipe.method.trains
+        return cls(model, features, data.train_ids, trains, trains and not recipe.checkpoint)
+
+    @classmethod
+    def of_run(cls, run: Run) -> Self | None:
+        """None unless its base training is over, and its records prove what that was handed."""
+        record = run.provenance()
+        with suppress(InputError, OSError, ValueError):
+            info, own = run.info(), read_features(run.features_file, only_labels=True)
+            if info.has_own_data and record.identity and record.inputs and record.images:
+                identity, names = Identity.model_validate(record.identity), own.class_names
+                base_ids = own.train_ids[own.train_sessions == BASE]
+                model = _model(identity, info.seed, record.images, record.inputs, names, base_ids)
+                features = _features(model, identity, names, own.train_ids, own.test_ids)
+                is_whole = own.test_digests is not None and run.probe_file.exists()
+                has_weights = run.checkpoint_file.exists()
+                return cls(model, features if is_whole else None, own.train_ids, has_weights)
+        return None
+
+    def has_model_of(self, wanted: "Work") -> bool:
+        return wanted.trains and self.has_checkpoint and self.model == wanted.model
+
+    def has_features_of(self, wanted: "Work") -> bool:
+        is_same = (self.features, self.has_checkpoint) == (wanted.features, wanted.has_checkpoint)
+        return is_same and bool(np.isin(wanted.train_ids, self.train_ids).all())
+
+
+def model_recipe_key(identity: Identity, seed: int) -> str:
+    """A digest of what a recipe decides of its model. Two runs that share a model share this."""
+    settings = {
+        key: value
+        for key, value in identity.settings.items()
+        if key not in PROTOCOL_KEYS and not key.startswith("features.")
+    }
+    return digest([settings, identity.files, identity.code, seed])
+
+
+def may_take_model(run: Run) -> bool:
+    """Whether a sweep has named a run for it to take from, and it has no work of its own yet."""
+    if not run.info().model_from or run.features_file.exists() or run.result_numbers():
+        return False
+    return not run.checkpoint_file.exists() or run.provenance().model_from is not None
+
+
+def awaits_model(run: Run) -> bool:
+    """Whether the run that it is to take from is still at work on that model or its features."""
+    with suppress(InputError):
+        if source := run.sibling(run.info().model_from):
+            return source.status().state in LIVE and not source.features_file.exists()
+    return False
+
+
+def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
+    """Copy what serves from the run that the sweep has named. Returns that run, if any does."""
+    info, identity = run.info(), Identity.of(recipe, data.fingerprints)
+    source = run.sibling(info.model_from) if identity.key == info.planned else None
+    wanted, theirs = Work.planned(recipe, identity, info.seed, data), source and Work.of_run(source)
+    takes_features = bool(theirs and theirs.has_features_of(wanted))
+    if not (source and theirs and (takes_features or theirs.has_model_of(wanted))):
+        if not run.checkpoint_file.exists():
+            run.provenance_file.unlink(missing_ok=True)  # an earlier try may have written it
+        return None
+    _provenance(source, recipe, identity, data).write(run.provenance_file)
+    record_setting(run, data.setting.but(transductive=recipe.features.transductive))
+    if data.files:
+        ImagePaths.of(data.files).keep(run)
+    if source.checkpoint_file.exists():
+        _copy(source.checkpoint_file, run.checkpoint_file)
+    if takes_features:
+        features = stored_features(source)
+        if len(features.train_ids) > len(data.train_ids):
+            features = features.with_rows(
+                np.isin(features.train_ids, data.train_ids), np.arange(len(data.test_ids))
+            )
+        features = replace(
+            features, train_sessions=data.train_sessions, standard_shots=data.standard_shots
+        )
+        starting_point.compare(run, recipe, features)
+        _copy(source.probe_file, run.probe_file)
+        write_features(run.features_file, features)  # last, since it says that all else is there
+    return source
+
+
+def _model(
+    identity: Identity, seed: int, images: str, inputs: Inputs, names: list[str], base_ids: Ints
+) -> str:
+    """`inputs` has the numbers of classes, which FACT, NC-FSCIL and any plug-in may read."""
+    handed = [images, fingerprint(base_ids), inputs.model_dump(), names[: inputs.base_classes]]
+    return digest([model_recipe_key(identity, seed), *handed])
+
+
+def _features(
+    model: str, identity: Identity, names: list[str], train_ids: Ints, test_ids: Ints
+) -> str:
+    settings = {k: v for k, v in identity.settings.items() if k.startswith("features.")}
+    company = fingerprint(train_ids) if settings.get("features.transductive") else None
+    return digest([model, settings, names, fingerprint(test_ids), company])
+
+
+def _provenance(source: Run, recipe: Recipe, identity: Identity, data: DataOutline) -> Provenance:
+    """The other run's record of the model, with this run's of its data."""
+    record = source.provenance()
+    weights = Identity.model_validate(record.identity).weights
+    starting_weights = {key: each for key, each in record.fingerprints.items() if key == WEIGHTS}
+    own = {
+        "shot_seed": recipe.data.shot_seed,
+        "standard_shots": data.standard_shots,
+        "fingerprints": data.fingerprints | starting_weights,
+        "identity": identity.model_copy(update={"weights": weights}).model_dump(),
+        "data_warnings": data.warnings,
+        "model_from": record.model_from or source.reference(),
+    }
+    return record.model_copy(update=own)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)

@@ -384,9 +384,12 @@ class Studies(InProject):
     def pick(self, data):
         return data.draw(st.sampled_from(list(self.asked)))
 
-    @initialize(own=OWN, seeds=st.integers(1, 2))
-    def first_sweep(self, own, seeds):
+    @initialize(own=OWN, seeds=st.integers(1, 2), is_studied=st.booleans())
+    def first_sweep(self, own, seeds, is_studied):
         self.sweep("first", own, [2], seeds)
+        if is_studied:
+            assert self.start_study("first", CLASSIFIERS[:2], 2)
+            self.asked["first"][3].append((CLASSIFIERS[:2], 2))
 
     @rule(own=OWN, shot=st.integers(1, 2), seed=st.integers(0, 2))
     def run(self, own, shot, seed):
@@ -408,6 +411,13 @@ class Studies(InProject):
     def study(self, data, names, draws):
         if self.start_study(sweep := self.pick(data), names, draws):
             self.asked[sweep][3].append((names, draws))
+
+    @rule(data=st.data(), again=st.booleans())
+    def add_a_seed(self, data, again):
+        own, shots, seeds, evaluations = self.asked[sweep := self.pick(data)]
+        self.sweep(sweep, own, shots, min(seeds + 1, 4))
+        if again and evaluations:
+            assert self.start_study(sweep, *evaluations[-1])
 
     @rule(data=st.data(), all_with_draws=st.booleans())
     def lose_results(self, data, all_with_draws):

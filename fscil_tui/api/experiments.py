@@ -120,8 +120,9 @@ def sweep(
     with explaining_unnamed_classes():
         plan = planning.plan_sweep(opened, recipes, keys, seeds, name, folders, draws)
     try:
-        place = carrying.Place(device, per_gpu)
-        problems = carrying.carry_out(opened, plan, place, progress.tell, progress.show_transfer)
+        with gradients_on():
+            place, show = carrying.Place(device, per_gpu), progress.show_transfer
+            problems = carrying.carry_out(opened, plan, place, progress.tell, show)
     except Stopped:
         raise KeyboardInterrupt("stopped; repeat the call to go on") from None
     if problems:

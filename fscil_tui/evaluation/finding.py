@@ -1,7 +1,7 @@
 """Finding, by their identity, the stored runs and results that answer a sweep's question."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,9 +72,9 @@ def with_runs_found(store: Store, sweep: Sweep) -> Sweep:
     return sweep.with_runs(find)
 
 
-def has_runtime(run: Run, wanted: Training) -> bool:
+def has_runtime(run: Run, keys: Mapping[str, object]) -> bool:
     runtime = training_recipe(stored_layer(run.recipe_file)).runtime
-    return runtime.model_dump(include=set(wanted.runtime)) == wanted.runtime
+    return runtime.model_dump(include=set(keys)) == keys
 
 
 def is_sound(run: Run) -> bool:
@@ -92,6 +92,14 @@ class ReadOnce(Run):
     _protocols: dict[str, EvalProtocol] = field(default_factory=dict, compare=False)
 
     @cached_property
+    def _by_classifier(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number in self.result_numbers():
+            with suppress(InputError):
+                numbers[classifier_key(self.result(number).incremental)].append(number)
+        return numbers
+
+    @cached_property
     def _numbers(self) -> list[int]:
         return super().result_numbers()
 
@@ -104,24 +112,21 @@ class ReadOnce(Run):
         return self._results[number]
 
     def note(self, number: int) -> None:
-        """Tell it of a result that has been added."""
+        """Tell it of a result that has been added since it has searched."""
+        self._by_classifier[classifier_key(self.result(number).incremental)].append(number)
         self._numbers.append(number)
 
     def answer_to(self, cell: Cell) -> int | None:
         """The number of the first whole result with the cell's classifier, protocol and metrics."""
-        classifier = classifier_key(cell.incremental)
-        for number in self.result_numbers():
-            with suppress(InputError):
-                result = self.result(number)
-                if (
-                    result.incremental.get("name") == cell.incremental.get("name")
-                    and cell.classifier_code in (None, result.classifier_code)
-                    and classifier_key(result.incremental) == classifier
-                    and _has_metrics(result, cell)
-                    and not self._stopped_after_base(result)
-                    and (result.protocol in (cell.protocol, self._as_recorded(cell.protocol)))
-                ):
-                    return number
+        for number in self._by_classifier[classifier_key(cell.incremental)]:
+            result = self.result(number)
+            if (
+                cell.classifier_code in (None, result.classifier_code)
+                and _has_metrics(result, cell)
+                and not self._stopped_after_base(result)
+                and result.protocol in (cell.protocol, self._as_recorded(cell.protocol))
+            ):
+                return number
         return None
 
     def _stopped_after_base(self, result: Result) -> bool:
@@ -156,7 +161,7 @@ def _fits(run: Run, wanted: Training) -> bool:
         own = (each.classifier_code for each in run.results().values() if not each.overrides)
         if digest([_classifier_of(run), next(own, None)]) != wanted.on_images:
             return False
-    return has_runtime(run, wanted)
+    return has_runtime(run, wanted.runtime)
 
 
 def _classifier_of(run: Run) -> str:

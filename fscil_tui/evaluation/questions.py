@@ -54,8 +54,12 @@ def current_cells(sweep: Sweep) -> list[Cell]:
     cells: dict[object, Cell] = {}
     for cell in own:
         cells.setdefault(_place(cell), cell)
+    by_protocol = defaultdict(list)
     for scoring in scorings:
-        swept = varied_keys(s.overrides for s in scorings if s.protocol == scoring.protocol)
+        by_protocol[repr(scoring.protocol)].append(scoring.overrides)
+    varied = {protocol: varied_keys(each) for protocol, each in by_protocol.items()}
+    for scoring in scorings:
+        swept = varied[repr(scoring.protocol)]
         for cell in (scored_cell(each, scoring, swept) for each in sweep.cells):
             place = _place(cell)
             cells[place] = _joined(cells[place], cell) if place in cells else cell
@@ -127,14 +131,16 @@ def record_scorings(store: Store, name: str, scorings: list[Scoring]) -> None:
     """Add these to a sweep's question. Each replaces one that asks for the same."""
     from fscil_tui.store.lifecycle import queue_lock  # slow to import, for a plain `eval`
 
-    def places(each: Scoring) -> list[object]:
-        classifiers = sorted({classifier_key(own.incremental) for own in each.classifiers})
-        return [(by_key(each.overrides), each.protocol), (classifiers, each.protocol)]
+    def places(each: Scoring) -> set[str]:
+        """Its words, and the classifiers that they gave."""
+        classifiers = {classifier_key(own.incremental) for own in each.classifiers}
+        words = by_key(each.overrides).items()
+        return {repr((sorted(own), each.protocol)) for own in (words, classifiers)}
 
-    new = [place for each in scorings for place in places(each)]
+    new = {place for each in scorings for place in places(each)}
     with queue_lock(store):
         sweep = Sweep.read(file := store.sweep_file(name))
-        kept = [each for each in sweep.scorings if not any(own in new for own in places(each))]
+        kept = [each for each in sweep.scorings if places(each).isdisjoint(new)]
         sweep.scorings = [*kept, *scorings]
         sweep.write(file)
 

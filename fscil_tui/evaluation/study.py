@@ -92,7 +92,12 @@ def study_sweep(
         failures = _answer(store, [cell for own in cells for cell in own], builder_for, on_progress)
     finally:
         # A scoring that cannot be made must not hide the table of those that could.
-        begun = [s for s, own in zip(scorings, cells, strict=True) if _has_a_result(store, own)]
+        stored = {run.name: ReadOnce(run.path) for run in runs}
+        begun = [
+            scoring
+            for scoring, own in zip(scorings, cells, strict=True)
+            if any(stored[name].answer_to(cell) for cell in own for name in cell.runs)
+        ]
         questions.record_scorings(store, sweep.name, begun)
     if failures:
         raise failures[0][1]
@@ -192,10 +197,6 @@ def _metric_codes(options: EvalOptions) -> dict[str, str | None]:
     if options.metrics:
         plugins.load_from_environment()
     return {name: metric_code(name) for name in options.metrics}
-
-
-def _has_a_result(store: Store, cells: list[Cell]) -> bool:
-    return any(ReadOnce(store.run(n).path).answer_to(cell) for cell in cells for n in cell.runs)
 
 
 def _recipe_for(cell: Cell, run: Run) -> EvalRecipe:

@@ -25,7 +25,6 @@ from fscil_tui.store.features import read_features, stored_features, write_featu
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.lifecycle import record_setting
 from fscil_tui.store.provenance import WEIGHTS, Inputs, Provenance
-from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 
 # `DataSource.load` applies these to the labels and the sessions, and to nothing else.
@@ -130,12 +129,13 @@ def may_take_model(run: Run) -> bool:
     return not run.checkpoint_file.exists() or run.provenance().model_from is not None
 
 
-def awaits_model(run: Run) -> bool:
-    """Whether the run that it is to take from is still at work on that model or its features."""
+def unfinished_source(run: Run) -> Run | None:
+    """The run that it is to take from, if that has yet to make the model or its features."""
     with suppress(InputError):
-        if source := run.sibling(run.info().model_from):
-            return source.status().state in LIVE and not source.features_file.exists()
-    return False
+        source = run.sibling(run.info().model_from)
+        if source and may_take_model(run) and not source.features_file.exists():
+            return source
+    return None
 
 
 def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:

@@ -13,6 +13,7 @@ from fscil_tui.classifiers.interface import Floats, TrainedModel
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE, Ints, limit_per_class
+from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation.scoring import score_features
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.store.features import FeatureSet
@@ -48,7 +49,10 @@ def compare(run: Run, recipe: Recipe, features: FeatureSet) -> None:
         classifier = CLASS_MEANS
     rows = _rows(features.train_labels, features.train_sessions)
     images, labels = features.train_features[rows], features.train_labels[rows]
-    after = _accuracy(classifier, features.model, images, labels, features.class_names)
+    try:
+        after = _accuracy(classifier, features.model, images, labels, features.class_names)
+    except (InputError, RunError):
+        return  # the sessions will say so, once the features are safe
     if after < before:
         warning = (
             f"BASE TRAINING MADE THE MODEL WORSE: on base training images, {classifier.name} "

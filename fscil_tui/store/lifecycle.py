@@ -82,9 +82,11 @@ def record_setting(run: Run, setting: Setting) -> None:
         info.model_copy(update={"setting": setting}).write(run.info_file)
 
 
-def record_source(run: Run, source: Run) -> None:
-    """Name the run whose model this one is to take."""
-    run.info().model_copy(update={"model_from": source.reference()}).write(run.info_file)
+def record_source(run: Run, source: Run | None) -> None:
+    """Name the run whose model this one is to take, if any."""
+    reference = source.reference() if source else None
+    if (info := run.info()).model_from != reference:
+        info.model_copy(update={"model_from": reference}).write(run.info_file)
 
 
 def hand_over(run: Run, owner: Owner) -> None:

@@ -42,7 +42,8 @@ def carry_out(
     Returns None if its runs go on in the background.
     """
     sweep, show, devices = plan.sweep, following.progress_to(tell, show_progress), []
-    here = [] if place.detach else [n for n, each in plan.runs.items() if _is_light(store, each)]
+    light = [name for name, each in plan.runs.items() if _is_light(store, each)]
+    here = [] if place.detach or place.allocation else light
     if place.allocation:
         place.allocation.parameters()  # refuses bad options before anything is queued
         slurm.fetch_weights(store, plan)

@@ -18,11 +18,11 @@ from fscil_tui.errors import InputError, RunError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner.execution import execution
-from fscil_tui.runner.reuse import awaits_model
+from fscil_tui.runner.reuse import unfinished_source
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest
 from fscil_tui.sessions.metrics import SessionMetrics
-from fscil_tui.store.lifecycle import is_in_line, take_from_line
-from fscil_tui.store.records import Owner
+from fscil_tui.store.lifecycle import is_in_line, leave_line, take_from_line
+from fscil_tui.store.records import LIVE, Owner
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
@@ -74,7 +74,7 @@ class Lanes:
         with ExitStack() as unfinished:
             while self.lanes or (waiting and self.sound and not signals):
                 while waiting and self.sound and not signals and self.free_streams:
-                    ready = (r for r in waiting if not (awaits_model(r) and is_in_line(r, is_mine)))
+                    ready = (run for run in waiting if not self._must_wait(run, is_mine))
                     if (run := next(ready, None)) is None:
                         time.sleep(0 if self.lanes else AWAITING_SECONDS)
                         break
@@ -86,6 +86,15 @@ class Lanes:
                         steps = unfinished.enter_context(closing(self._steps(run, signals)))
                         self.lanes.append(Lane(recipe, steps, self.free_streams.pop()))
                 self._step_until_one_ends()
+
+    def _must_wait(self, run: Run, is_mine: Callable[[Owner], bool]) -> bool:
+        """Whether its source is still at work. If that has ended early, the run leaves the line."""
+        if not ((source := unfinished_source(run)) and is_in_line(run, is_mine)):
+            return False
+        state = source.status().state
+        if state not in LIVE and not source.features_file.exists():
+            leave_line(self.store, run, f"it takes the model of {source.name}, which is unfinished")
+        return state in LIVE
 
     def _has_room_for(self, recipe: Recipe) -> bool:
         return fit_together([*(lane.recipe for lane in self.lanes), recipe], self.per_gpu)

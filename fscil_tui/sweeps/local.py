@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from fscil_tui.plugins.copies import Pinned, pin_loaded
 from fscil_tui.runner.device_queue import wait_for_all
 from fscil_tui.runner.launching import check_device_name, start_process
-from fscil_tui.runner.reuse import awaits_model
+from fscil_tui.runner.reuse import unfinished_source
 from fscil_tui.runner.stopping import Signals
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import is_in_line, leave_line, put_in_line, queue_lock
@@ -100,7 +100,7 @@ class Workers:
     ) -> None:
         self.store, self.runs, self.me = store, runs, liveness.owner_of()
         waiting = len(in_line := self._in_line())
-        ready = sum(not awaits_model(run) for run in in_line)
+        ready = sum(unfinished_source(run) is None for run in in_line)
         pins = pin_loaded(store.sweep_plugins_folder) if waiting else []
         self.orders = [
             Order(

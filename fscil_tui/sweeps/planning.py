@@ -158,8 +158,12 @@ def plan_cells(
                 )
                 work = Work.planned(recipe, identity, seed, data)
                 runs[run_name] = PlannedRun(launch, recipe, data, work.model)
-                key = model_recipe_key(identity, seed)
-                needs[run_name] = Wanted(training, work, key, recipe.runtime.model_dump())
+                needs[run_name] = Wanted(
+                    work,
+                    model_recipe_key(identity, seed),
+                    recipe.runtime.model_dump(),
+                    _runtime_that_matters(recipe) | cell.runtime,
+                )
         cells.append(
             Cell(
                 values=cell.values,
@@ -208,7 +212,7 @@ class _Outlines:
         return self._known[key]
 
 
-def _runtime_that_matters(recipe: Recipe, swept: Sequence[str]) -> Tree:
+def _runtime_that_matters(recipe: Recipe, swept: Sequence[str] = ()) -> Tree:
     """The keys that may change a bit of the model, or all of them if the sweep varies one."""
     if any(key.partition(".")[0] == "runtime" for key in swept):
         return recipe.runtime.model_dump()

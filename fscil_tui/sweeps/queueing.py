@@ -32,9 +32,8 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
                     prepare_resume(store, run, None, _data_folder(launch), wait_turn=False)
                 except InputError:
                     continue  # it is damaged, and the table will say so
-            if planned.source:
-                with suppress(InputError):  # without its source, it trains
-                    record_source(run, store.run(planned.source.run))
+            with suppress(InputError):  # without its source, it trains
+                record_source(run, store.run(planned.source.run) if planned.source else None)
             put_in_line(run, me)
             waiting.append(run)
         for name, planned in plan.runs.items():

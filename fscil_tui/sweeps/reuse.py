@@ -13,17 +13,16 @@ from fscil_tui.runner.reuse import Work, model_recipe_key
 from fscil_tui.store.records import LIVE
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.store.sweeps import Training
 
 
 @dataclass(frozen=True)
 class Wanted:
     """What a sweep needs of one run."""
 
-    training: Training
     work: Work
     recipe_key: str  # from `model_recipe_key`
     runtime: Mapping[str, object]  # all of its keys
+    needed_runtime: Mapping[str, object]  # those that its source must have too
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,14 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
             offers = {
                 other.name: work
                 for other in stored.get(own.recipe_key, [])
-                if (work := stored_work(other)) and _has_runtime(other, own.training)
+                if (work := stored_work(other)) and _has_runtime(other, own.needed_runtime)
             }
             for other in planned[own.recipe_key]:
-                if own.training.runtime.items() <= wanted[other].runtime.items():
+                if own.needed_runtime.items() <= wanted[other].runtime.items():
                     offers[other] = wanted[other].work
             if source := _best(offers, own.work):
                 sources[name] = source
-        # One that is already waiting for another might come to wait for its own follower.
-        if not _is_following(run):
+        if _can_lead(run):
             planned[own.recipe_key].append(name)
     return sources
 
@@ -83,9 +81,9 @@ def _by_recipe_key(store: Store) -> dict[str, list[Run]]:
     return found
 
 
-def _has_runtime(run: Run, training: Training) -> bool:
+def _has_runtime(run: Run, keys: Mapping[str, object]) -> bool:
     with suppress(InputError, OSError):
-        return has_runtime(run, training)
+        return has_runtime(run, keys)
     return False
 
 
@@ -97,9 +95,17 @@ def _is_open(run: Run) -> bool:
     """Whether it is yet to be made, or is at rest with nothing of its own to lose."""
     if not run.path.exists():
         return True
-    is_at_rest = run.status().state not in (*LIVE, "done", "damaged")
-    return is_at_rest and bool(run.info().planned) and not run.checkpoint_file.exists()
+    with suppress(InputError):
+        is_at_rest = run.status().state not in (*LIVE, "done", "damaged")
+        return is_at_rest and bool(run.info().planned) and not run.checkpoint_file.exists()
+    return False
 
 
-def _is_following(run: Run) -> bool:
-    return run.status().state in LIVE and run.info().model_from is not None
+def _can_lead(run: Run) -> bool:
+    """Whether it will make features. One that already waits might come to wait for its follower."""
+    if not run.path.exists():
+        return True
+    with suppress(InputError):
+        state, source = run.status().state, run.info().model_from
+        return state not in ("done", "damaged") and not (state in LIVE and source)
+    return False

@@ -13,7 +13,10 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file
 
 from fscil_tui import api
+from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.plugins import REGISTRIES
+from fscil_tui.reproduction.planning import plan_suite
+from fscil_tui.reproduction.suite import load_suite
 from fscil_tui.store.store import Store
 from fscil_tui.sweeps.queueing import enlist
 from fscil_tui.sweeps.slurm import _packs
@@ -93,8 +96,7 @@ def everything(run, number):
 
 
 def has_trained(run):
-    events = map(json.loads, run.events_file.read_text().splitlines())
-    return any(each.get("text", "").startswith("training on") for each in events)
+    return run.log_file.exists() and "training on" in run.log_file.read_text()
 
 
 @st.composite
@@ -199,3 +201,26 @@ def test_a_sweep_takes_a_checkpoint(sweep, fscil, trained):
     swept = sweep(*words, "data.shot=1,5", "--json")
     assert "the model and the features of given" in swept.err
     assert all("not trained here" in cell["marks"][0] for cell in swept.json()["cells"])
+
+
+def test_runs_that_wait_for_a_failed_training_do_not_repeat_it(sweep, store):
+    words = ["digits/baseline", *TINY, "train.lr=1e30", "data.shot=5,3,1"]
+    for _ in range(2):
+        told = sweep(*words)
+        assert (told.code, told.err.count("it takes the model of")) == (1, 2)
+    assert [has_trained(run) for run in store.runs()] == [True, False, False]
+
+
+def test_a_suite_takes_a_run_of_any_precision_but_copies_only_its_own(trained):
+    overrides = trained.run("clom").info().overrides[:-1]  # without its precision
+    rows = [
+        {"label": label, "recipe": "digits/clom", "overrides": [*overrides, *more]}
+        for label, more in {"same": [], "other shots": ["data.shot=1"]}.items()
+    ]
+    Path("s.yaml").write_text(json.dumps({"description": "", "rows": rows}))
+    suite = load_suite("s.yaml")
+    plan = plan_suite(trained, suite, suite.rows(), 1, DataFolders(trained.data_folder))
+    assert [(name == "clom", run.source) for name, run in plan.runs.items()] == [
+        (True, None),
+        (False, None),
+    ]

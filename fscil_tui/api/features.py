@@ -7,10 +7,12 @@ from typing import Any
 
 from fscil_tui.api.arguments import Words, data_folder, overrides_in, taking_numpy_numbers
 from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
+from fscil_tui.errors import InputError
 from fscil_tui.evaluation import importing, rescoring, stored_runs
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.study import study_sweep
 from fscil_tui.inference.learners import learner_builder
+from fscil_tui.recipe.classifier_grid import classifier_cells
 from fscil_tui.report.results.stored import find_sweep
 from fscil_tui.report.tables.one_run import accuracies_json, result_json
 from fscil_tui.store.npz_file import Arrays
@@ -42,10 +44,11 @@ def evaluate(
     opened, checked = open_store(store), EvalOptions(**options)
     found = opened.find(run)
     build = learner_builder(opened, found, device, data_folder(data), tell)
+    words, *others = classifier_cells(overrides_in(overrides))
+    if others:
+        raise InputError("evaluate takes one value for each key. For a list, write KEY=[A,B]")
     with gradients_on():
-        number = stored_runs.evaluate(
-            found, overrides_in(overrides), options=checked, build_learner=build
-        )
+        number = stored_runs.evaluate(found, words, options=checked, build_learner=build)
     return result_json(found, number)
 
 

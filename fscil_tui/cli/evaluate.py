@@ -67,7 +67,7 @@ def evaluate(
     """Run the sessions again after base training, and keep the result beside the others."""
     from fscil_tui import plugins
     from fscil_tui.cli.progress import progress_display
-    from fscil_tui.evaluation import stored_runs, study
+    from fscil_tui.evaluation import questions, stored_runs, study
     from fscil_tui.evaluation.options import EvalOptions, counts_in
     from fscil_tui.inference.learners import learner_builder
     from fscil_tui.recipe.classifier_grid import classifier_cells
@@ -110,7 +110,8 @@ def evaluate(
     else:
         grid = Grid.read(store, sweep, rank_by)
         common.console().print(grid.for_terminal([*plugins.options(), *store.option()]))
-    common.tell(f"kept as the sweep {sweep.name}, which compare, plot, eval and pack take")
+    kept_as = questions.reference_to(store, sweep)
+    common.tell(f"this grid is kept; compare, plot, eval and pack take it as {kept_as}")
 
 
 def _print_study(store: "Store", sweep: str, options: "EvalOptions", as_json: bool) -> None:

@@ -107,7 +107,8 @@ def verify(
 
 def _contents(manifest: "Manifest") -> str:
     runs = counted(len(manifest.runs), "run")
-    return f"{runs} and the sweep {first_few(manifest.sweeps)}" if manifest.sweeps else runs
+    noun = "sweeps" if len(manifest.sweeps) > 1 else "sweep"
+    return f"{runs} and the {noun} {first_few(manifest.sweeps)}" if manifest.sweeps else runs
 
 
 def _as_json(verdict: "Verdict") -> dict[str, Any]:

@@ -145,3 +145,7 @@ def remove(
         lifecycle.remove(store, run)
         store.note_removal(run, as_last=named.get("last") == run)
         common.tell(f"deleted {run.name}")
+    for grid in (each for each in (store.sweeps() if doomed else []) if each.kind == "grid"):
+        if store.run(grid.run_names[0]) in doomed:  # it asks for that run alone
+            store.sweep_file(grid.name).unlink()
+            common.tell(f"deleted its grid {grid.name}")

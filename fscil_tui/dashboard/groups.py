@@ -130,7 +130,9 @@ def grouped(
         if members := [listings[name] for name in sweep.run_names if name in listings]:
             newest = max(members, key=lambda member: member.created)
             place = Run(store.sweep_file(sweep.name).with_name(sweep.name))
-            row = SweepRow(place, newest.info, _joint_status(members), sweep, members, store)
+            # A grid is kept only once it is scored, whatever became of its run's own classifier.
+            status = Status(state="done") if sweep.kind == "grid" else _joint_status(members)
+            row = SweepRow(place, newest.info, status, sweep, members, store)
             rows.append(row)
             if (old := known.get(sweep.name)) and "cells" in vars(old) and _same_results(old, row):
                 vars(row)["cells"] = old.cells

@@ -39,8 +39,16 @@ class StoreWatcher:
         except OSError:
             stamp = 0
         if changed := stamp != self._sweeps_stamp or has_other_runs:
-            self.sweeps, self._sweeps_stamp = self._store.sweeps(), stamp
+            self.sweeps, self._sweeps_stamp = list(map(self._whole, self._store.sweeps())), stamp
         return changed
+
+    def _whole(self, sweep: Sweep) -> Sweep:
+        """With other runs in the place of deleted ones, as `compare` has it."""
+        if len({name in self.listings for name in sweep.run_names}) == 1:
+            return sweep
+        from fscil_tui.evaluation.finding import with_runs_found  # too slow for every start
+
+        return with_runs_found(self._store, sweep)
 
     def _read_stamps(self) -> dict[str, tuple[int, int]]:
         """Each run folder's inode and modification time, which a new status or tag changes."""

@@ -86,10 +86,14 @@ def sweep_command(store: Store, sweep: Sweep) -> str:
 
 
 def scoring_command(store: Store, sweep: Sweep, scoring: Scoring) -> str:
-    is_clear = not any(name.startswith(sweep.name) for name in store.names())
-    name = sweep.name if is_clear else SWEEP_PREFIX + sweep.name
     options = scoring.protocol.words(list(scoring.metric_codes))
-    return _command(store, ["eval", name, *scoring.words, *options])
+    return _command(store, ["eval", reference_to(store, sweep), *scoring.words, *options])
+
+
+def reference_to(store: Store, sweep: Sweep) -> str:
+    """Its name, with a prefix if commands would take that for a run's."""
+    is_clear = not any(name.startswith(sweep.name) for name in store.names())
+    return sweep.name if is_clear else SWEEP_PREFIX + sweep.name
 
 
 def earlier_sweep(store: Store, name: str) -> Sweep | None:
@@ -108,6 +112,12 @@ def check_name_is_open(store: Store, sweep: Sweep) -> Sweep | None:
         return None
     if _continues(sweep, earlier):
         _check_runs_stay(store, sweep, earlier)
+        has_grid = any(each.needs_hold_out for each in earlier.scorings)
+        if has_grid and not all(cell.holds_out for cell in sweep.cells):
+            raise InputError(
+                f"the sweep {sweep.name!r} is scored with a grid of settings, so it cannot gain "
+                "rows on the test images; choose another --name"
+            )
         return earlier
     if {*earlier.run_names} & {*store.names()}:
         remove = _command(store, ["rm", SWEEP_PREFIX + sweep.name], with_plugins=False)

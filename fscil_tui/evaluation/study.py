@@ -80,13 +80,24 @@ def study_sweep(
     if not options.on_validation:  # a grid on validation never moves to the test images
         options = replace(options, validation=own.validation, hold_out=own.hold_out)
     classifiers = classifier_cells(words)
-    if not (is_comparison(classifiers) or all(is_on_validation(run, options) for run in runs)):
+    needs_hold_out = not (is_comparison(classifiers) or options.on_validation)
+    if needs_hold_out and not all(run.info().setting.validation for run in runs):
         raise InputError(
             "on the test images, only incremental.name may have several values, because a grid "
             "would choose settings on them. Sweep with data.hold_out=N for that"
         )
     # All are resolved first, so that a slip in the last one costs no waiting.
-    scorings = [_scoring(store, sweep, words, overrides, options) for overrides in classifiers]
+    scorings = [
+        Scoring(
+            words=list(words),
+            overrides=overrides,
+            classifiers=_resolved(store, sweep, overrides),
+            protocol=options.protocol,
+            metric_codes=_metric_codes(options),
+            needs_hold_out=needs_hold_out,
+        )
+        for overrides in classifiers
+    ]
     cells = [[questions.scored_cell(cell, each) for cell in sweep.cells] for each in scorings]
     try:
         failures = _answer(store, [cell for own in cells for cell in own], builder_for, on_progress)
@@ -123,6 +134,8 @@ def study_run(
             "KEY=[A,B]"
         )
     name = check_name(name or f"grid-{digest([*typed, *options.words()])[:6]}")
+    # Said outright, so that it holds for whichever run has this name later.
+    options = replace(options, validation=options.validation or run.info().setting.validation)
     swept, cells = questions.varied_keys(classifiers), []
     for overrides in classifiers:
         classifier = evaluation_recipe(run, overrides).classifier
@@ -168,10 +181,8 @@ def _answer(
     return failures
 
 
-def _scoring(
-    store: Store, sweep: Sweep, words: Sequence[str], overrides: list[str], options: EvalOptions
-) -> Scoring:
-    """The overrides are laid on each cell's classifier, and never on what a run was made with."""
+def _resolved(store: Store, sweep: Sweep, overrides: list[str]) -> list[ResolvedClassifier]:
+    """Lay the overrides on each cell's classifier, and never on what a run was made with."""
     classifiers = []
     for cell in {(c.dataset, classifier_key(c.incremental)): c for c in sweep.cells}.values():
         run = store.run(cell.runs[0])
@@ -184,13 +195,7 @@ def _scoring(
                 classifier_code=classifier_code(classifier),
             )
         )
-    return Scoring(
-        words=list(words),
-        overrides=overrides,
-        classifiers=classifiers,
-        protocol=options.protocol,
-        metric_codes=_metric_codes(options),
-    )
+    return classifiers
 
 
 def _metric_codes(options: EvalOptions) -> dict[str, str | None]:

@@ -22,8 +22,8 @@ def classifier_cells(words: Sequence[str]) -> list[list[str]]:
     if not any(key_of(word) == NAME for word in words):
         return cells
     names = list(dict.fromkeys(map(_name_in, cells)))
-    if not all(CLASSIFIERS.is_built_in(n) or n in plugins.known_names(SECTION) for n in names):
-        return cells  # loading the recipe says which is unknown
+    if not all(map(_is_known, names)):  # the first recipe then says how to name its plug-in
+        return sorted(cells, key=lambda cell: _is_known(_name_in(cell)))
     routes = {key_of(word): _route(key_of(word), names) for word in words}
     own_cells = []
     for cell in cells:
@@ -36,6 +36,10 @@ def classifier_cells(words: Sequence[str]) -> list[list[str]]:
 def is_comparison(cells: Sequence[Sequence[str]]) -> bool:
     """Whether each cell has another classifier. Several settings of one would tune it."""
     return len(set(map(_name_in, cells))) == len(cells)
+
+
+def _is_known(name: str) -> bool:
+    return CLASSIFIERS.is_built_in(name) or name in plugins.known_names(SECTION)
 
 
 def _name_in(cell: Sequence[str]) -> str:

@@ -55,7 +55,9 @@ def expected_time(
     folders: DataFolders,
     on_run: Callable[[str], None],
 ) -> ExpectedTime:
-    statuses = {name: store.run(name).status() for name in plan.runs}
+    statuses = {
+        name: store.run(name).status() for name in plan.runs if not plan.runs[name].only_copies
+    }
     left = {name: status for name, status in statuses.items() if status.state != "done"}
     seconds, untimed = 0.0, {}
     with plugins.for_child_processes(), timing_process() as process:

@@ -123,10 +123,8 @@ def model_recipe_key(identity: Identity, seed: int) -> str:
 
 
 def may_take_model(run: Run) -> bool:
-    """Whether a sweep has named a run for it to take from, and it has no work of its own yet."""
-    if not run.info().model_from or run.features_file.exists() or run.result_numbers():
-        return False
-    return not run.checkpoint_file.exists() or run.provenance().model_from is not None
+    """Whether a sweep has named a run for it to take from, and it has yet to get features."""
+    return bool(run.info().model_from) and not (run.features_file.exists() or run.result_numbers())
 
 
 def unfinished_source(run: Run) -> Run | None:
@@ -148,6 +146,7 @@ def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
         if not run.checkpoint_file.exists():
             run.provenance_file.unlink(missing_ok=True)  # an earlier try may have written it
         return None
+    run.checkpoint_file.unlink(missing_ok=True)  # at most a part of the same training
     _provenance(source, recipe, identity, data).write(run.provenance_file)
     record_setting(run, data.setting.but(transductive=recipe.features.transductive))
     if data.files:

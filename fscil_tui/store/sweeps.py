@@ -55,6 +55,7 @@ class Cell(BaseModel):
     recipe: str = ""
     overrides: list[str] = []
     dataset: str = ""
+    holds_out: bool = False  # whether its recipe has data.hold_out
     incremental: dict[str, JsonValue]
     classifier_code: str | None = None  # as in a result
     runs: list[Name] = Field(min_length=1)
@@ -90,6 +91,7 @@ class Scoring(BaseModel):
     classifiers: list[ResolvedClassifier]
     protocol: EvalProtocol = EvalProtocol()
     metric_codes: dict[str, str | None] = {}
+    needs_hold_out: bool = False  # it is part of a grid, which must not see the test images
 
 
 class Sweep(Record):

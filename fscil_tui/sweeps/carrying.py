@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.pausing import finish
 from fscil_tui.runner.execution import execution
@@ -79,9 +78,7 @@ def carry_out(
 
 def _is_light(store: Store, run: PlannedRun) -> bool:
     """Whether it only copies stored features and scores them, which is not worth a worker."""
-    source, on_images = run.source, isinstance(run.recipe.incremental, ImageClassifier)
-    is_stored = source and source.with_features and store.run(source.run).features_file.exists()
-    return bool(is_stored) and not on_images
+    return bool(run.only_copies and run.source and store.run(run.source.run).features_file.exists())
 
 
 def _take_features(store: Store, plan: Plan, runs: list[Run], signals: Signals) -> None:

@@ -66,6 +66,12 @@ class PlannedRun:
     model: str  # its identity
     source: Source | None = None
 
+    @property
+    def only_copies(self) -> bool:
+        """Whether it needs no device, since it takes features and scores those."""
+        on_images = isinstance(self.recipe.incremental, ImageClassifier)
+        return bool(self.source and self.source.with_features) and not on_images
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -170,6 +176,7 @@ def plan_cells(
                 recipe=cell.reference,
                 overrides=list(cell.overrides),
                 dataset=recipe.data.name,
+                holds_out=bool(recipe.data.hold_out),
                 incremental=classifier,
                 classifier_code=classifier_code(recipe.incremental),
                 runs=list(trainings),

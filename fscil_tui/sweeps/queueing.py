@@ -47,14 +47,18 @@ def opening_words(store: Store, plan: Plan, waiting: list[Run]) -> list[str]:
     """Lines that say how many models the sweep has, how many it makes, and what it reuses."""
     sources = [plan.runs[run.name].source for run in waiting]
     cells = counted(len(plan.sweep.cells), "cell")
-    trainings = counted(len({each.model for each in plan.runs.values()}), "training")
-    lines = [f"sweep {plan.sweep.name}: {cells}, {trainings}, {sources.count(None)} to do"]
+    trains = any(r.recipe.method.trains and not r.recipe.checkpoint for r in plan.runs.values())
+    models = counted(len({r.model for r in plan.runs.values()}), "training" if trains else "model")
+    lines = [f"sweep {plan.sweep.name}: {cells}, {models}, {sources.count(None)} to do"]
     if done := [name for name in plan.runs if store.run(name).status().state == "done"]:
         lines.append(f"reusing {counted(len(done), 'finished run')}: {first_few(done)}")
+    stored = [each for each in sources if each and store.run(each.run).features_file.exists()]
     for with_features, what in ((True, "the model and the features"), (False, "the model")):
-        if own := [each.run for each in sources if each and each.with_features == with_features]:
+        if own := [each.run for each in stored if each.with_features == with_features]:
             names = first_few(list(dict.fromkeys(own)))
             lines.append(f"reusing {what} of {names}, for {counted(len(own), 'more run')}")
+    if later := len(sources) - sources.count(None) - len(stored):
+        lines.append(f"{counted(later, 'more run')} will copy from those, and train no base model")
     return lines
 
 

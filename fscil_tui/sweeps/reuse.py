@@ -44,7 +44,7 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
 
     def place(name: str) -> tuple[bool, int]:
         """A run that has begun leads, and then the one whose features cover the most images."""
-        return _is_open(store.run(name)), -len(wanted[name].work.train_ids)
+        return not _has_begun(store.run(name)), -len(wanted[name].work.train_ids)
 
     for name in sorted(unmade, key=place):
         own, run = wanted[name], store.run(name)
@@ -55,7 +55,7 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
                 for other in stored.get(own.recipe_key, [])
                 if (work := stored_work(other)) and _has_runtime(other, own.needed_runtime)
             }
-            for other in planned[own.recipe_key]:
+            for other in [] if _has_begun(run) else planned[own.recipe_key]:
                 if own.needed_runtime.items() <= wanted[other].runtime.items():
                     offers[other] = wanted[other].work
             if source := _best(offers, own.work):
@@ -91,13 +91,18 @@ def _has_features(run: Run) -> bool:
     return run.features_file.exists()
 
 
+def _has_begun(run: Run) -> bool:
+    """Such a run takes only a model that is finished."""
+    return run.checkpoint_file.exists() or not _is_open(run)
+
+
 def _is_open(run: Run) -> bool:
-    """Whether it is yet to be made, or is at rest with nothing of its own to lose."""
+    """Whether it is yet to be made, or is a sweep's run that is unfinished and at rest."""
     if not run.path.exists():
         return True
     with suppress(InputError):
         is_at_rest = run.status().state not in (*LIVE, "done", "damaged")
-        return is_at_rest and bool(run.info().planned) and not run.checkpoint_file.exists()
+        return is_at_rest and bool(run.info().planned)
     return False
 
 

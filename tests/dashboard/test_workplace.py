@@ -15,6 +15,7 @@ from fscil_tui.dashboard.app import Dashboard
 from fscil_tui.dashboard.braille import Line, draw
 from fscil_tui.dashboard.commands import Commands
 from fscil_tui.dashboard.screens.launch import LaunchScreen
+from fscil_tui.dashboard.watcher import StoreWatcher
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
@@ -171,3 +172,10 @@ async def test_a_users_run_stays_listed_and_outlives_a_sweep_that_took_it(sweep,
         await pilot.press("slash", *"same", "enter", "x", "y")
         await until(pilot, lambda: trained.sweep_names() == ["wide"])
     assert "clom" in trained.names()
+
+
+def test_the_list_finds_the_run_that_replaces_a_sweeps_deleted_one(sweep, trained):
+    sweep("digits/clom", *QUICK, "data.shot=null,2", "--name", "s")
+    trained.run("clom").path.rename(trained.run("renamed").path)
+    (watcher := StoreWatcher(trained)).poll()
+    assert watcher.sweeps[0].run_names[0] == "renamed"

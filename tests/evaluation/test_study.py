@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -179,3 +180,31 @@ def test_a_run_whose_classifier_is_refused_keeps_its_features(sweep, fscil, stor
     assert sweep(*words, *refused, "--name", "bad").code == 1
     assert sweep(*words, "--json").json()["cells"][0]["finished"] == 1
     assert sum("caching" in run.log_file.read_text() for run in store.runs()) == 2
+
+
+def test_a_grid_on_held_out_classes_never_reaches_the_test_images(sweep, fscil, store):
+    grid = ["incremental.name=teen", "incremental.shift=0,0.5"]
+    blob_run(store, "held", overrides=["data.hold_out=2"])
+    assert fscil("eval", "held", *grid, "--name", "g").code == 0
+    shutil.rmtree(store.run("held").path)
+    run = blob_run(store, "held")
+    assert (fscil("eval", "g").code, run.result_numbers()) == (2, [1])
+    assert ("deleted its grid g" in fscil("rm", "held").err, store.sweeps()) == (True, [])
+
+    words = ["digits/baseline", *TINY, "--name", "s"]
+    sweep(*words, "data.hold_out=2")
+    assert fscil("eval", "s", *grid).code == 0
+    assert "cannot gain rows on the test images" in one_line(
+        sweep(*words, "data.hold_out=2,null").err
+    )
+    assert sweep(*words, "data.hold_out=2,1").code == 0
+
+
+def test_a_missing_plug_in_is_named_before_its_keys(fscil, store):
+    Path("tuned.py").write_text(TUNED)
+    blob_run(store, "a")
+    words = ["eval", "a", "incremental.name=teen,tuned", "incremental.tuned.alpha=2"]
+    assert fscil(*words, "--plugin", "tuned.py").code == 0
+    assert "Add --plugin" in one_line(fscil(*words).err)
+    own = api.evaluate("a", "incremental.name=teen", "incremental.teen.shift=0.3")
+    assert own["incremental"]["shift"] == 0.3

@@ -17,6 +17,8 @@ from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.plugins import REGISTRIES
 from fscil_tui.reproduction.planning import plan_suite
 from fscil_tui.reproduction.suite import load_suite
+from fscil_tui.runner.execution import execute
+from fscil_tui.runner.stopping import Stopped
 from fscil_tui.store.store import Store
 from fscil_tui.sweeps.queueing import enlist
 from fscil_tui.sweeps.slurm import _packs
@@ -224,3 +226,18 @@ def test_a_suite_takes_a_run_of_any_precision_but_copies_only_its_own(trained):
         (True, None),
         (False, None),
     ]
+
+
+def test_a_stopped_run_takes_its_model_once_another_has_finished_it(sweep, store):
+    def stop(event):
+        if event["kind"] == "train":
+            run.stop_file.touch()
+
+    (run,) = enlist(store, planned(store, *TINY, "data.shot=1"))
+    with pytest.raises(Stopped):
+        execute(store, run, stop)
+    api.run("digits/clom", TINY, name="mine", quiet=True)
+    assert "0 to do" in sweep("digits/clom", *TINY, "data.shot=1").err
+    assert run.checkpoint_file.read_bytes() == store.run("mine").checkpoint_file.read_bytes()
+    assert run.log_file.read_text().count("training on") == 1
+    assert api.history(run.name) == [each | {"run": run.name} for each in api.history("mine")]

@@ -22,7 +22,9 @@ def training_history(run: Run) -> list[dict[str, Any]]:
     return _own(run, [record | {"run": run.name} for record in taken])
 
 
-def _own(run: Run, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _own(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The run's records after those `taken`, which replace any base training that it began."""
+    records = list(taken)
     session, stage = 0, 1
     for event in EventTail(run.events_file).read():
         with suppress(KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
@@ -33,7 +35,7 @@ def _own(run: Run, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
                     session = int(event["session"]) + 1
                 case "phase" if event["name"] == "training":
                     stage = int(found[1]) if (found := _STAGE.search(event["text"])) else 1
-                case "train":
+                case "train" if session or not taken:
                     _add(records, event, {"run": run.name, "session": session, "stage": stage})
     return records
 

@@ -1,5 +1,7 @@
 """Typed settings, and the registries that find a component's class by its recipe name."""
 
+import inspect
+import re
 from difflib import get_close_matches
 from enum import StrEnum
 from importlib.metadata import EntryPoint, entry_points
@@ -51,6 +53,7 @@ class Component(Settings):
     """
 
     path_keys: ClassVar[tuple[str, ...]] = ()
+    citation: ClassVar[str | None] = None  # a plug-in's own BibTeX entry
 
     name: str = Field(description="Which component this is. It decides the section's other keys.")
 
@@ -58,6 +61,14 @@ class Component(Settings):
     def is_path(cls, key: str, value: str) -> bool:
         """Paths are made absolute, from the folder of the recipe that gives them."""
         return key in cls.path_keys
+
+    @classmethod
+    def own_citation(cls) -> str | None:
+        """Its `citation`, unless that is only inherited from the component that it extends."""
+        text = inspect.cleandoc(vars(cls).get("citation") or "")
+        if text and not citation_key(text):
+            raise ValueError(f"{cls.__name__}.citation should be BibTeX, like @article{{key, ...}}")
+        return text or None
 
     def paths(self) -> dict[str, Path]:
         """The files and folders that it names, by key."""
@@ -111,6 +122,12 @@ def modules_in(folder: str, file: str = "") -> dict[str, str]:
     modules = (".".join(path.relative_to(root.parent).with_suffix("").parts) for path in paths)
     names = (path.parent.name if file else path.stem for path in paths)
     return {n: each.removesuffix(".__init__") for n, each in zip(names, modules, strict=True)}
+
+
+def citation_key(entry: str) -> str | None:
+    """The key of one BibTeX entry, if it has one that is safe in a `\\cite`."""
+    found = re.fullmatch(r"@[A-Za-z]+\s*\{\s*([A-Za-z0-9_:./+-]+)\s*,.*\}", entry, re.DOTALL)
+    return found[1] if found else None
 
 
 def suggest(word: str, valid: list[str]) -> str:

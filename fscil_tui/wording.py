@@ -18,3 +18,8 @@ def first_few(names: Sequence[str], most: int = 3) -> str:
 def printable(name: str | os.PathLike[str]) -> str:
     r"""A file's name as valid text: a byte that is not UTF-8 is written like `\xe9`."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def in_words(words: Sequence[str], conjunction: str = "and") -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]

@@ -19,6 +19,7 @@ from typing import ClassVar
 import h5py
 import numpy as np
 import pytest
+import yaml
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -54,6 +55,7 @@ METHODS = {
     "nc_fscil": {"method.embedding_width": 8, "incremental.name": "nc_fscil"},
 }
 CLASSIFIERS = ["class_mean", "whitened", "teen", "calibrated"]
+SEEDS = {"data.class_seed": ["0,1"], "data.shot_seed": ["0,1,2"]}
 OPTIONS = {"--way": [1, 2, 3], "--shot": [1, 2], "--draws": [2]}
 
 
@@ -101,6 +103,31 @@ def what_was_tested(run, number):
     keys = json.loads(Path(f"store/runs/{run}/results/{number}.json").read_bytes())["incremental"]
     seen = keys.get("transductive"), keys.get("unlabelled")
     return classes, tuple(shots), (frozenset(own["test_digests"]), *seen)
+
+
+def what_is_averaged(results):
+    """How many of each kind of sample these results of one row hold, if more than one."""
+    kinds = defaultdict(set)
+    for run, number in (each.split("@") for each in results):
+        recipe = yaml.safe_load(Path(f"store/runs/{run}/recipe.yaml").read_bytes())
+        draws = json.loads(Path(f"store/runs/{run}/results/{number}.json").read_bytes())["draws"]
+        kinds["training seeds"].add(recipe["seed"])
+        kinds["class orders"].add(recipe["data"].get("class_seed"))
+        kinds["shot seeds"].add(recipe["data"].get("shot_seed"))
+        kinds["draws"].update(range(len(draws["last"]) if draws else 0))
+    return {(len(values), kind) for kind, values in kinds.items() if len(values) > 1}
+
+
+def check_captions(*names):
+    """Each table's words count what its rows average, and nothing else."""
+    if not (printed := fscil("compare", *names, "--format", "json")):
+        return
+    run = {each for row in json.loads(printed)["rows"] for each in what_is_averaged(row["results"])}
+    for form in ("table", "markdown", "latex"):
+        text = " ".join(fscil("compare", *names, "--format", form).replace("\n%", " ").split())
+        said = re.findall(r"(\d+) (training seeds|class orders|shot seeds|draws|seeds)", text)
+        assert {(int(number), kind) for number, kind in said} == run, text
+        assert ("standard deviation" in text) == any(kind != "draws" for _, kind in run), text
 
 
 class InProject(RuleBasedStateMachine):
@@ -217,15 +244,16 @@ class Commands(InProject):
         grid = fscil("eval", run, "incremental.name=whitened", "incremental.shrinkage=0.1,1")
         assert (grid is not None) == ("data.hold_out" in self.keys[run])
 
-    @rule(data=st.data(), names=st.permutations(CLASSIFIERS), orders=st.booleans())
-    def sweep(self, data, names, orders):
+    @rule(data=st.data(), names=st.permutations(CLASSIFIERS), seeds=some_of(SEEDS))
+    def sweep(self, data, names, seeds):
         """The second sweep reuses the runs of the first."""
-        keys = self.keys[self.pick(data)] | ({"data.class_seed": "0,1"} if orders else {})
+        keys = self.keys[self.pick(data)] | seeds
         keys.pop("incremental.steps", None)
         for name in names[:2]:
             sweep, own = f"sweep{len(self.sweeps)}", words(keys | {"incremental.name": name})
             if fscil("sweep", "own/icarl", *own, "--name", sweep, "--device", "cpu"):
                 self.sweeps.append(sweep)
+                check_captions(sweep)
 
     @precondition(lambda self: self.sweeps)
     @rule(data=st.data(), names=st.permutations(CLASSIFIERS))
@@ -238,6 +266,7 @@ class Commands(InProject):
                 alone = (api.evaluate(r, f"incremental.name={name}", draws=2) for r in row["runs"])
                 assert row["last"] == pytest.approx(np.mean([each["last"] for each in alone]))
             assert fscil("eval", sweep)
+            check_captions(sweep)
 
     @rule(data=st.data())
     def scores_and_open_set_metrics_agree(self, data):
@@ -282,6 +311,7 @@ class Commands(InProject):
             for session, accuracy in enumerate(result["accuracy"]):
                 assert row[f"s{session}"] == f"{accuracy:.2f}"
                 assert all(f"{accuracy:.2f}" in text for text in tables.values())
+            check_captions(name)
             printed, keys = re.sub(r"(?m)^%.*", "", tables["latex"]), self.keys[result["run"]] or {}
             assert all(key in printed for key in keys.keys() & {"data.resolution"})
             classes, shots, _ = result["tested"]
@@ -462,6 +492,10 @@ class Studies(InProject):
                 )
                 settings = (json.loads(f.read_bytes())["incremental"] for f in firsts if f.exists())
                 assert own not in ((s["name"], s.get("shift")) for s in settings), "it is hidden"
+
+    @rule(data=st.data())
+    def captions_count_what_was_run(self, data):
+        check_captions(self.pick(data))
 
     @invariant()
     def no_sweep_trains_a_model_that_the_store_has(self):

@@ -21,12 +21,12 @@ def words_in(text):
 
 
 @pytest.mark.slow
-def test_from_a_method_to_a_table_a_figure_and_a_pack(fscil, monkeypatch):
+def test_from_a_method_to_tables_figures_and_a_pack(fscil, monkeypatch):
     work_in_process(monkeypatch)
     monkeypatch.setenv("COLUMNS", "100")
     for name, text in FILES.items():
         Path(name).write_text(text, encoding="utf-8")
-    assert len(STEPS) == 10
+    assert len(STEPS) == 14
     for line, shown in STEPS:
         command, _, target = line.partition(" > ")
         command = command.replace("hold_out=2 --seeds 3", "hold_out=2")
@@ -42,7 +42,8 @@ def test_from_a_method_to_a_table_a_figure_and_a_pack(fscil, monkeypatch):
         ["Baseline", "Decorrelated"] * 2,
         20,
     )
-    assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
+    assert Path("ablation.tex").read_text().count(r"$\surd$") == 4
+    assert all(Path(f"{name}.pdf").read_bytes()[:4] == b"%PDF" for name in ("curves", "weight"))
     if shutil.which("pdflatex"):
         latex = ["pdflatex", "-halt-on-error", "paper"]
         for command in (latex, ["bibtex", "paper"], latex, latex):

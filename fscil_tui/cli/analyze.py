@@ -28,7 +28,7 @@ def analyze(
     from rich.table import Column
 
     from fscil_tui.report.results import diagnostics
-    from fscil_tui.report.tables.table import number_text
+    from fscil_tui.report.table import number_text
     from fscil_tui.report.tables.terminal import plain_table
 
     found = diagnostics.analyze(common.open_store(store_path), reference, against, top, pairs)

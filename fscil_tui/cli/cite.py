@@ -17,6 +17,6 @@ def cite(
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
     """Print BibTeX for the methods, backbones and data sets that were used."""
-    from fscil_tui.report.published.citations import bibtex
+    from fscil_tui.report.citations import bibtex
 
     print(bibtex(common.open_store(store_path), words or []), end="")

@@ -1,13 +1,17 @@
 """`fscil compare` and `plot`, and the options they share. docs/tables.md describes those."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from fscil_tui.cli import common
 from fscil_tui.errors import InputError
 from fscil_tui.report.formats import Format, Size, TableOptions
+
+if TYPE_CHECKING:
+    from fscil_tui.report.results.selection import Choices
+    from fscil_tui.store.store import Store
 
 OURS, THEIRS, PAPER = "Our rows", "Published rows", "For a paper"
 
@@ -39,7 +43,11 @@ PerSeed = Annotated[
 ]
 Labels = Annotated[
     list[str] | None,
-    typer.Option(metavar="OLD=NEW", help="Rename a row; repeatable.", rich_help_panel=OURS),
+    typer.Option(
+        metavar="OLD=NEW",
+        help="Rename a row, a classifier or a key; repeatable.",
+        rich_help_panel=OURS,
+    ),
 ]
 Published = Annotated[
     list[str] | None,
@@ -72,6 +80,12 @@ def compare(
     costs: Annotated[
         bool, typer.Option("--costs", help="Show parameters, FLOPs, memory and times instead.")
     ] = False,
+    ablation: Annotated[
+        bool, typer.Option("--ablation", help="A tick for each part that is on, in place of names.")
+    ] = False,
+    across: Annotated[
+        str | None, typer.Option(metavar="KEY", help="A column for each value, such as of shot.")
+    ] = None,
     size: TableSize = "two-column",
     caption: Caption = None,
     raw_latex: RawLatex = False,
@@ -102,27 +116,37 @@ def compare(
     from fscil_tui.report.exports.comparisons import exported
     from fscil_tui.report.results.columns import columns_of
     from fscil_tui.report.results.costs import COSTS
-    from fscil_tui.report.results.selection import Choices, comparisons_for
+    from fscil_tui.report.results.selection import NONE, Choices, comparisons_for, what_else
     from fscil_tui.report.tables.comparisons import terminal_comparisons, terminal_costs
 
+    if (ablation or across) and (published or backbone or rows or not references):
+        raise InputError("--ablation and --across lay out your own rows; name runs or sweeps alone")
+    if across and (ablation or costs or gain or gain_of or against):
+        raise InputError("--across takes no --ablation, --costs, --gain, --gain-of or --against")
+    if ablation and metric == "all":
+        metric = "first,last,mean"
     if costs and columns_of(metric):
         metric, costs = ",".join([metric, *COSTS]), False
     options = TableOptions(size, caption, label or [], raw_latex, cite, costs)
     options.check(output_format)
     choices = Choices(
         dataset=dataset,
-        published=published or [],
+        published=[NONE] if ablation else published or [],
         backbones=backbone or [],
         row_files=rows or [],
         metric=metric,
         labels=label or [],
         per_seed=per_seed,
+        ablation=ablation,
         gain=gain,
         gain_of=gain_of,
         against=against,
         for_a_paper=output_format == "latex",
     )
     store = common.open_store(store_path)
+    if across and output_format not in ("csv", "json"):
+        _print_across(store, references or [], choices, across, output_format, options)
+        return
     comparisons = comparisons_for(store, references or [], choices)
     if costs:
         comparisons = [ours for each in comparisons if (ours := each.only(["run"])).rows]
@@ -135,6 +159,34 @@ def compare(
         console.print(terminal_costs(comparisons))
     else:
         console.print(terminal_comparisons(comparisons, console.width))
+        for hint in what_else(store, comparisons) if references else []:
+            console.print(hint)
+
+
+def _print_across(
+    store: "Store",
+    names: list[str],
+    choices: "Choices",
+    key: str,
+    form: Format,
+    options: TableOptions,
+) -> None:
+    from fscil_tui.report.results.across import Across
+    from fscil_tui.report.results.columns import Column, columns_of
+    from fscil_tui.report.tables.ablations import across_table
+    from fscil_tui.report.tables.latex import to_latex
+    from fscil_tui.report.tables.markdown import to_markdown
+    from fscil_tui.report.tables.terminal import terminal_notes, to_terminal
+
+    column, *others = columns_of(choices.metric) or [Column("last")]
+    if others:
+        raise InputError("--across shows one metric, since its columns are the key's values")
+    table = across_table(Across.read(store, names, choices, key), column, options)
+    if form == "table":
+        console = common.console()
+        console.print(to_terminal(table, console.width), *terminal_notes(table), sep="\n")
+    else:
+        print(to_latex([table], options) if form == "latex" else to_markdown([table]), end="")
 
 
 def plot(
@@ -154,7 +206,9 @@ def plot(
     ] = None,
     across: Annotated[
         str | None,
-        typer.Option(metavar="KEY", help="For --kind sweep; by default the last swept key."),
+        typer.Option(
+            metavar="KEY", help="For --kind sweep, such as shot; by default the last swept key."
+        ),
     ] = None,
     caption: Caption = None,
     dataset: Dataset = None,

@@ -22,7 +22,7 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
 def print_csv(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from fscil_tui.report.exports.spreadsheets import inert
+    from fscil_tui.report.spreadsheets import inert
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(titles)

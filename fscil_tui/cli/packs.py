@@ -130,7 +130,7 @@ def _print_table(verdicts: "list[Verdict]") -> None:
     from rich.table import Column
     from rich.text import Text
 
-    from fscil_tui.report.tables.table import number_text
+    from fscil_tui.report.table import number_text
     from fscil_tui.report.tables.terminal import plain_table
 
     rows = []

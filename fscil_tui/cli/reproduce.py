@@ -159,7 +159,7 @@ def _list_suites(as_json: bool) -> None:
 
 
 def _list_rows(rows: list["SuiteRow"], as_json: bool) -> None:
-    from fscil_tui.report.tables.table import number_text
+    from fscil_tui.report.table import number_text
     from fscil_tui.report.tables.terminal import plain_table
     from fscil_tui.reproduction.tables import Outcome
 

@@ -67,6 +67,9 @@ def sweep(
     detach: common.DetachOption = False,
     queue: common.QueueOption = False,
     as_json: common.JsonOption = False,
+    metric: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The table's columns, such as last,novel.")
+    ] = None,
     output_format: compare.FormatOption = "table",
     size: compare.TableSize = "two-column",
     caption: compare.Caption = None,
@@ -89,6 +92,7 @@ def sweep(
     from fscil_tui.recipe.loading import recipes_and_overrides
     from fscil_tui.recipe.yaml_text import dump_inline
     from fscil_tui.report.formats import TableOptions
+    from fscil_tui.report.results.columns import named_columns
     from fscil_tui.report.tables.sweeps import SweepResults, check_labels
     from fscil_tui.sweeps.carrying import Place
     from fscil_tui.sweeps.planning import plan_sweep
@@ -99,6 +103,7 @@ def sweep(
         raise InputError("Slurm has its own queue; leave out --queue")
     options = TableOptions(size, caption, label or [], raw_latex)
     options.check(output_format)
+    columns = named_columns(metric) if metric else []
     store = common.open_store(store_path)
     allocation = allocation_of(slurm, partition, time, gpus, cpus, sbatch)
     recipes, keys = recipes_and_overrides(words)
@@ -109,7 +114,7 @@ def sweep(
         plan = plan_sweep(store, recipes, keys, seeds, name, folders, draws)
     check_labels(plan.sweep, options.labels)
     with carried_out(store, plan, Place(device, per_gpu, allocation, detach, queue)) as problems:
-        results, console = SweepResults.read(store, plan.sweep), common.console()
+        results, console = SweepResults.read(store, plan.sweep, columns), common.console()
         if as_json or output_format == "json":
             cells = results.as_json()
             common.print_json({"sweep": plan.sweep.name, "cells": cells, "problems": problems})

@@ -1,13 +1,55 @@
-"""The mean and spread of an accuracy: over draws of the shots, over seeds, and of a difference."""
+"""The mean and spread of an accuracy or a difference, with a record of what they are over."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from statistics import fmean
 from typing import Any
 
 from fscil_tui.metrics import DRAWN
 from fscil_tui.store.records import Draws
+
+
+class Sampled(StrEnum):
+    """A kind of luck in a result, as the plural that tables use."""
+
+    SEEDS = "training seeds"
+    CLASS_ORDERS = "class orders"
+    SHOT_SEEDS = "shot seeds"
+    DRAWS = "draws of the shots"
+    SHUFFLED_DRAWS = "draws of the shots and of the novel classes' order"
+    TEST_IMAGES = "test images"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What a ± is: over how many samples of which kinds, and whether a deviation or an interval."""
+
+    counts: tuple[tuple[Sampled, int], ...]
+    total: int  # their product, unless some runs are missing
+    is_interval: bool
+
+    @classmethod
+    def interval_over(cls, kind: Sampled, count: int) -> "Spread":
+        return cls(((kind, count),), count, is_interval=True)
+
+    @classmethod
+    def of_draws(cls, draws: Draws) -> "Spread":
+        kind = Sampled.SHUFFLED_DRAWS if draws.shuffle_classes else Sampled.DRAWS
+        return cls.interval_over(kind, draws.count)
+
+    @property
+    def kinds(self) -> list[Sampled]:
+        return [kind for kind, _ in self.counts]
+
+    @property
+    def samples(self) -> str:
+        """Such as `3 training seeds x 2 class orders`."""
+        words = [f"{count:,} {kind}" for kind, count in self.counts]
+        if math.prod(count for _, count in self.counts) == self.total:
+            return " x ".join(words)
+        return f"{self.total} runs, of {' and '.join(words)}" if words else f"{self.total} runs"
 
 
 @dataclass(frozen=True)
@@ -17,13 +59,14 @@ class Estimate:
     mean: float
     std: float | None
     count: int
+    spread: Spread | None = None  # for one that a table shows
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Estimate":
+    def of(cls, values: Sequence[float], spread: Spread | None = None) -> "Estimate":
         count, mean = len(values), fmean(values)
         # statistics.stdev works in exact fractions, which is too slow for 10,000 draws.
         std = math.dist(values, [mean] * count) / math.sqrt(count - 1) if count > 1 else None
-        return cls(mean, std, count)
+        return cls(mean, std, count, spread)
 
     @property
     def interval(self) -> float | None:
@@ -34,6 +77,14 @@ class Estimate:
             return None
         return float(stdtrit(self.count - 1, 0.975)) * self.std / math.sqrt(self.count)
 
+    @property
+    def plus_minus(self) -> float | None:
+        return self.interval if self.spread and self.spread.is_interval else self.std
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.interval is not None and abs(self.mean) > self.interval
+
     def as_json(self, *, interval: bool = True) -> dict[str, float | None]:
         values = {"mean": self.mean, "deviation": self.std}
         return values | {"interval": self.interval} if interval else values
@@ -42,14 +93,14 @@ class Estimate:
 Estimates = dict[str, Estimate]  # by measure
 
 
-def over_seeds(values: Iterable[float | None]) -> Estimate | None:
+def over_seeds(values: Iterable[float | None], spread: Spread | None = None) -> Estimate | None:
     """The estimate from the seeds that have a value, or None if none has."""
     known = [value for value in values if value is not None]
-    return Estimate.of(known) if known else None
+    return Estimate.of(known, spread) if known else None
 
 
 def over_draws(draws: Draws) -> Estimates:
-    return {measure: Estimate.of(getattr(draws, measure)) for measure in DRAWN}
+    return {each: Estimate.of(getattr(draws, each), Spread.of_draws(draws)) for each in DRAWN}
 
 
 def paired_differences(ours: Draws, theirs: Draws) -> Estimates | None:
@@ -57,7 +108,25 @@ def paired_differences(ours: Draws, theirs: Draws) -> Estimates | None:
     if ours.fingerprint != theirs.fingerprint:
         return None
     pairs = {m: zip(getattr(ours, m), getattr(theirs, m), strict=True) for m in DRAWN}
-    return {measure: Estimate.of([a - b for a, b in each]) for measure, each in pairs.items()}
+    spread = Spread.of_draws(ours)
+    return {m: Estimate.of([a - b for a, b in each], spread) for m, each in pairs.items()}
+
+
+def over_test_images(differences: Sequence[float], images: int) -> tuple[Estimate, float]:
+    """The mean of per-image differences in points, and its two-sided p-value.
+
+    Images that are not listed differ by 0. If each is simply right or wrong in both rows, the test
+    is McNemar's exact one. For shares of several seeds or draws, it is the paired t-test.
+    """
+    from scipy.special import bdtr, stdtr
+
+    spread = Spread.interval_over(Sampled.TEST_IMAGES, images)
+    estimate = Estimate.of([*differences, *[0.0] * (images - len(differences))], spread)
+    if set(differences) <= {-100, 0, 100}:
+        won, lost = differences.count(100), differences.count(-100)
+        return estimate, min(1.0, 2 * float(bdtr(min(won, lost), won + lost, 0.5)))
+    error = (estimate.std or 0.0) / math.sqrt(images)
+    return estimate, 2 * float(stdtr(images - 1, -abs(estimate.mean) / error)) if error else 0.0
 
 
 def estimates_json(estimates: Estimates) -> dict[str, Any]:

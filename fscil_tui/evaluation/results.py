@@ -66,6 +66,7 @@ def with_origin(result: Result, recipe: EvalRecipe, info: RunInfo, identity: Ide
     )
     origin = {
         "classifier_code": classifier_code(recipe.classifier),
+        "citation": recipe.classifier.own_citation(),
         "overrides": list(recipe.overrides),
         "setting": setting,
         "marks": marks,

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -25,7 +25,7 @@ from fscil_tui.sessions.metrics import SessionMetrics, collapsed_sessions, confu
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.sessions.protocol import Protocol
 from fscil_tui.setting import Setting
-from fscil_tui.store.class_details import SHOTS_KEPT, ClassDetails, ImageDetails
+from fscil_tui.store.class_details import SHOTS_KEPT, ClassDetails, DrawOutcomes, ImageDetails
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.marks import Mark
 from fscil_tui.store.records import Draws, Result
@@ -125,12 +125,18 @@ def _over_draws(
     first = next(others)  # run last, because its class details need the learner as it then stands
     learner.announce(first, passes=count)
     loop = fastest_loop(learner, first, (), asked.on_scores, asked.open_set)
-    for metrics in loop.draws(others):
+    rows = first.test_rows(first.sessions[-1])
+    times_right = np.zeros(len(rows), np.int64)
+    for metrics in loop.draws(others, times_right):
         draws.append(metrics)
         on_progress(len(draws), count)
     results = loop.run(first)
     draws.insert(0, results.metrics)
     evaluation = Evaluation.of(learner, first, results)
+    times_wrong = count - times_right - (results.predictions == first.test_labels[rows])
+    wrong = np.flatnonzero(times_wrong)[rows[times_wrong > 0].argsort()]
+    outcomes = DrawOutcomes(features.test_ids[rows[wrong]], times_wrong[wrong].astype(np.uint16))
+    evaluation = replace(evaluation, details=replace(evaluation.details, draws=outcomes))
     result, series = evaluation.result, _series(draws)
     for metric, means in _means(series).items():
         setattr(result, metric, means)

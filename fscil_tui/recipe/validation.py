@@ -102,6 +102,7 @@ def _class_called(section: str, name: str, stand_in: type[Component] | None) -> 
         return stand_in
     plugins.load_from_environment()
     source_digest(model := registry.load(name))  # now, while its file holds what was imported
+    model.own_citation()  # a faulty one is refused before any work
     return model
 
 

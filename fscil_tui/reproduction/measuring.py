@@ -55,6 +55,7 @@ def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
         overrides=shlex.join(overrides),
         seed=info.seed,
         dataset=info.setting.label(),
+        setting=info.setting.model_dump_json(exclude_defaults=True),
         backbone=info.backbone,
         pretrained=bool(info.pretrained),
         published_as=row.published_as or "",

@@ -23,6 +23,8 @@ def plan_suite(
         overrides, values = without_seed(row.overrides), {"row": row.label}
         wanted.append(WantedCell(row.reference, overrides, row.recipe, values, own_seeds, runtime))
     cells, runs = plan_cells(store, name, wanted, folders)
+    for cell, row in zip(cells, rows, strict=True):
+        cell.parts = row.parts
     words, source = ["reproduce", suite.name], suite.reference
     sweep = Sweep(name=name, kind="suite", words=words, source=source, seeds=seeds, cells=cells)
     return Plan(sweep, runs)

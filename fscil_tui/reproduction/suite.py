@@ -37,6 +37,7 @@ class _RowKeys(Settings):
     overrides: list[str] = Field(default=[])
     published: str | None = None  # a row of published.csv
     paper: PaperNumbers = PaperNumbers()  # further numbers, from the suite's source
+    parts: list[str] | None = None  # those of the method that are on, for a table of ticks
     images: str = ""  # these two are plain words for the README, such as cropped
     backbone: str = ""
 
@@ -59,6 +60,7 @@ class SuiteRow:
     paper: PaperNumbers
     sources: list[str]
     published_as: str | None
+    parts: list[str] | None
     images: str
     backbone: str
 
@@ -116,6 +118,7 @@ class Suite:
             PaperNumbers(**numbers),
             sources,
             row.published or published_as(recipe),
+            row.parts,
             row.images,
             row.backbone,
         )

@@ -12,8 +12,9 @@ from fscil_tui.evaluation.intervals import Estimate
 from fscil_tui.evaluation.setting import title_of
 from fscil_tui.metrics import MEASURES, json_key
 from fscil_tui.report.published.measured import Measured, measured_row, seeds_text
+from fscil_tui.report.results.comparison import spread_legend
+from fscil_tui.report.table import Entry, Line, Table
 from fscil_tui.report.tables.markdown import markdown_lines, markdown_text
-from fscil_tui.report.tables.table import Entry, Line, Table
 from fscil_tui.report.tables.terminal import to_terminal
 from fscil_tui.reproduction.suite import Suite, SuiteRow
 
@@ -115,8 +116,7 @@ def _remarks(note: str, outcomes: Sequence[Outcome]) -> list[str]:
     remarks += dict.fromkeys(
         f"Measured on {line.hardware}, with {line.versions}." for line in lines
     )
-    if any(len(outcome.seeds) > 1 for outcome in outcomes):
-        remarks.append("± is the standard deviation over training seeds.")
+    remarks += spread_legend([measured_row(each.seeds) for each in outcomes if each.seeds], "± is")
     if sources := dict.fromkeys(source for each in outcomes for source in each.row.sources):
         remarks.append(f"Sources: {'; '.join(sources)}. {LAST_EPOCH}")
     return [*remarks, note] if note else remarks

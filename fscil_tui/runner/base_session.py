@@ -161,7 +161,8 @@ class BaseSession:
             words.append(f"stage {trainer.stage.number + 1}")
         if trainer.position:
             words.append(f"from step {trainer.position}")
-        self.recorder.phase("training", f"training on {', '.join(map(str, words))}")
+        text = f"training on {', '.join(map(str, words))}"
+        self.recorder.emit("phase", name="training", text=text, stage=trainer.stage.number + 1)
         return run_step
 
     def _preview_if_due(self, epoch: int) -> Iterator[None]:

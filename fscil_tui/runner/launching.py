@@ -13,6 +13,7 @@ from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.errors import InputError
 from fscil_tui.plugins.copies import Names, Pinned, component_names, keep_plugins, require_plugins
 from fscil_tui.recipe.departures import plugin_roles, published_as
+from fscil_tui.recipe.identity import TRAINING_COMPONENTS
 from fscil_tui.recipe.loading import load_recipe, recipe_text
 from fscil_tui.recipe.reference_weights import checkpoint_path
 from fscil_tui.recipe.stored import stored_layer
@@ -58,6 +59,11 @@ def create_run(store: Store, launch: Launch) -> Run:
         backbone=recipe.backbone.title,
         pretrained=recipe.backbone.pretrained,
         published_as=published_as(recipe),
+        citations={
+            section: text
+            for section in TRAINING_COMPONENTS
+            if (text := getattr(recipe, section).own_citation())
+        },
         seed=recipe.seed,
         device=launch.device,
         data_folder=_checked_folder(store, launch.data_folder),

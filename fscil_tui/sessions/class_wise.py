@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fscil_tui.classifiers.interface import ClassWiseLearner, Floats
-from fscil_tui.data.protocol import BASE
+from fscil_tui.data.protocol import BASE, Ints
 from fscil_tui.sessions.independence import dependence, is_near, label_free_order
 from fscil_tui.sessions.kept_bytes import kept_bytes
 from fscil_tui.sessions.loop import (
@@ -65,14 +65,17 @@ class ClassWiseLoop:
         predictions, kept = self._base.predictions(scores), kept_bytes(self._class_wise, prototypes)
         return SessionResults(metrics, predictions[rows], margins[rows], kept, seconds)
 
-    def draws(self, protocols: Iterable[Protocol]) -> Iterator[list[SessionMetrics]]:
+    def draws(
+        self, protocols: Iterable[Protocol], times_right: Ints | None = None
+    ) -> Iterator[list[SessionMetrics]]:
         novel_classes = len(self._features.class_names) - self._base.classes
         together = max(1, SCORES_AT_ONCE // (novel_classes * len(self._embedded)))
         remaining = iter(protocols)
         while batch := list(islice(remaining, together)):
             sessions = (session for protocol in batch for session in protocol.novel_sessions())
             scores = self._novel_scores([p for each in sessions for p in self._prototypes(each)])
-            yield from map(self._metrics, batch, np.split(scores, len(batch)))
+            for protocol, own in zip(batch, np.split(scores, len(batch)), strict=True):
+                yield self._metrics(protocol, own, times_right)
 
     def _check_alone(self, prototypes: list[Any], novel_scores: Floats) -> None:
         together = np.vstack([self._base_probes, novel_scores[:, self._probed]])
@@ -83,8 +86,11 @@ class ClassWiseLoop:
             ):
                 raise dependence("incremental.transductive")
 
-    def _metrics(self, protocol: Protocol, scores: Floats) -> list[SessionMetrics]:
-        return self._base.metrics(scores, protocol.test_labels[self._order], protocol.draw.ways)
+    def _metrics(
+        self, protocol: Protocol, scores: Floats, times_right: Ints | None = None
+    ) -> list[SessionMetrics]:
+        labels = protocol.test_labels[self._order]
+        return self._base.metrics(scores, labels, protocol.draw.ways, times_right)
 
     def _prototypes(self, session: Session) -> list[Any]:
         self._class_wise.set_class_names(session.class_names)

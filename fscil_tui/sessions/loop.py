@@ -154,16 +154,24 @@ class SessionLoop:
         """As `steps`, without the pauses."""
         return finish(self.steps(protocol, on_session))
 
-    def draws(self, protocols: Iterable[Protocol]) -> Iterator[list[SessionMetrics]]:
-        """The metrics of each draw. The base session is learned once, and all start from it."""
+    def draws(
+        self, protocols: Iterable[Protocol], times_right: Ints | None = None
+    ) -> Iterator[list[SessionMetrics]]:
+        """The metrics of each draw. The base session is learned once, and all start from it.
+
+        `times_right` counts each test image's right last sessions, in the order of `test_rows`.
+        """
         for protocol in protocols:
             if not self.learner.sessions:
                 self.run(protocol.base_only())
             with self.learner.rolled_back():
                 loop = SessionLoop(self.learner, self.metrics, self._on_scores, self._open_set)
                 loop._checks = False  # the draw that `run` is given stands for all
-                metrics = loop.run(protocol).metrics
-            yield metrics
+                results = loop.run(protocol)
+            if times_right is not None:
+                rows = protocol.test_rows(protocol.sessions[-1])
+                times_right += results.predictions == protocol.test_labels[rows]
+            yield results.metrics
 
     def _test(
         self, protocol: Protocol, session: Session, of_all: Floats | None = None

@@ -84,8 +84,13 @@ class BaseScores:
             self.classes, [len(self._right)], [self._images], 0, int(top5.sum())
         )
 
-    def metrics(self, novel: Floats, labels: Ints, ways: Sequence[int]) -> list[SessionMetrics]:
-        """Every session at once, from novel classes x all test images. Ties go to the earlier."""
+    def metrics(
+        self, novel: Floats, labels: Ints, ways: Sequence[int], times_right: Ints | None = None
+    ) -> list[SessionMetrics]:
+        """Every session at once, from novel classes x all test images. Ties go to the earlier.
+
+        `times_right` gains 1 for each image that is right in the last session.
+        """
         if not ways:
             return [self._first]
         leader = novel.copy()  # the best score among the novel classes up to each one
@@ -99,6 +104,9 @@ class BaseScores:
         alone = tested & beats_earlier & (own >= rivals.take(images, axis=1))
         right_base = rivals.take(self._right, axis=1) <= self.best[self._right]
         right_novel = alone & (own > self.best[images])
+        if times_right is not None:
+            times_right[self._right] += right_base[-1]
+            times_right[images] += right_novel[-1]
         shown = [self._images, *np.bincount(arrivals, minlength=len(ways)).tolist()]
         metrics = [self._first]
         for k, in_top in enumerate(self._in_top(novel, own, ways)):

@@ -93,9 +93,17 @@ def false_claims(claimed: Result, found: Result) -> Iterator[str]:
             yield f"it lacks the mark {mark}"
 
 
-def has_details_of(stored: ClassDetails, found: ClassDetails, points: float) -> bool:
-    """Whether the confusion matrices agree, but for near ties and for accuracies so far apart."""
+def has_details_of(
+    stored: ClassDetails, found: ClassDetails, draws: int | None, points: float
+) -> bool:
+    """Whether the confusion matrices and the wrong images agree, but for near ties.
+
+    The accuracies are so many `points` apart.
+    """
     if stored.names != found.names or stored.confusion.shape != found.confusion.shape:
         return False
     moved = np.abs(stored.confusion - found.confusion).sum() / 2
+    if (theirs := stored.shares_wrong(draws)) is not None:
+        ours = found.shares_wrong(draws) or {}
+        moved = max(moved, sum(abs(theirs.get(n, 0) - ours.get(n, 0)) for n in {*theirs, *ours}))
     return bool(100 * (moved - 1) / found.confusion.sum() <= 4 * points + 0.1)

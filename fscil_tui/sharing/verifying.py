@@ -191,8 +191,9 @@ class Verifier:
             is_near = all(off[place] <= ties.allowed(place, theirs[place]) + EXACT for place in off)
             is_near &= claimed.classes == found.classes
         details = ClassDetails.read(run.details_file(number))
-        if is_near and not claims.has_details_of(details, evaluation.details, difference):
-            faults.append("its confusion matrix is not that of its accuracies")
+        draws = claimed.protocol.draws
+        if is_near and not claims.has_details_of(details, evaluation.details, draws, difference):
+            faults.append("its confusion matrix or its wrong images are not those that it gives")
         elif not is_near and claimed.classifier_code not in (None, found.classifier_code):
             cause = f"it was scored with another version of {classifier.name}. {HOW_TO_RUN}"
         elif not is_near and trains and difference <= MOST_AMPLIFIED and self.tolerance is None:

@@ -79,6 +79,20 @@ def result(values: Values, path: Path, setting: Setting) -> Values:
     return values | {"marks": marks, "setting": setting}
 
 
+def measured_setting(label: str, recorded: str) -> Setting:
+    """Of a line of measured.csv. Earlier releases wrote only the label, and a user may edit it."""
+    with suppress(ValueError):
+        if (setting := Setting.model_validate_json(recorded)).label() == label:
+            return setting
+    return Setting.from_label(label)
+
+
+def training_stage(event: Values) -> int:
+    """Of a `phase` event, from 1. Earlier releases had it only in the text."""
+    found = re.search(r", stage (\d+)", event["text"])
+    return int(event.get("stage") or (found[1] if found else 1))
+
+
 def is_earlier_sweep(values: object) -> bool:
     return isinstance(values, dict) and "format" in values and "scorings" not in values
 

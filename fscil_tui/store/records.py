@@ -79,6 +79,7 @@ class RunInfo(Record):
     pretrained: bool | None = False  # None if its backbone or its import does not say
     imported: bool = False
     published_as: str | None = None
+    citations: dict[str, str] = {}  # the BibTeX of its plug-ins, by section
     seed: int
     device: str = "auto"
     data_folder: str | None = None
@@ -205,6 +206,7 @@ class Result(Record):
     created: float
     incremental: dict[str, JsonValue]
     classifier_code: str | None = None  # the digest of its source, unless it is built in
+    citation: str | None = None  # the BibTeX of its classifier, if that is a plug-in
     overrides: list[str] = []
     setting: Setting = Setting()
     marks: list[Mark] = []

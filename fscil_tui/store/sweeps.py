@@ -54,6 +54,7 @@ class Cell(BaseModel):
     values: dict[str, str]
     recipe: str = ""
     overrides: list[str] = []
+    parts: list[str] | None = None  # those of a method that are on, if a suite names them
     dataset: str = ""
     holds_out: bool = False  # whether its recipe has data.hold_out
     incremental: dict[str, JsonValue]

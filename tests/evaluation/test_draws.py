@@ -153,10 +153,8 @@ def test_compare_pairs_results_on_the_same_draws(fscil, store):
     paired = {row["results"][0]: row["paired"] for row in compared("json").json()["rows"]}
     last = paired["b_%@2"]["differences"]["last"]
     assert (last["mean"], last["interval"]) == pytest.approx((middle, half))
-    assert (paired["a@2"], paired["b_%@3"]) == (
-        None,
-        {"against": "a, 20 draws", "differences": None, "by_seed": None},
-    )
+    assert (paired["a@2"], paired["b_%@3"]["against"]) == (None, "a, 20 draws")
+    assert not any(paired["b_%@3"][key] for key in ("differences", "by_seed", "by_image"))
     lines = {line["name"]: line for line in csv.DictReader(compared("csv").out.splitlines())}
     assert float(lines["b_%, 20 draws (result 2)"]["paired_last_interval"]) == pytest.approx(
         half, abs=1e-3

@@ -18,7 +18,7 @@ def test_published_rows_are_whole_and_sourced():
 
 
 def test_an_empty_store_compares_published_rows(fscil, store):
-    assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 44
+    assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 46
     assert "--dataset" in fscil("compare").err
     assert "did you mean 'cifar100'" in fscil("compare", "--dataset", "cifar-100").err
     assert not store.path.exists()
@@ -73,7 +73,7 @@ def test_a_row_keeps_its_name_and_one_line_at_any_width(fscil, store, monkeypatc
         assert len(sessions) == len(row.accuracy) or width < 140
     if dataset == "cifar100":
         assert "fewer epochs" in " ".join(text.split())
-        assert re.search(rf"(?m)^{name} .* 49\.0.* -1\.2", text)
+        assert re.search(rf"(?m)^▶ {name} .* 49\.0.* -1\.2", text)
 
 
 def test_a_name_stays_text_in_every_format(fscil, store):

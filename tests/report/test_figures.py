@@ -76,7 +76,7 @@ def test_a_sweeps_cell_has_one_panel_with_its_sign(fscil, store, saved):
     two_methods(store, marks=["other shots"])
     outcome = fscil("plot", "main", "--kind", "confusion", "--size", "one-column")
     assert [axes.get_title() for axes in saved[0].axes[:-1]] == ["baseline*", "clom*"]
-    assert "the first is drawn (0). * other shots." in outcome.err
+    assert "the first is drawn (seed 0). * other shots." in outcome.err
 
 
 @pytest.mark.slow

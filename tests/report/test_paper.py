@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from fscil_tui.report.plots.swept import SweptCurves
-from fscil_tui.report.published import citations, measured
+from fscil_tui.report import citations
+from fscil_tui.report.plots.swept import swept_curves
+from fscil_tui.report.published import measured
 from fscil_tui.report.published.papers import published_rows
+from fscil_tui.report.results.across import Across
 from fscil_tui.report.results.selection import Choices, comparisons_for
 from fscil_tui.report.tables.escaping import latex_text
 from tests.support.helpers import TINY, blob_run, invented_run, one_line
@@ -17,6 +19,10 @@ SETTINGS = ["own recipe", "method.name=spread", "train.lr=0.1"]
 
 def printed(latex):
     return re.sub(r"(?m)^%.*", "", latex)
+
+
+def cited_in(latex):
+    return set(",".join(re.findall(r"\\cite\{(.*?)\}", latex)).split(","))
 
 
 def keys_in(bibtex):
@@ -89,10 +95,10 @@ def test_an_ablation_has_ticks_and_a_curve_for_each_switch(store, sweep, fscil):
     assert "no swept key or value is 'bonus'" in sweep(*words, "--label", "bonus=B").err
 
     (table,) = comparisons_for(store, ["ab"], Choices())
-    swept = SweptCurves.of(table.rows, None)
+    swept = Across.read(store, ["ab"], Choices(), None)
     names = [row.name for row in swept.named_rows()]
     assert names == ["baseline, join_parts=false", "baseline, join_parts=true"]
-    drawn = swept.figure(names, "one-column").axes[0].lines[1].get_xydata().tolist()
+    drawn = swept_curves(swept, names, "one-column").axes[0].lines[1].get_xydata().tolist()
     last = {row.name: row.last for row in table.rows}
     assert drawn == [[x, last[f"{names[1]}, novel_bonus={x}"]] for x in (0, 0.1, 0.2)]
     assert "by incremental.novel_bonus" in one_line(fscil("plot", "ab", "--kind", "sweep").err)
@@ -108,7 +114,7 @@ def test_the_matrix_and_the_samples_are_drawn(store, fscil, kind):
 
 
 def test_every_entry_is_read_and_names_something_once():
-    files = sorted(Path(citations.__file__).parents[2].rglob("*.bib"))
+    files = sorted(Path(citations.__file__).parents[1].rglob("*.bib"))
     text = "".join(file.read_text(encoding="ascii") for file in files)
     entries = citations._references()
     assert [each.key for each in entries] == keys_in(text)
@@ -121,10 +127,14 @@ def test_every_entry_is_read_and_names_something_once():
 def test_cite_covers_the_keys_of_the_table(store, fscil):
     invented_run(store, "mine")
     used = ["zou2022clom", "he2016resnet", "krizhevsky2009cifar", "tao2020topic"]
-    assert keys_in(fscil("cite", "mine").out) == keys_in(fscil("cite", "cifar100/clom").out) == used
+    assert keys_in(fscil("cite", "cifar100/clom").out) == used
+    defined = keys_in(fscil("cite", "mine").out)
+    assert (defined[:4], len(set(defined))) == (used, len(defined))
+    for words in ([], ["--published", "all"], ["--published", "reproduced"]):
+        latex = fscil("compare", "mine", *words, "--format", "latex", "--cite").out
+        assert {"zou2022clom"} < cited_in(latex) <= set(defined)
     latex = fscil("compare", "mine", "--published", "CEC", "--format", "latex", "--cite").out
     assert r"CEC~\cite{zhang2021cec}" in latex
-    cited = set(",".join(re.findall(r"\\cite\{(.*?)\}", latex)).split(","))
-    assert cited == set(keys_in(fscil("cite", "mine", "cec").out))
+    assert cited_in(latex) == set(keys_in(fscil("cite", "cifar100/clom", "cec").out))
     assert {"hu2022lora", "oquab2023dinov2"} < set(keys_in(fscil("cite", "folder/lora").out))
     assert "is no recipe and no published row" in one_line(fscil("cite", "nothing").err)

@@ -12,20 +12,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fscil_tui import api
-from fscil_tui.report.tables.table import Entry, Footnotes, Note, ranked
+from fscil_tui.report.table import Entry, Footnotes, Note, ranked
 from tests.support.helpers import blob_features, blob_run, one_line
 from tests.support.invented_sweeps import CIFAR, add_result, recorded, seed_run, two_methods
 
 KEYS = """dataset name kind backbone venue source notes accuracy mean last drop
-published_as mean_difference last_difference pretrained draws paired seeds deviation runs metric
-mean_gain last_gain accuracy_matrix costs results"""
+published_as mean_difference last_difference pretrained draws paired spread seeds deviation runs
+metric mean_gain last_gain accuracy_matrix costs results"""
 COLUMNS = """dataset name kind backbone venue source notes s0 s1 s2 s3 s4 s5 s6 s7 s8 mean
 last drop mean_difference last_difference pretrained draws paired_against seeds draws_last_interval
 draws_last_deviation draws_mean_interval draws_mean_deviation paired_last paired_last_interval
 paired_mean paired_mean_interval seeds_last seeds_last_deviation seeds_mean seeds_mean_deviation
 s0_deviation s1_deviation s2_deviation s3_deviation s4_deviation s5_deviation s6_deviation
 s7_deviation s8_deviation runs metric mean_gain last_gain trainable_parameters parameters flops
-kept_bytes training_seconds session_seconds"""
+kept_bytes training_seconds session_seconds paired_images_last paired_images_interval
+paired_images_p"""
 
 
 def rows_of(fscil, *words, kind="run"):
@@ -159,7 +160,7 @@ def test_only_seeds_of_one_experiment_pool_and_each_once(fscil, store):
         "again": None,
         "other": None,
     }
-    assert "(2) 4 seeds" in fscil("compare", "main", "wider", "--published", "none").out
+    assert "(2) 4 training seeds" in fscil("compare", "main", "wider", "--published", "none").out
 
 
 def test_cells_that_differ_only_in_their_runtime_stay_apart(fscil, store):

@@ -26,12 +26,12 @@ from fscil_tui.data.source import benchmarks
 from fscil_tui.errors import InputError
 from fscil_tui.metrics import METRICS, metric_key
 from fscil_tui.report.results.comparison import BACKBONE_KINDS, CAVEAT, Comparison, spread_legend
-from fscil_tui.report.results.pooling import paired_sentence, seeds_sentence, unpooled_sentence
-from fscil_tui.report.results.rows import Origin, Row
+from fscil_tui.report.results.pooling import seeds_sentence
 from fscil_tui.report.results.same_table import by_table
 from fscil_tui.report.results.selection import ALL, LANDMARKS, NONE, Choices, compared
 from fscil_tui.report.results.stored import named_rows
-from fscil_tui.report.tables.table import Entry, number_text, texts
+from fscil_tui.report.rows import Origin, Row, SeedRow
+from fscil_tui.report.table import Entry, number_text, texts
 from fscil_tui.report.tables.terminal import RANK_STYLES
 from fscil_tui.setting import Setting
 from fscil_tui.wording import counted
@@ -46,17 +46,10 @@ def _key(row: Row) -> Key:
     return row.dataset, row.name, row.result is not None
 
 
-def _identity(row: Row) -> Hashable:
-    """A key that stays the same when the row is renamed, or shown in another metric."""
-    if not row.result:
-        return row.dataset, row.kind, row.source, row.accuracy
-    return tuple((origin.run.name, origin.number) for origin in row.origins)
-
-
 class CompareState:
     """The Compare screen's rows: the options of `fscil compare`, and the curves drawn."""
 
-    def __init__(self, rows: Sequence[Row], colours: dict[str, str]) -> None:
+    def __init__(self, rows: Sequence[SeedRow], colours: dict[str, str]) -> None:
         """`colours` are those that runs have elsewhere, by their names."""
         self._ours = by_table([replace(row, place=place) for place, row in enumerate(rows)])
         self._colours = colours
@@ -75,18 +68,18 @@ class CompareState:
 
     def part(self, rows: Sequence[Row]) -> Comparison:
         """A comparison of these rows alone. It has a gain only if that row is among them."""
-        gainer = next((row for row in rows if _identity(row) == self._gainer), None)
+        gainer = next((row for row in rows if row.key == self._gainer), None)
         return Comparison(self.table.setting, list(rows), gainer)
 
     def look(self, row: Row) -> Look | None:
-        return self._looks.get(_identity(row))
+        return self._looks.get(row.key)
 
     def toggle_curve(self, row: Row) -> None:
-        if self._looks.pop(_identity(row), None) is None:
+        if self._looks.pop(row.key, None) is None:
             self._draw(row)
 
     def toggle_gain(self, row: Row) -> None:
-        self._gainer = None if self._gainer == _identity(row) else _identity(row)
+        self._gainer = None if self._gainer == row.key else row.key
 
     def toggle_seeds(self) -> None:
         self._choices = replace(self._choices, per_seed=not self._choices.per_seed)
@@ -113,7 +106,7 @@ class CompareState:
         self._draw_defaults()
 
     def rename(self, row: Row, name: str) -> None:
-        self._names[_identity(row)] = name
+        self._names[row.key] = name
         self._build()
 
     def _build(self, *, keep_kind: bool = True) -> None:
@@ -130,7 +123,7 @@ class CompareState:
         self._draw_defaults()
 
     def _renamed(self, row: Row) -> Row:
-        return replace(row, name=self._names.get(_identity(row), row.name))
+        return row.called(self._names[row.key]) if row.key in self._names else row
 
     def _draw_defaults(self) -> None:
         """Draw our rows and their papers', or else the landmarks, or else the best three."""
@@ -138,19 +131,19 @@ class CompareState:
         ours = sorted((row for row in rows if row.result), key=lambda row: row.place)
         ours = ours[: len(SERIES)]
         landmarks = [row for row in rows if row.name in LANDMARKS]
-        papers = {_identity(row.reference) for row in ours if row.reference}
-        wanted = [*ours, *(row for row in rows if _identity(row) in papers)]
+        papers = {row.reference.key for row in ours if row.reference}
+        wanted = [*ours, *(row for row in rows if row.key in papers)]
         for row in wanted or landmarks or rows[-3:]:
-            if _identity(row) not in self._offered:
-                self._offered.add(_identity(row))
-                self._draw(row, MUTED if _identity(row) in papers else None)
+            if row.key not in self._offered:
+                self._offered.add(row.key)
+                self._draw(row, MUTED if row.key in papers else None)
 
     def _draw(self, row: Row, colour: str | None = None) -> None:
         used = [part for each in self.table.rows for part in self.look(each) or ()]
         own = self._colours.get(row.origins[0].run.name) if row.result else None
         if colour is None:
             colour = own if own and own not in used else min(SERIES, key=used.count)
-        self._looks[_identity(row)] = (colour, min(MARKERS, key=used.count))
+        self._looks[row.key] = (colour, min(MARKERS, key=used.count))
 
 
 class CompareScreen(PanedScreen):
@@ -203,14 +196,14 @@ class CompareScreen(PanedScreen):
         return ["table", "curves", "differences"] if large else ["table", "curves"]
 
     def on_mount(self) -> None:
-        rows: dict[Hashable, Row] = {}
+        rows: dict[Hashable, SeedRow] = {}
         for reference in self._references:
             try:
                 found = named_rows(self.dashboard.store, [reference])
             except InputError as error:
                 self._warn(str(error))
             else:
-                rows |= {_identity(row): row for row in found if _identity(row) not in rows}
+                rows |= {row.key: row for row in found if row.key not in rows}
         listings = self.dashboard.watcher.listings
         colours = {name: run_colour(listing.info) for name, listing in listings.items()}
         self._shown = CompareState(list(rows.values()), colours)
@@ -242,7 +235,7 @@ class CompareScreen(PanedScreen):
             words = "; ".join([*texts(row.notes), row.source, *spread_legend([row], "± is")])
             words = f"* {words}" if any(note.is_caveat for note in row.notes) else words
             seeds = "" if row.members else seeds_sentence(row)
-            found = "\n".join(filter(None, (paired_sentence(row), seeds, unpooled_sentence(row))))
+            found = "\n".join(filter(None, [*self._shown.table.findings(row), seeds]))
         self.query_one("#detail", Static).update(Text(words), layout=False)
         if not found and any(each.kind == "published" for each in self._shown.table.rows):
             found = CAVEAT
@@ -260,7 +253,7 @@ class CompareScreen(PanedScreen):
 
     def action_difference(self) -> None:
         if row := self.table.current:
-            self._reference = None if self._reference == _identity(row) else _identity(row)
+            self._reference = None if self._reference == row.key else row.key
             self._show_curves()
 
     def action_rename(self) -> None:
@@ -314,7 +307,7 @@ class CompareScreen(PanedScreen):
     def _rename(self, row: Row, name: str | None) -> None:
         if not name or name == row.name:
             return
-        key = _key(replace(row, name=name))
+        key = _key(row.called(name))
         if key in map(_key, self._shown.table.rows):
             self._warn(f"another row is called {name!r}")
         else:
@@ -345,9 +338,9 @@ class CompareScreen(PanedScreen):
         lines, title = [], f"{self._shown.table.metric_label.words} by session"
         for row in self._drawn():
             colour, marker = self._shown.look(row) or ("", "")
-            spreads = row.session_spreads if row.has_spread else ()
+            spreads = row.session_spreads if row.averaged else ()
             lines.append(Line.by_session(row.name, colour, row.accuracy, marker, spreads))
-        for row in (row for row in self._shown.table.rows if _identity(row) == self._reference):
+        for row in (row for row in self._shown.table.rows if row.key == self._reference):
             zero = Line.by_session("", "", row.accuracy, "")
             lines, title = [each.minus(zero) for each in lines], f"{title}, minus {row.name}"
         if any(line.spreads for line in lines):
@@ -357,7 +350,7 @@ class CompareScreen(PanedScreen):
         chart.show(lines)
 
     def _columns(self, part: Comparison) -> list[Column[Row]]:
-        entries = dict(zip(map(id, part.rows), part.entries(), strict=True))
+        entries = dict(zip((row.key for row in part.rows), part.entries(), strict=True))
 
         def name(row: Row) -> Text:
             colour, marker = self._shown.look(row) or ("", " ")
@@ -369,7 +362,7 @@ class CompareScreen(PanedScreen):
             width = max((len(_spread(own[place])) for own in entries.values()), default=0)
 
             def entry(row: Row) -> Entry:
-                return entries[id(row)][place] if id(row) in entries else Entry()
+                return entries[row.key][place] if row.key in entries else Entry()
 
             def cell(row: Row) -> Text:
                 own = entry(row)
@@ -385,7 +378,7 @@ class CompareScreen(PanedScreen):
         # The first stays; odd sessions go before even ones.
         sessions = [numbers(str(n), n, SESSION_SHEDDING[n % 4] if n else 0) for n in range(last)]
         # Each ± takes the room of another column.
-        short = 1 if any(row.has_spread for row in part.rows) else 0
+        short = 1 if any(row.averaged for row in part.rows) else 0
         return [
             Column("method", 19, name, lambda row: row.name.casefold(), grow_to=40),
             Column("backbone", 12, lambda row: row.backbone, lambda row: row.backbone, grow_to=32),

@@ -28,8 +28,8 @@ from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import classifier_settings, stored_layer
 from fscil_tui.report.results.columns import Column as SummaryColumn
 from fscil_tui.report.results.selection import NONE, Choices, comparisons_for
+from fscil_tui.report.table import number_text
 from fscil_tui.report.tables.one_run import RESULT_COLUMNS, result_cells
-from fscil_tui.report.tables.table import number_text
 from fscil_tui.store.run import Run
 from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep
 

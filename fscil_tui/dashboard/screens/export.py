@@ -23,7 +23,7 @@ from fscil_tui.files import output_file, write_output
 from fscil_tui.report.exports.comparisons import exported
 from fscil_tui.report.formats import Format, Size, TableOptions
 from fscil_tui.report.results.comparison import Comparison
-from fscil_tui.report.results.rows import Row
+from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.comparisons import terminal_comparisons
 from fscil_tui.wording import counted
 

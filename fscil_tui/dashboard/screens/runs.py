@@ -21,9 +21,9 @@ from fscil_tui.dashboard.widgets.row_list import Column, RowList, number_column
 from fscil_tui.dashboard.widgets.run_curves import RunCurves
 from fscil_tui.errors import InputError
 from fscil_tui.report.event_lines import duration
+from fscil_tui.report.table import number_text
 from fscil_tui.report.tables.run_facts import local_time, progress_words
 from fscil_tui.report.tables.run_list import caveats
-from fscil_tui.report.tables.table import number_text
 from fscil_tui.store.filtering import EXAMPLE, Filter, parse_filter
 from fscil_tui.store.lifecycle import IN_LINE
 from fscil_tui.store.listing import Listing

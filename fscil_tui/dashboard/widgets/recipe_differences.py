@@ -9,7 +9,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.stored import classifier_settings, stored_layer, training_recipe
-from fscil_tui.report.results.rows import Row
+from fscil_tui.report.rows import Row
 from fscil_tui.report.tables.terminal import plain_table
 from fscil_tui.store.run import Run
 

@@ -6,16 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from fscil_tui.evaluation.intervals import draws_json, estimates_json, over_draws
-from fscil_tui.report.exports.spreadsheets import to_csv
 from fscil_tui.report.formats import Format, TableOptions
 from fscil_tui.report.results.comparison import CAVEAT, COMPARED, Comparison
 from fscil_tui.report.results.costs import costs_of
+from fscil_tui.report.results.pairing import Paired
 from fscil_tui.report.results.pooling import seed_estimates
-from fscil_tui.report.results.rows import Row, Sessions
+from fscil_tui.report.rows import Row, Sessions
+from fscil_tui.report.spreadsheets import to_csv
+from fscil_tui.report.table import texts
 from fscil_tui.report.tables.comparisons import paper_table
 from fscil_tui.report.tables.latex import to_latex
 from fscil_tui.report.tables.markdown import to_markdown
-from fscil_tui.report.tables.table import texts
 
 Record = dict[str, Any]
 
@@ -47,20 +48,17 @@ def records(comparisons: Sequence[Comparison]) -> list[Record]:
 
 def _as_json(comparison: Comparison, row: Row) -> Record:
     seeds, estimates = seed_estimates(row)
-    paired = None
-    if row.paired:
-        differences = row.paired.differences and estimates_json(row.paired.differences)
-        by_seed = row.paired.by_seed and estimates_json(row.paired.by_seed)
-        paired = {"against": row.paired.against, "differences": differences, "by_seed": by_seed}
+    paired, spread = comparison.pairs.get(row.key), row.averaged
     return {
         **_attributes(row, "dataset name kind backbone venue source"),
         "notes": texts(row.notes),
         **_attributes(row, "accuracy mean last drop"),
-        "published_as": row.reference.name if row.reference else None,
+        "published_as": row.reference.method if row.reference else None,
         **_differences(row),
         "pretrained": row.pretrained,
         "draws": draws_json(row.draws) if row.draws and not row.members else None,
-        "paired": paired,
+        "paired": _paired_json(paired) if paired else None,
+        "spread": spread and {"over": dict(spread.counts), "is_interval": spread.is_interval},
         "seeds": {"runs": seeds, "estimates": estimates_json(estimates)} if seeds else None,
         "deviation": row.session_spreads if row.members else None,
         **_runs_and_gains(comparison, row),
@@ -71,11 +69,25 @@ def _as_json(comparison: Comparison, row: Row) -> Record:
     }
 
 
+def _paired_json(paired: Paired) -> Record:
+    by_seeds = {kind: estimates_json(each) for kind, each in paired.by_seeds.items()}
+    estimate, p_value = paired.by_image or (None, None)
+    return {
+        "against": paired.against,
+        "differences": paired.by_draw and estimates_json(paired.by_draw),
+        "by_seed": next(iter(by_seeds.values()), None),
+        "by_kind": by_seeds,
+        "by_image": estimate and estimate.as_json() | {"count": estimate.count, "p": p_value},
+        "survives": paired.luck(),
+    }
+
+
 def _as_record(comparison: Comparison, row: Row, sessions: int) -> Record:
-    seeds, over_seeds = seed_estimates(row)
+    (seeds, over_seeds), paired = seed_estimates(row), comparison.pairs.get(row.key)
+    by_image, p_value = (paired and paired.by_image) or (None, None)
     estimates = {
         "draws": over_draws(row.draws) if row.draws and not row.members else None,
-        "paired": row.paired.differences if row.paired else None,
+        "paired": paired.by_draw if paired else None,
         "seeds": over_seeds,
     }
     spreads = {
@@ -92,12 +104,15 @@ def _as_record(comparison: Comparison, row: Row, sessions: int) -> Record:
         **_differences(row),
         "pretrained": row.pretrained,
         "draws": row.draws.count if row.draws else None,
-        "paired_against": row.paired.against if row.paired and row.paired.differences else None,
+        "paired_against": paired.against if paired and paired.estimates else None,
         "seeds": len(seeds) or None,
         **spreads,
         **_by_session(row.session_spreads if row.members else (), sessions, "_deviation"),
         **_runs_and_gains(comparison, row),
         **costs_of(row),
+        "paired_images_last": by_image and by_image.mean,
+        "paired_images_interval": by_image and by_image.interval,
+        "paired_images_p": p_value,
         **_columns(comparison, row),
     }
 
@@ -130,6 +145,6 @@ def _by_session(values: Sessions, sessions: int, suffix: str = "") -> Record:
 
 
 def _decimals(column: str) -> int:
-    if column.endswith("_seconds"):
+    if column.endswith(("_seconds", "_p")):
         return 6
     return 3 if column.partition("_")[0] in _ESTIMATE_COLUMNS else 2

@@ -1,13 +1,11 @@
 """A run's training as flat records, one for each report of about a second."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
+from fscil_tui.store import migration
 from fscil_tui.store.events import Event, EventTail
 from fscil_tui.store.run import Run
-
-_STAGE = re.compile(r", stage (\d+)")
 
 
 def training_history(run: Run) -> list[dict[str, Any]]:
@@ -34,7 +32,7 @@ def _own(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 case "session":
                     session = int(event["session"]) + 1
                 case "phase" if event["name"] == "training":
-                    stage = int(found[1]) if (found := _STAGE.search(event["text"])) else 1
+                    stage = migration.training_stage(event)
                 case "train" if session or not taken:
                     _add(records, event, {"run": run.name, "session": session, "stage": stage})
     return records

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fscil_tui.errors import InputError
-from fscil_tui.report.exports.spreadsheets import to_csv
+from fscil_tui.report.spreadsheets import to_csv
 from fscil_tui.store.npz_file import Arrays
 
 

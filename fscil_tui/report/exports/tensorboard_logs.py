@@ -12,7 +12,7 @@ from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.recipe.yaml_text import dump_inline
 from fscil_tui.report.exports.history import training_history
 from fscil_tui.report.results.stored import named_results, result_row
-from fscil_tui.report.tables.table import texts
+from fscil_tui.report.table import texts
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 

@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fscil_tui.evaluation.intervals import Spread
 from fscil_tui.evaluation.setting import title_of
+from fscil_tui.report.results.across import Across
+from fscil_tui.report.results.columns import Column
 from fscil_tui.report.results.comparison import Comparison, origin_remarks, spread_legend
-from fscil_tui.report.results.pooling import unpooled_sentence
-from fscil_tui.report.results.rows import Row
-from fscil_tui.report.tables.table import Note, notes_by_rows, split_notes
+from fscil_tui.report.results.pooling import unpooled_sentences
+from fscil_tui.report.results.stored import DRAWS
+from fscil_tui.report.rows import Row
+from fscil_tui.report.table import Note, notes_by_rows, split_notes
 
 SIGNS = ("*", "†", "‡", "§", "¶")
 SUBJECTS = {
@@ -35,19 +39,18 @@ class Caption:
         return " ".join([f"{start}.", *filter(None, self.sentences)])
 
 
-def curves_caption(rows: Sequence[Row], swept_key: str | None = None) -> Caption:
+def curves_caption(rows: Sequence[Row], across: Across | None = None) -> Caption:
+    """For curves along a key, `rows` has one for each curve."""
     comparison = Comparison(rows[0].setting, list(rows))
-    measure = comparison.measure
-    if swept_key:
-        measure = measure.replace("after each session", f"in the last session, by {swept_key}")
+    measure = f"{Column('last').meaning(rows)}, by {across.title}" if across else comparison.measure
     caption = _signed(rows, comparison.notes(), f"{title_of(comparison.setting)}: {measure}")
     sources = dict.fromkeys(row.source for row in rows if row.kind == "published")
     sentences = [
-        *spread_legend(rows, "A band spans ±"),
+        *spread_legend(across.rows if across else rows, "A band spans ±"),
         *caption.sentences,
         _backbones(rows),
         *origin_remarks(rows),
-        *map(unpooled_sentence, rows),
+        *unpooled_sentences(rows).values(),
         f"Sources: {'; '.join(sources)}." if sources else "",
     ]
     return replace(caption, sentences=sentences)
@@ -55,14 +58,23 @@ def curves_caption(rows: Sequence[Row], swept_key: str | None = None) -> Caption
 
 def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
     datasets = ", ".join(dict.fromkeys(title_of(row.setting) for row in rows))
-    caption = _signed(rows, [row.notes for row in rows], f"{datasets}: {SUBJECTS[kind]}")
-    if not (pools := [row for row in rows if row.members]):
+    notes = [row.notes if kind == "matrix" else _of_one_draw(row, kind) for row in rows]
+    caption = _signed(rows, notes, f"{datasets}: {SUBJECTS[kind]}")
+    pools = [row for row in rows if row.members]
+    if not (samples := " or ".join(dict.fromkeys(r.averaged.samples for r in pools if r.averaged))):
         return caption
-    seeds = ", ".join(map(str, sorted({row.seed for row in pools})))
-    which = f"Of several seeds, the first is drawn ({seeds})."
-    if kind == "matrix":
-        which = f"Means are over {' or '.join(dict.fromkeys(row.samples for row in pools))}."
+    firsts = "; ".join(dict.fromkeys(row.sample_names()[0] for row in pools))
+    which = f"Of {samples}, the first is drawn ({firsts})."
+    which = f"Means are over {samples}." if kind == "matrix" else which
     return replace(caption, sentences=[which, *caption.sentences])
+
+
+def _of_one_draw(row: Row, kind: str) -> list[Note]:
+    """A result keeps the classes' details of its first draw. Features depend on no draw."""
+    notes = [note for note in row.notes if note.key != DRAWS]
+    if row.draws and kind not in ("samples", "relation-change"):
+        notes.insert(0, Note(f"the first draw, of {Spread.of_draws(row.draws).samples}"))
+    return notes
 
 
 def _signed(rows: Sequence[Row], notes: Sequence[Sequence[Note]], title: str) -> Caption:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from fscil_tui.evaluation.setting import title_of
 from fscil_tui.report.formats import INCHES, Size
 from fscil_tui.report.plots.style import COLOURS, LETTERS_PER_INCH, wrapped
-from fscil_tui.report.results.rows import Row
+from fscil_tui.report.rows import Row
 
 MARKERS = "os^Dv<>PX*h"  # one more than the colours, so that a pair returns only after 110 rows
 HEIGHTS: dict[Size, float] = {"one-column": 2.2, "two-column": 2.6}  # in inches, less the legend
@@ -56,7 +56,7 @@ def _letters(size: Size) -> int:
 
 def _draw(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:
     accuracy = np.array(row.accuracy, dtype=float)  # None becomes NaN, which is not drawn
-    if row.has_spread:
+    if row.averaged:
         spread = np.array(row.session_spreads, dtype=float)
         low, high = accuracy - spread, accuracy + spread
         sessions = np.arange(len(accuracy))

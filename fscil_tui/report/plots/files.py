@@ -26,11 +26,11 @@ from fscil_tui.report.plots import panels
 from fscil_tui.report.plots.captions import Caption, curves_caption, panels_caption
 from fscil_tui.report.plots.curves import session_curves
 from fscil_tui.report.plots.style import STYLE, families_for
-from fscil_tui.report.plots.swept import SweptCurves
-from fscil_tui.report.results.rows import Row, Sessions
+from fscil_tui.report.plots.swept import swept_curves
+from fscil_tui.report.results.across import Across
 from fscil_tui.report.results.selection import LANDMARKS, NONE, Choices, comparisons_for
+from fscil_tui.report.rows import Row, Sessions
 from fscil_tui.report.tables.escaping import latex_comment, latex_text
-from fscil_tui.setting import Setting
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features, stored_features
 from fscil_tui.store.run import Run
@@ -135,16 +135,10 @@ def _write_swept(
     store: Store, references: Sequence[str], choices: Choices, target: Target, across: str | None
 ) -> str:
     """The cells may differ in their protocol, as they do in a sweep over data.shot."""
-    choices = replace(choices, published=[NONE], backbones=[], row_files=[])
-    rows = [row for each in comparisons_for(store, references, choices) for row in each.rows]
-    if len({row.dataset for row in rows}) > 1:
-        names = " and ".join(dict.fromkeys(row.setting.dataset for row in rows))
-        shared = Setting(dataset=names, validation=all(row.setting.validation for row in rows))
-        rows = [replace(row, setting=shared) for row in rows]
-    swept = SweptCurves.of(rows, across)
-    caption = curves_caption(swept.named_rows(), swept.key)
-    draw = partial(swept.figure, caption.names, target.size or "one-column")
-    return _write(draw, caption, target, [rows[0].dataset, *swept.values])
+    swept = Across.read(store, references, choices, across)
+    caption = curves_caption(swept.named_rows(), swept)
+    draw = partial(swept_curves, swept, caption.names, target.size or "one-column")
+    return _write(draw, caption, target, [swept.setting.label(), swept.title, *swept.values])
 
 
 def caption_file(figure_file: Path) -> Path:

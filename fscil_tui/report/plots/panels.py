@@ -16,7 +16,7 @@ from fscil_tui.data.protocol import Ints
 from fscil_tui.report.formats import INCHES, Size
 from fscil_tui.report.plots.style import COLOURS, LETTERS_PER_INCH, wrapped
 from fscil_tui.report.results.diagnostics import pair_relations
-from fscil_tui.report.results.rows import Sessions
+from fscil_tui.report.rows import Sessions
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import FeatureSet
 

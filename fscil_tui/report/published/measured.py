@@ -12,11 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, write_output
-from fscil_tui.report.exports.spreadsheets import CsvLine, read_lines, to_csv
+from fscil_tui.report.labels import Label
 from fscil_tui.report.published.papers import published_row
-from fscil_tui.report.results.rows import Row, best_epoch_note, pool
-from fscil_tui.report.tables.table import Note
-from fscil_tui.setting import Setting
+from fscil_tui.report.rows import Row, SeedRow, best_epoch_note, pool
+from fscil_tui.report.spreadsheets import CsvLine, read_lines, to_csv
+from fscil_tui.report.table import Note
+from fscil_tui.store import migration
 
 OURS = Path(__file__).with_name("measured.csv")
 FEWEST_SESSION_COLUMNS = 11
@@ -51,6 +52,7 @@ class Measured(BaseModel):
     date: str = ""
     settings: str = ""
     inputs: str = ""
+    setting: str = ""  # as JSON; `dataset` is its label
 
     def notes(self) -> list[str]:
         notes = [self.marks] if self.marks else []
@@ -58,21 +60,20 @@ class Measured(BaseModel):
             notes.append(best_epoch_note(self.best_epoch, self.best_epoch_last, self.accuracy[-1]))
         return notes
 
-    def as_row(self) -> Row:
+    def as_row(self) -> SeedRow:
         paper = published_row(self.dataset, self.published_as)
-        return Row(
-            name=f"{self.label} (fscil-tui)",
-            kind="reproduced",
-            setting=Setting.from_label(self.dataset),
+        return SeedRow(
+            label=Label(self.label, tail="fscil-tui"),
+            setting=migration.measured_setting(self.dataset, self.setting),
             backbone=self.backbone,
             accuracy=tuple(self.accuracy),
             source="fscil-tui",
             notes=tuple(map(Note, self.notes())),
             pretrained=self.pretrained,
             reference=paper if paper and len(paper.accuracy) == len(self.accuracy) else None,
-            last_harmonic_mean=self.harmonic_mean,
-            last_novel_only=self.novel_only,
-            seed=self.seed,
+            harmonic_mean=self.harmonic_mean,
+            novel_only=self.novel_only,
+            training_seed=self.seed,
         )
 
 

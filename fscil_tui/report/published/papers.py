@@ -6,13 +6,14 @@ from pathlib import Path
 
 from fscil_tui.data.source import benchmarks, facts_of
 from fscil_tui.errors import InputError
-from fscil_tui.report.exports.spreadsheets import CsvLine, read_lines
-from fscil_tui.report.results.rows import Row
-from fscil_tui.report.tables.table import Note
+from fscil_tui.report.labels import Label
+from fscil_tui.report.rows import PublishedRow
+from fscil_tui.report.spreadsheets import CsvLine, read_lines
+from fscil_tui.report.table import Note
 from fscil_tui.setting import Setting
 
 REQUIRED = ("dataset", "method", "backbone", "source", "s0")
-OPTIONAL = ("pretrained", "pre_trained", "venue", "note", "notes", "remark", "setting")
+OPTIONAL = ("pretrained", "pre_trained", "venue", "note", "notes", "remark", "setting", "variant")
 MAX_ROWS = 1000
 SETTINGS: dict[str, dict[str, object]] = {
     "": {},
@@ -25,19 +26,19 @@ _YES_OR_NO = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false",
 
 
 @cache
-def published_rows() -> tuple[Row, ...]:
+def published_rows() -> tuple[PublishedRow, ...]:
     return tuple(read_published(PUBLISHED))
 
 
-def published_row(dataset: str, name: str | None) -> Row | None:
+def published_row(dataset: str, name: str | None) -> PublishedRow | None:
     return next((r for r in published_rows() if (r.dataset, r.name) == (dataset, name)), None)
 
 
-def read_published(path: Path) -> list[Row]:
+def read_published(path: Path) -> list[PublishedRow]:
     lines = read_lines(path, (*REQUIRED, *OPTIONAL), REQUIRED)
     if not 0 < len(lines) <= MAX_ROWS:
         raise InputError(f"{path} has {len(lines):,} rows; it should have 1 to {MAX_ROWS:,}")
-    found: dict[tuple[str, str], Row] = {}
+    found: dict[tuple[str, str], PublishedRow] = {}
     for line in lines:
         parsed = _parsed(line, path)
         if found.setdefault((parsed.dataset, parsed.name), parsed) is not parsed:
@@ -48,9 +49,9 @@ def read_published(path: Path) -> list[Row]:
     return list(found.values())
 
 
-def added_rows(files: Sequence[Path]) -> list[Row]:
+def added_rows(files: Sequence[Path]) -> list[PublishedRow]:
     """The rows of the files that --rows names."""
-    rows: dict[tuple[str, str], Row] = {}
+    rows: dict[tuple[str, str], PublishedRow] = {}
     for path in dict.fromkeys(path.expanduser() for path in files):
         if not path.exists():
             raise InputError(f"--rows {path}: there is no such file")
@@ -65,7 +66,7 @@ def bare(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _parsed(line: CsvLine, path: Path) -> Row:
+def _parsed(line: CsvLine, path: Path) -> PublishedRow:
     words = {column: " ".join(text.split()) for column, text in line.cells.items()}
     for column in ("dataset", "method"):
         if not words[column]:
@@ -88,14 +89,15 @@ def _parsed(line: CsvLine, path: Path) -> Row:
             f"{line.place}: setting is {kind!r}; write {', '.join(SETTINGS)[2:]} or nothing"
         )
     notes = Note(words.get("note") or words.get("notes", "")), Note(words.get("remark", ""), False)
-    return Row(
-        name=words["method"],
-        kind="published",
-        setting=Setting.from_label(dataset).but(**SETTINGS[kind]),
+    variant = (words["variant"],) if words.get("variant") else ()
+    return PublishedRow(
+        label=Label(words["method"]),
+        method=words["method"],
+        setting=Setting(dataset=dataset, details=variant).but(**SETTINGS[kind]),
         backbone=words["backbone"],
         accuracy=tuple(accuracy),
         source=words["source"] or path.name,
-        venue=words.get("venue", ""),
+        published_in=words.get("venue", ""),
         notes=tuple(note for note in notes if note.text),
         pretrained=_YES_OR_NO.get(stated),
     )

@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from fscil_tui.errors import InputError
 from fscil_tui.metrics import METRICS, metric_key
 from fscil_tui.report.results.costs import COSTS, cost_entries, costs_of
-from fscil_tui.report.results.rows import Row
-from fscil_tui.report.tables.table import Entry
+from fscil_tui.report.rows import Row
+from fscil_tui.report.table import Entry
 
-SUMMARIES = ("first", "last", "mean", "drop")  # of the accuracy on all classes
+# Of the accuracy on all classes.
+SUMMARIES = {
+    "first": "in the first session",
+    "last": "in the last session",
+    "mean": "averaged over the sessions",
+    "drop": "lost from the first session to the last",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,13 @@ class Column:
         """In JSON and CSV."""
         return f"last_{self.key}" if self.is_metric else self.key
 
+    def meaning(self, rows: Sequence[Row]) -> str:
+        """What its numbers are, for a caption."""
+        if self.is_cost:
+            return self.title
+        label = rows[0].in_metric(self.key).metric_label if self.is_metric else rows[0].metric_label
+        return f"{label.with_unit} {SUMMARIES.get(self.key, SUMMARIES['last'])}"
+
     def entry(self, row: Row) -> Entry:
         if self.is_cost:
             return cost_entries(row)[list(COSTS).index(self.key)]
@@ -58,13 +71,18 @@ class Column:
         return self.is_cost or self.key == "drop"
 
 
-def columns_of(metric: str) -> list[Column]:
-    """Empty if `--metric` names one metric, which is then shown for each session."""
+def named_columns(metric: str) -> list[Column]:
+    """A column for each of the words of `--metric`."""
     keys = list(map(metric_key, metric.split(",")))
     if "" in keys:
         raise InputError(f"--metric {metric!r} has a blank; write it like last,novel,forgetting")
-    columns = list(map(Column, dict.fromkeys("last" if k == "accuracy" else k for k in keys)))
-    return [] if len(keys) == 1 and Column(keys[0]).is_metric else columns
+    return list(map(Column, dict.fromkeys("last" if k == "accuracy" else k for k in keys)))
+
+
+def columns_of(metric: str) -> list[Column]:
+    """Empty if `--metric` names one metric, which is then shown for each session."""
+    columns = named_columns(metric)
+    return [] if "," not in metric and Column(metric_key(metric)).is_metric else columns
 
 
 def measure_at_once(rows: Sequence[Row], columns: Sequence[Column]) -> None:

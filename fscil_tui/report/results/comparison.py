@@ -1,22 +1,28 @@
 """`Comparison`: our results among the published ones, with their numbers and notes."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from fscil_tui.evaluation.intervals import Sampled, Spread
 from fscil_tui.evaluation.setting import title_of
-from fscil_tui.metrics import METRICS, MetricLabel
-from fscil_tui.report.results.columns import Column
-from fscil_tui.report.results.pooling import paired_sentence, unpooled_sentence
-from fscil_tui.report.results.rows import SAMPLES, Kind, Row, difference
-from fscil_tui.report.tables.table import Entry, Note, ranked
+from fscil_tui.metrics import ACCURACIES, METRICS, MetricLabel
+from fscil_tui.report.results.columns import SUMMARIES, Column
+from fscil_tui.report.results.pairing import Paired, pairs_in
+from fscil_tui.report.results.pooling import unpooled_sentences
+from fscil_tui.report.rows import Kind, Row, difference
+from fscil_tui.report.table import Entry, Note, ranked
 from fscil_tui.setting import Setting
+from fscil_tui.wording import in_words
 
 EPOCHS_CAVEAT = (
     "Runs report their last epoch. The code of CLOM, CEC, FACT, SAVC, TEEN and NC-FSCIL keeps the "
     "epoch that scores best on the test images."
 )
 BACKBONES_CAVEAT = "Backbones differ; a blank one was not checked."
+LAST_EPOCH = (
+    "Our rows are of the last epoch; a published one may be of the best on the test images."
+)
 CAVEAT = f"{EPOCHS_CAVEAT} {BACKBONES_CAVEAT}"
 BACKBONE_KINDS = {
     None: "pre-training not stated",
@@ -39,6 +45,8 @@ class Comparison:
     gain_of: Row | None = None  # ours, if the last columns are its gain over each row
     against: Row | None = None  # if they are each row's gain over this one
     columns: Sequence[Column] = ()  # in the place of the sessions
+    is_ablation: bool = False  # whether ticks and values take the place of the rows' names
+    titles: Mapping[str, str] = field(default_factory=dict)  # what --label calls keys and parts
 
     @property
     def dataset(self) -> str:
@@ -67,7 +75,10 @@ class Comparison:
 
     @property
     def measure(self) -> str:
-        return "summary" if self.columns else f"{self.metric_label.with_unit} after each session"
+        if not self.columns:
+            return f"{self.metric_label.with_unit} after each session"
+        is_accuracy = all(each.key in (*SUMMARIES, *ACCURACIES) for each in self.columns)
+        return "accuracy (%)" if is_accuracy else "results"
 
     @property
     def title(self) -> str:
@@ -107,7 +118,7 @@ class Comparison:
 
     def _gain(self, row: Row, *values: float | None, lower: bool) -> float | None:
         """Positive is better, also where less is."""
-        if not self.has_gains or row is (self.gain_of or self.against):
+        if not self.has_gains or row.key == (self.gain_of or self.against or row).key:
             return None
         return difference(*(reversed(values) if lower else values))
 
@@ -126,7 +137,7 @@ class Comparison:
             names += [f"gain {measure}" for measure in COMPARED]
         return names
 
-    def entries(self) -> list[list[Entry]]:
+    def entries(self, *, rank: bool = True) -> list[list[Entry]]:
         """Each row's numbers under `number_titles`. All but our reproductions are ranked."""
         entries = list(map(self._own_entries, self.rows))
         rivals = [e for row, e in zip(self.rows, entries, strict=True) if row.kind != "reproduced"]
@@ -134,7 +145,7 @@ class Comparison:
             title == "drop" or self.metric_label.lower_is_better
             for title in self.number_titles()[: self.sessions + len(self.summaries)]
         ]
-        for place, lower in enumerate(lowers):
+        for place, lower in enumerate(lowers if rank else []):
             column = ranked([each[place] for each in rivals], lower_is_better=lower)
             for each, entry in zip(rivals, column, strict=True):
                 each[place] = entry
@@ -142,10 +153,10 @@ class Comparison:
 
     def notes(self) -> list[Sequence[Note]]:
         """Each row's notes. If the pools differ in size, those say what each is over."""
-        if len(_samples(self.rows)) < 2:
+        if len({row.averaged for row in self.rows if row.members}) < 2:
             return [row.notes for row in self.rows]
         return [
-            (*row.notes, Note(row.samples.replace("training ", ""))) if row.members else row.notes
+            (*row.notes, Note(row.averaged.samples)) if row.members and row.averaged else row.notes
             for row in self.rows
         ]
 
@@ -156,8 +167,8 @@ class Comparison:
             legend.append(f"The mean {subject} at session 1.")
         if self.has_differences:
             legend.append("Δ is the row minus its method's published row.")
-        if metrics := [each.title for each in self.columns if each.is_metric]:
-            legend.append(f"Of the last session that has one: {', '.join(metrics)}.")
+        if self.columns:
+            legend[:0] = _column_legend(self.columns)
         if self.has_gains:
             ours, theirs = (row.name if row else "the row" for row in (self.gain_of, self.against))
             lowers = (each.lower_is_better(self.rows) for each in self.gained_columns)
@@ -176,12 +187,16 @@ class Comparison:
     def hints(self) -> list[str]:
         return [HOW_TO_RANK] if self.pretrained is None else []
 
-    def findings(self) -> list[str]:
+    @cached_property
+    def pairs(self) -> dict[object, Paired]:
+        """By a row's key. They are read only when asked for."""
+        return pairs_in(self.rows, self.against)
+
+    def findings(self, only: Row | None = None) -> list[str]:
         """Sentences on the paired differences, and on rows that could not be pooled."""
-        lines = list(map(paired_sentence, self.rows))
-        if any(row.paired and row.paired.differences for row in self.rows):
-            lines.append("An interval over draws covers the shots, not the training seed.")
-        return list(filter(None, [*lines, *map(unpooled_sentence, self.rows)]))
+        rows, unpooled = [only] if only else self.rows, unpooled_sentences(self.rows)
+        paired = (self.pairs[r.key].sentences(r.name) for r in rows if r.key in self.pairs)
+        return [*map(" ".join, paired), *(unpooled[r.key] for r in rows if r.key in unpooled)]
 
     def _own_entries(self, row: Row) -> list[Entry]:
         if self.columns:
@@ -201,14 +216,13 @@ class Comparison:
 
 def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
     """Say what these rows' ± means, in sentences that start with `subject`."""
+    spreads = {row.averaged for row in rows if row.averaged}
     legend = []
-    if samples := _samples(rows):
-        kinds = [kind for kind in SAMPLES.values() if any(kind in each for each in samples)]
-        over = min(samples) if len(samples) == 1 else " or ".join(kinds)
-        legend.append(f"{subject} the standard deviation over {over}.")
-    if any(row.draws and not row.members for row in rows):
+    if deviations := [each for each in spreads if not each.is_interval]:
+        legend.append(f"{subject} the standard deviation over {_samples(deviations)}.")
+    if intervals := [each for each in spreads if each.is_interval]:
         subject = "For a single run, it is" if legend else subject
-        legend.append(f"{subject} the 95% interval of a mean over draws of the shots.")
+        legend.append(f"{subject} the 95% interval of a mean over {_samples(intervals)}.")
     return legend
 
 
@@ -221,5 +235,19 @@ def origin_remarks(rows: Sequence[Row]) -> list[str]:
     return remarks
 
 
-def _samples(rows: Sequence[Row]) -> set[str]:
-    return {row.samples for row in rows if row.members}
+def _samples(spreads: Sequence[Spread]) -> str:
+    """With their counts if those are the same. Otherwise each row's notes have them."""
+    if len(spreads) == 1:
+        return spreads[0].samples
+    return " or ".join(kind for kind in Sampled if any(kind in each.kinds for each in spreads))
+
+
+def _column_legend(columns: Sequence[Column]) -> list[str]:
+    """Say which session the metrics are of, since their titles do not."""
+    metrics = [each for each in columns if each.is_metric]
+    if not metrics:
+        return []
+    titles = in_words([each.title for each in metrics])
+    subject = f"columns {titles} are" if len(metrics) > 1 else f"column {titles} is"
+    lacks_last = any(each.key not in METRICS for each in metrics)
+    return [f"The {subject} of the last session{' that has one' * lacks_last}."]

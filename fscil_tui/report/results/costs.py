@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fscil_tui.evaluation.intervals import over_seeds
-from fscil_tui.report.results.rows import Origin, Row
-from fscil_tui.report.tables.table import Entry, Table
+from fscil_tui.report.rows import Origin, Row
+from fscil_tui.report.table import Entry, Table
 
 
 class Cost(NamedTuple):

@@ -1,113 +1,122 @@
-"""Which stored results are pooled as seeds, and which are paired over their draws.
+"""Which stored results are pooled as seeds.
 
 recipe/identity.py says when two results are of the same experiment.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
+from typing import TypeVar
 
-from fscil_tui.evaluation.intervals import Estimates, estimates_text, over_seeds, paired_differences
+from fscil_tui.evaluation.intervals import Estimates
 from fscil_tui.metrics import DRAWN
-from fscil_tui.recipe.identity import Experiment, families
-from fscil_tui.report.results.rows import Paired, Row, pool, varied_data_seeds
-from fscil_tui.store.records import Draws
+from fscil_tui.recipe.identity import families
+from fscil_tui.report.rows import Row, SeedRow, pool, spread_over, varied_data_seeds
+
+R = TypeVar("R", bound=Row)
+
+SHOT_SEED = "data.shot_seed"
 
 
-def pooled(rows: Sequence[Row]) -> list[Row]:
+def pooled(rows: Sequence[SeedRow]) -> list[Row]:
     """One table's rows, with the seeds of each experiment as one.
 
     A sweep's cell also pools its class orders and shots. Only the sweep knows that those were
     taken from the same images.
     """
-    groups = [cell for cell in by_cell(rows) if varied_data_seeds(cell)]
-    taken = {id(row) for cell in groups for row in cell}
-    groups += [
-        seeds
-        for family in _families([row for row in rows if id(row) not in taken])
-        for seeds in _seed_groups(family)
-        if len(seeds) > 1 and not seeds[0].origins[0].ignores_seed
-    ]
-    pools = [replace(pool(seeds), source=f"this store, {len(seeds)} seeds") for seeds in groups]
-    taken = {id(member) for each in pools for member in each.members}
-    return [*pools, *(row for row in rows if id(row) not in taken)]
+    cells = by_cell(rows)
+    groups = [cell for cell in cells if varied_data_seeds(cell)]
+    for family in _families([row for cell in cells if not varied_data_seeds(cell) for row in cell]):
+        groups += [] if family[0].origins[0].ignores_seed else _seed_groups(family)
+    taken = {row.key for group in groups for row in group}
+    return [*map(pooled_seeds, groups), *(row for row in rows if row.key not in taken)]
 
 
-def with_pairs(rows: Sequence[Row], against: Collection[str] = ()) -> list[Row]:
-    """One table's rows, with `paired` and `unpooled` filled in.
+def pooled_seeds(seeds: Sequence[SeedRow]) -> Row:
+    """The mean of these runs' results, in which copies of one result count once."""
+    own: dict[object, SeedRow] = {}
+    for row in seeds:
+        own.setdefault(_sample(row), row)
+    kept = list(own.values())
+    if len(kept) < len(seeds):  # the shots that their runs were made with played no part
+        kept = [replace(r, notes=tuple(n for n in r.notes if n.key != SHOT_SEED)) for r in kept]
+    if len(kept) == 1:
+        return kept[0]
+    return replace(pool(kept), source=f"this store, {spread_over(kept).samples}")
 
-    They are paired with the last that is named in `against`, or else with the first that has draws.
-    """
-    named = [row for row in reversed(rows) if row.name in against]
-    firsts = named or [row for row in rows if row.draws]
-    first = next((row for row in firsts if row.metric == "accuracy"), None)
-    reasons = _why_unpooled([row for row in rows if row.whole])
-    return [
-        replace(row, paired=_paired(row, first), unpooled=reasons.get(row.name, "")) for row in rows
-    ]
+
+def by_cell(rows: Sequence[SeedRow]) -> list[list[SeedRow]]:
+    cells: dict[object, list[SeedRow]] = defaultdict(list)
+    for row in rows:
+        (origin,) = row.origins
+        cells[(True, origin.sweep, origin.cell) if origin.sweep else row.key].append(row)
+    return list(cells.values())
+
+
+def pool_of(row: Row) -> Row | None:
+    """The row if it pools seeds, or the pool that --per-seed has taken it from."""
+    if isinstance(row, SeedRow) and row.siblings:
+        return pool(row.siblings)
+    return row if row.members else None
 
 
 def seed_estimates(row: Row) -> tuple[list[str], Estimates]:
     """The names of a stored result's seeds, and the estimates over them. Empty for one seed."""
-    seeds = row.members or row.siblings
-    if not (seeds and row.result and row.last is not None):
+    if not ((together := pool_of(row)) and row.result and row.last is not None):
         return [], {}
-    together = replace(row, members=seeds)
     estimates = {measure: each for measure in DRAWN if (each := together.estimate(measure))}
-    return [each.name for each in seeds], estimates
+    return [each.name for each in together.members], estimates
 
 
 def seeds_sentence(row: Row) -> str:
     names, estimates = seed_estimates(row)
-    if not names:
+    if not (names and (spread := estimates["last"].spread)):
         return ""
     spreads = ", ".join(
         f"{DRAWN[measure]} {each.mean:.2f} (standard deviation {each.std:.2f})"
         for measure, each in estimates.items()
     )
     over = f"{row.name} is over" if row.members else "Over"
-    samples = replace(row, members=row.members or row.siblings).samples
-    return f"{over} {samples} ({', '.join(names)}): {spreads}."
+    return f"{over} {spread.samples} ({', '.join(names)}): {spreads}."
 
 
-def paired_sentence(row: Row) -> str:
-    if (paired := row.paired) is None:
-        return ""
-    if not (paired.differences or paired.by_seed):
-        return (
-            f"{row.name} and {paired.against} are not on the same draws, so they have no "
-            "paired difference. Give both the same --draws, --draw-seed and --shuffle-classes, "
-            "on runs that cached the same images. Imported features need train_ids and test_ids."
-        )
-    samples = {"draws": paired.differences, "seeds": paired.by_seed}
-    parts = (
-        f"over {each['last'].count:,} {name}: {estimates_text(each, signed=True)}"
-        for name, each in samples.items()
-        if each
-    )
-    return f"{row.name} minus {paired.against}, paired {'; '.join(parts)}."
+def unpooled_sentences(rows: Sequence[Row]) -> dict[object, str]:
+    """By a row's key, that it has an earlier row's settings but other images, weights or code."""
+    first_of_design: dict[object, Row] = {}
+    sentences: dict[object, str] = {}
+    for row, *_ in _families([row for row in rows if row.result and row.whole]):
+        ours = row.origins[0].experiment
+        other = first_of_design.setdefault((row.dataset, ours.design), row)
+        if other is not row:
+            inputs = " and ".join(ours.other_inputs(other.origins[0].experiment))
+            sentences[row.key] = (
+                f"{row.name} has the settings of {other.name} but other {inputs}, so they are "
+                "not pooled."
+            )
+    return sentences
 
 
-def unpooled_sentence(row: Row) -> str:
-    return f"{row.name} has {row.unpooled}, so they are not pooled." if row.unpooled else ""
+def _sample(row: SeedRow) -> object:
+    """Equal for copies. Draws ignore a run's own shots, and some results ignore the seed."""
+    (origin,) = row.origins
+    seeds = {"seed": None if origin.ignores_seed else row.seed} | origin.data_seeds
+    if row.draws:
+        seeds.pop(SHOT_SEED, None)
+    return repr(seeds), row.draws and row.draws.fingerprint, tuple(origin.result.accuracy)
 
 
-def _experiment(row: Row) -> Experiment:
-    return row.origins[0].experiment
-
-
-def _families(rows: Sequence[Row]) -> list[list[Row]]:
+def _families(rows: Sequence[R]) -> list[list[R]]:
     """Rows that differ in the seed alone. Imported features have no seed, and are left out."""
-    return families([row for row in rows if not row.origins[0].info.imported], _experiment)
+    ours = [row for row in rows if not row.origins[0].info.imported]
+    return families(ours, lambda row: row.origins[0].experiment)
 
 
-def _seed_groups(family: Sequence[Row]) -> list[list[Row]]:
+def _seed_groups(family: Sequence[SeedRow]) -> list[list[SeedRow]]:
     """Split a family so that no group has a seed twice, or two cells of one sweep.
 
     A repeated seed is no new sample. Two cells of one family differ in their `runtime` keys.
     """
-    groups: list[list[Row]] = []
+    groups: list[list[SeedRow]] = []
     for rows in by_cell(family):
         if group := next((group for group in groups if _may_join(group, rows)), None):
             group += rows
@@ -116,60 +125,9 @@ def _seed_groups(family: Sequence[Row]) -> list[list[Row]]:
     return groups
 
 
-def by_cell(rows: Sequence[Row]) -> list[list[Row]]:
-    cells: dict[object, list[Row]] = defaultdict(list)
-    for row in rows:
-        (origin,) = row.origins
-        cells[(origin.sweep, origin.cell) if origin.sweep else id(row)].append(row)
-    return list(cells.values())
-
-
 def _may_join(group: Sequence[Row], rows: Sequence[Row]) -> bool:
     sweep = rows[0].origins[0].sweep
     if sweep and any(row.origins[0].sweep == sweep for row in group):
         return False
     same_sessions = len(group[0].accuracy) == len(rows[0].accuracy)
     return same_sessions and {row.seed for row in group}.isdisjoint(row.seed for row in rows)
-
-
-def _why_unpooled(rows: Sequence[Row]) -> dict[str, str]:
-    """By name, the rows that have an earlier row's settings but other images, weights or code."""
-    first_of_design: dict[str, Row] = {}
-    reasons = {}
-    for row, *_ in _families(rows):
-        other = first_of_design.setdefault(_experiment(row).design, row)
-        if other is not row:
-            inputs = " and ".join(_experiment(row).other_inputs(_experiment(other)))
-            reasons[row.name] = f"the settings of {other.name} but other {inputs}"
-    return reasons
-
-
-def _paired(row: Row, first: Row | None) -> Paired | None:
-    if first is None or row is first or bool(row.draws) != bool(first.draws):
-        return None
-    has_images = _experiment(row).training.has_images_of(_experiment(first).training)
-    if not row.draws:
-        by_seed = _by_seed(row, first) if has_images else None
-        return Paired(first.name, None, by_seed) if by_seed else None
-    by_draw = paired_differences(_mean_draws(row), _mean_draws(first)) if has_images else None
-    return Paired(first.name, by_draw, _by_seed(row, first) if by_draw else None)
-
-
-def _by_seed(row: Row, other: Row) -> Estimates | None:
-    ours, theirs = (
-        dict(zip(each.sample_names(), each.each_seed, strict=True)) for each in (row, other)
-    )
-    if len(ours) < 2 or ours.keys() != theirs.keys():
-        return None
-    differences = {m: over_seeds(ours[s].minus(theirs[s], m) for s in ours) for m in DRAWN}
-    return {m: each for m, each in differences.items() if each} if differences["last"] else None
-
-
-def _mean_draws(row: Row) -> Draws:
-    """Draw by draw, the mean over the row's seeds, which all have the same draws."""
-    seeds = [each.draws for each in row.each_seed if each.draws]
-    means = {
-        measure: list(map(fmean, zip(*(getattr(each, measure) for each in seeds), strict=True)))
-        for measure in DRAWN
-    }
-    return seeds[0].model_copy(update=means)

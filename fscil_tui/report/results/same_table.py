@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from fscil_tui.evaluation.setting import is_standard
 from fscil_tui.report.results.pooling import by_cell
-from fscil_tui.report.results.rows import Row
+from fscil_tui.report.rows import SeedRow
 
 
-def by_table(rows: Sequence[Row], *, per_seed: bool = False) -> dict[str, list[Row]]:
+def by_table(rows: Sequence[SeedRow], *, per_seed: bool = False) -> dict[str, list[SeedRow]]:
     """Group stored results under the labels of their tables.
 
     A sweep's cell stays whole, so one over several class orders joins those over the same orders.
@@ -18,24 +18,24 @@ def by_table(rows: Sequence[Row], *, per_seed: bool = False) -> dict[str, list[R
     # A run without digests of its test images has those of any other on the same images.
     test_sets = {_inputs(row): each for row in rows if (each := _test_set(row)) and _inputs(row)[0]}
 
-    def test_of(row: Row) -> Hashable:
+    def test_of(row: SeedRow) -> Hashable:
         if is_standard(row.setting):
             return None
         images, sessions = inputs = _inputs(row)
         return sessions, _test_set(row) or test_sets.get(inputs, images), row.setting.key_words()
 
-    tables: dict[str, dict[Hashable, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    tables: dict[str, dict[Hashable, list[SeedRow]]] = defaultdict(lambda: defaultdict(list))
     for unit in [[row] for row in rows] if per_seed else by_cell(rows):
         tables[unit[0].dataset][frozenset(map(test_of, unit))] += unit
     told_apart = (table for alike in tables.values() for table in _told_apart([*alike.values()]))
     return {table[0].dataset: table for table in told_apart}
 
 
-def _test_set(row: Row) -> str:
+def _test_set(row: SeedRow) -> str:
     return row.setting.tested.test_set if row.setting.tested else ""
 
 
-def _inputs(row: Row) -> tuple[str, Hashable]:
+def _inputs(row: SeedRow) -> tuple[str, Hashable]:
     """The fingerprint of its data set, and its sessions. An import's is blank, or its export's."""
     if is_standard(row.setting):
         return "", None
@@ -43,7 +43,7 @@ def _inputs(row: Row) -> tuple[str, Hashable]:
     return row.origins[0].experiment.training.images, tested
 
 
-def _under_first_names(rows: Sequence[Row]) -> list[Row]:
+def _under_first_names(rows: Sequence[SeedRow]) -> list[SeedRow]:
     """A folder of images that was renamed between runs keeps its first name."""
     names: dict[Hashable, str] = {}
     renamed = []
@@ -55,7 +55,7 @@ def _under_first_names(rows: Sequence[Row]) -> list[Row]:
     return renamed
 
 
-def _told_apart(tables: list[list[Row]]) -> list[list[Row]]:
+def _told_apart(tables: list[list[SeedRow]]) -> list[list[SeedRow]]:
     """Give tables of one label as many further words as it takes."""
     details: list[tuple[str, ...]] = [() for _ in tables]
     for words in zip(*map(_differences, tables), strict=True):
@@ -67,7 +67,7 @@ def _told_apart(tables: list[list[Row]]) -> list[list[Row]]:
     ]
 
 
-def _differences(table: Sequence[Row]) -> list[str]:
+def _differences(table: Sequence[SeedRow]) -> list[str]:
     """What may set a table apart, from the most telling words to those that always do."""
     first = table[0].setting
     orders = _once(row.origins[0].data_seeds.get("data.class_seed", "") for row in table)

@@ -4,6 +4,7 @@
 """
 
 import logging
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,24 +18,21 @@ from fscil_tui.report.published.measured import reproduced_rows
 from fscil_tui.report.published.papers import added_rows, bare, published_rows
 from fscil_tui.report.results.columns import columns_of, measure_at_once
 from fscil_tui.report.results.comparison import BACKBONE_KINDS, Comparison
-from fscil_tui.report.results.pooling import pooled, with_pairs
-from fscil_tui.report.results.row_names import (
-    labelled,
-    new_names,
-    rows_called,
-    rows_with_classifier,
-)
-from fscil_tui.report.results.rows import Row
+from fscil_tui.report.results.pooling import pooled
+from fscil_tui.report.results.renaming import renamed, rows_called, rows_with_classifier
+from fscil_tui.report.results.row_names import labelled
 from fscil_tui.report.results.same_table import by_table
 from fscil_tui.report.results.stored import headline_rows, named_rows
+from fscil_tui.report.rows import PublishedRow, Row, SeedRow
 from fscil_tui.store.store import Store
+from fscil_tui.wording import counted, first_few, in_words
 
 log = logging.getLogger(__name__)
 
 ALL, NONE, REPRODUCED = "all", "none", "reproduced"  # values of --published
 LANDMARKS = ("CEC", "CLOM", "CTRL-FSCIL", "NC-FSCIL")  # the published curves drawn by default
 
-Tables = Mapping[str, Sequence[Row]]  # our results, under their table's label
+Tables = Mapping[str, Sequence[SeedRow]]  # our results, under their table's label
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,8 @@ class Choices:
     against: str | None = None
     only_among: Sequence[str] = ()  # as `published`, but a data set need not have them
     for_a_paper: bool = False  # leave out our reproductions, unless `published` asks for them
+    ablation: bool = False
+    only_our_tables: bool = False  # `comparisons_for` sets it if runs are named
     runs_apart: bool = False  # pool only sweeps, so that each named run gets its own panel
 
     @property
@@ -73,12 +73,18 @@ def comparisons_for(store: Store, references: Sequence[str], choices: Choices) -
         tables = {dataset: by_table(rows).get(dataset, [])}
     elif not tables:
         tables = {row.dataset: [] for row in added}
+    is_asked_for = choices.published or choices.backbones or choices.only_among
+    has_sweep = any(row.origins[0].sweep for row in rows)
+    only_ours = (references and not is_asked_for) or (has_sweep and not choices.published)
+    choices = replace(choices, only_our_tables=bool(only_ours))
     if not (comparisons := compared(tables, choices, added)):
         raise InputError(_why_empty(store, choices))
     return comparisons
 
 
-def compared(tables: Tables, choices: Choices, added: Sequence[Row] = ()) -> list[Comparison]:
+def compared(
+    tables: Tables, choices: Choices, added: Sequence[PublishedRow] = ()
+) -> list[Comparison]:
     """Compare our rows, which `by_table` has grouped, with the published and the added ones."""
     if choices.per_seed:  # a cell's class orders are then rows of their own
         ours = [
@@ -88,25 +94,46 @@ def compared(tables: Tables, choices: Choices, added: Sequence[Row] = ()) -> lis
     added = _fitting(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
     others = _other_rows(list(tables), choices, added)
-    has_sweep = any(origin.sweep for row in rows for origin in row.origins)
-    if has_sweep and not choices.published:
-        # A sweep's author has no use for a table that holds none of their rows.
+    if choices.only_our_tables:
         used = {(row.dataset, row.pretrained) for row in (*rows, *added)}
         others = [row for row in others if (row.dataset, row.pretrained) in used]
     rows = [*others, *_against_added(rows, added)]
-    names = new_names(rows, choices.labels)
-    renamed = [replace(row, name=names.get(id(row), row.name)) for row in rows]
-    gainers = _gainers(rows, renamed, choices)
-    measure_at_once(renamed, columns_of(choices.metric))
-    return [table for label in tables for table in _tables_of(label, renamed, gainers, choices)]
+    named, titles = renamed(rows, choices.labels)
+    gainers = _gainers(rows, named, choices)
+    measure_at_once(named, columns_of(choices.metric))
+    found = (table for label in tables for table in _tables_of(label, named, gainers, choices))
+    return [replace(each, is_ablation=choices.ablation, titles=titles) for each in found]
 
 
-def _our_rows(rows: Sequence[Row], choices: Choices) -> list[Row]:
+def what_else(store: Store, tables: Sequence[Comparison]) -> list[str]:
+    """Sentences on what a comparison of named runs leaves out, and how to get it."""
+    rows = [row for each in tables for row in each.rows]
+    shown, hints = {each.key for row in rows for each in row.each_seed}, []
+    for run in {o.run.name: o.run for row in rows for o in row.origins if not o.sweep}.values():
+        if others := [
+            f"{run.name}@{n}" for n in run.result_numbers() if (run.name, n) not in shown
+        ]:
+            command = shlex.join(["fscil", "show", run.name, *store.option()])
+            hints.append(f"{run.name} also has {first_few(others)}, which `{command}` lists.")
+    kinds = {(row.dataset, row.pretrained) for row in rows}
+    datasets = {dataset for dataset, _ in kinds}
+    left = [
+        r
+        for r in published_rows()
+        if r.dataset in datasets and (r.dataset, r.pretrained) not in kinds
+    ]
+    if left and any(row.kind == "published" for row in rows):
+        kind = in_words(list(dict.fromkeys(BACKBONE_KINDS[row.pretrained] for row in left)))
+        hints.append(f"Add --published all for {counted(len(left), 'more row')} ({kind}).")
+    return hints
+
+
+def _our_rows(rows: Sequence[SeedRow], choices: Choices) -> list[Row]:
     metric = choices.by_session
     rows = [row.in_metric(metric) for row in rows]
     apart = [row for row in rows if choices.runs_apart and not row.origins[0].sweep]
     pools = pooled([row for row in rows if row.origins[0].sweep or not choices.runs_apart])
-    in_order = sorted([*pools, *apart], key=lambda row: row.place)
+    in_order: list[Row] = sorted([*pools, *apart], key=lambda row: row.place)
     return labelled(in_order, per_seed=choices.per_seed, runs_apart=choices.runs_apart)
 
 
@@ -167,7 +194,7 @@ def _has_backbone(row: Row, backbone: str) -> bool:
     return bool(row.backbone) and bare(backbone) in spellings
 
 
-def _fitting(added: Sequence[Row], tables: Tables) -> list[Row]:
+def _fitting(added: Sequence[PublishedRow], tables: Tables) -> list[PublishedRow]:
     """The user's rows that belong in these tables. A file may hold other data sets too."""
     fitting = [row for row in added if row.dataset in tables]
     others = sorted({row.dataset for row in added} - set(tables))
@@ -190,7 +217,7 @@ def _fitting(added: Sequence[Row], tables: Tables) -> list[Row]:
     return fitting
 
 
-def _against_added(rows: Sequence[Row], added: Sequence[Row]) -> list[Row]:
+def _against_added(rows: Sequence[Row], added: Sequence[PublishedRow]) -> list[Row]:
     """Take differences from the user's row, where that replaces the published one."""
     own = {(row.dataset, row.name): row for row in added}
     return [
@@ -201,9 +228,9 @@ def _against_added(rows: Sequence[Row], added: Sequence[Row]) -> list[Row]:
     ]
 
 
-def _gainers(rows: Sequence[Row], renamed: Sequence[Row], choices: Choices) -> list[Row]:
+def _gainers(rows: Sequence[Row], named: Sequence[Row], choices: Choices) -> list[Row]:
     """Candidates for --gain. A table takes its last one, as the best would choose on test data."""
-    ours = [row for row in renamed if row.result]
+    ours = [row for row in named if row.result]
     if choices.against is not None and (choices.gain or choices.gain_of is not None):
         raise InputError("--against has gains of its own; leave out --gain and --gain-of")
     option, name = "--gain-of", choices.gain_of
@@ -213,12 +240,10 @@ def _gainers(rows: Sequence[Row], renamed: Sequence[Row], choices: Choices) -> l
         if choices.gain and not ours:
             raise InputError("--gain needs one of our rows; name a run or a sweep")
         return [row for row in ours if row.whole] if choices.gain else []
-    by_old_name = {id(row) for row in rows_called(name, rows)}
-    found = rows_called(name, renamed) or [
-        new for old, new in zip(rows, renamed, strict=True) if id(old) in by_old_name
-    ]
+    by_old_name = {row.key for row in rows_called(name, rows)}
+    found = rows_called(name, named) or [row for row in named if row.key in by_old_name]
     if not (found := found or rows_with_classifier(name, ours)):
-        hint = suggest(name, [row.name for row in ours or renamed])
+        hint = suggest(name, [row.name for row in ours or named])
         raise InputError(f"{option}: no row is called {name!r}; {hint}")
     return found
 
@@ -231,13 +256,12 @@ def _tables_of(
     Rows rise by their last session and our tables come last, so what matters is next to the prompt.
     """
     others = [row for row in rows if row.dataset == label and not row.result]
-    gaining = {(row.kind, row.name) for row in gainers if row.dataset == label}
-    named = {name for kind, name in gaining if kind == "run" and choices.against is not None}
-    ours = with_pairs([row for row in rows if row.dataset == label and row.result], named)
+    ours = [row for row in rows if row.dataset == label and row.result]
+    gaining = {row.key for row in gainers}
     comparisons = []
     for kind in BACKBONE_KINDS:
         if table := [row for row in (*others, *ours) if row.pretrained == kind]:
-            gain_of = next((row for row in table[::-1] if (row.kind, row.name) in gaining), None)
+            gain_of = next((row for row in table[::-1] if row.key in gaining), None)
             table.sort(key=lambda row: row.last or 0.0)
             against = None if choices.against is None else gain_of
             gain_of = None if against else gain_of
@@ -248,7 +272,9 @@ def _tables_of(
     return sorted(comparisons, key=lambda each: any(row.result for row in each.rows))
 
 
-def _check_dataset(dataset: str, rows: Sequence[Row], added: Sequence[Row], *, named: bool) -> None:
+def _check_dataset(
+    dataset: str, rows: Sequence[SeedRow], added: Sequence[Row], *, named: bool
+) -> None:
     """Refuse an unknown --dataset, or a named run on another. A sweep may span several."""
     tables = by_table(rows)
     labels = {*tables, *(row.dataset for row in rows)}

@@ -8,6 +8,7 @@ from dataclasses import replace
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.finding import ReadOnce, with_runs_found
+from fscil_tui.evaluation.intervals import Spread
 from fscil_tui.evaluation.questions import (
     current_cells,
     current_scorings,
@@ -16,9 +17,10 @@ from fscil_tui.evaluation.questions import (
     sweep_command,
 )
 from fscil_tui.evaluation.setting import setting_of
+from fscil_tui.report.labels import Label
 from fscil_tui.report.published.papers import published_row
-from fscil_tui.report.results.rows import Origin, Row, best_epoch_note
-from fscil_tui.report.tables.table import Note
+from fscil_tui.report.rows import Origin, SeedRow, best_epoch_note
+from fscil_tui.report.table import Note
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -26,13 +28,15 @@ from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, Sweep, by_key
 
 log = logging.getLogger(__name__)
 
+DRAWS = "draws"  # the key of the note that a result is a mean over draws
 
-def result_row(run: Run, number: int) -> Row:
+
+def result_row(run: Run, number: int) -> SeedRow:
     (row,) = result_rows(run, [number])
     return row
 
 
-def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[Row]:
+def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[SeedRow]:
     """A row for each of these results. The run's own files are read once."""
     info, headline = run.info(), run.headline_number()
     for number in numbers:
@@ -40,9 +44,8 @@ def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[Row]:
         setting = setting_of(run, info, result)
         paper = published_row(setting.label(), info.published_as)
         fits = paper and (result.base_only or len(result.accuracy) == len(paper.accuracy))
-        yield Row(
-            name=run.name if number == headline else f"{run.name}@{number}",
-            kind="run",
+        yield SeedRow(
+            label=Label(run.name if number == headline else f"{run.name}@{number}"),
             setting=setting,
             backbone=info.backbone,
             accuracy=tuple(result.accuracy),
@@ -50,31 +53,29 @@ def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[Row]:
             notes=_notes(result),
             pretrained=info.pretrained,
             reference=paper if fits else None,
-            last_harmonic_mean=result.harmonic_mean[-1],
-            last_novel_only=result.novel_only_accuracy[-1],
-            seed=info.seed,
-            origin=Origin(
+            harmonic_mean=result.harmonic_mean[-1],
+            novel_only=result.novel_only_accuracy[-1],
+            training_seed=info.seed,
+            stored=Origin(
                 run, info, number, result, setting, info.source, _overrides(info, result)
             ),
         )
 
 
-def protocol_notes(result: Result) -> list[str]:
+def protocol_notes(result: Result) -> list[Note]:
     """How `eval` varied the protocol for this result."""
     notes = []
-    if result.hold_out:
-        notes.append(f"validation on training images, with {result.hold_out} held-out base classes")
+    if held := result.hold_out:
+        notes.append(Note(f"validation on training images, with {held} held-out base classes"))
     if draws := result.draws:
-        order = " and of the classes' order" if draws.shuffle_classes else ""
-        notes.append(
-            f"mean of {draws.count:,} draws of the shots{order}, from {draws.pool} images a class"
-        )
+        text = f"mean of {Spread.of_draws(draws).samples}, from {draws.pool} images a class"
+        notes.append(Note(text, key=DRAWS))
     return notes
 
 
-def named_rows(store: Store, references: Sequence[str]) -> list[Row]:
+def named_rows(store: Store, references: Sequence[str]) -> list[SeedRow]:
     """A row for each result of these runs and sweeps, without repeats."""
-    rows: dict[tuple[str, int], Row] = {}
+    rows: dict[tuple[str, int], SeedRow] = {}
     for reference in references:
         if sweep := find_sweep(store, reference):
             found = _sweep_rows(store, sweep)
@@ -100,7 +101,7 @@ def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, in
     return list(dict.fromkeys(found))
 
 
-def headline_rows(store: Store) -> list[Row]:
+def headline_rows(store: Store) -> list[SeedRow]:
     """A row for the headline result of every run that has one."""
     rows = []
     for run in store.runs():
@@ -116,7 +117,7 @@ def headline_rows(store: Store) -> list[Row]:
 
 def cell_rows(
     store: Store, sweep: Sweep, cells: Sequence[Cell]
-) -> Iterator[tuple[Cell, list[Row]]]:
+) -> Iterator[tuple[Cell, list[SeedRow]]]:
     """For each of these cells of a sweep, a row for each seed that has its result."""
     for index, (cell, results) in enumerate(_cell_results(store, cells)):
         rows = []
@@ -148,7 +149,7 @@ def find_sweep(store: Store, reference: str) -> Sweep | None:
     return None
 
 
-def _sweep_rows(store: Store, sweep: Sweep) -> list[Row]:
+def _sweep_rows(store: Store, sweep: Sweep) -> list[SeedRow]:
     """The rows of its latest draws, or else its own. A warning says how to get any that lack."""
     cells = current_cells(sweep)
     rows, total = _rows_with_gaps(store, sweep, cells), sum(len(each.runs) for each in cells)
@@ -166,7 +167,7 @@ def _sweep_rows(store: Store, sweep: Sweep) -> list[Row]:
     return rows
 
 
-def _rows_with_gaps(store: Store, sweep: Sweep, cells: Sequence[Cell]) -> list[Row]:
+def _rows_with_gaps(store: Store, sweep: Sweep, cells: Sequence[Cell]) -> list[SeedRow]:
     rows = []
     for cell, own in cell_rows(store, sweep, cells):
         short = f"only {len(own)} of {len(cell.runs)} seeds have a result"
@@ -197,7 +198,7 @@ def _cell_results(
         yield cell, [(run, number) for run, number in numbers if number]
 
 
-def _in_cell(row: Row, sweep: Sweep, index: int, cell: Cell) -> Row:
+def _in_cell(row: SeedRow, sweep: Sweep, index: int, cell: Cell) -> SeedRow:
     """Give a row this cell's recipe and overrides, since anyone may have made the run."""
     (origin,) = row.origins
     origin = replace(
@@ -206,19 +207,20 @@ def _in_cell(row: Row, sweep: Sweep, index: int, cell: Cell) -> Row:
         overrides=cell.typed_keys,
         _further={},
         sweep=sweep.name,
+        parts=None if cell.parts is None else tuple(cell.parts),
         in_grid=sweep.kind == "grid",
         cell=index,
         swept=tuple(key for key in cell.values if key != "recipe"),
     )
-    return replace(row, origin=origin)
+    return replace(row, stored=origin)
 
 
 def _notes(result: Result) -> tuple[Note, ...]:
-    before = [*["base session only"] * result.base_only, *protocol_notes(result)]
+    before = [*[Note("base session only")] * result.base_only, *protocol_notes(result)]
     after = list(result.warnings)
     if best := result.chosen_on_test:
         after.append(best_epoch_note(best.epoch, best.accuracy[-1], result.accuracy[-1]))
-    return (*map(Note, before), *map(Note.of, result.marks), *map(Note, after))
+    return (*before, *map(Note.of, result.marks), *map(Note, after))
 
 
 def _overrides(info: RunInfo, result: Result) -> dict[str, str]:

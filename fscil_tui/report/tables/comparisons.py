@@ -8,18 +8,20 @@ from itertools import chain
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fscil_tui.report.citations import method_keys, setting_keys
 from fscil_tui.report.formats import TableOptions
-from fscil_tui.report.published.citations import method_keys, setting_keys
-from fscil_tui.report.results.comparison import Comparison
+from fscil_tui.report.results.comparison import LAST_EPOCH, Comparison
 from fscil_tui.report.results.costs import as_cost_table
 from fscil_tui.report.results.pooling import seeds_sentence
-from fscil_tui.report.results.rows import Row
-from fscil_tui.report.tables.table import Line, Table
+from fscil_tui.report.rows import Row
+from fscil_tui.report.table import Line, Table
+from fscil_tui.report.tables.ablations import as_ablation
 from fscil_tui.report.tables.terminal import GAP, natural_width, terminal_notes, to_terminal
 from fscil_tui.store.sweeps import is_named_by_sweep
 
 PAPER_ORDER = ("published", "reproduced", "run")
 STYLES = {"run": "cyan", "reproduced": "green", "published": ""}
+POINTER = "▶ "
 NARROWEST_COLUMN = 5
 SESSIONS_LEFT_OUT = "A wider terminal, or any other --format, has every session."
 
@@ -51,10 +53,12 @@ def paper_table(comparison: Comparison, options: TableOptions) -> Table:
         lines=lines,
         legend=[*shared, *comparison.legend()],
         remarks=[*comparison.remarks(), *comparison.findings()],
+        caveat=_caveat(rows),
         cite_keys=setting_keys(rows) if options.cite else (),
         sessions=0 if comparison.columns else comparison.sessions - first,
     )
-    return as_cost_table(table, rows, comparison.subject, shared) if options.costs else table
+    table = as_cost_table(table, rows, comparison.subject, shared) if options.costs else table
+    return as_ablation(table, rows, comparison.titles) if comparison.is_ablation else table
 
 
 def terminal_costs(comparisons: Sequence[Comparison]) -> RenderableType:
@@ -69,7 +73,7 @@ def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> Rende
     """Each comparison in the fullest layout that fits, with a row on one line."""
     blocks: list[RenderableType] = []
     for comparison in comparisons:
-        full, rows = _full_table(comparison), comparison.rows
+        full, rows = _pointed(_full_table(comparison)), comparison.rows
         if comparison.columns:
             blocks += [Text(), *_summary_blocks(comparison, width)]
             continue
@@ -84,13 +88,34 @@ def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> Rende
 
 
 def _summary_blocks(comparison: Comparison, width: int) -> list[RenderableType]:
-    table = paper_table(comparison, TableOptions())
+    table = _pointed(paper_table(comparison, TableOptions()))
     titles = [title.replace("gain ", "gain\n") for title in table.number_titles]
     lines = [replace(line, asides=()) for line in table.lines]
     table = replace(
         table, number_titles=titles, aside_titles=(), lines=lines, remarks=comparison.remarks()
     )
     return [to_terminal(table, width), *terminal_notes(table), *map(Text, comparison.findings())]
+
+
+def _caveat(rows: Sequence[Row]) -> str:
+    """The least that a paper's reader must know of where the rows come from."""
+    kinds = {row.kind for row in rows}
+    epochs = LAST_EPOCH if "published" in kinds and len(kinds) > 1 else ""
+    italics = "Rows in italics are reproductions by fscil-tui, and are not ranked."
+    return " ".join(filter(None, [epochs, italics if "reproduced" in kinds else ""]))
+
+
+def _pointed(table: Table) -> Table:
+    """Point at the user's rows, if they stand among others. Colour alone is lost in a pipe."""
+    if {line.section for line in table.lines} == {"run"}:
+        return table
+    lines = [
+        replace(line, words=[POINTER + line.words[0], *line.words[1:]], style=f"bold {line.style}")
+        if line.section == "run"
+        else line
+        for line in table.lines
+    ]
+    return replace(table, lines=lines)
 
 
 def _full_table(comparison: Comparison) -> Table:

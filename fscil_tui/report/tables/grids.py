@@ -7,12 +7,12 @@ from typing import Any, Self
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fscil_tui.evaluation.intervals import paired_differences
+from fscil_tui.evaluation.intervals import Spread, paired_differences
 from fscil_tui.metrics import DRAWN
-from fscil_tui.report.results.rows import Row
 from fscil_tui.report.results.stored import cell_rows, protocol_notes
+from fscil_tui.report.rows import SeedRow
+from fscil_tui.report.table import Entry, Line, Table, texts
 from fscil_tui.report.tables.one_run import result_json
-from fscil_tui.report.tables.table import Entry, Line, Table
 from fscil_tui.report.tables.terminal import to_terminal
 from fscil_tui.store.records import Result
 from fscil_tui.store.store import Store
@@ -26,7 +26,7 @@ class Grid:
 
     sweep: Sweep
     measure: str
-    cells: list[tuple[Cell, Row]]
+    cells: list[tuple[Cell, SeedRow]]
 
     @classmethod
     def read(cls, store: Store, sweep: Sweep, measure: str) -> Self:
@@ -47,10 +47,12 @@ class Grid:
         (cell, row), ranked_by = self.cells[0], DRAWN[self.measure]
         run, best = row.origins[0].run, row.origins[0].result
         notes = [
-            Text(f"note: {each}", "yellow") for each in (*protocol_notes(best), *best.warnings)
+            Text(f"note: {each}", "yellow")
+            for each in (*texts(protocol_notes(best)), *best.warnings)
         ]
         if best.draws:
-            notes.append(Text("Δ is paired against the best cell, with its 95% interval.", "dim"))
+            over = f"its 95% interval over {Spread.of_draws(best.draws).samples}"
+            notes.append(Text(f"Δ is paired against the best cell, with {over}.", "dim"))
         if best.hold_out:
             command = shlex.join(["fscil", "eval", run.name, *cell.overrides, *options])
             notes.append(Text(f"Test the best, once: {command}"))

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import groupby
 from string import ascii_lowercase
 
+from fscil_tui.metrics import MEASURES, METRICS
 from fscil_tui.report.formats import INCHES, Size, TableOptions
+from fscil_tui.report.table import TICK, Entry, Line, Table, number_text, split_notes
 from fscil_tui.report.tables.escaping import latex_comment, latex_text, script_warning
-from fscil_tui.report.tables.table import Entry, Line, Table, number_text, split_notes
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,8 @@ PAGE_LINES = 58  # of rows and notes, under a caption and the titles
 FEWEST_LINES = 15
 
 FONTS = {"best": "textbf", "second": "underline"}
+OUR_TITLES = {"method", "backbone", "classifier", "recipe", "drop", *MEASURES.values()}
+OUR_TITLES |= {metric.title for metric in METRICS.values()}
 _PRETRAINING = re.compile(r" \((ImageNet )?pre-trained\)")
 
 
@@ -47,11 +50,14 @@ def to_latex(tables: Sequence[Table], options: TableOptions) -> str:
 
 def _for_a_paper(table: Table) -> tuple[Table, list[str]]:
     """The table with only the notes that a paper needs, and the rest as comments."""
-    lines, comments = [], list(table.hints)
-    for line in table.lines:
+    sources = dict.fromkeys(line.citation for line in table.lines if line.citation)
+    lines, comments = [], [*table.hints, *table.remarks]
+    comments += [f"Sources: {'; '.join(sources)}."] if sources else []
+    for number, line in enumerate(table.lines, 1):
         printed, others = split_notes(line.notes)
         lines.append(replace(line, notes=printed))
-        comments += [f"{', '.join(line.words)}: {'; '.join(others)}"] if others else []
+        name = f"Row {number}" if "c" in _alignments(table) else ", ".join(line.words)
+        comments += [f"{name}: {'; '.join(others)}"] if others else []
     return replace(table, lines=lines), comments
 
 
@@ -77,7 +83,7 @@ def _width(table: Table, *, stacked: bool) -> float:
 
 def _parts(table: Table, room: float, stacked: bool) -> Iterator[Table]:
     """Split a long table into several, each with its notes: a float cannot break across pages."""
-    notes = [*table.footnotes().lines(), *table.remarks, *_citations(table)]
+    notes = [*table.footnotes().lines(), table.caveat]
     most = max(FEWEST_LINES, PAGE_LINES - LETTER * len(" ".join(notes)) / room)
     lines: list[Line] = []
     height = 0
@@ -98,7 +104,6 @@ def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[
     if table.cite_keys:
         sentences.append(f"For the data and the backbone, see{_cite(table.cite_keys)}.")
     label = "-".join(re.findall("[a-z0-9]+", table.name.lower()))
-    columns = "l" * len(table.word_titles) + "r" * len(table.number_titles)
     return [
         rf"\begin{{{environment}}}[tp]",
         r"\centering",
@@ -106,7 +111,7 @@ def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[
         *([] if continued else [rf"\label{{tab:{label}}}"]),
         r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
+        rf"\begin{{tabular}}{{{_alignments(table)}}}",
         r"\toprule",
         *_head(table),
         *_body(table, stacked),
@@ -117,6 +122,12 @@ def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[
     ]
 
 
+def _alignments(table: Table) -> str:
+    """Words are set left, ticks in the centre and numbers right."""
+    words = zip(table.word_titles, *(line.words for line in table.lines), strict=True)
+    return "".join("c" if TICK in each else "l" for each in words) + "r" * len(table.number_titles)
+
+
 def _head(table: Table) -> list[str]:
     """The titles. Sessions share one above them, and so do "gain mean" and "gain last"."""
     above = [""] * len(table.word_titles) + ["Session"] * table.sessions
@@ -125,8 +136,9 @@ def _head(table: Table) -> list[str]:
         group, _, own = title.rpartition(" ") if table.sessions else ("", "", title)
         above.append(group)
         below.append(own)
-    if not table.sessions:  # a sweep's keys, and units, stay as they are
-        return [_row(list(map(latex_text, below)))]
+    if not table.sessions:  # a sweep's keys, a user's labels and units stay as they are
+        shown = (t.capitalize() if t.removeprefix("gain ") in OUR_TITLES else t for t in below)
+        return [_row(list(map(latex_text, shown)))]
     titles = _row([latex_text(title.capitalize()) for title in below])
     cells, rules, start = [], "", 1
     for group, members in groupby(above):
@@ -168,14 +180,8 @@ def _notes(table: Table) -> list[str]:
     notes = list(map(_breakable, footnotes.shared_line()))
     for number, text in enumerate(footnotes.numbered, 1):
         notes.append(f"{_signs([number])}{_breakable(text)}.")
-    notes += map(_breakable, table.remarks)
-    if sources := _citations(table):
-        notes.append(_breakable(f"Sources: {'; '.join(sources)}."))
+    notes += [_breakable(table.caveat)] if table.caveat else []
     return [r"\par\smallskip\raggedright\scriptsize", *notes, r"\par"] if notes else []
-
-
-def _citations(table: Table) -> list[str]:
-    return list(dict.fromkeys(line.citation for line in table.lines if line.citation))
 
 
 def _cite(keys: Sequence[str]) -> str:

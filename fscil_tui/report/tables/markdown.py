@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fscil_tui.report.tables.table import Entry, Table, number_text
+from fscil_tui.report.table import Entry, Table, number_text
 
 EMPHASIS = {"best": "**", "second": "*", None: ""}
 

@@ -15,8 +15,8 @@ from fscil_tui.evaluation.intervals import draws_json, estimates_text, over_draw
 from fscil_tui.metrics import ACCURACIES, METRICS
 from fscil_tui.report.results.comparison import CAVEAT
 from fscil_tui.report.results.costs import COSTS, cost_entries
-from fscil_tui.report.results.rows import Row
-from fscil_tui.report.tables.table import number_text
+from fscil_tui.report.rows import Row
+from fscil_tui.report.table import number_text
 from fscil_tui.report.tables.terminal import facts_table, plain_table
 from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
@@ -124,6 +124,8 @@ def result_cells(run: Run, number: int) -> list[str]:
         protocol[tested.sessions_words()] = True
     if result.draws:
         protocol[f"{result.draws.count} draws"] = True
+        protocol["shuffled classes"] = result.draws.shuffle_classes
+        protocol[f"draw seed {result.draws.seed}"] = result.draws.seed
     words = [str(result.incremental["name"]), *(c for c in changes if not c.startswith("name="))]
     if any(protocol.values()):  # first, so that a narrow column cannot cut it off
         words.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")

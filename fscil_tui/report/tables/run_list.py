@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
+from fscil_tui.report.table import number_text
 from fscil_tui.report.tables.run_facts import progress_words
-from fscil_tui.report.tables.table import number_text
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
 

@@ -9,20 +9,25 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fscil_tui.components import suggest
-from fscil_tui.data.source import SEED_KEYS
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.finding import with_runs_found
-from fscil_tui.metrics import MEASURES, json_key
-from fscil_tui.report.exports.spreadsheets import to_csv
+from fscil_tui.evaluation.intervals import Estimate, over_seeds
+from fscil_tui.metrics import json_key
 from fscil_tui.report.formats import Format, TableOptions
-from fscil_tui.report.results.row_names import split_label
-from fscil_tui.report.results.rows import SAMPLES, Row, pool, varied_data_seeds
+from fscil_tui.report.results.columns import Column, measure_at_once
+from fscil_tui.report.results.comparison import Comparison, spread_legend
+from fscil_tui.report.results.pooling import pooled_seeds
+from fscil_tui.report.results.renaming import split_label
 from fscil_tui.report.results.same_table import by_table
 from fscil_tui.report.results.stored import cell_rows
+from fscil_tui.report.rows import Row, SeedRow, varied_data_seeds
+from fscil_tui.report.spreadsheets import to_csv
+from fscil_tui.report.table import Entry, Line, Note, Table, texts
+from fscil_tui.report.tables.ablations import ticks
 from fscil_tui.report.tables.latex import to_latex
 from fscil_tui.report.tables.markdown import to_markdown
-from fscil_tui.report.tables.table import TICK, Entry, Line, Note, Table, ranked, texts
 from fscil_tui.report.tables.terminal import terminal_notes, to_terminal
+from fscil_tui.setting import Setting
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep
 
@@ -31,7 +36,8 @@ T = TypeVar("T")
 PLAIN = TableOptions()
 TEST_ACCURACIES = "These are test accuracies: to choose among cells, sweep with data.hold_out=N."
 BEST = "◀ best"
-COLUMNS = ("first", "mean", "last", "last_harmonic_mean")
+MEASURES = ("first", "mean", "last", "last_harmonic_mean")  # in JSON and CSV
+USUAL_COLUMNS = tuple(map(Column, ("first", "mean", "last", "harmonic_mean")))
 
 
 @dataclass(frozen=True)
@@ -40,22 +46,22 @@ class SweepResults:
 
     sweep: Sweep
     cells: list[tuple[Cell, Row | None]]  # each cell's pooled seeds, once it has any
+    finished: list[int]  # how many of each cell's runs have their result
+    columns: Sequence[Column] = USUAL_COLUMNS
 
     @classmethod
-    def read(cls, store: Store, sweep: Sweep) -> "SweepResults":
-        cells: list[tuple[Cell, Row | None]] = []
+    def read(cls, store: Store, sweep: Sweep, columns: Sequence[Column] = ()) -> "SweepResults":
         sweep = with_runs_found(store, sweep)
-        for cell, rows in cell_rows(store, sweep, sweep.cells):
-            are_alike = len(rows) > 1 and not varied_data_seeds(rows)
-            if are_alike and rows[0].origins[0].ignores_seed:  # an earlier release made those
-                cell, rows = cell.model_copy(update={"runs": [rows[0].name]}), rows[:1]
-            cells.append((cell, pool(rows) if rows else None))
-        return cls(sweep, cells)
+        found = list(cell_rows(store, sweep, sweep.cells))
+        cells = [(cell, pooled_seeds(rows) if rows else None) for cell, rows in found]
+        measure_at_once([row for _, row in cells if row], columns)
+        return cls(sweep, cells, [len(rows) for _, rows in found], columns or USUAL_COLUMNS)
 
     @cached_property
     def best_on_validation(self) -> Cell | None:
         """By the last session, once all cells are whole. On test images, none is the best."""
-        rows = [row for cell, row in self.cells if row and len(_seeds(row)) == len(cell.runs)]
+        pairs = zip(self.cells, self.finished, strict=True)
+        rows = [row for (cell, row), done in pairs if row and done == len(cell.runs)]
         if len(rows) < max(2, len(self.cells)) or not all(row.setting.validation for row in rows):
             return None
         if len(by_table([seed for row in rows for seed in _seeds(row)])) > 1:
@@ -88,7 +94,7 @@ class SweepResults:
         return to_latex(tables, options) if form == "latex" else to_markdown(tables)
 
     def as_json(self) -> list[dict[str, Any]]:
-        return [_as_json(cell, row) for cell, row in self.cells]
+        return [_as_json(*cell, done) for cell, done in zip(self.cells, self.finished, strict=True)]
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -100,37 +106,29 @@ class SweepResults:
 
     def _tables(self, options: TableOptions) -> list[Table]:
         """A table with a line for each cell. Two swept keys add a grid of the last session."""
-        rows = [each for _, row in self.cells for each in _seeds(row)]
-        labels = sorted(by_table(rows))
+        rows = [row for _, row in self.cells if row]
+        labels = sorted(by_table([each for row in rows for each in row.each_seed]))
         subject = f"{self.sweep.name}, on {' and '.join(labels) or 'no data'}"
         on_test = any(not row.setting.validation for row in rows)
+        comparison = Comparison(Setting(), rows, columns=self.columns)
         main = Table(
-            title=options.title(
-                f"{subject}: accuracy (%) in the first session, over all and in the last, and the "
-                "last session's harmonic mean"
-            ),
+            title=options.title(f"{subject}: {comparison.measure}"),
             word_titles=[*(_short_keys(self._keys) or ["recipe"]), "seeds"],
-            number_titles=[MEASURES[key] for key in COLUMNS],
-            lines=self._lines(rank=len(labels) == 1),  # different protocols are not ranked
-            legend=[f"Mean ± standard deviation over {self._samples()}."],
+            number_titles=comparison.number_titles(),
+            lines=self._lines(comparison, rank=len(labels) == 1),  # other protocols are not ranked
+            legend=comparison.legend(),
             hints=[TEST_ACCURACIES] if self._keys and on_test else [],
             name=self.sweep.name,
         )
         names = _new_names(self.sweep, options.labels)
-        if any(len(cell.values) != 2 for cell in self.sweep.cells) or len(self._keys) != 2:
+        is_square = all(len(cell.values) == len(self._keys) == 2 for cell in self.sweep.cells)
+        if not (is_square and Column("last") in self.columns):
             return [self._renamed(_with_ticks(main), names)]
         across = names.get(self._keys[1], self._keys[1])
-        grid = _grid(
-            self._renamed(main, names), f"{subject}: last session (%), with {across} across"
-        )
+        title = f"{subject}: last session (%), with {across} across"
+        grid = _grid(self._renamed(main, names), self.columns.index(Column("last")), title)
+        grid = replace(grid, legend=spread_legend(rows, "± is"))
         return [self._renamed(_with_ticks(main), names), grid]
-
-    def _samples(self) -> str:
-        swept = (word.partition("=") for word in self.sweep.words)
-        varied = {key.strip() for key, _, values in swept if "," in values} - set(self._keys)
-        kinds = [SAMPLES[key] for key in SEED_KEYS if key in varied]
-        has_seeds = self.sweep.seeds > 1 or not kinds
-        return " and ".join([SAMPLES["seed"], *kinds] if has_seeds else kinds)
 
     def _renamed(self, table: Table, names: Mapping[str, str]) -> Table:
         """The last column of words, which counts the seeds, stays."""
@@ -144,18 +142,23 @@ class SweepResults:
             table, word_titles=[*(names.get(k, t) for k, t in pairs), seeds], lines=lines
         )
 
-    def _lines(self, *, rank: bool) -> list[Line]:
-        columns = [[_entry(row, key) for _, row in self.cells] for key in COLUMNS]
-        columns = list(map(ranked, columns)) if rank else columns
+    def _lines(self, comparison: Comparison, *, rank: bool) -> list[Line]:
+        """The entries and notes are those of `compare`, less the notes on the cell's own values."""
+        own = zip(comparison.entries(rank=rank), comparison.notes(), strict=True)
+        cells = [cell for cell, row in self.cells if row]
+        found = [
+            (entries, [note for note in notes if note.key not in cell.values])
+            for cell, (entries, notes) in zip(cells, own, strict=True)
+        ]
         # A cell without results takes the notes that all others share, so that those need no sign.
-        notes = [_notes(cell, row) for cell, row in self.cells if row]
-        shared = [note for own in notes[:1] for note in own if all(note in each for each in notes)]
-        lines = []
-        for (cell, row), entries in zip(self.cells, zip(*columns, strict=True), strict=True):
-            done, planned = len(_seeds(row)), len(cell.runs)
-            seeds = str(done) if done == planned else f"{done} of {planned}"
+        shared = [n for _, first in found[:1] for n in first if all(n in each for _, each in found)]
+        lines, remaining = [], iter(found)
+        for (cell, row), done in zip(self.cells, self.finished, strict=True):
+            entries, notes = next(remaining) if row else ([Entry()] * len(self.columns), shared)
+            is_whole = done == len(cell.runs)
+            seeds = str(len(_seeds(row))) if is_whole else f"{done} of {len(cell.runs)}"
             words = [*(self._values(cell).values() or self.sweep.words[:1]), seeds]
-            lines.append(Line(words, entries, notes=_notes(cell, row) if row else shared))
+            lines.append(Line(words, entries, notes=notes))
         return lines
 
 
@@ -175,23 +178,20 @@ def _new_names(sweep: Sweep, labels: Sequence[str]) -> dict[str, str]:
 
 def _with_ticks(table: Table) -> Table:
     """A key that is only ever true or false is a switch, and shows as a tick or a blank."""
-    columns = [
-        [TICK if word.lower() == "true" else "" for word in column]
-        if {word.lower() for word in column} == {"true", "false"}
-        else column
-        for column in zip(*(line.words for line in table.lines), strict=True)
-    ]
+    own = zip(*(line.words for line in table.lines), strict=True)
+    columns = [ticks(c)[0] if {*map(str.lower, c)} == {"true", "false"} else c for c in own]
     words = zip(*columns, strict=True)
     lines = [replace(line, words=own) for line, own in zip(table.lines, words, strict=True)]
     return replace(table, lines=lines)
 
 
-def _seeds(row: Row | None) -> Sequence[Row]:
+def _seeds(row: Row | None) -> Sequence[SeedRow]:
     return row.each_seed if row else ()
 
 
-def _entry(row: Row | None, key: str) -> Entry:
-    return Entry.of(row.estimate(key) if row else None)
+def _over_runs(row: Row | None, measure: str) -> Estimate | None:
+    """For JSON and CSV, whose deviations are over runs and never over draws."""
+    return over_seeds(getattr(each, measure) for each in _seeds(row))
 
 
 def _own_notes(row: Row | None) -> tuple[list[Note], list[Note]]:
@@ -206,34 +206,29 @@ def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
     return dict(zip(("marks", "warnings"), map(texts, _own_notes(row)), strict=True))
 
 
-def _notes(cell: Cell, row: Row) -> list[Note]:
-    """The marks and warnings, less those that only repeat the cell's own values."""
-    return [note for notes in _own_notes(row) for note in notes if note.key not in cell.values]
-
-
 def _as_record(cell: Cell, row: Row | None) -> dict[str, Any]:
     record: dict[str, Any] = {"seeds": len(_seeds(row))}
-    for measure in COLUMNS:
-        key, entry = json_key(measure), _entry(row, measure)
+    for measure in MEASURES:
+        key, entry = json_key(measure), Entry.of(_over_runs(row, measure))
         record |= {key: entry.value, f"{key}_deviation": entry.spread}
-    return record | _marks_and_warnings(row) | {"runs": cell.runs}
+    return record | _marks_and_warnings(row) | {"runs": cell.runs, "draws": cell.protocol.draws}
 
 
-def _as_json(cell: Cell, row: Row | None) -> dict[str, Any]:
-    estimates = {json_key(each): row.estimate(each) if row else None for each in COLUMNS}
+def _as_json(cell: Cell, row: Row | None, finished: int) -> dict[str, Any]:
+    estimates = {json_key(each): _over_runs(row, each) for each in MEASURES}
     return {
         "values": cell.values,
         "runs": cell.runs,
-        "finished": len(_seeds(row)),
+        "finished": finished,
+        "draws": cell.protocol.draws,
         "accuracy": [each.accuracy for each in _seeds(row)],
         **{key: each and each.as_json(interval=False) for key, each in estimates.items()},
         **_marks_and_warnings(row),
     }
 
 
-def _grid(main: Table, title: str) -> Table:
+def _grid(main: Table, last: int, title: str) -> Table:
     """The last session, with the first swept key down and the second across."""
-    last = COLUMNS.index("last")
     rows: dict[str, list[Line]] = {}
     for line in main.lines:
         rows.setdefault(line.words[0], []).append(line)

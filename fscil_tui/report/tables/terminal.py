@@ -10,7 +10,7 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from fscil_tui.report.tables.table import Entry, Table, number_text
+from fscil_tui.report.table import Entry, Table, number_text
 
 RANK_STYLES = {"best": "bold", "second": "underline", None: ""}
 GAP = 2

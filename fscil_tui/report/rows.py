@@ -1,25 +1,25 @@
 """`Row`, the form that every result takes on its way to a table or a figure.
 
-A row holds a stored result, a line of measured.csv or a published result. `pool` turns the rows of
-several seeds into one, for every table.
+A `PublishedRow` is a paper's line. A `SeedRow` is one stored result, or one line of measured.csv.
+`pool` makes a `PooledRow` of several of those, for every table.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
 from fscil_tui.data.source import SEED_KEYS
-from fscil_tui.evaluation.intervals import Estimate, Estimates, over_seeds
+from fscil_tui.evaluation.intervals import Estimate, Sampled, Spread, over_draws, over_seeds
 from fscil_tui.evaluation.stored_identity import experiment_of, identity_of, lacking, scored_again
-from fscil_tui.metrics import METRICS, MetricLabel
+from fscil_tui.metrics import DRAWN, METRICS, MetricLabel
 from fscil_tui.recipe.identity import Experiment
 from fscil_tui.recipe.idle_keys import ignores_seed
-from fscil_tui.report.tables.table import Note
+from fscil_tui.report.labels import Label
+from fscil_tui.report.table import Note
 from fscil_tui.setting import Setting
 from fscil_tui.store.records import Draws, MetricValues, Result, RunInfo
 from fscil_tui.store.run import Run
@@ -28,9 +28,9 @@ from fscil_tui.store.summary import Summary
 Kind = Literal["run", "reproduced", "published"]  # "reproduced" rows ship in measured.csv
 Sessions = tuple[float | None, ...]  # the novel classes have no accuracy in session 0
 SAMPLES = {
-    "seed": "training seeds",
-    "data.class_seed": "class orders",
-    "data.shot_seed": "draws of the shots",
+    "seed": Sampled.SEEDS,
+    "data.class_seed": Sampled.CLASS_ORDERS,
+    "data.shot_seed": Sampled.SHOT_SEEDS,
 }
 
 
@@ -45,11 +45,12 @@ class Origin:
     setting: Setting  # before a table adds to its label
     recipe: str
     overrides: dict[str, str]
-    # These four are set only if the result was chosen by its sweep's name.
+    # These five are set only if the result was chosen by its sweep's name.
     sweep: str | None = None
     cell: int | None = None
     swept: tuple[str, ...] = ()
     in_grid: bool = False  # whether that sweep is a grid on this one run
+    parts: tuple[str, ...] | None = None  # those that are on, if a suite names them
     _further: dict[str, MetricValues] = field(default_factory=dict, compare=False)
 
     def further_metrics(self, names: Sequence[str]) -> dict[str, MetricValues]:
@@ -85,42 +86,70 @@ class Origin:
         return is_given and ignores_seed(str(self.result.incremental.get("name")))
 
 
-@dataclass(frozen=True)
-class Paired:
-    """A row minus the row `against`, draw by draw and seed by seed."""
-
-    against: str
-    differences: Estimates | None  # None if the draws are not the same
-    by_seed: Estimates | None = None  # None unless both have the same seeds
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Row:
     """One method's accuracy after each session, with what a table says about it."""
 
-    name: str
-    kind: Kind
+    label: Label
     setting: Setting
     backbone: str
     accuracy: Sessions  # in `metric`
     source: str
-    venue: str = ""
     notes: tuple[Note, ...] = ()
     pretrained: bool | None = False  # None if it is not known
-    reference: "Row | None" = None  # the published row of the same method
-    metric: str = "accuracy"
-    further: MetricValues | None = None  # if its metric is one that was asked for
-    last_harmonic_mean: float | None = None
-    last_novel_only: float | None = None
-    seed: int = 0
-    origin: Origin | None = None  # for a pool, that of its first seed
-    members: "tuple[Row, ...]" = ()  # for a pool, the seeds that it is the mean of
-
-    # A comparison fills in the rest.
+    reference: "PublishedRow | None" = None  # that of the same method
     place: int = 0  # among our rows, in the order in which they were named
-    siblings: "tuple[Row, ...]" = ()  # under --per-seed, all the seeds of its pool
-    paired: Paired | None = None
-    unpooled: str = ""  # why it is not a seed of a row with the same settings
+
+    @property
+    def each_seed(self) -> "tuple[SeedRow, ...]":
+        """What it is the mean of. A published row has none."""
+        return ()
+
+    @property
+    def key(self) -> Hashable:
+        """What it is, whatever it is called and whichever metric it shows."""
+        return tuple(each.key for each in self.each_seed)
+
+    @property
+    def name(self) -> str:
+        return str(self.label)
+
+    def called(self, name: str) -> Self:
+        return replace(self, label=Label(name))
+
+    @property
+    def kind(self) -> Kind:
+        return "run" if self.origin else "reproduced" if self.each_seed else "published"
+
+    @property
+    def venue(self) -> str:
+        return ""
+
+    @property
+    def members(self) -> "tuple[SeedRow, ...]":
+        """Its seeds, if it pools several."""
+        return self.each_seed if len(self.each_seed) > 1 else ()
+
+    @property
+    def origin(self) -> Origin | None:
+        """For a pool, that of its first seed."""
+        return self.each_seed[0].stored if self.each_seed else None
+
+    @property
+    def seed(self) -> int:
+        return self.each_seed[0].training_seed
+
+    @property
+    def metric(self) -> str:
+        return self.each_seed[0].shown_metric if self.each_seed else "accuracy"
+
+    @property
+    def last_harmonic_mean(self) -> float | None:
+        return _mean(each.harmonic_mean for each in self.each_seed)
+
+    @property
+    def last_novel_only(self) -> float | None:
+        return _mean(each.novel_only for each in self.each_seed)
 
     @cached_property
     def dataset(self) -> str:
@@ -129,7 +158,8 @@ class Row:
 
     @property
     def metric_label(self) -> MetricLabel:
-        return self.further.label if self.further else METRICS[self.metric]
+        further = self.each_seed and self.each_seed[0].further
+        return further.label if further else METRICS[self.metric]
 
     @property
     def result(self) -> Result | None:
@@ -145,18 +175,12 @@ class Row:
         return self.result is None or not self.result.base_only
 
     @property
-    def each_seed(self) -> "tuple[Row, ...]":
-        return self.members or (self,)
-
-    @property
     def origins(self) -> list[Origin]:
-        return [each.origin for each in self.each_seed if each.origin]
+        return [each.stored for each in self.each_seed if each.stored]
 
     @cached_property
     def summary(self) -> Summary:
-        if not self.members:
-            return Summary.of(self.accuracy, whole=self.whole)
-        return Summary(*_means(vars(each.summary).values() for each in self.members))
+        return Summary.of(self.accuracy, whole=self.whole)
 
     @property
     def first(self) -> float | None:
@@ -174,33 +198,21 @@ class Row:
     def drop(self) -> float | None:
         return None if self.metric_label.is_change else self.summary.drop
 
-    def estimate(self, measure: str) -> Estimate | None:
-        """The mean and standard deviation over its seeds of an attribute, such as `last`."""
-        return over_seeds(getattr(each, measure) for each in self.each_seed)
-
     @property
-    def has_spread(self) -> bool:
-        return bool(self.members or self.draws)
+    def averaged(self) -> Spread | None:
+        """What its ± is, if it has one."""
+        return None
+
+    def estimate(self, measure: str) -> Estimate | None:
+        """The estimate of an attribute, such as `last`. Its `plus_minus` is what tables show."""
+        return over_seeds([getattr(self, measure)])
 
     def spread(self, measure: str) -> float | None:
-        """What follows the ±: the standard deviation over seeds, or the interval over draws."""
-        if self.members or not self.draws:
-            estimate = self.estimate(measure)
-            return estimate.std if estimate else None
-        has_each_draw = (self.metric, measure) == ("accuracy", "mean")
-        return Estimate.of(self.draws.mean).interval if has_each_draw else None
+        return estimate.plus_minus if (estimate := self.estimate(measure)) else None
 
-    @cached_property
+    @property
     def session_spreads(self) -> Sessions:
         """As `spread`, for each session."""
-        if self.members:
-            sessions = zip(*(each.accuracy for each in self.members), strict=True)
-            return tuple(each.std if each else None for each in map(over_seeds, sessions))
-        if self.further and self.further.intervals:
-            return tuple(self.further.intervals)
-        if self.draws and self.origin:
-            intervals = (self.origin.with_all_metrics.draws or self.draws).intervals
-            return tuple(intervals[self.metric])
         return (None,) * len(self.accuracy)
 
     @property
@@ -209,20 +221,9 @@ class Row:
         pairs = zip(self.accuracy, self.session_spreads, strict=True)
         return next((spread for value, spread in reversed([*pairs]) if value is not None), None)
 
-    def in_metric(self, metric: str) -> "Row":
+    def in_metric(self, metric: str) -> Self:
         """A stored result's row in another metric, for which no published row exists."""
-        if metric == self.metric:
-            return self
-        if self.members:
-            return replace(pool([each.in_metric(metric) for each in self.members]), name=self.name)
-        (origin,) = self.origins
-        if metric not in METRICS:
-            further = origin.further_metrics([metric])[metric]
-            values = tuple(further.values)
-            return replace(self, accuracy=values, metric=metric, further=further, reference=None)
-        if not (accuracy := tuple(getattr(origin.with_all_metrics, metric))):
-            raise lacking(origin.run, origin.number, METRICS[metric].words)
-        return replace(self, accuracy=accuracy, metric=metric, further=None, reference=None)
+        return self
 
     @property
     def matrix(self) -> list[Sessions]:
@@ -232,18 +233,9 @@ class Row:
             return list(map(tuple, matrices[0]))
         return list(map(_means, zip(*matrices, strict=True))) if all(matrices) else []
 
-    @property
-    def samples(self) -> str:
-        """What a pool is the mean of, such as `3 training seeds x 2 class orders`."""
-        counts = {key: len(set(values)) for key, values in _seeds_by_key(self.members).items()}
-        words = [f"{count} {SAMPLES[key]}" for key, count in counts.items() if count > 1]
-        if math.prod(counts.values()) == len(self.members):
-            return " x ".join(words)
-        return f"{len(self.members)} runs, of {' and '.join(words)}"
-
     def sample_names(self) -> list[str]:
         """What tells a pool's members apart, such as `seed 1` or `class_seed 2, seed 1`."""
-        seeds, keys = _seeds_by_key(self.each_seed), varied_data_seeds(self.each_seed)
+        seeds, keys = seeds_by_key(self.each_seed), varied_data_seeds(self.each_seed)
         return [
             ", ".join(f"{key.removeprefix('data.')} {seeds[key][n]}" for key in (*keys, "seed"))
             for n in range(len(self.each_seed))
@@ -261,19 +253,120 @@ class Row:
         return list(map(difference, self.accuracy, published))
 
 
-def pool(seeds: Sequence[Row]) -> Row:
+@dataclass(frozen=True, kw_only=True)
+class PublishedRow(Row):
+    """A line of a paper's table."""
+
+    method: str  # its name there
+    published_in: str = ""
+
+    @property
+    def key(self) -> Hashable:
+        return self.dataset, self.method
+
+    @property
+    def venue(self) -> str:
+        return self.published_in
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedRow(Row):
+    """One result of one run. With draws, it is their mean."""
+
+    training_seed: int
+    harmonic_mean: float | None  # these two are of the last session
+    novel_only: float | None
+    stored: Origin | None = None  # a line of measured.csv has none
+    shown_metric: str = "accuracy"
+    further: MetricValues | None = None  # if that metric is one that was asked for
+    siblings: "tuple[SeedRow, ...]" = ()  # under --per-seed, all the seeds of its pool
+
+    @property
+    def each_seed(self) -> "tuple[SeedRow, ...]":
+        return (self,)
+
+    @property
+    def key(self) -> Hashable:
+        if self.stored:
+            return self.stored.run.name, self.stored.number
+        return self.dataset, self.training_seed, self.accuracy
+
+    @property
+    def averaged(self) -> Spread | None:
+        return Spread.of_draws(self.draws) if self.draws else None
+
+    def estimate(self, measure: str) -> Estimate | None:
+        if self.draws and self.metric == "accuracy" and measure in DRAWN:
+            return replace(over_draws(self.draws)[measure], mean=getattr(self, measure) or 0.0)
+        return super().estimate(measure)
+
+    @property
+    def session_spreads(self) -> Sessions:
+        if self.further and self.further.intervals:
+            return tuple(self.further.intervals)
+        if self.draws and self.stored:
+            return tuple((self.stored.with_all_metrics.draws or self.draws).intervals[self.metric])
+        return super().session_spreads
+
+    def in_metric(self, metric: str) -> Self:
+        if metric == self.metric:
+            return self
+        (origin,), further = self.origins, None
+        if metric not in METRICS:
+            further = origin.further_metrics([metric])[metric]
+            values = tuple(further.values)
+        elif not (values := tuple(getattr(origin.with_all_metrics, metric))):
+            raise lacking(origin.run, origin.number, METRICS[metric].words)
+        return replace(self, accuracy=values, shown_metric=metric, further=further, reference=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PooledRow(Row):
+    """The mean of several runs of one experiment, or of a sweep's cell."""
+
+    seeds: tuple[SeedRow, ...]
+
+    @property
+    def each_seed(self) -> tuple[SeedRow, ...]:
+        return self.seeds
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(*_means(vars(each.summary).values() for each in self.seeds))
+
+    @property
+    def averaged(self) -> Spread:
+        return spread_over(self.seeds)
+
+    def estimate(self, measure: str) -> Estimate | None:
+        return over_seeds((getattr(each, measure) for each in self.seeds), self.averaged)
+
+    @cached_property
+    def session_spreads(self) -> Sessions:
+        sessions = zip(*(each.accuracy for each in self.seeds), strict=True)
+        return tuple(each.std if each else None for each in map(over_seeds, sessions))
+
+    def in_metric(self, metric: str) -> Self:
+        if metric == self.metric:
+            return self
+        seeds = tuple(each.in_metric(metric) for each in self.seeds)
+        accuracy = _means(each.accuracy for each in seeds)
+        return replace(self, seeds=seeds, accuracy=accuracy, reference=None)
+
+
+def pool(seeds: Sequence[SeedRow]) -> Row:
     """The mean of one experiment's seeds, under the first one's name."""
     if len(seeds) == 1:
         return seeds[0]
-    harmonic, novel_only = _means((row.last_harmonic_mean, row.last_novel_only) for row in seeds)
-    return replace(
-        seeds[0],
-        accuracy=_means(row.accuracy for row in seeds),
-        last_harmonic_mean=harmonic,
-        last_novel_only=novel_only,
-        notes=_pooled_notes(seeds),
-        members=tuple(seeds),
-    )
+    shared = {each.name: getattr(seeds[0], each.name) for each in fields(Row)}
+    shared |= {"accuracy": _means(row.accuracy for row in seeds), "notes": _pooled_notes(seeds)}
+    return PooledRow(**shared, seeds=tuple(seeds))
+
+
+def spread_over(seeds: Sequence[SeedRow]) -> Spread:
+    """The standard deviation over these runs, with the kinds of seed in which they differ."""
+    counts = ((SAMPLES[key], len(set(own))) for key, own in seeds_by_key(seeds).items())
+    return Spread(tuple(each for each in counts if each[1] > 1), len(seeds), is_interval=False)
 
 
 def difference(ours: float | None, theirs: float | None) -> float | None:
@@ -287,18 +380,22 @@ def best_epoch_note(epoch: int, its_last: float, reported_last: float) -> str:
     )
 
 
+def _mean(values: Iterable[float | None]) -> float | None:
+    return estimate.mean if (estimate := over_seeds(values)) else None
+
+
 def _means(seeds: Iterable[Iterable[float | None]]) -> Sessions:
-    estimates = map(over_seeds, zip(*seeds, strict=True))
-    return tuple(each.mean if each else None for each in estimates)
+    return tuple(map(_mean, zip(*seeds, strict=True)))
 
 
 def varied_data_seeds(rows: Sequence[Row]) -> list[str]:
     """The keys of the class order and of the shots in which these rows differ."""
-    seeds = _seeds_by_key(rows)
+    seeds = seeds_by_key(rows)
     return [key for key in SEED_KEYS if len(set(seeds[key])) > 1]
 
 
-def _seeds_by_key(rows: Sequence[Row]) -> dict[str, list[str]]:
+def seeds_by_key(rows: Sequence[Row]) -> dict[str, list[str]]:
+    """For each key of SAMPLES, every row's value."""
     seeds = [{"seed": row.seed} | (row.origin.data_seeds if row.origin else {}) for row in rows]
     return {key: [str(each.get(key)) for each in seeds] for key in SAMPLES}
 

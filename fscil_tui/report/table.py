@@ -27,8 +27,7 @@ class Entry:
 
     @classmethod
     def of(cls, estimate: Estimate | None) -> "Entry":
-        """The mean ± the standard deviation."""
-        return cls(estimate.mean, estimate.std) if estimate else cls()
+        return cls(estimate.mean, estimate.plus_minus) if estimate else cls()
 
     def text(self) -> str:
         return number_text(self.value, self.digits, signed=self.signed)
@@ -75,7 +74,7 @@ class Line:
     beneath: "Sequence[Line]" = ()  # lines that belong to it, such as the paper's numbers
     style: str = ""  # in the terminal
     section: str = ""  # LaTeX draws a rule where this changes
-    citation: str = ""  # LaTeX lists these under the table, since it leaves out the asides
+    citation: str = ""  # LaTeX lists these in a comment, since it leaves out the asides
     cite_keys: Sequence[str] = ()
 
 
@@ -89,7 +88,8 @@ class Table:
     lines: Sequence[Line]
     aside_titles: Sequence[str] = ()
     legend: Sequence[str] = ()  # sentences on how to read it
-    remarks: Sequence[str] = ()
+    remarks: Sequence[str] = ()  # LaTeX keeps these in comments
+    caveat: str = ""  # and prints this in their place
     hints: Sequence[str] = ()  # advice to the user, which LaTeX keeps in comments
     cite_keys: Sequence[str] = ()  # of the data set and the backbones
     name: str = ""  # for LaTeX's label

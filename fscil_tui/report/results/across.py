@@ -1,0 +1,127 @@
+"""Rows that differ in one key, side by side: a table's columns, or a plot's axis."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from fscil_tui.data.source import facts_of
+from fscil_tui.errors import InputError
+from fscil_tui.report.results.renaming import renamed
+from fscil_tui.report.results.row_names import labels_without, settings_of
+from fscil_tui.report.results.selection import NONE, Choices, comparisons_for
+from fscil_tui.report.rows import Row
+from fscil_tui.report.table import Note
+from fscil_tui.setting import Setting
+from fscil_tui.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# These are read from what was tested, so `eval --shot` counts as `data.shot` does.
+SIZES = {"data.shot": "shots per class", "data.way": "classes per session"}
+
+
+@dataclass(frozen=True)
+class Across:
+    """A line of rows along one key, for each combination of their other settings."""
+
+    key: str
+    title: str  # what the key is called
+    values: list[str]  # as they were typed, and in order if they are numbers
+    lines: list[dict[str, Row]]  # by value; each row is named after its line
+
+    @classmethod
+    def read(
+        cls, store: Store, references: Sequence[str], choices: Choices, key: str | None
+    ) -> "Across":
+        """The default key is the last one that was swept, or else the shots."""
+        plain = replace(choices, published=[NONE], backbones=[], row_files=[], labels=())
+        tables = comparisons_for(store, references, plain)
+        rows = sorted((row for each in tables for row in each.rows), key=lambda row: row.place)
+        key = _checked_key(key, rows)
+        if others := [row.name for row in rows if _value(row, key) is None]:
+            log.warning("left out for having no value of %s: %s", key, "; ".join(others))
+        rows = [row for row in rows if _value(row, key) is not None]
+        lines: dict[str, dict[str, Row]] = defaultdict(dict)
+        for row, label in zip(rows, labels_without(key, rows), strict=True):
+            if (value := str(_value(row, key))) in lines[str(label)]:
+                raise InputError(
+                    f"two rows of {label} have {key}={value}; name fewer runs, or give --dataset"
+                )
+            notes = tuple(note for note in row.notes if note.key != key)
+            lines[str(label)][value] = replace(row, label=label, notes=notes)
+        firsts = [next(iter(line.values())) for line in lines.values()]
+        named, titles = renamed(firsts, choices.labels, [key])
+        values = list(dict.fromkeys(value for line in lines.values() for value in line))
+        with suppress(ValueError):
+            values = sorted(values, key=float)
+        title = titles.get(key) or SIZES.get(key, key)
+        own = [
+            {value: replace(row, label=first.label) for value, row in line.items()}
+            for first, line in zip(named, lines.values(), strict=True)
+        ]
+        return cls(key, title, values, own)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for line in self.lines for row in line.values()]
+
+    @property
+    def setting(self) -> Setting:
+        """Theirs, or what they share if the key changes the protocol."""
+        if len({row.dataset for row in self.rows}) == 1:
+            return self.rows[0].setting
+        names = " and ".join(dict.fromkeys(row.setting.dataset for row in self.rows))
+        return Setting(dataset=names, validation=all(row.setting.validation for row in self.rows))
+
+    def heading(self, value: str) -> str:
+        return f"{value}-{self.key.partition('.')[2]}" if self.key in SIZES else value
+
+    def named_rows(self) -> list[Row]:
+        """One for each line, with the notes of all its rows."""
+        return [
+            replace(next(iter(line.values())), notes=self._notes(line), setting=self.setting)
+            for line in self.lines
+        ]
+
+    def _notes(self, line: dict[str, Row]) -> tuple[Note, ...]:
+        """A note that only some of its rows have says which."""
+        values: dict[Note, list[str]] = defaultdict(list)
+        for value, row in line.items():
+            for note in dict.fromkeys(row.notes):
+                values[note].append(self.heading(value))
+        return tuple(
+            note if len(own) == len(line) else note.of_some(f"at {', '.join(own)}")
+            for note, own in values.items()
+        )
+
+
+def _checked_key(key: str | None, rows: Sequence[Row]) -> str:
+    swept = list(dict.fromkeys(key for row in rows for key in row.origins[0].swept))
+    given = dict.fromkeys(
+        [*SIZES, *(key for row in rows for key in settings_of(row) if "." in key)]
+    )
+    others = [k for k in given if k not in swept and len({_value(r, k) for r in rows} - {None}) > 1]
+    if not (swept or others):
+        raise InputError(
+            "this needs the name of a sweep or a grid with KEY=A,B, or results that differ in a "
+            "key or in their shots"
+        )
+    key = f"data.{key}" if f"data.{key}" in SIZES else key or [*others[:1], *swept][-1]
+    if key not in (*swept, *others):
+        choices = ", ".join([*swept, *others])
+        raise InputError(f"these rows do not differ in {key}; give --across one of {choices}")
+    return key
+
+
+def _value(row: Row, key: str) -> str | None:
+    typed = (settings_of(row) | row.origins[0].overrides).get(key)
+    if key not in SIZES:
+        return typed
+    tested, facts = row.setting.tested, facts_of(row.setting.dataset)
+    if tested and not tested.ways:  # only the base session was scored
+        return typed
+    sizes = tested or (facts.layout if facts else None)
+    size = getattr(sizes, key.partition(".")[2]) if sizes else None
+    return str(size) if size else typed

@@ -1,0 +1,142 @@
+"""Ablations, a column for each shot count, and which tables a named run gets."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from fscil_tui import api
+from fscil_tui.report.published.papers import published_rows
+from fscil_tui.reproduction.suite import load_suite
+from tests.support.helpers import TINY, blob_run, invented_run, one_line
+
+PLUGIN = '''
+from fscil_tui.classifiers.class_mean import ClassMean
+
+class Cited(ClassMean):
+    citation = """@article{doe2030cited,
+      title = {Cited}, year = {2030}}"""
+
+class Heir(Cited):
+    pass
+'''
+
+
+def cells(markdown):
+    lines = [line[1:-1].split("|") for line in markdown.splitlines() if line.startswith("|")]
+    return [[cell.strip() for cell in line] for line in lines[:1] + lines[2:]]
+
+
+def printed(latex):
+    return one_line(re.sub(r"(?m)^%.*", "", latex))
+
+
+@pytest.mark.slow
+def test_a_suite_with_parts_is_a_table_of_ticks(fscil, sweep):
+    off = ["method.relation_mapping=false"]
+    rows = [
+        {"label": "Plain", "parts": [], "recipe": "digits/baseline", "overrides": TINY},
+        {"label": "Head", "parts": ["g"], "recipe": "digits/clom", "overrides": [*TINY, *off]},
+        {"label": "All", "parts": ["g", "Relation"], "recipe": "digits/clom", "overrides": TINY},
+    ]
+    Path("s.yaml").write_text(json.dumps({"description": "Parts", "source": "none", "rows": rows}))
+    assert fscil("reproduce", "s.yaml", "--device", "cpu").code == 0
+    words = ["compare", "reproduce-s", "--ablation", "--metric", "last,novel-only,first"]
+    titles, *rows = cells(fscil(*words, "--format", "markdown").out)
+    assert titles[:2] == ["g", "Relation"]
+    assert [[cell[:1] == "✓" for cell in row[:2]] for row in rows] == [[0, 0], [1, 0], [1, 1]]
+    lasts = {row["name"]: f"{row['last']:.2f}" for row in api.compare("reproduce-s")}
+    assert [row[2].strip("*") for row in rows] == [lasts[each] for each in ("Plain", "Head", "All")]
+    latex = fscil(*words, "--label", "g=$g$", "--raw-latex", "--format", "latex").out
+    assert "$g$ & Relation & Last & Novel only & First" in latex
+
+
+@pytest.mark.parametrize("dataset", ["cifar100", "cub200", "mini-imagenet"])
+def test_cloms_modules_have_the_ticks_of_its_table_5(store, dataset):
+    suite = load_suite(f"clom-modules-{dataset}")
+    parts = ["g", "Margin", "Relation"]
+    assert [row.parts for row in suite.rows()] == [parts[:count] for count in range(4)]
+
+
+def test_a_grid_is_a_table_of_ticks(store, fscil):
+    blob_run(store, "a")
+    for join in ("false", "true"):
+        for bonus in (0, 0.1):
+            keys = ["name=calibrated", f"join_parts={join}", f"novel_bonus={bonus}"]
+            api.evaluate("a", [f"incremental.{each}" for each in keys])
+    results = [f"a@{number}" for number in store.run("a").result_numbers()[1:]]
+    words = ["--ablation", "--label", "novel_bonus=Bonus", "--metric", "last,forgetting"]
+    text = fscil("compare", *results, *words, "--format", "markdown").out
+    titles, *rows = cells(text)
+    assert sorted(titles[:2]) == ["Bonus", "join\\_parts"]
+    assert len({tuple(row[:2]) for row in rows}) == 4
+    assert {cell for row in rows for cell in row[:2]} == {"", "✓"}
+    assert "A tick under Bonus is 0.1." in text
+    assert "needs rows that differ" in fscil("compare", "a", "--ablation").err
+
+
+def test_each_shot_count_is_a_column_with_ranks_of_its_own(store, fscil):
+    blob_run(store, "a")
+    names, shots = ("class_mean", "whitened"), (1, 2, 10)
+    found = {
+        (name, shot): api.evaluate("a", f"incremental.name={name}", shot=shot, draws=5)
+        for shot in reversed(shots)
+        for name in names
+    }
+    results = [f"a@{each['result']}" for each in found.values()]
+    text = fscil("compare", *results, "--across", "shot", "--format", "markdown").out
+    titles, *rows = cells(text)
+    assert titles == ["method", "1-shot", "2-shot", "10-shot"]
+    for place, shot in enumerate(shots, 1):
+        lasts = [found[name, shot]["last"] for name in names]
+        shown = [row[place].partition(" ±")[0] for row in rows]
+        assert [each.strip("*") for each in shown] == [f"{last:.2f}" for last in lasts]
+        assert [each.startswith("**") for each in shown] == [last == max(lasts) for last in lasts]
+    assert "95% interval of a mean over 5 draws of the shots" in one_line(text)
+
+    options = ["--kind", "sweep", "--across", "shot", "--label", "shot=Images", "-o", "a.svg"]
+    assert "by Images" in one_line(fscil("plot", *results, *options).err)
+    assert "<!-- Images -->" in Path("a.svg").read_text(encoding="utf-8")
+    assert "give --across one of data.shot" in one_line(
+        fscil("compare", *results, "--across", "train.lr").err
+    )
+
+
+def test_a_named_run_gets_only_its_own_table_and_says_what_else_there_is(store, fscil):
+    invented_run(store, "mine")
+    text = fscil("compare", "mine").out
+    pretrained = [r for r in published_rows() if r.dataset == "cifar100" and r.pretrained]
+    assert (text.count("accuracy (%)"), re.findall(r"(?m)^▶ (\w+)", text)) == (1, ["mine"])
+    assert f"Add --published all for {len(pretrained)} more rows" in one_line(text)
+    for words in (["mine", "--published", "all"], []):
+        assert fscil("compare", *words).out.count("accuracy (%)") == 2
+
+    blob_run(store, "a")
+    api.evaluate("a", "incremental.name=whitened")
+    assert "a also has a@2" in fscil("compare", "a").out
+
+
+def test_latex_prints_what_matters_and_keeps_the_rest_in_comments(store, fscil):
+    invented_run(store, "mine", marks=["fewer epochs (3 of 100)"])
+    latex = fscil("compare", "mine", "--format", "latex").out
+    text = printed(latex)
+    assert "fewer epochs" in text
+    assert "Table" not in text.replace(r"\begin{table", "") and "Table" in latex
+    assert len(re.search(r"\\caption\{(.*?)\} \\label", text)[1]) < 400
+
+
+def test_a_plugin_gives_its_citation_and_ours_cites_nobody(store, fscil):
+    Path("cited.py").write_text(PLUGIN)
+    blob_run(store, "a")
+    for name in ("cited", "heir"):
+        assert fscil("eval", "a", f"incremental.name={name}", "--plugin", "cited.py").code == 0
+    Path("cited.py").unlink()
+
+    def cited(*words):
+        latex = fscil("compare", *words, "--cite", "--format", "latex").out
+        return re.findall(r"(?m)^[^\\%\n]+~\\cite\{(.*?)\}", latex)
+
+    assert (cited("a@2"), cited("a@3")) == (["zou2022clom,doe2030cited"], ["zou2022clom"])
+    assert "@article{doe2030cited," in fscil("cite", "a@2").out
+    assert cited("a@2", "--label", "a@2=Ours") == cited("a", "--label", "a=Ours (small)") == []

@@ -37,7 +37,7 @@ def renamed(
         else [split_label(word, {*known, *words}) for word in renames]
     )
     matches: list[tuple[Match, str]] = []
-    titles = {}
+    titles: dict[str, str] = {}
     for old, new in sorted(pairs, key=lambda pair: len(pair[0])):  # so the more exact one wins
         if old not in known and old not in words:
             raise InputError(f"no row is called {old!r}; {_hint(old, rows)}")

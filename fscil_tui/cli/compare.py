@@ -173,7 +173,7 @@ def _print_across(
 ) -> None:
     from fscil_tui.report.results.across import Across
     from fscil_tui.report.results.columns import Column, columns_of
-    from fscil_tui.report.tables.ablations import across_table
+    from fscil_tui.report.tables.ablations import across_tables
     from fscil_tui.report.tables.latex import to_latex
     from fscil_tui.report.tables.markdown import to_markdown
     from fscil_tui.report.tables.terminal import terminal_notes, to_terminal
@@ -181,12 +181,13 @@ def _print_across(
     column, *others = columns_of(choices.metric) or [Column("last")]
     if others:
         raise InputError("--across shows one metric, since its columns are the key's values")
-    table = across_table(Across.read(store, names, choices, key), column, options)
-    if form == "table":
-        console = common.console()
+    tables = across_tables(Across.read(store, names, choices, key), column, options)
+    if form != "table":
+        print(to_latex(tables, options) if form == "latex" else to_markdown(tables), end="")
+        return
+    console = common.console()
+    for table in tables:
         console.print(to_terminal(table, console.width), *terminal_notes(table), sep="\n")
-    else:
-        print(to_latex([table], options) if form == "latex" else to_markdown([table]), end="")
 
 
 def plot(

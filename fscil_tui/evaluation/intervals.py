@@ -10,6 +10,8 @@ from typing import Any
 from fscil_tui.metrics import DRAWN
 from fscil_tui.store.records import Draws
 
+ROUNDING = 1e-9  # points of accuracy
+
 
 class Sampled(StrEnum):
     """A kind of luck in a result, as the plural that tables use."""
@@ -83,7 +85,10 @@ class Estimate:
 
     @property
     def excludes_zero(self) -> bool:
-        return self.interval is not None and abs(self.mean) > self.interval
+        """Equal values have no interval. A sign test then needs six of them for p < 0.05."""
+        if self.interval is None or abs(self.mean) < ROUNDING:
+            return False
+        return abs(self.mean) > self.interval if self.interval > ROUNDING else self.count >= 6
 
     def as_json(self, *, interval: bool = True) -> dict[str, float | None]:
         values = {"mean": self.mean, "deviation": self.std}

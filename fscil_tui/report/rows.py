@@ -27,6 +27,7 @@ from fscil_tui.store.summary import Summary
 
 Kind = Literal["run", "reproduced", "published"]  # "reproduced" rows ship in measured.csv
 Sessions = tuple[float | None, ...]  # the novel classes have no accuracy in session 0
+DRAWS = "draws"  # the key of the note that a result is a mean over draws
 SAMPLES = {
     "seed": Sampled.SEEDS,
     "data.class_seed": Sampled.CLASS_ORDERS,
@@ -233,14 +234,6 @@ class Row:
             return list(map(tuple, matrices[0]))
         return list(map(_means, zip(*matrices, strict=True))) if all(matrices) else []
 
-    def sample_names(self) -> list[str]:
-        """What tells a pool's members apart, such as `seed 1` or `class_seed 2, seed 1`."""
-        seeds, keys = seeds_by_key(self.each_seed), varied_data_seeds(self.each_seed)
-        return [
-            ", ".join(f"{key.removeprefix('data.')} {seeds[key][n]}" for key in (*keys, "seed"))
-            for n in range(len(self.each_seed))
-        ]
-
     def minus(self, other: "Row", measure: str) -> float | None:
         return difference(getattr(self, measure), getattr(other, measure))
 
@@ -400,16 +393,30 @@ def seeds_by_key(rows: Sequence[Row]) -> dict[str, list[str]]:
     return {key: [str(each.get(key)) for each in seeds] for key in SAMPLES}
 
 
+def sample_names(rows: Sequence[Row]) -> list[str]:
+    """What tells a pool's members apart, such as `seed 1` or `class_seed 2, seed 1`."""
+    seeds, keys = seeds_by_key(rows), varied_data_seeds(rows)
+    return [
+        ", ".join(f"{key.removeprefix('data.')} {seeds[key][n]}" for key in (*keys, "seed"))
+        for n in range(len(rows))
+    ]
+
+
 def _pooled_notes(seeds: Sequence[Row]) -> tuple[Note, ...]:
     """Every seed's notes, once. A note that only some seeds have names them."""
     seeds_of_note: dict[Note, list[str]] = defaultdict(list)
     varied = varied_data_seeds(seeds)
-    for row in seeds:
+    # The note on the draws gives the fewest images that any class's shots came from.
+    fewest = min(seeds, key=lambda row: row.draws.pool if row.draws else 0)
+    on_draws = next((note for note in fewest.notes if note.key == DRAWS), None)
+    for row, name in zip(seeds, sample_names(seeds), strict=True):
         for note in dict.fromkeys(row.notes):
             if note.key not in varied:
-                seeds_of_note[note].append(str(row.seed))
+                own = on_draws if on_draws and note.key == DRAWS else note
+                seeds_of_note[own].append(name if varied else str(row.seed))
     notes = []
-    for note, own in seeds_of_note.items():
-        which = f"{'seed' if len(own) == 1 else 'seeds'} {', '.join(dict.fromkeys(own))}"
-        notes.append(note if len(own) == len(seeds) else note.of_some(which))
+    for note, names in seeds_of_note.items():
+        plain = f"{'seed' if len(names) == 1 else 'seeds'} {', '.join(names)}"
+        which = " and ".join(names) if varied else plain
+        notes.append(note if len(names) == len(seeds) else note.of_some(which))
     return tuple(notes)

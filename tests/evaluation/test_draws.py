@@ -164,11 +164,11 @@ def test_compare_pairs_results_on_the_same_draws(fscil, store):
     for form, name, sign in [
         ("table", "b_%", "±"),
         ("markdown", r"b\_%", "±"),
-        ("latex", r"b\_\%", r"$\pm$"),
+        ("latex", "b_%", "±"),  # in a comment
     ]:
         text = " ".join(compared(form).out.split())
         assert (
-            f"{name}, 20 draws (result 2) minus a, 20 draws, paired over 20 draws: "
+            f"{name}, 20 draws (result 2) minus a, 20 draws, paired over 20 draws of the shots: "
             f"last {middle:+.2f} {sign} {half:.2f}" in text
         )
         assert "not on the same draws" in text

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fscil_tui import api
-from fscil_tui.evaluation.intervals import Sampled, over_test_images, paired_differences
+from fscil_tui.evaluation.intervals import Estimate, Sampled, over_test_images, paired_differences
 from fscil_tui.report.labels import Label
-from fscil_tui.report.results.pairing import by_seeds
+from fscil_tui.report.results.pairing import Paired, by_seeds
 from fscil_tui.report.rows import SeedRow, pool
 from fscil_tui.sessions.loop import SessionLoop
 from fscil_tui.setting import Setting
@@ -192,4 +192,29 @@ def test_a_gain_says_which_luck_it_survived_and_what_was_not_kept(store, fscil):
     replace(ClassDetails.read(file := run.details_file(3)), draws=None).write(file)
     assert paired(fscil, "a@2", "a@3")["by_image"] is None
     text = one_line(fscil("compare", "a@2", "a@3").out)
-    assert "the test images were not tested. a@3 was scored before each test image's" in text
+    assert "and the test images were not tested. To test the images too, delete" in text
+    assert "each test image's outcome: a@3" in text
+
+
+def test_shuffled_draws_do_not_test_the_class_order(store, fscil):
+    blob_run(store, "a")
+    for name in ("class_mean", "whitened"):
+        api.evaluate("a", f"incremental.name={name}", draws=10, shuffle_classes=True)
+    survives = paired(fscil, "a@2", "a@3")["survives"]
+    assert (survives["the class order"], survives["the shots"] is None) == (None, False)
+
+
+def test_a_gain_survives_only_a_test_that_it_passes():
+    near = over_test_images([100.0] * 73 + [-100.0] * 51, 500)
+    assert (near[0].excludes_zero, round(near[1], 3)) == (True, 0.059)
+    assert Paired("other", None, {}, near).luck()["the test images"] is False
+    assert [Estimate.of([0.6] * count).excludes_zero for count in (2, 5, 6)] == [False, False, True]
+    assert not Estimate.of([0.0] * 9).excludes_zero
+
+
+def test_a_gain_that_is_not_tested_says_so(store, fscil):
+    blob_run(store, "a")
+    api.evaluate("a", "incremental.name=whitened", draws=5)
+    words = ["compare", "a@1", "a@2", "--against"]
+    assert all("not on the same draws" in one_line(fscil(*words, a).out) for a in words[1:3])
+    assert "These gains are not tested" in one_line(fscil(*words, "a", "--metric", "novel").out)

@@ -73,6 +73,12 @@ def test_a_grid_is_a_table_of_ticks(store, fscil):
     assert len({tuple(row[:2]) for row in rows}) == 4
     assert {cell for row in rows for cell in row[:2]} == {"", "✓"}
     assert "A tick under Bonus is 0.1." in text
+    titles, *_ = cells(
+        fscil("compare", *results, "--across", "novel_bonus", "--format", "markdown").out
+    )
+    assert titles == ["method", "0", "0.1"]
+    names = [row["name"] for row in api.compare(*results[:2], labels={"a": "Ours"})]
+    assert [name.startswith("Ours, calibrated") for name in names] == [True, True]
     assert "needs rows that differ" in fscil("compare", "a", "--ablation").err
 
 
@@ -98,9 +104,15 @@ def test_each_shot_count_is_a_column_with_ranks_of_its_own(store, fscil):
     options = ["--kind", "sweep", "--across", "shot", "--label", "shot=Images", "-o", "a.svg"]
     assert "by Images" in one_line(fscil("plot", *results, *options).err)
     assert "<!-- Images -->" in Path("a.svg").read_text(encoding="utf-8")
-    assert "give --across one of data.shot" in one_line(
-        fscil("compare", *results, "--across", "train.lr").err
-    )
+    for key, cause in {"lr": "does not set rows apart", "seed": "are pooled"}.items():
+        told = one_line(fscil("compare", *results, "--across", key).err)
+        assert f"{cause}; give --across one of data.shot" in told
+
+    other_way = api.evaluate("a", "incremental.name=class_mean", shot=2, way=1, draws=5)
+    words = [*results, f"a@{other_way['result']}", "--across", "shot", "--format"]
+    titles = [row for row in cells(fscil("compare", *words, "markdown").out) if row[0] == "method"]
+    assert titles == [["method", "1-shot", "2-shot", "10-shot"], ["method", "2-shot"]]
+    assert len(set(re.findall(r"\\label\{.*", fscil("compare", *words, "latex").out))) == 2
 
 
 def test_a_named_run_gets_only_its_own_table_and_says_what_else_there_is(store, fscil):
@@ -140,3 +152,11 @@ def test_a_plugin_gives_its_citation_and_ours_cites_nobody(store, fscil):
     assert (cited("a@2"), cited("a@3")) == (["zou2022clom,doe2030cited"], ["zou2022clom"])
     assert "@article{doe2030cited," in fscil("cite", "a@2").out
     assert cited("a@2", "--label", "a@2=Ours") == cited("a", "--label", "a=Ours (small)") == []
+
+
+@pytest.mark.slow
+def test_class_orders_with_draws_have_one_note_on_them(fscil, sweep):
+    words = ["digits/baseline", "train.epochs=1", "data.base_images=12", "data.class_seed=1,2"]
+    text = one_line(sweep(*words, "--draws", 3, "--name", "orders").out)
+    assert (text.count("3 draws of the shots, from"), "seed 0" in text) == (1, False)
+    assert "standard deviation over 2 class orders" in text

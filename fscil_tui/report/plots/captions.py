@@ -10,8 +10,7 @@ from fscil_tui.report.results.across import Across
 from fscil_tui.report.results.columns import Column
 from fscil_tui.report.results.comparison import Comparison, origin_remarks, spread_legend
 from fscil_tui.report.results.pooling import unpooled_sentences
-from fscil_tui.report.results.stored import DRAWS
-from fscil_tui.report.rows import Row
+from fscil_tui.report.rows import DRAWS, Row, sample_names
 from fscil_tui.report.table import Note, notes_by_rows, split_notes
 
 SIGNS = ("*", "†", "‡", "§", "¶")
@@ -63,7 +62,7 @@ def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
     pools = [row for row in rows if row.members]
     if not (samples := " or ".join(dict.fromkeys(r.averaged.samples for r in pools if r.averaged))):
         return caption
-    firsts = "; ".join(dict.fromkeys(row.sample_names()[0] for row in pools))
+    firsts = "; ".join(dict.fromkeys(sample_names(row.each_seed)[0] for row in pools))
     which = f"Of {samples}, the first is drawn ({firsts})."
     which = f"Means are over {samples}." if kind == "matrix" else which
     return replace(caption, sentences=[which, *caption.sentences])

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from fscil_tui.data.source import facts_of
 from fscil_tui.errors import InputError
+from fscil_tui.report.labels import Word
 from fscil_tui.report.results.renaming import renamed
 from fscil_tui.report.results.row_names import labels_without, settings_of
 from fscil_tui.report.results.selection import NONE, Choices, comparisons_for
-from fscil_tui.report.rows import Row
+from fscil_tui.report.rows import SAMPLES, Row
 from fscil_tui.report.table import Note
 from fscil_tui.setting import Setting
 from fscil_tui.store.store import Store
@@ -44,7 +45,11 @@ class Across:
             log.warning("left out for having no value of %s: %s", key, "; ".join(others))
         rows = [row for row in rows if _value(row, key) is not None]
         lines: dict[str, dict[str, Row]] = defaultdict(dict)
+        sizes = [k for k in SIZES if k != key and len({_value(row, k) for row in rows}) > 1]
         for row, label in zip(rows, labels_without(key, rows), strict=True):
+            for other in sizes:  # `eval` changes those without an override
+                if other not in (word.key for word in label.words):
+                    label = label.plus(Word(_heading(other, str(_value(row, other)))))
             if (value := str(_value(row, key))) in lines[str(label)]:
                 raise InputError(
                     f"two rows of {label} have {key}={value}; name fewer runs, or give --dataset"
@@ -76,7 +81,19 @@ class Across:
         return Setting(dataset=names, validation=all(row.setting.validation for row in self.rows))
 
     def heading(self, value: str) -> str:
-        return f"{value}-{self.key.partition('.')[2]}" if self.key in SIZES else value
+        return _heading(self.key, value)
+
+    def apart(self) -> list["Across"]:
+        """One for each table. Lines with other ways, shots or pre-training do not compare."""
+        groups = defaultdict(list)
+        for line in self.lines:
+            row = next(iter(line.values()))
+            sizes = (_value(row, key) for key in SIZES if key != self.key)
+            groups[row.setting.dataset, row.pretrained, *sizes].append(line)
+        return [
+            replace(self, values=[v for v in self.values if any(v in n for n in own)], lines=own)
+            for own in groups.values()
+        ]
 
     def named_rows(self) -> list[Row]:
         """One for each line, with the notes of all its rows."""
@@ -97,6 +114,10 @@ class Across:
         )
 
 
+def _heading(key: str, value: str) -> str:
+    return f"{value}-{key.partition('.')[2]}" if key in SIZES else value
+
+
 def _checked_key(key: str | None, rows: Sequence[Row]) -> str:
     swept = list(dict.fromkeys(key for row in rows for key in row.origins[0].swept))
     given = dict.fromkeys(
@@ -108,11 +129,14 @@ def _checked_key(key: str | None, rows: Sequence[Row]) -> str:
             "this needs the name of a sweep or a grid with KEY=A,B, or results that differ in a "
             "key or in their shots"
         )
-    key = f"data.{key}" if f"data.{key}" in SIZES else key or [*others[:1], *swept][-1]
-    if key not in (*swept, *others):
-        choices = ", ".join([*swept, *others])
-        raise InputError(f"these rows do not differ in {key}; give --across one of {choices}")
-    return key
+    keys = [*swept, *others]
+    if key is None:
+        return [*others[:1], *swept][-1]
+    if len(found := [each for each in keys if key in (each, each.partition(".")[2])]) != 1:
+        is_seed = any(key in (each, each.partition(".")[2]) for each in SAMPLES)
+        reason = f"the values of {key} are pooled" if is_seed else f"{key} does not set rows apart"
+        raise InputError(f"{reason}; give --across one of {', '.join(keys)}")
+    return found[0]
 
 
 def _value(row: Row, key: str) -> str | None:

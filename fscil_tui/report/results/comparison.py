@@ -8,7 +8,7 @@ from fscil_tui.evaluation.intervals import Sampled, Spread
 from fscil_tui.evaluation.setting import title_of
 from fscil_tui.metrics import ACCURACIES, METRICS, MetricLabel
 from fscil_tui.report.results.columns import SUMMARIES, Column
-from fscil_tui.report.results.pairing import Paired, pairs_in
+from fscil_tui.report.results.pairing import Paired, outcomes_sentences, pairs_in
 from fscil_tui.report.results.pooling import unpooled_sentences
 from fscil_tui.report.rows import Kind, Row, difference
 from fscil_tui.report.table import Entry, Note, ranked
@@ -33,6 +33,7 @@ HOW_TO_RANK = (
     "To rank these, say whether they are pre-trained: in the column `pretrained` of --rows, with "
     "--pretrained or --from-scratch on import, or in a plug-in's backbone."
 )
+ONLY_ACCURACY = "These gains are not tested. Without --metric, those on all classes are."
 COMPARED = ("mean", "last")  # the measures that differences and gains are of
 
 
@@ -195,8 +196,11 @@ class Comparison:
     def findings(self, only: Row | None = None) -> list[str]:
         """Sentences on the paired differences, and on rows that could not be pooled."""
         rows, unpooled = [only] if only else self.rows, unpooled_sentences(self.rows)
-        paired = (self.pairs[r.key].sentences(r.name) for r in rows if r.key in self.pairs)
-        return [*map(" ".join, paired), *(unpooled[r.key] for r in rows if r.key in unpooled)]
+        pairs = {row.name: self.pairs[row.key] for row in rows if row.key in self.pairs}
+        found = [" ".join(paired.sentences(name)) for name, paired in pairs.items()]
+        found += outcomes_sentences(pairs.values())
+        found += [ONLY_ACCURACY] if self.against and self.metric != "accuracy" else []
+        return [*filter(None, found), *(unpooled[r.key] for r in rows if r.key in unpooled)]
 
     def _own_entries(self, row: Row) -> list[Entry]:
         if self.columns:

@@ -1,11 +1,10 @@
 """One row minus another, paired over each kind of sample that both have."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import (
     Estimate,
     Estimates,
@@ -17,7 +16,7 @@ from fscil_tui.evaluation.intervals import (
     paired_differences,
 )
 from fscil_tui.metrics import DRAWN
-from fscil_tui.report.rows import SAMPLES, Origin, Row, seeds_by_key
+from fscil_tui.report.rows import SAMPLES, Row, sample_names, seeds_by_key
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.records import Draws
 from fscil_tui.wording import in_words
@@ -26,7 +25,7 @@ from fscil_tui.wording import in_words
 LUCK = {
     "the shots": (Sampled.DRAWS, Sampled.SHUFFLED_DRAWS, Sampled.SHOT_SEEDS),
     "the training seed": (Sampled.SEEDS,),
-    "the class order": (Sampled.CLASS_ORDERS, Sampled.SHUFFLED_DRAWS),
+    "the class order": (Sampled.CLASS_ORDERS,),  # a shuffled draw ends with the same classes
     "the test images": (Sampled.TEST_IMAGES,),
 }
 
@@ -38,27 +37,27 @@ class Paired:
     Attributes:
         by_draw: None unless both have the same draws.
         by_seeds: For each of the training seeds, class orders and shot seeds that both vary.
-        by_image: Of the last session, with its p-value. If it is None, `no_images` says why.
+        by_image: Of the last session, with its p-value. None unless the test images are the same.
+        without_outcomes: The results, as RUN@N, that have not kept what `by_image` needs.
     """
 
     against: str
     by_draw: Estimates | None
     by_seeds: dict[Sampled, Estimates]
     by_image: tuple[Estimate, float] | None = None
-    no_images: str = ""
+    without_outcomes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, row: Row, other: Row) -> "Paired":
-        if not _has_same_images(row, other):
+        if bool(row.draws) != bool(other.draws) or not _has_same_images(row, other):
             return cls(other.name, None, {})
         by_draw = None
         if row.draws and not (by_draw := paired_differences(_mean_draws(row), _mean_draws(other))):
             return cls(other.name, None, {})
-        seeds = by_seeds(row, other)
-        try:
-            return cls(other.name, by_draw, seeds, _by_image(row, other))
-        except InputError as error:
-            return cls(other.name, by_draw, seeds, no_images=str(error))
+        ours, theirs = _Mistakes.of(row), _Mistakes.of(other)
+        lacking = (*theirs.lacking, *ours.lacking)
+        by_image = None if lacking else _by_image(ours, theirs)
+        return cls(other.name, by_draw, by_seeds(row, other), by_image, lacking)
 
     @property
     def estimates(self) -> list[Estimates]:
@@ -67,11 +66,14 @@ class Paired:
 
     def sentences(self, name: str) -> list[str]:
         """The intervals, and then which kinds of luck the last session's difference survives."""
+        if not self.estimates and self.without_outcomes:
+            return []
         if not self.estimates:
             return [
-                f"{name} and {self.against} are not on the same draws, so they have no paired "
-                "difference. Give both the same --draws, --draw-seed and --shuffle-classes, on "
-                "runs that cached the same images. Imported features need train_ids and test_ids."
+                f"{name} and {self.against} are not on the same draws and images, so they have no "
+                "paired difference. Give both the same --draws, --draw-seed and --shuffle-classes, "
+                "on runs that cached the same images. Imported features need train_ids and "
+                "test_ids."
             ]
         parts = (
             f"over {spread.samples}: {estimates_text(each, signed=True)}"
@@ -80,21 +82,22 @@ class Paired:
         )
         p_value = f" ({_p_value_text(self.by_image[1])})" if self.by_image else ""
         intervals = f"{name} minus {self.against}, paired {'; '.join(parts)}{p_value}."
-        return [intervals, self._verdict(), *filter(None, [self.no_images])]
+        return [intervals, self._verdict()]
 
     def luck(self) -> dict[str, bool | None]:
         """For each kind of luck, whether the 95% intervals exclude zero. None if none tests it."""
-        lasts = [each["last"] for each in self.estimates]
-        tests = {
-            luck: [e.excludes_zero for e in lasts if e.spread and e.spread.kinds[0] in kinds]
-            for luck, kinds in LUCK.items()
-        }
+        lasts = (each["last"] for each in self.estimates)
+        holds = {each.spread.kinds[0]: each.excludes_zero for each in lasts if each.spread}
+        if self.by_image:  # near the limit, the exact test is stricter than the interval
+            holds[Sampled.TEST_IMAGES] &= self.by_image[1] < 0.05
+        tests = {luck: [holds[k] for k in kinds if k in holds] for luck, kinds in LUCK.items()}
         return {luck: all(own) if own else None for luck, own in tests.items()}
 
     def _verdict(self) -> str:
         luck, mean = self.luck(), self.estimates[0]["last"].mean
         held, failed, untested = ([k for k in luck if luck[k] is v] for v in (True, False, None))
-        subject = f"The last session's {'gain' if mean > 0 else 'loss' if mean < 0 else 'tie'}"
+        change = "gain" if mean > 0 else "loss" if mean < 0 else "tie"
+        subject = f"The last session's {change} on all classes"
         if not held:
             text = f"{subject} may be the luck of {in_words(failed, 'or')}"
         else:
@@ -110,9 +113,18 @@ def pairs_in(rows: Sequence[Row], against: Row | None) -> dict[object, Paired]:
     other = against if against and against.result else next((r for r in ours if r.draws), None)
     if other is None or not other.whole:
         return {}
-    alike = (r for r in ours if r.key != other.key and bool(r.draws) == bool(other.draws))
-    pairs = {row.key: (row, Paired.of(row, other)) for row in alike if row.whole}
-    return {key: paired for key, (row, paired) in pairs.items() if paired.estimates or row.draws}
+    is_asked = other is against
+    others = (r for r in ours if r.key != other.key and r.whole and (is_asked or r.draws))
+    return {row.key: Paired.of(row, other) for row in others}
+
+
+def outcomes_sentences(pairs: Iterable[Paired]) -> list[str]:
+    if not (names := dict.fromkeys(name for each in pairs for name in each.without_outcomes)):
+        return []
+    return [
+        "To test the images too, delete these results with `fscil rm` and repeat their `eval`, "
+        f"since an earlier release did not keep each test image's outcome: {' '.join(names)}"
+    ]
 
 
 def _has_same_images(row: Row, other: Row) -> bool:
@@ -122,7 +134,8 @@ def _has_same_images(row: Row, other: Row) -> bool:
 
 def by_seeds(row: Row, other: Row) -> dict[Sampled, Estimates]:
     """Runs that share a seed are no independent samples, so each kind averages over the others."""
-    ours, theirs = (dict(zip(r.sample_names(), r.each_seed, strict=True)) for r in (row, other))
+    both = row.each_seed, other.each_seed
+    ours, theirs = (dict(zip(sample_names(own), own, strict=True)) for own in both)
     if ours.keys() != theirs.keys():
         return {}
     found = {}
@@ -143,36 +156,36 @@ def by_seeds(row: Row, other: Row) -> dict[Sampled, Estimates]:
     return found
 
 
-def _by_image(row: Row, other: Row) -> tuple[Estimate, float]:
-    """Raises unless every result has its images' outcomes, and all have the same test images."""
-    (ours, our_tests), (theirs, their_tests) = _shares_wrong(row), _shares_wrong(other)
-    tests = our_tests | their_tests
+@dataclass(frozen=True)
+class _Mistakes:
+    """How often each test image is wrong in a row, over its runs and draws."""
+
+    shares: dict[int, float]
+    tests: set[tuple[int, str]]  # the size and the digest of each run's test set
+    lacking: list[str]
+
+    @classmethod
+    def of(cls, row: Row) -> "_Mistakes":
+        own = cls(defaultdict(float), set(), [])
+        for origin in row.origins:
+            details = ClassDetails.read(origin.run.details_file(origin.number))
+            if (shares := details.shares_wrong(origin.result.protocol.draws)) is None:
+                own.lacking.append(f"{origin.run.name}@{origin.number}")
+            for image, share in (shares or {}).items():
+                own.shares[image] += share / len(row.origins)
+            tested = origin.setting.tested
+            own.tests.add((int(details.confusion.sum()), tested.test_set if tested else ""))
+        return own
+
+
+def _by_image(ours: _Mistakes, theirs: _Mistakes) -> tuple[Estimate, float] | None:
+    tests = ours.tests | theirs.tests
     if len({count for count, _ in tests}) > 1 or len({each for _, each in tests} - {""}) > 1:
-        raise InputError("Its runs have different test images.")
+        return None
+    wrong = {*ours.shares, *theirs.shares}
     # Rounded, so that equal shares cancel whatever the order of their sums.
-    points = [round(100 * (theirs[image] - ours[image]), 9) for image in {*ours, *theirs}]
+    points = [round(100 * (theirs.shares[image] - ours.shares[image]), 9) for image in wrong]
     return over_test_images(points, min(tests)[0])
-
-
-def _shares_wrong(row: Row) -> tuple[dict[int, float], set[tuple[int, str]]]:
-    """How often each test image is wrong in the row, and the size and digest of each test set."""
-    shares, tests = defaultdict[int, float](float), set()
-    for origin in row.origins:
-        details = ClassDetails.read(origin.run.details_file(origin.number))
-        if (own := details.shares_wrong(origin.result.protocol.draws)) is None:
-            raise _without_outcomes(origin)
-        for image, share in own.items():
-            shares[image] += share / len(row.origins)
-        tested = origin.setting.tested
-        tests.add((int(details.confusion.sum()), tested.test_set if tested else ""))
-    return shares, tests
-
-
-def _without_outcomes(origin: Origin) -> InputError:
-    return InputError(
-        f"{origin.run.name}@{origin.number} was scored before each test image's outcome was kept; "
-        "to test the images, delete it and score it again."
-    )
 
 
 def _mean_draws(row: Row) -> Draws:

@@ -88,7 +88,8 @@ def split_label(word: str, known: Collection[str]) -> tuple[str, str]:
 
 def _with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
     found = [row for row in rows if row.result and row.result.incremental["name"] == name]
-    return [row for row in found if row.draws] or found
+    with_draws = {row.dataset for row in found if row.draws}
+    return [row for row in found if row.draws or row.dataset not in with_draws]
 
 
 def _is_alone(row: Row, rows: Sequence[Row]) -> bool:
@@ -126,6 +127,9 @@ def _names_of(rows: Sequence[Row]) -> dict[str, list[Match]]:
             by_start[str(Label(row.label.head, row.label.words[:count]))].append((row, count))
         if row.label.head == recipe_name(origin.recipe) != origin.recipe:
             by_start[origin.recipe].append((row, 0))
+    for name in by_start.keys() & by_run.keys():  # it starts the names of several of its results
+        if len({row.dataset for row, _ in by_run[name]}) < len(by_run[name]):
+            del by_run[name]
     return {**by_start, **by_run, **headlines, **exact}
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from fscil_tui.recipe.grid import key_of
 from fscil_tui.report.labels import Label, Word
-from fscil_tui.report.rows import Row
+from fscil_tui.report.rows import Row, sample_names
 from fscil_tui.store.sweeps import is_named_by_sweep
 
 SUITE_LABEL = "row"  # the one swept key of `fscil reproduce`
@@ -32,7 +32,7 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[R
         return _told_apart([replace(row, label=labels[row.key]) for row in rows])
     named: list[Row] = []
     for row in rows:
-        for each, sample in zip(row.each_seed, row.sample_names(), strict=True):
+        for each, sample in zip(row.each_seed, sample_names(row.each_seed), strict=True):
             label = labels[row.key]
             if _needs_label(each, runs_apart):
                 label = label.plus(Word(sample, SAMPLE, sample))

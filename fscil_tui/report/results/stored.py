@@ -19,7 +19,7 @@ from fscil_tui.evaluation.questions import (
 from fscil_tui.evaluation.setting import setting_of
 from fscil_tui.report.labels import Label
 from fscil_tui.report.published.papers import published_row
-from fscil_tui.report.rows import Origin, SeedRow, best_epoch_note
+from fscil_tui.report.rows import DRAWS, Origin, SeedRow, best_epoch_note
 from fscil_tui.report.table import Note
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
@@ -27,8 +27,6 @@ from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, Sweep, by_key
 
 log = logging.getLogger(__name__)
-
-DRAWS = "draws"  # the key of the note that a result is a mean over draws
 
 
 def result_row(run: Run, number: int) -> SeedRow:

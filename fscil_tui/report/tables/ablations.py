@@ -49,16 +49,21 @@ def ticks(values: Sequence[str]) -> tuple[list[str], str | None]:
     return [TICK if value in on else "" for value in values], on.pop()
 
 
-def across_table(across: Across, column: Column, options: TableOptions) -> Table:
+def across_tables(across: Across, column: Column, options: TableOptions) -> list[Table]:
     """A line for each method, and a column for each value. Ranks stay within a column."""
+    first, *others = (_across_table(each, column, options) for each in across.apart())
+    return [first, *(replace(t, name=f"{t.name} {n}") for n, t in enumerate(others, 2))]
+
+
+def _across_table(across: Across, column: Column, options: TableOptions) -> Table:
     columns = []
     for value in across.values:
         own = [line.get(value) for line in across.lines]
-        if len(kinds := {(row.dataset, row.pretrained) for row in own if row}) > 1:
-            tables = " and ".join(sorted({dataset for dataset, _ in kinds}))
+        if len(kinds := {row.dataset for row in own if row}) > 1:
+            tables = " and ".join(sorted(kinds))
             raise InputError(
-                f"the column {across.heading(value)} would mix rows that do not compare ({tables}, "
-                "or pre-trained and not); name fewer runs"
+                f"the column {across.heading(value)} would mix rows that do not compare "
+                f"({tables}); name fewer runs"
             )
         entries = [column.entry(row) if row else Entry() for row in own]
         columns.append(ranked(entries, lower_is_better=column.lower_is_better(across.rows)))

@@ -73,7 +73,7 @@ class Origin:
             return self.result
         return self.run.result(scored_again(self.run, self.number))
 
-    @property
+    @cached_property
     def data_seeds(self) -> dict[str, JsonValue]:
         """Those of its class order and its shots, by key, if they are set."""
         settings = self.experiment.training.settings
@@ -327,7 +327,7 @@ class PooledRow(Row):
     def summary(self) -> Summary:
         return Summary(*_means(vars(each.summary).values() for each in self.seeds))
 
-    @property
+    @cached_property
     def averaged(self) -> Spread:
         return spread_over(self.seeds)
 

@@ -8,7 +8,7 @@ from fscil_tui.backbones import BACKBONES
 from fscil_tui.data import DATA_SOURCES
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.recipe.stored import stored_layer, training_recipe
-from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.class_details import ClassDetails, Shares
 from fscil_tui.store.events import EventTail
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import Result, RunInfo
@@ -103,7 +103,6 @@ def has_details_of(
     if stored.names != found.names or stored.confusion.shape != found.confusion.shape:
         return False
     moved = np.abs(stored.confusion - found.confusion).sum() / 2
-    if (theirs := stored.shares_wrong(draws)) is not None:
-        ours = found.shares_wrong(draws) or {}
-        moved = max(moved, sum(abs(theirs.get(n, 0) - ours.get(n, 0)) for n in {*theirs, *ours}))
+    if (theirs := stored.shares_wrong(draws)) and (ours := found.shares_wrong(draws)):
+        moved = max(moved, np.abs(Shares.summed([theirs, ours], [1, -1]).values).sum())
     return bool(100 * (moved - 1) / found.confusion.sum() <= 4 * points + 0.1)

@@ -1,7 +1,9 @@
 """How each class fared in a result's last session."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -36,6 +38,19 @@ class DrawOutcomes:
     times_wrong: NDArray[np.uint16]
 
 
+class Shares(NamedTuple):
+    """A number for each of some test images. That of any other is 0."""
+
+    ids: Ints
+    values: NDArray[np.float64]
+
+    @classmethod
+    def summed(cls, parts: Sequence["Shares"], weights: Sequence[float]) -> "Shares":
+        ids, places = np.unique(np.concatenate([each.ids for each in parts]), return_inverse=True)
+        values = [weight * each.values for each, weight in zip(parts, weights, strict=True)]
+        return cls(ids, np.bincount(places, np.concatenate(values)).astype(np.float64))
+
+
 @dataclass(frozen=True)
 class ClassDetails:
     """What a result keeps of each class in its last session, for plots and the dashboard."""
@@ -47,17 +62,13 @@ class ClassDetails:
     images: ImageDetails | None = None  # version 0.1.0 did not keep them
     draws: DrawOutcomes | None = None  # for a result with draws, since version 0.4.0
 
-    def shares_wrong(self, draws: int | None) -> dict[int, float] | None:
-        """By id, the share of a result's `draws` in which each image was wrong, if it ever was.
-
-        None if that was not kept.
-        """
+    def shares_wrong(self, draws: int | None) -> Shares | None:
+        """The share of a result's `draws` in which each image was wrong, if that was kept."""
         if draws and self.draws:
-            ids, shares = self.draws.ever_wrong_ids, self.draws.times_wrong / draws
-            return dict(zip(ids.tolist(), shares.tolist(), strict=True))
+            return Shares(self.draws.ever_wrong_ids, self.draws.times_wrong / draws)
         if draws or not self.images:
             return None
-        return dict.fromkeys(self.images.wrong_ids.tolist(), 1.0)
+        return Shares(self.images.wrong_ids, np.ones(len(self.images.wrong_ids)))
 
     def write(self, path: Path) -> None:
         arrays = {key: value for key, value in vars(self).items() if key not in ("images", "draws")}

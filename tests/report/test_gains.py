@@ -17,6 +17,7 @@ from fscil_tui.report.results.pairing import Paired, by_seeds
 from fscil_tui.report.rows import SeedRow, pool
 from fscil_tui.sessions.loop import SessionLoop
 from fscil_tui.setting import Setting
+from fscil_tui.sharing.claims import has_details_of
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.records import Draws
 from tests.support.helpers import blob_features, blob_run, one_line
@@ -165,13 +166,13 @@ def test_draws_keep_how_often_each_image_was_wrong(store, monkeypatch, name, shu
     options = {"draws": 7, "shuffle_classes": shuffle}
     last = api.evaluate("a", f"incremental.name={name}", **options)["last"]
     shares = ClassDetails.read(run.details_file(2)).shares_wrong(7)
-    assert 100 - 100 * sum(shares.values()) / 80 == pytest.approx(last)
-    assert 0 < min(shares.values()) < max(shares.values()) == 1
+    assert 100 - 100 * shares.values.sum() / 80 == pytest.approx(last)
+    assert 0 < shares.values.min() < shares.values.max() == 1
 
     plain = blob_run(store, "b")
     monkeypatch.setattr("fscil_tui.evaluation.scoring.fastest_loop", plain_loop)
     api.evaluate("b", f"incremental.name={name}", **options)
-    assert ClassDetails.read(plain.details_file(2)).shares_wrong(7) == shares
+    assert np.array_equal(ClassDetails.read(plain.details_file(2)).shares_wrong(7), shares)
 
 
 def plain_loop(learner, *_):
@@ -218,3 +219,20 @@ def test_a_gain_that_is_not_tested_says_so(store, fscil):
     words = ["compare", "a@1", "a@2", "--against"]
     assert all("not on the same draws" in one_line(fscil(*words, a).out) for a in words[1:3])
     assert "These gains are not tested" in one_line(fscil(*words, "a", "--metric", "novel").out)
+
+
+def test_rows_without_a_mistake_tie(store, fscil):
+    blob_run(store, "a", blob_features(noise=0.01))
+    api.evaluate("a", "incremental.name=teen")
+    found = paired(fscil, "a@1", "a@2", "--against", "a@1")
+    assert (found["by_image"]["mean"], found["by_image"]["p"]) == (0, 1)
+    assert found["survives"]["the test images"] is False
+
+
+def test_verify_compares_the_outcomes_too(store):
+    run = blob_run(store, "a")
+    api.evaluate("a", draws=5)
+    found = ClassDetails.read(run.details_file(2))
+    kinder = replace(found.draws, times_wrong=np.ones_like(found.draws.times_wrong))
+    assert has_details_of(found, found, 5, 0)
+    assert not has_details_of(replace(found, draws=kinder), found, 5, 0)

@@ -31,7 +31,12 @@ def published_rows() -> tuple[PublishedRow, ...]:
 
 
 def published_row(dataset: str, name: str | None) -> PublishedRow | None:
-    return next((r for r in published_rows() if (r.dataset, r.name) == (dataset, name)), None)
+    return _by_key().get((dataset, name))
+
+
+@cache
+def _by_key() -> dict[object, PublishedRow]:
+    return {row.key: row for row in published_rows()}
 
 
 def read_published(path: Path) -> list[PublishedRow]:

@@ -17,7 +17,7 @@ from fscil_tui.evaluation.intervals import (
 )
 from fscil_tui.metrics import DRAWN
 from fscil_tui.report.rows import SAMPLES, Row, sample_names, seeds_by_key
-from fscil_tui.store.class_details import ClassDetails
+from fscil_tui.store.class_details import ClassDetails, Shares
 from fscil_tui.store.records import Draws
 from fscil_tui.wording import in_words
 
@@ -48,13 +48,13 @@ class Paired:
     without_outcomes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, row: Row, other: Row) -> "Paired":
+    def of(cls, row: Row, other: Row, theirs: "_Mistakes") -> "Paired":
         if bool(row.draws) != bool(other.draws) or not _has_same_images(row, other):
             return cls(other.name, None, {})
         by_draw = None
         if row.draws and not (by_draw := paired_differences(_mean_draws(row), _mean_draws(other))):
             return cls(other.name, None, {})
-        ours, theirs = _Mistakes.of(row), _Mistakes.of(other)
+        ours = _Mistakes.of(row)
         lacking = (*theirs.lacking, *ours.lacking)
         by_image = None if lacking else _by_image(ours, theirs)
         return cls(other.name, by_draw, by_seeds(row, other), by_image, lacking)
@@ -114,8 +114,11 @@ def pairs_in(rows: Sequence[Row], against: Row | None) -> dict[object, Paired]:
     if other is None or not other.whole:
         return {}
     is_asked = other is against
-    others = (r for r in ours if r.key != other.key and r.whole and (is_asked or r.draws))
-    return {row.key: Paired.of(row, other) for row in others}
+    others = [r for r in ours if r.key != other.key and r.whole and (is_asked or r.draws)]
+    if not others:
+        return {}
+    theirs = _Mistakes.of(other)
+    return {row.key: Paired.of(row, other, theirs) for row in others}
 
 
 def outcomes_sentences(pairs: Iterable[Paired]) -> list[str]:
@@ -158,21 +161,21 @@ def by_seeds(row: Row, other: Row) -> dict[Sampled, Estimates]:
 
 @dataclass(frozen=True)
 class _Mistakes:
-    """How often each test image is wrong in a row, over its runs and draws."""
+    """How often each test image is wrong in each of a row's runs."""
 
-    shares: dict[int, float]
+    shares: list[Shares]  # of each run that has kept them
+    lacking: list[str]  # the others
     tests: set[tuple[int, str]]  # the size and the digest of each run's test set
-    lacking: list[str]
 
     @classmethod
     def of(cls, row: Row) -> "_Mistakes":
-        own = cls(defaultdict(float), set(), [])
+        own = cls([], [], set())
         for origin in row.origins:
             details = ClassDetails.read(origin.run.details_file(origin.number))
-            if (shares := details.shares_wrong(origin.result.protocol.draws)) is None:
+            if shares := details.shares_wrong(origin.result.protocol.draws):
+                own.shares.append(shares)
+            else:
                 own.lacking.append(f"{origin.run.name}@{origin.number}")
-            for image, share in (shares or {}).items():
-                own.shares[image] += share / len(row.origins)
             tested = origin.setting.tested
             own.tests.add((int(details.confusion.sum()), tested.test_set if tested else ""))
         return own
@@ -182,10 +185,11 @@ def _by_image(ours: _Mistakes, theirs: _Mistakes) -> tuple[Estimate, float] | No
     tests = ours.tests | theirs.tests
     if len({count for count, _ in tests}) > 1 or len({each for _, each in tests} - {""}) > 1:
         return None
-    wrong = {*ours.shares, *theirs.shares}
+    weights = [100 / len(theirs.shares) for _ in theirs.shares]
+    weights += [-100 / len(ours.shares) for _ in ours.shares]
+    points = Shares.summed([*theirs.shares, *ours.shares], weights).values
     # Rounded, so that equal shares cancel whatever the order of their sums.
-    points = [round(100 * (theirs.shares[image] - ours.shares[image]), 9) for image in wrong]
-    return over_test_images(points, min(tests)[0])
+    return over_test_images(points.round(9).tolist(), min(tests)[0])
 
 
 def _mean_draws(row: Row) -> Draws:

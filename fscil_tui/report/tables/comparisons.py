@@ -14,7 +14,7 @@ from fscil_tui.report.results.comparison import LAST_EPOCH, Comparison
 from fscil_tui.report.results.costs import as_cost_table
 from fscil_tui.report.results.pooling import seeds_sentence
 from fscil_tui.report.rows import Row
-from fscil_tui.report.table import Line, Table
+from fscil_tui.report.table import Entry, Line, Table
 from fscil_tui.report.tables.ablations import as_ablation
 from fscil_tui.report.tables.terminal import GAP, natural_width, terminal_notes, to_terminal
 from fscil_tui.store.sweeps import is_named_by_sweep
@@ -164,21 +164,18 @@ def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Tabl
     optional = ["Δ mean", "gain mean", *middle, "drop", "Δ last", "mean"]
     unused = list(map(str, range(comparison.first_session)))
     fewest = max(0, len(middle) - width // NARROWEST_COLUMN)  # to shed, before trying is any use
+    by_digits = {
+        digits: [_short_entries(line, titles, digits, (str(last), "mean")) for line in table.lines]
+        for digits in (1, 2)
+    }
+    names = [[line.words[0], _abridged(line.words[1])][:words] for line in table.lines]
     for digits, count in [(2, 0), *((1, count) for count in range(fewest, len(optional) + 1))]:
         shed = {*unused, *optional[:count]}
         kept = [title for title in titles if title not in shed]
-        lines = []
-        for line in table.lines:
-            pairs = zip(titles, line.entries, strict=True)
-            entries = {t: replace(e, digits=digits) for t, e in pairs if t not in shed}
-            cells = [
-                entries[title]
-                if title in (str(last), "mean")
-                else replace(entries[title], spread=None)
-                for title in kept
-            ]
-            names = [line.words[0], _abridged(line.words[1])][:words]
-            lines.append(replace(line, words=names, entries=cells))
+        lines = [
+            replace(line, words=own, entries=[entries[title] for title in kept])
+            for line, own, entries in zip(table.lines, names, by_digits[digits], strict=True)
+        ]
         is_cut = not set(middle) <= set(kept)
         yield replace(
             table,
@@ -188,6 +185,15 @@ def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Tabl
             legend=[*shared, *table.legend],
             hints=[*table.hints, *([SESSIONS_LEFT_OUT] if is_cut else [])],
         )
+
+
+def _short_entries(
+    line: Line, titles: Sequence[str], digits: int, with_spread: Sequence[str]
+) -> dict[str, Entry]:
+    return {
+        title: replace(entry, digits=digits, spread=entry.spread if title in with_spread else None)
+        for title, entry in zip(titles, line.entries, strict=True)
+    }
 
 
 def _shed_first(session: str) -> tuple[int, int]:

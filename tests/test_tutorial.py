@@ -29,11 +29,12 @@ def test_from_a_method_to_tables_figures_and_a_pack(fscil, monkeypatch):
     assert len(STEPS) == 14
     for line, shown in STEPS:
         command, _, target = line.partition(" > ")
-        command = command.replace("hold_out=2 --seeds 3", "hold_out=2")
+        command = command.replace("hold_out=2 --seeds 3", "hold_out=2 --seeds 2")
         trains = command.startswith(("run", "sweep"))
         outcome = fscil(*shlex.split(command), *([*QUICKER, "--device", "cpu"] if trains else []))
         assert outcome.code == 0, outcome.err
         shown = re.sub(r"-[0-9a-f]{10}-s\d", " ", shown)  # a run is named after its settings
+        shown = re.sub(r"(?s)gain on all classes .*?tested", " ", shown)  # as the numbers fall
         assert words_in(shown) <= words_in(outcome.out + outcome.err), line
         if target:
             Path(target).write_text(outcome.out, encoding="utf-8")

@@ -102,10 +102,11 @@ def test_a_frozen_run_from_a_folder(fscil, store, vit):
 def test_pretrained_backbones_are_ranked_apart(fscil, store):
     invented_run(store, "scratch")
     invented_run(store, "dino", "cifar100/dinov2")
-    pretrained, scratch = fscil("compare", "scratch", "--format", "markdown").out.split("### ")[1:]
+    tables = fscil("compare", "scratch", "--published", "all", "--format", "markdown").out
+    pretrained, scratch = tables.split("### ")[1:]
     assert ("NTK-FSCIL" in pretrained, "NTK-FSCIL" in scratch) == (True, False)
     rows = fscil("compare", "--format", "json").json()["rows"]
-    apart = {row["name"]: row["backbone"] for row in rows if row["pretrained"]}
+    apart = {row["name"]: f"{row['backbone']} {row['notes']}" for row in rows if row["pretrained"]}
     assert apart.keys() >= {"dino", "NTK-FSCIL", "NTK-FSCIL (wide)", "CASP"}
     assert all(re.search("dino|NTK|ViT|CLIP", name + apart[name]) for name in apart)
 

@@ -174,7 +174,7 @@ def test_a_sweep_pools_its_class_orders_and_says_so(sweep, fscil):
     assert cell["last"] == pytest.approx(
         {"mean": np.mean(lasts), "deviation": np.std(lasts, ddof=1)}
     )
-    assert "standard deviation over class orders." in one_line(sweep(*words).out)
+    assert "standard deviation over 3 class orders." in one_line(sweep(*words).out)
     shown = one_line(fscil("compare", "orders").out)
     assert "the standard deviation over 3 class orders" in shown
     assert "class_seed=" not in shown
@@ -182,7 +182,7 @@ def test_a_sweep_pools_its_class_orders_and_says_so(sweep, fscil):
     assert "digits (shuffled classes, class order 2)" in tables
 
     sweep("digits/baseline", *TINY, "data.shot_seed=0,1", "--seeds", 2, "--name", "both")
-    assert "over 2 training seeds x 2 draws of the shots" in one_line(fscil("compare", "both").out)
+    assert "over 2 training seeds x 2 shot seeds" in one_line(fscil("compare", "both").out)
 
 
 def test_test_images_that_were_left_out_stay_so():

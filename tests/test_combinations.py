@@ -340,8 +340,8 @@ class Commands(InProject):
         watcher.poll()
         for row in grouped(store, watcher.sweeps, watcher.listings, []):
             if row.status.state == "done":
-                (compared,) = api.compare(row.run.name)
-                assert row.headline()["last"] == pytest.approx(compared["last"])
+                first, *others = api.compare(row.run.name)  # a grid has no one accuracy
+                assert row.headline()["last"] == (None if others else pytest.approx(first["last"]))
         assert not any("icarl" in each["recipe"] for each in api.runs())
 
 

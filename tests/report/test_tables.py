@@ -179,7 +179,7 @@ def test_an_unfinished_sweep_says_so_and_a_runs_name_wins(fscil, store):
     baseline, clom = two_methods(store)
     shutil.rmtree(clom[2].path)
     assert "has 5 of its 6 results" in fscil("compare", "main").err
-    assert rows_of(fscil, "main")["clom"]["notes"] == ["only 2 of 3 seeds have a result"]
+    assert rows_of(fscil, "main")["clom"]["notes"] == ["only 2 of 3 runs have a result"]
     seed_run(store, "cifar100/clom", 7, CIFAR, name="main")
     assert list(rows_of(fscil, "main")) == ["main"]
     assert "write sweep:main" in fscil("compare", "main").err

@@ -168,7 +168,7 @@ def _sweep_rows(store: Store, sweep: Sweep) -> list[SeedRow]:
 def _rows_with_gaps(store: Store, sweep: Sweep, cells: Sequence[Cell]) -> list[SeedRow]:
     rows = []
     for cell, own in cell_rows(store, sweep, cells):
-        short = f"only {len(own)} of {len(cell.runs)} seeds have a result"
+        short = f"only {len(own)} of {len(cell.runs)} runs have a result"
         for row in own:
             notes = row.notes if len(own) == len(cell.runs) else (*row.notes, Note(short))
             rows.append(replace(row, notes=notes))

@@ -13,7 +13,7 @@ from typing import Literal, Self
 from pydantic import JsonValue
 
 from fscil_tui.data.source import SEED_KEYS
-from fscil_tui.evaluation.intervals import Estimate, Sampled, Spread, over_draws, over_seeds
+from fscil_tui.evaluation.intervals import Estimate, Sampled, Spread, over_seeds
 from fscil_tui.evaluation.stored_identity import experiment_of, identity_of, lacking, scored_again
 from fscil_tui.metrics import DRAWN, METRICS, MetricLabel
 from fscil_tui.recipe.identity import Experiment
@@ -290,7 +290,8 @@ class SeedRow(Row):
 
     def estimate(self, measure: str) -> Estimate | None:
         if self.draws and self.metric == "accuracy" and measure in DRAWN:
-            return replace(over_draws(self.draws)[measure], mean=getattr(self, measure) or 0.0)
+            drawn = Estimate.of(getattr(self.draws, measure), self.averaged)
+            return replace(drawn, mean=getattr(self, measure) or 0.0)
         return super().estimate(measure)
 
     @property

@@ -230,6 +230,11 @@ def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
     return legend
 
 
+def backbone_legend(backbones: Collection[str]) -> list[str]:
+    """Of a table's distinct backbones, name one that all its rows share."""
+    return [f"The backbone is {each}." for each in backbones if each and len(backbones) == 1]
+
+
 def origin_remarks(rows: Sequence[Row]) -> list[str]:
     remarks = []
     if names := [row.name for row in rows if row.kind == "reproduced"]:

@@ -52,7 +52,6 @@ class Choices:
     only_among: Sequence[str] = ()  # as `published`, but a data set need not have them
     for_a_paper: bool = False  # leave out our reproductions, unless `published` asks for them
     ablation: bool = False
-    only_our_tables: bool = False  # `comparisons_for` sets it if runs are named
     runs_apart: bool = False  # pool only sweeps, so that each named run gets its own panel
 
     @property
@@ -76,14 +75,17 @@ def comparisons_for(store: Store, references: Sequence[str], choices: Choices) -
     is_asked_for = choices.published or choices.backbones or choices.only_among
     has_sweep = any(row.origins[0].sweep for row in rows)
     only_ours = (references and not is_asked_for) or (has_sweep and not choices.published)
-    choices = replace(choices, only_our_tables=bool(only_ours))
-    if not (comparisons := compared(tables, choices, added)):
+    if not (comparisons := compared(tables, choices, added, only_our_tables=bool(only_ours))):
         raise InputError(_why_empty(store, choices))
     return comparisons
 
 
 def compared(
-    tables: Tables, choices: Choices, added: Sequence[PublishedRow] = ()
+    tables: Tables,
+    choices: Choices,
+    added: Sequence[PublishedRow] = (),
+    *,
+    only_our_tables: bool = False,
 ) -> list[Comparison]:
     """Compare our rows, which `by_table` has grouped, with the published and the added ones."""
     if choices.per_seed:  # a cell's class orders are then rows of their own
@@ -94,7 +96,7 @@ def compared(
     added = _fitting(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
     others = _other_rows(list(tables), choices, added)
-    if choices.only_our_tables:
+    if only_our_tables:
         used = {(row.dataset, row.pretrained) for row in (*rows, *added)}
         others = [row for row in others if (row.dataset, row.pretrained) in used]
     rows = [*others, *_against_added(rows, added)]

@@ -9,7 +9,7 @@ from fscil_tui.report.citations import method_keys, setting_keys
 from fscil_tui.report.formats import TableOptions
 from fscil_tui.report.results.across import Across
 from fscil_tui.report.results.columns import Column
-from fscil_tui.report.results.comparison import Comparison, spread_legend
+from fscil_tui.report.results.comparison import Comparison, backbone_legend, spread_legend
 from fscil_tui.report.results.row_names import PROTOCOL, RECIPE, head_of, settings_of
 from fscil_tui.report.rows import Row
 from fscil_tui.report.table import TICK, Entry, Line, Table, ranked
@@ -80,13 +80,12 @@ def _across_table(across: Across, column: Column, options: TableOptions) -> Tabl
             rows, zip(*columns, strict=True), Comparison(across.setting, rows).notes(), strict=True
         )
     ]
-    shared = [f"The backbone is {each}." for each in backbones if each and len(backbones) == 1]
     return Table(
         title=options.title(f"{subject}: {column.meaning(across.rows)}, by {across.title}"),
         word_titles=["method", *(["backbone"] if len(backbones) > 1 else [])],
         number_titles=list(map(across.heading, across.values)),
         lines=lines,
-        legend=[*shared, *spread_legend(across.rows, "± is")],
+        legend=[*backbone_legend(backbones), *spread_legend(across.rows, "± is")],
         cite_keys=setting_keys(across.rows) if options.cite else (),
         name=f"{subject} by {across.key}",
     )

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fscil_tui.report.citations import method_keys, setting_keys
 from fscil_tui.report.formats import TableOptions
-from fscil_tui.report.results.comparison import LAST_EPOCH, Comparison
+from fscil_tui.report.results.comparison import LAST_EPOCH, Comparison, backbone_legend
 from fscil_tui.report.results.costs import as_cost_table
 from fscil_tui.report.results.pooling import seeds_sentence
 from fscil_tui.report.rows import Row
@@ -32,7 +32,7 @@ def paper_table(comparison: Comparison, options: TableOptions) -> Table:
     table = _full_table(replace(comparison, rows=rows))
     backbones, first = {row.backbone for row in rows}, comparison.first_session
     words = 1 if len(backbones) == 1 else 2  # a shared backbone moves to the legend
-    shared = [f"The backbone is {each}." for each in backbones if each and words == 1]
+    shared = backbone_legend(backbones)
     has_sources = any(not row.result for row in rows)
     lines = [
         replace(
@@ -73,10 +73,10 @@ def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> Rende
     """Each comparison in the fullest layout that fits, with a row on one line."""
     blocks: list[RenderableType] = []
     for comparison in comparisons:
-        full, rows = _pointed(_full_table(comparison)), comparison.rows
         if comparison.columns:
             blocks += [Text(), *_summary_blocks(comparison, width)]
             continue
+        full, rows = _pointed(_full_table(comparison)), comparison.rows
         for table in chain([full], _narrowed(full, comparison, width)):
             if natural_width(table, gap=1) <= width:
                 break
@@ -158,7 +158,7 @@ def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Tabl
     """Ever narrower tables, each with a row on one line. The first and last session stay."""
     titles, last = list(table.number_titles), comparison.sessions - 1
     backbones = {line.words[1] for line in table.lines}
-    shared = [f"The backbone is {each}." for each in backbones if each and len(backbones) == 1]
+    shared = backbone_legend(backbones)
     words = 1 if len(backbones) == 1 else 2
     middle = sorted(map(str, range(comparison.first_session + 1, last)), key=_shed_first)
     optional = ["Δ mean", "gain mean", *middle, "drop", "Δ last", "mean"]

@@ -53,10 +53,11 @@ def _for_a_paper(table: Table) -> tuple[Table, list[str]]:
     sources = dict.fromkeys(line.citation for line in table.lines if line.citation)
     lines, comments = [], [*table.hints, *table.remarks]
     comments += [f"Sources: {'; '.join(sources)}."] if sources else []
+    has_ticks = any(TICK in line.words for line in table.lines)
     for number, line in enumerate(table.lines, 1):
         printed, others = split_notes(line.notes)
         lines.append(replace(line, notes=printed))
-        name = f"Row {number}" if "c" in _alignments(table) else ", ".join(line.words)
+        name = f"Row {number}" if has_ticks else ", ".join(line.words)
         comments += [f"{name}: {'; '.join(others)}"] if others else []
     return replace(table, lines=lines), comments
 

@@ -17,8 +17,12 @@ from fscil_tui.classifiers.interface import (
     l2_normalise_parts,
     signed_power,
 )
+from fscil_tui.classifiers.precision import SAMPLED_ROWS
 from fscil_tui.data.protocol import Ints, class_rows
 from fscil_tui.memory import require_memory
+from fscil_tui.threads import block_threads, map_blocks
+
+DIRECTIONS_AT_ONCE = 512
 
 
 class Fecam(Classifier):
@@ -81,12 +85,24 @@ class Ellipsoid:
         strengths = 1 - floor / (values + floor).clip(min=1e-4 * floor)
         return cls(centre, *(each.astype(np.float32) for each in (diagonal, directions, strengths)))
 
-    def squared_distances(self, rows: Floats) -> Floats:
-        offsets = rows - self.centre
-        along = offsets @ self.directions
-        offsets *= offsets
-        distances: Floats = offsets @ self.diagonal - np.square(along) @ self.strengths
-        return distances
+
+def squared_distances(ellipsoids: Sequence[Ellipsoid], rows: Floats, origin: Floats) -> Floats:
+    """The C x N distances. The squares are multiplied out, so that all classes share a product.
+
+    That subtracts large terms from each other, unless the `origin` lies among the rows.
+    """
+    rows, centres = rows - origin, np.array([each.centre for each in ellipsoids]) - origin
+    diagonals = np.array([each.diagonal for each in ellipsoids])
+    distances: Floats = diagonals @ np.square(rows).T - (2 * diagonals * centres) @ rows.T
+    distances += np.vecdot(diagonals * centres, centres)[:, None]
+    together = max(1, DIRECTIONS_AT_ONCE // max(len(each.strengths) for each in ellipsoids))
+    for group in blocks(len(ellipsoids), together):
+        along = np.vstack([each.directions.T for each in ellipsoids[group]]) @ rows.T
+        for place, ellipsoid in enumerate(ellipsoids[group], group.start):
+            own, along = np.split(along, [len(ellipsoid.strengths)])
+            own -= (centres[place] @ ellipsoid.directions)[:, None]
+            distances[place] -= ellipsoid.strengths @ np.square(own, out=own)
+    return distances
 
 
 class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
@@ -97,7 +113,7 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
     def fit_base(self, features: Floats, labels: Ints) -> None:
         counts, dimension = np.bincount(labels), features.shape[1]
         kept_directions = int(np.minimum(counts + 1, dimension).sum())
-        scratch_rows = 6 * int(counts.max())  # in float64, while one class is factorised
+        scratch_rows = 6 * int(counts.max()) * block_threads()  # in float64, to factorise a class
         require_memory(
             (4 * kept_directions + 8 * scratch_rows) * dimension,
             f"incremental.name={self.settings.name} on {len(labels):,} base images of "
@@ -105,20 +121,23 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
             "Use incremental.name=class_mean, fewer data.base_images, or fewer dimensions",
         )
         self.choose_precision(features, self.model)
+        sample = self.embed(features[:: max(1, len(features) // SAMPLED_ROWS)])
+        self.origin = sample.mean(axis=0, keepdims=True)
 
     def compute_prototypes(self, features: Floats, labels: Ints) -> list[list[Ellipsoid]]:
-        features = self.in_precision(features)
-        return [
-            [self._ellipsoid(part) for part in self.model.split(features[rows]).values()]
-            for rows in class_rows(labels)
-        ]
+        def ellipsoids(rows: Ints) -> list[Ellipsoid]:
+            parts = self.model.split(self.in_precision(features[rows]))
+            return list(map(self._ellipsoid, parts.values()))
+
+        if self.classes:  # on a few shots, threads would cost more than they save
+            return list(map(ellipsoids, class_rows(labels)))
+        return map_blocks(ellipsoids, class_rows(labels))
 
     def score_prototypes(self, prototypes: Sequence[list[Ellipsoid]], embedded: Floats) -> Floats:
         scores = np.zeros((len(prototypes), len(embedded)), dtype=np.float32)
-        for rows in blocks(len(embedded)):
-            for index, part in enumerate(self.model.split(embedded[rows]).values()):
-                for label, ellipsoids in enumerate(prototypes):
-                    scores[label, rows] -= ellipsoids[index].squared_distances(part)
+        origins = self.model.split(self.origin)
+        for index, (part, rows) in enumerate(self.model.split(embedded).items()):
+            scores -= squared_distances([each[index] for each in prototypes], rows, origins[part])
         return scores
 
     def embed(self, features: Floats) -> Floats:

@@ -67,6 +67,9 @@ class Learner(ABC):
     def prepare_scores(self) -> None:  # noqa: B027
         """Do any work that `learn` puts off until `scores`, so that the session's time has it."""
 
+    def prepare_draws(self) -> None:  # noqa: B027
+        """Do any work that makes each draw cheaper. The copies for the draws are made after it."""
+
     def learn_unlabelled(self, features: Floats) -> None:  # noqa: B027
         """With `unlabelled`, take N x D features of the classes that `learn` was just given."""
 
@@ -100,6 +103,8 @@ class RestorableLearner(Learner):
     Its sessions train, so repeating them is slow and may give other weights on another machine.
     """
 
+    shortcuts = True  # as `Result.shortcuts`
+
     @abstractmethod
     def learned_state(self) -> dict[str, NDArray[Any]]:
         """All that it has learned, as named arrays of numbers or text."""
@@ -109,7 +114,19 @@ class RestorableLearner(Learner):
         """Become the learner that gave this state. It is called on one that was just built."""
 
 
-class ClassWiseLearner(Learner, Generic[Prototype]):
+class EmbeddingLearner(Learner):
+    """A learner whose `embed` is settled by the base session, so test images are embedded once."""
+
+    @abstractmethod
+    def score_embedded(self, embedded: Floats) -> Floats:
+        """N x C scores of what `embed` gave."""
+
+    def scores(self, features: Floats) -> Floats:
+        parts = blocks(len(features))
+        return np.vstack([self.score_embedded(self.embed(features[rows])) for rows in parts])
+
+
+class ClassWiseLearner(EmbeddingLearner, Generic[Prototype]):
     """A learner that keeps one prototype for each class, as the nearest class mean (NCM) does.
 
     A prototype may be any object. It rests on its class's samples and the base session alone, and
@@ -136,8 +153,8 @@ class ClassWiseLearner(Learner, Generic[Prototype]):
             self.fit_base(features, labels)
         self.classes += self.compute_prototypes(features, labels)
 
-    def scores(self, features: Floats) -> Floats:
-        return self.score_prototypes(self.classes, self.embed(features)).T
+    def score_embedded(self, embedded: Floats) -> Floats:
+        return self.score_prototypes(self.classes, embedded).T
 
 
 class Classifier(Component):
@@ -214,6 +231,7 @@ def signed_power(features: Floats, power: float) -> Floats:
     return np.copysign(np.abs(features) ** power, features)
 
 
-def blocks(rows: int) -> list[slice]:
-    """For work whose scratch arrays should not grow with the number of samples."""
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
+def blocks(rows: int, size: int | None = None) -> list[slice]:
+    """Slices of so many rows, for work whose scratch arrays should not grow with their number."""
+    size = size or BLOCK_ROWS
+    return [slice(start, start + size) for start in range(0, rows, size)]

@@ -1,11 +1,16 @@
 """RanPAC: ridge regression on a fixed random ReLU layer, from running sums."""
 
+from copy import copy
+from typing import Any, Self
+
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from fscil_tui.classifiers.interface import (
     BLOCK_ROWS,
     Classifier,
+    EmbeddingLearner,
     Floats,
     Learner,
     TrainedModel,
@@ -15,8 +20,9 @@ from fscil_tui.classifiers.interface import (
 from fscil_tui.data.protocol import Ints
 from fscil_tui.memory import require_memory
 
-# Of the Gram matrix: itself, its copy in a draw, the ridged one and the solver's, all in float64.
-BYTES_PER_ENTRY = 32
+Doubles = NDArray[np.float64]
+
+BYTES_PER_ENTRY = 40  # of the Gram matrix: five of its size, in float64, while it is decomposed
 
 
 class Ranpac(Classifier):
@@ -52,48 +58,108 @@ class Ranpac(Classifier):
         return RanpacLearner(model, self)
 
 
-class RanpacLearner(Learner):
+class Sums:
+    """The sums G of h' h and C of h' y, over the weighted rows h and y so far."""
+
+    def __init__(self, width: int) -> None:
+        self.gram, self.products = np.zeros((width, width)), np.zeros((width, 0))
+
+    def add(self, hidden: Floats, targets: Floats) -> None:
+        self.gram += hidden.T @ hidden
+        self.products = _plus(self.products, hidden.T @ targets)
+
+    def solve(self, ridge: float) -> NDArray[Any]:
+        """(G + ridge tr(G) / width I)^(-1) C."""
+        ridged = self.gram.copy()
+        ridged[np.diag_indices_from(ridged)] += _penalty(ridge, self.gram.diagonal().mean())
+        return np.linalg.solve(ridged, self.products)
+
+
+class DecomposedSums:
+    """The same for draws, each of which adds a few rows to the base session's G = V diag(e) V'.
+
+    With Z for those rows in the basis V, the Woodbury identity leaves a system as small as Z Z'.
+    The decomposition costs about as much as one draw's solving would.
+    """
+
+    def __init__(self, base: Sums, dtype: type[np.floating[Any]]) -> None:
+        self.values, vectors = np.linalg.eigh(base.gram)
+        self.vectors, self.products = vectors.astype(dtype, copy=False), vectors.T @ base.products
+        self.rows: Doubles = np.empty((0, len(vectors)))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return copy(self)  # no array changes in place
+
+    @property
+    def nbytes(self) -> int:
+        """For `kept_bytes`: the size of the plain sums, which are all that the method must keep."""
+        return 8 * self.vectors.size + self.products.nbytes
+
+    def add(self, hidden: Floats, targets: Floats) -> None:
+        rotated = (hidden @ self.vectors).astype(np.float64)
+        self.rows = np.vstack([self.rows, rotated])
+        self.products = _plus(self.products, rotated.T @ targets)
+
+    def solve(self, ridge: float) -> NDArray[Any]:
+        rows, products, width = self.rows, self.products, len(self.values)
+        trace = self.values.sum() + np.square(rows).sum()
+        diagonal = self.values + _penalty(ridge, trace / width)
+        if len(rows) >= width:
+            weights = np.linalg.solve(np.diag(diagonal) + rows.T @ rows, products)
+        else:
+            scaled = rows / diagonal
+            small = np.linalg.solve(np.eye(len(rows)) + scaled @ rows.T, scaled @ products)
+            weights = products / diagonal[:, None] - scaled.T @ small
+        solution: NDArray[Any] = self.vectors @ weights.astype(self.vectors.dtype)
+        return solution
+
+
+def _plus(earlier: Doubles, more: NDArray[Any]) -> Doubles:
+    """The sum of two matrices, of which the second may have columns for further classes."""
+    return np.pad(earlier, [(0, 0), (0, more.shape[1] - earlier.shape[1])]) + more
+
+
+def _penalty(ridge: float, mean_eigenvalue: float) -> float:
+    return ridge * max(float(mean_eigenvalue), 1e-12)
+
+
+class RanpacLearner(EmbeddingLearner):
     def __init__(self, model: TrainedModel, settings: Ranpac) -> None:
         self.model, self.settings = model, settings
         shape = (sum(model.parts.values()), settings.width)
         self.projection = np.random.default_rng(model.seed).standard_normal(shape, np.float32)
-        self.gram = np.zeros((settings.width, settings.width))
-        self.sums = np.zeros((settings.width, 0))
+        self.sums: Sums | DecomposedSums = Sums(settings.width)
         self._weights: Floats | None = None
 
     def learn(self, features: Floats, labels: Ints) -> None:
-        earlier_classes = self.sums.shape[1]
-        if earlier_classes == 0:
+        if not self.sums.products.size:
             self.choose_precision(features, self.model)
-        new = labels - earlier_classes
-        counts = np.bincount(new)
+        counts = np.bincount(labels).clip(min=1)
         # Scaling both sides by the root of a sample's weight weighs its squared error.
         roots = counts**-0.5 if self.settings.weigh_classes else np.ones(len(counts))
         targets = np.diag(self.in_precision(roots))
-        sums = np.zeros((self.settings.width, len(counts)))
         for rows in blocks(len(labels)):
             hidden = self.embed(features[rows])
-            hidden *= targets.diagonal()[new[rows], None]
-            self.gram += hidden.T @ hidden
-            sums += hidden.T @ targets[new[rows]]
-        self.sums = np.hstack([self.sums, sums])
+            hidden *= targets.diagonal()[labels[rows], None]
+            self.sums.add(hidden, targets[labels[rows]])
         self._weights = None
 
     @property
     def weights(self) -> Floats:
         """Solved when they are first needed, so a session that is not scored costs little."""
         if self._weights is None:
-            ridged = self.gram.copy()
-            mean_eigenvalue = max(float(self.gram.diagonal().mean()), 1e-12)
-            ridged[np.diag_indices_from(ridged)] += self.settings.ridge * mean_eigenvalue
-            self._weights = self.in_precision(np.linalg.solve(ridged, self.sums))
+            self._weights = self.in_precision(self.sums.solve(self.settings.ridge))
         return self._weights
 
     def prepare_scores(self) -> None:
         self._weights = self.weights
 
-    def scores(self, features: Floats) -> Floats:
-        return np.vstack([self.embed(features[r]) @ self.weights for r in blocks(len(features))])
+    def prepare_draws(self) -> None:
+        if isinstance(self.sums, Sums):
+            self.sums = DecomposedSums(self.sums, self._working_dtype)
+
+    def score_embedded(self, embedded: Floats) -> Floats:
+        return embedded @ self.weights
 
     def embed(self, features: Floats) -> Floats:
         hidden = l2_normalise_parts(self.in_precision(features), self.model) @ self.projection

@@ -1,50 +1,52 @@
 """Measuring the metrics that were asked for, from each session's scores."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
+from typing import Any
 
 from fscil_tui import plugins
+from fscil_tui.classifiers import CLASSIFIERS
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.intervals import over_seeds
 from fscil_tui.metrics import FURTHER_METRICS, Metric, further_metric
 from fscil_tui.plugins.sources import source_digest
-from fscil_tui.sessions.loop import OnScores, Scored
+from fscil_tui.sessions.loop import Measured, Scored
 from fscil_tui.store.records import MetricValues
+
+Observe = Callable[[Scored], Any]  # it may run in a worker, so it must return what it finds
 
 
 class Measuring:
-    """Collects some metrics' values in every session of every draw."""
+    """Takes some metrics' values, and whatever `observe` wants, from a session's scores."""
 
-    def __init__(self, names: Sequence[str], then: OnScores | None) -> None:
+    def __init__(self, names: Sequence[str], observe: Observe | None) -> None:
         if names:
             plugins.load_from_environment()
-        self._metrics, self._then = list(map(further_metric, names)), then
-        self._values: dict[tuple[str, int], list[float | None]] = defaultdict(list)
+        self._metrics, self._observe = list(map(further_metric, names)), observe
         self.open_set = any(metric.open_set for metric in self._metrics)
-        self.on_scores = self._take if names else then  # without any, the fast path stays open
+        self.measure = self._measure if names or observe else None  # None keeps the fast path open
 
-    def measured(self, sessions: int) -> dict[str, MetricValues]:
+    def summarise(self, measured: Sequence[Measured], sessions: int) -> dict[str, MetricValues]:
+        """Each metric's mean in each session, over whatever draws were measured."""
+        by_session = [[m.values for m in measured if m.session == n] for n in range(sessions)]
         found = {}
-        for metric in self._metrics:
-            means = [over_seeds(self._values[metric.name, number]) for number in range(sessions)]
-            has_draws = len(self._values[metric.name, sessions - 1]) > 1
+        for place, metric in enumerate(self._metrics):
+            means = [over_seeds([values[place] for values in drawn]) for drawn in by_session]
             # The base session is the same in every draw, and is scored once.
             intervals = [(each.interval or 0.0) if each else None for each in means]
             found[metric.name] = MetricValues(
                 label=metric.label,
                 values=[each.mean if each else None for each in means],
-                intervals=intervals if has_draws else [],
+                intervals=intervals if len(by_session[-1]) > 1 else [],
                 code=metric_code(metric.name),
             )
         return found
 
-    def _take(self, scored: Scored) -> None:
-        for metric in self._metrics:
-            self._values[metric.name, scored.session.number].append(_value(metric, scored))
-        if self._then:
-            self._then(scored)
+    def _measure(self, scored: Scored) -> Measured:
+        values = [_value(metric, scored) for metric in self._metrics]
+        observed = self._observe(scored) if self._observe else None
+        return Measured(scored.session.number, values, observed)
 
 
 def metric_code(name: str) -> str | None:
@@ -52,6 +54,13 @@ def metric_code(name: str) -> str | None:
     if FURTHER_METRICS.is_built_in(name) or name not in FURTHER_METRICS.names():
         return None
     return source_digest(FURTHER_METRICS.load(name))[:16]
+
+
+def plug_in_among(classifier: str, metrics: Sequence[str]) -> str | None:
+    """The first of these names that is not built in."""
+    if not CLASSIFIERS.is_built_in(classifier):
+        return classifier
+    return next((name for name in metrics if not FURTHER_METRICS.is_built_in(name)), None)
 
 
 def _value(metric: Metric, scored: Scored) -> float | None:

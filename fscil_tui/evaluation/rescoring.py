@@ -10,7 +10,8 @@ import numpy as np
 
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.measuring import metric_code
+from fscil_tui.evaluation.evaluation import Evaluation
+from fscil_tui.evaluation.measuring import Observe, metric_code
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.recipes import recipe_with
 from fscil_tui.evaluation.scoring import score
@@ -18,9 +19,9 @@ from fscil_tui.evaluation.stored_identity import eval_command, experiment_of
 from fscil_tui.evaluation.stored_runs import BuildLearner, eval_inputs, on_features
 from fscil_tui.metrics import further_metric
 from fscil_tui.recipe.identity import Identity, classifier_code
-from fscil_tui.sessions.loop import OnScores, Scored
+from fscil_tui.sessions.loop import Scored
 from fscil_tui.store.npz_file import Arrays
-from fscil_tui.store.records import MetricValues, Result
+from fscil_tui.store.records import MetricValues
 from fscil_tui.store.run import Run
 
 MOST_POINTS_OFF = 0.25  # a few near ties may fall the other way
@@ -33,7 +34,7 @@ def further_metrics(run: Run, number: int, names: Sequence[str]) -> dict[str, Me
         if experiment_of(Identity(), other) == experiment_of(Identity(), own):
             found |= {n: m for n, m in other.metrics.items() if metric_code(n) in (None, m.code)}
     if missing := [further_metric(name).name for name in names if name not in found]:
-        found |= rescored(run, number, metrics=missing).metrics
+        found |= rescored(run, number, metrics=missing).result.metrics
     return found
 
 
@@ -41,10 +42,10 @@ def rescored(
     run: Run,
     number: int,
     build_learner: BuildLearner | None = None,
-    on_scores: OnScores | None = None,
+    observe: Observe | None = None,
     metrics: Sequence[str] = (),
-) -> Result:
-    """Refuses if that is no longer the stored result. Nothing is kept."""
+) -> Evaluation:
+    """Score a stored result again and keep nothing. Refuses if that gives other accuracies."""
     stored = run.result(number)
     classifier = recipe_with(run, stored.incremental).classifier
     options = replace(EvalOptions.of(stored), metrics=metrics)
@@ -56,27 +57,24 @@ def rescored(
     inputs = eval_inputs(run, options)
     learner = (build_learner or on_features)(inputs, classifier)
     base_only = run.info().stopped_after_base(stored)
-    found = score(inputs, learner, base_only=base_only, on_scores=on_scores).result
+    learner.round_as(stored)
+    evaluation = score(inputs, learner, base_only=base_only, observe=observe)
+    found = evaluation.result
     if found.classes != stored.classes or not np.allclose(
         found.accuracy, stored.accuracy, rtol=0, atol=MOST_POINTS_OFF
     ):
         raise InputError(f"{run.name}@{number} now gives other accuracies than it did; {again}")
-    return found
+    return evaluation
 
 
 def class_accuracies(run: Run, number: int, build_learner: BuildLearner) -> list[dict[str, Any]]:
     """A record for each class in each session that tests it. With draws, it is their mean."""
     accuracies: dict[tuple[int, str], list[float]] = defaultdict(list)
     images: dict[str, int] = {}
-
-    def note(scored: Scored) -> None:
-        counts = np.bincount(scored.labels)
-        right = np.bincount(scored.labels, scored.scores.argmax(axis=1) == scored.labels)
-        for label in np.flatnonzero(counts):
-            images[name := scored.session.class_names[label]] = int(counts[label])
-            accuracies[scored.session.number, name].append(100 * right[label] / counts[label])
-
-    rescored(run, number, build_learner, note)
+    for classes in rescored(run, number, build_learner, _class_accuracies).observed:
+        for session, name, count, accuracy in classes:
+            images[name] = count
+            accuracies[session, name].append(accuracy)
     return [
         {"session": session, "class": name, "images": images[name], "accuracy": fmean(each)}
         for (session, name), each in sorted(accuracies.items(), key=lambda item: item[0][0])
@@ -87,15 +85,26 @@ def session_scores(run: Run, number: int, build_learner: BuildLearner) -> Arrays
     """For session K, `scores_K`, `labels_K` and `ids_K`, in the order of the test images."""
     if run.result(number).draws:
         raise InputError(f"{run.name}@{number} is a mean over draws; name a result without draws")
-    arrays: Arrays = {}
+    sessions = rescored(run, number, build_learner, _session_scores).observed
+    return {name: array for arrays in sessions for name, array in arrays.items()}
 
-    def note(scored: Scored) -> None:
-        rows, session = scored.protocol.test_rows(scored.session), scored.session
-        order = rows.argsort()
-        arrays["class_names"] = np.array(session.class_names)
-        arrays[f"scores_{session.number}"] = scored.scores[order]
-        arrays[f"labels_{session.number}"] = scored.labels[order]
-        arrays[f"ids_{session.number}"] = scored.protocol.features.test_ids[rows[order]]
 
-    rescored(run, number, build_learner, note)
-    return arrays
+def _class_accuracies(scored: Scored) -> list[tuple[int, str, int, float]]:
+    """The session's number, with each tested class's name, count of images and accuracy."""
+    counts, session = np.bincount(scored.labels), scored.session
+    right = np.bincount(scored.labels, scored.scores.argmax(axis=1) == scored.labels)
+    return [
+        (session.number, session.class_names[n], int(counts[n]), 100 * right[n] / counts[n])
+        for n in np.flatnonzero(counts)
+    ]
+
+
+def _session_scores(scored: Scored) -> Arrays:
+    rows, session = scored.protocol.test_rows(scored.session), scored.session
+    order = rows.argsort()
+    return {
+        "class_names": np.array(session.class_names),
+        f"scores_{session.number}": scored.scores[order],
+        f"labels_{session.number}": scored.labels[order],
+        f"ids_{session.number}": scored.protocol.features.test_ids[rows[order]],
+    }

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from fscil_tui.data.source import facts_of
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.evaluation import Evaluation
 from fscil_tui.evaluation.recipes import EvalRecipe
-from fscil_tui.evaluation.scoring import Evaluation
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.plugins.copies import keep_plugins
 from fscil_tui.recipe.departures import classifier_marks, departures
@@ -42,7 +42,7 @@ def keep_result(
         keep_plugins(run, {"metric": name})
     can_predict = with_learner and result.on_own_protocol and not info.imported
     return run.add_result(
-        result, evaluation.details, evaluation.learner.save if can_predict else None
+        result, evaluation.details, evaluation.save_learner if can_predict else None
     )
 
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from fscil_tui.classifiers import Classifier
 from fscil_tui.errors import InputError
+from fscil_tui.evaluation.draws import OnProgress
+from fscil_tui.evaluation.finished_draws import FinishedDraws
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.results import keep_result
-from fscil_tui.evaluation.scoring import OnProgress, score
+from fscil_tui.evaluation.scoring import score
 from fscil_tui.sessions.loop import OnSession, SessionLearner
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.store.features import stored_features
@@ -37,14 +39,18 @@ def evaluate(
     """Run the sessions with these `incremental.*` words, keep the result, and return its number."""
     info, recipe = run.info(), evaluation_recipe(run, overrides)
     inputs = eval_inputs(run, options)
+    finished = FinishedDraws(run, recipe.classifier, options)
     evaluation = score(
         inputs,
         build_learner(inputs, recipe.classifier),
         base_only=base_only,
         on_session=on_session,
         on_progress=on_progress,
+        finished=finished,
     )
-    return keep_result(run, info, recipe, evaluation)
+    number = keep_result(run, info, recipe, evaluation)
+    finished.remove()
+    return number
 
 
 def eval_inputs(run: Run, options: EvalOptions, *, only_labels: bool = False) -> EvalInputs:
@@ -57,7 +63,7 @@ def eval_inputs(run: Run, options: EvalOptions, *, only_labels: bool = False) ->
                 "validation one; leave out --hold-out"
             )
         options = replace(options, validation=False)
-    return EvalInputs.of(stored_features(run, only_labels=only_labels), options)
+    return EvalInputs.of(stored_features(run, only_labels=only_labels, mapped=True), options)
 
 
 def is_on_validation(run: Run, options: EvalOptions) -> bool:

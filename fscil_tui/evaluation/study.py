@@ -1,24 +1,22 @@
-"""Scoring the results that a sweep lacks, and asking it or a run for further classifiers."""
+"""Asking a sweep or a run for further classifiers."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from fscil_tui import plugins
 from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation import questions
+from fscil_tui.evaluation.cells import score_missing
+from fscil_tui.evaluation.draws import OnProgress
 from fscil_tui.evaluation.finding import ReadOnce
 from fscil_tui.evaluation.measuring import metric_code
-from fscil_tui.evaluation.options import EvalInputs, EvalOptions
-from fscil_tui.evaluation.recipes import EvalRecipe, evaluation_recipe, recipe_with
-from fscil_tui.evaluation.results import keep_result
-from fscil_tui.evaluation.scoring import OnProgress, score
+from fscil_tui.evaluation.options import EvalOptions
+from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.stored_runs import (
     BuildLearner,
-    eval_inputs,
     is_on_validation,
-    on_features,
 )
 from fscil_tui.recipe.classifier_grid import classifier_cells, is_comparison
 from fscil_tui.recipe.identity import classifier_code, classifier_key, digest
@@ -28,32 +26,6 @@ from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, ResolvedClassifier, Scoring, Sweep, by_key
 
 logger = logging.getLogger(__name__)
-
-Failure = InputError | RunError
-
-
-def score_missing(
-    run: Run,
-    cells: Sequence[Cell],
-    build_learner: BuildLearner = on_features,
-    on_step: Callable[[int, object], None] = lambda *progress: None,
-) -> Iterator[tuple[Cell, Failure | None]]:
-    """Give the run a result for each of its cells that has none. Yields each, with any failure."""
-    stored, inputs = ReadOnce(run.path), dict[str, EvalInputs]()
-    for cell in (cell for cell in cells if run.name in cell.runs):
-        failure = None
-        if stored.answer_to(cell) is None:
-            options = EvalOptions(**dict(cell.protocol), metrics=list(cell.metric_codes))
-            try:
-                info, recipe = run.info(), _recipe_for(cell, run)
-                if (key := repr(options)) not in inputs:
-                    inputs = {key: eval_inputs(run, options)}  # one copy of the features at a time
-                learner = build_learner(inputs[key], recipe.classifier)
-                scored = score(inputs[key], learner, on_session=on_step, on_progress=on_step)
-                stored.note(keep_result(run, info, recipe, scored))
-            except (InputError, RunError) as error:
-                failure = error
-        yield cell, failure
 
 
 def can_be_scored(run: Run) -> bool:
@@ -170,10 +142,11 @@ def _answer(
     builder_for: Callable[[Run], BuildLearner],
     on_progress: OnProgress,
 ) -> list[tuple[Cell, RunError]]:
-    """Score run by run, and return the cells that failed. Bad input ends it at once."""
+    """Score what the cells lack, and return those that failed. Bad input ends it at once."""
     total, done, failures = sum(len(cell.runs) for cell in cells), 0, []
-    for run in map(store.run, dict.fromkeys(name for cell in cells for name in cell.runs)):
-        for cell, failure in score_missing(run, cells, builder_for(run)):
+    runs = list(map(store.run, dict.fromkeys(name for cell in cells for name in cell.runs)))
+    with closing(score_missing(runs, cells, builder_for)) as scored:
+        for cell, failure in scored:
             if isinstance(failure, InputError):
                 raise failure
             failures += [(cell, failure)] if failure else []
@@ -202,12 +175,3 @@ def _metric_codes(options: EvalOptions) -> dict[str, str | None]:
     if options.metrics:
         plugins.load_from_environment()
     return {name: metric_code(name) for name in options.metrics}
-
-
-def _recipe_for(cell: Cell, run: Run) -> EvalRecipe:
-    """With the overrides as they were typed, if those give the cell's classifier on this run."""
-    typed = [f"{k}={v}" for k, v in cell.typed_keys.items() if k.startswith("incremental")]
-    with suppress(InputError):
-        if (recipe := evaluation_recipe(run, typed)).classifier.model_dump() == cell.incremental:
-            return recipe
-    return recipe_with(run, cell.incremental)

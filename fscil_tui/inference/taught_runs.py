@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from fscil_tui.data.benchmark import fingerprint
+from fscil_tui.evaluation.evaluation import Evaluation
 from fscil_tui.evaluation.recipes import EvalRecipe
 from fscil_tui.evaluation.results import keep_result
-from fscil_tui.evaluation.scoring import Evaluation
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.inference.new_classes import BenchmarkOrder
 from fscil_tui.inference.stored_result import StoredResult

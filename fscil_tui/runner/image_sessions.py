@@ -12,9 +12,9 @@ from torch import Tensor
 
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.evaluation.evaluation import Evaluation
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.results import keep_result
-from fscil_tui.evaluation.scoring import Evaluation
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.stopping import StopRequest
 from fscil_tui.runner.training_events import TrainingEvents

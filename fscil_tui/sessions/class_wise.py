@@ -4,18 +4,20 @@ It gives the loop's results from one matrix product, instead of one for each ses
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Self
 
 import numpy as np
 
 from fscil_tui.classifiers.interface import ClassWiseLearner, Floats
-from fscil_tui.data.protocol import BASE, Ints
+from fscil_tui.data.protocol import BASE
 from fscil_tui.sessions.independence import dependence, is_near, label_free_order
 from fscil_tui.sessions.kept_bytes import kept_bytes
 from fscil_tui.sessions.loop import (
-    OnScores,
+    DrawOutcome,
+    Measure,
+    Measured,
     OnSession,
     SessionLearner,
     SessionLoop,
@@ -24,27 +26,29 @@ from fscil_tui.sessions.loop import (
     needs_check,
 )
 from fscil_tui.sessions.metrics import BaseScores, SessionMetrics
-from fscil_tui.sessions.on_features import FeatureLearner
+from fscil_tui.sessions.on_features import FeatureLearner, embedded, prototype_scores
 from fscil_tui.sessions.protocol import Protocol, Session
 
 SCORES_AT_ONCE = 4_000_000  # several draws share a matrix product, which then reads memory less
 
 
 class ClassWiseLoop:
-    """Has the `run` and `draws` of a `SessionLoop`. The learner learns only the base session."""
+    """Has the public functions of a `SessionLoop`. The learner learns only the base session."""
 
     def __init__(
         self, learner: FeatureLearner, class_wise: ClassWiseLearner[Any], protocol: Protocol
     ) -> None:
         self._classifier, self._features = learner.classifier, learner.features
-        self._class_wise = class_wise
+        self.learner, self._class_wise = learner, class_wise
         learner.learn(protocol.sessions[BASE])
         self._order = label_free_order(len(self._features.test_labels))
-        self._embedded = class_wise.embed(self._features.test_features[self._order])
+        self._embedded = embedded(class_wise, self._features.test_features, self._order)
         scores = self._scores(class_wise.classes, "session 0")
         self._probed = np.arange(len(self._order) // 2 - 1, len(self._order))[:3]
         self._base_probes = scores[:, self._probed]
         self._base = BaseScores(scores, self._features.test_labels[self._order])
+        novel_classes = max(1, len(self._features.class_names) - self._base.classes)
+        self.draws_at_once = max(1, SCORES_AT_ONCE // (novel_classes * len(self._order)))
 
     def run(
         self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
@@ -57,25 +61,28 @@ class ClassWiseLoop:
         scores = self._novel_scores(prototypes)
         if needs_check(self._classifier):
             self._check_alone([*self._class_wise.classes, *prototypes], scores)
-        metrics = self._metrics(protocol, scores)
+        labels = protocol.test_labels[self._order]
+        metrics = self._base.metrics(scores, labels, protocol.draw.ways)
         for number, each in enumerate(metrics):
             on_session(number, each)
-        labels = protocol.test_labels[self._order]
         rows, margins = labels < protocol.sessions[-1].classes, self._base.margins(scores, labels)
         predictions, kept = self._base.predictions(scores), kept_bytes(self._class_wise, prototypes)
         return SessionResults(metrics, predictions[rows], margins[rows], kept, seconds)
 
-    def draws(
-        self, protocols: Iterable[Protocol], times_right: Ints | None = None
-    ) -> Iterator[list[SessionMetrics]]:
-        novel_classes = len(self._features.class_names) - self._base.classes
-        together = max(1, SCORES_AT_ONCE // (novel_classes * len(self._embedded)))
-        remaining = iter(protocols)
-        while batch := list(islice(remaining, together)):
-            sessions = (session for protocol in batch for session in protocol.novel_sessions())
-            scores = self._novel_scores([p for each in sessions for p in self._prototypes(each)])
-            for protocol, own in zip(batch, np.split(scores, len(batch)), strict=True):
-                yield self._metrics(protocol, own, times_right)
+    def prepare_draws(self, protocol: Protocol) -> list[Measured]:
+        return []
+
+    def branched(self) -> AbstractContextManager[Self]:
+        return nullcontext(self)  # `run` changes nothing
+
+    def draws(self, protocols: Sequence[Protocol]) -> Iterator[DrawOutcome]:
+        """A prototype rests on its own class alone, so a draw's are all computed at once."""
+        prototypes = [p for each in protocols for p in self._prototypes(each.all_shots())]
+        scores = self._novel_scores(prototypes)
+        for protocol, own in zip(protocols, np.split(scores, len(protocols)), strict=True):
+            labels, right = protocol.test_labels[self._order], np.zeros(len(self._order), bool)
+            metrics = self._base.metrics(own, labels, protocol.draw.ways, right)
+            yield DrawOutcome(metrics, np.packbits(right).tobytes(), protocol.identity(), [])
 
     def _check_alone(self, prototypes: list[Any], novel_scores: Floats) -> None:
         together = np.vstack([self._base_probes, novel_scores[:, self._probed]])
@@ -86,12 +93,6 @@ class ClassWiseLoop:
             ):
                 raise dependence("incremental.transductive")
 
-    def _metrics(
-        self, protocol: Protocol, scores: Floats, times_right: Ints | None = None
-    ) -> list[SessionMetrics]:
-        labels = protocol.test_labels[self._order]
-        return self._base.metrics(scores, labels, protocol.draw.ways, times_right)
-
     def _prototypes(self, session: Session) -> list[Any]:
         self._class_wise.set_class_names(session.class_names)
         shots = self._features.train_features[session.rows]
@@ -101,7 +102,7 @@ class ClassWiseLoop:
         return self._scores(prototypes, "a novel session") if prototypes else self._embedded.T[:0]
 
     def _scores(self, prototypes: list[Any], where: str) -> Floats:
-        scores = self._class_wise.score_prototypes(prototypes, self._embedded)
+        scores = prototype_scores(self._class_wise, prototypes, self._embedded)
         check_scores(scores, (len(prototypes), len(self._embedded)), where, self._classifier)
         return scores
 
@@ -110,7 +111,7 @@ def fastest_loop(
     learner: SessionLearner,
     protocol: Protocol,
     metrics: Sequence[SessionMetrics] = (),
-    on_scores: OnScores | None = None,
+    measure: Measure | None = None,
     open_set: bool = False,
 ) -> SessionLoop | ClassWiseLoop:
     """The fast path where it applies, and otherwise the plain loop."""
@@ -119,7 +120,7 @@ def fastest_loop(
         isinstance(learner, FeatureLearner)
         and isinstance(learner.learner, ClassWiseLearner)
         and protocol.tests_last_session
-        and not (on_scores or classifier.transductive or classifier.unlabelled)
+        and not (measure or classifier.transductive or classifier.unlabelled)
     ):
         return ClassWiseLoop(learner, learner.learner, protocol)
-    return SessionLoop(learner, metrics, on_scores, open_set)
+    return SessionLoop(learner, metrics, measure, open_set)

@@ -3,8 +3,8 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fscil_tui.pausing import finish
 from fscil_tui.sessions.independence import ROUNDING, checked, label_free_order
 from fscil_tui.sessions.metrics import SessionMetrics, session_metrics
 from fscil_tui.sessions.protocol import Protocol, Session
+from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
 
 OnSession = Callable[[int, SessionMetrics], None]  # a session's number, and its metrics
@@ -35,7 +36,16 @@ class Scored(NamedTuple):
     of_all: Floats | None = None
 
 
-OnScores = Callable[[Scored], None]
+class Measured(NamedTuple):
+    """What was taken from one session's scores, beyond the usual metrics."""
+
+    session: int
+    values: list[float | None]  # of the metrics that were asked for
+    observed: Any = None  # whatever else the caller wanted
+
+
+Measure = Callable[[Scored], Measured]
+SaveLearner = Callable[[Run, int], None]  # beside the result of that number
 
 
 class SessionLearner(ABC):
@@ -43,8 +53,10 @@ class SessionLearner(ABC):
 
     Attributes:
         sessions: Those that it has learned, from the base session on.
+        shortcuts: As `Result.shortcuts`.
     """
 
+    shortcuts = False
     rounding = ROUNDING  # how far rounding may move an image's scores, as a share of their range
 
     def __init__(self, classifier: Classifier) -> None:
@@ -68,12 +80,12 @@ class SessionLearner(ABC):
         """The size of what it carries from one session to the next, besides the backbone."""
 
     @abstractmethod
-    def rolled_back(self) -> AbstractContextManager[None]:
-        """A block at whose end the learner forgets what it learned inside."""
+    def branched(self) -> AbstractContextManager[Self]:
+        """A block with a learner that goes on from here. This one forgets what that learns."""
 
     @abstractmethod
-    def save(self, run: Run, number: int) -> None:
-        """Keep what it has learned beside that result, if learning it again would train."""
+    def saver(self) -> SaveLearner | None:
+        """A function that stores what it has learned, if learning that again would train."""
 
     @abstractmethod
     def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
@@ -81,6 +93,12 @@ class SessionLearner(ABC):
 
     def prepare_scores(self) -> None:  # noqa: B027
         """Do what it has put off until it is tested, so that this counts as learning."""
+
+    def prepare_draws(self) -> None:  # noqa: B027
+        """After the base session, do any work that makes each of many draws cheaper."""
+
+    def round_as(self, result: Result) -> None:  # noqa: B027
+        """Do its arithmetic as that stored result did, in order to repeat or to continue it."""
 
     def announce(self, protocol: Protocol, passes: int) -> None:  # noqa: B027
         """Tell the user how long so many passes will take, if that is worth telling."""
@@ -95,6 +113,7 @@ class SessionResults(NamedTuple):
         margins: For the same images, the best score less that of the true class.
         kept_bytes: What the learner holds at the end.
         seconds: The time that it took to learn each session after the base one.
+        measured: For each session that this pass tested, if anything was to be measured.
     """
 
     metrics: list[SessionMetrics]
@@ -102,20 +121,43 @@ class SessionResults(NamedTuple):
     margins: Floats
     kept_bytes: int
     seconds: list[float]
+    measured: Sequence[Measured] = ()
+
+
+class DrawOutcome(NamedTuple):
+    """What is kept of one draw's pass through the sessions.
+
+    Attributes:
+        right: A bit for each of the last session's `test_rows`, packed by `np.packbits`.
+        shots: The `Protocol.identity` of the draw.
+    """
+
+    metrics: list[SessionMetrics]
+    right: bytes
+    shots: bytes
+    measured: list[Measured]
+
+    @classmethod
+    def of(cls, protocol: Protocol, results: SessionResults) -> "DrawOutcome":
+        labels = protocol.test_labels[protocol.test_rows(protocol.sessions[-1])]
+        right = np.packbits(results.predictions == labels).tobytes()
+        return cls(results.metrics, right, protocol.identity(), list(results.measured))
 
 
 class SessionLoop:
     """Takes a learner through the sessions that it has not learned yet."""
 
+    draws_at_once = 1
+
     def __init__(
         self,
         learner: SessionLearner,
         metrics: Sequence[SessionMetrics] = (),
-        on_scores: OnScores | None = None,
+        measure: Measure | None = None,
         open_set: bool = False,
     ) -> None:
         """`metrics` are those of the sessions that a restored learner already knows."""
-        self.learner, self.metrics, self._on_scores = learner, list(metrics), on_scores
+        self.learner, self.metrics, self._measure = learner, list(metrics), measure
         self._open_set = open_set
         self._checks = needs_check(learner.classifier)
 
@@ -127,7 +169,7 @@ class SessionLoop:
         If the last session has no test images, only the base session gets metrics.
         """
         learner, last, scores = self.learner, protocol.sessions[-1], None
-        seconds = []
+        seconds, measured = [], []
         for session in protocol.sessions[len(learner.sessions) :]:
             started = time.perf_counter()
             yield from learner.learn(session)
@@ -139,14 +181,15 @@ class SessionLoop:
                 scores, labels = self._test(protocol, session, of_all)
                 classes = [each.classes for each in learner.sessions]
                 self.metrics.append(session_metrics(scores, labels, classes))
-                if self._on_scores:
-                    self._on_scores(Scored(protocol, session, classes, scores, labels, of_all))
+                if self._measure:
+                    scored = Scored(protocol, session, classes, scores, labels, of_all)
+                    measured.append(self._measure(scored))
                 on_session(session.number, self.metrics[-1])
         if scores is None or scores.shape[1] < last.classes:
             scores, labels = self._test(protocol, last)
         margins = scores.max(1) - scores[np.arange(len(labels)), labels]
-        predictions = scores.argmax(1)
-        return SessionResults(self.metrics[:], predictions, margins, learner.kept_bytes(), seconds)
+        predictions, kept = scores.argmax(1), learner.kept_bytes()
+        return SessionResults(self.metrics[:], predictions, margins, kept, seconds, measured)
 
     def run(
         self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
@@ -154,46 +197,47 @@ class SessionLoop:
         """As `steps`, without the pauses."""
         return finish(self.steps(protocol, on_session))
 
-    def draws(
-        self, protocols: Iterable[Protocol], times_right: Ints | None = None
-    ) -> Iterator[list[SessionMetrics]]:
-        """The metrics of each draw. The base session is learned once, and all start from it.
+    def prepare_draws(self, protocol: Protocol) -> list[Measured]:
+        """Learn the base session, which all draws start from, and return what was measured."""
+        measured = self.run(protocol.base_only()).measured
+        self.learner.prepare_draws()
+        return list(measured)
 
-        `times_right` counts each test image's right last sessions, in the order of `test_rows`.
-        """
+    @contextmanager
+    def branched(self) -> Iterator["SessionLoop"]:
+        """A block with a loop that goes on from here, and leaves this one as it is."""
+        with self.learner.branched() as learner:
+            yield SessionLoop(learner, self.metrics, self._measure, self._open_set)
+
+    def draws(self, protocols: Sequence[Protocol]) -> Iterator[DrawOutcome]:
+        """Run each draw's later sessions. This comes after `prepare_draws`."""
         for protocol in protocols:
-            if not self.learner.sessions:
-                self.run(protocol.base_only())
-            with self.learner.rolled_back():
-                loop = SessionLoop(self.learner, self.metrics, self._on_scores, self._open_set)
+            with self.branched() as loop:
                 loop._checks = False  # the draw that `run` is given stands for all
                 results = loop.run(protocol)
-            if times_right is not None:
-                rows = protocol.test_rows(protocol.sessions[-1])
-                times_right += results.predictions == protocol.test_labels[rows]
-            yield results.metrics
+            yield DrawOutcome.of(protocol, results)
 
     def _test(
         self, protocol: Protocol, session: Session, of_all: Floats | None = None
     ) -> tuple[Floats, Ints]:
         rows = protocol.test_rows(session)
         if of_all is None or self.learner.classifier.transductive:
-            return self._scores(rows, session), protocol.test_labels[rows]
+            return self._scores(self.learner, rows, session), protocol.test_labels[rows]
         return of_all[rows], protocol.test_labels[rows]
 
     def _test_all(self, protocol: Protocol, session: Session) -> Floats:
         """Known and unknown images come mixed, so no learner can tell which are which."""
-        order, learner = label_free_order(len(protocol.test_labels)), self.learner
-        with learner.rolled_back() if learner.classifier.transductive else nullcontext():
-            return self._scores(order, session)[order.argsort()]
+        order, own = label_free_order(len(protocol.test_labels)), self.learner
+        with own.branched() if own.classifier.transductive else nullcontext(own) as learner:
+            return self._scores(learner, order, session)[order.argsort()]
 
-    def _scores(self, rows: Ints, session: Session) -> Floats:
-        learner, shape = self.learner, (len(rows), session.classes)
+    def _scores(self, learner: SessionLearner, rows: Ints, session: Session) -> Floats:
+        shape = (len(rows), session.classes)
         if self._checks:
             scores = checked(learner.scores, rows, "incremental.transductive", learner.rounding)
         else:
             scores = learner.scores(rows)
-        check_scores(scores, shape, f"session {session.number}", self.learner.classifier)
+        check_scores(scores, shape, f"session {session.number}", learner.classifier)
         return scores
 
 

@@ -85,11 +85,11 @@ class BaseScores:
         )
 
     def metrics(
-        self, novel: Floats, labels: Ints, ways: Sequence[int], times_right: Ints | None = None
+        self, novel: Floats, labels: Ints, ways: Sequence[int], is_right: Mask | None = None
     ) -> list[SessionMetrics]:
         """Every session at once, from novel classes x all test images. Ties go to the earlier.
 
-        `times_right` gains 1 for each image that is right in the last session.
+        `is_right` is set for each image that is right in the last session.
         """
         if not ways:
             return [self._first]
@@ -104,9 +104,8 @@ class BaseScores:
         alone = tested & beats_earlier & (own >= rivals.take(images, axis=1))
         right_base = rivals.take(self._right, axis=1) <= self.best[self._right]
         right_novel = alone & (own > self.best[images])
-        if times_right is not None:
-            times_right[self._right] += right_base[-1]
-            times_right[images] += right_novel[-1]
+        if is_right is not None:
+            is_right[self._right], is_right[images] = right_base[-1], right_novel[-1]
         shown = [self._images, *np.bincount(arrivals, minlength=len(ways)).tolist()]
         metrics = [self._first]
         for k, in_top in enumerate(self._in_top(novel, own, ways)):

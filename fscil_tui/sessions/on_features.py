@@ -1,23 +1,38 @@
 """Sessions on cached features, for every classifier that leaves the backbone as it is."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from copy import deepcopy
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy, deepcopy
 from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fscil_tui.classifiers.interface import Classifier, Floats, Learner, RestorableLearner
+from fscil_tui.classifiers.interface import (
+    Classifier,
+    ClassWiseLearner,
+    EmbeddingLearner,
+    Floats,
+    Learner,
+    RestorableLearner,
+    blocks,
+)
 from fscil_tui.data.protocol import Ints, class_rows
 from fscil_tui.errors import InputError
 from fscil_tui.sessions.kept_bytes import kept_bytes
-from fscil_tui.sessions.loop import SessionLearner
+from fscil_tui.sessions.loop import SaveLearner, SessionLearner
 from fscil_tui.sessions.protocol import Session, unlabelled_rows
 from fscil_tui.store import FORMAT, NewerFormatError, check_format
 from fscil_tui.store.features import FeatureSet
-from fscil_tui.store.npz_file import read_npz, write_npz
+from fscil_tui.store.npz_file import Arrays, read_npz, write_npz
+from fscil_tui.store.records import Result
 from fscil_tui.store.run import Run
+from fscil_tui.threads import map_blocks
+
+THREAD_ROWS = 1024  # the test images that one thread takes at a time
+MOST_EMBEDDED_BYTES = 2**30
 
 
 class FeatureLearner(SessionLearner):
@@ -28,6 +43,10 @@ class FeatureLearner(SessionLearner):
         self.features = _only_parts(features, classifier.parts)
         self.learner = _build(self.features, classifier)
         self.check_room(len(features.class_names))
+        self.shortcuts = bool((trained := self._restorable()) and trained.shortcuts)
+        # Of all test images. Both are replaced and never changed, so branches can share them.
+        self._embedded: Floats | None = None
+        self._class_scores = np.empty((0, len(features.test_labels)), np.float32)
 
     def check_room(self, classes: int, hint: str = "") -> None:
         if (most := self.learner.most_classes()) is not None and classes > most:
@@ -46,8 +65,26 @@ class FeatureLearner(SessionLearner):
     def prepare_scores(self) -> None:
         self.learner.prepare_scores()
 
+    def prepare_draws(self) -> None:
+        self.learner.prepare_draws()
+
+    def round_as(self, result: Result) -> None:
+        if learner := self._restorable():
+            self.shortcuts = learner.shortcuts = result.shortcuts
+
     def scores(self, test_rows: Ints) -> Floats:
-        return self.learner.scores(self.features.test_features[test_rows])
+        """Where it can, this embeds each test image once, and scores each prototype once."""
+        learner, tests = self.learner, self.features.test_features
+        if not (isinstance(learner, EmbeddingLearner) and self._may_keep_embedded()):
+            return learner.scores(tests[test_rows])
+        if self._embedded is None:
+            self._embedded = embedded(learner, tests, np.arange(len(tests)))
+        if not isinstance(learner, ClassWiseLearner):
+            return learner.score_embedded(self._embedded)[test_rows]
+        if new := learner.classes[len(self._class_scores) :]:
+            scores = prototype_scores(learner, new, self._embedded)
+            self._class_scores = np.vstack([self._class_scores, scores])
+        return self._class_scores.take(test_rows, axis=1).T
 
     def prototypes(self, sessions: list[Session]) -> Floats:
         classes = (each.rows[rows] for each in sessions for rows in class_rows(each.labels))
@@ -57,17 +94,16 @@ class FeatureLearner(SessionLearner):
     def kept_bytes(self) -> int:
         return kept_bytes(self.learner)
 
-    @contextmanager
-    def rolled_back(self) -> Iterator[None]:
-        learner, sessions = self.learner, list(self.sessions)
-        self.learner = deepcopy(learner)
-        yield
-        self.learner, self.sessions = learner, sessions
+    def branched(self) -> AbstractContextManager[Self]:
+        branch = copy(self)
+        branch.learner, branch.sessions = deepcopy(self.learner), list(self.sessions)
+        return nullcontext(branch)
 
-    def save(self, run: Run, number: int) -> None:
-        if learner := self._restorable():
-            facts = {"format": FORMAT, "sessions": len(self.sessions)}
-            write_npz(run.learner_file(number), facts | learner.learned_state())
+    def saver(self) -> SaveLearner | None:
+        if not (learner := self._restorable()):
+            return None
+        facts = {"format": np.array(FORMAT), "sessions": np.array(len(self.sessions))}
+        return partial(_write_state, facts | learner.learned_state())
 
     def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
         """A damaged file counts as none, because the features can always give it again."""
@@ -85,14 +121,56 @@ class FeatureLearner(SessionLearner):
         return True
 
     def _restorable(self) -> RestorableLearner | None:
-        """None for a plug-in's subclass too, which may learn more than its parent saves."""
-        is_built_in = type(self.learner).__module__.startswith("fscil_tui.")
-        return self.learner if is_built_in and isinstance(self.learner, RestorableLearner) else None
+        learner = self.learner
+        return learner if _is_built_in(learner) and isinstance(learner, RestorableLearner) else None
+
+    def _may_keep_embedded(self) -> bool:
+        if self._embedded is not None:
+            return True
+        tests, learner = self.features.test_features, self.learner
+        return (
+            _is_built_in(learner)
+            and len(tests) * learner.embed(tests[[0]]).nbytes <= MOST_EMBEDDED_BYTES
+        )
+
+
+def embedded(learner: Learner, features: Floats, rows: Ints) -> Floats:
+    """These rows of the features, after the learner's `embed`."""
+    first = learner.embed(features[rows[:1]])
+    whole = np.empty((len(rows), first.shape[1]), first.dtype)
+
+    def fill(block: slice) -> None:
+        whole[block] = learner.embed(features[rows[block]])
+
+    map_blocks(fill, blocks(len(rows), THREAD_ROWS))
+    return whole
+
+
+def prototype_scores(
+    learner: ClassWiseLearner[Any], prototypes: Sequence[Any], images: Floats
+) -> Floats:
+    """The C x N scores of these prototypes for N embedded images."""
+    scores = np.empty((len(prototypes), len(images)), images.dtype)
+
+    def fill(block: slice) -> None:
+        scores[:, block] = learner.score_prototypes(prototypes, images[block])
+
+    map_blocks(fill, blocks(len(images), THREAD_ROWS))
+    return scores
 
 
 def part_columns(parts: dict[str, int], wanted: list[str] | None) -> NDArray[np.bool_]:
     """A mask of the features' columns that belong to the wanted parts. None wants all."""
     return np.repeat([wanted is None or name in wanted for name in parts], list(parts.values()))
+
+
+def _is_built_in(learner: Learner) -> bool:
+    """False for a plug-in's subclass too, which may do more than its parent knows of."""
+    return type(learner).__module__.startswith("fscil_tui.")
+
+
+def _write_state(state: Arrays, run: Run, number: int) -> None:
+    write_npz(run.learner_file(number), state)
 
 
 def _only_parts(features: FeatureSet, wanted: list[str] | None) -> FeatureSet:
@@ -103,8 +181,8 @@ def _only_parts(features: FeatureSet, wanted: list[str] | None) -> FeatureSet:
     return replace(
         features,
         model=replace(features.model, parts={n: w for n, w in parts.items() if n in wanted}),
-        train_features=features.train_features.compress(columns, axis=1),
-        test_features=features.test_features.compress(columns, axis=1),
+        train_features=np.asarray(features.train_features).compress(columns, axis=1),
+        test_features=np.asarray(features.test_features).compress(columns, axis=1),
     )
 
 
@@ -113,7 +191,7 @@ def _build(features: FeatureSet, classifier: Classifier) -> Learner:
         return classifier.build(features.model)
     try:  # imported features may come with any head, or with none
         learner = classifier.build(features.model)
-        learner.embed(features.test_features[:1])
+        learner.embed(features.test_features[[0]])
     except (KeyError, ValueError, RuntimeError) as error:
         raise InputError(
             f"incremental.name={classifier.name} cannot use the head beside these features "

@@ -53,10 +53,20 @@ class Protocol:
     def novel_sessions(self) -> list[Session]:
         return [self._session(number, rows) for number, rows in enumerate(self.draw.shots, 1)]
 
+    def all_shots(self) -> Session:
+        """All novel sessions as one."""
+        return self._session(len(self.draw.shots), np.concatenate(self.draw.shots))
+
     def test_rows(self, session: Session) -> Ints:
         """The test images of the classes so far, in an order that says nothing of their labels."""
         order = label_free_order(len(self.test_labels))
         return order[self.test_labels[order] < session.classes]
+
+    def identity(self) -> bytes:
+        """The ids of its shots, and the order and the grouping of its classes."""
+        draw = self.draw
+        shots = np.sort(self.features.train_ids[np.concatenate(draw.shots)])
+        return np.concatenate([shots, draw.places, draw.ways]).tobytes()
 
     @property
     def tests_last_session(self) -> bool:

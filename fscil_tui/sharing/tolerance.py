@@ -1,7 +1,7 @@
 """How far rounding can move a result's numbers, from the near ties among its scores."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -14,35 +14,35 @@ Place = tuple[Hashable, int]  # a metric or a row of the matrix, and a session o
 ASKED_SHARE = 0.005  # of a further metric, which rounding may move without any tie
 
 
-class NearTies:
-    """Grades each session twice more: with every near tie won by the true class, and lost.
+def tie_widths(rounding: float, scored: Scored) -> dict[Place, float]:
+    """How far each of a session's numbers moves between winning and losing all of its near ties.
 
     Two scores are a near tie if they differ by less than `rounding` times their row's range.
     """
+    nudge = np.zeros_like(scored.scores, np.result_type(scored.scores, np.float32))
+    nudge[np.arange(len(nudge)), scored.labels] = rounding * np.ptp(scored.scores, axis=1)
+    won, lost = (
+        session_metrics(scored.scores + each, scored.labels, scored.classes)
+        for each in (nudge, -nudge)
+    )
+    number = scored.session.number
+    pairs: dict[Place, tuple[float | None, float | None]] = {
+        (key, number): (getattr(won, key), getattr(lost, key))
+        for key in METRICS
+        if hasattr(won, key)
+    }
+    row = enumerate(zip(won.by_session, lost.by_session, strict=True))
+    pairs |= {(number, session): pair for session, pair in row}
+    return {place: (most or 0) - (least or 0) for place, (most, least) in pairs.items()}
 
-    def __init__(self, rounding: float) -> None:
-        self._rounding = rounding
+
+class NearTies:
+    """How far rounding may move each number of a result, from the `tie_widths` of its sessions."""
+
+    def __init__(self, widths: Iterable[dict[Place, float]]) -> None:
         self._widths: dict[Place, float] = defaultdict(float)  # the largest of any draw
-
-    def count(self, scored: Scored) -> None:
-        nudge, number = (
-            np.zeros_like(scored.scores, np.result_type(scored.scores, np.float32)),
-            scored.session.number,
-        )
-        nudge[np.arange(len(nudge)), scored.labels] = self._rounding * np.ptp(scored.scores, axis=1)
-        won, lost = (
-            session_metrics(scored.scores + each, scored.labels, scored.classes)
-            for each in (nudge, -nudge)
-        )
-        pairs: dict[Place, tuple[float | None, float | None]] = {
-            (key, number): (getattr(won, key), getattr(lost, key))
-            for key in METRICS
-            if hasattr(won, key)
-        }
-        row = enumerate(zip(won.by_session, lost.by_session, strict=True))
-        pairs |= {(number, session): pair for session, pair in row}
-        for place, (most, least) in pairs.items():
-            self._widths[place] = max(self._widths[place], (most or 0) - (least or 0))
+        for place, width in (each for session in widths for each in session.items()):
+            self._widths[place] = max(self._widths[place], width)
 
     def allowed(self, place: Place, value: float = 0.0) -> float:
         """In points. Any other number is a mean or a difference of those that were counted."""

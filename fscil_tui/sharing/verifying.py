@@ -6,6 +6,7 @@ A check that fails is a failure, and one that cannot be made here never passes.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,10 +15,11 @@ from fscil_tui.classifiers.adapting import Adapting
 from fscil_tui.classifiers.class_mean import ClassMean
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.errors import InputError, RunError
+from fscil_tui.evaluation.evaluation import Evaluation
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, recipe_with
 from fscil_tui.evaluation.results import with_origin
-from fscil_tui.evaluation.scoring import Evaluation, score
+from fscil_tui.evaluation.scoring import score
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.inference.learners import learner_builder
 from fscil_tui.pausing import finish
@@ -26,10 +28,9 @@ from fscil_tui.plugins.files import PluginFile
 from fscil_tui.recipe.identity import classifier_code
 from fscil_tui.recipe.reference_weights import without_reference_images
 from fscil_tui.recipe.stored import stored_layer
-from fscil_tui.sessions.loop import OnScores
 from fscil_tui.sharing import claims
 from fscil_tui.sharing.names import false_names, false_row_names
-from fscil_tui.sharing.tolerance import NearTies, numbers_of
+from fscil_tui.sharing.tolerance import NearTies, numbers_of, tie_widths
 from fscil_tui.sharing.unpacking import opened
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import FeatureSet, stored_features
@@ -168,15 +169,18 @@ class Verifier:
             _require({"metric": name})
         trains = on_images or isinstance(classifier, Adapting)
 
-        def scored(on_scores: OnScores | None = None) -> Evaluation:
+        widths = partial(tie_widths, SCORE_ROUNDING["trained" if trains else start.precision])
+
+        def scored(*, with_ties: bool) -> Evaluation:
             inputs = EvalInputs.of(start.features, EvalOptions.of(claimed))
             build = learner_builder(self.store, run, self.device, self.data, self.tell)
             learner = build(inputs, classifier)
+            learner.round_as(claimed)
             base_only = start.info.stopped_after_base(claimed)
-            return score(inputs, learner, base_only=base_only, on_scores=on_scores)
+            observe = widths if with_ties else None
+            return score(inputs, learner, base_only=base_only, observe=observe)
 
-        ties = NearTies(SCORE_ROUNDING["trained" if trains else start.precision])
-        evaluation = scored(ties.count if trains else None)  # counting forgoes the fast path
+        evaluation = scored(with_ties=trains)  # counting them forgoes the fast path
         found = with_origin(evaluation.result, recipe, start.info, identity_of(run, start.info))
         theirs, ours = numbers_of(claimed), numbers_of(found)
         off = {place: abs(value - ours.get(place, value + 100)) for place, value in theirs.items()}
@@ -186,8 +190,7 @@ class Verifier:
         if self.tolerance is not None or difference <= EXACT:
             is_near = difference <= (self.tolerance or 0) + EXACT
         else:
-            if not trains:
-                scored(ties.count)
+            ties = NearTies((evaluation if trains else scored(with_ties=True)).observed)
             is_near = all(off[place] <= ties.allowed(place, theirs[place]) + EXACT for place in off)
             is_near &= claimed.classes == found.classes
         details = ClassDetails.read(run.details_file(number))

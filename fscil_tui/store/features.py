@@ -140,10 +140,22 @@ def write_features(path: Path, features: FeatureSet) -> None:
             head[name] = array
 
 
-def read_features(path: Path, *, only_labels: bool = False) -> FeatureSet:
-    """With `only_labels`, the features have no columns, which spares reading them."""
+def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False) -> FeatureSet:
+    """Read a features.h5.
+
+    Args:
+        only_labels: The features have no columns, which spares reading them.
+        mapped: The features are read-only maps of the file, which all processes share.
+    """
+
+    def read(array: h5py.Dataset) -> Any:
+        if array.ndim == 2 and only_labels:
+            return array[:, :0]
+        if array.ndim == 2 and mapped and (offset := array.id.get_offset()):
+            return np.memmap(path, array.dtype, "r", offset, array.shape)
+        return array[()]
+
     with _reading(path) as file:
-        columns = np.s_[:, :0] if only_labels else ()
         widths = file.attrs["part_widths"].tolist()
         return FeatureSet(
             class_names=file["class_names"].asstr()[()].tolist(),
@@ -153,14 +165,14 @@ def read_features(path: Path, *, only_labels: bool = False) -> FeatureSet:
                 seed=int(file.attrs["seed"]),
             ),
             standard_shots=bool(file.attrs["standard_shots"]),
-            **{name: file[name][columns if file[name].ndim == 2 else ()] for name in _ARRAYS},
+            **{name: read(file[name]) for name in _ARRAYS},
             **{name: file[name][()] for name in _DIGESTS if name in file},
         )
 
 
-def stored_features(run: "Run", *, only_labels: bool = False) -> FeatureSet:
+def stored_features(run: "Run", *, only_labels: bool = False, mapped: bool = False) -> FeatureSet:
     with explaining_absence(run):
-        return read_features(run.features_file, only_labels=only_labels)
+        return read_features(run.features_file, only_labels=only_labels, mapped=mapped)
 
 
 def read_class_names(path: Path) -> list[str]:

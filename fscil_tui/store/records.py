@@ -223,6 +223,8 @@ class Result(Record):
     backward_transfer: list[float | None] = []
     accuracy_matrix: list[list[float | None]] = []  # row k has sessions 0 to k, after session k
     metrics: dict[str, MetricValues] = {}
+    # Whether its sessions trained by shortcuts. Those round differently, which training amplifies.
+    shortcuts: bool = False
     warnings: list[str] = []
     seconds: float = 0.0
     session_seconds: float | None = None  # to learn one session after the base one

@@ -219,6 +219,10 @@ class Run:
         """The model after that result's sessions, if `eval` or `teach` trained them on images."""
         return self._result_file(number).with_suffix(".safetensors")
 
+    def draws_file(self, digest: str) -> Path:
+        """The finished draws of the evaluation with that digest, until it stores its result."""
+        return self.path / "results" / f"draws-{digest[:16]}.jsonl"
+
     def add_result(
         self,
         result: Result,

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from fscil_tui.data.benchmark import Benchmark, Selection
 from fscil_tui.data.protocol import BASE, Ints, class_rows
 from fscil_tui.errors import RunError
 from fscil_tui.sessions.independence import ROUNDING, ROUNDING_IN_BF16
-from fscil_tui.sessions.loop import SessionLearner
+from fscil_tui.sessions.loop import SaveLearner, SessionLearner
 from fscil_tui.sessions.protocol import Protocol, Session
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.run import Run
@@ -97,13 +98,13 @@ class ImageLearner(SessionLearner):
         return exemplars + sum(each.nbytes for each in self._head.state_dict().values())
 
     @contextmanager
-    def rolled_back(self) -> Iterator[None]:
+    def branched(self) -> Iterator[Self]:
         saved, sessions = {n: t.clone() for n, t in self._state().items()}, list(self.sessions)
-        yield
+        yield self
         self._restore(saved, sessions)
 
-    def save(self, run: Run, number: int) -> None:
-        self.write(run.model_file(number), {})
+    def saver(self) -> SaveLearner:
+        return lambda run, number: self.write(run.model_file(number), {})
 
     def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
         self.read(session_head.saved_model(run, number), sessions)

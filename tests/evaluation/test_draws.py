@@ -67,12 +67,12 @@ def test_the_quick_tally_breaks_ties_as_argmax_does(seed):
 
 
 @pytest.mark.parametrize("name", ["class_mean", "whitened", "teen", "fecam", "ranpac"])
-def test_draws_equal_plain_runs_on_the_drawn_shots(name, monkeypatch):
-    monkeypatch.setattr(class_wise, "SCORES_AT_ONCE", 1000)  # three draws, then two
+def test_draws_equal_plain_runs_on_the_drawn_shots(name):
     features, classifier = blob_features(noise=1.5), quick_classifier(name)
     draws = [features.pools(3, 4).drawn(0, index, True) for index in range(5)]
     loop = class_wise.fastest_loop(FeatureLearner(features, classifier), Protocol(features))
-    found = list(loop.draws(Protocol(features, draw) for draw in draws))
+    loop.prepare_draws(Protocol(features))
+    found = [each.metrics for each in loop.draws([Protocol(features, draw) for draw in draws])]
     for draw, metrics in zip(draws, found, strict=True):
         learner, expected = classifier.build(features.model), []
         labels, tests = draw.places[features.train_labels], draw.places[features.test_labels]

@@ -170,7 +170,7 @@ def test_draws_keep_how_often_each_image_was_wrong(store, monkeypatch, name, shu
     assert 0 < shares.values.min() < shares.values.max() == 1
 
     plain = blob_run(store, "b")
-    monkeypatch.setattr("fscil_tui.evaluation.scoring.fastest_loop", plain_loop)
+    monkeypatch.setattr("fscil_tui.evaluation.draws.fastest_loop", plain_loop)
     api.evaluate("b", f"incremental.name={name}", **options)
     assert np.array_equal(ClassDetails.read(plain.details_file(2)).shares_wrong(7), shares)
 

@@ -14,7 +14,7 @@ from fscil_tui import api, plugins
 from fscil_tui.sessions.loop import Scored
 from fscil_tui.sessions.protocol import Session
 from fscil_tui.sharing import layout, packing, unpacking
-from fscil_tui.sharing.tolerance import NearTies
+from fscil_tui.sharing.tolerance import NearTies, tie_widths
 from fscil_tui.store.store import Store
 from tests.support.helpers import TINY, blob_run, one_line
 from tests.support.images import colours
@@ -249,8 +249,8 @@ def test_whatever_was_edited_fails(fscil, trained, fault):
 def test_near_ties_by_hand():
     scores = np.array([[1, 0.9999, 0], [1, 0.9, 0], [0.9999, 1, 0], [0, 0, 1]])
     session = Session(1, list("abc"), np.arange(0), np.arange(0))
-    ties = NearTies(0.001)
-    ties.count(Scored(None, session, [2, 3], scores, np.array([0, 0, 0, 2])))
+    scored = Scored(None, session, [2, 3], scores, np.array([0, 0, 0, 2]))
+    ties = NearTies([tie_widths(0.001, scored)])
     keys = ("accuracy", "base_accuracy", "novel_accuracy")
     assert [ties.allowed((key, 1)) for key in keys] == pytest.approx([50, 200 / 3, 0])
 

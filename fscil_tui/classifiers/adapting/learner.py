@@ -2,8 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from torch.optim.sgd import sgd
 
 from fscil_tui.classifiers.adapting import Adapting, Balance
+from fscil_tui.classifiers.adapting.span import within_span
 from fscil_tui.classifiers.interface import (
     Floats,
     RestorableLearner,
@@ -24,6 +24,9 @@ from fscil_tui.classifiers.interface import (
 from fscil_tui.classifiers.precision import needs_float64
 from fscil_tui.data.protocol import Ints
 from fscil_tui.schedules import cosine_factor, warmup_factor
+from fscil_tui.threads import one_thread
+
+EMBEDDED_AT_ONCE = 512  # rows; their hidden layer stays in the cache
 
 
 def balance_weights(labels: Tensor, balance: Balance) -> Tensor:
@@ -41,27 +44,24 @@ def with_trained_weights(network: nn.Module, model: TrainedModel, prefix: str) -
     return network
 
 
-@contextmanager
-def _on_one_thread() -> Iterator[None]:
-    """Threads change the order of sums, and training amplifies that into other results."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 class AdaptingLearner(RestorableLearner):
-    """Scores by the cosine between `network`'s output and each class's row of `targets`."""
+    """Scores by the cosine between `network`'s output and each class's row of `targets`.
 
-    def __init__(self, settings: Adapting, network: nn.Module, targets: Tensor, seed: int) -> None:
-        self.adapting, self.network, self.targets = settings, network, targets
+    With `shortcuts`, a step is the same sum in fewer operations. It then rounds differently, and
+    training amplifies that, so a result that was stored without them is repeated without them.
+    """
+
+    def __init__(
+        self, settings: Adapting, network: nn.Module, inputs: list[str], targets: Tensor, seed: int
+    ) -> None:
+        """`inputs` names the network's linear layers that read the features. No other may."""
+        self.adapting, self.network, self.inputs, self.targets = settings, network, inputs, targets
         self.random = np.random.default_rng(seed)
         self.means: list[Floats] = []  # one array for each session so far
 
     @abstractmethod
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor: ...
+    def loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        """The loss of a batch, from the network's outputs."""
 
     def remembered_labels(self) -> Ints:
         """The earlier classes whose means join this session's shots."""
@@ -102,12 +102,7 @@ class AdaptingLearner(RestorableLearner):
             self._work_in_float64()
         features = self.in_precision(features)
         if self.means:
-            earlier = self.remembered_labels()
-            self._adapt(
-                self.trained_tensors(features, labels),
-                torch.tensor(np.vstack([np.vstack(self.means)[earlier], features])),
-                torch.tensor(np.concatenate([earlier, labels])),
-            )
+            self._adapt(features, labels)
         self.means.append(class_means(features, labels))
 
     def scores(self, features: Floats) -> Floats:
@@ -116,31 +111,47 @@ class AdaptingLearner(RestorableLearner):
 
     @torch.no_grad()
     def embed(self, features: Floats) -> Floats:
-        inputs = (torch.tensor(self.in_precision(features[rows])) for rows in blocks(len(features)))
+        parts = blocks(len(features), EMBEDDED_AT_ONCE)
+        inputs = (torch.tensor(self.in_precision(features[rows])) for rows in parts)
         return np.vstack([self.network(block).numpy() for block in inputs])
 
     def _work_in_float64(self) -> None:
         self._working_dtype = np.float64
         self.network, self.targets = self.network.double(), self.targets.double()
 
-    @_on_one_thread()
-    def _adapt(self, trained: list[Tensor], features: Tensor, labels: Tensor) -> None:
+    @one_thread()  # training amplifies rounding into other results
+    def _adapt(self, shots: Floats, shot_labels: Ints) -> None:
+        """Train on one session's shots and on the earlier classes' means."""
+        trained, earlier = self.trained_tensors(shots, shot_labels), self.remembered_labels()
+        rows = torch.tensor(np.vstack([*self.means, shots]))
+        places = np.concatenate([earlier, self.classes + np.arange(len(shots))])
+        labels = torch.tensor(np.concatenate([earlier, shot_labels]))
         settings, steps = self.adapting, self.adapting.steps_in(len(self.means))
         momenta: list[Tensor | None] = [None] * len(trained)
-        for step in range(steps):
-            learning_rate = (
-                settings.lr
-                * warmup_factor(step, settings.warmup_steps)
-                * cosine_factor(step, steps, settings.final_lr_fraction)
-            )
-            batch = torch.tensor(self.random.permutation(len(labels))[: settings.batch_size])
-            for tensor in trained:
-                tensor.grad = None
-            loss = self.loss(features[batch], labels[batch])
-            torch.autograd.backward(settings.loss_weight * loss)
-            if settings.clip_norm is not None:
-                torch.nn.utils.clip_grad_norm_(trained, settings.clip_norm)
-            self._update(trained, momenta, learning_rate)
+        weights = [self.network.get_parameter(f"{layer}.weight") for layer in self.inputs]
+        with within_span(weights, rows) if self.shortcuts else nullcontext(rows) as inputs:
+            for step in range(steps):
+                learning_rate = (
+                    settings.lr
+                    * warmup_factor(step, settings.warmup_steps)
+                    * cosine_factor(step, steps, settings.final_lr_fraction)
+                )
+                batch = self.random.permutation(len(labels))[: settings.batch_size]
+                for tensor in trained:
+                    tensor.grad = None
+                loss = self.loss(self._outputs(inputs, places[batch]), labels[batch])
+                torch.autograd.backward(settings.loss_weight * loss)
+                if settings.clip_norm is not None:
+                    torch.nn.utils.clip_grad_norm_(trained, settings.clip_norm)
+                self._update(trained, momenta, learning_rate)
+
+    def _outputs(self, inputs: Tensor, places: Ints) -> Tensor:
+        """The network's output for these rows. As a shortcut, a repeated row is run once."""
+        order = np.arange(len(places))
+        if self.shortcuts:
+            places, order = np.unique(places, return_inverse=True)
+        outputs: Tensor = self.network(inputs.index_select(0, torch.from_numpy(places)))
+        return outputs.index_select(0, torch.from_numpy(order))
 
     @torch.no_grad()
     def _update(self, trained: list[Tensor], momenta: list[Tensor | None], lr: float) -> None:

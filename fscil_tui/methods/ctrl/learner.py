@@ -30,10 +30,9 @@ class CtrlLearner(AdaptingLearner):
         targets = torch.cat([torch.tensor(model.head[name]) for name in ("weight", "proxies")])
         controller = make_controller(dimension, hidden_dimension, targets.shape[1])
         network = with_trained_weights(controller, model, "controller.")
-        super().__init__(settings, network, targets, model.seed)
+        super().__init__(settings, network, ["0"], targets, model.seed)
 
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
-        embeddings = self.network(features)
+    def loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         return disentanglement_loss(embeddings, labels, self.targets, self.adapting.balance)
 
 
@@ -48,7 +47,7 @@ class FineTuner(CtrlLearner):
         self.targets = torch.cat([self.targets[: self.classes].detach(), new_rows]).requires_grad_()
         return [*self.network.parameters(), self.targets]
 
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
-        scores = cosines(self.network(features), self.targets)
+    def loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        scores = cosines(embeddings, self.targets)
         losses = functional.cross_entropy(scores, labels, reduction="none")
         return (balance_weights(labels, self.adapting.balance) * losses).sum()

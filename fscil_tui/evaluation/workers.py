@@ -1,0 +1,228 @@
+"""Spreading slow work, such as draws or a grid's cells, over the cores in worker processes.
+
+The work starts in this process, and workers take over the rest only if that turns out to be long.
+They are not forked, because CUDA and torch's autograd do not survive that.
+"""
+
+import logging
+import os
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fscil_tui import plugins
+from fscil_tui.errors import InputError
+from fscil_tui.memory import free_memory
+from fscil_tui.plugins.files import PluginFile
+
+if TYPE_CHECKING:
+    from fscil_tui.evaluation.shared_pickle import SharedPickle
+
+logger = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+VARIABLE = "FSCIL_WORKERS"
+SECONDS_WORTH_WORKERS = 3.0  # of work that is left
+POLL_SECONDS = 0.1
+MEMORY_MARGIN = 1.5  # a worker is taken to need so many times what this process has
+WORKER_ENVIRONMENT = {
+    **{f"{each}_NUM_THREADS": "1" for each in ("OMP", "MKL", "OPENBLAS")},
+    "PYTHONSAFEPATH": "1",  # or a file in the current folder could stand in for a module
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take mapped features for a leak
+    plugins.VARIABLE: "",
+}
+_IS_SPREAD = ContextVar("is spread", default=False)
+
+
+def outcomes(
+    task: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    *,
+    here: Callable[[Item], Outcome] | None = None,
+    plug_in: str | None = None,
+    spread: bool = True,
+) -> Generator[Outcome, None, None]:
+    """Yield `task(item)` for each item in order. Closing the generator ends any workers.
+
+    The task is pickled while it runs, so it must not change itself. What fails in a worker is done
+    again in this process, where it raises its own error.
+
+    Args:
+        here: Takes the task's place in this process.
+        plug_in: The name of the user's code that the task runs. That may have state which no worker
+            gets, so the workers are used only if they repeat one of this process's outcomes.
+        spread: If false, this starts no workers, and an item's own work may start some.
+    """
+    here, is_trusted = here or task, plug_in is None
+    if not spread or len(items) < 2 or _chosen_count() == 1 or _IS_SPREAD.get():
+        yield from map(here, items)
+        return
+    with closing(_Workers(task, items)) as workers:
+        for place, item in enumerate(items):
+            future = workers.advance_to(place)
+            if future and is_trusted and not future.exception():
+                yield future.result()
+                continue
+            outcome = _without_workers(here, item)
+            if future and isinstance(future.exception(), BrokenExecutor):
+                workers.give_up("a worker was killed, perhaps for lack of memory")
+            elif future and not is_trusted:
+                is_trusted = not future.exception() and future.result() == outcome
+                if not is_trusted:
+                    workers.give_up(
+                        f"{plug_in} gives other numbers in another process. Keep its state in the "
+                        "learner, such as a np.random.default_rng(model.seed)"
+                    )
+            yield outcome
+
+
+def usable_cores() -> int:
+    """Those that this process may use, also under taskset, a container's limit or Slurm."""
+    if chosen := _chosen_count():
+        return chosen
+    from loky import cpu_count
+
+    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
+    return int(min(cpu_count(), int(granted or cpu_count())))
+
+
+def _chosen_count() -> int | None:
+    text = os.environ.get(VARIABLE, "").strip()
+    if text and not (text.isdecimal() and int(text) > 0):
+        raise InputError(f"${VARIABLE} should be a whole number from 1 up, not {text!r}")
+    return int(text) if text else None
+
+
+def _without_workers(task: Callable[[Item], Outcome], item: Item) -> Outcome:
+    """Do one item of work that is spread already, so it must start no workers of its own."""
+    token = _IS_SPREAD.set(True)
+    try:
+        return task(item)
+    finally:
+        _IS_SPREAD.reset(token)
+
+
+class _Workers:
+    """A thread that watches the pace of the work, and starts and ends the worker processes."""
+
+    def __init__(self, task: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self._task, self._items, self._place = task, items, 0
+        self._futures: dict[int, Future[Any]] = {}
+        self._failure: Exception | None = None
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def advance_to(self, place: int) -> Future[Any] | None:
+        """Note that the work has reached this item, and return its future if workers have it."""
+        self._place = place
+        if failure := self._failure:
+            self.give_up(f"workers cannot be started ({type(failure).__name__}: {failure})")
+        return self._futures.pop(place, None)
+
+    def give_up(self, cause: str) -> None:
+        logger.warning("going on in one process: %s", cause)
+        self.close()
+
+    def close(self) -> None:
+        self._over.set()
+        self._thread.join()
+        self._futures, self._failure = {}, None
+
+    def _watch(self) -> None:
+        started = time.monotonic()
+        while not self._over.wait(POLL_SECONDS):
+            left, elapsed = len(self._items) - self._place - 1, time.monotonic() - started
+            if left * elapsed / (self._place + 1) > SECONDS_WORTH_WORKERS:
+                try:
+                    if count := _worker_count(left):
+                        self._serve(count)
+                except Exception as error:
+                    self._failure = error
+                return
+
+    def _serve(self, count: int) -> None:
+        """Start the workers, and once one is ready give them all items after the current one."""
+        from multiprocessing import resource_tracker
+
+        from loky import ProcessPoolExecutor
+
+        from fscil_tui.evaluation.shared_pickle import SharedPickle
+
+        with TemporaryDirectory(prefix="fscil-") as folder:
+            shared = SharedPickle.write(self._task, Path(folder) / "task")
+            files = [each.file for each in plugins.loaded()]
+            pool = ProcessPoolExecutor(
+                count,
+                initializer=_start_worker,
+                initargs=(os.getpid(), shared, files),
+                env=WORKER_ENVIRONMENT,
+            )
+            try:
+                # Workers inherit this thread's mask, and so leave Ctrl-C to their parent. Starting
+                # the tracker would clear the mask.
+                resource_tracker.ensure_running()
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                ready = pool.submit(_load)
+                while not ready.done():
+                    if self._over.wait(POLL_SECONDS / 10):
+                        return
+                ready.result()
+                places = range(self._place + 1, len(self._items))
+                self._futures = {each: pool.submit(_work, self._items[each]) for each in places}
+                self._over.wait()
+            finally:
+                pool.shutdown(kill_workers=True)
+
+
+def _worker_count(items: int) -> int:
+    """As many as there are cores, items and memory for, or none if that would be no faster."""
+    import psutil
+
+    fitting = int(free_memory() / (MEMORY_MARGIN * psutil.Process().memory_info().rss))
+    return min(most, items) if (most := min(usable_cores(), fitting)) > 1 else 0
+
+
+# The rest runs in a worker.
+
+_ORDER: list[tuple["SharedPickle", list[PluginFile]]] = []
+
+
+def _start_worker(parent: int, shared: "SharedPickle", files: list[PluginFile]) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(5 * POLL_SECONDS)
+        shutil.rmtree(shared.path.parent, ignore_errors=True)
+        os._exit(1)
+
+    _ORDER.append((shared, files))
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    with suppress(Exception):  # `_load` raises it again, and that reaches the parent
+        _task()
+
+
+@cache
+def _task() -> Any:
+    shared, files = _ORDER[0]
+    for file in files:
+        plugins.load_file(file)
+    return shared.load()
+
+
+def _load() -> None:
+    _task()
+
+
+def _work(item: object) -> Any:
+    return _without_workers(_task(), item)

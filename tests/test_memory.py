@@ -53,16 +53,17 @@ def test_a_control_group_above_the_process_limits_it(tmp_path, monkeypatch, line
         ("whitened", 150_000, "whitened on features of 150,000 dimensions: .* at most 32,000"),
         ("calibrated", 150_000, "calibrated on features of 150,000 dimensions"),
         ("whitened", 10_000, "4.5 GiB of memory, and 1.0 GiB is free. Use incremental.name=class_"),
+        ("whitened", 30_000, "whitening 6,000 base images of 30,000 dimensions needs about 3.6"),
         ("ranpac", 150_000, "Give a smaller incremental.width"),
-        ("fecam", 150_000, "fecam on 1,000 base images of 150,000 dimensions"),
+        ("fecam", 150_000, "fecam on 6,000 base images of 150,000 dimensions"),
     ],
 )
 def test_classifiers_refuse_what_cannot_fit(monkeypatch, name, dimension, cause):
     monkeypatch.setattr(memory, "free_memory", lambda: 2**30)
-    features = np.broadcast_to(np.float32(1), (1000, dimension))
+    features = np.broadcast_to(np.float32(1), (6000, dimension))
     with pytest.raises(InputError, match=cause):
         learner = CLASSIFIERS.load(name)(name=name).build(TrainedModel({"backbone": dimension}))
-        learner.learn(features, np.arange(1000) % 2)
+        learner.learn(features, np.arange(6000) % 2)
 
 
 def test_a_huge_backbone_and_endless_sessions_name_their_keys():

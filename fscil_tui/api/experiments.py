@@ -16,7 +16,7 @@ from fscil_tui.api.arguments import (
     taking_numpy_numbers,
 )
 from fscil_tui.api.common import AnyPath, gradients_on, open_store
-from fscil_tui.api.progress import Progress
+from fscil_tui.api.progress import Progress, restoring_features
 from fscil_tui.errors import InputError, RunError
 
 Record = dict[str, Any]
@@ -83,6 +83,7 @@ def run(
 
 
 @taking_numpy_numbers
+@restoring_features
 def sweep(
     *words: AnyPath | Words,
     seeds: int = 1,
@@ -139,6 +140,7 @@ def runs(*, store: AnyPath | None = None) -> list[Record]:
 
 
 @taking_numpy_numbers
+@restoring_features
 def compare(
     *references: str | Sequence[str],
     dataset: str | None = None,

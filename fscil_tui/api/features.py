@@ -7,6 +7,7 @@ from typing import Any
 
 from fscil_tui.api.arguments import Words, data_folder, overrides_in, taking_numpy_numbers
 from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
+from fscil_tui.api.progress import restoring_features
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation import importing, rescoring, stored_runs
 from fscil_tui.evaluation.options import EvalOptions
@@ -23,7 +24,7 @@ from fscil_tui.store.sweeps import SWEEP_PREFIX
 def score(
     features: AnyPath | Mapping[str, Any], *overrides: Words, **options: Any
 ) -> dict[str, Any]:
-    """Run the sessions on an .npz file or on its arrays, and keep nothing."""
+    """Run the sessions on an .npz or HDF5 file, or on its arrays, and keep nothing."""
     checked = EvalOptions(**options)
     imported = importing.Imported.read(
         _source(features), overrides_in(overrides), importing.Origin()
@@ -32,6 +33,7 @@ def score(
 
 
 @taking_numpy_numbers
+@restoring_features
 def evaluate(
     run: str,
     *overrides: Words,
@@ -70,6 +72,7 @@ def import_features(
     return result_json(run, 1)
 
 
+@restoring_features
 def export_features(run: str, *, store: AnyPath | None = None) -> Arrays:
     """The arrays that `fscil features export` writes."""
     return importing.exported_arrays(open_store(store).find(run))
@@ -80,6 +83,7 @@ def _source(features: AnyPath | Mapping[str, Any]) -> importing.Source:
 
 
 @taking_numpy_numbers
+@restoring_features
 def study(
     sweep: str,
     *overrides: Words,
@@ -100,6 +104,7 @@ def study(
     return compare(reference, published=[], store=store)
 
 
+@restoring_features
 def class_accuracies(
     run: str, *, device: str = "auto", store: AnyPath | None = None, data: AnyPath | None = None
 ) -> list[dict[str, Any]]:
@@ -110,6 +115,7 @@ def class_accuracies(
         return rescoring.class_accuracies(found, number, build)
 
 
+@restoring_features
 def scores(
     run: str, *, device: str = "auto", store: AnyPath | None = None, data: AnyPath | None = None
 ) -> Arrays:

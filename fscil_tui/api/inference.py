@@ -9,6 +9,7 @@ from PIL import Image
 
 from fscil_tui.api.arguments import data_folder, taking_numpy_numbers
 from fscil_tui.api.common import AnyPath, gradients_on, open_store, tell
+from fscil_tui.api.progress import restoring_features
 from fscil_tui.data.images.decoding import UnreadableImageError
 from fscil_tui.errors import InputError
 from fscil_tui.inference.images import ImageInput, files_in
@@ -22,6 +23,7 @@ Images = AnyPath | Image.Image | Iterable[AnyPath | Image.Image]
 class Predictor:
     """A run's model, loaded once for any number of predictions."""
 
+    @restoring_features
     def __init__(
         self,
         run: str,
@@ -64,6 +66,7 @@ def predict(
     return predictor.predict(*paths, top=top)
 
 
+@restoring_features
 def teach(
     run: str,
     folder: AnyPath,
@@ -115,6 +118,7 @@ def mistakes(
     return review.as_json(review.mistakes(true, predicted, limit))
 
 
+@restoring_features
 def export_onnx(
     run: str,
     file: AnyPath,

@@ -1,11 +1,17 @@
 """Progress as plain lines on stderr, which a notebook and a log file both show well."""
 
 import time
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
 
+from fscil_tui.api.arguments import P, R, data_folder
 from fscil_tui.api.common import tell
 from fscil_tui.report import warning_handler
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store.events import Event
+from fscil_tui.store.restoring import restoring_with
+from fscil_tui.store.run import Run
 
 SILENT_SECONDS = 15
 
@@ -40,3 +46,22 @@ class Progress:
     def _tell_now_and_then(self, line: str) -> None:
         if time.monotonic() - self._told > SILENT_SECONDS:
             self.tell(line)
+
+
+def restoring_features(function: Callable[P, R]) -> Callable[P, R]:
+    """Let a function extract the features that a pack left out, with its `data` and `device`."""
+
+    @wraps(function)
+    def call(*arguments: Any, **given: Any) -> R:
+        def restore(run: Run) -> None:
+            from fscil_tui.inference.restoring import restore_features
+
+            progress = Progress(quiet=given.get("quiet", False))
+            progress.tell(f"extracting the features of {run.name}, which its pack left out")
+            data, device = data_folder(given.get("data")), given.get("device", "auto")
+            restore_features(run, data, device, partial(progress.show_transfer, "features"))
+
+        with restoring_with(restore):
+            return function(*arguments, **given)
+
+    return call

@@ -20,7 +20,7 @@ from fscil_tui.classifiers.interface import (
     l2_normalise,
     signed_power,
 )
-from fscil_tui.classifiers.whitened import check_whitening_fits, whitening
+from fscil_tui.classifiers.whitened import check_dimension, whiten, whitening
 from fscil_tui.data.protocol import Ints
 
 Prototype = tuple[Floats, float]  # the embedded class mean, and its bonus
@@ -59,7 +59,7 @@ class Calibrated(Classifier):
     def build(self, model: TrainedModel) -> Learner:
         if self.shrinkage is not None:
             joined = replace(model, parts={"joined": sum(model.parts.values())})
-            check_whitening_fits(joined if self.join_parts else model, self.name)
+            check_dimension(joined if self.join_parts else model, self.name)
         return CalibratedLearner(model, self)
 
 
@@ -106,6 +106,6 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
     def _joined(self, parts: list[Floats]) -> Floats:
         parts = [part - centre for part, centre in zip(parts, self.centres, strict=True)]
         if self.matrices:
-            parts = [part @ matrix for part, matrix in zip(parts, self.matrices, strict=True)]
+            parts = [whiten(*pair) for pair in zip(parts, self.matrices, strict=True)]
         parts = list(map(l2_normalise, parts))
         return parts[0] if self.settings.join_parts else self._side_by_side(parts)

@@ -20,7 +20,7 @@ from fscil_tui.classifiers.interface import (
 from fscil_tui.classifiers.precision import SAMPLED_ROWS
 from fscil_tui.data.protocol import Ints, class_rows
 from fscil_tui.memory import require_memory
-from fscil_tui.threads import block_threads, map_blocks
+from fscil_tui.threads import block_threads, map_blocks, one_thread
 
 DIRECTIONS_AT_ONCE = 512
 
@@ -109,6 +109,10 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
     def __init__(self, model: TrainedModel, settings: Fecam) -> None:
         super().__init__()
         self.model, self.settings = model, settings
+
+    @one_thread()  # the classes then get a thread each, which BLAS cannot use as well
+    def learn(self, features: Floats, labels: Ints) -> None:
+        super().learn(features, labels)
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
         counts, dimension = np.bincount(labels), features.shape[1]

@@ -93,7 +93,7 @@ class DecomposedSums:
     @property
     def nbytes(self) -> int:
         """For `kept_bytes`: the size of the plain sums, which are all that the method must keep."""
-        return 8 * self.vectors.size + self.products.nbytes
+        return int(8 * self.vectors.size + self.products.nbytes)
 
     def add(self, hidden: Floats, targets: Floats) -> None:
         rotated = (hidden @ self.vectors).astype(np.float64)
@@ -116,7 +116,8 @@ class DecomposedSums:
 
 def _plus(earlier: Doubles, more: NDArray[Any]) -> Doubles:
     """The sum of two matrices, of which the second may have columns for further classes."""
-    return np.pad(earlier, [(0, 0), (0, more.shape[1] - earlier.shape[1])]) + more
+    total: Doubles = np.pad(earlier, [(0, 0), (0, more.shape[1] - earlier.shape[1])]) + more
+    return total
 
 
 def _penalty(ridge: float, mean_eigenvalue: float) -> float:

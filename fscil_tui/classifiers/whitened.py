@@ -1,5 +1,7 @@
 """The nearest class mean (NCM) after whitening by the base classes' within-class covariance."""
 
+from typing import Any, TypeVar
+
 import numpy as np
 from pydantic import Field, PositiveFloat
 
@@ -19,6 +21,9 @@ from fscil_tui.memory import require_memory
 
 LARGEST_DIMENSION = 32_000  # a little beyond it, LAPACK cannot index its work space
 BYTES_PER_ENTRY = 48  # of the covariance: six float64 matrices of its size are held at once
+HINT = "Use incremental.name=class_mean, or features of fewer dimensions"
+
+Rows = TypeVar("Rows", bound=Any)  # arrays, or tensors for ONNX
 
 
 class Whitened(Classifier):
@@ -39,7 +44,7 @@ class Whitened(Classifier):
     )
 
     def build(self, model: TrainedModel) -> Learner:
-        check_whitening_fits(model, self.name)
+        check_dimension(model, self.name)
         return WhitenedLearner(model, self.shrinkage)
 
 
@@ -57,31 +62,64 @@ class WhitenedLearner(ClassMeanLearner):
     def embed(self, features: Floats) -> Floats:
         parts = self.model.split(self.in_precision(features)).values()
         whitened = [
-            (part - centre) @ matrix
+            whiten(part - centre, matrix)
             for part, (centre, matrix) in zip(parts, self.transforms, strict=True)
         ]
         return np.hstack([l2_normalise(part) for part in whitened])
 
 
-def check_whitening_fits(model: TrainedModel, classifier: str) -> None:
-    dimension = max(model.parts.values())
-    work = f"incremental.name={classifier} on features of {dimension:,} dimensions"
-    hint = "Use incremental.name=class_mean, or features of fewer dimensions"
-    if dimension > LARGEST_DIMENSION:
-        raise InputError(f"{work}: whitening takes at most {LARGEST_DIMENSION:,}. {hint}")
-    require_memory(BYTES_PER_ENTRY * dimension**2, work, hint)
+def check_dimension(model: TrainedModel, classifier: str) -> None:
+    if (dimension := max(model.parts.values())) > LARGEST_DIMENSION:
+        raise InputError(
+            f"incremental.name={classifier} on features of {dimension:,} dimensions: whitening "
+            f"takes at most {LARGEST_DIMENSION:,}. {HINT}"
+        )
 
 
 def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:
-    """Inverts the root of the within-class covariance plus `shrinkage` x its mean eigenvalue."""
-    means, dimension = class_means(features, labels), features.shape[1]
+    """The matrix with which `whiten` inverts the root of the shrunk within-class covariance.
+
+    That is D x D. With far fewer samples than dimensions, it is the N x D directions to take away.
+    """
+    count, dimension = features.shape
+    is_wide = 2 * count <= dimension
+    needed = BYTES_PER_ENTRY * count * (count + dimension // 4) if is_wide else 0
+    work = f"whitening {count:,} base images of {dimension:,} dimensions"
+    require_memory(needed or BYTES_PER_ENTRY * dimension**2, work, HINT)
+    means = class_means(features, labels)
+    if is_wide:
+        return _directions(features - means[labels], shrinkage)
     scatter = np.zeros((dimension, dimension))
-    for rows in blocks(len(labels)):
+    for rows in blocks(count):
         residuals = features[rows] - means[labels[rows]]
         scatter += residuals.T @ residuals
-    values, vectors = np.linalg.eigh(scatter / len(labels))
-    # With one image of each class there is no variance, and any small value serves.
-    mean_eigenvalue = values.mean() if values.mean() > 1e-24 else 1e-12
-    shrunk = values.clip(min=0) + shrinkage * mean_eigenvalue
+    values, vectors = np.linalg.eigh(scatter / count)
+    shrunk = values.clip(min=0) + _added_variance(values.mean(), shrinkage)
     matrix: Floats = (vectors / np.sqrt(shrunk)).astype(np.float32)
     return matrix
+
+
+def whiten(rows: Rows, matrix: Rows) -> Rows:
+    """Whiten centred rows, up to a rotation and a scale, which leave their cosines as they are."""
+    is_square = matrix.shape[0] == matrix.shape[1]
+    whitened: Rows = rows @ matrix if is_square else rows - (rows @ matrix.T) @ matrix
+    return whitened
+
+
+def _directions(residuals: Floats, shrinkage: float) -> Floats:
+    """U such that (S + s I)^(-1/2) is a multiple of I - U' U, for S = R' R / N.
+
+    S has the eigenvalues of the N x N matrix R R' / N, and the others are zero.
+    """
+    count, dimension = residuals.shape
+    values, vectors = np.linalg.eigh((residuals @ residuals.T).astype(np.float64) / count)
+    added = _added_variance(values.sum() / dimension, shrinkage)
+    shrunk = values.clip(min=0) + added
+    scaled = vectors / np.sqrt(count * (shrunk + np.sqrt(added * shrunk)))
+    directions: Floats = scaled.T.astype(residuals.dtype) @ residuals
+    return directions
+
+
+def _added_variance(mean_eigenvalue: float, shrinkage: float) -> float:
+    # With one image of each class there is no variance, and any small value serves.
+    return shrinkage * (mean_eigenvalue if mean_eigenvalue > 1e-24 else 1e-12)

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import redirect_stderr
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -33,6 +34,7 @@ from fscil_tui.cli import (
 from fscil_tui.cli.stderr import Stderr
 from fscil_tui.errors import CAUSE_VARIABLE, InputError, RunError, explained
 from fscil_tui.report.warning_handler import showing_warnings
+from fscil_tui.store.restoring import restoring_with
 
 app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
 app.command()(run.run)
@@ -79,6 +81,7 @@ def root(
     if version:
         print(f"fscil {__version__}")
         raise typer.Exit
+    context.with_resource(restoring_with(partial(common.restore_features, context)))
     if context.invoked_subcommand is None:
         dashboard.dashboard(store_path, data)
 

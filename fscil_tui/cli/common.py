@@ -3,8 +3,9 @@
 import glob
 import json
 import os
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from rich.console import Console
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 DEFAULT_STORE = Path("store")
 EXIT_STOPPED = 130
 
+Value = TypeVar("Value")
+
 
 def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | None) -> Path | None:
     """Resolve a folder's option, which may stand before the verb or after it. The later wins."""
@@ -26,7 +29,28 @@ def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | No
         if source and source.name == "COMMANDLINE":
             path = path if level is context else Path(level.params[str(option.name)])
             break
-    return path.expanduser() if path else None
+    return _noted(context, option, path.expanduser() if path else None)
+
+
+def _noted(context: typer.Context, option: typer.CallbackParam, value: Value) -> Value:
+    """Keep an option's value for `restore_features`."""
+    context.meta[f"fscil.{option.name}"] = value
+    return value
+
+
+def restore_features(context: typer.Context, run: "Run") -> None:
+    """Extract the features that a pack left out, with the command's --data and --device."""
+    from fscil_tui.cli.progress import progress_display
+    from fscil_tui.inference import restoring
+
+    data, device = context.meta.get("fscil.data"), context.meta.get("fscil.device", "auto")
+    with progress_display() as display:
+        display.print(f"extracting the features of {run.name}, which its pack left out")
+        on_progress = partial(display.show_transfer, "features")
+        try:
+            restoring.restore_features(run, data, device, on_progress)
+        except InputError as error:
+            raise InputError(f"{error}\n--data and --plugin may stand before any command") from None
 
 
 def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:
@@ -119,7 +143,7 @@ ResultArgument = Annotated[
         autocompletion=run_names,
     ),
 ]
-DeviceOption = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+DeviceOption = Annotated[str, typer.Option(callback=_noted, help="auto, cpu, mps, cuda or cuda:N.")]
 RecipeArgument = Annotated[
     str,
     typer.Argument(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fscil_tui.cli import common
 from fscil_tui.errors import InputError
+from fscil_tui.store.restoring import restoring_with
 
 
 def dashboard(
@@ -22,7 +23,8 @@ def dashboard(
     application = Dashboard(common.open_store(store_path), data, _plugin_files())
     gc.freeze()
     gc.enable()
-    application.run()
+    with restoring_with(None):  # that would block the screen, so it is left to a command
+        application.run()
 
 
 def _plugin_files() -> list[Path]:

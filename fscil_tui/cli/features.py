@@ -7,12 +7,10 @@ from fscil_tui.cli import common
 
 app = typer.Typer(help="Bring features in, or take them out.", no_args_is_help=True)
 
-FileArgument = Annotated[Path, typer.Argument(metavar="FILE.npz")]
-
 
 @app.command("import")
 def import_features(
-    file: FileArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE.npz|FILE.h5")],
     name: Annotated[str, typer.Option(help="The new run's name.")],
     overrides: Annotated[
         list[str] | None,
@@ -42,7 +40,7 @@ def import_features(
 @app.command("export")
 def export_features(
     reference: common.RunArgument,
-    file: FileArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE.npz")],
     force: common.ForceOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:

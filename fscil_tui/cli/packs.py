@@ -32,6 +32,10 @@ def pack(
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="Leave out host names, user names and paths.")
     ] = False,
+    no_features: Annotated[
+        bool,
+        typer.Option("--no-features", help="Leave them out; they come back on first use."),
+    ] = False,
     force: common.ForceOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
@@ -39,7 +43,9 @@ def pack(
     from fscil_tui.sharing import packing
 
     store = common.open_store(store_path)
-    manifest = packing.pack(store, references, output, anonymous=anonymous, force=force)
+    manifest = packing.pack(
+        store, references, output, anonymous=anonymous, force=force, with_features=not no_features
+    )
     print(output, flush=True)
     common.tell(f"packed {_contents(manifest)}: {output.expanduser().stat().st_size / 1e6:,.1f} MB")
 

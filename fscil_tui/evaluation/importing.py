@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from pydantic import ValidationError
 
@@ -29,16 +30,20 @@ from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.setting import Setting
 from fscil_tui.store import lifecycle
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.exchange import IDS, from_arrays, single, to_arrays
+from fscil_tui.store.exchange import IDS, copied_tests, from_arrays, single, to_arrays
 from fscil_tui.store.features import FeatureSet, stored_features, write_features
+from fscil_tui.store.hdf5_file import read_hdf5
 from fscil_tui.store.migration import IMPORTED
 from fscil_tui.store.npz_file import Arrays, read_npz
 from fscil_tui.store.provenance import Provenance
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
+from fscil_tui.wording import first_few
 
 Source = Path | Mapping[str, Any]
+
+MOST_BENCHMARK_COPIES = 0.005  # of its test images; 0.1% of CIFAR-100's are training images too
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,12 @@ class Imported:
     recipe: ImportedRecipe
     info: RunInfo
     identity: Identity
+    warnings: list[str]
 
     @classmethod
     def read(cls, source: Source, overrides: Sequence[str], origin: Origin) -> "Imported":
         changes = classifier_changes(overrides)
-        arrays = read_npz(source) if isinstance(source, Path) else source
+        arrays = _read(source) if isinstance(source, Path) else source
         where = str(source) if isinstance(source, Path) else "the arrays"
         with _naming(where):
             features = from_arrays(arrays)
@@ -80,6 +86,7 @@ class Imported:
                 device="cpu",
             )
             _check_layout(features, info.setting.label())
+            features, warnings = _without_copies(features, info.setting, "setting" in arrays)
             if all(key in arrays for key in IDS):
                 identity = Identity(images=single(arrays, "data_fingerprint", ""))
             else:
@@ -91,13 +98,14 @@ class Imported:
             "incremental": yaml_text.parse(settings, f"{where}: incremental"),
         }
         recipe = imported_recipe(Layer(where, values), changes, info.setting.dataset)
-        return cls(features, recipe, info, identity)
+        return cls(features, recipe, info, identity, warnings)
 
     def score(self, options: EvalOptions) -> tuple[Result, ClassDetails]:
         options.check_exact(self.info)
         inputs = EvalInputs.of(self.features, options)
         evaluation = score(inputs, FeatureLearner(inputs.features, self.recipe.incremental))
         result = with_origin(evaluation.result, EvalRecipe(self.recipe), self.info, self.identity)
+        result.warnings += self.warnings
         return result, evaluation.details
 
 
@@ -111,7 +119,10 @@ def import_features(
     imported.info.ordinal = len(store.names())
     recipe = yaml_text.dump(imported.recipe.model_dump())
     with lifecycle.creating_finished(store, imported.info, recipe, name) as run:
-        Provenance(identity=imported.identity.model_dump()).write(run.provenance_file)
+        record = Provenance(
+            identity=imported.identity.model_dump(), data_warnings=imported.warnings
+        )
+        record.write(run.provenance_file)
         write_features(run.features_file, features)
         keep_plugins(run, {"incremental": imported.recipe.incremental.name})
         run.add_result(result, details)
@@ -135,6 +146,34 @@ def exported_arrays(run: Run) -> Arrays:
     if identity.features:  # row numbers must not pass for ids
         arrays = {key: array for key, array in arrays.items() if key not in IDS}
     return arrays | {key: np.asarray(fact) for key, fact in facts.items() if fact is not None}
+
+
+def _read(path: Path) -> Arrays:
+    return read_hdf5(path) if h5py.is_hdf5(path) else read_npz(path)
+
+
+def _without_copies(
+    features: FeatureSet, setting: Setting, is_export: bool
+) -> tuple[FeatureSet, list[str]]:
+    """Leave out the test rows that are training rows too, with a warning.
+
+    A benchmark's own few duplicates are a part of its protocol, as they are in a run.
+    """
+    copied, facts = copied_tests(features), facts_of(setting.dataset)
+    is_benchmark = facts and not setting.sessions_from
+    is_whole = is_export or (facts and facts.test_images == len(copied))
+    if copied.mean() <= (MOST_BENCHMARK_COPIES if is_benchmark and is_whole else 0):
+        return features, []
+    kept = features.with_rows(slice(None), ~copied)
+    if lost := kept.untested_classes():
+        raise InputError(
+            f"every test row of class {first_few(lost, 10)} is also a training row; add others"
+        )
+    rows = first_few([f"row {row}" for row in np.flatnonzero(copied)])
+    return kept, [
+        f"left out {copied.sum():,} of {len(copied):,} test rows, for having the values of a "
+        f"training row: {rows}"
+    ]
 
 
 @contextmanager

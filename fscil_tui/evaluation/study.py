@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 def can_be_scored(run: Run) -> bool:
     """Whether it is done, or has failed only after its features were cached."""
     state = run.status().state
-    return state == "done" or (state == "failed" and run.features_file.exists())
+    return state == "done" or (state == "failed" and run.has_features)
 
 
 def study_sweep(

@@ -20,7 +20,7 @@ from fscil_tui.runner import probe
 from fscil_tui.runner.launching import check_device_name
 from fscil_tui.runner.relocation import with_weights_found
 from fscil_tui.runner.run_data import nearby_folders
-from fscil_tui.store.features import read_class_names, stored_features
+from fscil_tui.store.features import stored_features
 from fscil_tui.store.provenance import WEIGHTS
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -46,7 +46,7 @@ def load_model(
 ) -> Model:
     """The model as base training left it, which gives the features that the run cached."""
     recipe = _recipe(store, run, classifier)
-    inputs, names = inputs_of(store, run), read_class_names(run.features_file)
+    inputs, names = inputs_of(store, run), stored_features(run, only_labels=True).class_names
     facts = DataFacts(inputs.base_classes, inputs.classes, inputs.mean, inputs.deviation, names)
     hardware = _hardware(run, recipe, device, precision)
     with torch.random.fork_rng(devices=[]):  # a model seeds the generator, which is the caller's

@@ -16,7 +16,7 @@ from fscil_tui.classifiers.interface import Learner, TrainedModel, l2_normalise
 from fscil_tui.classifiers.ranpac import RanpacLearner
 from fscil_tui.classifiers.teen import TeenLearner
 from fscil_tui.classifiers.text import TextBlendLearner, ZeroShotLearner
-from fscil_tui.classifiers.whitened import WhitenedLearner
+from fscil_tui.classifiers.whitened import WhitenedLearner, whiten
 from fscil_tui.methods.cec.learner import CecLearner
 from fscil_tui.methods.ctrl.learner import CtrlLearner, FineTuner
 from fscil_tui.methods.fact.classifier import FactLearner
@@ -42,9 +42,8 @@ def _whitened(learner: WhitenedLearner) -> Scorer:
 
     def scores(features: Tensor) -> Tensor:
         pairs = zip(_parts(features, learner.model), transforms, strict=True)
-        return (
-            _joined([(part - centre) @ matrix for part, (centre, matrix) in pairs]) @ prototypes.T
-        )
+        whitened = [whiten(part - centre, matrix) for part, (centre, matrix) in pairs]
+        return _joined(whitened) @ prototypes.T
 
     return scores
 
@@ -65,7 +64,7 @@ def _calibrated(learner: CalibratedLearner) -> Scorer:
             parts = [side_by_side(parts)]
         parts = [part - centre for part, centre in zip(parts, centres, strict=True)]
         if matrices:
-            parts = [part @ matrix for part, matrix in zip(parts, matrices, strict=True)]
+            parts = [whiten(*pair) for pair in zip(parts, matrices, strict=True)]
         parts = list(map(_normalised, parts))
         return (parts[0] if settings.join_parts else side_by_side(parts)) @ prototypes.T + bonuses
 

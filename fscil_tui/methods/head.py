@@ -103,7 +103,7 @@ class Head(nn.Module):
         return [features]
 
     def session_tensors(self) -> dict[str, Tensor]:
-        """Weights that the incremental sessions need, kept with the features."""
+        """Tensors to keep with the features. A classifier gets them as `TrainedModel.head`."""
         return {}
 
     def undecayed(self) -> list[nn.Parameter]:

@@ -1,7 +1,9 @@
 """What every method offers to a recipe."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
     from fscil_tui.methods.head import Head
 
+MapShape = tuple[int, int, int]
 MarginLoss = Literal["cosine", "curricularface", "adacos", "elasticface"]
 MARGIN_LOSS = "The plain cosine loss, or an adaptive margin from face recognition (CLOM, Table 11)."
 TEMPERATURE = "Multiplies the cosines before the softmax."
@@ -33,6 +36,17 @@ class Task:
     classes: int  # base and novel
     class_names: tuple[str, ...] = ()  # of the base classes, by label; the others arrive later
     image_size: int = 0  # transform.size
+    measure_map: Callable[[], MapShape | None] = field(
+        default=lambda: None, compare=False, repr=False
+    )
+
+    @cached_property
+    def feature_map(self) -> MapShape | None:
+        """The channels, height and width of the backbone's last map, before its global pooling.
+
+        That of a ViT is its grid of patches. It is None for a backbone without convolutions.
+        """
+        return self.measure_map()
 
 
 class Method(Component):

@@ -33,8 +33,6 @@ def _without_apostrophe(cell: str) -> str:
 def to_csv(
     records: Sequence[Mapping[str, object]],
     decimals: Callable[[str], int] | None = lambda column: 2,
-    *,
-    header: bool = True,
 ) -> str:
     """Write records that all have the same keys. Without `decimals`, numbers stay as they are."""
 
@@ -49,9 +47,15 @@ def to_csv(
 
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerows([map(inert, record) for record in records[:1] if header])
+    writer.writerows([map(inert, record) for record in records[:1]])
     writer.writerows([cell(*each) for each in record.items()] for record in records)
     return output.getvalue()
+
+
+def csv_line(texts: Sequence[str]) -> str:
+    """These texts as cells of one line, without its ending."""
+    csv.writer(output := io.StringIO(), lineterminator="\n").writerow(map(inert, texts))
+    return output.getvalue().removesuffix("\n")
 
 
 @dataclass(frozen=True)

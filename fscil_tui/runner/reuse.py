@@ -21,7 +21,7 @@ from fscil_tui.recipe.identity import Identity, digest
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner import starting_point
 from fscil_tui.setting import Setting
-from fscil_tui.store.features import read_features, stored_features, write_features
+from fscil_tui.store.features import stored_features, write_features
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.lifecycle import record_setting
 from fscil_tui.store.provenance import WEIGHTS, Inputs, Provenance
@@ -93,13 +93,14 @@ class Work:
         """None unless its base training is over, and its records prove what that was handed."""
         record = run.provenance()
         with suppress(InputError, OSError, ValueError):
-            info, own = run.info(), read_features(run.features_file, only_labels=True)
+            info, own = run.info(), stored_features(run, only_labels=True)
             if info.has_own_data and record.identity and record.inputs and record.images:
                 identity, names = Identity.model_validate(record.identity), own.class_names
                 base_ids = own.train_ids[own.train_sessions == BASE]
                 model = _model(identity, info.seed, record.images, record.inputs, names, base_ids)
                 features = _features(model, identity, names, own.train_ids, own.test_ids)
-                is_whole = own.test_digests is not None and run.probe_file.exists()
+                has_files = run.probe_file.exists() and run.features_file.exists()
+                is_whole = has_files and own.test_digests is not None
                 has_weights = run.checkpoint_file.exists()
                 return cls(model, features if is_whole else None, own.train_ids, has_weights)
         return None
@@ -131,7 +132,7 @@ def unfinished_source(run: Run) -> Run | None:
     """The run that it is to take from, if that has yet to make the model or its features."""
     with suppress(InputError):
         source = run.sibling(run.info().model_from)
-        if source and may_take_model(run) and not source.features_file.exists():
+        if source and may_take_model(run) and not source.has_features:
             return source
     return None
 

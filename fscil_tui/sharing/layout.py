@@ -17,7 +17,7 @@ CHUNK_BYTES = 2**20
 _PART = r"(?!\.\.?(/|$))[^/\\:\x00-\x1f]+"
 _RUN_FILE = re.compile(
     r"(run|status|provenance|images|best_epoch|annotations)\.json|recipe\.yaml|events\.jsonl|log\.txt"
-    r"|(checkpoint|sessions)\.safetensors|features\.h5|(probe|awaited)\.npz"
+    r"|(checkpoint|sessions)\.safetensors|(features|outline)\.h5|(probe|awaited)\.npz"
     r"|results/[0-9]{1,9}\.(json|npz|learner\.npz|safetensors)"
     rf"|plugins/[0-9a-f]+(\.json|(/{_PART})+)"
 )

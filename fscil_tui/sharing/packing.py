@@ -5,12 +5,13 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, remove_scratch_files, replacing
 from fscil_tui.plugins.copies import component_names, copies_in
 from fscil_tui.recipe.identity import code_digest
-from fscil_tui.recipe.stored import stored_layer
+from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.report.results.stored import find_sweep, named_results
 from fscil_tui.sharing.anonymous import LEFT_OUT, Anonymiser
 from fscil_tui.sharing.layout import CHUNK_BYTES, MANIFEST, Manifest, check_limits, is_run_file
@@ -21,11 +22,17 @@ from fscil_tui.store.store import Store
 log = logging.getLogger(__name__)
 
 RECORDS = (".json", ".jsonl", ".yaml")
-ARRAYS = (".h5", ".npz", ".safetensors")  # these hardly compress
+ARRAYS = ("features.h5", ".npz", ".safetensors")  # these hardly compress
 
 
 def pack(
-    store: Store, references: Sequence[str], path: Path, *, anonymous: bool, force: bool
+    store: Store,
+    references: Sequence[str],
+    path: Path,
+    *,
+    anonymous: bool,
+    force: bool,
+    with_features: bool = True,
 ) -> Manifest:
     """Pack these runs and sweeps. A run has all of its results, unless they are named as RUN@N."""
     target = output_file(path, force=force)
@@ -52,7 +59,17 @@ def pack(
     files = [file for run in runs for file in _files_of(run, chosen[run], anonymiser)]
     files += [store.sweep_file(name) for name in sweeps]
     members = {file.relative_to(store.path).as_posix(): file for file in files}
-    check_limits(path, {name: file.stat().st_size for name, file in members.items()})
+    with TemporaryDirectory() as folder:
+        for run in [] if with_features else runs:
+            _leave_out_features(run, members, Path(folder))
+        check_limits(path, {name: file.stat().st_size for name, file in members.items()})
+        _write(target, manifest, members, anonymiser)
+    return manifest
+
+
+def _write(
+    target: Path, manifest: Manifest, members: dict[str, Path], anonymiser: Anonymiser | None
+) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     remove_scratch_files(target)
     with replacing(target) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -60,7 +77,7 @@ def pack(
         for name, file in members.items():
             member = zipfile.ZipInfo(name)  # without the file's time, which tells the time zone
             member.compress_type = (
-                zipfile.ZIP_STORED if file.suffix in ARRAYS else zipfile.ZIP_DEFLATED
+                zipfile.ZIP_STORED if name.endswith(ARRAYS) else zipfile.ZIP_DEFLATED
             )
             member.external_attr = 0o644 << 16
             is_record = file.suffix in RECORDS and not _is_source(name.split("/", 2)[-1])
@@ -68,7 +85,29 @@ def pack(
             with archive.open(member, "w", force_zip64=True) as written:
                 for chunk in chunks:
                     written.write(chunk)
-    return manifest
+
+
+def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> None:
+    """Put an outline, written in `folder`, in the place of features that the weights give again."""
+    from fscil_tui.store.features import stored_features, write_features  # slow to import
+
+    if (name := f"runs/{run.name}/{run.features_file.name}") not in members:
+        return
+    if not _can_extract(run):
+        log.warning("kept the features of %s, since the pack could not give them again", run.name)
+        return
+    outline = folder / f"{run.name}.h5"
+    write_features(outline, stored_features(run, only_labels=True).outline())
+    del members[name]
+    members[f"runs/{run.name}/{run.outline_file.name}"] = outline
+
+
+def _can_extract(run: Run) -> bool:
+    """Whether it has a data set, its model, and the probe that shows the model to be the same."""
+    if not (run.info().has_own_data and run.probe_file.exists()):
+        return False
+    method = training_recipe(stored_layer(run.recipe_file)).method
+    return run.checkpoint_file.exists() or not method.trains
 
 
 def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> list[Path]:

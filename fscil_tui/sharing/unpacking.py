@@ -129,8 +129,8 @@ def _check_records(packed: Store, manifest: Manifest) -> None:
     for run in map(packed.run, manifest.runs):
         lifecycle.detach_from_origin(run)
         run.check_results()
-        if run.features_file.exists():
-            check_self_contained(run.features_file)
+        for file in filter(Path.exists, (run.features_file, run.outline_file)):
+            check_self_contained(file)
     for name in manifest.sweeps:
         if Sweep.read(file := packed.sweep_file(name)).name != name:
             raise InputError(f"{file} is the record of another sweep")

@@ -129,8 +129,11 @@ class Verifier:
                 yield replace(verdict, cause=str(error))
 
     def _start(self, run: Run) -> _Start:
-        stored, info = stored_features(run), run.info()
+        is_outline, info = run.has_only_outline, run.info()
+        stored = stored_features(run, only_labels=is_outline)
         if self.basis == "features" or not (info.has_own_data or self.basis):
+            if is_outline:
+                raise InputError("it was packed without its features, so it needs --from weights")
             info = claims.derived_info(run, None)
             return _Start(stored, info, "features", list(claims.false_facts(run, info)))
         from fscil_tui.inference.original_data import check_unchanged, find_data
@@ -142,7 +145,8 @@ class Verifier:
             _require({section: names[section] for section in names if section != "incremental"})
             check_unchanged(run, benchmark := find_data(self.store, run, self.data))
         except InputError as error:
-            raise InputError(f"{error}. With --from features, its weights go unchecked") from None
+            hint = "" if is_outline else ". With --from features, its weights go unchecked"
+            raise InputError(f"{error}{hint}") from None
         from fscil_tui.inference.loading import OtherFeaturesError, cached_precision, load_model
         from fscil_tui.runner.extraction import extraction
 

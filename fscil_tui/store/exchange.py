@@ -12,6 +12,7 @@ from fscil_tui.data.protocol import BASE, SPARE, Ints, class_rows
 from fscil_tui.errors import InputError
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.npz_file import Arrays
+from fscil_tui.wording import counted
 
 REQUIRED = ("train_features", "train_labels", "train_sessions", "test_features", "test_labels")
 IDS = ("train_ids", "test_ids")
@@ -70,6 +71,17 @@ def from_arrays(arrays: Mapping[str, Any]) -> FeatureSet:
     )
 
 
+def copied_tests(features: FeatureSet) -> NDArray[np.bool_]:
+    """Which test rows have exactly the values of a training row."""
+    splits = features.train_features, features.test_features
+    dtype = min((each.dtype for each in splits), key=lambda each: each.itemsize)
+    train, test = (each.astype(dtype, copy=False) for each in splits)
+    # Equal rows have equal maxima, which spares hashing nearly all of the others.
+    candidates = train[np.isin(train.max(axis=1), test.max(axis=1))]
+    seen = {(row + 0).tobytes() for row in candidates}  # + 0 turns -0.0 into 0.0
+    return np.array([(row + 0).tobytes() in seen for row in test])
+
+
 def single(arrays: Mapping[str, Any], key: str, default: Any) -> Any:
     """An optional value, of the default's type."""
     array = _array(arrays, key) if key in arrays else np.asarray(default)
@@ -102,6 +114,12 @@ def _features(arrays: Mapping[str, Any], key: str) -> Floats:
     if array.ndim < 2 or not array.size or array.size != array.shape[0] * array.shape[1]:
         raise InputError(f"{key} should have a row for each sample; its shape is {array.shape}")
     rows = _array(arrays, key).reshape(array.shape[:2])  # a pooling layer leaves N x D x 1 x 1
+    if len(empty := np.flatnonzero(~rows.any(axis=1))):
+        raise InputError(
+            f"{key} has {counted(len(empty), 'row')} of only zeros, from row {empty[0]:,} of "
+            f"{len(rows):,} on. Those are no images, and may have padded a batch; remove them "
+            "and their labels"
+        )
     return in_enough_precision(rows, key)
 
 

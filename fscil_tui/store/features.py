@@ -22,6 +22,8 @@ from fscil_tui.errors import InputError
 from fscil_tui.files import replacing
 from fscil_tui.setting import Tested
 from fscil_tui.store import FORMAT, check_format
+from fscil_tui.store.hdf5_file import own_datasets
+from fscil_tui.store.restoring import RESTORE
 
 if TYPE_CHECKING:
     from fscil_tui.store.run import Run
@@ -77,13 +79,18 @@ class FeatureSet:
         arrays = {name: getattr(self, name) for name in (*_ARRAYS, *_DIGESTS)}
         return {name: array for name, array in arrays.items() if array is not None}
 
-    def with_rows(self, train: NDArray[Any], test: NDArray[Any]) -> "FeatureSet":
-        """Only these training and test images, each given as a mask or as a list of rows."""
-        kept = {
+    def with_rows(self, train: NDArray[Any] | slice, test: NDArray[Any]) -> "FeatureSet":
+        """Only these training and test images, each given as a mask, rows or a slice."""
+        kept: dict[str, Any] = {
             name: array[train if name.startswith("train_") else test]
             for name, array in self.arrays().items()
         }
         return replace(self, **kept)
+
+    def outline(self) -> "FeatureSet":
+        """Its labels, sessions and ids, with no column of features and no head."""
+        empty: dict[str, Any] = {n: a[:, :0] for n, a in self.arrays().items() if a.ndim == 2}
+        return replace(self, model=replace(self.model, head={}), **empty)
 
     def untested_classes(self) -> list[str]:
         """The names of the classes without a test image, which only `teach` can leave."""
@@ -161,7 +168,7 @@ def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False
             class_names=file["class_names"].asstr()[()].tolist(),
             model=TrainedModel(
                 parts=dict(zip(file.attrs["part_names"], widths, strict=True)),
-                head={name: array[()] for name, array in file["head"].items()},
+                head={name: each[()] for name, each in own_datasets(file["head"], path).items()},
                 seed=int(file.attrs["seed"]),
             ),
             standard_shots=bool(file.attrs["standard_shots"]),
@@ -171,6 +178,12 @@ def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False
 
 
 def stored_features(run: "Run", *, only_labels: bool = False, mapped: bool = False) -> FeatureSet:
+    """As `read_features`. If a pack left the features out, they are extracted first."""
+    if run.has_only_outline:
+        if only_labels:
+            return read_features(run.outline_file)
+        if restore := RESTORE.get():
+            restore(run)
     with explaining_absence(run):
         return read_features(run.features_file, only_labels=only_labels, mapped=mapped)
 
@@ -183,14 +196,9 @@ def read_class_names(path: Path) -> list[str]:
 def check_self_contained(path: Path) -> None:
     """HDF5 can point into other files, and can claim arrays far larger than it holds."""
     with _reading(path) as file:
-        names: list[str] = []
-        file.visit_links(names.append)
-        is_plain = all(type(file.get(name, getlink=True)) is h5py.HardLink for name in names)
-        arrays = [
-            each for name in names if is_plain and isinstance(each := file[name], h5py.Dataset)
-        ]
-        if not is_plain or any(each.external or each.is_virtual or each.chunks for each in arrays):
-            raise InputError(f"{path} has links or filters, which we never write")
+        arrays = own_datasets(file, path).values()
+        if any(each.chunks for each in arrays):
+            raise InputError(f"{path} has filters, which we never write")
         if sum(each.nbytes for each in arrays) > path.stat().st_size:
             raise InputError(f"{path} claims more data than it holds")
 
@@ -216,6 +224,10 @@ def explaining_absence(run: "Run") -> Iterator[None]:
         yield
     except NoFeaturesError as error:
         resume = f"fscil resume {shlex.quote(run.name)}"
+        if run.has_only_outline:
+            raise NoFeaturesError(
+                f"{run.name} was packed without its features. Extract them with: {resume}"
+            ) from None
         is_early = not run.features_file.exists() and not run.result_numbers()
         if is_early and run.info().has_own_data:
             raise NoFeaturesError(

@@ -78,6 +78,20 @@ class Run:
         return self.path / "features.h5"
 
     @property
+    def outline_file(self) -> Path:
+        """The labels and ids of features.h5, in a run that was packed without its features."""
+        return self.path / "outline.h5"
+
+    @property
+    def has_only_outline(self) -> bool:
+        return self.outline_file.exists() and not self.features_file.exists()
+
+    @property
+    def has_features(self) -> bool:
+        """Whether they have been cached, even if a pack has left them out since."""
+        return self.features_file.exists() or self.outline_file.exists()
+
+    @property
     def probe_file(self) -> Path:
         return self.path / "probe.npz"
 

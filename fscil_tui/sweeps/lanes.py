@@ -92,7 +92,7 @@ class Lanes:
         if not ((source := unfinished_source(run)) and is_in_line(run, is_mine)):
             return False
         state = source.status().state
-        if state not in LIVE and not source.features_file.exists():
+        if state not in LIVE and not source.has_features:
             leave_line(self.store, run, f"it takes the model of {source.name}, which is unfinished")
         return state in LIVE
 

@@ -52,7 +52,7 @@ def opening_words(store: Store, plan: Plan, waiting: list[Run]) -> list[str]:
     lines = [f"sweep {plan.sweep.name}: {cells}, {models}, {sources.count(None)} to do"]
     if done := [name for name in plan.runs if store.run(name).status().state == "done"]:
         lines.append(f"reusing {counted(len(done), 'finished run')}: {first_few(done)}")
-    stored = [each for each in sources if each and store.run(each.run).features_file.exists()]
+    stored = [each for each in sources if each and store.run(each.run).has_features]
     for with_features, what in ((True, "the model and the features"), (False, "the model")):
         if own := [each.run for each in stored if each.with_features == with_features]:
             names = first_few(list(dict.fromkeys(own)))

@@ -38,7 +38,7 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
 
     A source is a stored run that has its features, or else another of the sweep's runs.
     """
-    unmade = [name for name in wanted if not _has_features(store.run(name))]
+    unmade = [name for name in wanted if not store.run(name).has_features]
     stored, sources = _by_recipe_key(store) if unmade else {}, {}
     stored_work, planned = cache(Work.of_run), defaultdict[str, list[str]](list)
 
@@ -73,7 +73,7 @@ def _best(offers: Mapping[str, Work], wanted: Work) -> Source | None:
 
 def _by_recipe_key(store: Store) -> dict[str, list[Run]]:
     found = defaultdict(list)
-    for run in filter(_has_features, store.runs()):
+    for run in (each for each in store.runs() if each.has_features):
         with suppress(InputError):
             if is_sound(run):
                 info = run.info()
@@ -85,10 +85,6 @@ def _has_runtime(run: Run, keys: Mapping[str, object]) -> bool:
     with suppress(InputError, OSError):
         return has_runtime(run, keys)
     return False
-
-
-def _has_features(run: Run) -> bool:
-    return run.features_file.exists()
 
 
 def _has_begun(run: Run) -> bool:

@@ -114,9 +114,10 @@ class Encoder:
 
     def trained_model(self) -> TrainedModel:
         """After `encode`, which finds the parts' widths."""
+        tensors = self.model.head.session_tensors()
         return TrainedModel(
             parts=dict(zip(self.recipe.part_names(), self._widths, strict=True)),
-            head={name: t.cpu().numpy() for name, t in self.model.head.session_tensors().items()},
+            head={name: each.numpy(force=True).copy() for name, each in tensors.items()},
             seed=self.recipe.seed,
         )
 

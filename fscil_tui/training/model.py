@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
+from fscil_tui.backbones.feature_maps import last_map_shape
 from fscil_tui.backbones.interface import Colour
 from fscil_tui.components import suggest
 from fscil_tui.data.benchmark import Benchmark, fingerprint
@@ -71,6 +72,7 @@ class Model(nn.Module):
                 data.classes + rotated,
                 tuple(data.class_names[: data.base_classes]),
                 recipe.transform.size,
+                lambda: last_map_shape(network, recipe.transform.size),
             )
             self.backbone = self._adapted(network)
             _check_layers(recipe.features.layers, self.backbone)

@@ -1,14 +1,13 @@
 """A result's accuracy for each class, and its scores, as the bytes of a CSV or a NumPy file."""
 
 import io
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fscil_tui.errors import InputError
-from fscil_tui.report.spreadsheets import to_csv
+from fscil_tui.report.spreadsheets import csv_line, to_csv
 from fscil_tui.store.npz_file import Arrays
 
 
@@ -29,19 +28,17 @@ def scores_file(arrays: Arrays, *, as_csv: bool) -> bytes:
     """The CSV has a line for each image in each session, and a column for each class."""
     if not as_csv:
         return _npz(arrays)
-    names, parts = arrays["class_names"].tolist(), []
-    columns = [f"score {name}" for name in names]
+    names = arrays["class_names"].tolist()
+    cells = [csv_line([name]) for name in names]
+    lines = [csv_line(["session", "image", "class", *(f"score {name}" for name in names)])]
     for session in range(len(arrays) // 3):
         scores, labels, ids = (arrays[f"{key}_{session}"] for key in ("scores", "labels", "ids"))
-        records = [
-            {"session": session, "image": image, "class": names[label]}
-            | dict(zip_longest(columns, row))
-            for image, label, row in zip(
-                ids.tolist(), labels, scores.astype(str).tolist(), strict=True
-            )
-        ]
-        parts.append(to_csv(records, decimals=None, header=not session).encode())
-    return b"".join(parts)
+        # One format for a whole line is several times as fast as a CSV writer. It loses no digit.
+        number, classes = ",%.9g" if scores.dtype == np.float32 else ",%.17g", scores.shape[1]
+        pattern = f"{session},%d,%s{number * classes}{',' * (len(names) - classes)}"
+        rows = zip(ids.tolist(), labels, scores, strict=True)
+        lines += [pattern % (image, cells[label], *row.tolist()) for image, label, row in rows]
+    return "\n".join([*lines, ""]).encode()
 
 
 def _npz(arrays: dict[str, Any]) -> bytes:

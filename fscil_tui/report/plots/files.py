@@ -32,7 +32,7 @@ from fscil_tui.report.results.selection import LANDMARKS, NONE, Choices, compari
 from fscil_tui.report.rows import Row, Sessions
 from fscil_tui.report.tables.escaping import latex_comment, latex_text
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.features import read_features, stored_features
+from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
@@ -231,7 +231,7 @@ def _two_prototypes(runs: Sequence[Run]) -> tuple[Floats, Floats]:
 
 def _base_prototypes(run: Run) -> tuple[list[str], Floats]:
     """The base classes' names, and their means in the backbone's features."""
-    features = read_features(run.features_file)
+    features = stored_features(run)
     base = features.train_sessions == BASE
     backbone, *_ = features.model.split(features.train_features[base]).values()
     prototypes = class_means(backbone, features.train_labels[base])

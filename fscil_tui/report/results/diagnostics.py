@@ -9,7 +9,7 @@ from fscil_tui.data.protocol import BASE, Ints
 from fscil_tui.errors import InputError
 from fscil_tui.report.results.by_class import Relation, strongest_relations
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.features import FeatureSet, read_features
+from fscil_tui.store.features import FeatureSet, stored_features
 from fscil_tui.store.store import Store
 
 
@@ -38,8 +38,8 @@ class Analysis:
 def analyze(store: Store, reference: str, against: str | None, top: int, pairs: int) -> Analysis:
     run, number = store.find_finished(reference)
     other = store.find_finished(against)[0] if against else run
-    features = read_features(run.features_file)
-    simple = features if other == run else read_features(other.features_file)
+    features = stored_features(run)
+    simple = features if other == run else stored_features(other)
     base = [each.train_ids[each.train_sessions == BASE].tolist() for each in (features, simple)]
     if base[0] != base[1] or features.class_names != simple.class_names:
         raise InputError(f"{other.name} was trained on other base images than {run.name}")

@@ -5,21 +5,27 @@ from torch import Tensor, nn
 
 
 @torch.no_grad()
-def last_map_shape(backbone: nn.Module, image_size: int) -> tuple[int, int, int] | None:
-    """Its channels, height and width before the global pooling, from one blank image.
+def last_map_shape(
+    backbone: nn.Module, image_size: int, feature_width: int
+) -> tuple[int, int, int] | None:
+    """Return the channels, height and width of its last map, from one blank image.
 
-    That is the last output of a convolution, a pooling of fixed stride, or a block that holds one.
+    A map is the input of an adaptive pooling, or an output with a channel for each feature that
+    comes from a convolution or from a block that holds one.
     """
     maps: list[Tensor] = []
     pooled: list[Tensor] = []
 
-    def note(module: nn.Module, inputs: object, output: object) -> None:
+    def note(module: nn.Module, inputs: tuple[Tensor, ...], output: object) -> None:
         if not (isinstance(output, Tensor) and output.dim() == 4):
             return
         if isinstance(module, nn.AdaptiveAvgPool2d | nn.AdaptiveMaxPool2d):
+            maps.append(inputs[0])
             pooled.append(output)
-        elif not any(output is each for each in pooled) and any(
-            isinstance(each, nn.Conv2d | nn.MaxPool2d) for each in module.modules()
+        elif (
+            output.shape[1] == feature_width
+            and not any(output is each for each in pooled)
+            and any(isinstance(each, nn.Conv2d) for each in module.modules())
         ):
             maps.append(output)
 

@@ -44,7 +44,7 @@ class Task:
     def feature_map(self) -> MapShape | None:
         """The channels, height and width of the backbone's last map, before its global pooling.
 
-        That of a ViT is its grid of patches. It is None for a backbone without convolutions.
+        That of a ViT is its grid of patches. It is None if the backbone shows no such map.
         """
         return self.measure_map()
 

@@ -72,7 +72,7 @@ class Model(nn.Module):
                 data.classes + rotated,
                 tuple(data.class_names[: data.base_classes]),
                 recipe.transform.size,
-                lambda: last_map_shape(network, recipe.transform.size),
+                lambda: last_map_shape(network, recipe.transform.size, self.feature_width),
             )
             self.backbone = self._adapted(network)
             _check_layers(recipe.features.layers, self.backbone)

@@ -1,12 +1,14 @@
 import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
 from fscil_tui import api
 from fscil_tui.store import npz_file
 from fscil_tui.store.exchange import REQUIRED, to_arrays
+from fscil_tui.store.features import stored_features
 from tests.support.helpers import Payload, blob_features, blob_run
 
 METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "novel_only_accuracy")
@@ -132,3 +134,78 @@ def test_an_import_far_from_the_origin_keeps_its_precision():
     assert results[0]["accuracy"] == results[1]["accuracy"]
     with pytest.raises(api.InputError, match="so far from the origin"):
         api.score(far | {"train_features": far["train_features"] + 1e9})
+
+
+def with_copied_tests(arrays, rows):
+    copies = {key: arrays[f"train_{key}"][rows] for key in ("features", "labels")}
+    return arrays | {
+        f"test_{key}": np.concatenate([each, arrays[f"test_{key}"]]) for key, each in copies.items()
+    }
+
+
+def test_test_rows_that_are_training_rows_are_left_out(store):
+    arrays = plain(train_features=lambda rows: rows.clip(min=0))
+    leaking = with_copied_tests(arrays, [0, 90, 159])  # a base row, and two of novel classes
+    leaking["test_features"] = np.where(leaking["test_features"], leaking["test_features"], -0.0)
+    found, expected = api.import_features(leaking, name="a"), api.score(arrays)
+    assert [found[key] for key in METRICS] == [expected[key] for key in METRICS]
+    (warning,) = found["warnings"]
+    assert warning.startswith("left out 3 of 83 test rows")
+    assert api.evaluate("a", "incremental.name=teen")["warnings"] == [warning]
+    assert stored_features(store.run("a")).test_ids.tolist() == list(range(3, 83))
+    only_copies = {f"test_{key}": arrays[f"train_{key}"] for key in ("features", "labels")}
+    with pytest.raises(api.InputError, match="every test row of class 0, 1"):
+        api.score(arrays | only_copies)
+
+
+@pytest.mark.parametrize(("copies", "tested"), [(10, 10_000), (200, 9_800)])
+def test_a_benchmark_keeps_its_few_duplicates(store, copies, tested):
+    random, labels = np.random.default_rng(0), np.repeat(np.arange(100), 5)
+    arrays = {
+        "train_features": random.normal(size=(500, 8)),
+        "train_labels": labels,
+        "train_sessions": (labels // 5 - 11).clip(min=0),
+        "test_features": random.normal(size=(10_000 - copies, 8)),
+        "test_labels": np.arange(10_000 - copies) % 100,
+    }
+    api.import_features(with_copied_tests(arrays, np.arange(copies)), name="a", dataset="cifar100")
+    assert store.run("a").result(1).setting.tested.test_images == tested
+
+
+@pytest.mark.parametrize("key", ["train_features", "test_features"])
+def test_rows_of_zeros_are_refused(key):
+    padded = plain(**{key: lambda rows: np.vstack([rows[:70], 0 * rows[70:]])})
+    with pytest.raises(api.InputError, match=f"{key} has .0 rows of only zeros, from row 70 "):
+        api.score(padded)
+
+
+def test_our_own_features_file_is_imported(fscil, trained):
+    file = trained.run("ctrl").features_file
+    found = fscil("features", "import", file, "--name", "back", "--json").json()
+    expected = api.evaluate("ctrl", "incremental.name=class_mean")
+    assert [found[key] for key in METRICS] == [expected[key] for key in METRICS]
+    ours, theirs = map(api.export_features, ("ctrl", "back"))
+    kept = [key for key in ours if key.startswith(("head.", "train_", "class_", "part_", "seed"))]
+    assert all(np.array_equal(ours[key], theirs[key]) for key in kept)
+
+
+@pytest.mark.parametrize("separator", ["_", "/"])
+def test_hdf5_as_people_write_it(store, separator):
+    arrays = plain(train_labels=NAMES.take, test_labels=NAMES.take)
+    with h5py.File("mine.hdf5", "w") as file:
+        file.attrs["dataset"] = "Vögel"
+        for key, array in arrays.items():
+            values = array.astype(object) if "labels" in key else array
+            file.create_dataset(key.replace("_", separator), data=values, compression="gzip")
+    assert api.score("mine.hdf5")["accuracy"] == api.score(arrays)["accuracy"]
+    api.import_features("mine.hdf5", name="a")
+    assert store.run("a").info().setting.dataset == "Vögel"
+
+
+def test_hdf5_that_is_cut_short_or_points_elsewhere_is_refused(fscil):
+    with h5py.File("linked.h5", "w") as file:
+        file.update(plain(test_labels=lambda _: h5py.ExternalLink("elsewhere.h5", "labels")))
+    Path("short.h5").write_bytes(Path("linked.h5").read_bytes()[:3000])
+    for name, cause in [("linked.h5", "has links"), ("short.h5", "is not a whole HDF5 file")]:
+        refused = fscil("features", "import", name, "--name", "a")
+        assert (refused.code, cause in refused.err) == (2, True)

@@ -1,7 +1,7 @@
 """Arithmetic whose rounding does not depend on the number of cores."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -32,12 +32,12 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def map_blocks(function: Callable[[Block], Value], blocks: Iterable[Block]) -> list[Value]:
-    """Apply a NumPy function to each block, on the threads that `one_thread` has taken from BLAS.
+def map_blocks(function: Callable[[Block], Value], blocks: Sequence[Block]) -> list[Value]:
+    """Apply a function to each block, on the threads that `one_thread` has taken from BLAS.
 
     The caller fixes the blocks, so the result is the same on any number of threads.
     """
-    if (threads := block_threads()) == 1:
+    if (threads := min(block_threads(), len(blocks))) <= 1:
         return list(map(function, blocks))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, blocks))

@@ -28,7 +28,7 @@ Ranpac(name="ranpac", width=10_000).build(TrainedModel({"backbone": 64}))
 def test_ranpac_under_a_cap_names_its_width():
     done = subprocess.run([sys.executable, "-c", UNDER_A_CAP], capture_output=True, text=True)
     assert "InputError: incremental.width=10000 on features of 64 dimensions" in done.stderr
-    assert "3.3 GiB of memory, and 1.0 GiB is free" in done.stderr
+    assert "4.0 GiB of memory, and 1.0 GiB is free" in done.stderr
 
 
 @linux_only

@@ -22,7 +22,9 @@ def analyze(
     top: Annotated[int, typer.Option(min=1, help="Channels that count as a class's own.")] = 5,
     pairs: Annotated[int, typer.Option(min=1, help="Class pairs to list of each kind.")] = 8,
     as_json: common.JsonOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """The papers' diagnostics of a run's features and class relations."""
     from rich.table import Column

@@ -46,11 +46,7 @@ def restore_features(context: typer.Context, run: "Run") -> None:
     data, device = context.meta.get("fscil.data"), context.meta.get("fscil.device", "auto")
     with progress_display() as display:
         display.print(f"extracting the features of {run.name}, which its pack left out")
-        on_progress = partial(display.show_transfer, "features")
-        try:
-            restoring.restore_features(run, data, device, on_progress)
-        except InputError as error:
-            raise InputError(f"{error}\n--data and --plugin may stand before any command") from None
+        restoring.restore_features(run, data, device, partial(display.show_transfer, "features"))
 
 
 def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:

@@ -111,6 +111,7 @@ def compare(
     rows: RowFiles = None,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """Set runs and sweeps beside the published results, with their seeds as one row."""
     from fscil_tui.report.exports.comparisons import exported
@@ -221,6 +222,7 @@ def plot(
     rows: RowFiles = None,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """Draw curves, matrices or t-SNE for a paper, and write their caption."""
     from fscil_tui.report.plots import files

@@ -1,3 +1,4 @@
+import signal
 from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,7 @@ class Measure(StrEnum):
 
 
 def evaluate(
+    context: typer.Context,
     reference: Annotated[
         str, typer.Argument(metavar="RUN|SWEEP", autocompletion=common.run_and_sweep_names)
     ],
@@ -74,6 +76,9 @@ def evaluate(
     from fscil_tui.report.results.stored import find_sweep
     from fscil_tui.report.tables.grids import Grid
 
+    # Slurm ends a job with SIGTERM, which should keep the draws as Ctrl-C does.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    context.call_on_close(partial(signal.signal, signal.SIGTERM, usual))
     sizes = counts_in(way, "--way"), counts_in(shot, "--shot")
     options = EvalOptions(
         draws, draw_seed, shuffle_classes, *sizes, validation, hold_out, metric or ()

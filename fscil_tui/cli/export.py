@@ -41,6 +41,7 @@ def onnx(
     force: common.ForceOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """Write normalisation, backbone and classifier as one ONNX model. Needs the onnx extra."""
     from fscil_tui.inference import onnx_export

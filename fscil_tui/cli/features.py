@@ -42,7 +42,9 @@ def export_features(
     reference: common.RunArgument,
     file: Annotated[Path, typer.Argument(metavar="FILE.npz")],
     force: common.ForceOption = False,
+    plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """Write a run's features, labels and sessions as NumPy arrays."""
     from fscil_tui.evaluation.importing import exported_arrays

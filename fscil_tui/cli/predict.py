@@ -41,6 +41,7 @@ def predict(
     ] = Precision.AUTO,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
+    data: common.DataOption = None,
 ) -> None:
     """Classify images with a run's model."""
     from fscil_tui.inference.images import files_in

@@ -1,8 +1,9 @@
 """A run's events on stderr: progress bars on a terminal, plain lines otherwise."""
 
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
@@ -73,5 +74,10 @@ def progress_display(*, beside_results: bool = False) -> Iterator[ProgressDispla
         disable=not stderr.is_terminal,
     ) as bars:
         display = ProgressDisplay(bars)
-        with showing_warnings(lambda message: display.print(f"warning: {message}")):
+        # A plug-in's prints must not end up in --json. On a terminal, the bar takes them.
+        prints = sys.stdout if beside_results or stderr.is_terminal else sys.stderr
+        with (
+            showing_warnings(lambda message: display.print(f"warning: {message}")),
+            redirect_stdout(prints),
+        ):
             yield display

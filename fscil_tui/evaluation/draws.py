@@ -101,7 +101,12 @@ def _all_draws(
     drawn = {batch: kept[batch] for batch in batches if batch in kept}
     missing = [*(batch for batch in batches if batch not in kept), FIRST]
     done = sum(map(len, drawn))
-    plug_in = plug_in_among(drawing.loop.learner.classifier.name, drawing.inputs.options.metrics)
+    learner = drawing.loop.learner
+    plug_in = plug_in_among(learner.classifier.name, drawing.inputs.options.metrics)
+    if plug_in and not learner.rewinds:  # each draw then goes on from the one before it
+        plug_in, may_use_workers = None, False
+    if done:
+        logger.warning("going on from %d of %d draws, which an earlier attempt kept", done, count)
     scored = workers.outcomes(drawing, missing, plug_in=plug_in, spread=may_use_workers)
     try:
         with closing(scored):
@@ -132,6 +137,7 @@ def _with_means(
     record = {
         "seed": options.draw_seed,
         "shuffle_classes": options.shuffle_classes,
+        "rewinds": True,
         "pool": int(inputs.pools.sizes.min()),
         "fingerprint": digest.hexdigest()[:16],
         "intervals": {

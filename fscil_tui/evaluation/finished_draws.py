@@ -56,10 +56,10 @@ class FinishedDraws:
 
     @cached_property
     def _path(self) -> Path:
-        features, options = self._run.features_file.stat(), self._options
+        options = self._options
         causes = [
             __version__,
-            [features.st_size, features.st_mtime_ns],
+            self._run.info().created,
             [self._classifier.model_dump(mode="json"), classifier_code(self._classifier)],
             replace(options, draws=2).words(),  # a draw does not depend on how many follow
             list(map(metric_code, options.metrics)),

@@ -31,7 +31,12 @@ from fscil_tui.setting import Setting
 from fscil_tui.store import lifecycle
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.exchange import IDS, copied_tests, from_arrays, single, to_arrays
-from fscil_tui.store.features import FeatureSet, stored_features, write_features
+from fscil_tui.store.features import (
+    FeatureSet,
+    check_self_contained,
+    stored_features,
+    write_features,
+)
 from fscil_tui.store.hdf5_file import read_hdf5
 from fscil_tui.store.migration import IMPORTED
 from fscil_tui.store.npz_file import Arrays, read_npz
@@ -149,7 +154,15 @@ def exported_arrays(run: Run) -> Arrays:
 
 
 def _read(path: Path) -> Arrays:
-    return read_hdf5(path) if h5py.is_hdf5(path) else read_npz(path)
+    """The arrays of an .npz or an HDF5 file. A run's own features.h5 comes with the run's facts."""
+    if not h5py.is_hdf5(path):
+        return read_npz(path)
+    if (
+        run := Run(path.absolute().parent)
+    ).features_file.name == path.name and run.info_file.exists():
+        check_self_contained(path)
+        return exported_arrays(run)
+    return read_hdf5(path)
 
 
 def _without_copies(

@@ -57,7 +57,7 @@ def rescored(
     inputs = eval_inputs(run, options)
     learner = (build_learner or on_features)(inputs, classifier)
     base_only = run.info().stopped_after_base(stored)
-    learner.round_as(stored)
+    learner.compute_as(stored)
     evaluation = score(inputs, learner, base_only=base_only, observe=observe)
     found = evaluation.result
     if found.classes != stored.classes or not np.allclose(

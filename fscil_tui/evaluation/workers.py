@@ -14,13 +14,14 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing, suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fscil_tui import plugins
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, RunError
+from fscil_tui.evaluation.global_generators import GlobalGenerators
 from fscil_tui.memory import free_memory
 from fscil_tui.plugins.files import PluginFile
 
@@ -38,6 +39,7 @@ POLL_SECONDS = 0.1
 MEMORY_MARGIN = 1.5  # a worker is taken to need so many times what this process has
 WORKER_ENVIRONMENT = {
     **{f"{each}_NUM_THREADS": "1" for each in ("OMP", "MKL", "OPENBLAS")},
+    "CUDA_VISIBLE_DEVICES": "",  # or a plug-in could fill a GPU with one context for each core
     "PYTHONSAFEPATH": "1",  # or a file in the current folder could stand in for a module
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take mapped features for a leak
     plugins.VARIABLE: "",
@@ -60,11 +62,14 @@ def outcomes(
 
     Args:
         here: Takes the task's place in this process.
-        plug_in: The name of the user's code that the task runs. That may have state which no worker
+        plug_in: The name of the user's code that the task runs. Each item then starts from the same
+            state of the global random generators. The code may have other state that no worker
             gets, so the workers are used only if they repeat one of this process's outcomes.
         spread: If false, this starts no workers, and an item's own work may start some.
     """
     here, is_trusted = here or task, plug_in is None
+    if plug_in:
+        task, here = (partial(_rewinding, GlobalGenerators.now(), each) for each in (task, here))
     if not spread or len(items) < 2 or _chosen_count() == 1 or _IS_SPREAD.get():
         yield from map(here, items)
         return
@@ -75,16 +80,24 @@ def outcomes(
                 yield future.result()
                 continue
             outcome = _without_workers(here, item)
-            if future and isinstance(future.exception(), BrokenExecutor):
-                workers.give_up("a worker was killed, perhaps for lack of memory")
-            elif future and not is_trusted:
-                is_trusted = not future.exception() and future.result() == outcome
-                if not is_trusted:
-                    workers.give_up(
-                        f"{plug_in} gives other numbers in another process. Keep its state in the "
-                        "learner, such as a np.random.default_rng(model.seed)"
-                    )
+            if future and (cause := _fault(future, outcome, None if is_trusted else plug_in)):
+                workers.give_up(cause)
+            is_trusted |= future is not None
             yield outcome
+
+
+def _fault(future: Future[Any], outcome: object, plug_in: str | None) -> str | None:
+    """Why the workers are of no use, given an item that was done both there and here."""
+    if isinstance(error := future.exception(), BrokenExecutor):
+        return "a worker was killed, perhaps for lack of memory"
+    if plug_in and error:
+        return f"{plug_in} fails in a worker ({error})"
+    if plug_in and future.result() != outcome:
+        return (
+            f"{plug_in} gives other numbers in a worker. Keep all its state in the learner, and "
+            "seed its generators with model.seed"
+        )
+    return None
 
 
 def usable_cores() -> int:
@@ -102,6 +115,14 @@ def _chosen_count() -> int | None:
     if text and not (text.isdecimal() and int(text) > 0):
         raise InputError(f"${VARIABLE} should be a whole number from 1 up, not {text!r}")
     return int(text) if text else None
+
+
+def _rewinding(start: GlobalGenerators, task: Callable[[Item], Outcome], item: Item) -> Outcome:
+    start.rewind()
+    try:
+        return task(item)
+    finally:
+        start.rewind()  # so that later work does not depend on which items were done here
 
 
 def _without_workers(task: Callable[[Item], Outcome], item: Item) -> Outcome:
@@ -170,10 +191,10 @@ class _Workers:
                 env=WORKER_ENVIRONMENT,
             )
             try:
-                # Workers inherit this thread's mask, and so leave Ctrl-C to their parent. Starting
-                # the tracker would clear the mask.
+                # Workers inherit this thread's mask, and so leave these signals to their parent.
+                # Starting the tracker would clear the mask.
                 resource_tracker.ensure_running()
-                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
                 ready = pool.submit(_load)
                 while not ready.done():
                     if self._over.wait(POLL_SECONDS / 10):
@@ -225,4 +246,7 @@ def _load() -> None:
 
 
 def _work(item: object) -> Any:
-    return _without_workers(_task(), item)
+    try:
+        return _without_workers(_task(), item)
+    except Exception as error:  # a plug-in's own may not survive pickling
+        raise RunError(f"{type(error).__name__}: {error}") from None

@@ -72,7 +72,7 @@ class StoredResult:
     def learner(self) -> Learner:
         """Its classifier on features, after those sessions. Any that train do so only once."""
         learner, sessions = FeatureLearner(self.features, self.classifier), self.sessions
-        learner.round_as(self.result)
+        learner.compute_as(self.result)
         if not learner.restore(self.run, self.number, sessions):
             for session in sessions:
                 learner.learn(session)

@@ -105,7 +105,7 @@ def teach(
         learner = image_learner(store, parent, model, classifier, inputs, data, tell, new_files)
     else:
         learner = FeatureLearner(features, classifier)
-    learner.round_as(stored.result)
+    learner.compute_as(stored.result)
     retested = np.isin(old.test_ids, features.test_ids, invert=True).any()
     known = [] if retested else _known_metrics(stored, tests)
     if known and not learner.restore(parent, stored.number, stored.sessions):

@@ -42,7 +42,7 @@ def relocated(
         return fallback
     missing = ", ".join(str(path) for path in recipe.data.paths().values() if not path.exists())
     raise problem or InputError(
-        f"{missing} is no longer there; if it has moved, resume with --data and its new place"
+        f"{missing} is no longer there; if it has moved, give --data its new place"
     )
 
 

@@ -54,9 +54,10 @@ class SessionLearner(ABC):
     Attributes:
         sessions: Those that it has learned, from the base session on.
         shortcuts: As `Result.shortcuts`.
+        rewinds: As `Draws.rewinds`.
     """
 
-    shortcuts = False
+    shortcuts, rewinds = False, True
     rounding = ROUNDING  # how far rounding may move an image's scores, as a share of their range
 
     def __init__(self, classifier: Classifier) -> None:
@@ -97,8 +98,9 @@ class SessionLearner(ABC):
     def prepare_draws(self) -> None:  # noqa: B027
         """After the base session, do any work that makes each of many draws cheaper."""
 
-    def round_as(self, result: Result) -> None:  # noqa: B027
-        """Do its arithmetic as that stored result did, in order to repeat or to continue it."""
+    def compute_as(self, result: Result) -> None:
+        """Compute in the way that this stored result did, in order to repeat or to continue it."""
+        self.rewinds = result.draws is None or result.draws.rewinds
 
     def announce(self, protocol: Protocol, passes: int) -> None:  # noqa: B027
         """Tell the user how long so many passes will take, if that is worth telling."""

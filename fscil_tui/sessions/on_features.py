@@ -68,7 +68,8 @@ class FeatureLearner(SessionLearner):
     def prepare_draws(self) -> None:
         self.learner.prepare_draws()
 
-    def round_as(self, result: Result) -> None:
+    def compute_as(self, result: Result) -> None:
+        super().compute_as(result)
         if learner := self._restorable():
             self.shortcuts = learner.shortcuts = result.shortcuts
 

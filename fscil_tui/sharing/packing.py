@@ -60,8 +60,11 @@ def pack(
     files += [store.sweep_file(name) for name in sweeps]
     members = {file.relative_to(store.path).as_posix(): file for file in files}
     with TemporaryDirectory() as folder:
-        for run in [] if with_features else runs:
-            _leave_out_features(run, members, Path(folder))
+        for run in runs:
+            if not with_features:
+                _leave_out_features(run, members, Path(folder))
+            elif run.has_only_outline:
+                log.warning("%s came without its features, so this pack has none either", run.name)
         check_limits(path, {name: file.stat().st_size for name, file in members.items()})
         _write(target, manifest, members, anonymiser)
     return manifest
@@ -96,6 +99,10 @@ def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> Non
     if not _can_extract(run):
         log.warning("kept the features of %s, since the pack could not give them again", run.name)
         return
+    if training_recipe(stored_layer(run.recipe_file)).data.paths():
+        log.warning(
+            "without its features, %s can score and predict only beside your images", run.name
+        )
     outline = folder / f"{run.name}.h5"
     write_features(outline, stored_features(run, only_labels=True).outline())
     del members[name]

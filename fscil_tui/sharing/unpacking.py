@@ -53,6 +53,8 @@ def unpack(store: Store, path: Path) -> tuple[Manifest, list[str]]:
         for name in manifest.runs:
             if name not in present:
                 lifecycle.adopt(store, packed.run(name))
+            elif store.run(name).has_only_outline and packed.run(name).features_file.exists():
+                packed.run(name).features_file.replace(store.run(name).features_file)
         for name in manifest.sweeps:
             if not (target := store.sweep_file(name)).exists():
                 target.parent.mkdir(exist_ok=True)

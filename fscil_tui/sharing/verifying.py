@@ -179,7 +179,7 @@ class Verifier:
             inputs = EvalInputs.of(start.features, EvalOptions.of(claimed))
             build = learner_builder(self.store, run, self.device, self.data, self.tell)
             learner = build(inputs, classifier)
-            learner.round_as(claimed)
+            learner.compute_as(claimed)
             base_only = start.info.stopped_after_base(claimed)
             observe = widths if with_ties else None
             return score(inputs, learner, base_only=base_only, observe=observe)

@@ -43,10 +43,17 @@ def from_arrays(arrays: Mapping[str, Any]) -> FeatureSet:
     train, test = (_features(arrays, f"{split}_features") for split in ("train", "test"))
     if train.shape[1] != test.shape[1]:
         raise InputError(
-            f"train_features has {train.shape[1]} columns, and test_features has {test.shape[1]}"
+            f"train_features has {train.shape[1]} columns, and test_features has {test.shape[1]}. "
+            "Each needs a row for each sample, so they may be transposed"
         )
     sessions = _integers(arrays, "train_sessions", len(train))
     labels, test_labels = _labels(arrays, "train", len(train)), _labels(arrays, "test", len(test))
+    for key, rows in (("train_features", train), ("test_features", test)):
+        if len(empty := np.flatnonzero(~rows.any(axis=1))):
+            raise InputError(
+                f"{key} has {counted(len(empty), 'row')} of only zeros, such as row {empty[0]:,} "
+                f"of {len(rows):,}. If those padded a batch, remove them and their labels"
+            )
     if labels.dtype.kind != test_labels.dtype.kind:
         raise InputError("train_labels and test_labels should both be numbers, or both be names")
     classes = _classes_by_arrival(labels, sessions)
@@ -114,12 +121,6 @@ def _features(arrays: Mapping[str, Any], key: str) -> Floats:
     if array.ndim < 2 or not array.size or array.size != array.shape[0] * array.shape[1]:
         raise InputError(f"{key} should have a row for each sample; its shape is {array.shape}")
     rows = _array(arrays, key).reshape(array.shape[:2])  # a pooling layer leaves N x D x 1 x 1
-    if len(empty := np.flatnonzero(~rows.any(axis=1))):
-        raise InputError(
-            f"{key} has {counted(len(empty), 'row')} of only zeros, from row {empty[0]:,} of "
-            f"{len(rows):,} on. Those are no images, and may have padded a batch; remove them "
-            "and their labels"
-        )
     return in_enough_precision(rows, key)
 
 

@@ -168,7 +168,7 @@ def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False
             class_names=file["class_names"].asstr()[()].tolist(),
             model=TrainedModel(
                 parts=dict(zip(file.attrs["part_names"], widths, strict=True)),
-                head={name: each[()] for name, each in own_datasets(file["head"], path).items()},
+                head={name: each[...] for name, each in own_datasets(file["head"], path).items()},
                 seed=int(file.attrs["seed"]),
             ),
             standard_shots=bool(file.attrs["standard_shots"]),

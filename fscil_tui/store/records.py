@@ -145,6 +145,8 @@ class Draws(BaseModel):
 
     seed: int
     shuffle_classes: bool
+    # Whether each draw of a plug-in started from the same state of the global random generators.
+    rewinds: bool = False
     pool: int  # the fewest images that a class's shots were drawn from
     fingerprint: str  # of the test images, and of every draw's shots and order
     intervals: dict[str, list[float | None]]  # by metric and session: half the 95% interval

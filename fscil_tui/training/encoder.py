@@ -117,7 +117,7 @@ class Encoder:
         tensors = self.model.head.session_tensors()
         return TrainedModel(
             parts=dict(zip(self.recipe.part_names(), self._widths, strict=True)),
-            head={name: each.numpy(force=True).copy() for name, each in tensors.items()},
+            head={name: torch.as_tensor(t).numpy(force=True).copy() for name, t in tensors.items()},
             seed=self.recipe.seed,
         )
 

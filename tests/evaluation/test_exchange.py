@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -175,14 +176,16 @@ def test_a_benchmark_keeps_its_few_duplicates(store, copies, tested):
 @pytest.mark.parametrize("key", ["train_features", "test_features"])
 def test_rows_of_zeros_are_refused(key):
     padded = plain(**{key: lambda rows: np.vstack([rows[:70], 0 * rows[70:]])})
-    with pytest.raises(api.InputError, match=f"{key} has .0 rows of only zeros, from row 70 "):
+    with pytest.raises(api.InputError, match=f"{key} has .0 rows of only zeros, such as row 70 "):
         api.score(padded)
 
 
-def test_our_own_features_file_is_imported(fscil, trained):
+@pytest.mark.parametrize("in_its_run", [True, False])
+def test_our_own_features_file_is_imported(fscil, trained, in_its_run):
     file = trained.run("ctrl").features_file
+    file = file if in_its_run else shutil.copy(file, ".")
     found = fscil("features", "import", file, "--name", "back", "--json").json()
-    expected = api.evaluate("ctrl", "incremental.name=class_mean")
+    expected = api.evaluate("ctrl", f"incremental.name={'ctrl' if in_its_run else 'class_mean'}")
     assert [found[key] for key in METRICS] == [expected[key] for key in METRICS]
     ours, theirs = map(api.export_features, ("ctrl", "back"))
     kept = [key for key in ours if key.startswith(("head.", "train_", "class_", "part_", "seed"))]

@@ -261,9 +261,11 @@ def test_a_diverging_classifier_is_an_error():
 
 def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
     assert score_features(blob_features(), CLASS_MEAN).result.warnings == []
-    scores = RanpacLearner.scores
+    scores = RanpacLearner.score_embedded
     monkeypatch.setattr(
-        RanpacLearner, "scores", lambda self, x: scores(self, x) * (self.weights.shape[1] < 8)
+        RanpacLearner,
+        "score_embedded",
+        lambda self, x: scores(self, x) * (self.weights.shape[1] < 8),
     )
     warnings = score_features(blob_features(), quick_classifier("ranpac")).result.warnings
     assert warnings == ["collapsed to chance in session 2"]

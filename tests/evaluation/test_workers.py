@@ -16,6 +16,7 @@ from fscil_tui import api
 from fscil_tui.evaluation import workers
 from fscil_tui.evaluation.shared_pickle import SharedPickle
 from fscil_tui.sessions import class_wise
+from fscil_tui.sessions.loop import SessionLearner
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import read_features, write_features
 from tests.support.helpers import FSCIL, blob_features, blob_run, wait_for
@@ -26,16 +27,22 @@ import numpy as np
 from fscil_tui.api import Classifier, Learner, Metric
 
 PARENT = int(os.environ.setdefault("TEST_PARENT", str(os.getpid())))
+HIDDEN = np.random.default_rng(0)
+np.random.seed(0)
+
+
+class Odd(Exception):
+    def __init__(self, first, second):
+        super().__init__(first + second)
 
 
 class Noisy(Classifier):
     noise: float = 0.5
-    own_generator: bool = True
+    generator: str = "own"
     seconds: float = 0
     in_worker: str = "nothing"
 
     def build(self, model):
-        np.random.seed(0)
         return NoisyLearner(self)
 
 
@@ -51,7 +58,12 @@ class NoisyLearner(Learner):
                 print(os.getpid(), file=file)
         if os.getpid() != PARENT and self.settings.in_worker == "die":
             os.kill(os.getpid(), signal.SIGKILL)
-        random = self.random if self.settings.own_generator else np.random
+        if os.getpid() != PARENT and self.settings.in_worker == "raise":
+            raise Odd("so", "rry")
+        if self.settings.in_worker == "print":
+            print("learning")
+        generators = {"own": self.random, "global": np.random, "hidden": HIDDEN}
+        random = generators[self.settings.generator]
         for label in np.unique(labels):
             mean = features[labels == label].mean(0)
             self.means.append(mean + self.settings.noise * random.normal(size=len(mean)))
@@ -120,6 +132,7 @@ def is_running(pid):
         ["incremental.name=ranpac", "incremental.width=200", "--metric", "auroc"],
         ["incremental.steps=10"],
         [*NOISY, "--metric", "highest"],
+        [*NOISY, "incremental.generator=global"],
     ],
 )
 def test_draws_do_not_depend_on_the_workers(trained, fscil, two_workers, monkeypatch, words):
@@ -136,10 +149,10 @@ def test_draws_do_not_depend_on_the_workers(trained, fscil, two_workers, monkeyp
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_grid_is_stored_in_its_own_order_and_its_failures_are_named(store, fscil, two_workers):
     runs = [blob_run(store, name, overrides=["data.hold_out=2"]) for name in "ab"]
-    words = [*NOISY, "incremental.noise=0.1,0.2,1e308,0.4,0.5"]
+    words = [*NOISY, "incremental.generator=global", "incremental.noise=0.1,0.2,1e308,0.4,0.5"]
     alone = fscil("eval", "a", *words)
     two_workers()
-    assert "left out incremental.name=noisy incremental.noise=1e308" in alone.err
+    assert "incremental.noise=1e308: in session 0" in " ".join(alone.err.split())
     assert fscil("eval", "b", *words).err.count("left out") == 1
     assert set(passes()) - {os.getpid()}
     assert [[stored(run, n) for n in range(2, 6)] for run in runs] == [
@@ -150,7 +163,11 @@ def test_a_grid_is_stored_in_its_own_order_and_its_failures_are_named(store, fsc
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "cause"),
-    [("own_generator=false", "gives other numbers"), ("in_worker=die", "a worker was killed")],
+    [
+        ("generator=hidden", "gives other numbers"),
+        ("in_worker=die", "a worker was killed"),
+        ("in_worker=raise", "noisy fails in a worker (Odd: sorry)"),
+    ],
 )
 def test_what_workers_cannot_repeat_is_done_in_one_process(store, fscil, two_workers, key, cause):
     run, words = blob_run(store, "a"), ["eval", "a", *NOISY, f"incremental.{key}", "--draws", 6]
@@ -167,6 +184,26 @@ def test_an_export_uses_the_workers_too(store, two_workers):
     expected, futures = api.class_accuracies("a@2"), two_workers()
     assert api.class_accuracies("a@2") == expected
     assert len(futures) == 3
+
+
+def test_earlier_draws_from_a_global_generator_are_repeated_as_they_were(store, fscil, monkeypatch):
+    run, words = blob_run(store, "a"), [*NOISY, "incremental.generator=global", "--draws", 5]
+    with monkeypatch.context() as patch:  # as version 0.3.0 scored and stored them
+        patch.setattr(SessionLearner, "rewinds", False)
+        fscil("eval", "a", *words)
+    values = json.loads((file := run.path / "results/2.json").read_text())
+    del values["draws"]["rewinds"]
+    file.write_text(json.dumps(values))
+    fscil("eval", "a", *words)
+    assert abs(run.result(2).accuracy[-1] - run.result(3).accuracy[-1]) > 0.25
+    for result in ("a@2", "a@3"):
+        assert fscil("export", "classes", result, f"{result}.csv", *NOISY[1:]).code == 0
+
+
+def test_prints_stay_out_of_json(store, fscil):
+    blob_run(store, "a")
+    printing = fscil("eval", "a", *NOISY, "incremental.in_worker=print", "--json")
+    assert (printing.json()["result"], "learning" in printing.err) == (2, True)
 
 
 def test_quick_work_starts_no_workers(store, fscil, monkeypatch):
@@ -214,20 +251,29 @@ def started(command):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interruption_ends_the_workers_and_keeps_the_draws(store, fscil, ending):
     run = blob_run(store, "a")
     Path("noisy.py").write_text(PLUGIN.replace("self.settings.seconds", "float(os.getenv('S', 0))"))
     Path("loky.py").write_text("raise SystemExit('a file in the folder was run')")
-    words = ["eval", "a", *NOISY, "--metric", "highest", "--draws", "300"]
+    words = [
+        "eval",
+        "a",
+        *NOISY,
+        "incremental.generator=global",
+        "--metric",
+        "highest",
+        "--draws",
+        "300",
+    ]
     process = started(["env", "S=0.2", sys.executable, "-P", *FSCIL[1:], *words])
     wait_for(lambda: sum(pid != process.pid for pid in passes()) > 15)
-    (os.killpg if ending == signal.SIGINT else os.kill)(process.pid, ending)
+    (os.kill if ending == signal.SIGKILL else os.killpg)(process.pid, ending)
     told = process.communicate(timeout=60)[1]
     wait_for(lambda: not any(map(is_running, set(passes()))), seconds=10)
-    if ending == signal.SIGINT:
+    if ending != signal.SIGKILL:
         assert "of 300 draws; repeat the command to go on" in told
-        assert "Traceback" not in told
+        assert "Traceback" not in told and "leaked" not in told
     Path("passes").unlink()
     assert (run.result_numbers(), fscil(*words).code) == ([1], 0)
     assert len(passes()) < 295

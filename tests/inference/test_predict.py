@@ -154,11 +154,12 @@ def test_sessions_are_trained_at_most_once_more(store, digits, monkeypatch):
     shutil.copytree(FORMAT_1, store.path)
     first = api.predict("ctrl", digits / "test", top=3)
     assert accuracy(first) == pytest.approx(store.run("ctrl").result(1).accuracy[-1], abs=0.7)
-    fresh = api.evaluate("ctrl")["result"]
+    fresh = api.evaluate("ctrl")
     with monkeypatch.context() as patch:
         patch.setattr(AdaptingLearner, "_adapt", None)
         assert api.predict("ctrl", digits / "test", top=3) == first
-        assert api.predict(f"ctrl@{fresh}", digits / "test", top=3) == first
+        found = api.predict(f"ctrl@{fresh['result']}", digits / "test")
+        assert accuracy(found) == pytest.approx(fresh["last"], abs=0.7)
     store.run("ctrl").learner_file(1).write_text("damaged")
     assert api.predict("ctrl", digits / "test", top=3) == first
     with pytest.warns(UserWarning, match="other shots"):

@@ -35,7 +35,7 @@ class KeepsHead(Head):
         return Outcome({"loss": functional.cross_entropy(16 * scores, targets.labels)}, scores)
 
     def session_tensors(self):
-        return {"classes": self.classes, "twice/classes": 2 * self.classes}
+        return {"classes": self.classes, "twice/classes": 2 * self.classes.detach().numpy()}
 """
 
 

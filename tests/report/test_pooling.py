@@ -141,7 +141,9 @@ def cifar_like(test_images):
     labels, tests = np.repeat(np.arange(100), 5), np.repeat(np.arange(100), test_images // 100)
     rows = np.eye(100, dtype="f4")
     sessions = np.where(labels < 60, 0, 1 + (labels - 60) // 5)
-    return dict(zip(REQUIRED, (rows[labels], labels, sessions, rows[tests], tests), strict=True))
+    return dict(
+        zip(REQUIRED, (rows[labels], labels, sessions, 2 * rows[tests], tests), strict=True)
+    )
 
 
 @pytest.mark.parametrize("released", [False, True])

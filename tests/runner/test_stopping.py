@@ -78,7 +78,7 @@ def halfway(store):
 @pytest.mark.parametrize("data", ["moved", "moved/images"])
 def test_a_run_on_own_images_resumes_in_their_new_place(fscil, halfway, data):
     os.rename("project", "moved")
-    assert "resume with --data and its new place" in one_line(fscil("resume", "own").err)
+    assert "give --data its new place" in one_line(fscil("resume", "own").err)
     assert "from step" in fscil("resume", "own", "--data", data).err
     assert halfway.status().state == "done"
 

@@ -30,7 +30,8 @@ def test_it_verifies_and_shows_its_tables_without_extracting(other, trained, fsc
     refused = fscil("verify", "small.zip", "--from", "features")
     assert (refused.code, "without its features" in one_line(refused.err)) == (2, True)
     assert api.compare("clom", "ctrl") == api.compare("clom", "ctrl", store=trained.path)
-    assert fscil("pack", "clom", "-o", "again.zip").code == fscil("verify", "again.zip").code == 0
+    assert "has none either" in one_line(fscil("pack", "clom", "-o", "again.zip").err)
+    assert fscil("verify", "again.zip").code == 0
     assert other.run("clom").has_only_outline
     with pytest.raises(NoFeaturesError, match="Extract them with: fscil resume clom"):
         stored_features(other.run("clom"))
@@ -73,9 +74,16 @@ def test_missing_images_lose_nothing_and_data_finds_them(store, fscil, monkeypat
     api.import_features(api.export_features("mine"), name="imported")
     packed = fscil("pack", "mine", "imported", "-o", "small.zip", "--no-features")
     assert "kept the features of imported" in one_line(packed.err)
+    assert "mine can score and predict only beside your images" in one_line(packed.err)
     Path("far/away").mkdir(parents=True)
     Path("photos").rename("far/away/photos")
     monkeypatch.setenv("FSCIL_STORE", "other")
     fscil("unpack", "small.zip")
     assert "mine was packed without its features" in one_line(fscil("eval", "mine").err)
-    assert fscil("--data", "far/away/photos", "analyze", "mine").code == 0
+    assert fscil("analyze", "mine", "--data", "far/away/photos").code == 0
+
+
+def test_the_whole_pack_adds_the_features_later(other, trained, fscil):
+    fscil("pack", "clom", "-o", "whole.zip", "--store", trained.path)
+    assert fscil("unpack", "whole.zip").code == 0
+    assert len(stored_features(other.run("clom")).test_features) == 500

@@ -24,7 +24,7 @@ from fscil_tui.classifiers.interface import (
 from fscil_tui.classifiers.precision import needs_float64
 from fscil_tui.data.protocol import Ints
 from fscil_tui.schedules import cosine_factor, warmup_factor
-from fscil_tui.threads import one_thread
+from fscil_tui.threads import map_blocks, one_thread
 
 EMBEDDED_AT_ONCE = 512  # rows; their hidden layer stays in the cache
 
@@ -109,11 +109,13 @@ class AdaptingLearner(RestorableLearner):
         targets = self.targets[: self.classes].detach().numpy()
         return l2_normalise(self.embed(features)) @ l2_normalise(targets).T
 
-    @torch.no_grad()
+    @one_thread()  # torch's own threads wait for each other, which is slow beside other work
     def embed(self, features: Floats) -> Floats:
-        parts = blocks(len(features), EMBEDDED_AT_ONCE)
-        inputs = (torch.tensor(self.in_precision(features[rows])) for rows in parts)
-        return np.vstack([self.network(block).numpy() for block in inputs])
+        @torch.no_grad()
+        def outputs(rows: slice) -> Any:
+            return self.network(torch.tensor(self.in_precision(features[rows]))).numpy()
+
+        return np.vstack(map_blocks(outputs, blocks(len(features), EMBEDDED_AT_ONCE)))
 
     def _work_in_float64(self) -> None:
         self._working_dtype = np.float64

@@ -78,7 +78,8 @@ def result_table(row: Row) -> RenderableType:
         lines.insert(2 if row.draws else 1, Text(further_metrics_words(result)))
     if row.reference:
         lines.append(Text(f"paper: {row.reference.source}. {CAVEAT}", style="dim"))
-    title = f"{row.name}: {row.dataset}, {row.backbone}, {result.incremental['name']}"
+    facts = filter(None, (row.dataset, row.backbone, str(result.incremental["name"])))
+    title = f"{row.name}: {', '.join(facts)}"
     return Group(Text(title, style="bold"), table, *lines)
 
 

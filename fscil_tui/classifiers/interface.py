@@ -105,6 +105,10 @@ class RestorableLearner(Learner):
 
     shortcuts = True  # as `Result.shortcuts`
 
+    def rankings(self, features: Floats) -> Floats:
+        """As `scores`, for when only their order in each row counts. That may be cheaper."""
+        return self.scores(features)
+
     @abstractmethod
     def learned_state(self) -> dict[str, NDArray[Any]]:
         """All that it has learned, as named arrays of numbers or text."""

@@ -95,6 +95,10 @@ class SessionLearner(ABC):
     def prepare_scores(self) -> None:  # noqa: B027
         """Do what it has put off until it is tested, so that this counts as learning."""
 
+    def rankings(self, test_rows: Ints) -> Floats:
+        """As `scores`, for when only their order in each row counts."""
+        return self.scores(test_rows)
+
     def prepare_draws(self) -> None:  # noqa: B027
         """After the base session, do any work that makes each of many draws cheaper."""
 
@@ -161,7 +165,7 @@ class SessionLoop:
         """`metrics` are those of the sessions that a restored learner already knows."""
         self.learner, self.metrics, self._measure = learner, list(metrics), measure
         self._open_set = open_set
-        self._checks = needs_check(learner.classifier)
+        self._is_further_draw = False  # which gives no margins, and which the first one stands for
 
     def steps(
         self, protocol: Protocol, on_session: OnSession
@@ -215,7 +219,7 @@ class SessionLoop:
         """Run each draw's later sessions. This comes after `prepare_draws`."""
         for protocol in protocols:
             with self.branched() as loop:
-                loop._checks = False  # the draw that `run` is given stands for all
+                loop._is_further_draw = True
                 results = loop.run(protocol)
             yield DrawOutcome.of(protocol, results)
 
@@ -235,7 +239,9 @@ class SessionLoop:
 
     def _scores(self, learner: SessionLearner, rows: Ints, session: Session) -> Floats:
         shape = (len(rows), session.classes)
-        if self._checks:
+        if self._is_further_draw:
+            scores = learner.scores(rows) if self._measure else learner.rankings(rows)
+        elif needs_check(learner.classifier):
             scores = checked(learner.scores, rows, "incremental.transductive", learner.rounding)
         else:
             scores = learner.scores(rows)

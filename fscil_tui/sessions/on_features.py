@@ -87,6 +87,11 @@ class FeatureLearner(SessionLearner):
             self._class_scores = np.vstack([self._class_scores, scores])
         return self._class_scores.take(test_rows, axis=1).T
 
+    def rankings(self, test_rows: Ints) -> Floats:
+        if learner := self._restorable():
+            return learner.rankings(self.features.test_features[test_rows])
+        return self.scores(test_rows)
+
     def prototypes(self, sessions: list[Session]) -> Floats:
         classes = (each.rows[rows] for each in sessions for rows in class_rows(each.labels))
         means = [self.features.train_features[rows].mean(0, dtype=np.float64) for rows in classes]

@@ -59,6 +59,8 @@ def test_sessions_learn_the_same_weights_with_shortcuts(name, keys, dimension):
     ours, theirs = (taught(each, features).network.state_dict() for each in (quick, plain))
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-11)
     assert all((ours[key] - start[key]).abs().max() > 1e-4 for key in ours)
+    tests = features.test_features
+    assert np.array_equal(quick.rankings(tests).argsort(), plain.scores(tests).argsort())
 
 
 @given(st.integers(0, 1000), st.sampled_from([5, 60]), st.sampled_from([1e-4, 1]), st.booleans())

@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -42,6 +43,13 @@ def with_trained_weights(network: nn.Module, model: TrainedModel, prefix: str) -
     names = network.state_dict()
     network.load_state_dict({name: torch.tensor(model.head[prefix + name]) for name in names})
     return network
+
+
+def _clip(trained: list[Tensor], most: float) -> None:
+    """As clip_grad_norm_, but without multiplying all gradients by 1, as most steps would."""
+    norm = nn.utils.get_total_norm([each.grad for each in trained if each.grad is not None])
+    if not norm.item() < 0.999 * most - 1e-6:
+        nn.utils.clip_grads_with_norm_(trained, most, norm)
 
 
 class AdaptingLearner(RestorableLearner):
@@ -109,11 +117,16 @@ class AdaptingLearner(RestorableLearner):
         targets = self.targets[: self.classes].detach().numpy()
         return l2_normalise(self.embed(features)) @ l2_normalise(targets).T
 
-    @one_thread()  # torch's own threads wait for each other, which is slow beside other work
     def embed(self, features: Floats) -> Floats:
+        return self.through(self.network, features)
+
+    @one_thread()  # torch's own threads wait for each other, which is slow beside other work
+    def through(self, layers: Callable[[Tensor], Tensor], features: Floats) -> Floats:
+        """The output of these layers for the features, computed block by block."""
+
         @torch.no_grad()
         def outputs(rows: slice) -> Any:
-            return self.network(torch.tensor(self.in_precision(features[rows]))).numpy()
+            return layers(torch.tensor(self.in_precision(features[rows]))).numpy()
 
         return np.vstack(map_blocks(outputs, blocks(len(features), EMBEDDED_AT_ONCE)))
 
@@ -144,7 +157,7 @@ class AdaptingLearner(RestorableLearner):
                 loss = self.loss(self._outputs(inputs, places[batch]), labels[batch])
                 torch.autograd.backward(settings.loss_weight * loss)
                 if settings.clip_norm is not None:
-                    torch.nn.utils.clip_grad_norm_(trained, settings.clip_norm)
+                    _clip(trained, settings.clip_norm)
                 self._update(trained, momenta, learning_rate)
 
     def _outputs(self, inputs: Tensor, places: Ints) -> Tensor:

@@ -1,7 +1,7 @@
 """Trains the controller in each session: by Eq. 7, or by plain fine-tuning for the ablation."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from fscil_tui.classifiers.adapting import Adapting, Balance
@@ -34,6 +34,15 @@ class CtrlLearner(AdaptingLearner):
 
     def loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         return disentanglement_loss(embeddings, labels, self.targets, self.adapting.balance)
+
+    @torch.no_grad()
+    def rankings(self, features: Floats) -> Floats:
+        """An embedding's length does not change its order, so the targets join the last layer."""
+        *inner, last = self.network.children()
+        assert isinstance(last, nn.Linear)
+        targets, hidden = functional.normalize(self.targets[: self.classes]), nn.Sequential(*inner)
+        weight, bias = targets @ last.weight, targets @ last.bias
+        return self.through(lambda rows: functional.linear(hidden(rows), weight, bias), features)
 
 
 class FineTuner(CtrlLearner):

@@ -114,10 +114,10 @@ class Encoder:
 
     def trained_model(self) -> TrainedModel:
         """After `encode`, which finds the parts' widths."""
-        tensors = self.model.head.session_tensors()
+        tensors = {n: torch.as_tensor(t) for n, t in self.model.head.session_tensors().items()}
         return TrainedModel(
             parts=dict(zip(self.recipe.part_names(), self._widths, strict=True)),
-            head={name: torch.as_tensor(t).numpy(force=True).copy() for name, t in tensors.items()},
+            head={name: each.detach().cpu().numpy().copy() for name, each in tensors.items()},
             seed=self.recipe.seed,
         )
 

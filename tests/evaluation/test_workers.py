@@ -246,7 +246,12 @@ def started(command):
     environment = {k: v for k, v in os.environ.items() if k != "TEST_PARENT"}
     environment[workers.VARIABLE] = "2"
     return subprocess.Popen(
-        command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True
+        command,
+        env=environment,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -64,8 +64,6 @@ def other_features(stored: FeatureSet, extracted: FeatureSet, rounding: float) -
     }
     for name, array in theirs.items():
         own = ours.get(name)
-        if stored.train_features.size == 0 and array.ndim == 2:  # packed without its features
-            continue
         if own is None or own.shape != array.shape:
             is_same = False
         elif array.dtype.kind == "f" and array.ndim:

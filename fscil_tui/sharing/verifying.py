@@ -159,7 +159,8 @@ class Verifier:
         benchmark = without_reference_images(model.recipe, benchmark)
         features = finish(extraction(model, benchmark, self.on_progress, to_keep=True))
         info = claims.derived_info(run, benchmark)
-        faults = claims.other_features(stored, features, FEATURE_ROUNDING[precision])
+        expected = features.outline() if is_outline else features
+        faults = claims.other_features(stored, expected, FEATURE_ROUNDING[precision])
         return _Start(features, info, precision, [*faults, *claims.false_facts(run, info)])
 
     def _checked(

@@ -62,6 +62,13 @@ def test_a_sweep_takes_its_model_and_does_not_train(other, sweep):
     assert (told.code, "0 to do" in told.err) == (0, True)
 
 
+def test_features_without_columns_do_not_pass_for_an_outline(trained, fscil):
+    write_features(file := trained.run("clom").features_file, read_features(file).outline())
+    fscil("pack", "clom", "-o", "hollow.zip")
+    refused = fscil("verify", "hollow.zip")
+    assert (refused.code, "do not give its train_features" in one_line(refused.err)) == (1, True)
+
+
 def test_an_outline_of_other_images_is_refused(other, fscil):
     outline = read_features(file := other.run("clom").outline_file)
     write_features(file, outline.with_rows(slice(None), np.arange(100)))

@@ -15,7 +15,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from processes import FSCIL, cost_of
+from processes import FSCIL, measured
 
 # The run, the classifier, the number of draws, and how many times each version is timed.
 CASES = [
@@ -46,10 +46,10 @@ def main() -> None:
             command = [*FSCIL, "eval", run, f"incremental.name={name}", "--store", store]
             command += ["--draws", str(draws)] if draws else []
             versions = (options.earlier.resolve(), None)
-            rounds = [[cost_of(command, each) for each in versions] for _ in range(repeats)]
+            rounds = [[measured(command, each) for each in versions] for _ in range(repeats)]
             by_version = list(zip(*rounds, strict=True))
-            then, now = (statistics.median(each.seconds for each in own) for own in by_version)
-            old, new = (max(each.gibibytes for each in own) for own in by_version)
+            then, now = (statistics.median(each.wall for each in own) for own in by_version)
+            old, new = (max(each.mebibytes / 1024 for each in own) for own in by_version)
             times = f"{then:8.2f} s {now:8.2f} s {then / now:5.2f} times"
             print(f"{title:24}{times} {old:6.2f} GiB {new:5.2f} GiB", flush=True)
 

@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from processes import FSCIL, cost_of
+from processes import FSCIL, measured
 
 
 class Size(NamedTuple):
@@ -118,7 +118,7 @@ def jobs(size: str, store: Path) -> Iterator[tuple[str, str, Callable[[], float]
     """Each row's title, the run that it needs, and a function that times it."""
 
     def command(*words: object) -> Callable[[], float]:
-        return lambda: cost_of([*FSCIL, *words, "--store", store]).seconds
+        return lambda: measured([*FSCIL, *words, "--store", store]).wall
 
     def inside(what: str) -> Callable[[], float]:
         words = [sys.executable, __file__, "--inside", str(store), what]
@@ -175,7 +175,7 @@ def main() -> None:
                 if not re.search(options.only, title):
                     continue
                 if not Path(store, "runs", run).exists():
-                    cost_of([sys.executable, __file__, "--make", store, size, run])
+                    measured([sys.executable, __file__, "--make", store, size, run])
                 times = [job()]
                 times += [job() for _ in range(options.repeats - 1) if times[0] < SLOW_SECONDS]
                 print(f"{size:10}{title:32}{statistics.median(times):8.2f} s", flush=True)

@@ -10,18 +10,18 @@ import argparse
 import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from processes import FSCIL, Cost, measured
 
 T = TypeVar("T")
 
-FSCIL = [sys.executable, "-m", "fscil_tui"]
 IMPORT_TORCH = [sys.executable, "-c", "import torch"]
 PHOTOS = ["data.name=folder", "data.root=photos"]
 ONE_EPOCH = ["train.epochs=1", "runtime.previews=0"]
@@ -32,24 +32,6 @@ RUNS = {
 }
 RUNS["ctrl"] += [*ONE_EPOCH, "train.batch_size=64", "data.shot=2"]
 FEW, MANY = 1_000, 10_000
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mebibytes: float = 0.0
-
-
-def measured(command: list[str]) -> Cost:
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(errors.read().decode())
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak)
 
 
 def median(costs: Sequence[Cost]) -> Cost:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from fscil_tui.api.arguments import P, R, data_folder
@@ -57,9 +57,8 @@ def restoring_features(function: Callable[P, R]) -> Callable[P, R]:
             from fscil_tui.inference.restoring import restore_features
 
             progress = Progress(quiet=given.get("quiet", False))
-            progress.tell(f"extracting the features of {run.name}, which its pack left out")
             data, device = data_folder(given.get("data")), given.get("device", "auto")
-            restore_features(run, data, device, partial(progress.show_transfer, "features"))
+            restore_features(run, data, device, progress.tell, progress.show_transfer)
 
         with restoring_with(restore):
             return function(*arguments, **given)

@@ -17,7 +17,7 @@ from fscil_tui.classifiers.interface import (
     l2_normalise_parts,
     signed_power,
 )
-from fscil_tui.classifiers.precision import SAMPLED_ROWS
+from fscil_tui.classifiers.precision import sampled_rows
 from fscil_tui.data.protocol import Ints, class_rows
 from fscil_tui.memory import require_memory
 from fscil_tui.threads import block_threads, map_blocks, one_thread
@@ -125,8 +125,7 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
             "Use incremental.name=class_mean, fewer data.base_images, or fewer dimensions",
         )
         self.choose_precision(features, self.model)
-        sample = self.embed(features[:: max(1, len(features) // SAMPLED_ROWS)])
-        self.origin = sample.mean(axis=0, keepdims=True)
+        self.origin = self.embed(sampled_rows(features)).mean(axis=0, keepdims=True)
 
     def compute_prototypes(self, features: Floats, labels: Ints) -> list[list[Ellipsoid]]:
         def ellipsoids(rows: Ints) -> list[Ellipsoid]:

@@ -17,9 +17,14 @@ LEAST_SPREAD_IN_FLOAT64 = 1e-6
 SAMPLED_ROWS = 256
 
 
+def sampled_rows(features: NDArray[Any]) -> NDArray[Any]:
+    """A few hundred evenly spaced rows, or all if there are no more."""
+    return features[:: max(1, len(features) // SAMPLED_ROWS)]
+
+
 def spread_of_directions(features: NDArray[Any]) -> float:
     """The root mean square distance of the L2-normalised rows from their mean, on a sample."""
-    rows = features[:: max(1, len(features) // SAMPLED_ROWS)].astype(np.float64)
+    rows = sampled_rows(features).astype(np.float64)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-300)
     rows -= rows[0].copy()  # so that equal rows give exactly 0
     return float(np.sqrt(rows.var(axis=0).sum()))
@@ -32,7 +37,7 @@ def needs_float64(features: NDArray[Any]) -> bool:
 def in_enough_precision(features: NDArray[Any], name: str) -> NDArray[Any]:
     """Imported N x D features as they should be kept: float32, unless that blurs them together."""
     rounded = np.ascontiguousarray(features, dtype=np.float32)
-    rows = features[:: max(1, len(features) // SAMPLED_ROWS)].astype(np.float64)
+    rows = sampled_rows(features).astype(np.float64)
     if 0 < spread_of_directions(rows) < LEAST_SPREAD_IN_FLOAT64:
         raise InputError(
             f"{name} lie so far from the origin that even float64 cannot tell their directions "

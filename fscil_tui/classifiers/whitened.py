@@ -83,9 +83,9 @@ def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:
     """
     count, dimension = features.shape
     is_wide = 2 * count <= dimension
-    needed = BYTES_PER_ENTRY * count * (count + dimension // 4) if is_wide else 0
+    entries = count * (count + dimension // 4) if is_wide else dimension**2
     work = f"whitening {count:,} base images of {dimension:,} dimensions"
-    require_memory(needed or BYTES_PER_ENTRY * dimension**2, work, HINT)
+    require_memory(BYTES_PER_ENTRY * entries, work, HINT)
     means = class_means(features, labels)
     if is_wide:
         return _directions(features - means[labels], shrinkage)

@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -45,8 +44,7 @@ def restore_features(context: typer.Context, run: "Run") -> None:
 
     data, device = context.meta.get("fscil.data"), context.meta.get("fscil.device", "auto")
     with progress_display() as display:
-        display.print(f"extracting the features of {run.name}, which its pack left out")
-        restoring.restore_features(run, data, device, partial(display.show_transfer, "features"))
+        restoring.restore_features(run, data, device, display.print, display.show_transfer)
 
 
 def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:

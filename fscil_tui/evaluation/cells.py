@@ -116,7 +116,10 @@ def _keep(stored: ReadOnce, cell: Cell, answer: _Answer) -> Failure | None:
 
 
 def _trains_on_images(name: str) -> bool:
-    return name in CLASSIFIERS.names() and issubclass(CLASSIFIERS.load(name), ImageClassifier)
+    try:
+        return issubclass(CLASSIFIERS.load(name), ImageClassifier)
+    except ValueError:  # an unknown name, which scoring the cell explains
+        return False
 
 
 def _options_of(cell: Cell) -> EvalOptions:

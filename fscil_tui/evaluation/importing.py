@@ -157,9 +157,8 @@ def _read(path: Path) -> Arrays:
     """The arrays of an .npz or an HDF5 file. A run's own features.h5 comes with the run's facts."""
     if not h5py.is_hdf5(path):
         return read_npz(path)
-    if (
-        run := Run(path.absolute().parent)
-    ).features_file.name == path.name and run.info_file.exists():
+    run = Run(path.absolute().parent)
+    if path.name == run.features_file.name and run.info_file.exists():
         check_self_contained(path)
         return exported_arrays(run)
     return read_hdf5(path)

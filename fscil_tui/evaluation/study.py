@@ -14,10 +14,7 @@ from fscil_tui.evaluation.finding import ReadOnce
 from fscil_tui.evaluation.measuring import metric_code
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.recipes import evaluation_recipe
-from fscil_tui.evaluation.stored_runs import (
-    BuildLearner,
-    is_on_validation,
-)
+from fscil_tui.evaluation.stored_runs import BuildLearner, is_on_validation
 from fscil_tui.recipe.classifier_grid import classifier_cells, is_comparison
 from fscil_tui.recipe.identity import classifier_code, classifier_key, digest
 from fscil_tui.store.names import check_name

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +20,15 @@ logger = logging.getLogger(__name__)
 
 
 def restore_features(
-    run: Run, data: Path | None, device: str, on_progress: Callable[[int, int], None]
+    run: Run,
+    data: Path | None,
+    device: str,
+    tell: Callable[[str], None],
+    on_transfer: Callable[[str, int, int], None],
 ) -> None:
     """Give the run a features.h5 in the place of its outline, from its weights and its data set."""
+    tell(f"extracting the features of {run.name}, which its pack left out")
+    on_progress = partial(on_transfer, "features")
     store = Store(run.path.parents[1])
     try:
         check_unchanged(run, benchmark := find_data(store, run, data))

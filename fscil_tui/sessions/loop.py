@@ -53,16 +53,20 @@ class SessionLearner(ABC):
 
     Attributes:
         sessions: Those that it has learned, from the base session on.
-        shortcuts: As `Result.shortcuts`.
         rewinds: As `Draws.rewinds`.
     """
 
-    shortcuts, rewinds = False, True
+    rewinds = True
     rounding = ROUNDING  # how far rounding may move an image's scores, as a share of their range
 
     def __init__(self, classifier: Classifier) -> None:
         self.classifier = classifier
         self.sessions: list[Session] = []
+
+    @property
+    def shortcuts(self) -> bool:
+        """As `Result.shortcuts`."""
+        return False
 
     @abstractmethod
     def learn(self, session: Session) -> Iterable[None]:

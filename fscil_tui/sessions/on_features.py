@@ -43,10 +43,13 @@ class FeatureLearner(SessionLearner):
         self.features = _only_parts(features, classifier.parts)
         self.learner = _build(self.features, classifier)
         self.check_room(len(features.class_names))
-        self.shortcuts = bool((trained := self._restorable()) and trained.shortcuts)
         # Of all test images. Both are replaced and never changed, so branches can share them.
         self._embedded: Floats | None = None
         self._class_scores = np.empty((0, len(features.test_labels)), np.float32)
+
+    @property
+    def shortcuts(self) -> bool:
+        return (learner := self._restorable()) is not None and learner.shortcuts
 
     def check_room(self, classes: int, hint: str = "") -> None:
         if (most := self.learner.most_classes()) is not None and classes > most:
@@ -71,7 +74,7 @@ class FeatureLearner(SessionLearner):
     def compute_as(self, result: Result) -> None:
         super().compute_as(result)
         if learner := self._restorable():
-            self.shortcuts = learner.shortcuts = result.shortcuts
+            learner.shortcuts = result.shortcuts
 
     def scores(self, test_rows: Ints) -> Floats:
         """Where it can, this embeds each test image once, and scores each prototype once."""

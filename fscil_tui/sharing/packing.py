@@ -11,6 +11,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, remove_scratch_files, replacing
 from fscil_tui.plugins.copies import component_names, copies_in
 from fscil_tui.recipe.identity import code_digest
+from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.report.results.stored import find_sweep, named_results
 from fscil_tui.sharing.anonymous import LEFT_OUT, Anonymiser
@@ -96,10 +97,10 @@ def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> Non
 
     if (name := f"runs/{run.name}/{run.features_file.name}") not in members:
         return
-    if not _can_extract(run):
+    if not (recipe := _recipe_to_extract_with(run)):
         log.warning("kept the features of %s, since the pack could not give them again", run.name)
         return
-    if training_recipe(stored_layer(run.recipe_file)).data.paths():
+    if recipe.data.paths():
         log.warning(
             "without its features, %s can score and predict only beside your images", run.name
         )
@@ -109,12 +110,12 @@ def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> Non
     members[f"runs/{run.name}/{run.outline_file.name}"] = outline
 
 
-def _can_extract(run: Run) -> bool:
-    """Whether it has a data set, its model, and the probe that shows the model to be the same."""
+def _recipe_to_extract_with(run: Run) -> Recipe | None:
+    """Its recipe, if it has a data set, its model, and the probe that shows that to be the same."""
     if not (run.info().has_own_data and run.probe_file.exists()):
-        return False
-    method = training_recipe(stored_layer(run.recipe_file)).method
-    return run.checkpoint_file.exists() or not method.trains
+        return None
+    recipe = training_recipe(stored_layer(run.recipe_file))
+    return recipe if run.checkpoint_file.exists() or not recipe.method.trains else None
 
 
 def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> list[Path]:

@@ -160,6 +160,8 @@ def test_sessions_are_trained_at_most_once_more(store, digits, monkeypatch):
         assert api.predict("ctrl", digits / "test", top=3) == first
         found = api.predict(f"ctrl@{fresh['result']}", digits / "test")
         assert accuracy(found) == pytest.approx(fresh["last"], abs=0.7)
+    store.run("ctrl").learner_file(fresh["result"]).unlink()
+    assert api.predict(f"ctrl@{fresh['result']}", digits / "test") == found
     store.run("ctrl").learner_file(1).write_text("damaged")
     assert api.predict("ctrl", digits / "test", top=3) == first
     with pytest.warns(UserWarning, match="other shots"):

@@ -23,7 +23,7 @@ CASES = [
     ("ctrl", "class_mean", 100, 9),
     ("ctrl", "class_mean", 1000, 3),
     ("ctrl", "ctrl", None, 3),
-    ("ctrl", "ctrl", 20, 1),
+    ("ctrl", "ctrl", 100, 1),
     ("clom", "ranpac", None, 3),
     ("clom", "ranpac", 100, 1),
     ("ctrl", "fecam", None, 3),

@@ -2,13 +2,16 @@
 
 import inspect
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Annotated, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 
 class Role(StrEnum):
@@ -25,6 +28,47 @@ ProtocolKey = Annotated[T, Role.PROTOCOL]
 BudgetKey = Annotated[T, Role.BUDGET]
 MethodKey = Annotated[T, Role.METHOD]
 RuntimeKey = Annotated[T, Role.RUNTIME]
+
+
+@dataclass(frozen=True)
+class When:
+    """The condition under which a recipe key has an effect. It stands in the key's annotation.
+
+    Attributes:
+        text: It follows "It applies only". A {} stands for the key's section, such as `train.`.
+        holds: It gets that section and the whole recipe.
+    """
+
+    text: str
+    holds: Callable[[Any, Any], object]
+
+    @classmethod
+    def equal(cls, key: str, *values: str) -> "When":
+        """Another key of the section has one of these values."""
+        text = f"with {{}}{key}={' or '.join(values)}"
+        return cls(text, lambda section, recipe: getattr(section, key) in values)
+
+    @classmethod
+    def set(cls, *keys: str) -> "When":
+        """One of these other keys of the section is neither null, zero, false nor empty."""
+        text = f"with {' or '.join(f'{{}}{key}' for key in keys)}"
+        return cls(text, lambda section, recipe: any(getattr(section, key) for key in keys))
+
+    def words(self, prefix: str) -> str:
+        return self.text.replace("{}", prefix)
+
+
+IN_TRAINING = When("where a network trains on images", lambda _, recipe: recipe.trains_on_images)
+
+
+def conditions_of(field: FieldInfo) -> list[When]:
+    return [each for each in field.metadata if isinstance(each, When)]
+
+
+def described(field: FieldInfo, prefix: str) -> str:
+    """Give a key's description, and when it applies. `prefix` is like `train.`."""
+    conditions = ", and ".join(each.words(prefix) for each in conditions_of(field))
+    return (field.description or "") + (f" It applies only {conditions}." if conditions else "")
 
 
 class Settings(BaseModel):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 # The keys of the protocol that a setting has fields for, or whose effect it records.
 SETTING_KEYS = {
     *(f"data.{key}" for key in ("base_classes", "way", "shot", "base_shot", "class_seed")),
-    *("data.class_order", "data.sessions_from", "data.hold_out"),
+    *("data.class_order", "data.class_shuffle", "data.sessions_from", "data.hold_out"),
     *("features.transductive", "incremental.transductive", "incremental.unlabelled"),
 }
 

@@ -1,6 +1,6 @@
 """The recipe keys of a stage of training: its batches, its optimiser and its schedule."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -8,12 +8,19 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
-from fscil_tui.components import BudgetKey, MethodKey, Settings
+from fscil_tui.components import BudgetKey, MethodKey, Settings, When
 from fscil_tui.schedules import cosine_factor, warmup_factor
 from fscil_tui.transforms import Fraction
+
+AT_MILESTONES = When.equal("schedule", "milestones")
+_WITH_CONVOLUTIONS = When(
+    "where the backbone's own weights train", lambda _, recipe: not recipe.backbone.is_tuned
+)
 
 
 class Train(Settings):
@@ -34,14 +41,14 @@ class Train(Settings):
     way: MethodKey[int | None] = Field(
         default=None, ge=2, description="If set, each batch is an episode of so many classes."
     )
-    episodes: BudgetKey[int] = Field(
-        default=50, ge=1, le=100_000, description="In an epoch, if way is set."
+    episodes: Annotated[BudgetKey[int], When.set("way")] = Field(
+        default=50, ge=1, le=100_000, description="The episodes in an epoch."
     )
     optimizer: MethodKey[Literal["sgd", "adamw"]] = Field(
         default="sgd", description="AdamW has the betas momentum and 0.999."
     )
     lr: MethodKey[PositiveFloat] = Field(default=0.1, description="The learning rate.")
-    muon_lr: MethodKey[PositiveFloat | None] = Field(
+    muon_lr: Annotated[MethodKey[PositiveFloat | None], _WITH_CONVOLUTIONS] = Field(
         default=None,
         description="If set, Muon trains the backbone's convolutions, except those that read the "
         "image, at this learning rate: roughly an angle a step. It follows the schedule.",
@@ -50,7 +57,9 @@ class Train(Settings):
         default=1.0, description="The backbone's learning rate, as a multiple of lr."
     )
     momentum: MethodKey[float] = Field(default=0.9, gt=0, lt=1, description="Of every optimiser.")
-    nesterov: MethodKey[bool] = Field(default=True, description="Nesterov momentum for SGD.")
+    nesterov: Annotated[MethodKey[bool], When.equal("optimizer", "sgd")] = Field(
+        default=True, description="Nesterov momentum."
+    )
     weight_decay: MethodKey[NonNegativeFloat] = Field(
         default=5e-4, description="Added to the gradient by SGD, decoupled in AdamW; not in Muon."
     )
@@ -60,15 +69,15 @@ class Train(Settings):
     schedule: MethodKey[Literal["milestones", "cosine"]] = Field(
         default="cosine", description="How the learning rate falls."
     )
-    milestones: MethodKey[list[Fraction]] = Field(
+    milestones: Annotated[MethodKey[list[Fraction]], AT_MILESTONES] = Field(
         default=[0.6, 0.7],
         description="Shares of the training, rounded to whole epochs, so that a shortened run "
         "keeps its decays.",
     )
-    decay: MethodKey[Fraction] = Field(
+    decay: Annotated[MethodKey[Fraction], AT_MILESTONES] = Field(
         default=0.1, description="The learning rate's factor at a milestone."
     )
-    final_lr_fraction: MethodKey[Fraction] = Field(
+    final_lr_fraction: Annotated[MethodKey[Fraction], When.equal("schedule", "cosine")] = Field(
         default=0.0, description="The share of lr at which the cosine ends."
     )
     warmup_steps: MethodKey[NonNegativeInt] = Field(
@@ -77,6 +86,25 @@ class Train(Settings):
     eval_mode: MethodKey[bool] = Field(
         default=False, description="Train with BatchNorm's statistics frozen, and no dropout."
     )
+
+    @field_validator("milestones", mode="before")
+    @classmethod
+    def _refuse_epochs(cls, given: object, known: ValidationInfo) -> object:
+        """Other code gives milestones as epochs, so work out the shares to write."""
+        listed = given if isinstance(given, list) else []
+        if not listed or any(type(each) not in (int, float) for each in listed) or max(listed) <= 1:
+            return given
+        epochs = known.data.get("epochs", 0)
+        if max(listed) > epochs:
+            raise ValueError(
+                f"should be shares of the training, not epochs. Divide {listed} by the epochs of "
+                "the training that they were meant for"
+            )
+        shares = [round(each / epochs, len(str(epochs)) + 1) for each in listed]
+        raise ValueError(
+            f"should be shares of the training, not epochs. For {listed} of {epochs} epochs, "
+            f"write [{','.join(map(str, shares))}]"
+        )
 
     @model_validator(mode="after")
     def _check_episodes(self) -> Self:

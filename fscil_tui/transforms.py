@@ -1,12 +1,16 @@
 """The recipe keys that say how images are cropped and augmented."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from fscil_tui.components import BudgetKey, MethodKey, Settings
+from fscil_tui.components import IN_TRAINING, BudgetKey, MethodKey, Role, Settings, When
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+T = TypeVar("T")
+AugmentationKey = Annotated[T, Role.METHOD, IN_TRAINING]
+_PADDED = When.equal("crop", "pad", "pad_or_resized")
+_RESIZED = When.equal("crop", "resized", "pad_or_resized")
 
 
 class Augmentation(Settings):
@@ -18,46 +22,46 @@ class Augmentation(Settings):
     size: BudgetKey[int] = Field(
         default=32, ge=8, le=1024, description="The network's input, in pixels."
     )
-    crop: MethodKey[Literal["none", "pad", "resized", "pad_or_resized"]] = Field(
+    crop: AugmentationKey[Literal["none", "pad", "resized", "pad_or_resized"]] = Field(
         default="none",
         description="pad: zero-pad and crop at random. resized: a random resized crop. "
         "pad_or_resized: either, half of the time. none: the test transform.",
     )
-    pad: MethodKey[NonNegativeInt] = Field(
+    pad: Annotated[AugmentationKey[NonNegativeInt], _PADDED] = Field(
         default=4, le=1024, description="The padding, in pixels."
     )
-    min_area: MethodKey[float] = Field(
+    min_area: Annotated[AugmentationKey[float], _RESIZED] = Field(
         default=0.08, gt=0, le=1, description="The smallest share of the image in a resized crop."
     )
-    max_area: MethodKey[float] = Field(
+    max_area: Annotated[AugmentationKey[float], _RESIZED] = Field(
         default=1.0, gt=0, le=1, description="The largest share of the image in a resized crop."
     )
-    square_crop: MethodKey[bool] = Field(
+    square_crop: Annotated[AugmentationKey[bool], _RESIZED] = Field(
         default=False, description="Resized crops are square, instead of from 3:4 to 4:3."
     )
     interpolation: MethodKey[Literal["bilinear", "bicubic"]] = Field(
         default="bilinear", description="For resizing. Both are antialiased, like Pillow's."
     )
-    flip: MethodKey[bool] = Field(default=False, description="Mirror half of the images.")
-    jitter: MethodKey[Fraction] = Field(
+    flip: AugmentationKey[bool] = Field(default=False, description="Mirror half of the images.")
+    jitter: AugmentationKey[Fraction] = Field(
         default=0.0, description="The strength of brightness, contrast and saturation changes."
     )
-    hue: MethodKey[float] = Field(
+    hue: AugmentationKey[float] = Field(
         default=0.0, ge=0, le=0.5, description="The largest hue shift, as a share of the circle."
     )
-    jitter_probability: MethodKey[Fraction] = Field(
+    jitter_probability: Annotated[AugmentationKey[Fraction], When.set("jitter", "hue")] = Field(
         default=1.0, description="The share of images that get jitter and hue changes."
     )
-    greyscale: MethodKey[Fraction] = Field(
+    greyscale: AugmentationKey[Fraction] = Field(
         default=0.0, description="The share of images that turn grey."
     )
-    autoaugment: MethodKey[Literal["cifar10", "imagenet"] | None] = Field(
+    autoaugment: AugmentationKey[Literal["cifar10", "imagenet"] | None] = Field(
         default=None, description="An AutoAugment policy, as torchvision has it."
     )
-    autoaugment_probability: MethodKey[Fraction] = Field(
+    autoaugment_probability: Annotated[AugmentationKey[Fraction], When.set("autoaugment")] = Field(
         default=1.0, description="The share of images that go through AutoAugment."
     )
-    cutout: MethodKey[NonNegativeInt] = Field(
+    cutout: AugmentationKey[NonNegativeInt] = Field(
         default=0, le=2048, description="The side of a square that is blacked out, in pixels."
     )
 
@@ -78,7 +82,7 @@ class Mixing(Settings):
     """Mixup (Zhang et al., 2018) or CutMix (Yun et al., 2019). Both draw once for a batch."""
 
     probability: Fraction = Field(default=0.0, description="The share of batches that are mixed.")
-    alpha: PositiveFloat = Field(
+    alpha: Annotated[PositiveFloat, When.set("probability")] = Field(
         default=1.0, description="The mixing ratio is drawn from Beta(alpha, alpha)."
     )
 
@@ -91,10 +95,10 @@ class Transform(Augmentation):
         description="2 or 4: rotate each image by a random multiple of 180 or 90 degrees, and "
         "make each rotation of a class a class of its own.",
     )
-    mixup: MethodKey[Mixing] = Field(
+    mixup: AugmentationKey[Mixing] = Field(
         default=Mixing(alpha=0.8), description="Blend pairs of images."
     )
-    cutmix: MethodKey[Mixing] = Field(
+    cutmix: AugmentationKey[Mixing] = Field(
         default=Mixing(), description="Paste a patch of another image."
     )
     test_resize: MethodKey[PositiveInt | None] = Field(

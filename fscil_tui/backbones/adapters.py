@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,19 @@ _LORA_A = re.compile(r"(.*)\.lora_A(\.\w+)?\.weight")
 _PEFT_WRAPPERS = re.compile(r"^base_model\.model\.|(?<=\.)(base_layer|modules_to_save\.\w+)\.")
 
 
+@contextmanager
+def needing_peft(subject: str) -> Iterator[None]:
+    """Explain a missing peft, or one that refuses another installed library as it builds LoRA."""
+    if find_spec("peft") is None:
+        raise InputError(f"{subject} needs peft; install it with: pip install peft")
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{subject} needs peft, which does not work here ({error}); run: pip install -U peft"
+        ) from None
+
+
 def has_adapter(folder: Path) -> bool:
     return any(folder.glob("adapter_model.*"))
 
@@ -28,13 +43,12 @@ def adapter_config(folder: Path) -> dict[str, Any]:
 
 def merged(model: nn.Module, folder: Path) -> Any:
     """The model with the adapter that peft saved in this folder."""
-    if find_spec("peft") is None:
-        raise InputError(f"{folder} holds an adapter, which needs peft; run: pip install peft")
     if not ((folder / TENSORS).exists() and (folder / CONFIG).exists()):
         raise InputError(f"{folder} holds an adapter, which needs both {CONFIG} and {TENSORS}")
-    import peft
+    with needing_peft(f"the adapter in {folder}"):
+        import peft
 
-    tuned = peft.PeftModel.from_pretrained(model, folder)
+        tuned = peft.PeftModel.from_pretrained(model, folder)
     with safe_open(folder / TENSORS, "pt") as file:
         saved = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
     # By their values, because peft renames some tensors as it loads them.

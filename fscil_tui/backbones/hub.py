@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,13 @@ from pydantic import Field, PositiveFloat, PrivateAttr, model_validator
 from fscil_tui.backbones.interface import Backbone, Colour
 from fscil_tui.backbones.offline import download_hint
 from fscil_tui.backbones.tuning import Tuning
-from fscil_tui.components import BudgetKey, MethodKey
+from fscil_tui.components import BudgetKey, MethodKey, When
 from fscil_tui.errors import InputError
 
 if TYPE_CHECKING:
     from torch import nn
+
+_OWN_WEIGHTS = When("where {}weights is a path", lambda backbone, _: backbone.is_local)
 
 
 class HubBackbone(Backbone):
@@ -32,12 +34,12 @@ class HubBackbone(Backbone):
         description="The model's name; or, starting with ., / or ~, a folder that holds it or its "
         "peft adapter, or a weight file.",
     )
-    architecture: BudgetKey[str | None] = Field(
+    architecture: Annotated[BudgetKey[str | None], _OWN_WEIGHTS] = Field(
         default=None,
         description="The model, by name or folder, whose network and colours a weight file has, or "
         "that an adapter tunes.",
     )
-    lora_alpha: MethodKey[PositiveFloat | None] = Field(
+    lora_alpha: Annotated[MethodKey[PositiveFloat | None], _OWN_WEIGHTS] = Field(
         default=None, description="For an unmerged LoRA that has no adapter_config.json beside it."
     )
     tuning: MethodKey[Tuning] = Field(

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fscil_tui.backbones.hub import Timm
 from fscil_tui.backbones.interface import Backbone
-from fscil_tui.components import BudgetKey, MethodKey
+from fscil_tui.components import IN_TRAINING, BudgetKey, MethodKey
 from fscil_tui.memory import require_memory
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class ResNet18(Backbone):
         description="The starting weights: null (from scratch), imagenet, a timm name such as "
         "timm/resnet18.a1_in1k, or a weight file.",
     )
-    frozen_stages: MethodKey[int] = Field(
+    frozen_stages: Annotated[MethodKey[int], IN_TRAINING] = Field(
         default=0,
         ge=0,
         le=4,

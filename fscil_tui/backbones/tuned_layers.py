@@ -1,13 +1,11 @@
 """Adding LoRA, adapters or prompts to the blocks of a ViT."""
 
-from importlib.util import find_spec
-
 import torch
 from torch import Tensor, nn
 
+from fscil_tui.backbones.adapters import needing_peft
 from fscil_tui.backbones.tuning import Tuning
 from fscil_tui.backbones.vit import Block, Vit
-from fscil_tui.errors import InputError
 
 PROMPT_STD = 0.02
 
@@ -38,7 +36,8 @@ def tuned(backbone: nn.Module, settings: Tuning) -> Vit:
     for number in sorted(settings.blocks or range(len(vit.blocks))):
         block = vit.block(number, "backbone.tuning.blocks")
         if settings.name == "lora":
-            _add_lora(block, settings)
+            with needing_peft("backbone.tuning.name=lora"):
+                _add_lora(block, settings)
         elif settings.name == "adapter":
             block.adapter = Adapter(vit.dimension, settings)
         else:  # deep prompts, as in VPT (Jia et al., ECCV 2022)
@@ -48,8 +47,6 @@ def tuned(backbone: nn.Module, settings: Tuning) -> Vit:
 
 def _add_lora(block: Block, settings: Tuning) -> None:
     """LoRA (Hu et al., ICLR 2022): W x + scale x B A dropout(x), where B starts at zero."""
-    if find_spec("peft") is None:
-        raise InputError("backbone.tuning.name=lora needs peft; install it with: pip install peft")
     import peft
 
     config = peft.LoraConfig(

@@ -1,17 +1,12 @@
 """The recipe keys of parameter-efficient tuning, which trains a small part of a frozen ViT."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from fscil_tui.components import Settings
+from fscil_tui.components import Settings, When
 
-KEYS_OF = {
-    None: set(),
-    "lora": {"blocks", "rank", "scale", "dropout"},
-    "adapter": {"blocks", "rank", "scale", "dropout"},
-    "prompts": {"blocks", "tokens"},
-}
+_LOW_RANK = When.equal("name", "lora", "adapter")
 
 
 class Tuning(Settings):
@@ -22,30 +17,27 @@ class Tuning(Settings):
         description="lora: low-rank changes to the queries and values. adapter: a bottleneck "
         "beside each MLP. prompts: learned tokens in each block. null trains the whole backbone.",
     )
-    blocks: list[NonNegativeInt] | None = Field(
+    blocks: Annotated[list[NonNegativeInt] | None, When.set("name")] = Field(
         default=None,
         min_length=1,
         description="The blocks to tune, counted from 0; null takes all. Those below the first "
         "need no backward pass.",
     )
-    rank: int = Field(
+    rank: Annotated[int, _LOW_RANK] = Field(
         default=16, ge=1, le=4096, description="LoRA's rank, or the adapter's hidden dimension."
     )
-    scale: PositiveFloat = Field(
+    scale: Annotated[PositiveFloat, _LOW_RANK] = Field(
         default=1.0, description="Multiplies what LoRA or the adapter adds; LoRA's alpha / rank."
     )
-    dropout: float = Field(
+    dropout: Annotated[float, _LOW_RANK] = Field(
         default=0.0, ge=0, lt=1, description="On LoRA's input, or on the adapter's hidden layer."
     )
-    tokens: int = Field(default=5, ge=1, le=1024, description="The prompts in each block.")
+    tokens: Annotated[int, When.equal("name", "prompts")] = Field(
+        default=5, ge=1, le=1024, description="The prompts in each block."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        changed = self.model_dump(exclude_defaults=True).keys() - {"name"}
-        if idle := sorted(changed - KEYS_OF[self.name]):
-            raise ValueError(
-                f"{idle[0]} does nothing with backbone.tuning.name={self.name or 'null'}"
-            )
         if self.blocks and len(set(self.blocks)) < len(self.blocks):
             raise ValueError("blocks names a block twice")
         return self

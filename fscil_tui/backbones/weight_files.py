@@ -99,14 +99,17 @@ class WeightFile:
     def fill_wholly(self, network: nn.Module) -> None:
         """Every other tensor must be a head's, or belong to another copy of the network."""
         self.fill_backbone(network)
+        self.check_rest_are_heads()
+
+    def check_rest_are_heads(self) -> None:
         copies = tuple(filter(None, self._other_sets))
         check_only_heads((n for n in self.unused() if not n.startswith(copies)), self.source)
 
     def fill_backbone(self, backbone: nn.Module) -> None:
-        """Under our names or torchvision's, behind whichever prefix has the most that fit."""
+        """Fill it under our names or its library's, behind the prefix with the most that fit."""
         state = {n: t for n, t in backbone.state_dict().items() if not _BOOKKEEPING.search(n)}
         fitting: Counter[tuple[str, Callable[[str], str]]] = Counter()
-        namings: tuple[Callable[[str], str], ...] = (_torchvision_name, str)
+        namings: tuple[Callable[[str], str], ...] = (_torchvision_name, _unwrapped_name, str)
         for rename in namings:
             for name, own in state.items():
                 for prefix in self._prefixes_of(rename(name)):
@@ -188,6 +191,11 @@ def _plain_values() -> list[Any]:
     number_types = [type(np.dtype(code)) for code in ("f4", "f8", "i4", "i8")]
     in_numpy_1 = (scalar, "numpy.core.multiarray.scalar")
     return [argparse.Namespace, np.dtype, scalar, in_numpy_1, *number_types]
+
+
+def _unwrapped_name(name: str) -> str:
+    """Give a tensor of a `Wrapper` the name that timm or Transformers has for it."""
+    return name.removeprefix("network.")
 
 
 def _torchvision_name(name: str) -> str:

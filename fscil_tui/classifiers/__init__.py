@@ -21,4 +21,9 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     },
 )
 
-__all__ = ["CLASSIFIERS", "Classifier", "Learner", "TrainedModel"]
+__all__ = ["CLASSIFIERS", "Classifier", "Learner", "TrainedModel", "ignores_seed"]
+
+
+def ignores_seed(classifier: str) -> bool:
+    """Say whether it never draws at random. A plug-in may, whatever classifier it extends."""
+    return CLASSIFIERS.is_built_in(classifier) and not CLASSIFIERS.load(classifier).uses_seed

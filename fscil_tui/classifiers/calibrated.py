@@ -6,6 +6,7 @@ the backbone draws the base classes tight. Without the bonus, most novel images 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
@@ -21,9 +22,13 @@ from fscil_tui.classifiers.interface import (
     signed_power,
 )
 from fscil_tui.classifiers.whitened import check_dimension, whiten, whitening
+from fscil_tui.components import When
 from fscil_tui.data.protocol import Ints
 
 Prototype = tuple[Floats, float]  # the embedded class mean, and its bonus
+_SEVERAL_PARTS = When(
+    "to features of several parts", lambda own, recipe: len(own.parts or recipe.part_names()) > 1
+)
 
 
 class Calibrated(Classifier):
@@ -48,10 +53,10 @@ class Calibrated(Classifier):
         description="So many times the covariance's mean eigenvalue is added to each eigenvalue; "
         "null centres without whitening.",
     )
-    inner_weight: NonNegativeFloat = Field(
+    inner_weight: Annotated[NonNegativeFloat, _SEVERAL_PARTS] = Field(
         default=1.0, description="The weight of each later part of the features against the first."
     )
-    join_parts: bool = Field(
+    join_parts: Annotated[bool, _SEVERAL_PARTS] = Field(
         default=False, description="Whiten the parts together, which removes what they share."
     )
     novel_bonus: float = Field(default=0.0, description="Added to the score of every novel class.")

@@ -1,10 +1,13 @@
 """TEEN: move each new prototype towards the base prototypes that resemble it."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from fscil_tui.classifiers.class_mean import ClassMeanLearner
 from fscil_tui.classifiers.interface import Classifier, Floats, Learner, TrainedModel, l2_normalise
+from fscil_tui.components import When
 from fscil_tui.data.protocol import Ints
 
 
@@ -30,7 +33,7 @@ class Teen(Classifier):
         description="How far a novel prototype moves towards the base prototypes, from 0 to 1. "
         "On CUB-200 and miniImageNet, the default is its authors' 0.5.",
     )
-    temperature: PositiveFloat = Field(
+    temperature: Annotated[PositiveFloat, When.set("shift")] = Field(
         default=16.0, description="Multiplies the cosines in the softmax over the base classes."
     )
 

@@ -25,10 +25,10 @@ def bench(
     from fscil_tui.bench.trials import Trial, time_trial
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
-    from fscil_tui.recipe.loading import load_recipe
+    from fscil_tui.recipe.idle_keys import checked_recipe
     from fscil_tui.runner.launching import check_device_name
 
-    resolved, store = load_recipe(recipe, overrides or []), common.open_store(store_path)
+    resolved, store = checked_recipe(recipe, overrides or []), common.open_store(store_path)
     check_device_name(device)
     if not resolved.method.trains:
         raise InputError(f"{recipe} trains nothing, so there is nothing to time")

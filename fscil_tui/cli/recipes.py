@@ -81,13 +81,14 @@ def check(
     plugin: common.PluginOption = None,
 ) -> None:
     """Validate recipes without running them."""
-    from fscil_tui.recipe.loading import load_recipe, recipes_and_overrides
+    from fscil_tui.recipe.idle_keys import checked_recipe
+    from fscil_tui.recipe.loading import recipes_and_overrides
 
     references, overrides = recipes_and_overrides(words)
     problems = []
     for reference in references:
         try:
-            load_recipe(reference, overrides)
+            checked_recipe(reference, overrides)
             print(f"{reference}: ok")
         except InputError as error:
             problems.append(str(error))

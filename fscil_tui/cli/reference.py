@@ -15,7 +15,7 @@ import typer
 from pydantic import BaseModel
 
 from fscil_tui.cli import app
-from fscil_tui.components import Component, Registry, Role
+from fscil_tui.components import Component, Registry, Role, described
 from fscil_tui.files import write_text
 from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.schema import Recipe
@@ -89,7 +89,7 @@ def _keys() -> Iterator[str]:
     ]
     yield _table("key", _rows({k: v for k, v in fields.items() if k not in sections}, ""))
     for section in sections:
-        yield from (f"## {section}", str(fields[section].description))
+        yield from (f"## {section}", described(fields[section], ""))
         if section in REGISTRIES:
             yield from _components(section, REGISTRIES[section])
         else:
@@ -117,12 +117,12 @@ def _rows(
     for key, field in fields.items():
         default = getattr(values, key) if values else field.get_default(call_default_factory=True)
         if isinstance(default, BaseModel):
-            yield prefix + key, "", field.description or ""
+            yield prefix + key, "", described(field, prefix)
             yield from _rows(type(default).model_fields, f"{prefix}{key}.", default)
         else:
             spelled = "" if field.is_required() and not values else dump_inline(default)
             roles = (f" Its role is {each}." for each in field.metadata if each in PRINTED_ROLES)
-            yield prefix + key, spelled, (field.description or "") + "".join(roles)
+            yield prefix + key, spelled, described(field, prefix) + "".join(roles)
 
 
 def _table(kind: str, rows: Iterable[tuple[str, str, str]]) -> str:

@@ -19,6 +19,7 @@ class BenchmarkFacts:
         array_side: The height and width of its images, if they come as one array.
         largest_side: That of its largest photo, if they come as files and it is known.
         part_of_imagenet: Whether ImageNet weights have seen its classes.
+        other_names: What papers call it, besides its title.
     """
 
     title: str
@@ -30,6 +31,7 @@ class BenchmarkFacts:
     array_side: int | None = None
     largest_side: int | None = None
     part_of_imagenet: bool = False
+    other_names: tuple[str, ...] = ()
 
     def has_sizes_of(self, tested: Tested) -> bool:
         layout = self.layout

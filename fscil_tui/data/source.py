@@ -11,7 +11,15 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from fscil_tui.components import BudgetKey, Component, ProtocolKey, Registry, RuntimeKey, modules_in
+from fscil_tui.components import (
+    BudgetKey,
+    Component,
+    ProtocolKey,
+    Registry,
+    RuntimeKey,
+    When,
+    modules_in,
+)
 from fscil_tui.data import protocol
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.facts import BenchmarkFacts
@@ -30,6 +38,8 @@ SHOT = "The training images of each novel class; or a list, with a number for ea
 ORDER = "All classes in the order they arrive, by name or by their number from 0."
 ARRANGING_KEYS = ("base_classes", "way", "shot", "class_seed", "class_order")
 SEED_KEYS = ("data.class_seed", "data.shot_seed")  # their values are samples, as seeds are
+PYCILS_SEED = 1993
+_WITH_SEED = When("with data.class_seed", lambda data, _: data.class_seed is not None)
 
 
 class DataSource(Component):
@@ -59,6 +69,11 @@ class DataSource(Component):
     class_seed: ProtocolKey[NonNegativeInt | None] = Field(
         default=None, description="Shuffle all classes with this seed; null keeps their order."
     )
+    class_shuffle: Annotated[ProtocolKey[arranging.Shuffle], _WITH_SEED] = Field(
+        default="numpy",
+        description="How a seed becomes an order. numpy: by NumPy's default generator. pycil: by "
+        "its legacy one, as in PyCIL and PILOT.",
+    )
     class_order: ProtocolKey[list[str | int] | None] = Field(default=None, description=ORDER)
     sessions_from: ProtocolKey[str | None] = Field(
         default=None,
@@ -86,6 +101,8 @@ class DataSource(Component):
     def _check_order(self) -> Self:
         if self.class_order is not None and (self.class_seed is not None or self.sessions_from):
             raise ValueError("data.class_order cannot go with data.class_seed or sessions_from")
+        if self.class_shuffle == "pycil" and (self.class_seed or 0) >= 2**32:
+            raise ValueError("data.class_shuffle=pycil needs a data.class_seed below 2**32")
         return self
 
     @classmethod
@@ -129,16 +146,17 @@ class DataSource(Component):
     def read(self, folders: DataFolders) -> Benchmark:
         """All the images, with the data set's own assignment of them to sessions."""
 
-    def idle_keys(self) -> set[str]:
-        """Its keys that change nothing, given the others."""
-        return set()
-
     def keep_copy(self, folders: DataFolders) -> None:
         """Let later runs do without --data."""
         folders.remember()
 
     def load(self, folders: DataFolders, last_read: "LastRead | None" = None) -> Benchmark:
         """The benchmark as this recipe asks for it."""
+        if (self.class_seed, self.class_shuffle) == (PYCILS_SEED, "numpy"):
+            folders.on_notice(
+                f"this is not the order that PyCIL and PILOT mean by the seed {PYCILS_SEED}. For "
+                "theirs, add data.class_shuffle=pycil; data.class_order takes any other"
+            )
         if self.sessions_from:
             benchmark = self._cross_domain(folders)
         else:
@@ -176,8 +194,9 @@ class DataSource(Component):
         if not (keys := self._arranging_keys()):
             return benchmark
         base_classes = keys.get("base_classes", benchmark.base_classes)
+        seed = keys.get("class_order", keys.get("class_seed"))
         order, base = arranging.class_order(
-            benchmark.class_names, base_classes, keys.get("class_order", keys.get("class_seed"))
+            benchmark.class_names, base_classes, seed, self.class_shuffle
         )
         return arranging.rearranged(benchmark, order, base, keys.get("way"), keys.get("shot"))
 
@@ -200,7 +219,9 @@ class DataSource(Component):
         first = own._arranged(own.read(folders))
         both = joined(first, second.load(folders), second.title)
         base = first.base_classes
-        novel, _ = arranging.class_order(both.class_names[base:], 0, self.class_seed)
+        novel, _ = arranging.class_order(
+            both.class_names[base:], 0, self.class_seed, self.class_shuffle
+        )
         order = [*range(base), *(base + label for label in novel)]
         return arranging.rearranged(both, order, base, self.way, self.shot)
 

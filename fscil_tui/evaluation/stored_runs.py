@@ -11,6 +11,7 @@ from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.results import keep_result
 from fscil_tui.evaluation.scoring import score
+from fscil_tui.recipe.idle_keys import Resolved, refuse_idle_keys
 from fscil_tui.sessions.loop import OnSession, SessionLearner
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.store.features import stored_features
@@ -38,6 +39,7 @@ def evaluate(
 ) -> int:
     """Run the sessions with these `incremental.*` words, keep the result, and return its number."""
     info, recipe = run.info(), evaluation_recipe(run, overrides)
+    refuse_idle_keys([Resolved(recipe.resolved, overrides)])
     inputs = eval_inputs(run, options)
     finished = FinishedDraws(run, recipe.classifier, options)
     evaluation = score(

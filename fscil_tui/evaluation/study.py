@@ -17,6 +17,8 @@ from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.stored_runs import BuildLearner, is_on_validation
 from fscil_tui.recipe.classifier_grid import classifier_cells, is_comparison
 from fscil_tui.recipe.identity import classifier_code, classifier_key, digest
+from fscil_tui.recipe.idle_keys import Resolved, refuse_idle_keys
+from fscil_tui.recipe.layers import Tree
 from fscil_tui.store.names import check_name
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -55,6 +57,8 @@ def study_sweep(
             "on the test images, only incremental.name may have several values, because a grid "
             "would choose settings on them. Sweep with data.hold_out=N for that"
         )
+    if by_key(words).keys() - {"incremental.name"}:
+        _refuse_idle_keys([(store.run(c.runs[0]), c.incremental) for c in sweep.cells], classifiers)
     # All are resolved first, so that a slip in the last one costs no waiting.
     scorings = [
         Scoring(
@@ -105,6 +109,7 @@ def study_run(
     name = check_name(name or f"grid-{digest([*typed, *options.words()])[:6]}")
     # Said outright, so that it holds for whichever run has this name later.
     options = replace(options, validation=options.validation or run.info().setting.validation)
+    _refuse_idle_keys([(run, None)], classifiers)
     swept, cells = questions.varied_keys(classifiers), []
     for overrides in classifiers:
         classifier = evaluation_recipe(run, overrides).classifier
@@ -149,6 +154,17 @@ def _answer(
             failures += [(cell, failure)] if failure else []
             on_progress(done := done + 1, total)
     return failures
+
+
+def _refuse_idle_keys(runs: list[tuple[Run, Tree | None]], classifiers: list[list[str]]) -> None:
+    """Refuse a key that applies to no run. Each comes with the settings that the keys change."""
+    refuse_idle_keys(
+        [
+            Resolved(evaluation_recipe(run, overrides, below).resolved, overrides)
+            for run, below in runs
+            for overrides in classifiers
+        ]
+    )
 
 
 def _resolved(store: Store, sweep: Sweep, overrides: list[str]) -> list[ResolvedClassifier]:

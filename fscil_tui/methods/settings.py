@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fscil_tui.components import Component
+from fscil_tui.components import Component, When
 from fscil_tui.stages import Train
 from fscil_tui.transforms import Augmentation, Transform
 
@@ -22,6 +22,7 @@ MapShape = tuple[int, int, int]
 MarginLoss = Literal["cosine", "curricularface", "adacos", "elasticface"]
 MARGIN_LOSS = "The plain cosine loss, or an adaptive margin from face recognition (CLOM, Table 11)."
 TEMPERATURE = "Multiplies the cosines before the softmax."
+FIXED_SCALE = When("with another {}loss than adacos", lambda method, _: method.loss != "adacos")
 
 
 @dataclass(frozen=True)

@@ -87,10 +87,10 @@ def _marks(
             standard[section] = _defaults(getattr(recipe, section), recipe.data.name)
             if section != "data":  # a table's title names that
                 yield Mark(key=f"{section}.name", role=Role.METHOD, value=name, standard=usual)
+    as_if_trained = recipe.model_copy(update={"checkpoint": None})  # its keys describe the weights
     for key, (value, usual) in differing_keys([ours, standard]).items():
         role = roles.get(key) or recipe.role_of(key)
-        is_ignored = not (recipe.method.trains or key.startswith("data.")) and is_idle(recipe, key)
-        if key in unmarked or role is Role.RUNTIME or is_ignored:
+        if key in unmarked or role is Role.RUNTIME or is_idle(as_if_trained, key):
             continue
         if key != "checkpoint":
             yield Mark(key=key, role=role, value=value, standard=usual)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from fscil_tui.components import described
 from fscil_tui.recipe import yaml_text
 
 LINE_LENGTH = 100
@@ -14,7 +15,7 @@ def descriptions(settings: BaseModel, prefix: str = "") -> dict[str, str]:
     """By dotted key, sections included. A plug-in's may be blank."""
     found = {}
     for key, field in type(settings).model_fields.items():
-        found[prefix + key] = " ".join((field.description or "").split())
+        found[prefix + key] = " ".join(described(field, prefix).split())
         if isinstance(value := getattr(settings, key), BaseModel):
             found |= descriptions(value, f"{prefix}{key}.")
     return found
@@ -25,15 +26,16 @@ def explained_text(settings: BaseModel) -> str:
     return "".join(_explained(settings, "")).lstrip()
 
 
-def _explained(settings: BaseModel, indent: str) -> Iterator[str]:
+def _explained(settings: BaseModel, prefix: str) -> Iterator[str]:
+    indent = "  " * prefix.count(".")
     values, start = settings.model_dump(), f"{indent}# "
     for key, field in type(settings).model_fields.items():
         if not indent:
             yield "\n"
-        comment = textwrap.wrap(field.description or "", LINE_LENGTH - len(start))
+        comment = textwrap.wrap(described(field, prefix), LINE_LENGTH - len(start))
         yield from (f"{start}{line}\n" for line in comment)
         if isinstance(value := getattr(settings, key), BaseModel) and values[key]:
             yield f"{indent}{key}:\n"
-            yield from _explained(value, f"{indent}  ")
+            yield from _explained(value, f"{prefix}{key}.")
         else:
             yield textwrap.indent(yaml_text.dump({key: values[key]}), indent)

@@ -1,34 +1,121 @@
-"""The keys that cannot change a recipe's result. Their values are no samples, and no ablation."""
+"""Finding the keys that do nothing in a recipe, and refusing those that the user gave in vain.
 
-from fscil_tui.classifiers import CLASSIFIERS
-from fscil_tui.classifiers.on_images import ImageClassifier
+Each key says when it applies, by a `When` in its annotation.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from fscil_tui.components import Role, Settings, conditions_of
+from fscil_tui.errors import InputError
+from fscil_tui.plugins import REGISTRIES
+from fscil_tui.recipe.layers import flatten, override_layer
+from fscil_tui.recipe.loading import (
+    BUNDLED,
+    bundled_names,
+    bundled_recipe,
+    file_layers,
+    load_recipe,
+    locate,
+)
 from fscil_tui.recipe.schema import Recipe
-from fscil_tui.transforms import Augmentation
-
-ONLY_IN_TRAINING = {*Augmentation.model_fields, "mixup", "cutmix"} - {"size", "interpolation"}
+from fscil_tui.recipe.standards import nearest_standards
 
 
-def is_idle(recipe: Recipe, key: str) -> bool:
-    section, name, *_ = [*key.strip().split("."), ""]
-    trains = recipe.method.trains and not recipe.checkpoint
-    match section:
-        case "description":
-            return True
-        case "seed":
-            is_given = bool(recipe.checkpoint or recipe.backbone.pretrained) and not trains
-            return is_given and ignores_seed(recipe.incremental.name)
-        case "train":
-            return not trains
-        case "transform":
-            on_images = isinstance(recipe.incremental, ImageClassifier)
-            return name in ONLY_IN_TRAINING and not (trains or on_images)
-        case "incremental" if isinstance(recipe.incremental, ImageClassifier):
-            return name == "train" and not recipe.incremental.trains
-        case "data":
-            return name in recipe.data.idle_keys()
-    return False
+class Resolved(NamedTuple):
+    """A recipe, with the overrides and any file or bundled name that it was made from."""
+
+    recipe: Settings
+    overrides: Sequence[str]
+    reference: str | None = None
 
 
-def ignores_seed(classifier: str) -> bool:
-    """A plug-in may add random choices to the classifier that it extends, so it never does."""
-    return CLASSIFIERS.is_built_in(classifier) and not CLASSIFIERS.load(classifier).uses_seed
+def checked_recipe(reference: str, overrides: Sequence[str] = ()) -> Recipe:
+    """Load a recipe that the user has just given, which may not set a key in vain."""
+    recipe = load_recipe(reference, overrides)
+    refuse_idle_keys([Resolved(recipe, overrides, reference)])
+    return recipe
+
+
+def is_idle(recipe: Settings, key: str) -> bool:
+    return unmet_condition(recipe, key) is not None
+
+
+def unmet_condition(recipe: Settings, key: str) -> str | None:
+    """Say when a dotted key would apply, if it does not in this recipe."""
+    section, prefix = recipe, ""
+    for name in key.split("."):
+        if (field := type(section).model_fields.get(name)) is None:
+            break
+        for condition in conditions_of(field):
+            if not condition.holds(section, recipe):
+                return condition.words(prefix)
+        section, prefix = getattr(section, name), f"{prefix}{name}."
+        if not isinstance(section, Settings) or _is_read_by_plug_in(recipe, prefix[:-1]):
+            break
+    return None
+
+
+def refuse_idle_keys(cells: Sequence[Resolved]) -> None:
+    """Refuse each key that the user gave, if it applies in none of the cells that have it."""
+    unmet: dict[tuple[str, str], list[str | None]] = defaultdict(list)
+    in_file = cache(_idle_in_file)
+    for recipe, overrides, reference in cells:
+        typed = flatten(override_layer(overrides).values)
+        given = dict.fromkeys(in_file(reference), reference) if reference else {}
+        for key, origin in (given | dict.fromkeys(typed, "override")).items():
+            # A run's seed still counts when `eval` gives it another classifier.
+            if typed.get(key, ...) is not None and recipe.declared_role(key) is not Role.RUNTIME:
+                unmet[origin, key].append(unmet_condition(recipe, key))
+    lines = [
+        f"{origin}: {key} does nothing here, so leave it out. It applies only {conditions[0]}"
+        for (origin, key), conditions in unmet.items()
+        if all(conditions)
+    ]
+    if lines:
+        raise InputError("\n".join(lines))
+
+
+def _is_read_by_plug_in(recipe: Settings, section: str) -> bool:
+    """Say whether a plug-in may use the section's keys otherwise than their conditions say."""
+    if section == "transform" and isinstance(recipe, Recipe):
+        owners = (name for name in ("method", "incremental") if _is_read_by_plug_in(recipe, name))
+        makers = (getattr(getattr(recipe, name), "training_views", None) for name in owners)
+        return any(v != recipe.transform for make in makers if make for v in make(recipe.transform))
+    registry = REGISTRIES.get(section)
+    return registry is not None and not registry.is_built_in(getattr(recipe, section).name)
+
+
+def _idle_in_file(reference: str) -> list[str]:
+    """List the keys that a user's own file sets in vain, before any override."""
+    path = locate(reference)
+    if path.is_relative_to(BUNDLED) or _is_of_stored_run(path):
+        return []
+    with suppress(InputError):  # only the overrides make it whole
+        recipe, given = load_recipe(path), flatten(file_layers(path)[-1].values)
+        idle = [key for key in given if given[key] is not None and is_idle(recipe, key)]
+        is_copy = 2 * len(given) > len(flatten(recipe.model_dump()))
+        return [key for key in idle if not (is_copy and _is_unedited(recipe, key))]
+    return []
+
+
+def _is_of_stored_run(path: Path) -> bool:
+    return path.name == "recipe.yaml" and path.with_name("run.json").exists()
+
+
+def _is_unedited(copy: Recipe, key: str) -> bool:
+    """`recipes copy` writes every key, so only a value that is not one of ours was chosen."""
+    changed = flatten(copy.model_dump(exclude_defaults=True))
+    if key not in changed or key.removeprefix("data.") in copy.data.fingerprinted_keys:
+        return True
+    data, method = copy.data.name, copy.method.name
+    on_data = (bundled_recipe(name) for name in bundled_names() if name.startswith(f"{data}/"))
+    originals = chain(
+        nearest_standards(data, method), (r for r in on_data if r.method.name == method)
+    )
+    return any(flatten(each.model_dump()).get(key) == changed[key] for each in originals)

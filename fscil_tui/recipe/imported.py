@@ -16,6 +16,9 @@ class ImportedRecipe(Settings):
     parts: list[str]
     incremental: SerializeAsAny[Classifier]
 
+    def part_names(self) -> list[str]:
+        return self.parts
+
 
 def imported_recipe(stored: Layer, changes: Layer, dataset: str) -> ImportedRecipe:
     layers, values = [stored, changes], merge(stored.values, changes.values)

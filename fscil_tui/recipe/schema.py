@@ -1,6 +1,6 @@
 """A recipe, and the keys that belong neither to a component nor to a stage of training."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -11,10 +11,10 @@ from pydantic import (
 )
 
 from fscil_tui.backbones import Backbone
-from fscil_tui.classifiers import Classifier
+from fscil_tui.classifiers import Classifier, ignores_seed
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.classifiers.text import HOW_TO_GET_TEXT
-from fscil_tui.components import BudgetKey, MethodKey, ProtocolKey, Role, RuntimeKey, Settings
+from fscil_tui.components import BudgetKey, MethodKey, ProtocolKey, Role, RuntimeKey, Settings, When
 from fscil_tui.data import DataSource
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.source import facts_of
@@ -27,6 +27,12 @@ REFERENCE = "reference"  # as a checkpoint: the weights of our own full run
 MAX_PREVIEWS = 1000
 
 Region = Literal["whole", "centre", "top", "bottom"]
+_WITH_TURNS = When("with transform.turns above 1", lambda _, recipe: recipe.transform.turns > 1)
+_IN_BASE_TRAINING = When(
+    "with base training, which a checkpoint or a frozen backbone does without",
+    lambda _, recipe: recipe.trains,
+)
+_WITH_CHANCE = When("where something is trained or drawn at random", lambda _, r: r.uses_seed)
 
 
 class Features(Settings):
@@ -35,7 +41,7 @@ class Features(Settings):
     layers: list[str] = Field(
         default=[], description="Also cache these layers' channel means, each as a part."
     )
-    regions: list[Region] = Field(
+    regions: Annotated[list[Region], When.set("layers")] = Field(
         default=["whole"],
         min_length=1,
         max_length=4,
@@ -45,9 +51,9 @@ class Features(Settings):
     mirror: bool = Field(
         default=False, description="Average an image's features with its mirror image's."
     )
-    join_turns: Literal["concatenate", "average"] = Field(
+    join_turns: Annotated[Literal["concatenate", "average"], _WITH_TURNS] = Field(
         default="concatenate",
-        description="How the features of an image's rotations (transform.turns) are joined.",
+        description="How the features of an image's rotations are joined.",
     )
     transductive: ProtocolKey[bool] = Field(
         default=False, description="An image's features may depend on the others in its batch."
@@ -98,7 +104,7 @@ class Recipe(Settings):
     description: RuntimeKey[str] = Field(
         default="", description="Free text, which lists of recipes show."
     )
-    seed: RuntimeKey[int] = Field(
+    seed: Annotated[RuntimeKey[int], _WITH_CHANCE] = Field(
         default=0,
         ge=0,
         lt=2**32,
@@ -114,7 +120,9 @@ class Recipe(Settings):
     transform: Transform = Field(default=Transform(), description="Crops and augmentation.")
     backbone: SerializeAsAny[Backbone] = Field(description="The network.")
     method: MethodKey[SerializeAsAny[Method]] = Field(description="The loss of base training.")
-    train: Train = Field(default=Train(), description="Base training's optimiser and schedule.")
+    train: Annotated[Train, _IN_BASE_TRAINING] = Field(
+        default=Train(), description="Base training's optimiser and schedule."
+    )
     features: MethodKey[Features] = Field(
         default=Features(), description="What is cached of each image."
     )
@@ -129,6 +137,21 @@ class Recipe(Settings):
     @classmethod
     def _blank_is_empty(cls, text: object) -> object:
         return "" if text is None else text
+
+    @property
+    def trains(self) -> bool:
+        """Whether it has base training."""
+        return self.method.trains and not self.checkpoint
+
+    @property
+    def trains_on_images(self) -> bool:
+        """Whether base training or the sessions see augmented images."""
+        return self.trains or isinstance(self.incremental, ImageClassifier)
+
+    @property
+    def uses_seed(self) -> bool:
+        is_given = bool(self.checkpoint or self.backbone.pretrained) and not self.trains
+        return not (is_given and ignores_seed(self.incremental.name))
 
     def role_of(self, key: str) -> Role:
         """Only a component's name and a plug-in's keys may do without a declared role."""

@@ -135,7 +135,7 @@ def problems_in(error: ValidationError, model: type[BaseModel], prefix: str) -> 
         else:
             wanted = alternatives.setdefault(key, [])
             wanted.append(detail["msg"].removeprefix("Input ").removeprefix("should be "))
-            yield key, f"should be {' or '.join(wanted)}, not {detail['input']!r}"
+            yield key, f"should be {' or '.join(dict.fromkeys(wanted))}, not {detail['input']!r}"
 
 
 def _walk(

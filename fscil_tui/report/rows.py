@@ -12,12 +12,12 @@ from typing import Literal, Self
 
 from pydantic import JsonValue
 
+from fscil_tui.classifiers import ignores_seed
 from fscil_tui.data.source import SEED_KEYS
 from fscil_tui.evaluation.intervals import Estimate, Sampled, Spread, over_seeds
 from fscil_tui.evaluation.stored_identity import experiment_of, identity_of, lacking, scored_again
 from fscil_tui.metrics import DRAWN, METRICS, MetricLabel
 from fscil_tui.recipe.identity import Experiment
-from fscil_tui.recipe.idle_keys import ignores_seed
 from fscil_tui.report.labels import Label
 from fscil_tui.report.table import Note
 from fscil_tui.setting import Setting

@@ -26,7 +26,7 @@ from fscil_tui.recipe.identity import (
     sessions_on_images,
     sweep_run_stem,
 )
-from fscil_tui.recipe.idle_keys import is_idle
+from fscil_tui.recipe.idle_keys import Resolved, is_idle, refuse_idle_keys
 from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.reference_weights import checkpoint_path, without_reference_images
@@ -42,6 +42,12 @@ from fscil_tui.wording import counted
 
 MAX_RUNS = 10_000
 ONLY_FOR_SHOW = {"previews", "checkpoint_seconds"}  # the runtime keys that change no bit
+SEEDS_IN_VAIN = (
+    "nothing here is trained or drawn at random, so every seed gives the same result. "
+    "For the spread over shots, make one run and use `fscil eval RUN --draws 100`"
+)
+
+LoadedCell = tuple[str, list[str], Recipe]  # a recipe's name, the overrides, and what they give
 
 
 @dataclass(frozen=True)
@@ -98,12 +104,18 @@ def plan_sweep(
     check_size(recipes, len(grid), len(first_seeds), seeds, len(data_seeds))
     name = check_name(name or f"sweep-{digest([*recipes, *words])[:6]}")
     # Every cell is checked before any data is read.
-    loaded = [(each, keys, load_recipe(each, keys)) for each in recipes for keys in grid]
+    sample = data_seeds[0]
+    loaded = [
+        (each, keys, load_recipe(each, [*keys, *sample])) for each in recipes for keys in grid
+    ]
     given = [load_recipe(recipes[0], [*grid[0], *word]).seed for word in first_seeds if word]
     swept = varied_keys(grid)
-    for key in [*swept, *(["seed"] if seeds * len(first_seeds) > 1 else [])]:
-        if all(is_idle(recipe, key) for _, _, recipe in loaded):
-            raise InputError(_idle_words(key))
+    refuse_idle_keys([Resolved(recipe, [*keys, *sample], each) for each, keys, recipe in loaded])
+    if seeds * len(first_seeds) > 1 and not any(recipe.uses_seed for _, _, recipe in loaded):
+        raise InputError(SEEDS_IN_VAIN)
+    if "description" in swept:
+        raise InputError("description cannot change the result, so every cell would be the same")
+    loaded = _without_repeats(loaded, swept)
     wanted = []
     for reference, keys, recipe in loaded:
         if draws and isinstance(recipe.incremental, ImageClassifier):
@@ -112,7 +124,7 @@ def plan_sweep(
                 f"afterwards run: fscil eval {name} --draws {draws}"
             )
         values = {"recipe": reference} if len(recipes) > 1 else {}
-        values |= {key: value for key, value in by_key(keys).items() if key in swept}
+        values |= _swept_values(recipe, keys, swept)
         own_seeds = [first + step for first in given or [recipe.seed] for step in range(seeds)]
         runtime = _runtime_that_matters(recipe, swept)
         for more in data_seeds:
@@ -142,7 +154,7 @@ def plan_cells(
         identity = Identity.of(recipe, (data := outlines.of(recipe)).fingerprints)
         stem, on_images = sweep_run_stem(recipe, identity), sessions_on_images(recipe.incremental)
         classifier = recipe.incremental.model_dump()
-        for seed in cell.seeds[:1] if is_idle(recipe, "seed") else cell.seeds:
+        for seed in cell.seeds if recipe.uses_seed else cell.seeds[:1]:
             training = Training(
                 identity=identity.key,
                 seed=seed,
@@ -227,13 +239,19 @@ def _runtime_that_matters(recipe: Recipe, swept: Sequence[str] = ()) -> Tree:
     return recipe.runtime.model_dump(exclude=ONLY_FOR_SHOW | unasked)
 
 
-def _idle_words(key: str) -> str:
-    if key == "seed":
-        return (
-            "nothing here is trained or drawn at random, so every seed gives the same result. "
-            "For the spread over shots, make one run and use `fscil eval RUN --draws 100`"
-        )
-    return f"{key} cannot change the result of these recipes, so every cell would be the same"
+def _swept_values(recipe: Recipe, overrides: Sequence[str], swept: Sequence[str]) -> dict[str, str]:
+    """Return a cell's values of the swept keys that apply to it."""
+    values = by_key(overrides).items()
+    return {key: value for key, value in values if key in swept and not is_idle(recipe, key)}
+
+
+def _without_repeats(cells: list[LoadedCell], swept: Sequence[str]) -> list[LoadedCell]:
+    """Keep the first of the cells that differ only in keys that do nothing in them."""
+    kept: dict[object, LoadedCell] = {}
+    for reference, overrides, recipe in cells:
+        values = _swept_values(recipe, overrides, swept)
+        kept.setdefault((reference, *values.items()), (reference, overrides, recipe))
+    return list(kept.values())
 
 
 def _on_earlier_split(

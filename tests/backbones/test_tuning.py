@@ -89,8 +89,6 @@ def test_lora_equals_its_product_added_to_the_query_and_value_weights():
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        (["backbone.tuning.rank=4"], "rank does nothing with backbone.tuning.name=null"),
-        (["backbone.tuning.name=lora", "backbone.tuning.tokens=2"], "tokens does nothing"),
         (["backbone.tuning.name=lore"], "backbone.tuning.name: should be 'lora'"),
         (["backbone.tuning.name=lora", "backbone.tuning.blocks=[3]"], "this ViT has 0 to 2"),
         (["backbone.tuning.name=lora", "method.name=frozen"], "method.name=baseline"),
@@ -171,3 +169,12 @@ def test_timing_takes_steps_without_a_pass_over_all_the_images():
     assert anchors.any()
     list(steps)
     assert not anchors.any()  # a finished checkpoint holds no training image
+
+
+def test_a_peft_that_refuses_another_library_is_explained(monkeypatch):
+    def refuse(config, block):
+        raise ImportError("Found an incompatible version of torchao")
+
+    monkeypatch.setattr("peft.inject_adapter_in_model", refuse)
+    with pytest.raises(InputError, match=r"torchao.*pip install -U peft"):
+        make_trainer(*on_tiny_vit(), "backbone.tuning.name=lora", recipe="digits/baseline")

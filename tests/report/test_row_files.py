@@ -96,3 +96,13 @@ def test_only_its_column_says_whether_a_row_is_pre_trained():
     Path("rows.csv").write_text("\n".join([f"{HEAD},pretrained", f"{lines[2]}ImageNet"]))
     with pytest.raises(api.InputError, match="line 2: pretrained is 'imagenet'"):
         api.compare(rows="rows.csv")
+
+
+@pytest.mark.parametrize("typed", ["CUB-200-2011", "CUB_200_2011", "CUB200", "cub"])
+def test_a_benchmark_is_known_by_the_names_that_papers_give_it(typed):
+    sessions = ",".join(f"s{number}" for number in range(11))
+    head = f"dataset,method,backbone,source,{sessions}"
+    Path("rows.csv").write_text(f"{head}\n{typed},Mine,ResNet-18,Paper{',70' * 11}\n")
+    assert [row["dataset"] for row in api.compare(rows="rows.csv") if row["name"] == "Mine"] == [
+        "cub200"
+    ]

@@ -21,6 +21,7 @@ from fscil_tui.store.features import read_features
 from tests.support.helpers import QUICK, TINY, Payload
 from tests.support.photos import save_photos
 from tests.support.real_data import REAL, needs_cifar100, needs_real
+from tests.support.tiny_vit import on_tiny_vit
 
 all_images = pytest.mark.skipif(
     not os.environ.get("FSCIL_ALL_IMAGES"), reason="takes a minute or two; set FSCIL_ALL_IMAGES=1"
@@ -275,3 +276,23 @@ def test_a_head_is_refused_with_its_classes_in_another_order(fscil, store, is_re
     assert fscil(*again).json()["accuracy"] == own["accuracy"]
     refused = fscil(*again, "data.class_seed=1")
     assert (refused.code, "has the order zero, one" in " ".join(refused.err.split())) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_timm_vit_is_found_behind_a_training_scripts_prefix(fscil, store):
+    vit = on_tiny_vit(1)
+    starting = load_file(Path(vit[1].partition("=")[2], "model.safetensors"))
+    tuned = {name: torch.tensor(1.1 * each) for name, each in starting.items()}
+    state = {f"module.encoder.{name}": each for name, each in tuned.items()}
+    state["module.fc.weight"] = torch.zeros(6, 32)
+    torch.save(tuned, "alone.pth")
+    torch.save({"epoch": 3, "params": state}, "script.pth")
+    torch.save(state | {"module.prompts": torch.ones(3, 32)}, "prompted.pth")
+    own = [f"backbone.architecture={vit[1].partition('=')[2]}", "backbone.weights=./alone.pth"]
+    fscil("run", "digits/baseline", vit[0], *own, "method.name=frozen", "--name", "alone")
+    done = fscil("run", "digits/baseline", *vit, "--checkpoint", "script.pth", "--name", "script")
+    assert done.code == 0, done.err
+    found = (read_features(store.run(n).features_file).test_features for n in ("alone", "script"))
+    np.testing.assert_allclose(*found, atol=1e-5)
+    refused = fscil("run", "digits/baseline", *vit, "--checkpoint", "prompted.pth")
+    assert (refused.code, "differ in prompts" in refused.err) == (2, True)

@@ -32,6 +32,7 @@ from fscil_tui.files import output_file, write_output
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.classifier_grid import classifier_cells
 from fscil_tui.recipe.grid import key_of
+from fscil_tui.recipe.idle_keys import Resolved, refuse_idle_keys
 from fscil_tui.recipe.loading import load_recipe, recipe_text, recipes_and_overrides
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.report.tables.terminal import facts_table
@@ -226,9 +227,10 @@ class LaunchScreen(BaseScreen):
         changes = [*self._photos.words(), *changes]
         name, cells = self._recipe.value.strip(), classifier_cells(changes)
         with_each_word = {word: cell for cell in reversed(cells) for word in cell}
-        for cell in (each for each in cells[1:] if each in with_each_word.values()):
-            load_recipe(name, cell)
-        return load_recipe(name, cells[0])
+        checked = [cells[0], *(each for each in cells[1:] if each in with_each_word.values())]
+        recipes = [load_recipe(name, cell) for cell in checked]
+        refuse_idle_keys([Resolved(*each, name) for each in zip(recipes, checked, strict=True)])
+        return recipes[0]
 
     @on(Input.Submitted)
     def go_to_the_button(self) -> None:

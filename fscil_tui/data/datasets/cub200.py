@@ -26,7 +26,12 @@ ARCHIVE = Remote(
 )
 LAYOUT = Layout(base_classes=100, way=10, shot=5, classes=200)
 FACTS = BenchmarkFacts(
-    "CUB-200", LAYOUT, test_images=5_794, protocol_from=("TOPIC",), largest_side=500
+    "CUB-200",
+    LAYOUT,
+    test_images=5_794,
+    protocol_from=("TOPIC",),
+    largest_side=500,
+    other_names=("CUB", "CUB-200-2011", "Caltech-UCSD Birds-200-2011"),
 )
 TABLES = ("classes", "images", "image_class_labels", "train_test_split")
 # Heights and widths in the original archive. These are of base classes, so every copy has them.

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
-from fscil_tui.components import BudgetKey, ProtocolKey
+from fscil_tui.components import BudgetKey, ProtocolKey, When
 from fscil_tui.data import protocol
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.fetching.data_folders import DataFolders
@@ -28,6 +28,14 @@ from fscil_tui.errors import InputError
 from fscil_tui.wording import first_few, printable
 
 BlackAndWhite = Annotated[list[float], Field(min_length=2, max_length=2)]
+_WITH_SESSIONS = When.set("base_classes", "sessions_from")
+_OWN_ORDER = When(
+    "without data.session_lists", lambda data, _: data.sessions_from or not data.session_lists
+)
+_DRAWN_TESTS = When(
+    "if there is no test folder or data.test_list",
+    lambda data, _: not (data.test_folder or data.test_list),
+)
 
 
 class OwnImages(DataSource):
@@ -44,21 +52,28 @@ class OwnImages(DataSource):
         description="The base session's classes: the first so many, or a list of their names. "
         "With null and no session_lists, all classes are base classes.",
     )
-    way: ProtocolKey[PerSession] = Field(default=USUAL_WAY, description=WAY)
-    shot: ProtocolKey[PerSession] = Field(default=USUAL_SHOT, description=SHOT)
+    way: Annotated[ProtocolKey[PerSession], _WITH_SESSIONS] = Field(
+        default=USUAL_WAY, description=WAY
+    )
+    shot: Annotated[ProtocolKey[PerSession], _WITH_SESSIONS] = Field(
+        default=USUAL_SHOT, description=SHOT
+    )
     session_lists: ProtocolKey[str | None] = Field(
         default=None,
         description="Instead of base_classes: a folder with session_1.txt (the base session), "
         "session_2.txt and so on, one image a line.",
     )
-    class_seed: ProtocolKey[NonNegativeInt | None] = Field(
+    class_seed: Annotated[ProtocolKey[NonNegativeInt | None], _OWN_ORDER] = Field(
         default=None, description="Shuffle the classes with this seed; null sorts them by name."
     )
     class_order: ProtocolKey[list[str | int] | None] = Field(default=None, description=ORDER)
-    unlisted: ProtocolKey[Literal["base", "drop"] | None] = Field(
-        default=None,
-        description="The classes that no session list names. base: they are the base session, and "
-        "the lists are of the later ones. drop: they are left out. With null they are refused.",
+    unlisted: Annotated[ProtocolKey[Literal["base", "drop"] | None], When.set("session_lists")] = (
+        Field(
+            default=None,
+            description="The classes that no session list names. base: they are the base session, "
+            "and the lists are of the later ones. drop: they are left out. With null they are "
+            "refused.",
+        )
     )
     class_depth: ProtocolKey[int | None] = Field(
         default=None,
@@ -70,19 +85,19 @@ class OwnImages(DataSource):
     test_list: ProtocolKey[str | None] = Field(
         default=None, description="A file that names the test images, one a line. The rest train."
     )
-    split_seed: ProtocolKey[NonNegativeInt] = Field(
-        default=0, description="Draws the test images, if there is no test folder."
+    split_seed: Annotated[ProtocolKey[NonNegativeInt], _DRAWN_TESTS] = Field(
+        default=0, description="Draws the test images."
     )
-    split_rule: ProtocolKey[Literal["by_name", "shuffled"]] = Field(
+    split_rule: Annotated[ProtocolKey[Literal["by_name", "shuffled"]], _DRAWN_TESTS] = Field(
         default="by_name",
         description="by_name: each image's name decides its side, so it stays there as the folder "
         "grows. shuffled: exactly test_fraction of each class, drawn anew after any change.",
     )
-    test_fraction: ProtocolKey[float] = Field(
+    test_fraction: Annotated[ProtocolKey[float], _DRAWN_TESTS] = Field(
         default=0.2,
         gt=0,
         lt=1,
-        description="The share of each class that is tested on, if there is no test folder.",
+        description="The share of each class that is tested on.",
     )
     resolution: BudgetKey[int] = Field(default=256, ge=8, le=2048, description=RESOLUTION)
     train_folder: ProtocolKey[str | None] = Field(
@@ -160,7 +175,7 @@ class OwnImages(DataSource):
         files = {name: file for file, name in name_of.items()}
         catalog = Catalog(root, files, names, train, sessions, test)
         benchmark = catalog.to_benchmark(self.name, self.resolution, folders, self.pixel_range)
-        warnings = [*_unused_folders(tree), *tree.passed_over.warnings(), *self._idle_warnings()]
+        warnings = [*_unused_folders(tree), *tree.passed_over.warnings()]
         return replace(benchmark, shots_origin=origin, warnings=warnings)
 
     def planned_sessions(self) -> str:
@@ -177,9 +192,6 @@ class OwnImages(DataSource):
             shot = shots[arrivals == session][0]
             lines.append(f"session {session} of {arrivals.max()}: {shot}-shot ({first_few(own)})")
         return "\n".join(lines)
-
-    def idle_keys(self) -> set[str]:
-        return set() if self.base_classes or self.sessions_from else {"way", "shot"}
 
     def _scan(self, root: Path) -> ClassFolders:
         if not root.is_dir():
@@ -209,7 +221,10 @@ class OwnImages(DataSource):
         if len(names) < 2:
             raise InputError(f"{self.root} has the one class {names[0]}; it needs at least two")
         order, base_count = class_order(
-            names, self.base_classes or len(names), self.class_order or self.class_seed
+            names,
+            self.base_classes or len(names),
+            self.class_order or self.class_seed,
+            self.class_shuffle,
         )
         return [names[label] for label in order], base_count
 
@@ -254,16 +269,6 @@ class OwnImages(DataSource):
                 f"{self.root}: too few images in {len(short)} of the classes. Add some, or move "
                 "those folders elsewhere:\n" + "\n".join(short[:10])
             )
-
-    def _idle_warnings(self) -> list[str]:
-        if self.base_classes or self.session_lists or self.sessions_from:
-            return []
-        if (self.way, self.shot) == (USUAL_WAY, USUAL_SHOT):
-            return []
-        return [
-            "all classes are base classes, so data.way and data.shot do nothing; set "
-            "data.base_classes to leave some classes for the sessions"
-        ]
 
 
 def _take_listed_tests(tree: ClassFolders, path: Path, name_of: dict[Path, str]) -> None:

@@ -19,7 +19,13 @@ from fscil_tui.data.source import DataSource
 from fscil_tui.errors import InputError
 
 LAYOUT = Layout(base_classes=100, way=10, shot=5, classes=200)
-FACTS = BenchmarkFacts("ImageNet-R", LAYOUT, test_images=6_000, protocol_from=("ASP", "SEC-Prompt"))
+FACTS = BenchmarkFacts(
+    "ImageNet-R",
+    LAYOUT,
+    test_images=6_000,
+    protocol_from=("ASP", "SEC-Prompt"),
+    other_names=("ImageNet-Rendition", "IN-R"),
+)
 IMAGES = 30_000
 USUAL_SIDE = 224  # a copy whose images are mostly smaller than a ViT reads has been shrunk
 KNOWN_IMAGE = "n02437616/graffiti_6.jpg"  # a shot of the first session

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -13,9 +14,14 @@ from fscil_tui.data.protocol import BASE, SPARE, UNUSED, USUAL_SHOT, USUAL_WAY, 
 from fscil_tui.errors import InputError
 from fscil_tui.wording import first_few
 
+Shuffle = Literal["numpy", "pycil"]
+
 
 def class_order(
-    names: list[str], base_classes: int | list[str | int], seed: int | list[str | int] | None
+    names: list[str],
+    base_classes: int | list[str | int],
+    seed: int | list[str | int] | None,
+    shuffle: Shuffle,
 ) -> tuple[list[int], int]:
     """The labels in the order they arrive, and how many of them are base classes.
 
@@ -25,7 +31,8 @@ def class_order(
     if isinstance(seed, list):
         order = _listed_order(seed, names)
     elif seed is not None:
-        order = np.random.default_rng(seed).permutation(len(names)).tolist()
+        random = np.random.default_rng(seed) if shuffle == "numpy" else np.random.RandomState(seed)
+        order = random.permutation(len(names)).tolist()
     if isinstance(base_classes, list):
         base = _named_classes(base_classes, names)
         return sorted(order, key=lambda label: names[label] not in base), len(base)

@@ -1,15 +1,19 @@
 """ASP's sessions, which move the average prompt and take no gradient step."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field
 
-from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.classifiers.on_images import TRAIN, ImageClassifier
+from fscil_tui.components import When
 from fscil_tui.methods.settings import Task
+from fscil_tui.stages import Train
 from fscil_tui.transforms import Fraction
 
 if TYPE_CHECKING:
     from fscil_tui.classifiers.on_images.head import SessionHead
+
+_WITH_STEPS = When("to classifiers whose sessions take gradient steps", lambda own, _: own.trains)
 
 
 class Asp(ImageClassifier):
@@ -26,6 +30,9 @@ class Asp(ImageClassifier):
     trains: ClassVar[bool] = False
     uses_seed = False
 
+    train: Annotated[Train, _WITH_STEPS] = Field(
+        default=Train(epochs=50, lr=0.01), description=TRAIN
+    )
     keep: Fraction = Field(
         default=0.99, description="The share of the average prompt that a session keeps."
     )

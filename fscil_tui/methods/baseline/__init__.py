@@ -1,10 +1,17 @@
 """The cosine classifier with an optional margin (CLOM, Eq. 2)."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, PositiveFloat
 
-from fscil_tui.methods.settings import MARGIN_LOSS, TEMPERATURE, MarginLoss, Method, Task
+from fscil_tui.methods.settings import (
+    FIXED_SCALE,
+    MARGIN_LOSS,
+    TEMPERATURE,
+    MarginLoss,
+    Method,
+    Task,
+)
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
@@ -21,7 +28,9 @@ class Baseline(Method):
 
     recipes = ("baseline", "finetune", "icarl", "joint", "best", "best-vit", "lora")
 
-    temperature: PositiveFloat = Field(default=16.0, description=TEMPERATURE)
+    temperature: Annotated[PositiveFloat, FIXED_SCALE] = Field(
+        default=16.0, description=TEMPERATURE
+    )
     margin: float = Field(default=0.0, description="Added to the wrong classes' cosines (Eq. 2).")
     loss: MarginLoss = Field(default="cosine", description=MARGIN_LOSS)
 

@@ -1,21 +1,32 @@
 """CLOM: Margin-Based FSCIL with Class-Level Overfitting Mitigation (NeurIPS 2022)."""
 
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from fscil_tui.components import Settings
-from fscil_tui.methods.settings import MARGIN_LOSS, TEMPERATURE, MarginLoss, Method, Task
+from fscil_tui.components import Settings, When
+from fscil_tui.methods.settings import (
+    FIXED_SCALE,
+    MARGIN_LOSS,
+    TEMPERATURE,
+    MarginLoss,
+    Method,
+    Task,
+)
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
+
+_MAPPED = When("with method.relation_mapping", lambda _, recipe: recipe.method.relation_mapping)
 
 
 class Margin(Settings):
     """A branch's margin: its average, and its value for the most similar classes (Eq. 7)."""
 
     average: float = Field(description="The margin between classes of average similarity.")
-    upper: float = Field(description="The margin between identical classes (Eq. 7).")
+    upper: Annotated[float, _MAPPED] = Field(
+        description="The margin between identical classes (Eq. 7)."
+    )
 
 
 class Clom(Method):
@@ -34,7 +45,9 @@ class Clom(Method):
     recipes = ("clom", "best-resnet20")
     published_as: ClassVar[str | None] = "CLOM"
 
-    temperature: PositiveFloat = Field(default=16.0, description=TEMPERATURE)
+    temperature: Annotated[PositiveFloat, FIXED_SCALE] = Field(
+        default=16.0, description=TEMPERATURE
+    )
     projection_width: PositiveInt = Field(
         default=256, description="The dimension of g: a linear map, BatchNorm and LeakyReLU(0.1)."
     )

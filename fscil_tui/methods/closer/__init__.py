@@ -1,9 +1,10 @@
 """CLOSER: Towards Better Representation Learning for FSCIL (ECCV 2024)."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from fscil_tui.components import When
 from fscil_tui.methods.settings import TEMPERATURE, Method, Task
 from fscil_tui.transforms import Augmentation, Transform
 
@@ -28,7 +29,7 @@ class Closer(Method):
 
     views: int = Field(default=3, ge=2, le=16, description="Of each image, drawn independently.")
     temperature: PositiveFloat = Field(default=32.0, description=TEMPERATURE)
-    contrast_temperature: PositiveFloat = Field(
+    contrast_temperature: Annotated[PositiveFloat, When.set("contrast_weight")] = Field(
         default=32.0, description="Multiplies the cosines in the contrastive loss."
     )
     contrast_weight: NonNegativeFloat = Field(default=0.1, description="The paper's lambda_ssc.")

@@ -1,11 +1,12 @@
 """NC-FSCIL's sessions: only the neck learns, towards the same fixed simplex ETF."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field, PositiveFloat
 
 from fscil_tui.classifiers.adapting import LEARNING_RATE, STEPS, Adapting, Steps
 from fscil_tui.classifiers.interface import Learner, TrainedModel
+from fscil_tui.components import When
 
 
 class NcFscil(Adapting):
@@ -28,7 +29,7 @@ class NcFscil(Adapting):
     mixup_probability: float = Field(
         default=0.75, ge=0, le=1, description="The chance that a step mixes pairs of embeddings."
     )
-    mixup_alpha: PositiveFloat | None = Field(
+    mixup_alpha: Annotated[PositiveFloat | None, When.set("mixup_probability")] = Field(
         default=None,
         description="If set, the mixing ratio is drawn from Beta(alpha, alpha). The authors' code "
         "always mixes half and half.",

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from fscil_tui.backbones.weight_files import WeightFile
+from fscil_tui.backbones.wrapper import Wrapper
 from fscil_tui.data.benchmark import Benchmark, fingerprint
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
@@ -76,6 +77,8 @@ def take_weights(model: Model, path: Path, benchmark: Benchmark) -> list[str]:
             file.fill(own, published[name].name, published[name].convert)
         else:
             file.fill(own, f"head.{name}")
+    if isinstance(model.backbone, Wrapper) and not record:  # it may have been tuned
+        file.check_rest_are_heads()
     taken = [*model.backbone.state_dict().values(), *needed.values()]
     model.loaded_fingerprint = fingerprint(*(tensor.cpu().numpy() for tensor in taken))
     if model.recipe.checkpoint == REFERENCE:

@@ -11,6 +11,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Otherwise pydantic reads the metadata of every installed package, to find its own plug-ins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Figures only go to files. A notebook exports its own backend, which may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
     from fscil_tui import cli
 
     cli.main()

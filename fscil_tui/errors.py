@@ -2,6 +2,7 @@
 
 import errno
 import os
+import traceback
 from pathlib import Path
 
 # Names an inherited file descriptor, to which a command writes the cause of its failure.
@@ -32,3 +33,22 @@ def explained(error: OSError, place: Path | None = None) -> str:
     cause = os.strerror(error.errno) if error.errno in _HINTS else error.strerror or str(error)
     told = ": ".join(map(str, filter(None, (error.filename or place, cause))))
     return f"{told}. {_HINTS[error.errno]}" if error.errno in _HINTS else told
+
+
+def error_chain(error: BaseException) -> list[BaseException]:
+    """List the errors that led to this one, first to last, also those that `from None` hides."""
+    chain = [error]
+    while (earlier := chain[0].__cause__ or chain[0].__context__) and earlier not in chain:
+        chain.insert(0, earlier)
+    return chain
+
+
+def whole_traceback(error: BaseException) -> str:
+    texts = ("".join(traceback.format_exception(each, chain=False)) for each in error_chain(error))
+    return "\nThat led to:\n\n".join(texts).rstrip()
+
+
+def first_and_last(error: BaseException) -> str:
+    """Sum up a chain of errors in a line. On CUDA, the last often only points to the first."""
+    lines = [f"{type(each).__name__}: {each}".splitlines()[0][:200] for each in error_chain(error)]
+    return "; then ".join(dict.fromkeys([lines[0], lines[-1]]))

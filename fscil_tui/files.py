@@ -1,5 +1,6 @@
 """Writing files so that a reader, or a crash, never sees half of one, and nothing is lost."""
 
+import errno
 import json
 import os
 import uuid
@@ -11,6 +12,7 @@ from fscil_tui.errors import InputError
 
 STAMP = "made by fscil-tui"  # in the metadata of our pictures, which may then be drawn again
 LARGEST_STAMPED = 2**28
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 def output_file(path: Path, *, force: bool | None = None, is_ours: bool = False) -> Path:
@@ -61,6 +63,28 @@ def replacing(target: Path, *, durable: bool = True) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, timeout: float = -1) -> Iterator[None]:
+    """Hold the lock at `path`. Raises TimeoutError if it is not free in so many seconds."""
+    from filelock import FileLock
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout)
+    except (OSError, NotImplementedError) as error:  # the latter is filelock's word for ENOSYS
+        if getattr(error, "errno", errno.ENOSYS) not in NO_LOCKS:
+            raise
+        raise InputError(
+            f"{path.parent} is on a disk without file locks, which keep processes from undoing "
+            "each other's work. Give --store a folder on another disk, or have this one mounted "
+            "with locks"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def remove_scratch_files(*targets: Path) -> None:

@@ -46,8 +46,9 @@ def run(
     """
     from fscil_tui import plugins
     from fscil_tui.report.tables.one_run import result_json
-    from fscil_tui.runner.execution import execute_new
-    from fscil_tui.runner.launching import Launch, create_run
+    from fscil_tui.runner.execution import execute, execute_new
+    from fscil_tui.runner.launching import Launch
+    from fscil_tui.runner.repeating import create_or_resume
     from fscil_tui.runner.stopping import Stopped
     from fscil_tui.store import lifecycle
 
@@ -57,7 +58,7 @@ def run(
     launch = Launch(str(recipe), words, name, device, data_folder(data), base_only)
     with _TRAINING, gradients_on():
         with explaining_unnamed_classes():
-            created = create_run(opened, launch)
+            created, is_new = create_or_resume(opened, launch, progress.tell)
         progress.tell(f"run {created.name}")
         raised: list[Exception] = []
 
@@ -71,7 +72,7 @@ def run(
                     lifecycle.stop_own(created)
 
         try:
-            execute_new(opened, created, listen)
+            (execute_new if is_new else execute)(opened, created, listen)
         except Stopped:
             if raised:
                 raise raised[0] from None

@@ -34,7 +34,7 @@ SAMPLED_IMAGES = {"cpu": 512, "mps": 2048, "cuda": 16384}
 def measure(trial: Trial) -> Timing:
     recipe = load_recipe(trial.recipe, trial.overrides)
     benchmark = recipe.data.load(DataFolders(trial.store_data, trial.user_data))
-    name = device.candidate_devices(trial.device)[0]
+    name = device.best_device(trial.device)
     plain = device.Hardware(torch.device(name))
     with device.explaining_exhaustion(name, memory_advice.for_training(recipe)):
         hardware = plain if trial.plain else device.set_up(name, recipe.runtime)

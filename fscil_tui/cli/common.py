@@ -119,7 +119,8 @@ ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file if 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 DetachOption = Annotated[bool, typer.Option("--detach", help="Go on in the background.")]
 QueueOption = Annotated[
-    bool, typer.Option("--queue", help="Wait until no other run of this store is on the device.")
+    bool,
+    typer.Option("--queue", help="Wait for a device with room, and no other run of this store."),
 ]
 RunArgument = Annotated[
     str,

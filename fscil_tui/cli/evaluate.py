@@ -75,10 +75,11 @@ def evaluate(
     from fscil_tui.recipe.classifier_grid import classifier_cells
     from fscil_tui.report.results.stored import find_sweep
     from fscil_tui.report.tables.grids import Grid
+    from fscil_tui.runner.stopping import ENDING_SIGNALS
 
-    # Slurm ends a job with SIGTERM, which should keep the draws as Ctrl-C does.
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    context.call_on_close(partial(signal.signal, signal.SIGTERM, usual))
+    for number in ENDING_SIGNALS:  # the end of a job should keep the draws, as Ctrl-C does
+        usual = signal.signal(number, signal.default_int_handler)
+        context.call_on_close(partial(signal.signal, number, usual))
     sizes = counts_in(way, "--way"), counts_in(shot, "--shot")
     options = EvalOptions(
         draws, draw_seed, shuffle_classes, *sizes, validation, hold_out, metric or ()

@@ -120,6 +120,7 @@ def _plan(
     """Plan the suite, and tell how long it will take on `device`. Under Slurm that is None."""
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
+    from fscil_tui.gpus import least_busy_first
     from fscil_tui.reproduction.expected_time import expected_time
     from fscil_tui.reproduction.planning import plan_suite
     from fscil_tui.sweeps.local import devices_for
@@ -133,7 +134,8 @@ def _plan(
             display.show({"kind": "phase", "text": f"timing {name}"})
 
         if devices:
-            expected = expected_time(store, plan, devices, folders, on_run)
+            names = [each.name for each in least_busy_first(devices)]
+            expected = expected_time(store, plan, names, folders, on_run)
     if expected is None:
         common.tell("for the expected time, run this with --dry-run and without --slurm on a node")
         return plan, None

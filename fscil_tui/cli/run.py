@@ -18,7 +18,9 @@ WAIT_SECONDS = 120  # for a run to stop
 def run(
     recipe: common.RecipeArgument,
     overrides: common.OverridesArgument = None,
-    name: Annotated[str | None, typer.Option(help="A name for the run.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="A name for the run. Repeat the command to go on with it.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="The training seed; short for seed=S.")] = None,
     device: common.DeviceOption = "auto",
     checkpoint: common.CheckpointOption = None,
@@ -35,8 +37,9 @@ def run(
     """Train on the base classes, cache the features and run the sessions."""
     from fscil_tui.recipe.loading import load_recipe
     from fscil_tui.recipe.yaml_text import dump_inline
-    from fscil_tui.runner.launching import Launch, create_run
+    from fscil_tui.runner.launching import Launch
     from fscil_tui.runner.preflight import check_data
+    from fscil_tui.runner.repeating import create_or_resume
 
     store = common.open_store(store_path)
     words = list(overrides or [])
@@ -46,8 +49,9 @@ def run(
         words.append(f"checkpoint={dump_inline(checkpoint)}")
     if detach or queue:
         check_data(load_recipe(recipe, words), store.data_folder, data)
-    created = create_run(store, Launch(recipe, words, name, device, data, base_only, queue))
-    _carry_out(store, created, is_new=True, in_background=detach, as_json=as_json)
+    launch = Launch(recipe, words, name, device, data, base_only, queue)
+    named, is_new = create_or_resume(store, launch, common.tell)
+    _carry_out(store, named, is_new=is_new, in_background=detach, as_json=as_json)
 
 
 def resume(

@@ -1,6 +1,6 @@
 """Checking that this machine can run recipes: its software, its devices and its data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -12,3 +12,4 @@ class Finding:
     state: Literal["ok", "note", "problem"]
     text: str
     hint: str = ""
+    details: dict[str, object] = field(default_factory=dict)  # for a bug report; only in JSON

@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.doctor import Finding
+from fscil_tui.errors import explained, first_and_last, whole_traceback
+from fscil_tui.gpus import gpu_load, gpu_number
+from fscil_tui.memory import gibibytes
 from fscil_tui.recipe.loading import bundled_path, load_recipe
 from fscil_tui.training import device
 from fscil_tui.training.cuda.usability import WHEELS, gpu_problems
@@ -33,7 +37,7 @@ def devices(gpus_of_driver: int, *, compile_it: bool) -> Iterator[Finding]:
             text, _, hint = problem.partition(". ")
             yield Finding(f"cuda:{index}", "problem", text, hint)
         else:
-            yield checked(f"cuda:{index}", compile_it=compile_it)
+            yield _checked_gpu(index, compile_it)
     for name in device.other_devices():
         yield checked(name, compile_it=compile_it)
 
@@ -42,10 +46,31 @@ def checked(name: str, *, compile_it: bool) -> Finding:
     try:
         return _checked(name, compile_it)
     except Exception as error:  # a broken device fails in many ways, and the others still count
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        return Finding(
-            name, "problem", cause, "Free or reset it, or reinstall torch and torchvision"
-        )
+        details: dict[str, object] = {"tracebacks": [whole_traceback(error)]}
+        if isinstance(error, OSError):
+            return Finding(name, "problem", f"not checked: {explained(error)}", details=details)
+        if device.is_exhaustion(error):
+            hint = "Try again when other jobs have left it"
+            return Finding(name, "note", "not checked: its memory is full", hint, details)
+        hint = "Send us the output of fscil doctor --json, which has the traceback"
+        return Finding(name, "problem", first_and_last(error), hint, details)
+
+
+def _checked_gpu(index: int, compile_it: bool) -> Finding:
+    """Check a card, and add which one it is and what others have left of it."""
+    uuid = device.gpu_uuid(index)
+    load = gpu_load(uuid)  # before our own trial takes any
+    found = checked(f"cuda:{index}", compile_it=compile_it)
+    details = found.details | {
+        "gpu_uuid": uuid,
+        "capability": torch.cuda.get_device_capability(index),
+        "cuda": torch.version.cuda,
+        "CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES"),
+    }
+    left = "NVML does not tell its load, so --device auto and --queue see only this store's runs"
+    if load:
+        left = f"GPU {gpu_number(uuid)} in nvidia-smi, with {gibibytes(load.free)} free"
+    return replace(found, text=f"{found.text}; {left}", details=details)
 
 
 def _checked(name: str, compile_it: bool) -> Finding:
@@ -58,11 +83,12 @@ def _checked(name: str, compile_it: bool) -> Finding:
         hint = "Try runtime.precision=fp32 or another --device, and update torch"
         return Finding(name, "problem", f"{title}: differs from the CPU in fp32 {found}", hint)
     warnings: list[str] = []
-    ways = trainer.accelerated(warnings.append).ways()
+    fast = trainer.accelerated(warnings.append)
     if warnings:
         hint = "Runs still work, but slower. Compiling needs a C++ compiler and Python's headers"
-        return Finding(name, "note", f"{title}: {'; '.join(warnings)}", hint)
-    tried = ", ".join(["eager", *(way for way in ways if ways[way])])
+        text = f"{title}: {'; '.join(warnings)}"
+        return Finding(name, "note", text, hint, {"tracebacks": fast.tracebacks})
+    tried = ", ".join(["eager", *(way for way, is_used in fast.ways().items() if is_used)])
     hint = device.FP16_HINT.capitalize() if trainer.model.hardware.would_gain_from_fp16 else ""
     return Finding(name, "ok", f"{title}: agrees with the CPU in fp32 ({tried})", hint)
 

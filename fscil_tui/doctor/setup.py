@@ -1,10 +1,10 @@
 """Versions, the driver, the store and the data sets. Nothing here imports torch or downloads."""
 
-import os
 import platform
 from collections.abc import Iterator
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, distributions, version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 import pynvml
@@ -15,12 +15,14 @@ from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.data.fetching.local_copy import find_copy
 from fscil_tui.doctor import Finding
 from fscil_tui.errors import InputError
+from fscil_tui.files import locked
 from fscil_tui.memory import gibibytes
 
 NEEDED = ("torch", "torchvision", "numpy", "textual")
 OPTIONAL = {
     "timm": "timm's backbones",
     "transformers": "Hugging Face backbones",
+    "peft": "LoRA",
     "submitit": "sweep --slurm",
 }
 LITTLE_SPACE = 2**30
@@ -34,7 +36,9 @@ DATA_SETS = {
 
 def software() -> Iterator[Finding]:
     system = f"{platform.system()} {platform.machine()}"
-    yield Finding("fscil-tui", "ok", f"{__version__}, Python {platform.python_version()}, {system}")
+    text = f"{__version__}, Python {platform.python_version()}, {system}"
+    packages = dict(sorted((str(each.name), each.version) for each in distributions()))
+    yield Finding("fscil-tui", "ok", text, details={"packages": packages})
     if platform.system() == "Windows":
         yield Finding("system", "problem", "native Windows is not supported", "Use WSL")
     for name in (*NEEDED, *OPTIONAL):
@@ -64,8 +68,14 @@ def nvidia_driver() -> tuple[Finding, int]:
 def store_space(store: Path) -> Finding:
     existing = next(folder for folder in (store, *store.parents) if folder.exists())
     free, hint = psutil.disk_usage(str(existing)).free, "Give --store another folder"
-    if not os.access(existing, os.W_OK):
-        return Finding("store", "problem", f"{store} cannot be written", hint)
+    try:
+        with TemporaryDirectory(prefix=".", dir=existing) as trial, locked(Path(trial, "lock")):
+            pass
+    except InputError:
+        hint += ", or have this disk mounted with locks"
+        return Finding("store", "problem", f"{store} is on a disk without file locks", hint)
+    except OSError as error:
+        return Finding("store", "problem", f"{store} cannot be written ({error.strerror})", hint)
     if free < LITTLE_SPACE:
         return Finding("store", "problem", f"{store}, only {gibibytes(free)} free", hint)
     return Finding("store", "ok", f"{store}, {gibibytes(free)} free")

@@ -24,7 +24,7 @@ from fscil_tui.store.features import stored_features
 from fscil_tui.store.provenance import WEIGHTS
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
-from fscil_tui.training.device import Hardware, candidate_devices, set_up
+from fscil_tui.training.device import Hardware, best_device, set_up
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import DataFacts, Model
 from fscil_tui.training.weights.checkpoint import load_checkpoint, weights_of
@@ -88,7 +88,7 @@ def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Ha
     runtime = recipe.runtime.model_copy(
         update={"precision": wanted if precision == "auto" else "fp32"}
     )
-    return set_up(candidate_devices(device)[0], runtime)
+    return set_up(best_device(device), runtime)
 
 
 def _matches_own_images(store: Store, run: Run, model: Model) -> bool:

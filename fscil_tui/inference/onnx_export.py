@@ -5,12 +5,14 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from packaging.version import Version
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -30,6 +32,7 @@ from fscil_tui.transforms import Transform
 logger = logging.getLogger(__name__)
 
 LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
+FIRST_SOUND_ONNXSCRIPT = Version("0.7")
 INPUT, OUTPUT, UNKNOWN = "images", "scores", "unknown"
 LARGEST_FILE = 2**31 - 1  # protobuf's limit, in bytes
 TOLERANCE = 2e-3  # of the range of the scores
@@ -86,7 +89,9 @@ def export_onnx(
         found = _run(content, probes)
     except Exception as error:  # the exporter, protobuf and the runtime each have their own
         cause = f"{type(error.__cause__ or error).__name__}: {error.__cause__ or error}"
-        raise RunError(f"{reference} cannot be exported ({cause.splitlines()[0]})") from error
+        is_old = Version(version("onnxscript")) < FIRST_SOUND_ONNXSCRIPT
+        hint = "; run: pip install -U onnxscript" if is_old else ""
+        raise RunError(f"{reference} cannot be exported ({cause.splitlines()[0]}){hint}") from error
     _check_scores(predictor, whole, probes, found)
     write_output(target, content)
     if (precision := cached_precision(predictor.stored.run)) != "fp32":

@@ -42,7 +42,7 @@ class BaseSession:
         self.run, self.model, self.benchmark = run, model, benchmark
         self.recorder, self.stop = recorder, stop
         self.recipe = model.recipe
-        self._trains = self.recipe.method.trains and not self.recipe.checkpoint
+        self._trains = self.recipe.trains
         self.device = str(model.hardware.device)
 
     def steps(self, needs_features: bool) -> Iterator[None]:
@@ -72,6 +72,7 @@ class BaseSession:
             )
 
     def _announce(self) -> None:
+        self.recorder.log(provenance.start_words(self.run, self.model))
         if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
             for problem in unusable_gpus():
                 self.recorder.warn(problem)
@@ -153,6 +154,8 @@ class BaseSession:
     def _prepared(self, trainer: Trainer) -> FastStep:
         self.recorder.phase("preparing", "preparing the training step")
         run_step = trainer.accelerated(self.recorder.warn)
+        for traceback in run_step.tracebacks:
+            self.recorder.log(traceback)
         ways = run_step.ways()
         provenance.amend_latest_start(self.run, **ways, step_check=run_step.check or "not needed")
         facts = self.model.hardware.describe()

@@ -1,13 +1,21 @@
-"""Sharing this host's devices between the runs of a store."""
+"""Choosing a device for a run, and waiting for one, on a host that others use too.
 
+The store says where its own runs are and which ones wait. NVML says what else is on a card.
+"""
+
+import json
 import subprocess
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from fscil_tui.errors import InputError
+from fscil_tui.gpus import Device, gpu_load, least_busy_first
+from fscil_tui.memory import gibibytes
+from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.runner.recorder import Recorder
 from fscil_tui.runner.stopping import StopRequest
 from fscil_tui.store import liveness
@@ -17,79 +25,140 @@ from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 1.0
+NEARLY_EMPTY = 0.9  # the free share of a card at which nothing is gained by waiting for more
 _LIST_DEVICES = (
-    "import sys; from fscil_tui.training.device import candidate_devices; "
-    "print(*candidate_devices(sys.argv[1]))"
+    "import json, sys; from fscil_tui.training.device import candidate_devices; "
+    "print(json.dumps(list(map(vars, candidate_devices(sys.argv[1])))))"
 )
 
 
-def candidates_for(store: Store, run: Run, request: str) -> list[str]:
-    """A run that may have to wait asks another process, because torch holds 600 MB."""
+def candidates_for(store: Store, run: Run, request: str) -> list[Device]:
+    """List the devices that would do. A run in a queue spares itself torch, which holds 600 MB."""
     if request == "cpu":
-        return [request]
+        return [Device(request)]
     others = (store.run(name) for name in store.names() if name != run.name)
     if run.info().wait_turn and any(other.status().state in LIVE for other in others):
         command = [sys.executable, "-P", "-c", _LIST_DEVICES, request]
         asked = subprocess.run(command, capture_output=True, text=True)
         if asked.returncode == 0:
-            return asked.stdout.split()
+            return [Device(**each) for each in json.loads(asked.stdout.splitlines()[-1])]
     from fscil_tui.training.device import candidate_devices
 
     return candidate_devices(request)
 
 
+def take_device(
+    store: Store, run: Run, candidates: list[Device], recorder: Recorder, stop: StopRequest
+) -> str:
+    """Claim the least busy candidate, and return its name.
+
+    A run with --queue claims only one that has room for it, and none of the store's other runs.
+    """
+
+    def claim(device: Device) -> str:
+        recorder.emit("device", device=device.name, gpu_uuid=device.uuid)
+        return device.name
+
+    stop.check()
+    if not run.info().wait_turn:
+        if len(candidates) == 1:
+            return claim(candidates[0])
+        with queue_lock(store):
+            return claim(least_busy_first(candidates, _competition(store, [run])[0])[0])
+    need, told = cache(lambda: _bytes_needed(run, candidates[0])), ""
+    while True:
+        with queue_lock(store):
+            free = _free_devices(store, [run], candidates)
+        # The first estimate takes seconds, for which the lock is not held.
+        roomy = [each for each in free if _has_room(each, need)]
+        with queue_lock(store):
+            for device in _free_devices(store, [run], candidates) if roomy else ():
+                if device in roomy:
+                    return claim(device)
+        words = _waiting_for_room(free, need()) if free and not roomy else _waiting(candidates)
+        if words != told:
+            keys = [each.key for each in candidates]
+            recorder.emit("phase", name="waiting", text=(told := words), waits_for=keys)
+        time.sleep(POLL_SECONDS)
+        stop.check()
+
+
 def wait_for_all(
-    store: Store, runs: Sequence[Run], devices: list[str], is_wanted: Callable[[], bool]
+    store: Store,
+    runs: Sequence[Run],
+    devices: list[Device],
+    is_wanted: Callable[[], bool],
+    tell: Callable[[str], None],
 ) -> None:
-    """A sweep's turn comes when all its devices are free, and no older run waits for them."""
+    """Wait until a sweep's devices have none of the store's other runs, and one has room."""
+    told = ""
     while runs and is_wanted():
         with queue_lock(store):
-            busy, ahead = _competition(store, runs, devices)
-        if not (ahead or any(busy[name] for name in devices)):
+            is_turn = len(_free_devices(store, runs, devices)) == len(set(devices))
+        if is_turn and any(map(_has_room, devices)):
             return
+        words = _waiting_for_room(devices, None) if is_turn else _waiting(devices, "and")
+        if words != told:
+            tell(told := words)
         time.sleep(POLL_SECONDS)
 
 
-def take_device(
-    store: Store, run: Run, candidates: list[str], recorder: Recorder, stop: StopRequest
-) -> str:
-    """Claim the least busy candidate; a run that waits its turn claims only a free one."""
-    announced = False
-    while True:
-        stop.check()
-        if len(candidates) == 1 and not run.info().wait_turn:  # nothing to choose or wait for
-            recorder.emit("device", device=candidates[0])
-            return candidates[0]
-        with queue_lock(store):
-            busy, ahead = _competition(store, [run], candidates)
-            device = min(candidates, key=lambda name: busy[name])
-            free = sum(not busy[name] for name in candidates)
-            if free > ahead or not run.info().wait_turn:
-                recorder.emit("device", device=device)
-                return device
-        if not announced:
-            recorder.phase("waiting", f"waiting for {' or '.join(candidates)} to be free")
-            announced = True
-        time.sleep(POLL_SECONDS)
+def devices_with_room(devices: list[Device], tell: Callable[[str], None]) -> list[Device]:
+    """Leave crowded cards out of a sweep, unless all are. Then it takes the emptiest."""
+    kept = list(filter(_has_room, devices)) or least_busy_first(devices)[:1]
+    for device in devices:
+        if device not in kept:
+            tell(f"leaving out {device.name}, since others hold over half of its memory")
+    return kept
 
 
-def _competition(
-    store: Store, runs: Sequence[Run], candidates: list[str]
-) -> tuple[Counter[str | None], int]:
-    """The runs on each device, and how many older ones are queued for these devices."""
-    busy: Counter[str | None] = Counter()
-    run, own = runs[0], {each.name for each in runs}
-    ahead, ours = 0, run.info()
+def _has_room(device: Device, need: Callable[[], int | None] = lambda: None) -> bool:
+    """Say whether so many bytes are free, or half of the card if the need is not known."""
+    load = gpu_load(device.uuid)
+    if load is None or load.free >= NEARLY_EMPTY * load.total:
+        return True
+    return not load.is_crowded if (needed := need()) is None else load.free >= needed
+
+
+def _bytes_needed(run: Run, device: Device) -> int | None:
+    from fscil_tui.training.memory_needs import card_memory
+
+    return card_memory(load_recipe(run.recipe_file), device.name)
+
+
+def _waiting(devices: Sequence[Device], joint: str = "or") -> str:
+    return f"waiting for {f' {joint} '.join(each.name for each in devices)} to be free"
+
+
+def _waiting_for_room(devices: Sequence[Device], needed: int | None) -> str:
+    amount = "half of the" if needed is None else f"{gibibytes(needed)} of"
+    names = " or ".join(sorted(each.name for each in devices))
+    return f"waiting for {amount} memory on {names}, which others are using"
+
+
+def _free_devices(store: Store, runs: Sequence[Run], candidates: list[Device]) -> list[Device]:
+    """List those without a run of this store, less one for each older run that waits for it."""
+    busy, ahead = _competition(store, runs)
+    free = least_busy_first([each for each in dict.fromkeys(candidates) if not busy[each.key]])
+    for keys in ahead:
+        # A run that has only just started has yet to say what it waits for.
+        if taken := next((each for each in free if each.key in keys or not keys), None):
+            free.remove(taken)
+    return free
+
+
+def _competition(store: Store, runs: Sequence[Run]) -> tuple[Counter[str], list[list[str]]]:
+    """Count the store's other runs on each device, and list what its older queued ones wait for."""
+    busy, ahead, own = Counter[str](), [], {each.name for each in runs}
+    our_place = (runs[0].info().created, runs[0].name)
     for other in map(store.run, store.names()):
         status = other.status()
         if other.name in own or not liveness.is_local(status.owner):
             continue
         if status.state == "running":
-            busy[status.device] += 1
+            busy[status.gpu_uuid or status.device or ""] += 1
         elif status.state == "queued":
             with suppress(InputError):
-                theirs = other.info()
-                rival = theirs.device == ours.device or theirs.device in candidates
-                if rival and (theirs.created, other.name) < (ours.created, run.name):
-                    ahead += 1
-    return busy, ahead
+                if (place := (other.info().created, other.name)) < our_place:
+                    ahead.append((place, status.waits_for))
+    return busy, [keys for _, keys in sorted(ahead)]

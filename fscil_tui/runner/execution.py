@@ -1,14 +1,13 @@
 """Taking a run from wherever it stands to its result."""
 
 import shlex
-import traceback
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from fscil_tui import plugins
 from fscil_tui.classifiers.on_images import ImageClassifier
-from fscil_tui.errors import InputError, RunError, explained
+from fscil_tui.errors import InputError, RunError, explained, whole_traceback
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.stored_runs import evaluate
 from fscil_tui.files import remove_scratch_files
@@ -89,6 +88,8 @@ def execution(
             recorder.end("stopped")
             raise
         except (InputError, RunError) as error:
+            if isinstance(error, RunError) and error.__context__:  # such as torch's own words
+                recorder.log(whole_traceback(error))
             recorder.end("failed", str(error))
             raise
         except OSError as error:
@@ -97,7 +98,7 @@ def execution(
             raise RunError(cause) from error
         except Exception as error:
             cause = plugins.explained(error) or f"{type(error).__name__}: {error}"
-            recorder.log(traceback.format_exc())
+            recorder.log(whole_traceback(error))
             recorder.end("failed", cause)
             raise RunError(f"{cause}\nThe traceback is in {run.log_file}") from error
         else:

@@ -58,7 +58,11 @@ def train_sessions(
         recorder.emit("session", session=number, **vars(metrics))
 
     callbacks = Callbacks(
-        on_session=begin, on_report=report, on_encoded=lambda _: stop.check(), warn=recorder.warn
+        on_session=begin,
+        on_report=report,
+        on_encoded=lambda _: stop.check(),
+        warn=recorder.warn,
+        log=recorder.log,
     )
     learner = ImageLearner(model, classifier, protocol.features, benchmark, callbacks)
     loop = SessionLoop(learner)

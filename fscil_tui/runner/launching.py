@@ -36,6 +36,11 @@ class Launch:
     wait_turn: bool = False
     planned: str | None = None  # the key of the identity that the run must have
 
+    def images_folder(self) -> Path | None:
+        """Say where a stopped run finds its images now, since its own may have moved."""
+        paths = load_recipe(self.recipe, self.overrides).data.paths().values()
+        return next((path for path in paths if path.is_dir()), self.data_folder)
+
 
 def check_device_name(device: str) -> None:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):

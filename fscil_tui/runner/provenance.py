@@ -1,7 +1,11 @@
 """Recording each start of a run in its provenance, and refusing one on other inputs."""
 
+import os
 import platform
+import shlex
 from importlib.metadata import version
+
+import torch
 
 from fscil_tui import __version__
 from fscil_tui.data.benchmark import Benchmark
@@ -45,6 +49,16 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
     record_setting(run, recipe.setting(benchmark))
     if benchmark.files:
         ImagePaths.of(benchmark.files).keep(run)
+
+
+def start_words(run: Run, model: Model) -> str:
+    """Say what starts where, so that the log alone serves as a bug report."""
+    info, facts = run.info(), model.hardware.describe()
+    facts |= {"fscil-tui": __version__, "torch": torch.__version__}
+    if model.hardware.device.type == "cuda":
+        facts["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "not set")
+    told = ", ".join(f"{key}={value}" for key, value in facts.items())
+    return f"{shlex.join([info.source, *info.overrides])} ({told})"
 
 
 def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str, str]) -> None:

@@ -76,9 +76,10 @@ def _apply(event: Event, lock: RunLock) -> None:
     status = lock.status
     match event["kind"]:
         case "device":
-            lock.begin_on(event["device"])
+            lock.begin_on(event["device"], event.get("gpu_uuid"))
         case "phase":
             status.phase, status.seconds_left = event["name"], None
+            status.waits_for = event.get("waits_for", [])
         case "progress":
             status.seconds_left = event["seconds_left"]
         case "train":

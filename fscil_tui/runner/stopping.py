@@ -1,4 +1,4 @@
-"""Requests to stop: `fscil stop`, Ctrl-C, SIGTERM, and a terminal or a pipe that has closed."""
+"""Requests to stop: `fscil stop`, Ctrl-C, SIGTERM, SIGUSR1, and a closed terminal or pipe."""
 
 import signal
 import threading
@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from fscil_tui.store.run import Run
 
 Signals = list[int]  # those received so far
+
+# How a scheduler ends a job, and how batch scripts usually ask to be warned of that.
+ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
 _LISTENING: list[Signals] = []
 
@@ -41,7 +44,7 @@ def noting_signals(*others: int) -> Iterator[Signals]:
         received.append(number)
 
     in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM, *_hang_up(), *others) if in_main else ()
+    numbers = {signal.SIGINT, *ENDING_SIGNALS, *_hang_up(), *others} if in_main else ()
     previous = {number: signal.signal(number, handle) for number in numbers}
     _LISTENING.append(received)
     try:

@@ -6,6 +6,7 @@ import os
 import platform
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,7 +21,11 @@ from fscil_tui.store.store import Store
 ANONYMOUS = "anonymous"
 LEFT_OUT = ("log.txt", "images.json", "annotations.json")
 NUMERIC_EVENTS = ("start", "train", "preview", "session")
-BLANKED = {"host": ANONYMOUS, "gpu_uuid": None, "owner": None, "data_folder": None, "message": ""}
+BLANKED = dict.fromkeys(("gpu_uuid", "owner", "data_folder")) | {
+    "host": ANONYMOUS,
+    "waits_for": [],
+    "message": "",
+}
 EVERYONES_NAMES = {"root", "user", "admin", "localhost"}
 _FOLDERS = re.compile(r"(?<![\w.:/\\-])(~|\.\.?|[A-Za-z]:)?[/\\]([^/\\\s]+[/\\])*(?=\S)")
 
@@ -38,7 +43,10 @@ class Anonymiser:
         folders = {f"{each}{os.sep}" for path in known for each in path.parents[:-1]}
         self._folders = sorted(folders, key=len, reverse=True)
         hosts = {start.host for run in runs for start in run.provenance().starts}
-        names = {getpass.getuser(), Path.home().name, platform.node(), *hosts}
+        names = {platform.node(), *hosts}
+        for find_name in (getpass.getuser, lambda: Path.home().name):
+            with suppress(KeyError, OSError, RuntimeError):  # a container's user may have neither
+                names.add(find_name())
         names = (
             {*names, *(name.partition(".")[0] for name in names)} - EVERYONES_NAMES - {ANONYMOUS}
         )

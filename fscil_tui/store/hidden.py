@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from fscil_tui.files import locked
 from fscil_tui.store.store import Store
 
 _OURS = re.compile(r"\.([0-9a-f]{32}|pack-\w+)")
@@ -22,7 +21,7 @@ def hidden_path(store: Store) -> Iterator[Path]:
     """
     for left in store.runs_folder.glob(".*"):
         if _OURS.fullmatch(left.name):
-            with suppress(Timeout, OSError), _owning(store, left):
+            with suppress(OSError), _owning(store, left):  # a TimeoutError if it is in use
                 pass
     with _owning(store, path := store.runs_folder / f".{uuid.uuid4().hex}"):
         yield path
@@ -31,7 +30,7 @@ def hidden_path(store: Store) -> Iterator[Path]:
 @contextmanager
 def _owning(store: Store, path: Path) -> Iterator[None]:
     lock = store.path / "locks" / f"hidden{path.name}"
-    with FileLock(lock, blocking=False):
+    with locked(lock, timeout=0):
         try:
             yield
         finally:

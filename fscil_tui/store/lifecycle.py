@@ -10,15 +10,13 @@ line" in the name of whoever will start it, until one worker takes it.
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from filelock import BaseFileLock, FileLock
-
 from fscil_tui.errors import InputError
-from fscil_tui.files import write_text
+from fscil_tui.files import locked, write_text
 from fscil_tui.setting import Setting
 from fscil_tui.store import liveness
 from fscil_tui.store.hidden import hidden_path
@@ -107,8 +105,9 @@ class RunLock:
         self.status = Status(state="queued", owner=liveness.owner_of(), **kept)
         self._file, self._saved = run.status_file, 0.0
 
-    def begin_on(self, device: str) -> None:
-        self.status.state, self.status.device = "running", device
+    def begin_on(self, device: str, gpu_uuid: str | None) -> None:
+        self.status.state, self.status.waits_for = "running", []
+        self.status.device, self.status.gpu_uuid = device, gpu_uuid
 
     def end(self, state: Ending, message: str) -> None:
         self.status.state, self.status.message, self.status.seconds_left = state, message, None
@@ -142,14 +141,14 @@ def stop_own(run: Run) -> None:
     run.stop_file.touch()
 
 
-def queue_lock(store: Store) -> BaseFileLock:
+def queue_lock(store: Store) -> AbstractContextManager[None]:
     """Held while deciding who starts which run."""
-    return FileLock(store.path / "locks" / "devices")
+    return locked(store.path / "locks" / "devices")
 
 
-def put_in_line(run: Run, owner: Owner) -> None:
-    """The caller holds the queue's lock."""
-    _change(run, "queued", phase=IN_LINE, owner=owner)
+def put_in_line(run: Run, owner: Owner, waits_for: Sequence[str] = ()) -> None:
+    """Queue a sweep's run for the devices with these keys. The caller holds the queue's lock."""
+    _change(run, "queued", phase=IN_LINE, owner=owner, waits_for=waits_for)
 
 
 def line_up_again(store: Store, runs: Iterable[Run], states: Sequence[State]) -> None:
@@ -192,9 +191,16 @@ def remove(store: Store, run: Run) -> None:
 
 
 def _change(
-    run: Run, state: State, *, phase: str = "", owner: Owner | None = None, message: str = ""
+    run: Run,
+    state: State,
+    *,
+    phase: str = "",
+    owner: Owner | None = None,
+    message: str = "",
+    waits_for: Sequence[str] = (),
 ) -> None:
     status = run.status()
+    status.waits_for = list(waits_for)
     status.state, status.phase, status.message = state, phase, message
     status.owner, status.seconds_left = owner or status.owner, None
     status.write(run.status_file)

@@ -120,7 +120,9 @@ class Status(Record):
 
     state: State
     owner: Owner | None = None
-    device: str | None = None
+    device: str | None = None  # as its own process calls it
+    gpu_uuid: str | None = None
+    waits_for: list[str] = []  # while it is queued: the `Device.key` of each device that would do
     phase: str = ""
     progress: float = Field(default=0.0, ge=0, le=1)
     epoch: float = 0.0

@@ -4,12 +4,13 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fscil_tui.errors import InputError
+from fscil_tui.files import locked
 from fscil_tui.store import NewerFormatError, liveness, migration
 from fscil_tui.store.names import check_name
 from fscil_tui.store.records import (
@@ -267,18 +268,16 @@ class Run:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Be the only process that trains or removes this run."""
-        from filelock import FileLock, Timeout
-
         # Outside the run's folder, so that the folder can be removed while it is held.
-        lock = FileLock(self.path.parents[1] / "locks" / f"run-{self.name}")
-        try:
-            lock.acquire(timeout=CLAIM_SECONDS)
-        except Timeout:
-            raise InputError(f"{self.name} is in use by another process; stop it first") from None
-        try:
+        lock = self.path.parents[1] / "locks" / f"run-{self.name}"
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(lock, CLAIM_SECONDS))
+            except TimeoutError:
+                raise InputError(
+                    f"{self.name} is in use by another process; stop it first"
+                ) from None
             yield
-        finally:
-            lock.release()
 
     def _each_result(self) -> Iterator[tuple[int, Result]]:
         for number in self.result_numbers():

@@ -50,7 +50,7 @@ def carry_out(
         devices = local.devices_for(place.device)  # it imports torch
     else:
         local.device_names(place.device)
-    runs = enlist(store, plan)
+    runs = enlist(store, plan, devices)
     for line in opening_words(store, plan, runs):
         tell(line)
     with noting_signals() as signals:
@@ -65,8 +65,7 @@ def carry_out(
         elif place.detach:
             local.detach(store, sweep, runs, devices, place.per_gpu, place.queue)
         elif runs:
-            if place.queue:
-                local.wait_for_turn(store, runs, devices, signals)
+            devices = local.take_turn(store, runs, devices, signals, tell, wait=place.queue)
             with local.Workers(store, sweep, runs, devices, place.per_gpu) as workers:
                 following.follow(store, sweep, show, signals, workers.keep_going)
         if not place.detach:

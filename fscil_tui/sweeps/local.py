@@ -2,13 +2,15 @@
 
 import math
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
 
+from fscil_tui.gpus import Device
 from fscil_tui.plugins.copies import Pinned, pin_loaded
-from fscil_tui.runner.device_queue import wait_for_all
+from fscil_tui.runner.device_queue import devices_with_room, wait_for_all
 from fscil_tui.runner.launching import check_device_name, start_process
 from fscil_tui.runner.reuse import unfinished_source
 from fscil_tui.runner.stopping import Signals
@@ -29,7 +31,7 @@ class Order(BaseModel):
 
     store: str
     sweep: str
-    devices: list[str]
+    devices: list[Device]
     per_gpu: int | None
     most: int = 1
     wait_turn: bool = False
@@ -51,10 +53,10 @@ def device_names(request: str) -> list[str]:
     return names
 
 
-def devices_for(request: str) -> list[str]:
+def devices_for(request: str) -> list[Device]:
     """`auto` and `cuda` mean every GPU; names joined by commas mean those devices."""
     if set(names := device_names(request)) == {"cpu"}:
-        return names
+        return list(map(Device, names))
     from fscil_tui.training.device import candidate_devices
 
     return [device for name in names for device in candidate_devices(name)]
@@ -64,7 +66,7 @@ def detach(
     store: Store,
     sweep: Sweep,
     runs: list[Run],
-    devices: list[str],
+    devices: list[Device],
     per_gpu: int | None,
     wait_turn: bool = False,
 ) -> None:
@@ -81,12 +83,22 @@ def detach(
             )
             keeper = liveness.owner_of(order.start().pid)
             for run in runs:
-                put_in_line(run, keeper)
+                put_in_line(run, keeper, [each.key for each in devices])
 
 
-def wait_for_turn(store: Store, runs: list[Run], devices: list[str], signals: Signals) -> None:
-    """Until the devices are free, or until the sweep is stopped."""
-    wait_for_all(store, runs, devices, lambda: not signals and any(map(is_in_line, runs)))
+def take_turn(
+    store: Store,
+    runs: list[Run],
+    devices: list[Device],
+    signals: Signals,
+    tell: Callable[[str], None],
+    *,
+    wait: bool,
+) -> list[Device]:
+    """Return the devices to use. With `wait`, first wait for them or for a stop."""
+    if wait:
+        wait_for_all(store, runs, devices, lambda: not signals and any(map(is_in_line, runs)), tell)
+    return devices_with_room(devices, tell)
 
 
 class Workers:
@@ -96,7 +108,12 @@ class Workers:
     """
 
     def __init__(
-        self, store: Store, sweep: Sweep, runs: list[Run], devices: list[str], per_gpu: int | None
+        self,
+        store: Store,
+        sweep: Sweep,
+        runs: list[Run],
+        devices: list[Device],
+        per_gpu: int | None,
     ) -> None:
         self.store, self.runs, self.me = store, runs, liveness.owner_of()
         waiting = len(in_line := self._in_line())

@@ -1,12 +1,12 @@
 """A sweep's runs wait in their own status files, each in the name of whoever will start it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.questions import record_sweep
-from fscil_tui.recipe.loading import load_recipe
-from fscil_tui.runner.launching import Launch, create_run, prepare_resume
+from fscil_tui.gpus import Device
+from fscil_tui.runner.launching import create_run, prepare_resume
 from fscil_tui.store import liveness
 from fscil_tui.store.lifecycle import put_in_line, queue_lock, record_setting, record_source
 from fscil_tui.store.records import LIVE
@@ -16,7 +16,7 @@ from fscil_tui.sweeps.planning import Plan
 from fscil_tui.wording import counted, first_few
 
 
-def enlist(store: Store, plan: Plan) -> list[Run]:
+def enlist(store: Store, plan: Plan, devices: Sequence[Device] = ()) -> list[Run]:
     """Put in line each run that is neither done nor going. Returns those."""
     waiting, me = [], liveness.owner_of()
     with queue_lock(store):
@@ -29,12 +29,12 @@ def enlist(store: Store, plan: Plan) -> list[Run]:
                 continue
             else:
                 try:
-                    prepare_resume(store, run, None, _data_folder(launch), wait_turn=False)
+                    prepare_resume(store, run, None, launch.images_folder(), wait_turn=False)
                 except InputError:
                     continue  # it is damaged, and the table will say so
             with suppress(InputError):  # without its source, it trains
                 record_source(run, store.run(planned.source.run) if planned.source else None)
-            put_in_line(run, me)
+            put_in_line(run, me, [each.key for each in devices])
             waiting.append(run)
         for name, planned in plan.runs.items():
             if altered := planned.data.setting.altered:
@@ -47,7 +47,7 @@ def opening_words(store: Store, plan: Plan, waiting: list[Run]) -> list[str]:
     """Lines that say how many models the sweep has, how many it makes, and what it reuses."""
     sources = [plan.runs[run.name].source for run in waiting]
     cells = counted(len(plan.sweep.cells), "cell")
-    trains = any(r.recipe.method.trains and not r.recipe.checkpoint for r in plan.runs.values())
+    trains = any(run.recipe.trains for run in plan.runs.values())
     models = counted(len({r.model for r in plan.runs.values()}), "training" if trains else "model")
     lines = [f"sweep {plan.sweep.name}: {cells}, {models}, {sources.count(None)} to do"]
     if done := [name for name in plan.runs if store.run(name).status().state == "done"]:
@@ -60,9 +60,3 @@ def opening_words(store: Store, plan: Plan, waiting: list[Run]) -> list[str]:
     if later := len(sources) - sources.count(None) - len(stored):
         lines.append(f"{counted(later, 'more run')} will copy from those, and train no base model")
     return lines
-
-
-def _data_folder(launch: Launch) -> Path | None:
-    """A stopped run's own images may have moved since, and the sweep's words say where to."""
-    paths = load_recipe(launch.recipe, launch.overrides).data.paths().values()
-    return next((path for path in paths if path.is_dir()), launch.data_folder)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from fscil_tui.plugins.copies import load_pinned
@@ -10,7 +11,7 @@ from fscil_tui.store.lifecycle import is_in_line, queue_lock
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
 from fscil_tui.sweeps.following import POLL_SECONDS
-from fscil_tui.sweeps.local import Order, Workers, wait_for_turn
+from fscil_tui.sweeps.local import Order, Workers, take_turn
 
 
 def work(order: Order, signals: Signals) -> None:
@@ -21,15 +22,15 @@ def work(order: Order, signals: Signals) -> None:
     if order.keeper is None:
         with queue_lock(store):
             pass  # by now the runs are in line in this process's name
-        if order.wait_turn:
-            wait_for_turn(store, list(filter(is_in_line, runs)), order.devices, signals)
-        with Workers(store, sweep, runs, order.devices, order.per_gpu) as workers:
+        in_line, tell = list(filter(is_in_line, runs)), partial(print, flush=True)
+        devices = take_turn(store, in_line, order.devices, signals, tell, wait=order.wait_turn)
+        with Workers(store, sweep, runs, devices, order.per_gpu) as workers:
             while not signals and workers.keep_going():
                 time.sleep(POLL_SECONDS)
     else:
         from fscil_tui.sweeps.lanes import Lanes
 
-        lanes = Lanes(store, sweep, order.devices[0], order.per_gpu, order.most)
+        lanes = Lanes(store, sweep, order.devices[0].name, order.per_gpu, order.most)
         lanes.carry(runs, lambda owner: owner == order.keeper, signals)
 
 

@@ -1,13 +1,14 @@
 """Compiling the step and capturing it in CUDA graphs, falling back to plain calls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from fscil_tui.errors import first_and_last, whole_traceback
 from fscil_tui.training.cuda.graphs import Capture, Runner
 from fscil_tui.training.randomness import StepSeeds
 from fscil_tui.training.step import Compiler, Step, uncompiled
@@ -25,6 +26,7 @@ class FastStep:
     compiler: Compiler = uncompiled
     captured: bool = False
     check: str | None = None  # how it compared with the eager step, if it is not that one
+    tracebacks: list[str] = field(default_factory=list)  # of the forms that failed, for the log
 
     @property
     def compiled(self) -> bool:
@@ -58,7 +60,7 @@ def accelerate(
         return fast
     if found := trials.disagreement(fast, expected):
         warn(f"the accelerated step disagrees with the eager one, so training is eager ({found})")
-        return FastStep(step, {}, check=f"disagreed {found}")
+        return FastStep(step, {}, check=f"disagreed {found}", tracebacks=fast.tracebacks)
     fast.check = "agreed"
     return fast
 
@@ -71,7 +73,7 @@ def _compile(fast: FastStep, rows: Tensor, warn: Warn) -> None:
         with step.on_trial():
             step(rows, compiler)
     except Exception as error:  # compilers fail in many ways, and none should end the run
-        warn(f"compiling failed, going on without it ({_first_line(error)})")
+        _note_failure(fast, "compiling", error, warn)
     else:
         fast.compiler, fast.runners[len(rows)] = compiler, partial(step, compiler=compiler)
 
@@ -84,7 +86,7 @@ def _capture(
             replays = capture([(fast.runners[size], rows) for size, rows in examples.items()])
     except Exception as error:
         seeds.renew()
-        warn(f"capturing a CUDA graph failed, going on without it ({_first_line(error)})")
+        _note_failure(fast, "capturing a CUDA graph", error, warn)
     else:
         fast.runners, fast.captured = dict(zip(examples, replays, strict=True)), True
 
@@ -96,5 +98,6 @@ def _compiler(step: Step) -> Compiler:
     return cache(lambda piece: torch.compile(piece, dynamic=False, options=options))
 
 
-def _first_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}".splitlines()[0][:200]
+def _note_failure(fast: FastStep, work: str, error: Exception, warn: Warn) -> None:
+    warn(f"{work} failed, going on without it ({first_and_last(error)})")
+    fast.tracebacks.append(whole_traceback(error))

@@ -4,8 +4,9 @@ import ctypes
 import os
 import platform
 import re
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -14,8 +15,9 @@ import torch
 from platformdirs import user_cache_dir
 
 from fscil_tui.errors import InputError, RunError
+from fscil_tui.gpus import Device, least_busy_first
 from fscil_tui.recipe.schema import Recipe, Runtime
-from fscil_tui.training.cuda.graphs import Capture, capture
+from fscil_tui.training.cuda.graphs import Capture, Wait, capture, mark_queue
 from fscil_tui.training.cuda.usability import gpu_problems
 
 _EXHAUSTED = re.compile(
@@ -39,6 +41,7 @@ class DeviceKind:
         batch_pixels: The input pixels in a batch of features. A CPU wants its cache, a GPU work.
         fewest_images: In such a batch, unless memory runs out.
         capture: How it records a step as a graph, if it can.
+        mark_queue: Where its steps return before they are done, it marks the work queued so far.
     """
 
     is_present: Callable[[], bool]
@@ -46,11 +49,14 @@ class DeviceKind:
     fewest_images: int
     layout: torch.memory_format = torch.channels_last
     capture: Capture | None = None
+    mark_queue: Callable[[], Wait] | None = None
 
 
 # Best first. On MPS, channels-last BatchNorm has wrong gradients (PyTorch issue 175189).
 KINDS = {
-    "cuda": DeviceKind(lambda: None in gpu_problems(), 1024 * 32 * 32, 128, capture=capture),
+    "cuda": DeviceKind(
+        lambda: None in gpu_problems(), 1024 * 32 * 32, 128, capture=capture, mark_queue=mark_queue
+    ),
     "mps": DeviceKind(
         lambda: torch.backends.mps.is_available(), 256 * 32 * 32, 32, torch.contiguous_format
     ),
@@ -102,22 +108,32 @@ class Hardware:
             "threads": torch.get_num_threads(),
         }
         if self.device.type == "cuda":
-            properties = torch.cuda.get_device_properties(self.device)
-            facts |= {"device_name": properties.name, "gpu_uuid": f"GPU-{properties.uuid}"}
+            name = torch.cuda.get_device_properties(self.device).name
+            facts |= {"device_name": name, "gpu_uuid": gpu_uuid(self.device.index)}
         return facts
 
 
-def candidate_devices(request: str) -> list[str]:
-    """The usable devices that would satisfy `request`, best first."""
+def gpu_uuid(index: int) -> str:
+    """Return the UUID of the card that this process calls cuda:`index`, as NVML spells it."""
+    return f"GPU-{torch.cuda.get_device_properties(index).uuid}"
+
+
+def best_device(request: str) -> str:
+    """Name the least busy device that satisfies `request`, for work that does not wait."""
+    return least_busy_first(candidate_devices(request))[0].name
+
+
+def candidate_devices(request: str) -> list[Device]:
+    """List the usable devices that would satisfy `request`."""
     problems = {} if request == "cpu" else dict(enumerate(gpu_problems()))
-    gpus = [f"cuda:{index}" for index, problem in problems.items() if problem is None]
+    gpus = {f"cuda:{index}": index for index, problem in problems.items() if problem is None}
     present = [*gpus, *other_devices()]
-    if request in ("auto", "cuda") and gpus:
-        return gpus
+    if wanted := [name for name in gpus if request in ("auto", "cuda", name)]:
+        return [Device(name, gpu_uuid(gpus[name])) for name in wanted]
     if request == "auto":
-        return present[:1]
+        return [Device(present[0])]
     if request in present:
-        return [request]
+        return [Device(request)]
     for index, problem in problems.items():
         if request in ("cuda", f"cuda:{index}"):
             raise InputError(f"cuda:{index} cannot be used: {problem}")
@@ -137,21 +153,39 @@ def unusable_gpus() -> list[str]:
 
 def set_up(name: str, runtime: Runtime) -> Hardware:
     device = torch.device(name)
-    # torch's own place is a temporary folder, which a restart or the end of a job empties.
-    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", user_cache_dir("fscil-tui"))
+    keep_compiled_code()
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.allow_tf32 = False  # or "fp32" convolutions keep only 10 bits
         # Timing the kernels finds faster ones, but not the same ones in every process.
         torch.backends.cudnn.benchmark = not runtime.deterministic
+        # The steps before a capture are eager, but torch would advise against being capturable.
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
     if device.type == "cpu":
         _keep_freed_memory()
     elif runtime.deterministic != torch.are_deterministic_algorithms_enabled():
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(runtime.deterministic)
+    return Hardware(device, precision_on(device, runtime))
+
+
+def precision_on(device: torch.device, runtime: Runtime) -> Precision:
     if runtime.precision == "auto":
-        return Hardware(device, "bf16" if _has_bf16(device) else "fp32")
-    return Hardware(device, runtime.precision)
+        return "bf16" if _has_bf16(device) else "fp32"
+    return runtime.precision
+
+
+def keep_compiled_code() -> None:
+    """Point torch's compiler at the user's cache folder, if that can be written.
+
+    torch's own place is a temporary folder, which a restart or the end of a job empties. It
+    settles on one as soon as an optimiser is made, even where nothing is compiled.
+    """
+    with suppress(OSError, RuntimeError):  # the latter for a user without a home
+        if (folder := Path(user_cache_dir("fscil-tui"))).is_absolute():
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(folder))
 
 
 def is_exhaustion(error: Exception) -> bool:

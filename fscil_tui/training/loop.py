@@ -1,6 +1,7 @@
 """The one training loop, for every method and every stage."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from torch import Tensor
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.training import health, plan, supply
 from fscil_tui.training.acceleration import FastStep, accelerate
+from fscil_tui.training.cuda.graphs import Wait
 from fscil_tui.training.device import is_exhaustion
 from fscil_tui.training.encoder import StageImages
 from fscil_tui.training.model import Model
@@ -20,6 +22,7 @@ from fscil_tui.training.step import Step
 from fscil_tui.training.step_check import Trials
 
 REPORT_SECONDS = 1.0
+STEPS_AHEAD = 3  # of the device; enough that it never waits for the host
 # On a GPU, compiling saves about 5 microseconds an image; below this it costs more than it saves.
 IMAGES_WORTH_COMPILING = 2_000_000
 
@@ -57,6 +60,7 @@ class Trainer:
         self._seeds = StepSeeds(self.device, self.recipe.seed)
         self._planner = ThreadPoolExecutor(1)
         self._plans: dict[int, Future[plan.Table]] = {}
+        self._queued_steps: deque[Wait] = deque()
 
     def trials(self) -> Trials:
         stage, steps = self.stage, self.stage.steps_per_epoch
@@ -120,6 +124,7 @@ class Trainer:
             self.step.optimisers.set_lr(lr)
             self._seeds.set(stage.first_step + self.position)
             run_step(rows)
+            self._keep_pace()
             if self.position % steps in (first, steps - 1):
                 self.step.check_in_place()
             self.position += 1
@@ -140,6 +145,16 @@ class Trainer:
             )
             started, images = time.perf_counter(), 0
         self.collapse.check(100 * epoch_right / epoch_images, epoch + 1)
+
+    def _keep_pace(self) -> None:
+        """Stay a few steps ahead of the device at most.
+
+        A graph's replay returns at once, and reports, checkpoints and stops go by the host's clock.
+        """
+        if mark_queue := self.model.hardware.kind.mark_queue:
+            self._queued_steps.append(mark_queue())
+            if len(self._queued_steps) > STEPS_AHEAD:
+                self._queued_steps.popleft()()
 
     def batches(self, epoch: int, first: int = 0) -> Iterator[Tensor]:
         """A thread draws the next epoch's plan meanwhile, so that the device never waits for it."""

@@ -46,6 +46,7 @@ class Callbacks:
     on_report: Callable[[Report, Stage], None] = lambda report, stage: None
     on_encoded: Callable[[int], None] = lambda images: None
     warn: Callable[[str], None] = logger.warning
+    log: Callable[[str], None] = logger.debug
 
 
 class ImageLearner(SessionLearner):
@@ -156,7 +157,7 @@ class ImageLearner(SessionLearner):
 
     def _stages(self, sessions: list[Session]) -> list[Stage]:
         recipe = self.model.recipe
-        trains = recipe.method.trains and not recipe.checkpoint
+        trains = recipe.trains
         earlier = base_stages(recipe, self._images)[-1] if trains else None
         labels = [each.labels for each in sessions]
         return _planned_stages(self.classifier, recipe.transform, labels, earlier)
@@ -182,6 +183,8 @@ class ImageLearner(SessionLearner):
         stage = replace(self._stages(self.sessions)[-1], rows=visible)
         trainer = Trainer(self.model, self._images, stage)
         run_step = trainer.accelerated(self._callbacks.warn)
+        for traceback in run_step.tracebacks:
+            self._callbacks.log(traceback)
         try:
             while trainer.position < stage.steps:
                 for report in trainer.epoch(run_step):

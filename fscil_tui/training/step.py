@@ -118,7 +118,7 @@ class Step:
         self.update()
 
     def take_totals(self) -> list[float]:
-        """The only place where training waits for the device."""
+        """Read and reset the totals, which waits for all the steps that the device has queued."""
         totals = self.totals.tolist()
         self.totals.zero_()
         return totals

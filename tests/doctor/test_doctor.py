@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from fscil_tui.doctor import devices, setup
-from fscil_tui.doctor.recipe_memory import needs
+from fscil_tui.training.memory_needs import needs
 from tests.support.trainers import first_batch, make_trainer
 
 

@@ -1,5 +1,6 @@
 """What only a GPU runs: graphs, and runs side by side."""
 
+import time
 from contextlib import nullcontext
 
 import pytest
@@ -7,11 +8,12 @@ import torch
 
 from fscil_tui.doctor import devices
 from fscil_tui.errors import InputError
-from fscil_tui.training import acceleration
+from fscil_tui.training import acceleration, loop
 from fscil_tui.training.cuda.graphs import own_stream
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.weights.checkpoint import load_checkpoint, save_checkpoint
 from tests.support.simulated import GPU, RULES
+from tests.support.simulated.device import QUEUE
 from tests.support.tiny_vit import on_tiny_vit
 from tests.support.trainers import SMALL, make_trainer, smooth, train
 
@@ -106,6 +108,19 @@ def test_a_run_goes_on_drawing_numbers_after_a_failed_capture():
     assert not run_step.captured
     assert "capturing a CUDA graph failed" in warnings[0]
     assert train(trainer, run_step)
+
+
+@pytest.mark.skipif(RULES != "cuda", reason="it slows down the simulated device's queue")
+def test_the_host_stays_a_few_steps_ahead_of_a_slow_card(monkeypatch):
+    trainer = make_trainer(*light(), on=GPU, small=["train.batch_size=4"])
+    run_step, leads = trainer.accelerated(pytest.fail), []
+    monkeypatch.setattr(QUEUE, "seconds_per_replay", 0.2)
+    for report in trainer.epoch(run_step):
+        leads.append((QUEUE.busy_until - time.monotonic()) / QUEUE.seconds_per_replay)
+        if report:
+            break
+    assert 1 < max(leads) <= loop.STEPS_AHEAD
+    assert report.step <= loop.REPORT_SECONDS / 0.2 + loop.STEPS_AHEAD + 1
 
 
 def test_a_tensor_that_was_left_on_the_cpu_fails():

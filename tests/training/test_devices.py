@@ -1,6 +1,7 @@
 """Hardware that is not here, as torch describes it."""
 
 import importlib
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -29,6 +30,7 @@ def gpus(monkeypatch):
             "get_arch_list": lambda: built,
             "get_device_capability": capabilities.__getitem__,
             "get_device_name": lambda index: f"card {index}",
+            "get_device_properties": lambda index: SimpleNamespace(uuid=index),
         }.items():
             monkeypatch.setattr(torch.cuda, name, answer)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
@@ -36,16 +38,20 @@ def gpus(monkeypatch):
     return plug_in
 
 
+def candidates(request):
+    return [each.name for each in device.candidate_devices(request)]
+
+
 def test_auto_passes_over_gpus_that_torch_has_no_kernels_for(gpus):
     gpus((7, 0), (8, 9), (6, 0), (13, 0))
-    assert device.candidate_devices("auto") == ["cuda:1", "cuda:3"]
+    assert candidates("auto") == ["cuda:1", "cuda:3"]
     with pytest.raises(InputError, match=r"card 0 \(compute capability 7.0\).*cu126"):
         device.candidate_devices("cuda:0")
     gpus((12, 0), built=["sm_50", "sm_90a"])
-    assert device.candidate_devices("auto") == ["cpu"]
+    assert candidates("auto") == ["cpu"]
     assert "cu130" in device.unusable_gpus()[0]
     gpus((9, 4), built=["gfx942"])
-    assert device.candidate_devices("cuda") == ["cuda:0"]
+    assert candidates("cuda") == ["cuda:0"]
 
 
 def test_with_an_old_driver_a_run_takes_the_cpu_and_names_the_wheel(gpus, fscil):

@@ -58,7 +58,6 @@ class RunScreen(RunActions, PanedScreen):
         self.history = History(listing.run.events_file)
         self._drawn_sessions: object = None
         self._phase: object = None
-        self._gpu: str | None = None
         self._load, self._load_read = "", 0.0
         if listing.why_untrained and listing.accuracy:
             self._active = list(self.PANES).index("sessions")
@@ -130,7 +129,8 @@ class RunScreen(RunActions, PanedScreen):
                 self.listing.status.state in LIVE
                 and time.monotonic() > self._load_read + LOAD_SECONDS
             ):
-                self._load, self._load_read = machine.load_words(self._gpu), time.monotonic()
+                self._load = machine.load_words(self.listing.status)
+                self._load_read = time.monotonic()
                 self._show_progress()
             await asyncio.sleep(POLL_SECONDS)
 
@@ -199,6 +199,5 @@ class RunScreen(RunActions, PanedScreen):
         text = Text(recipe)
         text.highlight_regex(r"(?m)^\w+:", "bold")
         facts = run_facts(self.listing)
-        self._gpu = str(facts.get("gpu uuid", ""))
         self.query_one("#recipe", Static).update(text)
         self.query_one("#provenance", Static).update(facts_table(facts))

@@ -14,6 +14,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from fscil_tui.dashboard.groups import SweepRow, grouped, runs_of
+from fscil_tui.dashboard.machine import device_words
 from fscil_tui.dashboard.screens.run_actions import CLASSES, DELETE, RunActions
 from fscil_tui.dashboard.styles import BAD, WARNING, bar, run_colour, sparkline, state_text
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
@@ -425,7 +426,7 @@ class RunsScreen(RunActions):
             headline("first", optional=0 if has_only_first else 2),
             replace(headline("last"), cell=last),
             headline("mean", optional=2),
-            Column("device", 7, lambda row: f" {row.status.device or ''}", optional=12),
+            Column("device", 7, lambda row: f" {device_words(row.status)}", optional=12),
             Column("created", 17, _created, lambda row: row.created, right=True, optional=9),
             Column(" cells, tags, note", 18, remarks, grow_to=80, optional=3 if has_words else 5),
         ]

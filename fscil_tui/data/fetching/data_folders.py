@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fscil_tui.errors import InputError
-from fscil_tui.files import replacing, write_text
+from fscil_tui.files import locked, replacing, write_text
 from fscil_tui.wording import printable
 
 ARCHIVE_SUFFIXES = (".tgz", ".tar.gz", ".tar", ".zip")
@@ -106,10 +106,8 @@ class DataFolders:
     def remember(self) -> None:
         """Let later commands find the user's folder without --data."""
         if self.user is not None:
-            from filelock import FileLock
-
             self.store.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.store / "folders.lock"):
+            with locked(self.store / "folders.lock"):
                 roots = dict.fromkeys([self.user.resolve(), *self._remembered()])
                 write_text(self.store / "folders.txt", "".join(f"{root}\n" for root in roots))
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fscil_tui.data.fetching.data_folders import OnProgress
 from fscil_tui.errors import InputError
+from fscil_tui.files import locked
 
 TIMEOUT_SECONDS = 30
 PAUSES_SECONDS = (1, 2, 4)  # before each new try, counted afresh once a try has got further
@@ -41,11 +42,9 @@ def downloaded(remote: Remote, folder: Path, on_progress: OnProgress, hint: str)
 
     Until then it lies hidden in `folder`, where a later call continues it.
     """
-    from filelock import FileLock
-
     folder.mkdir(parents=True, exist_ok=True)
     partial, lock = (folder / f".{remote.file_name}.{ending}" for ending in ("part", "lock"))
-    with FileLock(lock):
+    with locked(lock):
         _complete(remote, partial, on_progress, hint)
         with partial.open("rb") as file:
             digest = hashlib.file_digest(

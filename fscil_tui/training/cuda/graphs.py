@@ -7,12 +7,20 @@ from torch import Tensor
 
 Runner = Callable[[Tensor], object]
 Capture = Callable[[list[tuple[Runner, Tensor]]], list[Runner]]
+Wait = Callable[[], None]
 WARM_UP_STEPS = 2
 
 
 def own_stream() -> torch.cuda.Stream:
     """For a run's main chain of kernels, which goes before the work on side streams."""
     return torch.cuda.Stream(priority=-1)  # type: ignore[no-untyped-call]
+
+
+def mark_queue() -> Wait:
+    """Mark the work queued on the current stream, and return a function that waits for it."""
+    event = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
+    event.record()
+    return event.synchronize
 
 
 def capture(works: list[tuple[Runner, Tensor]]) -> list[Runner]:

@@ -21,6 +21,6 @@ def install():
     kind = replace(product.KINDS[RULES], is_present=lambda: True)
     if RULES == "cuda":
         like_cuda.install()
-        kind = replace(kind, capture=like_cuda.capture)
+        kind = replace(kind, capture=like_cuda.capture, mark_queue=like_cuda.mark_queue)
     product.KINDS = {device.NAME: kind, **product.KINDS}
     product.gpu_problems = list  # a real GPU would go first

@@ -1,16 +1,33 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := pytest --numprocesses auto --maxprocesses 4
+EXTRAS := lora,onnx,slurm,tensorboard,timm,transformers
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
 
-.PHONY: demo test quick lint results reference
+.PHONY: demo test quick lowest newest lint results reference
 
 demo: .venv/.installed
 	$(BIN)/fscil run digits/clom
 
 test: .venv/.installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST)
 
 quick: .venv/.installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow and not online"
+	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) -m "not slow and not online"
+
+# These two need uv. The tests' own tools have no bounds, so they come second and change nothing.
+lowest:
+	uv venv --clear --seed --python $(OLDEST_PYTHON) .venv-lowest
+	uv pip install --python .venv-lowest --resolution lowest-direct --editable '.[$(EXTRAS)]'
+	uv pip freeze --python .venv-lowest --exclude-editable > .venv-lowest/versions.txt
+	uv pip install --python .venv-lowest --constraints .venv-lowest/versions.txt --editable '.[dev]'
+	OMP_NUM_THREADS=1 .venv-lowest/bin/$(PYTEST)
+
+newest:
+	uv venv --clear --seed --python $(NEWEST_PYTHON) .venv-newest
+	uv pip install --python .venv-newest --editable '.[dev]'
+	OMP_NUM_THREADS=1 .venv-newest/bin/$(PYTEST)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

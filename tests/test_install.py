@@ -1,6 +1,7 @@
 """The product as users install it: outside the checkout, from a wheel or a git address."""
 
 import ast
+import json
 import os
 import subprocess
 import sys
@@ -39,6 +40,15 @@ def output(*words, **variables):
     return done.stdout
 
 
+def borrowing_environment(folder):
+    """A new environment with this one's packages, but not with this one's fscil_tui."""
+    venv.create(home := folder / "environment", symlinks=True)
+    next(home.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
+    return home
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_works(source, tmp_path):
@@ -48,12 +58,9 @@ def test_an_installed_copy_works(source, tmp_path):
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index"]
     origin = f"git+{CHECKOUT.as_uri()}" if source == "git" else CHECKOUT
     output(*pip, "wheel", *offline, "--no-build-isolation", origin)
-    venv.create(home := tmp_path / "environment", symlinks=True)
+    home = borrowing_environment(tmp_path)
     python, fscil = home / "bin" / "python", home / "bin" / "fscil"
     output(*pip, "--python", python, "install", *offline, *tmp_path.glob("*.whl"))
-    next(home.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
-        sysconfig.get_path("purelib")
-    )
 
     assert output(fscil, "--version") == f"fscil {__version__}\n"
     assert output(fscil, "recipes", "check", *bundled_names()).count(": ok") == len(bundled_names())
@@ -75,6 +82,29 @@ def test_an_installed_copy_works(source, tmp_path):
         assert "harmonic" in output(fscil, "run", "digits/clom", *TINY, "--name", "installed")
         assert "installed" in output(python, "-c", DASHBOARD)
         assert output(fscil, **typed | {"COMP_WORDS": "fscil show in"}).split() == ["installed"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a git checkout")
+def test_the_colab_notebook_runs_on_the_digits(tmp_path):
+    notebook = json.loads((CHECKOUT / "docs/colab.ipynb").read_bytes())
+    notebook["cells"][1]["source"] = f"repository, recipe = {str(CHECKOUT)!r}, 'digits/clom'"
+    Path("colab.ipynb").write_text(json.dumps(notebook))
+    tools = borrowing_environment(tmp_path) / "bin"
+    offline = {"PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+    execute = "from nbclient.cli import main; main()"
+    path = f"{tools}{os.pathsep}{os.defpath}"
+    output(tools / "python", "-c", execute, "--inplace", "colab.ipynb", PATH=path, **offline)
+    shown = [
+        each
+        for cell in json.loads(Path("colab.ipynb").read_bytes())["cells"]
+        for each in cell.get("outputs", [])
+    ]
+    text = "".join(line for each in shown for line in each.get("text", []))
+    assert "Traceback" not in text
+    assert "error:" not in text.lower()
+    assert all(words in text for words in ("agrees", "session 2", "digits-clom", "packed"))
+    assert any("image/png" in each.get("data", {}) for each in shown)
 
 
 def test_no_module_needs_posix():

@@ -18,12 +18,13 @@ quick: .venv/.installed
 
 # These two need uv. The tests' own tools have no bounds, so they come second and change nothing.
 lowest:
-	uv venv --clear --seed --python $(OLDEST_PYTHON) .venv-lowest
+	uv venv --clear --python $(OLDEST_PYTHON) .venv-lowest
 	uv pip install --python .venv-lowest --resolution lowest-direct --editable '.[$(EXTRAS)]'
 	uv pip freeze --python .venv-lowest --exclude-editable > .venv-lowest/versions.txt
-	uv pip install --python .venv-lowest --constraints .venv-lowest/versions.txt --editable '.[dev]'
+	uv pip install --python .venv-lowest --constraints .venv-lowest/versions.txt --editable '.[dev]' pip
 	OMP_NUM_THREADS=1 .venv-lowest/bin/$(PYTEST)
 
+# h5py has no wheels for it yet, so this needs a compiler and HDF5's headers.
 newest:
 	uv venv --clear --seed --python $(NEWEST_PYTHON) .venv-newest
 	uv pip install --python .venv-newest --editable '.[dev]'

@@ -101,7 +101,7 @@ def test_the_colab_notebook_runs_on_the_digits(tmp_path):
         for each in cell.get("outputs", [])
     ]
     text = "".join(line for each in shown for line in each.get("text", []))
-    assert "Traceback" not in text
+    assert not any(words in text for words in ("Traceback", "\x1b[2K"))
     assert "error:" not in text.lower()
     assert all(words in text for words in ("agrees", "session 2", "digits-clom", "packed"))
     assert any("image/png" in each.get("data", {}) for each in shown)

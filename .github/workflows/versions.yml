@@ -28,4 +28,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: pipx install uv
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq libhdf5-dev
+        if: matrix.target == 'newest'
       - run: make ${{ matrix.target }}

@@ -9,7 +9,7 @@ from fscil_tui.components import Component, Role
 from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.recipe.identity import REVISION, TRAINING_COMPONENTS, Identity
-from fscil_tui.recipe.idle_keys import is_idle
+from fscil_tui.recipe.idle_keys import as_if_trained, is_idle
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.recipe.standards import has_standard, is_our_own, nearest_standards
@@ -87,10 +87,9 @@ def _marks(
             standard[section] = _defaults(getattr(recipe, section), recipe.data.name)
             if section != "data":  # a table's title names that
                 yield Mark(key=f"{section}.name", role=Role.METHOD, value=name, standard=usual)
-    as_if_trained = recipe.model_copy(update={"checkpoint": None})  # its keys describe the weights
     for key, (value, usual) in differing_keys([ours, standard]).items():
         role = roles.get(key) or recipe.role_of(key)
-        if key in unmarked or role is Role.RUNTIME or is_idle(as_if_trained, key):
+        if key in unmarked or role is Role.RUNTIME or is_idle(as_if_trained(recipe), key):
             continue
         if key != "checkpoint":
             yield Mark(key=key, role=role, value=value, standard=usual)

@@ -46,6 +46,11 @@ def is_idle(recipe: Settings, key: str) -> bool:
     return unmet_condition(recipe, key) is not None
 
 
+def as_if_trained(recipe: Settings) -> Settings:
+    """Drop a recipe's checkpoint. Its keys of base training still say how that was trained."""
+    return recipe.model_copy(update={"checkpoint": None}) if isinstance(recipe, Recipe) else recipe
+
+
 def unmet_condition(recipe: Settings, key: str) -> str | None:
     """Say when a dotted key would apply, if it does not in this recipe."""
     section, prefix = recipe, ""
@@ -71,14 +76,21 @@ def refuse_idle_keys(cells: Sequence[Resolved]) -> None:
         for key, origin in (given | dict.fromkeys(typed, "override")).items():
             # A run's seed still counts when `eval` gives it another classifier.
             if typed.get(key, ...) is not None and recipe.declared_role(key) is not Role.RUNTIME:
-                unmet[origin, key].append(unmet_condition(recipe, key))
-    lines = [
-        f"{origin}: {key} does nothing here, so leave it out. It applies only {conditions[0]}"
-        for (origin, key), conditions in unmet.items()
-        if all(conditions)
-    ]
-    if lines:
-        raise InputError("\n".join(lines))
+                unmet[origin, key].append(unmet_condition(as_if_trained(recipe), key))
+    in_vain: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for (origin, key), conditions in unmet.items():
+        if all(conditions):
+            in_vain[origin, conditions[0]].append(key)
+    if in_vain:
+        raise InputError("\n".join(_refusal(*cause, keys) for cause, keys in in_vain.items()))
+
+
+def _refusal(origin: str, condition: str | None, keys: list[str]) -> str:
+    if len(keys) == 1:
+        words = "does nothing here, so leave it out. It applies"
+    else:
+        words = "do nothing here, so leave them out. They apply"
+    return f"{origin}: {', '.join(keys)} {words} only {condition}"
 
 
 def _is_read_by_plug_in(recipe: Settings, section: str) -> bool:

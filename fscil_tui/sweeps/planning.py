@@ -113,8 +113,11 @@ def plan_sweep(
     refuse_idle_keys([Resolved(recipe, [*keys, *sample], each) for each, keys, recipe in loaded])
     if seeds * len(first_seeds) > 1 and not any(recipe.uses_seed for _, _, recipe in loaded):
         raise InputError(SEEDS_IN_VAIN)
-    if "description" in swept:
-        raise InputError("description cannot change the result, so every cell would be the same")
+    for key in swept:
+        if key == "description" or all(is_idle(recipe, key) for _, _, recipe in loaded):
+            raise InputError(
+                f"{key} cannot change the result of these recipes, so every cell would be the same"
+            )
     loaded = _without_repeats(loaded, swept)
     wanted = []
     for reference, keys, recipe in loaded:

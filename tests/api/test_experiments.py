@@ -58,7 +58,7 @@ def test_an_interrupt_leaves_a_run_that_resumes(fscil, store, monkeypatch):
 def test_a_sweeps_records_agree_with_its_rows(store, monkeypatch):
     work_in_process(monkeypatch)
     grid = {"incremental.name": "teen", "incremental.shift": np.array([0.1, 0.9])}
-    words = ["digits/clom", TINY, "method.name=frozen", grid]
+    words = ["digits/clom", TINY[2:], "method.name=frozen", grid]
     frame = pd.DataFrame(api.sweep(*words, seeds=2, name="s", device="cpu", quiet=True))
     assert frame[["incremental.shift", "seed"]].values.tolist() == [
         [0.1, 0],

@@ -1,6 +1,7 @@
 """Transformers renames and reorders its modules between versions, and makes up missing tensors."""
 
 from collections import OrderedDict
+from importlib.metadata import version
 from urllib.error import URLError
 
 import pytest
@@ -48,6 +49,7 @@ def rename_in(checkpoint, names):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
+@pytest.mark.skipif(version("transformers").startswith("4."), reason="version 5 has the new names")
 def test_a_checkpoint_follows_the_librarys_new_names_and_no_others(store, released):
     run = frozen_run(store, "birds", *KEYS, *TRAINED)
     as_made_by_0_2(run) if released else None

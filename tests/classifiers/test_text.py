@@ -1,5 +1,6 @@
 """CLIP's text side, on a tiny model with random weights."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -28,7 +29,10 @@ def clip():
     """The model and its processor, also saved as clip/. photos/ has three classes, new/ one."""
     letters = [each + end for each in "abcdefghijklmnopqrstuvwxyz." for end in ("", "</w>")]
     words = ["<pad>", "<unused>", "<unused too>", *letters, "<|startoftext|>", "<|endoftext|>"]
-    tokenizer = transformers.CLIPTokenizer(vocab={w: n for n, w in enumerate(words)}, merges=[])
+    Path("words").mkdir()
+    Path("words/vocab.json").write_text(json.dumps({word: n for n, word in enumerate(words)}))
+    Path("words/merges.txt").write_text("#version: 0.2\n")
+    tokenizer = transformers.CLIPTokenizer.from_pretrained("words")
     layers = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
     layers["num_attention_heads"] = 2
     ends = {"bos_token_id": len(words) - 2, "eos_token_id": len(words) - 1}

@@ -190,7 +190,7 @@ def test_all_classes_are_base_classes_unless_told_otherwise(fscil):
     assert benchmark.fingerprints() == load(base_classes=3, split_rule="shuffled").fingerprints()
     assert benchmark.sessions_text() == "base session (3 classes, 24 images): a, b, c"
     assert "3 base, and no later session" in fscil("data", "show", "folder", "data.root=photos").out
-    assert "set data.base_classes" in load(shot=2).warnings[0]
+    assert "only with data.base_classes" in fscil("run", "folder/dinov2", "data.shot=2").err
     assert "add data.root=FOLDER" in fscil("data", "show", "folder", "data.root=null").err
 
     held_out = load(hold_out=1, split_rule="shuffled")

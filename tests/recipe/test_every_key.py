@@ -33,7 +33,7 @@ ADAPTING = "incremental={steps: 8, batch_size: 4} data.way=1 data.base_classes=3
 SESSIONS = "incremental.train.epochs=2"
 # A recipe, its overrides, and how the keys that are changed there begin.
 CASES = {
-    "plain": ("baseline", VIT, "seed transform. features. method. data."),
+    "plain": ("baseline", VIT, "seed transform. features.m features.r features.j method. data."),
     "convolutions": ("baseline", SMALL_RESNET, "train. backbone."),
     "resnet20": ("baseline", "", "backbone."),
     "digits": ("baseline", f"{VIT} {DIGITS}", "data.base_classes data.way data.shot data.class_"),
@@ -51,7 +51,7 @@ CASES = {
         "transform.cutmix.alpha features.join",
     ),
     "frozen": ("baseline", f"{VIT} method.name=frozen", "seed train.lr transform.flip"),
-    "layers": ("baseline", "features.layers=[block1]", "features.regions"),
+    "layers": ("baseline", "features.layers=[block1]", "features.layers features.regions"),
     "shuffled": ("baseline", f"{VIT} data.class_seed=1", "data.class_shuffle"),
     "resnet18": ("baseline", "backbone.name=resnet18", "backbone.frozen backbone.last"),
     "lora": ("baseline", f"{DEEP_VIT} backbone.tuning.name=lora", "backbone.tuning."),
@@ -101,7 +101,7 @@ OTHERS = {
     "way": 3,
     "test_resize": 12,
     "milestones": [0.1],
-    "layers": ["network.norm"],
+    "layers": ["block2"],
     "regions": ["top"],
     "parts": ["negative"],
     "widths": [4, 4, 4, 8],

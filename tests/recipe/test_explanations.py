@@ -32,7 +32,9 @@ def test_every_key_of_every_component_is_described(section):
 def test_show_explains(fscil):
     text = fscil("recipes", "show", "digits/clom", "seed=7", "--explain").out
     above = text.split("\nseed: 7\n")[0].split("\n\n")[-1]
-    assert above.replace("\n#", "") == f"# {Recipe.model_fields['seed'].description}"
+    assert above.replace("\n#", "").startswith(
+        f"# {Recipe.model_fields['seed'].description} It applies only where"
+    )
 
 
 async def test_the_editor_describes_the_key_under_the_cursor(store):

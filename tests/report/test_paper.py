@@ -85,7 +85,8 @@ def test_labels_and_captions_are_text_unless_raw(store, fscil):
 
 @pytest.mark.slow
 def test_an_ablation_has_ticks_and_a_curve_for_each_switch(store, sweep, fscil):
-    words = ["digits/baseline", *TINY, "incremental.name=calibrated", "--name", "ab"]
+    words = ["digits/baseline", *TINY, "features.layers=[block8]", "incremental.name=calibrated"]
+    words += ["--name", "ab"]
     words += ["incremental.join_parts=false,true", "incremental.novel_bonus=0.2,0,0.1"]
     options = ["--label", r"incremental.novel_bonus=$\beta$", "--raw-latex", "--caption", "Parts"]
     latex = sweep(*words, *options, "--format", "latex").out

@@ -87,7 +87,7 @@ def test_weights_count_and_the_resolved_tag_is_recorded(fscil, store, monkeypatc
 
 
 def test_seeds_of_the_released_version_pool_with_new_ones_at_one_parse(fscil, store, monkeypatch):
-    words = ["digits/clom", *TINY, *FROZEN]
+    words = ["digits/clom", *TINY[2:], *FROZEN]
     for seed in range(3):
         fscil("run", *words, "--seed", seed, "--name", f"s{seed}")
     for run in store.runs()[:2]:  # these knew one key less

@@ -39,7 +39,7 @@ def no_file_beyond(size):
 def test_a_write_that_fails_is_explained_and_resumes(fscil, trained, method):
     finished = contents(trained.runs_folder)
     with no_file_beyond(60_000):
-        failed = fscil("run", "digits/clom", *TINY, f"method.name={method}", "--name", "new")
+        failed = fscil("run", "digits/clom", *TINY[2:], f"method.name={method}", "--name", "new")
     assert failed.code == 1
     assert "File too large" in failed.err
     assert "Then: fscil resume new" in failed.err

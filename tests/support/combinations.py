@@ -56,6 +56,7 @@ DATA = {
     "shot": [1, 3, "[3,1]"],
     "base_shot": [3],
     "class_seed": [0, 1],
+    "class_shuffle": ["pycil"],
     "class_order": ["[h,g,f,e,d,c,b,a]", "[1,0,2,3,4,5,7,6]"],
     "sessions_from": [],  # it needs a second data set
     "shot_seed": [0, 1],

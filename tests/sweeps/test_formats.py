@@ -9,7 +9,7 @@ from fscil_tui.report.tables.sweeps import SweepResults
 from tests.support.helpers import TINY
 from tests.support.invented_sweeps import CIFAR, recorded, seed_run
 
-WORDS = ["digits/clom", *TINY, "method.name=frozen", "incremental.name=class_mean,teen"]
+WORDS = ["digits/clom", *TINY[2:], "method.name=frozen", "incremental.name=class_mean,teen"]
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from fscil_tui.components import BudgetKey, MethodKey, Settings, When
 from fscil_tui.schedules import cosine_factor, warmup_factor
 from fscil_tui.transforms import Fraction
 
-AT_MILESTONES = When.equal("schedule", "milestones")
+_AT_MILESTONES = When.equal("schedule", "milestones")
 _WITH_CONVOLUTIONS = When(
     "where the backbone's own weights train", lambda _, recipe: not recipe.backbone.is_tuned
 )
@@ -69,12 +69,12 @@ class Train(Settings):
     schedule: MethodKey[Literal["milestones", "cosine"]] = Field(
         default="cosine", description="How the learning rate falls."
     )
-    milestones: Annotated[MethodKey[list[Fraction]], AT_MILESTONES] = Field(
+    milestones: Annotated[MethodKey[list[Fraction]], _AT_MILESTONES] = Field(
         default=[0.6, 0.7],
         description="Shares of the training, rounded to whole epochs, so that a shortened run "
         "keeps its decays.",
     )
-    decay: Annotated[MethodKey[Fraction], AT_MILESTONES] = Field(
+    decay: Annotated[MethodKey[Fraction], _AT_MILESTONES, When.set("milestones")] = Field(
         default=0.1, description="The learning rate's factor at a milestone."
     )
     final_lr_fraction: Annotated[MethodKey[Fraction], When.equal("schedule", "cosine")] = Field(
@@ -100,7 +100,7 @@ class Train(Settings):
                 f"should be shares of the training, not epochs. Divide {listed} by the epochs of "
                 "the training that they were meant for"
             )
-        shares = [round(each / epochs, len(str(epochs)) + 1) for each in listed]
+        shares = [round(at / epochs, len(str(epochs)) + 1) if at >= 1 else at for at in listed]
         raise ValueError(
             f"should be shares of the training, not epochs. For {listed} of {epochs} epochs, "
             f"write [{','.join(map(str, shares))}]"

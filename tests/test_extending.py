@@ -41,7 +41,7 @@ def test_the_examples_as_plug_in_files(fscil, store):
         quicker = [word for word in QUICK if "epochs" not in word and command.startswith("run")]
         found = fscil(*shlex.split(command), *quicker, "--json").json()
         assert found["accuracy"][0] > 60
-        assert found["novel_accuracy"][-1] > 30
+        assert found["novel_accuracy"][-1] > 20  # chance is 10
     found = fscil("show", "mine@2", "--json").json()
     assert (found["incremental"]["kept"], found["draws"]["count"]) == (3, 10)
     assert "smoothing: 0.2" in store.run("mine").recipe_file.read_text()

@@ -27,7 +27,7 @@ _FOLLOWER = re.compile(r"(?<![a-z])(ema|swa|avg|average|shadow|teacher|momentum|
 # What training puts on top of a network, and no feature passes through.
 _HEAD = re.compile(
     r"(^|\.)(\w*(head|classifier)|head_dist|(?<!mlp\.)fc|decoder\w*|mask_token|projector|predictor"
-    r"|logit_(scale|bias)|\w+_loss)(\.|$)"
+    r"|logit_(scale|bias)|temperature|\w+_loss)(\.|$)"
 )
 _NAMED_AT_MOST = 8
 
@@ -37,7 +37,8 @@ def check_only_heads(unused: Iterable[str], source: object) -> None:
     if others := sorted(name for name in unused if not _HEAD.search(name)):
         raise InputError(
             f"the network and {source} differ in {first_few(others)}, so its features would not be "
-            "those of these weights. Merge what was tuned into the network, or write a plug-in"
+            "those of these weights. Merge what was tuned into the network, or write a plug-in. "
+            "If no feature depends on them, save the file without them"
         )
 
 

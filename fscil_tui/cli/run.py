@@ -51,7 +51,12 @@ def run(
         check_data(load_recipe(recipe, words), store.data_folder, data)
     launch = Launch(recipe, words, name, device, data, base_only, queue)
     named, is_new = create_or_resume(store, launch, common.tell)
-    _carry_out(store, named, is_new=is_new, in_background=detach, as_json=as_json)
+    if not (named.status().state == "done" and (number := named.headline_number())):
+        _carry_out(store, named, is_new=is_new, in_background=detach, as_json=as_json)
+    elif detach:
+        _print_name(named, "done", as_json)
+    else:
+        common.print_result(named, number, as_json)
 
 
 def resume(
@@ -108,10 +113,7 @@ def _carry_out(
         common.tell(
             f"started in the background; follow it with: {_command_for('show', store, run)}"
         )
-        if as_json:
-            common.print_json({"run": run.name, "state": "queued"})
-        else:
-            print(run.name)
+        _print_name(run, "queued", as_json)
         return
     common.tell(f"run {run.name}", "bold")
     try:
@@ -123,6 +125,13 @@ def _carry_out(
     number = run.headline_number()
     assert number is not None
     common.print_result(run, number, as_json)
+
+
+def _print_name(run: "Run", state: str, as_json: bool) -> None:
+    if as_json:
+        common.print_json({"run": run.name, "state": state})
+    else:
+        print(run.name)
 
 
 def _tell_how_to_resume(store: "Store", run: "Run") -> None:

@@ -28,10 +28,7 @@ MAX_PREVIEWS = 1000
 
 Region = Literal["whole", "centre", "top", "bottom"]
 _WITH_TURNS = When("with transform.turns above 1", lambda _, recipe: recipe.transform.turns > 1)
-_IN_BASE_TRAINING = When(
-    "with base training, which a checkpoint or a frozen backbone does without",
-    lambda _, recipe: recipe.trains,
-)
+_IN_BASE_TRAINING = When("with base training", lambda _, recipe: recipe.trains)
 _WITH_CHANCE = When("where something is trained or drawn at random", lambda _, r: r.uses_seed)
 
 

@@ -72,7 +72,6 @@ class BaseSession:
             )
 
     def _announce(self) -> None:
-        self.recorder.log(provenance.start_words(self.run, self.model))
         if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
             for problem in unusable_gpus():
                 self.recorder.warn(problem)

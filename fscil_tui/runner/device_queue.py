@@ -105,7 +105,10 @@ def wait_for_all(
 
 def devices_with_room(devices: list[Device], tell: Callable[[str], None]) -> list[Device]:
     """Leave crowded cards out of a sweep, unless all are. Then it takes the emptiest."""
-    kept = list(filter(_has_room, devices)) or least_busy_first(devices)[:1]
+    if not (kept := list(filter(_has_room, devices))):
+        emptiest = least_busy_first(devices)[0]
+        tell(f"others hold over half of each card's memory; taking the emptiest, {emptiest.name}")
+        return [emptiest]
     for device in devices:
         if device not in kept:
             tell(f"leaving out {device.name}, since others hold over half of its memory")

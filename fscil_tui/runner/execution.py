@@ -147,9 +147,11 @@ def _base_session(
     candidates = candidates_for(store, run, request or info.device)
     name = take_device(store, run, candidates, recorder, stop)
     from fscil_tui.runner.base_session import BaseSession
+    from fscil_tui.runner.provenance import start_words
     from fscil_tui.training import device
     from fscil_tui.training.model import DataFacts, Model
 
+    recorder.log(start_words(run, name))
     recipe, benchmark = with_data(store, run, recipe, recorder, stop)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")

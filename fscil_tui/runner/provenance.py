@@ -17,6 +17,7 @@ from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.lifecycle import record_setting
 from fscil_tui.store.provenance import WEIGHTS, Inputs, Start
 from fscil_tui.store.run import Run
+from fscil_tui.training.device import Hardware
 from fscil_tui.training.model import Model
 
 
@@ -51,11 +52,12 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
         ImagePaths.of(benchmark.files).keep(run)
 
 
-def start_words(run: Run, model: Model) -> str:
+def start_words(run: Run, device_name: str) -> str:
     """Say what starts where, so that the log alone serves as a bug report."""
-    info, facts = run.info(), model.hardware.describe()
+    info, facts = run.info(), Hardware(torch.device(device_name)).describe()
+    del facts["precision"]  # it is yet to be settled
     facts |= {"fscil-tui": __version__, "torch": torch.__version__}
-    if model.hardware.device.type == "cuda":
+    if "gpu_uuid" in facts:
         facts["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "not set")
     told = ", ".join(f"{key}={value}" for key, value in facts.items())
     return f"{shlex.join([info.source, *info.overrides])} ({told})"

@@ -24,10 +24,10 @@ def create_or_resume(store: Store, launch: Launch, tell: Callable[[str], None]) 
 
     A run that has the name already is taken only if it is the same experiment.
     """
-    recipe = checked_recipe(launch.recipe, launch.overrides)
     if launch.name is None or launch.name not in store.names():
+        checked_recipe(launch.recipe, launch.overrides)
         return create_run(store, launch), True
-    run = store.run(launch.name)
+    run, recipe = store.run(launch.name), load_recipe(launch.recipe, launch.overrides)
     check_resumable(run)
     if others := _differences(store, run, launch, recipe):
         raise InputError(

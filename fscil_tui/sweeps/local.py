@@ -98,7 +98,7 @@ def take_turn(
     """Return the devices to use. With `wait`, first wait for them or for a stop."""
     if wait:
         wait_for_all(store, runs, devices, lambda: not signals and any(map(is_in_line, runs)), tell)
-    return devices_with_room(devices, tell)
+    return devices if signals else devices_with_room(devices, tell)
 
 
 class Workers:

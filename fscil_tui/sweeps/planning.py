@@ -110,14 +110,9 @@ def plan_sweep(
     ]
     given = [load_recipe(recipes[0], [*grid[0], *word]).seed for word in first_seeds if word]
     swept = varied_keys(grid)
-    refuse_idle_keys([Resolved(recipe, [*keys, *sample], each) for each, keys, recipe in loaded])
+    _check_keys_apply(loaded, sample, swept, earlier_sweep(store, name))
     if seeds * len(first_seeds) > 1 and not any(recipe.uses_seed for _, _, recipe in loaded):
         raise InputError(SEEDS_IN_VAIN)
-    for key in swept:
-        if key == "description" or all(is_idle(recipe, key) for _, _, recipe in loaded):
-            raise InputError(
-                f"{key} cannot change the result of these recipes, so every cell would be the same"
-            )
     loaded = _without_repeats(loaded, swept)
     wanted = []
     for reference, keys, recipe in loaded:
@@ -138,7 +133,9 @@ def plan_sweep(
     for start in range(0, len(cells), len(data_seeds)):  # these differ in class order and shots
         first, *_ = samples = cells[start : start + len(data_seeds)]
         trainings = {run: each for cell in samples for run, each in cell.trainings.items()}
-        overrides = [*loaded[len(pooled)][1], *data_seed_words]
+        idle = set(swept) - set(first.values)  # no row is named after these
+        applied = (word for word in loaded[len(pooled)][1] if key_of(word) not in idle)
+        overrides = [*applied, *data_seed_words]
         own = {"runs": [*trainings], "trainings": trainings, "overrides": overrides}
         pooled.append(first.model_copy(update=own | {"protocol": protocol}))
     return Plan(Sweep(name=name, words=[*recipes, *words], seeds=seeds, cells=pooled), runs)
@@ -240,6 +237,23 @@ def _runtime_that_matters(recipe: Recipe, swept: Sequence[str] = ()) -> Tree:
         return recipe.runtime.model_dump()
     unasked = set() if recipe.runtime.report_best_epoch else {"report_best_epoch"}
     return recipe.runtime.model_dump(exclude=ONLY_FOR_SHOW | unasked)
+
+
+def _check_keys_apply(
+    cells: list[LoadedCell], sample: list[str], swept: list[str], earlier: Sweep | None
+) -> None:
+    """Refuse keys that do nothing in any cell. A stored sweep goes on with those that it has."""
+    known = {key_of(word) for word in earlier.words} if earlier else set()
+    resolved = []
+    for reference, overrides, recipe in cells:
+        new = [word for word in (*overrides, *sample) if key_of(word) not in known]
+        resolved.append(Resolved(recipe, new, None if reference in known else reference))
+    refuse_idle_keys(resolved)
+    for key in (each for each in swept if each not in known):
+        if key == "description" or all(is_idle(recipe, key) for _, _, recipe in cells):
+            raise InputError(
+                f"{key} cannot change the result of these recipes, so every cell would be the same"
+            )
 
 
 def _swept_values(recipe: Recipe, overrides: Sequence[str], swept: Sequence[str]) -> dict[str, str]:

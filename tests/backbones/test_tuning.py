@@ -147,6 +147,7 @@ def test_a_tuned_run_from_training_to_onnx(fscil, store, tmp_path, method, keys)
     assert fscil("run", *words, "--name", "base", "--base-only").code == 0
     taught = fscil("teach", "base", "1", "--test", "test", "--name", "taught", "--json").json()
     assert taught["accuracy"] == pytest.approx(accuracy[:2], abs=3)
+    pytest.importorskip("onnxruntime")
     assert fscil("export", "onnx", "whole", "whole.onnx").code == 0  # which checks the scores
 
 

@@ -67,6 +67,7 @@ def test_zero_shot_scores_are_the_librarys_logits_also_for_a_taught_class(fscil,
         expected = output.logits_per_image / model.logit_scale.exp()
     scores = [[each["scores"][each["classes"].index(name)] for name in NAMES] for each in found]
     np.testing.assert_allclose(scores, expected, atol=1e-4)
+    pytest.importorskip("onnxruntime")
     assert fscil("export", "onnx", "taught", "clip.onnx").code == 0
 
 

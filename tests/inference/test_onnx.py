@@ -28,6 +28,8 @@ from fscil_tui.transforms import Transform
 from tests.support.helpers import ON_FEATURES, blob_features, quick_classifier
 from tests.support.photos import frozen_run, save_photos
 
+pytest.importorskip("onnxruntime")
+
 GUIDE = (Path(__file__).parents[2] / "docs" / "predicting.md").read_text(encoding="utf-8")
 # The guide's code for ONNX Runtime, which follows the metadata alone.
 GUIDE_CODE = next(code for code in GUIDE.split("```python") if "InferenceSession" in code)

@@ -254,6 +254,7 @@ def test_plug_ins_run_only_when_named(fscil, digits):
         accuracy(fscil("predict", "x", digits / "test", *named, "--json").json()) == result["last"]
     )
     assert fscil("mistakes", "x").code == 0
+    pytest.importorskip("onnxruntime")
     refused = fscil("export", "onnx", "x", "x.onnx", *named)
     assert "incremental.name=nearest_mean cannot be exported" in refused.err
     assert fscil("teach", "x", save_photos("new"), "--name", "y", *named).code == 0

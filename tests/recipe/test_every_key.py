@@ -33,7 +33,11 @@ ADAPTING = "incremental={steps: 8, batch_size: 4} data.way=1 data.base_classes=3
 SESSIONS = "incremental.train.epochs=2"
 # A recipe, its overrides, and how the keys that are changed there begin.
 CASES = {
-    "plain": ("baseline", VIT, "seed transform. features.m features.r features.j method. data."),
+    "plain": (
+        "baseline",
+        f"{VIT} data.way=1",
+        "seed transform. features.m features.r features.j method. data.",
+    ),
     "convolutions": ("baseline", SMALL_RESNET, "train. backbone."),
     "resnet20": ("baseline", "", "backbone."),
     "digits": ("baseline", f"{VIT} {DIGITS}", "data.base_classes data.way data.shot data.class_"),

@@ -11,7 +11,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.idle_keys import checked_recipe
 from fscil_tui.recipe.loading import bundled_names, load_recipe, recipe_text
 from fscil_tui.runner.launching import Launch, create_run
-from tests.support.helpers import blob_run, marks_of
+from tests.support.helpers import TINY, blob_run, marks_of
 from tests.support.sweeps import planned
 
 STEPS = "extends: digits/clom\ntrain: {schedule: milestones, milestones: [0.5], decay: 0.3}\n"
@@ -82,7 +82,18 @@ def test_a_grid_has_one_cell_where_a_swept_key_does_nothing(store):
     plan = planned(store, "train.schedule=cosine,milestones", "train.decay=0.1,0.3")
     values = [list(cell.values.values()) for cell in plan.sweep.cells]
     assert values == [["cosine"], ["milestones", "0.1"], ["milestones", "0.3"]]
-    assert len(plan.runs) == 3
+    assert (len(plan.runs), plan.sweep.cells[0].overrides) == (3, ["train.schedule=cosine"])
+
+
+@pytest.mark.parametrize("idle", ["train.decay=0.5", "train.decay=0.5,0.2"])
+def test_a_sweep_that_was_stored_with_such_a_key_is_repeated_untrained(sweep, monkeypatch, idle):
+    words = ["digits/clom", *TINY, idle, "--name", "earlier"]
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("fscil_tui.sweeps.planning._check_keys_apply", lambda *given: None)
+        assert sweep(*words).code == 0
+    again = sweep(*words)
+    assert (again.code, "0 to do" in again.err) == (0, True)
+    assert sweep(*words, "train.milestones=[0.5]").code == 2
 
 
 def test_a_plug_in_may_read_the_keys_that_it_inherits_in_its_own_way(fscil):

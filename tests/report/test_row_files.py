@@ -103,6 +103,8 @@ def test_a_benchmark_is_known_by_the_names_that_papers_give_it(typed):
     sessions = ",".join(f"s{number}" for number in range(11))
     head = f"dataset,method,backbone,source,{sessions}"
     Path("rows.csv").write_text(f"{head}\n{typed},Mine,ResNet-18,Paper{',70' * 11}\n")
-    assert [row["dataset"] for row in api.compare(rows="rows.csv") if row["name"] == "Mine"] == [
-        "cub200"
-    ]
+    assert [
+        row["dataset"]
+        for row in api.compare(rows="rows.csv", dataset=typed)
+        if row["name"] == "Mine"
+    ] == ["cub200"]

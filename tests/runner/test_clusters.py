@@ -46,7 +46,8 @@ def test_a_requeued_job_goes_on_and_ends_as_an_unbroken_one(fscil, store):
     done = fscil(*JOB, "--json")
     assert (done.json(), "training on" in done.err) == (again.json(), False)
     assert api.run("digits/clom", *TINY, name="job", quiet=True) == again.json()
-    assert run.result_numbers() == [1]
+    assert fscil(*JOB, "--detach", "--json").json() == {"run": "job", "state": "done"}
+    assert (run.result_numbers(), run.status().state) == ([1], "done")
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,11 @@ def test_another_experiment_does_not_take_the_name(fscil, store, words, named):
     refused = fscil(*JOB, *words)
     assert (refused.code, f"differs in {named}" in refused.err) == (2, True)
     assert store.run("job").checkpoint_file.read_bytes() == before
+
+
+def test_a_stored_job_goes_on_with_a_key_that_does_nothing(fscil, store):
+    warned(store, "digits/clom", *TINY, "train.decay=0.5")
+    assert fscil(*JOB, "train.decay=0.5").code == 0
 
 
 def test_a_jobs_images_may_move_but_not_change(fscil, store):

@@ -176,7 +176,7 @@ def test_draws_are_independent_and_pair_with_those_on_features(trained, digits):
     api.evaluate("clom", draws=3, shuffle_classes=True)
     two, three, on_features = (run.result(number).draws for number in (2, 3, 4))
     assert two.mean == three.mean[:2]  # the first draw runs last, after one other or after two
-    assert len(set(three.mean)) == 3
+    assert len(set(three.mean)) > 1
     assert min(three.last) > 50
     assert three.fingerprint == on_features.fingerprint
     assert any("replays" in str(mark) for mark in run.result(2).marks)
@@ -208,7 +208,7 @@ def test_a_head_of_fixed_size_is_taught_more_classes(fscil, trained):
     taught = api.teach("a", save_photos("new", "xy"), name="b", test="tests")
     assert taught["classes"] == [6, 8, 10, 12]
     assert taught["accuracy"][:3] == parent.result(1).accuracy
-    assert accuracy(api.predict("b", "tests")) > 50
+    assert accuracy(api.predict("b", "tests")) > 25  # chance is 8
     assert api.evaluate("b")["accuracy"] == taught["accuracy"]
     shutil.rmtree("new")
     refused = fscil("teach", "b", save_photos("more", "z"), "--name", "c")

@@ -54,7 +54,9 @@ class Clom(Method):
     negative_margin: Margin = Field(
         default=Margin(average=-0.2, upper=-0.5), description="On the backbone's feature f."
     )
-    positive_margin: Margin = Field(default=Margin(average=0.1, upper=0.2), description="On g(f).")
+    positive_margin: Annotated[Margin, When.set("positive_weight")] = Field(
+        default=Margin(average=0.1, upper=0.2), description="On g(f)."
+    )
     relation_mapping: bool = Field(
         default=True, description="If false, each branch has the one margin average (Eq. 5)."
     )

@@ -110,13 +110,18 @@ def _parsed(line: CsvLine, path: Path) -> PublishedRow:
 
 def _dataset(line: CsvLine, typed: str, given: int) -> str:
     """A benchmark's own spelling, if the line has as many sessions as that."""
-    dataset = next((name for name in benchmarks() if bare(typed) in _spellings(name)), typed)
+    dataset = dataset_called(typed)
     if (facts := facts_of(dataset)) and given != (sessions := 1 + facts.layout.novel_sessions):
         raise InputError(
             f"{line.place}: it has {given} sessions, and {dataset} has {sessions}, "
             f"s0 to s{sessions - 1}. Is a cell missing, or a decimal comma not in quotes?"
         )
     return dataset
+
+
+def dataset_called(typed: str) -> str:
+    """Return our name for a benchmark that papers call so, and any other name as it is."""
+    return next((name for name in benchmarks() if bare(typed) in _spellings(name)), typed)
 
 
 def _spellings(benchmark: str) -> set[str]:

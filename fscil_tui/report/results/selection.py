@@ -15,7 +15,7 @@ from fscil_tui.data.source import benchmarks
 from fscil_tui.errors import InputError
 from fscil_tui.metrics import metric_key
 from fscil_tui.report.published.measured import reproduced_rows
-from fscil_tui.report.published.papers import added_rows, bare, published_rows
+from fscil_tui.report.published.papers import added_rows, bare, dataset_called, published_rows
 from fscil_tui.report.results.columns import columns_of, measure_at_once
 from fscil_tui.report.results.comparison import BACKBONE_KINDS, Comparison
 from fscil_tui.report.results.pooling import pooled
@@ -66,6 +66,8 @@ def comparisons_for(store: Store, references: Sequence[str], choices: Choices) -
     rows = [replace(row, place=place) for place, row in enumerate(rows)]
     added, dataset = added_rows(choices.row_files), choices.dataset
     if dataset is not None:
+        if dataset not in {*DATA_SOURCES.built_in, *(row.dataset for row in rows)}:
+            dataset = dataset_called(dataset)
         _check_dataset(dataset, rows, added, named=bool(references))
     tables = by_table([row for row in rows if dataset in (None, row.dataset)])
     if not tables and dataset:

@@ -20,7 +20,7 @@ def test_published_rows_are_whole_and_sourced():
 def test_an_empty_store_compares_published_rows(fscil, store):
     assert len(fscil("compare", "--dataset", "cub200", "--format", "json").json()["rows"]) == 46
     assert "--dataset" in fscil("compare").err
-    assert "did you mean 'cifar100'" in fscil("compare", "--dataset", "cifar-100").err
+    assert "did you mean 'cifar100'" in fscil("compare", "--dataset", "cifra100").err
     assert not store.path.exists()
 
 

@@ -85,7 +85,7 @@ async def test_a_refused_launch_keeps_the_form_and_makes_no_run(store):
     async with Dashboard(store).run_test(size=SIZE) as pilot:
         await pilot.press("n")
         await fill(pilot, recipe_path="digits/clom", changes="checkpoint=absent.safetensors")
-        await until(pilot, "is not a file")
+        await until(pilot, "checkpoint.safetensors")  # one word, wherever the message wraps
         await fill(pilot, recipe_path="mini_imagenet/clom", changes="train.lr=0.03")
         await pilot.press("ctrl+r")
         await until(pilot, "looked for miniImageNet")

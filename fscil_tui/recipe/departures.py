@@ -87,9 +87,10 @@ def _marks(
             standard[section] = _defaults(getattr(recipe, section), recipe.data.name)
             if section != "data":  # a table's title names that
                 yield Mark(key=f"{section}.name", role=Role.METHOD, value=name, standard=usual)
+    trained = as_if_trained(recipe)
     for key, (value, usual) in differing_keys([ours, standard]).items():
         role = roles.get(key) or recipe.role_of(key)
-        if key in unmarked or role is Role.RUNTIME or is_idle(as_if_trained(recipe), key):
+        if key in unmarked or role is Role.RUNTIME or is_idle(trained, key):
             continue
         if key != "checkpoint":
             yield Mark(key=key, role=role, value=value, standard=usual)

@@ -25,6 +25,7 @@ from fscil_tui.recipe.loading import (
 )
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.standards import nearest_standards
+from fscil_tui.store.run import Run
 
 
 class Resolved(NamedTuple):
@@ -71,12 +72,12 @@ def refuse_idle_keys(cells: Sequence[Resolved]) -> None:
     unmet: dict[tuple[str, str], list[str | None]] = defaultdict(list)
     in_file = cache(_idle_in_file)
     for recipe, overrides, reference in cells:
-        typed = flatten(override_layer(overrides).values)
+        typed, trained = flatten(override_layer(overrides).values), as_if_trained(recipe)
         given = dict.fromkeys(in_file(reference), reference) if reference else {}
         for key, origin in (given | dict.fromkeys(typed, "override")).items():
             # A run's seed still counts when `eval` gives it another classifier.
             if typed.get(key, ...) is not None and recipe.declared_role(key) is not Role.RUNTIME:
-                unmet[origin, key].append(unmet_condition(as_if_trained(recipe), key))
+                unmet[origin, key].append(unmet_condition(trained, key))
     in_vain: dict[tuple[str, str | None], list[str]] = defaultdict(list)
     for (origin, key), conditions in unmet.items():
         if all(conditions):
@@ -117,7 +118,8 @@ def _idle_in_file(reference: str) -> list[str]:
 
 
 def _is_of_stored_run(path: Path) -> bool:
-    return path.name == "recipe.yaml" and path.with_name("run.json").exists()
+    run = Run(path.parent)
+    return path == run.recipe_file and run.info_file.exists()
 
 
 def _is_unedited(copy: Recipe, key: str) -> bool:

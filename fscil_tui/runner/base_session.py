@@ -42,7 +42,6 @@ class BaseSession:
         self.run, self.model, self.benchmark = run, model, benchmark
         self.recorder, self.stop = recorder, stop
         self.recipe = model.recipe
-        self._trains = self.recipe.trains
         self.device = str(model.hardware.device)
 
     def steps(self, needs_features: bool) -> Iterator[None]:
@@ -75,7 +74,7 @@ class BaseSession:
         if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
             for problem in unusable_gpus():
                 self.recorder.warn(problem)
-        is_open = self._trains and self.recipe.runtime.precision == "auto"
+        is_open = self.recipe.trains and self.recipe.runtime.precision == "auto"
         if is_open and self.model.hardware.would_gain_from_fp16:
             self.recorder.phase("starting", FP16_HINT)
         if self.benchmark.shots_origin:  # everyone knows a benchmark's own split
@@ -84,14 +83,14 @@ class BaseSession:
             self.recorder.warn(warning)
         if note := getattr(self.model.backbone, "loading_note", ""):
             self.recorder.phase("weights", note)
-        if self._trains and self.recipe.backbone.pretrained:
+        if self.recipe.trains and self.recipe.backbone.pretrained:
             trained, total = self.model.parameter_counts()
             self.recorder.phase("weights", f"training {trained:,} of {total:,} parameters")
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
         """Those of base training, and those of the sessions."""
         recipe, classifier = self.recipe, self.recipe.incremental
-        stages = base_stages(recipe, self.benchmark) if self._trains else []
+        stages = base_stages(recipe, self.benchmark) if self.recipe.trains else []
         if not isinstance(classifier, ImageClassifier) or self.run.info().base_only:
             return stages, []
         earlier = stages[-1] if stages else None
@@ -200,7 +199,7 @@ class BaseSession:
             )
 
         features = yield from extraction(self.model, self.benchmark, on_progress, to_keep=True)
-        health.check_features(features.train_features, trained=self._trains)
+        health.check_features(features.train_features, trained=self.recipe.trains)
         starting_point.compare(self.run, self.recipe, features)
         probe.keep(self.run, self.model)
         record_costs(self.run, self.model)

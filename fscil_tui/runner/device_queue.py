@@ -71,10 +71,11 @@ def take_device(
             free = _free_devices(store, [run], candidates)
         # The first estimate takes seconds, for which the lock is not held.
         roomy = [each for each in free if _has_room(each, need)]
-        with queue_lock(store):
-            for device in _free_devices(store, [run], candidates) if roomy else ():
-                if device in roomy:
-                    return claim(device)
+        if roomy:
+            with queue_lock(store):
+                for device in _free_devices(store, [run], candidates):
+                    if device in roomy:
+                        return claim(device)
         words = _waiting_for_room(free, need()) if free and not roomy else _waiting(candidates)
         if words != told:
             keys = [each.key for each in candidates]

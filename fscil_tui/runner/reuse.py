@@ -85,8 +85,7 @@ class Work:
         images = data.fingerprints["data"]
         model = _model(identity, seed, images, data.inputs, data.class_names, base_ids)
         features = _features(model, identity, data.class_names, data.train_ids, data.test_ids)
-        trains = recipe.method.trains
-        return cls(model, features, data.train_ids, trains, trains and not recipe.checkpoint)
+        return cls(model, features, data.train_ids, recipe.method.trains, recipe.trains)
 
     @classmethod
     def of_run(cls, run: Run) -> Self | None:

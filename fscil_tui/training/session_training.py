@@ -157,8 +157,7 @@ class ImageLearner(SessionLearner):
 
     def _stages(self, sessions: list[Session]) -> list[Stage]:
         recipe = self.model.recipe
-        trains = recipe.trains
-        earlier = base_stages(recipe, self._images)[-1] if trains else None
+        earlier = base_stages(recipe, self._images)[-1] if recipe.trains else None
         labels = [each.labels for each in sessions]
         return _planned_stages(self.classifier, recipe.transform, labels, earlier)
 

@@ -4,6 +4,10 @@ import errno
 import os
 import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 # Names an inherited file descriptor, to which a command writes the cause of its failure.
 CAUSE_VARIABLE = "FSCIL_CAUSE_FD"
@@ -33,6 +37,18 @@ def explained(error: OSError, place: Path | None = None) -> str:
     cause = os.strerror(error.errno) if error.errno in _HINTS else error.strerror or str(error)
     told = ": ".join(map(str, filter(None, (error.filename or place, cause))))
     return f"{told}. {_HINTS[error.errno]}" if error.errno in _HINTS else told
+
+
+def first_problem(error: "ValidationError") -> str:
+    """Name the first value of a record that is wrong, and say why."""
+    problem = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), reworded(problem["msg"])]))
+
+
+def reworded(message: str) -> str:
+    """Make one of pydantic's or Typer's messages start and end as ours do."""
+    message = message.removeprefix("Value error, ").removeprefix("Input ").removesuffix(".")
+    return message[:1].lower() + message[1:]
 
 
 def error_chain(error: BaseException) -> list[BaseException]:

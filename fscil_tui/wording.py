@@ -2,6 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,3 +27,17 @@ def printable(name: str | os.PathLike[str]) -> str:
 def in_words(words: Sequence[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, or `a, b and c`."""
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
+
+
+def shortened(text: "Text", width: int, kept: int) -> "Text":
+    """Fit a text into `width` cells, with an ellipsis before its last `kept` characters."""
+    if text.cell_len <= width:
+        return text
+    head, tail = (
+        text.divide([len(text) - kept])
+        if 0 < kept < len(text)
+        else (text.copy(), text.blank_copy())
+    )
+    tail = tail if tail.cell_len < width else text.blank_copy()
+    head.truncate(width - tail.cell_len, overflow="ellipsis")
+    return head.append_text(tail)

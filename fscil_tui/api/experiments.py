@@ -1,6 +1,5 @@
 """Training, listing and comparing runs. docs/python.md describes these functions."""
 
-import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -76,8 +75,8 @@ def run(
         except Stopped:
             if raised:
                 raise raised[0] from None
-            command = ["fscil", "resume", created.name, *plugins.options(), *opened.option()]
-            raise KeyboardInterrupt(f"stopped; go on with: {shlex.join(command)}") from None
+            command = created.command("resume", *plugins.options())
+            raise KeyboardInterrupt(f"stopped; go on with: {command}") from None
     if raised:  # too late to stop it
         raise raised[0]
     return result_json(created, created.headline_number())

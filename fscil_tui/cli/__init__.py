@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stderr
 from functools import partial
 from typing import Annotated
@@ -31,39 +32,57 @@ from fscil_tui.cli import (
     sweep,
     teach,
 )
+from fscil_tui.cli.help import App
 from fscil_tui.cli.stderr import Stderr
-from fscil_tui.errors import CAUSE_VARIABLE, InputError, RunError, explained
+from fscil_tui.errors import CAUSE_VARIABLE, InputError, RunError, explained, reworded
 from fscil_tui.report.warning_handler import showing_warnings
 from fscil_tui.store.restoring import restoring_with
 
-app = typer.Typer(name="fscil", pretty_exceptions_enable=False)
-app.command()(run.run)
-app.command()(run.resume)
-app.command()(run.stop)
-app.command()(sweep.sweep)
-app.command()(reproduce.reproduce)
-app.command("eval")(evaluate.evaluate)
-app.command()(predict.predict)
-app.command()(teach.teach)
-app.command()(mistakes.mistakes)
-app.command()(compare.compare)
-app.command()(analyze.analyze)
-app.command()(compare.plot)
-app.command()(cite.cite)
-app.command()(packs.pack)
-app.command()(packs.unpack)
-app.command()(packs.verify)
-app.command()(bench.bench)
-app.command()(doctor.doctor)
-app.command()(runs.runs)
-app.command()(runs.show)
-app.command()(runs.tag)
-app.command("rm")(runs.remove)
-app.command()(dashboard.dashboard)
-app.add_typer(recipes.app, name="recipes")
-app.add_typer(data.app, name="data")
-app.add_typer(export.app, name="export")
-app.add_typer(features.app, name="features")
+TASKS: dict[str, dict[str, Callable[..., None] | App]] = {
+    "Start here": {
+        "run": run.run,
+        "dashboard": dashboard.dashboard,
+        "eval": evaluate.evaluate,
+        "compare": compare.compare,
+    },
+    "Run many experiments": {"sweep": sweep.sweep, "reproduce": reproduce.reproduce},
+    "Manage runs": {
+        "runs": runs.runs,
+        "show": runs.show,
+        "stop": run.stop,
+        "resume": run.resume,
+        "tag": runs.tag,
+        "rm": runs.remove,
+    },
+    "Study results": {
+        "plot": compare.plot,
+        "mistakes": mistakes.mistakes,
+        "analyze": analyze.analyze,
+        "cite": cite.cite,
+    },
+    "Use a model on your photos": {"predict": predict.predict, "teach": teach.teach},
+    "Share": {
+        "pack": packs.pack,
+        "unpack": packs.unpack,
+        "verify": packs.verify,
+        "export": export.app,
+        "features": features.app,
+    },
+    "Set up": {
+        "doctor": doctor.doctor,
+        "bench": bench.bench,
+        "recipes": recipes.app,
+        "data": data.app,
+    },
+}
+
+app = App(name="fscil")
+for task, commands in TASKS.items():
+    for name, command in commands.items():
+        if isinstance(command, App):
+            app.add_typer(command, name=name, rich_help_panel=task)
+        else:
+            app.command(name, rich_help_panel=task)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -76,7 +95,7 @@ def root(
 ) -> None:
     """Train, evaluate and compare few-shot class-incremental learners.
 
-    Without a command, opens the dashboard. A first run: fscil run digits/clom
+    `fscil` alone opens the dashboard. For a first run, try: fscil run digits/clom
     """
     if version:
         print(f"fscil {__version__}")
@@ -95,8 +114,11 @@ def main(arguments: list[str] | None = None) -> None:
 def _explaining_errors(arguments: list[str] | None) -> None:
     descriptor = os.environ.pop(CAUSE_VARIABLE, None)  # a detached run must not inherit it
     try:
-        app(arguments, prog_name="fscil")
-        return
+        sys.exit(app(arguments, prog_name="fscil", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        cause, code = _usage_problem(error), error.exit_code
+    except typer.Abort:
+        cause, code = "cancelled", 1
     except (InputError, RunError) as error:
         cause, code = str(error), 2 if isinstance(error, InputError) else 1
     except MemoryError:
@@ -107,3 +129,10 @@ def _explaining_errors(arguments: list[str] | None) -> None:
     if descriptor:
         os.write(int(descriptor), cause.encode(errors="replace"))
     sys.exit(code)
+
+
+def _usage_problem(error: typer.TyperException) -> str:
+    """Word one of Typer's own errors as ours are, with the command that helps."""
+    message = ": ".join(map(reworded, error.format_message().split(": ", 1)))
+    context = getattr(error, "ctx", None)
+    return f"{message}\n`{context.command_path if context else 'fscil'} --help` lists what it takes"

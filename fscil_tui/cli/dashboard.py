@@ -1,6 +1,10 @@
+import codecs
 import gc
 import os
+import signal
 import sys
+import threading
+import time
 from pathlib import Path
 
 from fscil_tui.cli import common
@@ -14,8 +18,14 @@ def dashboard(
     plugin: common.PluginOption = None,
 ) -> None:
     """Launch, watch and compare runs. The same as `fscil` alone."""
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         raise InputError("the dashboard needs a terminal; `fscil --help` lists the other commands")
+    if codecs.lookup(sys.stderr.encoding).name != "utf-8":  # Textual draws on stderr
+        raise InputError(
+            f"the dashboard draws in UTF-8, and your locale has {sys.stderr.encoding}"
+            "; set your terminal to UTF-8, and start it with: LC_ALL=C.UTF-8 fscil"
+        )
+    threading.Thread(target=_end_with_the_terminal, daemon=True).start()
     # What start-up builds lives until the end. Collecting it delays the first paint, then keys.
     gc.disable()
     from fscil_tui.dashboard.app import Dashboard
@@ -25,6 +35,13 @@ def dashboard(
     gc.enable()
     with restoring_with(None):  # that would block the screen, so it is left to a command
         application.run()
+
+
+def _end_with_the_terminal() -> None:
+    """End as a hang-up would, which not every terminal sends. Textual would spin on its input."""
+    while os.isatty(0):
+        time.sleep(1)
+    os._exit(128 + signal.SIGHUP)  # an orderly exit would block on the terminal; runs go on
 
 
 def _plugin_files() -> list[Path]:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fscil_tui.cli import common
+from fscil_tui.cli.help import App
 
 if TYPE_CHECKING:
     from fscil_tui.data import DataSource
     from fscil_tui.data.benchmark import Benchmark
 
-app = typer.Typer(help="Fetch, verify and inspect data sets.", no_args_is_help=True)
+app = App(help="Fetch, verify and inspect data sets.")
 
 DatasetArgument = Annotated[
     str,
@@ -85,4 +86,4 @@ def _source(word: str, overrides: list[str]) -> "DataSource":
             raise InputError(f"{word} is a folder; for its images, write: folder data.root={word}")
         if looks_like_path or os.path.isfile(word) or os.path.isfile(f"{word}.yaml"):
             return load_recipe(word, overrides).data
-    return validate_data_source(word, override_layer(overrides))
+    return validate_data_source(word, override_layer(overrides, "data.shot=1"))

@@ -58,7 +58,9 @@ def evaluate(
         int | None,
         typer.Option(help="Validate with so many held-out base classes; a third by default."),
     ] = None,
-    rank_by: Annotated[Measure, typer.Option(help="What a grid is ranked by.")] = Measure.LAST,
+    rank_by: Annotated[
+        Measure, typer.Option(metavar="MEASURE", help="What a grid is ranked by.")
+    ] = Measure.LAST,
     name: Annotated[str | None, typer.Option(help="A name for a grid on one run.")] = None,
     device: common.DeviceOption = "auto",
     as_json: common.JsonOption = False,
@@ -67,7 +69,6 @@ def evaluate(
     data: common.DataOption = None,
 ) -> None:
     """Run the sessions again after base training, and keep the result beside the others."""
-    from fscil_tui import plugins
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.evaluation import questions, stored_runs, study
     from fscil_tui.evaluation.options import EvalOptions, counts_in
@@ -114,8 +115,7 @@ def evaluate(
     elif as_json:
         common.print_json(Grid.read(store, sweep, rank_by).as_json())
     else:
-        grid = Grid.read(store, sweep, rank_by)
-        common.console().print(grid.for_terminal([*plugins.options(), *store.option()]))
+        common.console().print(Grid.read(store, sweep, rank_by).for_terminal())
     kept_as = questions.reference_to(store, sweep)
     common.tell(f"this grid is kept; compare, plot, eval and pack take it as {kept_as}")
 

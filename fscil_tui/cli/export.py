@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fscil_tui.cli import common
+from fscil_tui.cli.help import App
 from fscil_tui.errors import InputError
 from fscil_tui.files import output_file, write_output
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from fscil_tui.evaluation.stored_runs import BuildLearner
     from fscil_tui.store.run import Run
 
-app = typer.Typer(help="Write runs in other tools' formats.", no_args_is_help=True)
+app = App(help="Write runs in other tools' formats.")
 
 
 @app.command()

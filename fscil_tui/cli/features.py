@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from fscil_tui.cli import common
+from fscil_tui.cli.help import App
 
-app = typer.Typer(help="Bring features in, or take them out.", no_args_is_help=True)
+app = App(help="Bring features in, or take them out.")
 
 
 @app.command("import")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fscil_tui.inference.predictor import Prediction, Predictor
 
 SCORE_WIDTH = 7
+UNKNOWN = " (probably unknown)"
 
 
 class Precision(StrEnum):
@@ -59,7 +60,7 @@ def predict(
     elif output_format is Format.CSV:
         _print_csv(predictions, top)
     else:
-        _print_table(predictions, predictor.class_names)
+        _print_table(predictions, predictor)
     if faults:
         raise InputError(
             f"{len(faults):,} of the paths could not be read; any others are predicted"
@@ -114,15 +115,15 @@ def _print_csv(predictions: Iterator["Prediction"], top: int) -> None:
     )
 
 
-def _print_table(predictions: Iterator["Prediction"], class_names: list[str]) -> None:
+def _print_table(predictions: Iterator["Prediction"], predictor: "Predictor") -> None:
     from fscil_tui.wording import printable
 
-    def path_and_verdict(each: "Prediction") -> str:
-        return printable(each.path or "") + ("  (probably unknown)" if each.unknown else "")
+    def lines(each: "Prediction") -> Iterator[tuple[str, str, str]]:
+        verdict, path = UNKNOWN if each.unknown else "", printable(each.path or "")
+        for name, score in zip(each.classes, each.scores, strict=True):
+            yield name + verdict, f"{score:z{SCORE_WIDTH}.3f}", path
+            verdict = path = ""
 
-    rows = (
-        (name, f"{score:z{SCORE_WIDTH}.3f}", "" if rank else path_and_verdict(each))
-        for each in predictions
-        for rank, (name, score) in enumerate(zip(each.classes, each.scores, strict=True))
-    )
-    print_table({"class": widest(class_names), "score".rjust(SCORE_WIDTH): 0, "path": 0}, rows)
+    width = widest(predictor.class_names) + (len(UNKNOWN) if predictor.thresholds else 0)
+    rows = (line for each in predictions for line in lines(each))
+    print_table({"class": width, "score".rjust(SCORE_WIDTH): 0, "path": 0}, rows)

@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 from fscil_tui.cli import common
+from fscil_tui.cli.help import App
 from fscil_tui.errors import InputError
 
-app = typer.Typer(help="Find, print, copy and check recipes.")
+app = App(help="Find, print, copy and check recipes.")
 
 
 @app.callback(invoke_without_command=True)

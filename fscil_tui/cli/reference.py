@@ -7,14 +7,15 @@ import inspect
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from enum import EnumType
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any
 
 import typer
 from pydantic import BaseModel
 
 from fscil_tui.cli import app
+from fscil_tui.cli.examples import EXAMPLES
+from fscil_tui.cli.help import parameters, usage
 from fscil_tui.components import Component, Registry, Role, described
 from fscil_tui.files import write_text
 from fscil_tui.plugins import REGISTRIES
@@ -24,7 +25,7 @@ from fscil_tui.recipe.yaml_text import dump_inline
 PRINTED_ROLES = (Role.PROTOCOL, Role.BUDGET)
 MADE_BY = "<!-- `make reference` writes this page from the code. Do not edit it. -->"
 SHARED_OPTIONS = ("--store", "--data", "--plugin")
-UNLISTED = ("--help", "--install-completion", "--show-completion")
+UNLISTED = ("--install-completion", "--show-completion")
 
 
 def pages() -> dict[str, str]:
@@ -43,40 +44,19 @@ def _commands() -> Iterator[str]:
 
 def _each_command(group: Any, start: str) -> Iterator[str]:
     for name, command in group.commands.items():
+        path = f"{start} {name}"
         if hasattr(command, "commands"):
-            yield from _each_command(command, f"{start} {name}")
+            yield from _each_command(command, path)
             continue
-        arguments = [each for each in command.params if each.param_type_name == "argument"]
-        options = [each for each in command.params if each not in arguments]
-        shared = [f"[{each.opts[0]}]" for each in options if each.opts[0] in SHARED_OPTIONS]
-        usage = " ".join([start, name, *map(_metavar, arguments), *shared])
-        yield from (f"## {start} {name}", f"`{usage}`", _one_line(command.help))
-        yield _options(command, without=(*SHARED_OPTIONS, *UNLISTED))
+        shared = [f"[{each.opts[0]}]" for each in command.params if each.opts[0] in SHARED_OPTIONS]
+        yield from (f"## {path}", f"`{' '.join([usage(command, path), *shared])}`")
+        yield from (_one_line(command.help), "\n".join(["```sh", *EXAMPLES[path], "```"]))
+        yield _options(command, without=SHARED_OPTIONS)
 
 
-def _metavar(parameter: Any) -> str:
-    return str(parameter.metavar or parameter.name.upper())
-
-
-def _choices(kind: Any) -> list[str]:
-    if isinstance(kind, EnumType):
-        return list(map(str, kind))
-    inner = get_args(kind)
-    return list(inner) if get_origin(kind) is Literal else [c for k in inner for c in _choices(k)]
-
-
-def _options(command: Any, without: Iterable[str]) -> str:
-    rows, kinds = [], get_type_hints(inspect.unwrap(command.callback))
-    for each in command.params:
-        is_option, choices = each.param_type_name == "option", _choices(kinds.get(each.name))
-        words = [each.help or "", f"One of {', '.join(choices)}." if choices else ""]
-        if each.opts[0] not in without and (is_option or each.help):
-            name = ", ".join([*each.opts, *each.secondary_opts]) if is_option else _metavar(each)
-            if is_option and not each.is_flag:
-                name += f" {each.metavar or 'VALUE'}"
-            has_default = each.default is not None and each.default is not False
-            rows.append((name, str(each.default) if has_default else "", " ".join(words)))
-    return _table("option", rows)
+def _options(command: Any, without: tuple[str, ...]) -> str:
+    rows = ((each.name, each.default, each.meaning) for each in parameters(command))
+    return _table("option", (row for row in rows if row[0].split()[0] not in without))
 
 
 def _keys() -> Iterator[str]:

@@ -1,6 +1,5 @@
 """`fscil run`, `resume` and `stop`."""
 
-import shlex
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -92,7 +91,7 @@ def stop(
     while (status := run.status()).state in LIVE and time.monotonic() < deadline:
         time.sleep(0.1)
     if status.state == "stopped":
-        _tell_how_to_resume(store, run)
+        _tell_how_to_resume(run)
     elif status.state in LIVE:
         common.tell(f"{run.name} is busy ({status.phase}), and will stop when that is over")
     else:
@@ -110,9 +109,7 @@ def _carry_out(
 
     if in_background:
         detach(store, run)
-        common.tell(
-            f"started in the background; follow it with: {_command_for('show', store, run)}"
-        )
+        common.tell(f"started in the background; follow it with: {run.command('show')}")
         _print_name(run, "queued", as_json)
         return
     common.tell(f"run {run.name}", "bold")
@@ -120,7 +117,7 @@ def _carry_out(
         with progress_display() as display:
             (execute_new if is_new else execute)(store, run, display.show)
     except Stopped:
-        _tell_how_to_resume(store, run)
+        _tell_how_to_resume(run)
         raise typer.Exit(common.EXIT_STOPPED) from None
     number = run.headline_number()
     assert number is not None
@@ -134,12 +131,7 @@ def _print_name(run: "Run", state: str, as_json: bool) -> None:
         print(run.name)
 
 
-def _tell_how_to_resume(store: "Store", run: "Run") -> None:
-    common.tell(f"stopped; go on with: {_command_for('resume', store, run)}")
-
-
-def _command_for(verb: str, store: "Store", run: "Run") -> str:
+def _tell_how_to_resume(run: "Run") -> None:
     from fscil_tui import plugins
 
-    named = plugins.options() if verb == "resume" else []
-    return shlex.join(["fscil", verb, run.name, *named, *store.option()])
+    common.tell(f"stopped; go on with: {run.command('resume', *plugins.options())}")

@@ -13,28 +13,30 @@ from fscil_tui.wording import first_few
 def runs(
     terms: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILTER]...", help="Such as 'tag:final dataset:cifar100 last>50'."),
+        typer.Argument(metavar="[FILTER]...", help="Such as 'tag:final train.lr>0.02 last>50'."),
     ] = None,
     as_json: common.JsonOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """List the runs in the store, oldest first."""
+    """List the runs, oldest first, with the settings in which they differ."""
     from fscil_tui.report.exports.records import listing_json
+    from fscil_tui.report.run_filter import parse_filter
+    from fscil_tui.report.run_settings import shown_keys
     from fscil_tui.report.tables.run_list import run_list
-    from fscil_tui.store.filtering import parse_filter
     from fscil_tui.store.listing import Listing
 
-    store, matches = common.open_store(store_path), parse_filter(" ".join(terms or []))
-    listings = list(filter(matches, map(Listing.of, store.runs())))
+    store = common.open_store(store_path)
+    every = list(map(Listing.of, store.runs()))
+    matches = parse_filter(" ".join(terms or []), every)
+    listings = list(filter(matches, every))
     if as_json:
         common.print_json(list(map(listing_json, listings)))
         return
     if not listings:
-        empty = f"{store.path} holds no runs; start one with: fscil run digits/clom"
-        common.tell("no run matches the filter" if store.names() else empty)
+        common.tell("no run matches the filter" if store.names() else store.no_runs_message)
         return
-    console = common.console()
-    for line in run_list(listings, store.sweeps(), console.width):
+    console, keys = common.console(), shown_keys(listings, matches.keys, every)
+    for line in run_list(listings, store.sweeps(), keys, console.width):
         console.print(line, soft_wrap=True)
 
 

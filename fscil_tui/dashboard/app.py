@@ -1,24 +1,26 @@
 """The dashboard application."""
 
+import asyncio
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import work
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.markup import escape
 from textual.screen import Screen
 
+from fscil_tui.dashboard.closing import is_open
 from fscil_tui.dashboard.commands import Commands, Finished
 from fscil_tui.dashboard.screens.base import BaseScreen
 from fscil_tui.dashboard.screens.runs import RunsScreen
 from fscil_tui.dashboard.watcher import StoreWatcher
 from fscil_tui.errors import InputError, explained
 from fscil_tui.report.warning_handler import showing_warnings
+from fscil_tui.store.listing import Listing
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 0.5
@@ -30,6 +32,7 @@ class Dashboard(App[None]):
 
     TITLE = "fscil"
     CSS_PATH = "dashboard.tcss"
+    ENABLE_COMMAND_PALETTE = False  # quick keys crash it, and Help lists the same
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "Help", tooltip="Show the keys"),
         Binding("q", "quit", "Quit", tooltip="Quit; runs go on"),
@@ -43,13 +46,14 @@ class Dashboard(App[None]):
         self.store, self.commands = store, Commands(store, data, plugins)
         self.watcher = StoreWatcher(store)
         self.watcher.poll()
+        self._runs = RunsScreen()
         self._trouble = ""
         self.leaving = False
         self._while_open = ExitStack()
         self.animation_level = "none"  # animations cost keys their turn, and smear over SSH
 
     def get_default_screen(self) -> Screen[None]:
-        return RunsScreen()
+        return self._runs
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self.poll)
@@ -58,6 +62,12 @@ class Dashboard(App[None]):
 
     def on_unmount(self) -> None:
         self._while_open.close()
+
+    async def run_action(self, *arguments: Any, **options: Any) -> bool:
+        """Hold a key back until the screen that an earlier key has opened has its widgets."""
+        while self.is_running and not self.screen.is_mounted:
+            await asyncio.sleep(0.005)
+        return self.is_running and await super().run_action(*arguments, **options)
 
     def poll(self) -> None:
         if not self.is_running:  # the timer outlives the widgets while the app closes
@@ -83,11 +93,10 @@ class Dashboard(App[None]):
             except InputError as error:
                 self.notify(str(error), severity="error", timeout=12, markup=False)
 
-    def open_run(self, name: str) -> None:
+    def open_run(self, listing: Listing) -> None:
         from fscil_tui.dashboard.screens.run import RunScreen
 
-        if listing := self.watcher.listings.get(name):
-            self.push_screen(RunScreen(listing))
+        self.push_screen(RunScreen(listing))
 
     def open_classes(self, reference: str) -> None:
         from fscil_tui.dashboard.screens.classes import ClassesScreen
@@ -131,7 +140,7 @@ class Dashboard(App[None]):
 
         A form that is still open shows the first one's refusal itself.
         """
-        runner = runner or self.commands
+        runner, earlier = runner or self.commands, self._runs.listed()
         finished = await runner.run(commands[0])
         self.poll()
         if not (tell_form(finished) or finished.succeeded):
@@ -139,11 +148,13 @@ class Dashboard(App[None]):
         if not finished.succeeded:
             return
         self.notify(runner.spelled(commands[0]), timeout=2, markup=False)
+        if is_open(self._runs) and not self.leaving and commands[0][0] != "tag":
+            self._runs.point_at_new(earlier)
+            run = self.watcher.listings.get(finished.output) if len(commands) == 1 else None
+            if run and self.screen is self._runs:
+                self.open_run(run)
         for words in commands[1:]:
             await self.run_command(words, runner)
-        is_one_run = len(commands) == 1 and commands[0][0] == "run"
-        if is_one_run and isinstance(self.screen, RunsScreen) and not self.leaving:
-            self.open_run(finished.output)
 
     @work
     async def launch_suite(self, words: Words, runner: Commands) -> None:
@@ -170,14 +181,3 @@ class Dashboard(App[None]):
         from fscil_tui.dashboard.screens.dialogs import Help
 
         self.push_screen(Help(self.screen))
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        offered = {
-            binding.tooltip: (binding, node)
-            for node, binding, enabled, _ in screen.active_bindings.values()
-            if enabled and binding.tooltip and isinstance(node, BaseScreen)
-        }
-        for title, (binding, node) in offered.items():
-            action = partial(self.run_action, binding.action, node)
-            yield SystemCommand(title, f"key: {escape(self.get_key_display(binding))}", action)
-        yield from super().get_system_commands(screen)

@@ -5,14 +5,15 @@ textual-plot draws the same through four canvases a chart, which takes too long 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from fscil_tui.dashboard.styles import MUTED
 
 LABEL_WIDTH = 6
 SHADE = "░"
-MOST_MARKERS, FEW_MARKERS = 21, 3  # a line with more points gets only a few
+MOST_MARKERS = 21  # a line with more points has its marker only at its end
+FULL = 100  # percent
 _DOT_BITS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 
 Piece = tuple[str, str]  # text, and its colour
@@ -28,6 +29,7 @@ class Line:
     ys: Sequence[float]
     marker: str = ""  # also tells lines apart where there is no colour
     spreads: Sequence[float] = ()  # a band reaches so far above and below each point
+    is_dense: bool = False  # a curve of many steps, which has its marker only at its end
 
     @classmethod
     def by_session(
@@ -45,7 +47,7 @@ class Line:
     def logarithm(self) -> "Line":
         """Without the points that have none."""
         points = {x: math.log10(y) for x, y in zip(self.xs, self.ys, strict=True) if y > 0}
-        return Line(self.label, self.colour, list(points), list(points.values()), self.marker)
+        return replace(self, xs=list(points), ys=list(points.values()), spreads=())
 
     def minus(self, other: "Line") -> "Line":
         """At the points that both have."""
@@ -54,7 +56,7 @@ class Line:
             zip(self.xs, self.ys, strict=True),
         )
         points = {x: y - theirs[x] for x, y in pairs if x in theirs}
-        return Line(self.label, self.colour, list(points), list(points.values()), self.marker)
+        return replace(self, xs=list(points), ys=list(points.values()), spreads=())
 
     def band(self) -> list[tuple[float, float, float]]:
         """For each point, its x and the band's lower and upper edge."""
@@ -78,16 +80,19 @@ def draw(
         return []
     curves = [(_thinned(line.xs, columns), _thinned(line.ys, columns)) for line in lines]
     heights = [y for _, ys in curves for y in ys]
+    floor, ceiling = (-math.inf, math.inf) if log else _limits(heights)
     heights += [edge for line in lines for _, *edges in line.band() for edge in edges]
     low, high = min(heights), max(heights)
     if high - low <= max(1e-3 * abs(high), 1e-9):
         margin = 0.1 * abs(high) if abs(high) > 1e-6 else 1
         low, high = low - margin, high + margin
+    low, high = max(low, floor), min(high, ceiling)
     x_end = max(x_end, *(xs[-1] for xs, _ in curves)) or 1
 
     finest = 1 if x_end - x_start >= 1 else 1e-3
     x_axis = _Axis.over(x_start, x_end, columns, gap=7 if finest < 1 else 6, finest=finest)
     y_axis = _Axis.over(-high, -low, rows, gap=1 if rows < 6 else 2)  # rows count downwards
+    y_axis = y_axis.ending_by(-floor)
 
     def across(x: float) -> int:
         return x_axis.dot(x, 2)
@@ -97,15 +102,18 @@ def draw(
 
     dots = [[(across(x), down(y)) for x, y in zip(xs, ys, strict=True)] for xs, ys in curves]
     y_labels = {
-        row: _short(float(f"{10**-tick:.2g}") if log else -tick) for row, tick in y_axis.ticks()
+        row: _short(float(f"{10**-tick:.3g}") if log else -tick)
+        for row, tick in y_axis.ticks()
+        if -tick <= ceiling
     }
+    y_labels = {row: label for row, label in y_labels.items() if len(label) <= LABEL_WIDTH}
     x_labels = {column: _short(tick) for column, tick in x_axis.ticks()}
     shaded: list[dict[int, Piece]] = [{} for _ in range(rows)]
     for line in lines:
         _shade(shaded, [(across(x), down(b), down(a)) for x, a, b in line.band()], line.colour)
     drawn = []
     for row, cells in enumerate(map(dict.__or__, shaded, _cells(lines, dots, rows))):
-        label = y_labels.get(row, "")[:LABEL_WIDTH]
+        label = y_labels.get(row, "")
         pieces, filled = [(f"{label:>{LABEL_WIDTH}}{'┤' if label else '│'}", MUTED)], 0
         for column, (character, colour) in sorted(cells.items()):
             text = " " * (column - filled) + character
@@ -115,6 +123,13 @@ def draw(
             filled = column + 1
         drawn.append(pieces)
     return [*drawn, *([(text, MUTED)] for text in _x_axis(x_labels, columns))]
+
+
+def _limits(values: Sequence[float]) -> tuple[float, float]:
+    """Bound the ticks, so that a loss gets none below 0 and an accuracy none above 100."""
+    if min(values) < 0:
+        return -math.inf, math.inf
+    return 0, FULL if max(values) <= FULL else math.inf
 
 
 def _cells(
@@ -132,9 +147,7 @@ def _cells(
                 bits[place] = bits.get(place, 0) | _DOT_BITS[x % 2][y % 4]
                 cells[y // 4][x // 2] = (chr(0x2800 + bits[place]), line.colour)
     for line, points in zip(lines, dots, strict=True):
-        marked = points[
-            :: -math.ceil(len(points) / FEW_MARKERS) if len(points) > MOST_MARKERS else 1
-        ]
+        marked = points[-1:] if line.is_dense or len(points) > MOST_MARKERS else points
         for x, y in marked if line.marker or len(points) == 1 else ():
             cells[y // 4][x // 2] = (line.marker or "•", line.colour)
     return cells
@@ -195,6 +208,10 @@ class _Axis:
                 best = axis
         return best
 
+    def ending_by(self, limit: float) -> "_Axis":
+        """Shift the scale, so that its spare cells do not lie beyond `limit`."""
+        return replace(self, first=int(min(self.first, limit / self.unit - self.cells + 1)))
+
     def dot(self, value: float, per_cell: int) -> int:
         place = math.floor((value / self.unit - self.first + 0.5) * per_cell)
         return min(max(place, 0), per_cell * self.cells - 1)
@@ -205,4 +222,8 @@ class _Axis:
 
 
 def _short(number: float) -> str:
-    return f"{number / 1000:.3g}k" if abs(number) >= 1000 else f"{number:z.4g}"
+    """Spell a tick in as few characters as keep its value, such as 2.5k or 1.5e-4."""
+    digits, _, power = f"{number:.5e}".partition("e")
+    plain = f"{number / 1000:g}k" if abs(number) >= 1000 else f"{number:zg}"
+    scientific = f"{float(digits):g}e{int(power)}"
+    return plain if len(plain) <= LABEL_WIDTH else min(plain, scientific, key=len)

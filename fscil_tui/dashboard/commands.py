@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from fscil_tui.errors import CAUSE_VARIABLE
+from fscil_tui.store.commands import store_option
 from fscil_tui.store.store import Store
 
 CRASH_LINES = 5  # of what a command printed, if it failed without giving a cause
@@ -62,7 +63,7 @@ class Commands:
         data = ["--data", str(self.data)] if self.data and trains else []
         plugins = self.plugins if trains else ()
         named = [word for path in plugins for word in ("--plugin", str(path))]
-        return [*words, *named, *data, *self.store.option()]
+        return [*words, *named, *data, *store_option(self.store.path)]
 
 
 def _text_of(file: IO[bytes]) -> str:

@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE, Annotations, State, Status
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.summary import Summary
-from fscil_tui.store.sweeps import Sweep, values_text
+from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, Sweep, values_text
 from fscil_tui.wording import counted
+
+if TYPE_CHECKING:
+    from fscil_tui.report.rows import Row
 
 # A sweep shows the first of these states that any of its runs is in.
 STATE_ORDER: list[State] = [
@@ -46,6 +48,10 @@ class SweepRow(Listing):
     store: Store
 
     @property
+    def reference(self) -> str:
+        return SWEEP_PREFIX + self.sweep.name
+
+    @property
     def recipe(self) -> str:
         return f"sweep of {counted(len(self.members), 'run')}"
 
@@ -76,8 +82,7 @@ class SweepRow(Listing):
         members, lines = {member.run.name: member for member in self.members}, []
         results = SweepResults.read(self.store, self.sweep)
         for cell, row in results.cells:
-            numbers = {each.run.name: each.number for each in row.origins} if row else {}
-            runs = [replace(members[n], number=numbers.get(n)) for n in cell.runs if n in members]
+            runs = cell_runs(cell, row, members)
             accuracies = (row.accuracy, row.session_spreads) if row else ((), ())
             if runs:
                 is_best = cell is results.best_on_validation
@@ -141,6 +146,12 @@ def grouped(
     return [*rows, *alone.values()]
 
 
+def cell_runs(cell: Cell, row: "Row | None", listings: Mapping[str, Listing]) -> list[Listing]:
+    """List a cell's runs, each with the result that the cell's `row` has from it."""
+    numbers = {each.run.name: each.number for each in row.origins} if row else {}
+    return [replace(listings[n], number=numbers.get(n)) for n in cell.runs if n in listings]
+
+
 def runs_of(row: Listing) -> list[Listing]:
     return row.members if isinstance(row, SweepRow) else [row]
 
@@ -158,10 +169,4 @@ def _same_results(old: SweepRow, new: SweepRow) -> bool:
 
 
 def _joint_status(members: list[Listing]) -> Status:
-    statuses = [member.status for member in members]
-    state = min((status.state for status in statuses), key=STATE_ORDER.index)
-    return Status(
-        state=state,
-        phase={"running": "training", "queued": "in line"}.get(state, ""),
-        progress=fmean(1.0 if s.state == "done" else s.progress for s in statuses),
-    )
+    return Status(state=min((each.status.state for each in members), key=STATE_ORDER.index))

@@ -3,18 +3,22 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 from fscil_tui.dashboard.braille import Line
 from fscil_tui.dashboard.view import View
 from fscil_tui.report.event_lines import preview_words
-from fscil_tui.store.events import Event, EventTail
+from fscil_tui.store.events import MAIN_TERM, Event, EventTail, main_loss
+from fscil_tui.store.listing import Listing
 
 SLICE_BYTES = 64 * 1024  # decoded between two keys, so that a long history never blocks one
 MOST_SLICES = 6  # a longer backlog is thinned to that, some 1,500 points, which no terminal exceeds
 LARGEST = 1e12
+TOTAL = "total"
 SESSION_KEYS = ("accuracy", "base_accuracy", "novel_accuracy")
 
 
@@ -23,6 +27,13 @@ class Curve:
 
     def __init__(self) -> None:
         self.xs, self.ys = array("d"), array("d")
+
+    @classmethod
+    def by_session(cls, values: Sequence[float | None]) -> "Curve":
+        curve = cls()
+        for session, value in enumerate(values):
+            curve.add(session, value)
+        return curve
 
     def add(self, x: float, y: float | None) -> None:
         """Add a point. It replaces any later ones, since a resumed run repeats some steps."""
@@ -41,7 +52,7 @@ class History:
     def __init__(self, events_file: Path) -> None:
         self._tail, self._stride = EventTail(events_file), 1
         self.losses: dict[str, Curve] = defaultdict(Curve)
-        self.total, self.lr, self.speed = Curve(), Curve(), Curve()
+        self.main, self.total, self.lr, self.speed = Curve(), Curve(), Curve(), Curve()
         self.sessions = {key: Curve() for key in SESSION_KEYS}
         self.preview = Curve()
         self.preview_words = ""
@@ -63,19 +74,32 @@ class History:
                 self._take(event)
         return bool(events)
 
-    def accuracy_lines(self, colour: str, view: View, epochs: float) -> list[Line]:
-        """By epoch: on the training batches, and in the previews' first and last session."""
-        images = self.preview_images or "preview"
-        curves = [
-            ("training", self.accuracy, "·"),
-            (f"{images}, first session", self.preview_first, "○"),
-            (f"{images}, last session", self.preview_last, "●"),
-        ]
-        lines = []
-        for label, curve, marker in (each for each in curves if each[1].xs):
-            own = view if curve is self.accuracy else replace(view, smoothing=0.0)
-            lines.append(Line(label, colour, *own.points(curve.xs, curve.ys, epochs), marker))
-        return lines
+    @property
+    def reached(self) -> float:
+        """The epoch of the latest event."""
+        return max([0.0, *self.total.xs[-1:], *self.preview_last.xs[-1:]])
+
+    def terms(self) -> dict[str, Curve]:
+        """Return the losses by name, starting with the `main_loss`. A single term is the total."""
+        terms = {TOTAL: self.total, **self.losses} if len(self.losses) > 1 else {TOTAL: self.total}
+        return {MAIN_TERM: self.main} | terms if MAIN_TERM in terms else terms
+
+    def accuracy_lines(self, run: Listing, colour: str, view: View, epochs: float) -> list[Line]:
+        """Draw the accuracy by epoch: on the training batches, and in the first and last session.
+
+        The sessions' points are previews, and a finished run's own result is the last of them.
+        """
+        first, last = deepcopy(self.preview_first), deepcopy(self.preview_last)
+        if (result := run.result) and result.on_own_protocol and self.reached:
+            first.add(self.reached, result.accuracy[0])
+            last.add(self.reached, result.summary.last)
+        images = "validation" if run.info and run.info.setting.validation else "test"
+        training = view.points(self.accuracy.xs, self.accuracy.ys, epochs)
+        lines = [Line("training", colour, *training, "·", is_dense=True)]
+        for session, curve, marker in (("first", first, "○"), ("last", last, "●")):
+            points = replace(view, smoothing=0.0).points(curve.xs, curve.ys, epochs)
+            lines.append(Line(f"{images}, {session} session", colour, *points, marker))
+        return [line for line in lines if line.xs]
 
     def _take(self, event: Event) -> None:
         match event["kind"]:
@@ -83,6 +107,7 @@ class History:
                 epoch = event["step"] / event["steps_per_epoch"]
                 for name, value in event["losses"].items():
                     self.losses[name].add(epoch, value)
+                self.main.add(epoch, main_loss(event["losses"]))
                 self.total.add(epoch, sum(event["losses"].values()))
                 self.lr.add(epoch, event["lr"])
                 self.speed.add(epoch, event["images_per_second"])

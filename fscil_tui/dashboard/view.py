@@ -13,8 +13,10 @@ LARGEST_ZOOM = 64
 
 @dataclass(frozen=True)
 class View:
-    """`end` is the share of the training at which the window ends."""
+    """How the curves by epoch are drawn. `end` is the share of them at which the window ends."""
 
+    term: str | None = None  # of the loss; by default each run's main one
+    swaps_accuracy: bool = False  # hides that chart if there is room for it, and else shows it
     smoothing: float = 0.0
     log: bool = False
     zoom: int = 1

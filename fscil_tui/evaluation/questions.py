@@ -1,6 +1,5 @@
 """What a sweep asks for: the rows that its scorings make, and the commands that answer them."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -120,7 +119,7 @@ def check_name_is_open(store: Store, sweep: Sweep) -> Sweep | None:
             )
         return earlier
     if {*earlier.run_names} & {*store.names()}:
-        remove = _command(store, ["rm", SWEEP_PREFIX + sweep.name], with_plugins=False)
+        remove = store.command("rm", SWEEP_PREFIX + sweep.name)
         raise InputError(
             f"the sweep {sweep.name!r} exists, and is: {' '.join(earlier.words)}. It may gain "
             f"rows, but not lose any. Choose another --name, or first run: {remove}. Either way, "
@@ -183,8 +182,8 @@ def _joined(cell: Cell, same: Cell) -> Cell:
     )
 
 
-def _command(store: Store, words: list[str], *, with_plugins: bool = True) -> str:
-    return shlex.join(["fscil", *words, *plugins.options() * with_plugins, *store.option()])
+def _command(store: Store, words: list[str]) -> str:
+    return store.command(*words, *plugins.options())
 
 
 def _continues(sweep: Sweep, earlier: Sweep) -> bool:
@@ -201,8 +200,9 @@ def _continues(sweep: Sweep, earlier: Sweep) -> bool:
 def _check_runs_stay(store: Store, sweep: Sweep, earlier: Sweep) -> None:
     dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names})
     if any(run.result_numbers() and run.provenance().identity is None for run in dropped):
+        compare = store.command("compare", reference_to(store, sweep))
         raise InputError(
             f"the sweep {sweep.name!r} has finished runs that did not record their code and "
-            f"weights, and they may not be today's. Show them with `fscil compare {sweep.name}`, "
+            f"weights, and they may not be today's. Show them with `{compare}`, "
             "or choose another --name to train anew"
         )

@@ -5,7 +5,6 @@ A run records its own in provenance.json, so that asking costs one small file. F
 """
 
 import re
-import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -82,7 +81,7 @@ def lacking(run: Run, number: int, what: str) -> InputError:
 
 
 def eval_command(run: Run, result: Result, options: "EvalOptions") -> str:
-    return shlex.join(["fscil", "eval", run.name, *result.overrides, *options.words()])
+    return run.command("eval", *result.overrides, *options.words())
 
 
 def _of_earlier_run(run: Run, info: RunInfo, fingerprints: dict[str, str]) -> Identity:

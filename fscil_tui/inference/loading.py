@@ -1,7 +1,6 @@
 """Building a finished run's model again, from the run's folder and a frozen model's weights."""
 
 import logging
-import shlex
 from typing import Literal
 
 import torch
@@ -133,9 +132,7 @@ def _other_features(store: Store, run: Run, model: Model) -> InputError:
         finding += ", or cannot be checked without the images as they were decoded then"
     then = run.provenance().starts[-1].versions
     versions = ", ".join(f"{name} {version}" for name, version in then.items())
-    command = shlex.join(
-        ["fscil", "run", str(run.recipe_file), *plugins.options(), *store.option()]
-    )
+    command = store.command("run", str(run.recipe_file), *plugins.options())
     return OtherFeaturesError(
         f"the model of {run.name} {finding}: {causes}. Restore what it had ({versions}; any "
         f"plug-in's copy is in its folder), or make it anew with: {command}"

@@ -81,7 +81,7 @@ class Review:
 
     def shots(self, name: str) -> list[Source]:
         """The first few training images of that class."""
-        ids = self._images.shot_ids[self._images.shot_labels == self._label(name)]
+        ids = self._images.shot_ids[self._images.shot_labels == self.label(name)]
         return [self.finder.source("train", row) for row in ids.tolist()]
 
     def as_json(self, mistakes: list[Mistake]) -> dict[str, Any]:
@@ -98,10 +98,10 @@ class Review:
         places = np.argsort(-images.wrong_margins, kind="stable")
         for name, labels in ((true, images.wrong_labels), (predicted, images.wrong_predictions)):
             if name is not None:
-                places = places[labels[places] == self._label(name)]
+                places = places[labels[places] == self.label(name)]
         return list(places)
 
-    def _label(self, name: str) -> int:
+    def label(self, name: str) -> int:
         names = self.details.names
         for spelling in (name, normalised(name).rstrip("/")):
             if spelling in names:

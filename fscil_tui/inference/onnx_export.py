@@ -162,7 +162,7 @@ def _scorer(predictor: Predictor) -> tuple[Scorer, torch.dtype]:
         raise InputError(
             f"incremental.name={stored.classifier.name} cannot be exported: it is a plug-in, "
             "whose scores are NumPy code. Every built-in classifier can, so add a result such as "
-            f"`fscil eval {stored.run.name} incremental.name=class_mean`, and export that"
+            f"`{stored.run.command('eval', 'incremental.name=class_mean')}`, and export that"
         )
     return scorer, torch.from_numpy(learner.in_precision(np.zeros(1))).dtype
 

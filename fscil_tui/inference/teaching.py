@@ -127,10 +127,10 @@ def teach(
 
 def _check_room(stored: StoredResult, classes: int) -> None:
     if not isinstance(stored.classifier, ImageClassifier):
-        run = stored.run.name
+        run, command = stored.run, stored.run.command("eval", "incremental.name=class_mean")
         hint = (
-            f"Teach a result with another classifier: `fscil eval {run} incremental.name="
-            f"class_mean` adds one, as {run}@{max(stored.run.result_numbers()) + 1}"
+            f"Teach a result with another classifier: `{command}` adds one, as "
+            f"{run.name}@{max(run.result_numbers()) + 1}"
         )
         FeatureLearner(stored.features, stored.classifier).check_room(classes, hint)
 

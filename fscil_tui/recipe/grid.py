@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from fscil_tui.errors import InputError
+from fscil_tui.recipe.layers import not_an_override
 
 MAX_CELLS = 1000
 
@@ -32,7 +33,7 @@ def key_of(word: str) -> str:
 def _overrides_in(word: str) -> list[str]:
     key, equals, text = word.partition("=")
     if not equals:
-        raise InputError(f"{word!r} is not KEY=VALUE or KEY=A,B; write it like train.lr=0.1,0.2")
+        raise not_an_override(word)
     values = _split(text)
     if len(values) > 1 and "" in values:
         raise InputError(f"{word!r} has an empty value; write KEY=A,B with no space or extra comma")

@@ -37,14 +37,22 @@ def _renames(old: Tree, new: Tree) -> bool:
     return "name" in old and "name" in new and old["name"] != new["name"]
 
 
-def override_layer(overrides: Sequence[str]) -> Layer:
+def not_an_override(word: str, example: str | None = None) -> InputError:
+    """Refuse a word that is not KEY=VALUE. Without an `example`, it gives one that `eval` takes."""
+    from fscil_tui.classifiers import CLASSIFIERS  # too slow for a list of runs
+
+    example = example or f"incremental.name={word if word in CLASSIFIERS.names() else 'class_mean'}"
+    return InputError(f"{word!r} is not KEY=VALUE; write it like {example}")
+
+
+def override_layer(overrides: Sequence[str], example: str | None = None) -> Layer:
     """Gather KEY=VALUE words into one layer, so that their order does not matter."""
     values: Tree = {}
     for override in overrides:
         key, equals, text = override.partition("=")
         key = key.strip()
         if not equals or not all(key.split(".")):
-            raise InputError(f"{override!r} is not KEY=VALUE; write it like train.epochs=10")
+            raise not_an_override(override, example)
         if not text.strip():
             raise InputError(f"override {key} has no value; write {key}=null to unset it")
         value = yaml_text.parse(text, f"override {key}")

@@ -1,6 +1,5 @@
 """Taking a run from wherever it stands to its result."""
 
-import shlex
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -52,9 +51,8 @@ def execute_new(store: Store, run: Run, listener: Listener = lambda event: None)
         if not (run.checkpoint_file.exists() or run.features_file.exists()):
             lifecycle.remove(store, run)
         elif run.features_file.exists():
-            words = ["eval", run.name, "incremental.name=class_mean", *store.option()]
-            kept = f"{run.name} keeps its features; try: fscil {shlex.join(words)}"
-            raise InputError(f"{error}\n{kept}") from None
+            command = run.command("eval", "incremental.name=class_mean")
+            raise InputError(f"{error}\n{run.name} keeps its features; try: {command}") from None
         raise
 
 
@@ -93,7 +91,8 @@ def execution(
             recorder.end("failed", str(error))
             raise
         except OSError as error:
-            cause = f"{explained(error, run.path)}. Then: fscil resume {shlex.quote(run.name)}"
+            resume = run.command("resume", *plugins.options())
+            cause = f"{explained(error, run.path)}. Then: {resume}"
             recorder.end("failed", cause)
             raise RunError(cause) from error
         except Exception as error:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fscil_tui.report.event_lines import line_for
 from fscil_tui.store import FORMAT, liveness
-from fscil_tui.store.events import Event, EventWriter
+from fscil_tui.store.events import Event, EventWriter, main_loss
 from fscil_tui.store.lifecycle import Ending, RunLock
 from fscil_tui.store.run import Run
 
@@ -90,6 +90,9 @@ def _apply(event: Event, lock: RunLock) -> None:
             # One point for each equal share of the training, the last one still moving.
             point = min(int(status.progress * SPARKLINE_POINTS), SPARKLINE_POINTS - 1)
             status.losses = [*status.losses[:point], round(event["epoch_loss"], 4)]
+            status.loss, status.training_accuracy = main_loss(event["losses"]), event["accuracy"]
+        case "preview":
+            status.preview = event["accuracy"][-1]
         case "session":
             status.accuracy = [*status.accuracy[: event["session"]], event["accuracy"]]
         case "end":

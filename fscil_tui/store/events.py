@@ -1,12 +1,19 @@
 """events.jsonl: one JSON object a line, only ever appended to."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 Event = dict[str, Any]
 
+MAIN_TERM = "classification"
 _TRAIN = b'{"kind":"train"'  # how `EventWriter` starts such a line
+
+
+def main_loss(losses: Mapping[str, float]) -> float:
+    """Return the classification term, or else the sum. CTRL-FSCIL's other terms would hide it."""
+    return losses.get(MAIN_TERM, sum(losses.values()))
 
 
 class EventWriter:

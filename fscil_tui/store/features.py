@@ -1,7 +1,6 @@
 """features.h5: all that the incremental sessions need."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -223,7 +222,7 @@ def explaining_absence(run: "Run") -> Iterator[None]:
     try:
         yield
     except NoFeaturesError as error:
-        resume = f"fscil resume {shlex.quote(run.name)}"
+        resume = run.command("resume")
         if run.has_only_outline:
             raise NoFeaturesError(
                 f"{run.name} was packed without its features. Extract them with: {resume}"

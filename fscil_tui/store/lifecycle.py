@@ -106,7 +106,7 @@ class RunLock:
         self._file, self._saved = run.status_file, 0.0
 
     def begin_on(self, device: str, gpu_uuid: str | None) -> None:
-        self.status.state, self.status.waits_for = "running", []
+        self.status.state, self.status.phase, self.status.waits_for = "running", "starting", []
         self.status.device, self.status.gpu_uuid = device, gpu_uuid
 
     def end(self, state: Ending, message: str) -> None:
@@ -185,7 +185,7 @@ def leave_line(store: Store, run: Run, message: str = "") -> bool:
 
 def remove(store: Store, run: Run) -> None:
     if run.status().state in LIVE:
-        raise InputError(f"{run.name} is still going; stop it first with `fscil stop`")
+        raise InputError(f"{run.name} is still going; stop it first with: {run.command('stop')}")
     with hidden_path(store) as doomed, run.claimed():
         run.path.rename(doomed)  # readers see the whole run or none of it
 

@@ -29,6 +29,20 @@ class Listing:
             return cls(run, None, Status(state="damaged", message=str(error)))
 
     @property
+    def reference(self) -> str:
+        """What a command calls the thing that this stands for."""
+        return self.run.name
+
+    @property
+    def result_reference(self) -> str:
+        return f"{self.run.name}@{self.number}" if self.number else self.run.name
+
+    @cached_property
+    def results(self) -> list["ResultListing"]:
+        numbers = self.run.result_numbers()
+        return [ResultListing(self.run, self.info, self.status, number=each) for each in numbers]
+
+    @property
     def created(self) -> float:
         return self.info.created if self.info else 0.0
 
@@ -105,3 +119,12 @@ class Listing:
     @property
     def marks(self) -> list[Mark]:
         return self.result.marks if self.result else []
+
+
+@dataclass(frozen=True)
+class ResultListing(Listing):
+    """One of a run's results, which a list shows beneath the run."""
+
+    @property
+    def reference(self) -> str:
+        return self.result_reference

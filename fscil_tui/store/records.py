@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from fscil_tui.components import Role
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, first_problem
 from fscil_tui.files import write_text
 from fscil_tui.metrics import ACCURACIES, MetricLabel
 from fscil_tui.setting import Setting
@@ -37,8 +37,7 @@ class Record(BaseModel):
                 values = migrate(values) | {"format": FORMAT}
             return cls.model_validate(values)
         except ValidationError as error:
-            problem = error.errors()[0]
-            cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+            cause = first_problem(error)
         except OSError as error:
             cause = str(error.strerror)
         except (ValueError, AttributeError):
@@ -128,7 +127,10 @@ class Status(Record):
     epoch: float = 0.0
     epochs: int = 0
     seconds_left: float | None = None
-    losses: list[float] = []
+    losses: list[float] = []  # the total, through the training
+    loss: float | None = None  # the latest `main_loss`
+    training_accuracy: float | None = None
+    preview: float | None = None  # the last session's accuracy in the latest preview
     accuracy: list[float] = []
     message: str = ""
 

@@ -1,7 +1,7 @@
 """One run's folder."""
 
+import os
 import re
-import shlex
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from fscil_tui.errors import InputError
 from fscil_tui.files import locked
 from fscil_tui.store import NewerFormatError, liveness, migration
+from fscil_tui.store.commands import command_line
 from fscil_tui.store.names import check_name
 from fscil_tui.store.records import (
     LIVE,
@@ -113,6 +114,10 @@ class Run:
     def stop_file(self) -> Path:
         """Its presence asks the owner to stop, on whichever host that runs."""
         return self.path / "stop"
+
+    def command(self, verb: str, *words: str) -> str:
+        """Spell a `fscil` command on this run, for a message to suggest."""
+        return command_line(self.path.parents[1], verb, self.name, *words)
 
     def info(self) -> RunInfo:
         return RunInfo.read(self.info_file, lambda old: migration.run_info(old, self.path))
@@ -221,7 +226,7 @@ class Run:
             try:
                 self.result(number)
             except InputError as error:
-                command = shlex.join(["fscil", "eval", self.name])
+                command = self.command("eval")
                 raise InputError(f"{error}; score the run again with: {command}") from None
 
     def details_file(self, number: int) -> Path:
@@ -257,6 +262,7 @@ class Run:
         if save_learner:
             save_learner(self, number)
         result.write(self._result_file(number))
+        os.utime(self.path)  # a dashboard watches only that
         return number
 
     def remove_result(self, number: int) -> None:
@@ -264,6 +270,7 @@ class Run:
         for file in (self._result_file(number), self.learner_file(number), self.model_file(number)):
             file.unlink(missing_ok=True)
         self.details_file(number).write_bytes(b"")
+        os.utime(self.path)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

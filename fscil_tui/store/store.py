@@ -9,6 +9,7 @@ from pathlib import Path
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
 from fscil_tui.files import write_text
+from fscil_tui.store.commands import command_line
 from fscil_tui.store.names import check_name
 from fscil_tui.store.run import Run
 from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep, Training
@@ -66,10 +67,13 @@ class Store:
                 sweeps.append(self.sweep(name))
         return sweeps
 
-    def option(self) -> list[str]:
-        """The words that point a command at this store, if it would not find it by itself."""
-        usual = Path(os.environ.get("FSCIL_STORE") or "store").expanduser().absolute()
-        return [] if self.path == usual else ["--store", str(self.path)]
+    def command(self, *words: str) -> str:
+        """Spell a `fscil` command on this store, for a message to suggest."""
+        return command_line(self.path, *words)
+
+    @property
+    def no_runs_message(self) -> str:
+        return f"{self.path} holds no runs; start one with: {self.command('run', 'digits/clom')}"
 
     def names(self) -> list[str]:
         try:
@@ -94,7 +98,7 @@ class Store:
         """A run's name, a unique prefix of it, `last`, or SWEEP/N for a sweep's Nth run."""
         names = self.names()
         if not names:
-            raise InputError(f"{self.path} holds no runs; start one with: fscil run digits/clom")
+            raise InputError(self.no_runs_message)
         if reference == "last":
             return self.runs()[-1]
         if name := self._in_sweep(reference):
@@ -112,7 +116,8 @@ class Store:
             return self.run(matches[0])
         if matches:
             raise InputError(f"{reference!r} could be any of: {', '.join(matches[:10])}")
-        hint = suggest(reference, names) if len(names) <= 20 else "`fscil runs` lists them"
+        listed = f"`{self.command('runs')}` lists them"
+        hint = suggest(reference, names) if len(names) <= 20 else listed
         raise InputError(f"no run is called {reference!r}; {hint}")
 
     def find_result(self, reference: str) -> tuple[Run, int | None]:

@@ -119,7 +119,7 @@ def plan_sweep(
         if draws and isinstance(recipe.incremental, ImageClassifier):
             raise InputError(
                 f"{recipe.incremental.name} trains on images in each draw. Leave out --draws, and "
-                f"afterwards run: fscil eval {name} --draws {draws}"
+                f"afterwards run: {store.command('eval', name, '--draws', str(draws))}"
             )
         values = {"recipe": reference} if len(recipes) > 1 else {}
         values |= _swept_values(recipe, keys, swept)

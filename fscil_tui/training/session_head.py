@@ -1,6 +1,5 @@
 """Putting a classifier's `SessionHead` on a model, either new or as a checkpoint holds it."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -70,7 +69,7 @@ def saved_model(run: Run, number: int) -> Path:
         return run.model_file(number)
     elif not result.overrides and run.sessions_file.exists():
         return run.sessions_file
-    command = shlex.join(["fscil", "eval", run.name, *result.overrides])
+    command = run.command("eval", *result.overrides)
     raise InputError(
         f"{run.name} has no model for its result {number}. This trains one, as a new result: "
         f"{command}"

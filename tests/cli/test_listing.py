@@ -17,6 +17,10 @@ from tests.support.scenes import fill_store
         ('note:"table 2"', ["margins"]),
         ("state:stopped backbone:resnet protocol:standard", ["stopped"]),
         ("argin", ["margins"]),
+        ("dataset:cifar100 train.lr>0.02 method.positive_weight = 1", ["margins"]),
+        ("weight_decay=5e-4 dataset!=digits method.relation_mapping=True", ["margins"]),
+        ("backbone.widths=[2,2,4,4] state:stopped lr>=0.1", ["stopped"]),
+        ("train.lr<0.001", []),
     ],
 )
 def test_a_filter_chooses_runs(fscil, text, names):
@@ -26,9 +30,18 @@ def test_a_filter_chooses_runs(fscil, text, names):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("tags:x", "did you mean 'tag'"), ("last>5,5", "needs a number"), ("tag>1", "is no number")],
+    [
+        ("tags:x", "did you mean 'tag'"),
+        ("last>5,5", "needs a number"),
+        ("tag>1", "is no number"),
+        ("train.lrr>1", "did you mean 'train.lr'"),
+        ("train.nesterov>0", "is no number"),
+        ("train.lr=", "needs a value"),
+        ("average<0", "could be method.negative_margin.average or"),
+    ],
 )
-def test_a_bad_filter_gets_its_cause(fscil, text, cause):
+def test_a_bad_filter_gets_its_cause(fscil, store, text, cause):
+    create_run(store, Launch("digits/clom"))
     assert cause in fscil("runs", text).err
 
 
@@ -52,8 +65,8 @@ def test_80_columns_keep_each_run_on_one_line_with_its_whole_name(fscil):
     assert [line[:3] for line in lines[9:]] == ["(1)", "(2)", "(3)"]
     assert "train.lr" not in "".join(lines)
     shown = one_line("\n".join(lines))
-    assert "a-long-name-for-a-run cifar100 standard clom done" in shown
-    assert "replay digits validation icarl queued" in shown
+    assert "a-long-name-for-a-run cifar100 standard clom 100 done" in shown
+    assert "replay digits validation icarl 6 queued" in shown
     assert "grid/1 seed=0" in shown
 
 
@@ -65,3 +78,15 @@ def test_tags_in_any_script_and_a_sweeps_own_notes_are_kept(fscil, store):
     assert [fscil("tag", "main", "--note", note).code for note in ("all", "again")] == [0, 0]
     fscil("tag", first.name, "--note", "mine")
     assert (fscil("tag", "main", "--note", "all").code, first.annotations().note) == (2, "mine")
+
+
+def test_runs_are_told_apart_by_the_keys_in_which_they_differ(fscil, store, monkeypatch):
+    for words in ([], ["train.lr=0.03"], ["train.lr=0.03", "method.negative_margin.upper=-0.4"]):
+        create_run(store, Launch("digits/clom", words))
+    create_run(store, Launch("digits/ctrl"))  # its other keys are no news beside its method
+    titles, *rows = map(one_line, fscil("runs").out.splitlines())
+    assert titles == "run dataset protocol method lr negative_margin.upper state"
+    assert [row.split()[3:-1] for row in rows[2:]] == [["clom", "0.03", "-0.4"], ["ctrl", "0.1"]]
+    monkeypatch.setenv("COLUMNS", "50")
+    rows = list(map(one_line, fscil("runs").out.splitlines()))
+    assert rows[3].endswith("negative_margin.upper=-0.4")

@@ -14,7 +14,6 @@ import pytest
 from textual.widgets import Static
 
 from fscil_tui.dashboard.app import Dashboard
-from fscil_tui.dashboard.screens.classes import ClassesScreen
 from fscil_tui.dashboard.screens.launch import parse_seeds
 from fscil_tui.dashboard.screens.run import RunScreen
 from fscil_tui.errors import InputError
@@ -113,7 +112,7 @@ async def test_launches_wait_their_turn_in_order(store):
         pilot.app.screen.query_one("#name").value = "x"
         pilot.app.screen.query_one("Select").value = "cpu"
         await pilot.press("ctrl+r")
-        await until(pilot, lambda: visible(pilot.app).count(". in line") == 2)
+        await until(pilot, "queued behind 1")
         assert [run.status().state for run in runs] == ["queued", "queued"]
         Status(state="stopped").write(occupant.status_file)
         await until(pilot, lambda: visible(pilot.app).count("✓ done") == 2)
@@ -216,7 +215,7 @@ async def test_no_damage_crashes_any_screen(store, size):
             await pilot.press("down")
         assert opened == {"Runs", "Run", "Compare", "Re-evaluate", "Classes"}
 
-        app.open_run(run.name)
+        app.open_run(app.watcher.listings[run.name])
         await until(pilot, "loss: [/x]")
         assert list(app.screen.history.losses["[/x]"].ys) == [1, 1]
         shutil.rmtree(run.path)
@@ -245,14 +244,11 @@ async def test_a_live_run_shows_new_events_its_paper_and_its_failure(store):
 
 
 @pytest.mark.slow
-async def test_help_palette_and_theme(trained):
+async def test_help_and_theme(trained):
     async with Dashboard(trained).run_test(size=SMALL) as pilot:
         await pilot.press("question_mark")
         assert "Launch a recipe" in visible(pilot.app)
-        await pilot.press("escape", "t", "ctrl+p", *"relations")
-        await until(pilot, "Accuracy and relations by class")
-        await pilot.press("enter")
-        await until(pilot, lambda: isinstance(pilot.app.screen, ClassesScreen), 20)
+        await pilot.press("escape", "t")
         assert not pilot.app.current_theme.dark
 
 
@@ -298,7 +294,7 @@ async def test_a_sweep_is_one_row_that_unfolds_and_has_a_table(store):
     async with Dashboard(store).run_test(size=(120, 32)) as pilot:
         await pilot.press("slash", *"grid", "enter")
         await until(pilot, "▸ grid")
-        await until(pilot, "21.2 22.4")  # its two cells
+        await until(pilot, "class_mean 21.20, teen 22.40")
         assert "seed=0" not in visible(pilot.app)
         await pilot.press("enter")
         await until(pilot, "● seed=0")

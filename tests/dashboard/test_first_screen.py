@@ -10,6 +10,7 @@ from fscil_tui.dashboard.commands import Commands, Finished
 from fscil_tui.dashboard.history import History
 from fscil_tui.dashboard.view import View
 from fscil_tui.store.events import EventWriter
+from tests.support.helpers import invented_run
 from tests.support.scenes import fill_store
 from tests.support.screens import SMALL, until, visible
 
@@ -64,15 +65,19 @@ def test_a_long_history_is_thinned_but_keeps_its_end_and_its_sessions(tmp_path):
 
 
 @pytest.mark.slow
-async def test_curves_are_there_if_the_list_leaves_room_and_else_a_key_away():
-    async with Dashboard(fill_store()).run_test(size=(100, 30)) as pilot:
-        await until(pilot, "loss by epoch  ● margins")
-        await pilot.resize_terminal(80, 18)
-        await until(pilot, lambda: "loss by epoch" not in visible(pilot.app))
-        assert "p Curves" in visible(pilot.app)
-        await pilot.resize_terminal(*SMALL)
-        await pilot.press("p", "down", "down", "down")
-        await until(pilot, "◆ grid teen")
+async def test_the_list_scrolls_above_the_curves_and_a_key_enlarges_either(store):
+    for number in range(30):
+        invented_run(store, f"run{number}")
+    async with Dashboard(store).run_test(size=SMALL) as pilot:
+        await pilot.press("end")
+        await until(pilot, "loss by epoch")
+        await until(pilot, ">● run0 ")
+        assert visible(pilot.app).count("✓ done") == 8
+        await pilot.press("p")
+        await until(pilot, lambda: visible(pilot.app).count("✓ done") == 1)
+        await pilot.press("p")
+        await until(pilot, lambda: visible(pilot.app).count("✓ done") == 20)
+        assert "loss by epoch" not in visible(pilot.app)
 
 
 @pytest.mark.slow

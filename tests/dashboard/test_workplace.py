@@ -17,10 +17,10 @@ from fscil_tui.dashboard.commands import Commands
 from fscil_tui.dashboard.screens.launch import LaunchScreen
 from fscil_tui.dashboard.watcher import StoreWatcher
 from fscil_tui.recipe.loading import load_recipe
+from fscil_tui.report.run_filter import parse_filter
 from fscil_tui.runner.execution import execute
 from fscil_tui.runner.launching import Launch, create_run
 from fscil_tui.runner.stopping import Stopped
-from fscil_tui.store.filtering import parse_filter
 from fscil_tui.store.listing import Listing
 from tests.support.helpers import QUICK, TINY, wait_for
 from tests.support.screens import until, visible
@@ -158,7 +158,7 @@ def test_runs_and_sweeps_wait_in_line_without_torch(fscil, store):
 
 def test_the_filter_finds_a_tag_as_it_is_shown(trained, fscil):
     fscil("tag", "clom", "keep")
-    kept = filter(parse_filter("#keep"), map(Listing.of, trained.runs()))
+    kept = filter(parse_filter("#keep", []), map(Listing.of, trained.runs()))
     assert [each.run.name for each in kept] == ["clom"]
 
 

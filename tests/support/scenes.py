@@ -14,10 +14,11 @@ RELEASED = Path(__file__).parents[1] / "stores" / "format-1"
 # By name: the keys from the list of runs, and a text that is drawn last.
 SCENES = {
     "runs": ([], "#final"),
-    "overlay": (["p", "space", "space", "m", "L"], "0.6, log"),
+    "overlay": (["space", "space", "m", "L"], "log scale"),
+    "results": (["end", "right", "down", "down"], "ctrl@2"),
     "run": (["enter"], "images/s"),
     "matrix": (["enter", "5"], "forgetting"),
-    "sweep": (["slash", *"grid", "enter", "v"], "1 of 1 run done"),
+    "sweep": (["slash", *"grid", "enter", "v"], "harmonic"),
     "launch": (["n"], "method.name"),
     "evaluate": (["e"], "fscil eval"),
     "compare": (["c"], "CLOM"),

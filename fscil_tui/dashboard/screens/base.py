@@ -7,19 +7,19 @@ from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 from textual.widgets import Footer, Static
 
+from fscil_tui.dashboard.closing import ClosesOnce
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 
 if TYPE_CHECKING:
     from fscil_tui.dashboard.app import Dashboard
 
 LARGE = (140, 40)
-BACK = Binding("escape", "app.pop_screen", "Back")
+BACK = Binding("escape", "dismiss", "Back")
 
 
-class BaseScreen(Screen[None]):
+class BaseScreen(ClosesOnce[None]):
     """A title line and a footer around `body`."""
 
     HEADING: ClassVar[str]
@@ -31,7 +31,7 @@ class BaseScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Static(self._title_line(""), id="title")
         yield from self.body()
-        yield Footer(compact=self.app.size.width < 160, show_command_palette=False)
+        yield Footer(compact=self.app.size.width < 160)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

@@ -7,16 +7,17 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.screen import ModalScreen, Screen
-from textual.widgets import Button, Input, Label, Static
+from textual.screen import Screen
+from textual.widgets import Button, Input, Label, OptionList, Static
 
+from fscil_tui.dashboard.closing import Dialog
 from fscil_tui.report.tables.terminal import facts_table
 
 _UNLISTED = ("scroll_", "page_", "screen.copy_text")  # actions that Help leaves out
 _TASKS = {
     "Launch and manage": "new new_from demo launch save stop resume delete annotate",
-    "Find and select": "filter search_keys select clear next_order reverse only_drawn",
-    "Curves": "curves toggle_curve difference accuracies smooth log_scale zoom pan",
+    "Find and select": "filter search_keys select unfold fold clear next_order reverse only_drawn",
+    "Curves": "layout curves toggle_curve difference",
     "Compare": "compare differences evaluate classes view_sweep next_metric toggle_seeds rename "
     "toggle_gain next_backbone next_dataset other_kind export",
 }
@@ -24,7 +25,7 @@ _TASK_OF = {action: task for task, actions in _TASKS.items() for action in actio
 _OTHERS = "Move about"
 
 
-class Confirm(ModalScreen[bool]):
+class Confirm(Dialog[bool]):
     """Asks a yes-or-no question, and shows the command that yes will run."""
 
     AUTO_FOCUS = "#no"
@@ -50,7 +51,7 @@ class Confirm(ModalScreen[bool]):
         self.dismiss(event.button.id == "yes")
 
 
-class Ask(ModalScreen[str]):
+class Ask(Dialog[str]):
     """Asks for one line of text."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
@@ -69,7 +70,25 @@ class Ask(ModalScreen[str]):
         self.dismiss(" ".join(event.value.split()))
 
 
-class Annotate(ModalScreen[tuple[list[str], str]]):
+class Choose(Dialog[int]):
+    """Asks for one of some lines, and returns its place."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, lines: list[str]) -> None:
+        super().__init__()
+        self._title, self._lines = title, lines
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title, box.border_subtitle = Text(self._title), "enter opens, esc cancels"
+            yield OptionList(*map(Text, self._lines), compact=True)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_index)
+
+
+class Annotate(Dialog[tuple[list[str], str]]):
     """Asks for tags and a note."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
@@ -92,7 +111,7 @@ class Annotate(ModalScreen[tuple[list[str], str]]):
         self.dismiss((self._tags.value.replace(",", " ").split(), self._note.value))
 
 
-class Help(ModalScreen[None]):
+class Help(Dialog[None]):
     """Lists the keys of the screen underneath, from its bindings."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark", "dismiss", "Close")]

@@ -11,7 +11,8 @@ from textual.widgets import Static
 
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
 from fscil_tui.dashboard.widgets.recipe_differences import differences_table, recipe_of
-from fscil_tui.store.run import Run
+from fscil_tui.recipe.layers import Tree
+from fscil_tui.store.listing import Listing
 
 ADVICE = "Select two or more runs with space, or point at a sweep, and then press D."
 
@@ -22,10 +23,15 @@ class DifferencesScreen(BaseScreen):
     HEADING = "Recipe differences"
     BINDINGS: ClassVar[list[BindingType]] = [BACK]
 
-    def __init__(self, runs: Sequence[tuple[str, Run]]) -> None:
+    def __init__(self, runs: Sequence[tuple[str, Listing]]) -> None:
         super().__init__()
-        self._recipes = [(name, partial(recipe_of, run)) for name, run in runs]
+        self._recipes = [(name, partial(_recipe_of, run)) for name, run in runs]
 
     def body(self) -> ComposeResult:
         shown = differences_table(self._recipes) if len(self._recipes) > 1 else ADVICE
         yield VerticalScroll(Static(shown), id="differences")
+
+
+def _recipe_of(row: Listing) -> Tree:
+    """Return a run's recipe, with the classifier of the result that its row shows."""
+    return recipe_of(row.run) | ({"incremental": row.result.incremental} if row.result else {})

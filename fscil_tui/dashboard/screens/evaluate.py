@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import ClassVar, cast
 
 from rich.text import Text
-from textual import on, work
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -13,6 +14,7 @@ from textual.widgets import Button, Input, Label, Select, Static
 
 from fscil_tui.classifiers import CLASSIFIERS
 from fscil_tui.dashboard.braille import Line
+from fscil_tui.dashboard.closing import when_done
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
 from fscil_tui.dashboard.styles import BAD, MARKERS, SERIES, run_colour, told_apart
 from fscil_tui.dashboard.widgets.chart import Chart
@@ -227,14 +229,13 @@ class EvaluateScreen(BaseScreen):
         results = [self._run_name + row[0] for row in self.results.rows]
         self.app.push_screen(CompareScreen([self._run_name] if self._sweep else results))
 
-    @work
-    async def _evaluate(self, words: list[str]) -> None:
+    def _evaluate(self, words: list[str]) -> None:
+        def show(finished: object) -> None:
+            self.on_mount()
+            self.store_changed(f"@{max(self.run.result_numbers(), default=0)}")
+
         self.results.border_title = "evaluating…"
-        await self.dashboard.run_command(words)
-        if not self._chart.is_attached:  # a closing screen loses its widgets before its workers
-            return
-        self.results.border_title = "results (enter shows a result's classes)"
-        self.store_changed(f"@{max(self.run.result_numbers(), default=0)}")
+        when_done(self, partial(self.dashboard.run_command, words), show)
 
     def on_mount(self) -> None:
         self.results.border_title = "results (enter shows a result's classes)"

@@ -13,9 +13,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList, Static
 
+from fscil_tui.dashboard.closing import Dialog
 from fscil_tui.dashboard.screens.dialogs import Confirm
 from fscil_tui.dashboard.styles import BAD
 from fscil_tui.errors import InputError
@@ -50,7 +50,7 @@ FORMS = {
 }
 
 
-class Export(ModalScreen[None]):
+class Export(Dialog[None]):
     """Asks for a format and a file, and writes it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]

@@ -16,6 +16,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Input, Label, Select, Static
 
 from fscil_tui.dashboard import machine
+from fscil_tui.dashboard.closing import is_open
 from fscil_tui.dashboard.commands import Commands, Finished
 from fscil_tui.dashboard.groups import SweepRow, runs_of
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
@@ -93,7 +94,7 @@ class LaunchScreen(BaseScreen):
         Binding("slash", "filter", "Filter", tooltip="Filter the recipes"),
         Binding("ctrl+f", "search_keys", "Keys", tooltip="Search the keys", priority=True),
         Binding("ctrl+s", "save", "Save", tooltip="Save the recipe to a file", priority=True),
-        Binding("tab", "app.focus_next", "Next field"),
+        Binding("tab", "app.focus_next", "Next"),
     ]
 
     def __init__(self, start: Start | None = None) -> None:
@@ -131,6 +132,7 @@ class LaunchScreen(BaseScreen):
 
     def on_mount(self) -> None:
         self._recipes.show_matching(None)
+        self._recipes.reveal(self._start.recipe)
         self._editor.changes.value = shlex.join(self._start.changes)
         (self._editor.changes if self._start.recipe else self._recipes).focus()
 
@@ -172,19 +174,21 @@ class LaunchScreen(BaseScreen):
     def action_filter(self) -> None:
         self._filter.open(self._recipes)
 
-    @on(Input.Changed, "FilterBar")
+    @on(Input.Changed, "FilterBar Input")
     def filter_changed(self) -> None:
         self._recipes.show_matching(self._filter.matches if self._filter.value.strip() else None)
 
     @on(RowList.Moved)
     def follow_the_list(self) -> None:
-        choosing = self._recipes.has_focus or self._filter.has_focus or not self._recipe.value
+        choosing = (
+            self._recipes.has_focus or self._filter.has_focus_within or not self._recipe.value
+        )
         if choosing and (node := self._recipes.current) and node.kind != "group":
             self._recipe.value = node.name
 
     @on(RowList.Chosen)
-    def go_to_the_keys(self) -> None:
-        first = self._photos.fields["data.root"] if self._photos.display else self._editor.keys
+    def go_to_the_changes(self) -> None:
+        first = self._photos.fields["data.root"] if self._photos.display else self._editor.changes
         (self.query_one(Button) if self._suite else first).focus()
 
     @on(Input.Changed, "PhotoFields Input")
@@ -193,6 +197,8 @@ class LaunchScreen(BaseScreen):
 
     @on(Input.Changed, "#recipe-path")
     def resolve_recipe(self) -> None:
+        if self._recipe.has_focus:
+            self._recipes.reveal(self._recipe.value.strip())
         self._editor.display, self._suite_rows.display = not self._suite, bool(self._suite)
         self._photos.display = False
         with suppress(InputError, OSError):  # the editor shows the cause
@@ -260,10 +266,12 @@ class LaunchScreen(BaseScreen):
 
     @on(Button.Pressed)
     def action_launch(self) -> None:
+        if not is_open(self):  # an earlier key has launched it
+            return
         self._editor.check()  # keys typed just now may not have been checked yet
         self.show_command()
         if self._commands and self._suite:
-            self.app.pop_screen()
+            self.dismiss()
             self.dashboard.launch_suite(self._commands[0], self._runner)
         elif self._commands and not self._is_launching:
             self._is_launching = True
@@ -273,10 +281,10 @@ class LaunchScreen(BaseScreen):
     def _when_answered(self, finished: Finished) -> bool:
         """The form closes only once the first command has worked. False if it is closed."""
         self._is_launching = False
-        if self.app.screen is not self:
+        if not (is_open(self) and self.app.screen is self):
             return False
         if finished.succeeded:
-            self.app.pop_screen()
+            self.dismiss()
         else:
             self._refuse(finished.cause)
         return True

@@ -1,11 +1,13 @@
 """A class, or a pair of confused classes, in pictures: the shots and the mistakes."""
 
+import asyncio
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from fscil_tui.dashboard.closing import when_done
 from fscil_tui.dashboard.screens.base import BACK, BaseScreen
 from fscil_tui.dashboard.widgets.gallery import SIDES, Gallery, Group, Picture
 from fscil_tui.errors import InputError, RunError
@@ -36,30 +38,21 @@ class PicturesScreen(BaseScreen):
         pair = "" if self._taken_for is None else f", taken for {self._taken_for}"
         self.set_subject(f"{self._reference}: {self._class}{pair}")
         self.gallery.show([Group("reading the images…")])
-        self._read()
+        when_done(self, partial(asyncio.to_thread, self._read), self.gallery.show)
 
-    @work(thread=True)
-    def _read(self) -> None:
+    def _read(self) -> list[Group]:
         from fscil_tui.inference.mistakes import Review
 
         app = self.dashboard
-        problems: list[str] = []
         try:
-            review = Review(app.store, self._reference, app.commands.data)
-            groups = self._groups(review)
+            return self._groups(Review(app.store, self._reference, app.commands.data))
         except (InputError, RunError, OSError) as error:
-            groups, problems = [Group("no pictures")], [str(error)]
-        app.call_from_thread(self._show, groups, problems)
-
-    def _show(self, groups: list[Group], problems: list[str]) -> None:
-        if self.is_attached:
-            self.gallery.show(groups)
-            for problem in problems:
-                self.notify(problem, severity="warning", timeout=12, markup=False)
+            app.notify(str(error), severity="warning", timeout=12, markup=False)
+            return [Group("no pictures")]
 
     def _groups(self, review: "Review") -> list[Group]:
         name, other = self._class, self._taken_for
-        tested = review.details.confusion[review.details.names.index(name)].sum()
+        tested = review.details.confusion[review.label(name)].sum()
         wrong = (
             f"{review.count(name, other)} of its {tested} test images"
             if tested
@@ -85,7 +78,7 @@ class PicturesScreen(BaseScreen):
 
 def _shots(review: "Review", name: str) -> Group:
     shots = review.shots(name)
-    is_novel = review.details.sessions[review.details.names.index(name)] > 0
+    is_novel = review.details.sessions[review.label(name)] > 0
     if is_novel:
         return Group(f"shots of {name}", [_picture(review, each) for each in shots])
     some = [_picture(review, each) for each in shots[:MOST_SHOTS]]

@@ -1,8 +1,8 @@
 """One run, live or finished."""
 
-import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import ClassVar
 
 from rich.console import Group, RenderableType
@@ -10,26 +10,26 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.css.query import NoMatches
 from textual.widgets import Static
 
 from fscil_tui.dashboard import machine
 from fscil_tui.dashboard.braille import Line
-from fscil_tui.dashboard.history import History
+from fscil_tui.dashboard.closing import later
+from fscil_tui.dashboard.history import SESSION_KEYS, Curve, History
 from fscil_tui.dashboard.screens.base import BACK, PanedScreen
 from fscil_tui.dashboard.screens.run_actions import RunActions
 from fscil_tui.dashboard.styles import BAD, MUTED, SERIES, bar, run_colour, state_text
 from fscil_tui.dashboard.widgets.chart import Chart
 from fscil_tui.dashboard.widgets.log_tail import LogTail
+from fscil_tui.dashboard.widgets.run_curves import paper_of
 from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.dashboard.widgets.training_charts import TrainingCharts
 from fscil_tui.errors import InputError
 from fscil_tui.report.event_lines import duration
-from fscil_tui.report.published.papers import published_row
 from fscil_tui.report.tables.run_facts import progress_words, run_facts
 from fscil_tui.report.tables.terminal import facts_table
 from fscil_tui.store import liveness
-from fscil_tui.store.listing import Listing
+from fscil_tui.store.listing import Listing, ResultListing
 from fscil_tui.store.records import LIVE
 
 POLL_SECONDS = 0.25
@@ -59,10 +59,17 @@ class RunScreen(RunActions, PanedScreen):
         self._drawn_sessions: object = None
         self._phase: object = None
         self._load, self._load_read = "", 0.0
-        if listing.why_untrained and listing.accuracy:
-            self._active = list(self.PANES).index("sessions")
+        self._drawn_listing: Listing | None = None
+        self._active = self._opened_on = self._fitting_pane()
+
+    def _fitting_pane(self) -> int:
+        """Choose the tab with the most to show. The screen follows it until the user leaves it."""
+        listing, pane = self.listing, "training"
         if listing.status.state in ("failed", "died"):
-            self._active = list(self.PANES).index("log")
+            pane = "log"
+        elif listing.why_untrained or isinstance(listing, ResultListing):
+            pane = "sessions" if listing.accuracy else "log"
+        return list(self.PANES).index(pane)
 
     def body(self) -> ComposeResult:
         yield Static(id="progress")
@@ -81,7 +88,7 @@ class RunScreen(RunActions, PanedScreen):
 
     def on_mount(self) -> None:
         self.query_one("#log").border_title = "log"
-        self.run_worker(self._follow())
+        later(self, PAUSE_SECONDS, self._follow)
 
     def pointed_at(self) -> Listing | None:
         return None if self._deleted else self.listing
@@ -92,13 +99,16 @@ class RunScreen(RunActions, PanedScreen):
             bool(current.info) and current.created != self.listing.created
         )
         if current and not self._deleted:
-            self.listing = current
+            self.listing = replace(self.listing, info=current.info, status=current.status)
+        if self._active == self._opened_on != (fitting := self._fitting_pane()):
+            self._opened_on = fitting
+            self.action_pane(fitting + 1)
         status = self.listing.status
         cause = "This run has been deleted." if self._deleted else status.message
         banner = self.query_one("#cause", Static)
         banner.display = bool(cause)
         banner.update(Text(cause, BAD), layout=bool(cause))
-        name = (f"● {self.listing.run.name}", f"bold {run_colour(self.listing.info)}")
+        name = (f"● {self.listing.result_reference}", f"bold {run_colour(self.listing.info)}")
         self.set_subject(Text.assemble(name, (f"  {self.listing.command}", "dim")))
         if (status.state, status.phase) != self._phase:
             self._phase = (status.state, status.phase)
@@ -107,40 +117,35 @@ class RunScreen(RunActions, PanedScreen):
         self._show_progress()
         self.refresh_footer()
 
-    async def _follow(self) -> None:
-        with suppress(NoMatches):  # a closing screen loses its widgets before its workers
-            await self._keep_drawing()
-
-    async def _keep_drawing(self) -> None:
-        charts, log = self.query_one(TrainingCharts), self.query_one(LogTail)
-        stale, why_untrained = True, self.listing.why_untrained
-        while True:
-            stale = self.history.advance() or stale or why_untrained != self.listing.why_untrained
-            why_untrained = self.listing.why_untrained
-            if self.history.behind:
-                await asyncio.sleep(PAUSE_SECONDS)
-                continue
-            if stale:
-                await charts.show(self.history, run_colour(self.listing.info), self.listing)
-                self._show_sessions()
-                stale = False
-            log.follow()
-            if (
-                self.listing.status.state in LIVE
-                and time.monotonic() > self._load_read + LOAD_SECONDS
-            ):
-                self._load = machine.load_words(self.listing.status)
-                self._load_read = time.monotonic()
-                self._show_progress()
-            await asyncio.sleep(POLL_SECONDS)
+    def _follow(self) -> None:
+        """Draw what the run has added to its events and its log, and do so again soon."""
+        if self.history.advance():
+            self._drawn_listing = None
+        if self.history.behind:
+            later(self, PAUSE_SECONDS, self._follow)
+            return
+        listing, drawn = self.listing, self._drawn_listing
+        if not drawn or (drawn.why_untrained, drawn.result) != (
+            listing.why_untrained,
+            listing.result,
+        ):
+            self._drawn_listing = listing
+            self.query_one(TrainingCharts).show(self.history, run_colour(listing.info), listing)
+            self._show_sessions()
+        self.query_one(LogTail).follow()
+        if listing.status.state in LIVE and time.monotonic() > self._load_read + LOAD_SECONDS:
+            self._load, self._load_read = machine.load_words(listing.status), time.monotonic()
+            self._show_progress()
+        later(self, POLL_SECONDS, self._follow)
 
     def _show_progress(self) -> None:
         status = self.listing.status
-        filled = bar(
-            status.progress, 30 if self.size.width > 120 else 12, run_colour(self.listing.info)
-        )
+        filled = Text()
         if why := self.listing.why_untrained:
             filled = Text(f"no training: {why}", "dim")
+        elif status.state != "done":
+            width = 30 if self.size.width > 120 else 12
+            filled = bar(status.progress, width, run_colour(self.listing.info))
         words = [progress_words(status)]
         if status.seconds_left is not None:
             words.append(f"{duration(status.seconds_left)} left")
@@ -149,16 +154,18 @@ class RunScreen(RunActions, PanedScreen):
                 self._load if liveness.is_local(status.owner) else f"on {status.owner.host}"
             )
         words += [f"{key} {value:.2f}" for key, value in self.listing.headline().items() if value]
-        line = Text("  ").join([state_text(status.state), filled, *map(Text, filter(None, words))])
+        line = Text("  ").join(filter(None, [state_text(status.state), filled, *map(Text, words)]))
         self.query_one("#progress", Static).update(line, layout=False)
 
     def _show_sessions(self) -> None:
         history, info = self.history, self.listing.info
         whole, base, novel = history.sessions.values()
+        if self.listing.status.state not in LIVE and (result := self.listing.result):
+            whole, base, novel = (Curve.by_session(getattr(result, key)) for key in SESSION_KEYS)
         if (drawing := (list(whole.ys), list(history.preview.ys))) == self._drawn_sessions:
             return
         self._drawn_sessions = drawing
-        paper = published_row(info.setting.label(), info.published_as) if info else None
+        paper = paper_of(self.listing)
         lines = []
         if paper:
             label = f"{paper.name} paper {paper.last:.2f}"
@@ -183,7 +190,7 @@ class RunScreen(RunActions, PanedScreen):
 
         shown: RenderableType = Text("comes with the result", "dim")
         with suppress(InputError):
-            if number := self.listing.run.headline_number():
+            if number := self.listing.number or self.listing.run.headline_number():
                 row = result_row(self.listing.run, number)
                 if (result := row.origins[0].with_all_metrics).accuracy_matrix:
                     shown = Group(Text(further_metrics_words(result)), "", matrix_and_costs(row))

@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
+from fscil_tui.dashboard.groups import SweepRow, runs_of
 from fscil_tui.dashboard.screens.base import BaseScreen
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
+from fscil_tui.wording import first_few
 
 ALLOWED: dict[str, Callable[[Listing], bool]] = {
     "stop": lambda row: row.status.state in LIVE,
@@ -35,6 +37,7 @@ class RunActions(BaseScreen):
         Binding("s", "stop", "Stop", tooltip="Stop at a checkpoint"),
         Binding("r", "resume", "Resume", tooltip="Resume from the checkpoint"),
         DELETE,
+        Binding("N", "new_from", "Again", show=False, tooltip="Launch a run like this one"),
     ]
 
     _available: object = None
@@ -42,25 +45,31 @@ class RunActions(BaseScreen):
     def pointed_at(self) -> Listing | None:
         raise NotImplementedError
 
-    def targets(self) -> list[Listing]:
+    def chosen(self) -> list[Listing]:
+        """Return the runs, results and sweeps that a key acts on."""
         return [row] if (row := self.pointed_at()) else []
 
+    def targets(self) -> list[Listing]:
+        """Return the `chosen` rows, with each sweep's runs in its place."""
+        return list({run.reference: run for row in self.chosen() for run in runs_of(row)}.values())
+
     def references(self) -> list[str]:
-        """The targets, as `compare` would be given them."""
-        return [row.run.name for row in self.targets()]
+        return [row.reference for row in self.chosen()]
 
     def to_delete(self) -> list[str]:
-        """The targets, as `rm` would be given them."""
-        return self._names_for("delete")
+        """Name the targets as `rm` takes them."""
+        return [row.reference for row in self._rows_for("delete")]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ALLOWED:
-            return bool(self._names_for(action))
+            return bool(self._rows_for(action))
+        if action == "new_from":
+            return bool((row := self.pointed_at()) and row.info and row.info.has_own_data)
         return super().check_action(action, parameters)
 
     def refresh_footer(self) -> None:
         """Rebuild the footer, which is slow, only if other keys now apply."""
-        available = [type(self.pointed_at()), *(bool(self._names_for(each)) for each in ALLOWED)]
+        available = [type(self.pointed_at()), *(bool(self._rows_for(each)) for each in ALLOWED)]
         if available != self._available:
             self._available = available
             self.refresh_bindings()
@@ -68,16 +77,29 @@ class RunActions(BaseScreen):
     def action_compare(self) -> None:
         from fscil_tui.dashboard.screens.compare import CompareScreen
 
-        self.app.push_screen(CompareScreen(self.references()))
+        self.app.push_screen(
+            CompareScreen(
+                [row.result_reference if row.number else row.reference for row in self.chosen()]
+            )
+        )
 
     def action_evaluate(self) -> None:
         from fscil_tui.dashboard.screens.evaluate import EvaluateScreen
 
+        first = self.chosen()[0]
+        name = first.reference if isinstance(first, SweepRow) else self._names_for("evaluate")[0]
         self.dashboard.reload_plugins()
-        self.app.push_screen(EvaluateScreen(self._names_for("evaluate")[0]))
+        self.app.push_screen(EvaluateScreen(name))
+
+    def action_new_from(self) -> None:
+        from fscil_tui.dashboard.screens.launch import LaunchScreen, Start
+
+        if row := self.pointed_at():
+            self.dashboard.reload_plugins()
+            self.app.push_screen(LaunchScreen(Start.like(row)))
 
     def action_classes(self) -> None:
-        self.dashboard.open_classes(self._names_for("classes")[0])
+        self.dashboard.open_classes(self._rows_for("classes")[0].result_reference)
 
     def action_annotate(self) -> None:
         """Of several runs it shows what they share, and changes only what was edited."""
@@ -107,12 +129,17 @@ class RunActions(BaseScreen):
 
     def action_delete(self) -> None:
         names = self.to_delete()
-        question = f"Delete {_listed(names)}, with checkpoint, features and results?"
+        has_runs = any(row.run.name in names for row in self.targets())
+        loss = ", with checkpoint, features and results?" if has_runs else "? No run is deleted."
+        question = f"Delete {_listed(names)}{loss}"
         self.dashboard.ask_then_run(question, "Delete", [["rm", *names]])
 
+    def _rows_for(self, action: str) -> list[Listing]:
+        return list(filter(ALLOWED[action], self.targets()))
+
     def _names_for(self, action: str) -> list[str]:
-        return [row.run.name for row in self.targets() if ALLOWED[action](row)]
+        return list(dict.fromkeys(row.run.name for row in self._rows_for(action)))
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 5 else f"{len(names)} runs"
+    return ", ".join(names) if len(names) <= 5 else first_few(names)

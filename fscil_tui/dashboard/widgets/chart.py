@@ -1,14 +1,17 @@
+import textwrap
 from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from fscil_tui.dashboard.braille import Line, Piece, draw
 from fscil_tui.dashboard.styles import MUTED
+from fscil_tui.wording import shortened
 
 
 class Chart(Widget):
@@ -46,14 +49,7 @@ class Chart(Widget):
         return Strip(segments).adjust_cell_length(size.width, style)
 
     def _rows(self, width: int, height: int) -> list[list[Piece]]:
-        heading = [[(f" {self._title}", "bold")]]
-        for line in self._series:
-            entry = f"  {line.marker} {line.label}" if line.marker else f" {line.label}"
-            used = sum(cell_len(text) for text, _ in heading[-1])
-            if line.marker and used + cell_len(entry) > width:
-                heading.append([])
-            heading[-1].append((entry, line.colour))
-        del heading[max(1, height // 3) :]
+        heading = self._heading(width, most=max(1, height // 3))
         if not self._series:
             return [*heading, *[[]] * (height // 2 - 1), [(self._waiting.center(width), MUTED)]]
         lines = sorted(self._series, key=lambda line: line.colour != MUTED)  # grey lies beneath
@@ -61,3 +57,22 @@ class Chart(Widget):
         return heading + draw(
             lines, self._x_end, width, height, x_start=self._x_start, log=self._log
         )
+
+    def _heading(self, width: int, most: int) -> list[list[Piece]]:
+        """Lay out the title and the legend in at most so many lines. Labels keep their ends."""
+        title = textwrap.wrap(self._title, max(width - 1, 1), max_lines=most, placeholder="…")
+        heading = [[(f" {line}", "bold")] for line in title or [""]]
+        for number, line in enumerate(self._series):
+            label = f"  {line.marker} {line.label}" if line.marker else f" {line.label}"
+            entry = shortened(Text(label), width, kept=2 * width // 3).plain
+            more = f"  +{len(self._series) - number}"
+            room = width - sum(cell_len(text) for text, _ in heading[-1])
+            if len(heading) == most and line is not self._series[-1]:
+                room -= len(more)
+            if cell_len(entry) > room and len(heading) == most:
+                heading[-1].append((more, MUTED))
+                break
+            if cell_len(entry) > room:
+                heading.append([])
+            heading[-1].append((entry, line.colour))
+        return heading

@@ -3,6 +3,8 @@ from pathlib import Path
 from textual import events, on
 from textual.widgets import Log
 
+from fscil_tui.dashboard.closing import after_paint
+
 LAST_BYTES = 32 * 1024
 
 
@@ -30,6 +32,6 @@ class LogTail(Log):
             return
         if whole_lines:
             if not self._offset:
-                self.call_after_refresh(self.show_the_end)
+                after_paint(self, self.show_the_end)
             self._offset += len(whole_lines) + 1
             self.write_lines(whole_lines.decode(errors="replace").splitlines())

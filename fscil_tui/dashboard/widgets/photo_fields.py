@@ -1,14 +1,15 @@
 """The four things that a run on one's own photos needs, and the sessions that they give."""
 
+import asyncio
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
-from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Label, Static
-from textual.worker import get_current_worker
 
+from fscil_tui.dashboard.closing import when_done
 from fscil_tui.dashboard.styles import BAD
 from fscil_tui.data.datasets.folder import OwnImages
 from fscil_tui.errors import InputError
@@ -52,13 +53,16 @@ class PhotoFields(Vertical):
             self._shown = source
             self._sessions.update("")
             if isinstance(source, OwnImages) and source.root:
-                self._scan(source)
+                scan = partial(asyncio.to_thread, _planned_sessions, source)
+                when_done(self, scan, partial(self._show, source))
 
-    @work(thread=True, exclusive=True)
-    def _scan(self, source: OwnImages) -> None:
-        try:
-            text = Text(source.planned_sessions())
-        except (InputError, OSError) as error:
-            text = Text(str(error), BAD)
-        if not get_current_worker().is_cancelled:
-            self.app.call_from_thread(self._sessions.update, text)
+    def _show(self, source: OwnImages, sessions: Text) -> None:
+        if source == self._shown:  # the user may have typed on meanwhile
+            self._sessions.update(sessions)
+
+
+def _planned_sessions(source: OwnImages) -> Text:
+    try:
+        return Text(source.planned_sessions())
+    except (InputError, OSError) as error:
+        return Text(str(error), BAD)

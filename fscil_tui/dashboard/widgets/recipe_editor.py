@@ -97,7 +97,7 @@ class RecipeEditor(Vertical):
     def action_search_keys(self) -> None:
         self._search.open(self.keys)
 
-    @on(Input.Changed, "FilterBar")
+    @on(Input.Changed, "FilterBar Input")
     def search_changed(self, event: Input.Changed) -> None:
         event.stop()
         self._show(self._settings)

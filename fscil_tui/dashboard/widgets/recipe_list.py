@@ -58,6 +58,15 @@ def recipe_tree(suites: list[str]) -> list[Node]:
     return [group for group in groups if group.children]
 
 
+def _path_to(name: str, nodes: list[Node]) -> list[Node]:
+    for node in nodes:
+        if node.kind != "group" and node.name == name:
+            return [node]
+        if rest := _path_to(name, node.children):
+            return [node, *rest]
+    return []
+
+
 class RecipeList(RowList[Node]):
     """The tree, with its first group open. Under a filter it is a plain list of the matches."""
 
@@ -82,6 +91,12 @@ class RecipeList(RowList[Node]):
         usual = [node for node in launchable if node.name == FIRST_CHOICE and not matches]
         first = next(iter([*usual, *launchable]), None)
         self.show(nodes, None if self.current in nodes else first)
+
+    def reveal(self, name: str) -> None:
+        """Put the cursor on the recipe of that name, if the tree has it, and open its groups."""
+        if not self._matches and (path := _path_to(name, self._groups)):
+            self._open |= {*path[:-1]}
+            self.show(self._unfolded(self._groups), path[-1])
 
     def action_fold(self) -> None:
         if self.current:

@@ -17,10 +17,12 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from fscil_tui.wording import shortened
+
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column(Generic[T]):
     """How a column of a `RowList` shows and sorts a row."""
 
@@ -32,6 +34,8 @@ class Column(Generic[T]):
     grow_to: int = 0  # takes spare room, up to this width
     optional: int = 0  # when room is short, the highest goes first; 0 always stays
     tail: int = 0  # the cells at its right that its title leaves free, such as those of a ±
+    spills: bool = False  # a long text runs on over blank cells, as in a spreadsheet
+    keeps_end: bool = False  # a long text is cut in its middle
 
 
 def number_column(
@@ -47,7 +51,7 @@ def number_column(
     )
 
 
-class RowList(ScrollView, Generic[T], can_focus=True):
+class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """A list of rows of any type, with a cursor and sortable columns."""
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--header", "row-list--cursor"}
@@ -92,11 +96,17 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self._beneath = beneath  # the rows that stay under a row, whatever the order
         self._given: list[T] = []
         self.rows: list[T] = []
+        self._parents: list[T] = []
         self.cursor = 0
 
     @property
     def current(self) -> T | None:
         return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def parent_row(self) -> T | None:
+        """The row under the cursor, or the one that it stands beneath."""
+        return self._parents[self.cursor] if self.rows else None
 
     def show(self, rows: Iterable[T], focus_on: Hashable = None) -> None:
         """Replace the rows. The cursor stays with its row, or goes to the one named."""
@@ -105,7 +115,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         for column in self.columns:
             if column.title == self.order and column.sort:
                 self._given.sort(key=column.sort, reverse=self._descending)
-        self.rows = [each for row in self._given for each in (row, *self._beneath(row))]
+        pairs = [(each, row) for row in self._given for each in (row, *self._beneath(row))]
+        self.rows, self._parents = [each for each, _ in pairs], [row for _, row in pairs]
         keys = [self._key(row) for row in self.rows]
         self.virtual_size = Size(0, len(self.rows) + 1)
         stays = wanted not in keys or keys[self.cursor : self.cursor + 1] == [wanted]  # keys repeat
@@ -117,23 +128,35 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         is_header = y == 0
         has_cursor = not is_header and index == self.cursor and bool(self.rows)
         line = Text(">" if has_cursor else " ", end="")
-        for column, width in self._fitted():
-            if is_header:
-                arrow = "▼" if self._descending else "▲"
-                is_sorted = column.title == self.order and column.sort is not None
-                title = column.title + arrow if is_sorted else column.title
-                cell = Text(title + "\N{NO-BREAK SPACE}" * column.tail)
-            else:
-                content = column.cell(self.rows[index]) if index < len(self.rows) else ""
-                cell = Text(content) if isinstance(content, str) else content.copy()
-            cell.truncate(width, overflow="ellipsis")
-            cell.align("right" if column.right else "left", width)
-            line.append_text(cell).append(" ")
+        if is_header:
+            line.append_text(self._laid_out(self._title))
+        elif index < len(self.rows):
+            line.append_text(self._laid_out(lambda column: column.cell(self.rows[index])))
         if is_header or has_cursor:
             part = "row-list--header" if is_header else "row-list--cursor"
             style += self.get_component_rich_style(part)
         strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width, Style())
         return strip.apply_style(style)
+
+    def _title(self, column: Column[T]) -> str:
+        is_sorted = column.title == self.order and column.sort is not None
+        arrow = ("▼" if self._descending else "▲") if is_sorted else ""
+        return column.title + arrow + "\N{NO-BREAK SPACE}" * column.tail
+
+    def _laid_out(self, content: Callable[[Column[T]], str | Text]) -> Text:
+        """Join a line's cells, from right to left so that each knows the blank room after it."""
+        parts: list[Text] = []
+        blank = 0
+        for column, width in reversed(self._fitted()):
+            if not (cell := Text.assemble(content(column))):
+                blank += width + 1
+                continue
+            room = width + blank if column.spills else width
+            cell = shortened(cell, room, kept=room // 2 if column.keeps_end else 0)
+            cell.align("right" if column.right else "left", room)
+            parts.insert(0, cell.append(" " * (width + blank + 1 - room)))
+            blank = 0
+        return Text.assemble(" " * blank, *parts)
 
     def on_resize(self) -> None:
         self._move_to(self.cursor)

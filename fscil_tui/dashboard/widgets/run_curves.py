@@ -1,7 +1,7 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -9,8 +9,9 @@ from textual.containers import Horizontal
 from textual.timer import Timer
 
 from fscil_tui.dashboard.braille import Line
+from fscil_tui.dashboard.closing import later
 from fscil_tui.dashboard.groups import SweepRow
-from fscil_tui.dashboard.history import History
+from fscil_tui.dashboard.history import TOTAL, History
 from fscil_tui.dashboard.styles import MARKERS, MUTED, run_colour, told_apart
 from fscil_tui.dashboard.view import View
 from fscil_tui.dashboard.widgets.chart import Chart
@@ -18,10 +19,27 @@ from fscil_tui.report.tables.run_facts import no_losses_words
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import LIVE
 
+if TYPE_CHECKING:
+    from fscil_tui.report.rows import PublishedRow
+
 PAUSE_SECONDS = 0.08  # before drawing, so that a key is answered first and a held one skips rows
 LIVE_SECONDS = 1.0
 HISTORIES_KEPT = 32
 ROOM_FOR_THREE = 120  # columns
+# By key: what Help says, and how it changes the view, given the loss term that comes next.
+CURVE_KEYS: dict[str, tuple[str, Callable[[View, str | None], View]]] = {
+    "l": ("Draw the next term of the loss", lambda view, term: replace(view, term=term)),
+    "y": (
+        "Draw the accuracy by epoch, or not",
+        lambda view, _: replace(view, swaps_accuracy=not view.swaps_accuracy),
+    ),
+    "m": ("Smooth the losses more, or not at all", lambda view, _: view.smoother()),
+    "L": ("Draw the losses on a log scale, or not", lambda v, _: replace(v, log=not v.log)),
+    "plus,equals_sign": ("Zoom in on the latest losses", lambda view, _: view.zoomed(2)),
+    "minus": ("Zoom out", lambda view, _: view.zoomed(0.5)),
+    "left_square_bracket": ("Show earlier losses", lambda view, _: view.moved(-0.5)),
+    "right_square_bracket": ("Show later losses", lambda view, _: view.moved(0.5)),
+}
 
 
 class Series(NamedTuple):
@@ -51,7 +69,7 @@ class RunCurves(Horizontal):
         self._accuracies = Chart("accuracy by epoch")
         self._sessions = Chart("accuracy by session")
         self.border_title = Text(
-            "space overlays   f difference   y accuracy   m smooths   + - zoom"
+            "space overlays  l loss term  y accuracy  m smooths  + - zoom  p enlarges"
         )
         self.view = View()
         self._rows: Sequence[Listing] = ()
@@ -61,7 +79,7 @@ class RunCurves(Horizontal):
         self._drawn_losses: object = None
         self._drawn_sessions: object = None
         self._drawn_accuracies: object = None
-        self._other_epochs_chart = False
+        self._terms: list[str] = []  # those that the drawn runs have, starting with the main one
         self._reference: Series | None = None  # that the sessions are drawn as differences from
 
     def compose(self) -> ComposeResult:
@@ -71,16 +89,19 @@ class RunCurves(Horizontal):
         self._arrange()
         self.show(self._rows)  # a chart that was hidden has not been kept up
 
-    def switch_accuracies(self) -> None:
-        self._other_epochs_chart = not self._other_epochs_chart
+    def press(self, keys: str) -> None:
+        """Change the view as those of CURVE_KEYS do."""
+        terms = [None, *self._terms[1:], None]
+        following = terms[terms.index(self.view.term) + 1] if self.view.term in terms else None
+        self.view = CURVE_KEYS[keys][1](self.view, following)
         self._arrange()
         self._draw()
 
     def _arrange(self) -> None:
         """With room for three, `y` hides the accuracy by epoch. Without, it replaces the loss."""
         is_wide = self.app.size.width >= ROOM_FOR_THREE
-        self._accuracies.display = is_wide != self._other_epochs_chart
-        self._losses.display = is_wide or not self._other_epochs_chart
+        self._accuracies.display = is_wide != self.view.swaps_accuracy
+        self._losses.display = is_wide or not self.view.swaps_accuracy
 
     def toggle_difference(self, row: Listing | None) -> None:
         chosen = _series_of(row)[0] if row else None
@@ -95,27 +116,22 @@ class RunCurves(Horizontal):
             self._draw_in(PAUSE_SECONDS)
             self._is_due = True
 
-    def change_view(self, view: View) -> None:
-        self.view = view
-        self._draw()
-
     def _draw_in(self, seconds: float) -> None:
         if self._timer:
             self._timer.stop()
-        self._timer = self.set_timer(seconds, self._draw)
+        self._timer = later(self, seconds, self._draw)
 
     def _draw(self) -> None:
         self._is_due = False
         if not (self.display and self.screen.is_active):
             return
-        every = [each for row in self._rows for each in _series_of(row)]
+        every = [each for row in self._rows for each in _series_of(row, len(self._rows) == 1)]
         series = every[: len(MARKERS)]
         colours = told_apart([run_colour(each.run.info) for each in series])
         more = f", {len(series)} of {len(every)}" if len(every) > len(series) else ""
         histories = [self._history(each.run) for each in series]
         curves = list(map(Curve, series, colours, MARKERS, histories))
-        reached = (each.total.xs[-1] for each in histories if each.total.xs)
-        epochs = max([1.0, *reached, *(each.run.status.epochs for each in series)])
+        epochs = max((each.reached for each in histories), default=0) or 1
         if self._losses.display:
             self._draw_losses(curves, epochs, more)
         if self._accuracies.display:
@@ -136,19 +152,24 @@ class RunCurves(Horizontal):
         return history
 
     def _draw_losses(self, curves: list[Curve], epochs: float, more: str) -> None:
-        lines = [
-            Line(
-                each.label,
-                colour,
-                *self.view.points(history.total.xs, history.total.ys, epochs),
-                marker,
-            )
-            for each, colour, marker, history in curves
-        ]
+        each_terms = [curve.history.terms() for curve in curves]
+        mains = [next(iter(terms)) for terms in each_terms if terms[TOTAL].xs]
+        is_mixed = len(set(mains)) > 1  # then no one term is the main one
+        every = (name for terms in each_terms if terms[TOTAL].xs for name in terms)
+        self._terms = list(dict.fromkeys([*[""] * is_mixed, *every]))
+        chosen = self.view.term if self.view.term in self._terms else None
+        lines = []
+        for (each, colour, marker, history), terms in zip(curves, each_terms, strict=True):
+            name = chosen or next(iter(terms))
+            if loss := terms.get(name) or history.losses.get(name):
+                label = f"{each.label}: {name}" if is_mixed and not chosen else each.label
+                points = self.view.points(loss.xs, loss.ys, epochs)
+                lines.append(Line(label, colour, *points, marker, is_dense=True))
+        term = chosen or (self._terms[0] if len(self._terms) > 1 else "")
         waiting = no_losses_words([curve.series.run for curve in curves])
         if any(curve.history.total.xs for curve in curves):
             waiting = "no losses in this window; [ and ] move it"
-        self._losses.explain(waiting, f"loss by epoch{self.view.words()}{more}")
+        self._losses.explain(waiting, f"{term} loss by epoch{self.view.words()}{more}".lstrip())
         if (drawing := (lines, self.view)) != self._drawn_losses:
             self._drawn_losses = drawing
             start, end = self.view.window(epochs)
@@ -157,7 +178,7 @@ class RunCurves(Horizontal):
     def _draw_accuracies(self, curves: list[Curve], epochs: float, more: str) -> None:
         lines: list[Line] = []
         for each, colour, marker, history in curves:
-            own = history.accuracy_lines(colour, self.view, epochs)
+            own = history.accuracy_lines(each.run, colour, self.view, epochs)
             if own and len(curves) > 1:  # then one line each
                 own = [replace(own[-1], label=f"{each.label}: {own[-1].label}", marker=marker)]
             lines += own
@@ -168,11 +189,8 @@ class RunCurves(Horizontal):
             self._accuracies.show(lines, end, x_start=start)
 
     def _draw_sessions(self, curves: list[Curve], more: str) -> None:
-        from fscil_tui.report.published.papers import published_row  # too slow for the first paint
-
         series = [curve.series for curve in curves]
-        infos = (each.run.info for each in series if each.run.info)
-        found = (published_row(each.setting.label(), each.published_as) for each in infos)
+        found = (paper_of(each.run) for each in series)
         papers = {(paper.dataset, paper.name): paper for paper in found if paper}
         lines = [
             Line.by_session(f"{paper.name} paper", MUTED, paper.accuracy, marker)
@@ -182,7 +200,8 @@ class RunCurves(Horizontal):
             lines.append(_session_line(each, history, colour, marker))
         title = f"accuracy by session{more}"
         if self._reference:
-            same = (each for each in series if each.label == self._reference.label)
+            zero_of = self._reference.run.result_reference
+            same = (each for each in series if each.run.result_reference == zero_of)
             reference = next(same, self._reference)
             zero = _session_line(reference, self._history(reference.run), "", "")
             lines, title = [each.minus(zero) for each in lines], f"minus {reference.label}{more}"
@@ -190,6 +209,15 @@ class RunCurves(Horizontal):
         if lines != self._drawn_sessions:
             self._drawn_sessions = lines
             self._sessions.show(lines)
+
+
+def paper_of(run: Listing) -> "PublishedRow | None":
+    """Find the published row to draw beside a run, unless its result is of another protocol."""
+    from fscil_tui.report.published.papers import published_row  # too slow for the first paint
+
+    if run.info is None:
+        return None
+    return published_row((run.result or run.info).setting.label(), run.info.published_as)
 
 
 def _session_line(series: Series, history: History, colour: str, marker: str) -> Line:
@@ -200,10 +228,11 @@ def _session_line(series: Series, history: History, colour: str, marker: str) ->
     return Line.by_session(f"{series.label}: {words}", colour, history.preview.ys, marker)
 
 
-def _series_of(row: Listing) -> list[Series]:
+def _series_of(row: Listing, is_alone: bool = False) -> list[Series]:
     if not isinstance(row, SweepRow):
-        return [Series(row.run.name, row, row.accuracy)]
+        return [Series(row.reference, row, row.accuracy)]
+    name = "" if is_alone and len(row.cells) > 1 else row.run.name
     return [
-        Series(f"{row.run.name} {cell.label}".strip(), cell.runs[0], cell.accuracy, cell.spreads)
+        Series(f"{name} {cell.label}".strip(), cell.runs[0], cell.accuracy, cell.spreads)
         for cell in row.cells
     ]

@@ -21,22 +21,22 @@ class TrainingCharts(Grid):
         count, wide = max(1, len(self._charts)), self.size.width >= 140
         self.styles.grid_size_columns = count if wide and count <= 5 else 2 if count <= 4 else 3
 
-    async def show(self, history: History, colour: str, listing: Listing) -> None:
-        waiting, epochs = no_losses_words([listing]), listing.status.epochs
+    def show(self, history: History, colour: str, listing: Listing) -> None:
+        waiting, epochs = no_losses_words([listing]), history.reached
         untrained = listing.why_untrained and not history.losses
         curves = {"loss": Curve()} if untrained else _curves(history)
         if list(curves) != list(self._charts):
-            await self.remove_children()
+            self.remove_children()
             self._charts = {title: Chart(title) for title in curves}
             self.on_resize()
-            await self.mount_all(self._charts.values())
+            self.mount_all(self._charts.values())
         for title, curve in curves.items():
             latest = curve.ys[-1] if curve.ys else 0
             label = f"{latest:,.0f}" if abs(latest) >= 100 else f"{latest:.3g}"
             self._charts[title].explain(waiting)
             lines = [Line(label, colour, curve.xs, curve.ys)]
             if curve is history.accuracy:
-                lines = history.accuracy_lines(colour, View(), max([epochs, *curve.xs[-1:]]))
+                lines = history.accuracy_lines(listing, colour, View(), epochs)
             self._charts[title].show(lines, epochs)
 
 

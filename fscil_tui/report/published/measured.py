@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, first_problem
 from fscil_tui.files import output_file, write_output
 from fscil_tui.report.labels import Label
 from fscil_tui.report.published.papers import published_row
@@ -132,8 +132,7 @@ def _parsed(line: CsvLine) -> Measured:
     try:
         return Measured.model_validate(values | {"accuracy": line.accuracy()})
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{line.place}: {problem['loc'][0]}: {problem['msg']}") from None
+        raise InputError(f"{line.place}: {first_problem(error)}") from None
 
 
 def _records(lines: Sequence[Measured]) -> list[dict[str, object]]:

@@ -4,7 +4,6 @@
 """
 
 import logging
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -117,7 +116,7 @@ def what_else(store: Store, tables: Sequence[Comparison]) -> list[str]:
         if others := [
             f"{run.name}@{n}" for n in run.result_numbers() if (run.name, n) not in shown
         ]:
-            command = shlex.join(["fscil", "show", run.name, *store.option()])
+            command = run.command("show")
             hints.append(f"{run.name} also has {first_few(others)}, which `{command}` lists.")
     kinds = {(row.dataset, row.pretrained) for row in rows}
     datasets = {dataset for dataset, _ in kinds}

@@ -142,7 +142,7 @@ def find_sweep(store: Store, reference: str) -> Sweep | None:
     if names and not any(each.startswith(name.partition("@")[0]) for each in store.names()):
         hint = suggest(name, [*names, *store.names()])
         if not hint.startswith("did you mean"):
-            hint = f"the sweeps are {', '.join(names)}, and `fscil runs` lists the runs"
+            hint = f"the sweeps are {', '.join(names)}; `{store.command('runs')}` lists the runs"
         raise InputError(f"no sweep and no run is called {name!r}; {hint}")
     return None
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fscil_tui import plugins
 from fscil_tui.evaluation.intervals import Spread, paired_differences
 from fscil_tui.metrics import DRAWN
 from fscil_tui.report.results.stored import cell_rows, protocol_notes
@@ -42,8 +43,7 @@ class Grid:
         facts = {"run": cells[0]["run"], "sweep": self.sweep.name, "rank_by": self.measure}
         return facts | {"best": cells[0]["overrides"], "cells": cells}
 
-    def for_terminal(self, options: list[str]) -> RenderableType:
-        """`options` point a command at the run's store and plug-ins."""
+    def for_terminal(self) -> RenderableType:
         (cell, row), ranked_by = self.cells[0], DRAWN[self.measure]
         run, best = row.origins[0].run, row.origins[0].result
         notes = [
@@ -54,7 +54,7 @@ class Grid:
             over = f"its 95% interval over {Spread.of_draws(best.draws).samples}"
             notes.append(Text(f"Δ is paired against the best cell, with {over}.", "dim"))
         if best.hold_out:
-            command = shlex.join(["fscil", "eval", run.name, *cell.overrides, *options])
+            command = run.command("eval", *cell.overrides, *plugins.options())
             notes.append(Text(f"Test the best, once: {command}"))
         else:
             notes.append(Text(f"Use the best without data.hold_out: {shlex.join(cell.overrides)}"))

@@ -110,12 +110,8 @@ def matrix_and_costs(row: Row) -> RenderableType:
 RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmonic")
 
 
-def result_cells(run: Run, number: int) -> list[str]:
-    """A result's cells under RESULT_COLUMNS. Novel and harmonic are of the last session."""
-    try:
-        result = run.result(number)
-    except InputError:
-        return [f"@{number}", "damaged", *[""] * (len(RESULT_COLUMNS) - 2)]
+def result_words(result: Result) -> str:
+    """Tell a result from its run's others, by its protocol and its classifier."""
     changes = [word.removeprefix("incremental.") for word in result.overrides]
     protocol = {
         "base only": result.base_only,
@@ -130,10 +126,19 @@ def result_cells(run: Run, number: int) -> list[str]:
     words = [str(result.incremental["name"]), *(c for c in changes if not c.startswith("name="))]
     if any(protocol.values()):  # first, so that a narrow column cannot cut it off
         words.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")
+    return " ".join(words)
+
+
+def result_cells(run: Run, number: int) -> list[str]:
+    """A result's cells under RESULT_COLUMNS. Novel and harmonic are of the last session."""
+    try:
+        result = run.result(number)
+    except InputError:
+        return [f"@{number}", "damaged", *[""] * (len(RESULT_COLUMNS) - 2)]
     last_interval = result.draws.intervals["accuracy"][-1] if result.draws else None
     last, mean = result.summary.last, result.summary.mean
     accuracies = (last, last_interval, mean, result.novel_accuracy[-1], result.harmonic_mean[-1])
-    return [f"@{number}", " ".join(words), *map(number_text, accuracies)]
+    return [f"@{number}", result_words(result), *map(number_text, accuracies)]
 
 
 def results_lines(run: Run, width: int) -> str:

@@ -8,13 +8,28 @@ from typing import Any
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.report.event_lines import duration
 from fscil_tui.store.listing import Listing
-from fscil_tui.store.records import LIVE, Status
+from fscil_tui.store.records import Status
+
+PHASES = {"data": "reading data", "features": "caching features", "sessions": "scoring"}
 
 
-def progress_words(status: Status) -> str:
-    if status.state in LIVE and status.phase != "training":
-        return status.phase
-    return f"epoch {int(status.epoch)}/{status.epochs}" if status.epochs else ""
+def progress_words(status: Status, unit: str = "epoch ") -> str:
+    """Say how far a run is, beyond what its state says."""
+    if status.state == "running" and status.phase != "training":
+        return PHASES.get(status.phase, "starting")
+    return f"{unit}{int(status.epoch)}/{status.epochs}" if status.epochs else ""
+
+
+def latest_numbers(run: Listing) -> str:
+    """Give a training run's loss, and its latest accuracy with the images that it is of."""
+    status = run.status
+    if status.state != "running" or status.phase != "training" or status.loss is None:
+        return ""
+    scored = status.accuracy[-1] if status.accuracy else status.preview
+    images = "val" if run.info and run.info.setting.validation else "test"
+    images, accuracy = ("train", status.training_accuracy) if scored is None else (images, scored)
+    loss = f"{status.loss:#.3g}".removesuffix(".")
+    return f"loss {loss}" + ("" if accuracy is None else f" {images} {accuracy:.1f}")
 
 
 def no_losses_words(listings: Sequence[Listing]) -> str:

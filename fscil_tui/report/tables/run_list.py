@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from fscil_tui.report.run_settings import ShownKey, setting_columns
 from fscil_tui.report.table import number_text
 from fscil_tui.report.tables.run_facts import progress_words
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
+from fscil_tui.wording import shortened
 
 NUMBERS = ("first", "last", "mean")
-SHED_FIRST = ("note", "first", "progress", "mean", "tags")  # when the terminal is narrow
+KINDS = ("dataset", "protocol", "method")
 GAP = "  "
 
 
@@ -20,8 +22,10 @@ def caveats(run: Listing) -> str:
     return "; ".join(str(mark) for mark in run.marks if mark.is_caveat)
 
 
-def run_list(runs: Sequence[Listing], sweeps: Sequence[Sweep], width: int) -> list[Text]:
-    """A line may still be wider than `width`, if the names alone are."""
+def run_list(
+    runs: Sequence[Listing], sweeps: Sequence[Sweep], keys: Sequence[ShownKey], width: int
+) -> list[Text]:
+    """Lay out the runs. Columns give way to fit `width`, but names and needed keys stay."""
     signs = {
         text: f"({n})" for n, text in enumerate(dict.fromkeys(filter(None, map(caveats, runs))), 1)
     }
@@ -50,17 +54,37 @@ def run_list(runs: Sequence[Listing], sweeps: Sequence[Sweep], width: int) -> li
                 "note": " ".join(run.annotations.note.split()),
             }
         )
-    widths = {key: max(cell_len(row[key]) for row in rows) for key in rows[0]}
-    widths = {key: max(own, len(key)) for key, own in widths.items() if own}
-    for key in SHED_FIRST:
-        if sum(widths.values()) + len(GAP) * (len(widths) - 1) > width:
-            widths.pop(key, None)
-
-    def line(row: dict[str, str], style: str = "") -> Text:
-        padded = ((row[key], " " * (own - cell_len(row[key])), key) for key, own in widths.items())
-        cells = (pad + text if key in NUMBERS else text + pad for text, pad, key in padded)
-        return Text(GAP.join(cells).rstrip(), style)
-
-    titles = line({key: key for key in widths}, "bold")
+    columns = {title: [title, *(row[title] for row in rows)] for title in rows[0]}
+    shown = [cells for cells in columns.values() if any(cells[1:])]
+    alike = [title for title in KINDS if len({*columns[title][1:]}) == 1]
+    early = [columns[title] for title in ("note", *alike, "first", "mean", "progress")]
+    room = width - _width([cells for cells in shown if cells not in early])
+    settings = setting_columns(keys, runs, room, len(GAP))
+    texts = [[each.title, *map(each.cell, runs)] for each in settings]
+    for cells, each in zip(texts, settings, strict=True):
+        if each.key:
+            cells[1:] = (
+                shortened(Text(cell), each.width, each.width // 2).plain for cell in cells[1:]
+            )
+        # The column of several keys is never cut, so it comes last.
+        shown.insert(shown.index(columns["state"]) if each.key else len(shown), cells)
+    spare = [cells for cells, each in zip(texts, settings, strict=True) if not each.is_needed]
+    tags = [columns["tags"]] if all(each.key for each in settings) else []
+    for cells in (early[0], *reversed(spare), *early[1:], *tags):
+        if _width(shown) > width and cells in shown:
+            shown.remove(cells)
+    titles, *lines = (GAP.join(line).rstrip() for line in zip(*map(_padded, shown), strict=True))
     footnotes = (Text(f"{sign} {text}", "dim") for text, sign in signs.items())
-    return [titles, *map(line, rows), *footnotes]
+    return [Text(titles, "bold"), *map(Text, lines), *footnotes]
+
+
+def _width(columns: Sequence[list[str]]) -> int:
+    return sum(max(map(cell_len, cells)) + len(GAP) for cells in columns) - len(GAP)
+
+
+def _padded(cells: list[str]) -> list[str]:
+    """Pad a column, which starts with its title, to one width."""
+    width = _width([cells])
+    return [
+        cell.rjust(width) if cells[0] in NUMBERS else set_cell_size(cell, width) for cell in cells
+    ]

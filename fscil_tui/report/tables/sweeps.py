@@ -69,8 +69,15 @@ class SweepResults:
         return max(zip(rows, self.cells, strict=True), key=lambda each: each[0].last or 0)[1][0]
 
     def for_terminal(self, width: int, options: TableOptions = PLAIN) -> RenderableType:
+        main, *grids = self.terminal_tables(options)
+        blocks: list[RenderableType] = [to_terminal(main, width)]
+        for grid in grids:
+            blocks += [Text(), to_terminal(grid, width)]
+        return Group(*blocks, *terminal_notes(main, "yellow"))
+
+    def terminal_tables(self, options: TableOptions = PLAIN) -> list[Table]:
+        """Return the table with its best cell marked, and then any grid."""
         main, *grids = self._tables(options)
-        title = f"{self.sweep.name}: {' '.join(self.sweep.words)}"
         if best := self.best_on_validation:
             pairs = zip(self.cells, main.lines, strict=True)
             lines = [replace(line, asides=[BEST * (cell is best)]) for (cell, _), line in pairs]
@@ -79,12 +86,19 @@ class SweepResults:
                 "The best cell is that of the highest last session, on validation.",
             ]
             main = replace(main, lines=lines, aside_titles=[""], legend=legend)
-        blocks: list[RenderableType] = [to_terminal(replace(main, title=title), width)]
+        tables = [replace(main, title=f"{self.sweep.name}: {' '.join(self.sweep.words)}")]
         for grid in grids:
             title = f"last session; across: {self._keys[1]}"
             lines = [replace(line, notes=()) for line in grid.lines]  # the main table has them
-            blocks += [Text(), to_terminal(replace(grid, title=title, lines=lines), width)]
-        return Group(*blocks, *terminal_notes(main, "yellow"))
+            tables.append(replace(grid, title=title, lines=lines))
+        return tables
+
+    def grid_places(self) -> list[list[int]]:
+        """For each row of the grid, give its cells' places in `cells`."""
+        rows: dict[str, list[int]] = {}
+        for place, (cell, _) in enumerate(self.cells):
+            rows.setdefault(cell.values[self._keys[0]], []).append(place)
+        return list(rows.values())
 
     def exported(self, form: Format, options: TableOptions) -> str:
         """The text in Markdown, LaTeX or CSV."""

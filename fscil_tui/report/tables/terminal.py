@@ -21,7 +21,7 @@ def to_terminal(table: Table, width: int | None = None, *, gap: int = GAP) -> Gr
     lines = list(table.printed_lines())
     stacked = width is not None and natural_width(table) > width
     numbers = [
-        list(map(_stacked_cell, column)) if stacked else _beside_cells(column)
+        list(map(_stacked_cell, column)) if stacked else beside_cells(column)
         for column in zip(*(line.entries for line in lines), strict=True)
     ]
     shown = _frame([], gap)
@@ -99,7 +99,7 @@ def _spread_text(entry: Entry) -> str:
     return "" if entry.spread is None else f" ± {number_text(entry.spread, entry.digits)}"
 
 
-def _beside_cells(column: Sequence[Entry]) -> list[Text]:
+def beside_cells(column: Sequence[Entry]) -> list[Text]:
     """Each number with its ±, padded so that the numbers stay under each other."""
     spreads = list(map(_spread_text, column))
     width = max(map(len, spreads))

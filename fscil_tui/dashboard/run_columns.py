@@ -1,0 +1,236 @@
+"""The columns of the list of runs, and which of them give way on a narrow screen."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from fscil_tui.dashboard.groups import SweepRow, runs_of
+from fscil_tui.dashboard.machine import device_words
+from fscil_tui.dashboard.selection import Selection
+from fscil_tui.dashboard.styles import STATES, WARNING, run_colour, sparkline, state_text
+from fscil_tui.dashboard.widgets.row_list import Column, number_column
+from fscil_tui.report.event_lines import duration
+from fscil_tui.report.run_settings import SettingColumn, ShownKey, setting_columns, settings_of
+from fscil_tui.report.table import number_text
+from fscil_tui.report.tables.run_facts import latest_numbers, local_time, progress_words
+from fscil_tui.report.tables.run_list import caveats
+from fscil_tui.store.listing import Listing, ResultListing
+from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
+
+WIDE = 120  # from here on, words get twice the room
+MARGINS = 2  # the cursor and the scroll bar
+RunColumn = Column[Listing]
+
+
+@dataclass(frozen=True)
+class RunColumns:
+    """Lays out the list of runs as it stands.
+
+    Attributes:
+        rows: Those in the list, with the unfolded ones.
+        unfolded: The references of the rows that are unfolded.
+        sweep_of: The sweep that made a run, by the run's name.
+        reads_sweeps: Whether sweeps show their accuracies, which are too slow for the first paint.
+    """
+
+    rows: Sequence[Listing]
+    keys: Sequence[ShownKey]
+    width: int
+    selection: Selection
+    unfolded: Collection[str]
+    sweep_of: Mapping[str, Sweep]
+    reads_sweeps: bool
+
+    def columns(self) -> list[RunColumn]:
+        name, state = self._name(), self._state_column()
+        first, last, mean = map(self._accuracy, ("first", "last", "mean"))
+        dataset, protocol, method = map(self._kind, ("dataset", "protocol", "method"))
+        left, loss = self._words("left", 8, _time_left), self._words("loss", 8, _loss_line)
+        left = replace(left, right=True, sort=lambda row: row.status.seconds_left or 0)
+        tags = replace(self._words("tags", 8, _tags), grow_to=16, spills=True)
+        note = replace(self._words("note", 9, _note), grow_to=80)
+        device = self._words("device", 7, lambda row: device_words(row.status))
+        created = Column("created", 16, _of_runs(_created), lambda row: row.created, right=True)
+
+        fixed = [name, state, last]
+        if self._is_training:  # a running row's numbers lie over these two
+            fixed += [first, mean]
+        elif any(row.info and row.info.base_only and not last.cell(row) for row in self.rows):
+            fixed.append(first)
+        telling = [
+            each for each in (method, dataset, protocol) if len(self._texts(each.cell) - {""}) > 1
+        ]
+        taken = [*fixed, tags, *([*telling, left] if self.width >= WIDE else ())]
+        room = self.width - MARGINS - sum(each.width + 1 for each in taken if each.width)
+        settings = setting_columns(self.keys, self._own_runs, room, gap=1)
+        keys = list(map(self._setting, settings))
+        needed = keys[: sum(each.is_needed for each in settings)]
+        by_rank = [tags, *needed, *telling, first, mean, left, *keys, note, method, dataset]
+        by_rank += [loss, created, device]
+        shown = [name, dataset, protocol, method, *keys, state, first, last, mean, left, tags]
+        return [
+            replace(each, optional=0 if each in fixed else 1 + by_rank.index(each))
+            for each in (*shown, loss, device, created, note)
+            if each.width and (each in fixed or each in by_rank)
+        ]
+
+    def label(self, row: Listing) -> str:
+        """Name a row. A sweep's run goes by its values, and a result by its classifier."""
+        if isinstance(row, ResultListing):
+            from fscil_tui.report.tables.one_run import result_words  # slow to import
+
+            return f"@{row.number} {result_words(row.result) if row.result else 'damaged'}"
+        sweep = None if isinstance(row, SweepRow) else self.sweep_of.get(row.run.name)
+        is_made_up = sweep and is_named_by_sweep(row.run.name)
+        return sweep.label_of(row.run.name, row.info) if sweep and is_made_up else row.run.name
+
+    def last_accuracies(self, row: Listing) -> dict[str, float]:
+        return row.last_accuracies() if isinstance(row, SweepRow) and self.reads_sweeps else {}
+
+    def can_unfold(self, row: Listing) -> bool:
+        if isinstance(row, SweepRow | ResultListing):
+            return isinstance(row, SweepRow)
+        is_member = row.run.name in self.sweep_of or row.number is not None
+        return not is_member and len(row.results) > (row.result is not None)
+
+    def _name(self) -> RunColumn:
+        def cell(row: Listing) -> Text:
+            sign = ("▾" if row.reference in self.unfolded else "▸") if self.can_unfold(row) else "●"
+            is_picked = self.selection.holds(row)
+            return Text.assemble(
+                (f"{'  ' * self._is_beneath(row)}{'✔' if is_picked else sign} ", _colour(row)),
+                (self.label(row), "bold underline" if is_picked else ""),
+                ("*" if caveats(row) else "", WARNING),
+            )
+
+        def order(row: Listing) -> str:
+            return row.run.name.casefold()
+
+        longest = max((cell_len(self.label(row)) + 3 for row in self._top_rows), default=0)
+        width = max(10, min(longest, self.width // 4))
+        # The rows beneath have longer labels, which run on over their blank cells.
+        grow_to = max(longest, 30) if len(self._top_rows) < len(self.rows) else longest
+        return Column("run", width, cell, order, grow_to=grow_to, spills=True, keeps_end=True)
+
+    def _is_beneath(self, row: Listing) -> bool:
+        is_member = row.run.name in self.sweep_of and not isinstance(row, SweepRow)
+        return is_member or isinstance(row, ResultListing)
+
+    @cached_property
+    def _top_rows(self) -> list[Listing]:
+        return [row for row in self.rows if not self._is_beneath(row)]
+
+    @cached_property
+    def _own_runs(self) -> list[Listing]:
+        return [row for row in self._top_rows if not isinstance(row, SweepRow)]
+
+    @cached_property
+    def _is_training(self) -> bool:
+        return any(row.status.state == "running" for row in self.rows)
+
+    def _texts(self, cell: Callable[[Listing], str | Text]) -> set[str]:
+        return {str(cell(row)) for row in self.rows if not isinstance(row, ResultListing)}
+
+    def _words(self, title: str, most: int, cell: Callable[[Listing], str | Text]) -> RunColumn:
+        """Make a column as wide as its longest text, up to `most`. A blank one has no width."""
+        longest = max(map(cell_len, self._texts(cell)), default=0)
+        width = longest and max(len(title), min(longest, most * (1 + (self.width >= WIDE))))
+        return Column(title, width, _of_runs(cell), lambda row: str(cell(row)))
+
+    def _kind(self, title: str) -> RunColumn:
+        column = self._words(title, 10, attrgetter(title))
+        return replace(column, cell=lambda row: "" if self._is_beneath(row) else column.cell(row))
+
+    def _setting(self, column: SettingColumn) -> RunColumn:
+        def cell(row: Listing) -> str:
+            if self._is_beneath(row):
+                return ""
+            first, *others = dict.fromkeys(map(column.cell, runs_of(row)))
+            return "…" if others else first
+
+        def order(row: Listing) -> tuple[float, str]:
+            value = settings_of(runs_of(row)[0]).get(column.key or "")
+            return value if isinstance(value, int | float) else -math.inf, cell(row)
+
+        return Column(column.title, column.width, cell, order, keeps_end=True)
+
+    def _accuracy(self, key: str) -> RunColumn:
+        def value(row: Listing) -> float | None:
+            is_read = self.reads_sweeps or not isinstance(row, SweepRow)
+            return row.headline()[key] if is_read else None
+
+        def cell(row: Listing) -> str:
+            lasts = self.last_accuracies(row).values() if key == "last" else ()
+            if len(lasts) > 1:
+                return f"{min(lasts):.0f}-{max(lasts):.0f}"
+            is_busy = row.status.state == "running" and not isinstance(row, ResultListing)
+            return "" if is_busy else number_text(next(iter(lasts), value(row)))
+
+        return replace(number_column(key, value), cell=cell)
+
+    def _state_column(self) -> RunColumn:
+        width = 9 + self._is_training * (7 if self.width >= WIDE else 1)
+        return Column("state", width, self._state, lambda row: row.status.state, spills=True)
+
+    def _state(self, row: Listing) -> Text:
+        status = row.status
+        if isinstance(row, ResultListing):
+            return Text()
+        if status.state == "queued":
+            ahead = sum(each < _queued_at(row) for each in self._queue)
+            return state_text("queued").append(f" behind {ahead}" if ahead else "")
+        if status.state != "running":
+            has_ended_early = status.state != "done" and status.epochs
+            where = f" at {int(status.epoch)}/{status.epochs}" if has_ended_early else ""
+            return state_text(status.state).append(where if row.result is None else "")
+        if isinstance(row, SweepRow):
+            done = sum(each.status.state == "done" for each in row.members)
+            words = f"{done}/{len(row.members)} done"
+        else:
+            words = progress_words(status, "epoch " * (self.width >= WIDE)) or "starting"
+        icon, colour = STATES["running"]
+        return Text.assemble((f"{icon} {words}", colour), f" {latest_numbers(row)}".rstrip())
+
+    @cached_property
+    def _queue(self) -> list[float]:
+        """When each waiting run or sweep was launched."""
+        return [_queued_at(row) for row in self._top_rows if row.status.state == "queued"]
+
+
+def _of_runs(cell: Callable[[Listing], str | Text]) -> Callable[[Listing], str | Text]:
+    """Leave a result's cell blank, since its run's row has it."""
+    return lambda row: "" if isinstance(row, ResultListing) else cell(row)
+
+
+def _colour(row: Listing) -> str:
+    """A sweep has its first run's colour, as its first curve does."""
+    return run_colour(runs_of(row)[0].info)
+
+
+def _queued_at(row: Listing) -> float:
+    return min(run.created for run in runs_of(row) if run.status.state == "queued")
+
+
+def _tags(row: Listing) -> str:
+    return " ".join(f"#{tag}" for tag in row.annotations.tags)
+
+
+def _note(row: Listing) -> str:
+    return " ".join(row.annotations.note.split())
+
+
+def _time_left(row: Listing) -> str:
+    return duration(row.status.seconds_left)
+
+
+def _created(row: Listing) -> str:
+    return local_time(row.created) if row.info else ""
+
+
+def _loss_line(row: Listing) -> Text:
+    return Text(sparkline(row.status.losses, 8), _colour(row))

@@ -16,9 +16,7 @@ from fscil_tui.dashboard.styles import STATES, WARNING, run_colour, sparkline, s
 from fscil_tui.dashboard.widgets.row_list import Column, number_column
 from fscil_tui.report.event_lines import duration
 from fscil_tui.report.run_settings import SettingColumn, ShownKey, setting_columns, settings_of
-from fscil_tui.report.table import number_text
 from fscil_tui.report.tables.run_facts import latest_numbers, local_time, progress_words
-from fscil_tui.report.tables.run_list import caveats
 from fscil_tui.store.listing import Listing, ResultListing
 from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
 
@@ -50,7 +48,8 @@ class RunColumns:
         name, state = self._name(), self._state_column()
         first, last, mean = map(self._accuracy, ("first", "last", "mean"))
         dataset, protocol, method = map(self._kind, ("dataset", "protocol", "method"))
-        left, loss = self._words("left", 8, _time_left), self._words("loss", 8, _loss_line)
+        loss = Column("loss", 8 * any(row.status.losses for row in self.rows), _of_runs(_loss_line))
+        left = self._words("left", 8, _time_left)
         left = replace(left, right=True, sort=lambda row: row.status.seconds_left or 0)
         tags = replace(self._words("tags", 8, _tags), grow_to=16, spills=True)
         note = replace(self._words("note", 9, _note), grow_to=80)
@@ -62,9 +61,7 @@ class RunColumns:
             fixed += [first, mean]
         elif any(row.info and row.info.base_only and not last.cell(row) for row in self.rows):
             fixed.append(first)
-        telling = [
-            each for each in (method, dataset, protocol) if len(self._texts(each.cell) - {""}) > 1
-        ]
+        telling = [each for each in (method, dataset, protocol) if self._varies(each.title)]
         taken = [*fixed, tags, *([*telling, left] if self.width >= WIDE else ())]
         room = self.width - MARGINS - sum(each.width + 1 for each in taken if each.width)
         settings = setting_columns(self.keys, self._own_runs, room, gap=1)
@@ -105,7 +102,7 @@ class RunColumns:
             return Text.assemble(
                 (f"{'  ' * self._is_beneath(row)}{'✔' if is_picked else sign} ", _colour(row)),
                 (self.label(row), "bold underline" if is_picked else ""),
-                ("*" if caveats(row) else "", WARNING),
+                ("*" if row.caveats else "", WARNING),
             )
 
         def order(row: Listing) -> str:
@@ -133,14 +130,14 @@ class RunColumns:
     def _is_training(self) -> bool:
         return any(row.status.state == "running" for row in self.rows)
 
-    def _texts(self, cell: Callable[[Listing], str | Text]) -> set[str]:
-        return {str(cell(row)) for row in self.rows if not isinstance(row, ResultListing)}
+    def _varies(self, kind: str) -> bool:
+        return len({*map(attrgetter(kind), self._top_rows)} - {""}) > 1
 
-    def _words(self, title: str, most: int, cell: Callable[[Listing], str | Text]) -> RunColumn:
+    def _words(self, title: str, most: int, cell: Callable[[Listing], str]) -> RunColumn:
         """Make a column as wide as its longest text, up to `most`. A blank one has no width."""
-        longest = max(map(cell_len, self._texts(cell)), default=0)
+        longest = max(map(cell_len, {*map(cell, self.rows)}), default=0)
         width = longest and max(len(title), min(longest, most * (1 + (self.width >= WIDE))))
-        return Column(title, width, _of_runs(cell), lambda row: str(cell(row)))
+        return Column(title, width, _of_runs(cell), cell)
 
     def _kind(self, title: str) -> RunColumn:
         column = self._words(title, 10, attrgetter(title))
@@ -169,7 +166,8 @@ class RunColumns:
             if len(lasts) > 1:
                 return f"{min(lasts):.0f}-{max(lasts):.0f}"
             is_busy = row.status.state == "running" and not isinstance(row, ResultListing)
-            return "" if is_busy else number_text(next(iter(lasts), value(row)))
+            number = next(iter(lasts), value(row))
+            return "" if is_busy or number is None else f"{number:.2f}"
 
         return replace(number_column(key, value), cell=cell)
 

@@ -9,8 +9,13 @@ from difflib import get_close_matches
 from unicodedata import normalize
 
 from fscil_tui.errors import InputError
-from fscil_tui.recipe import yaml_text
-from fscil_tui.report.run_settings import frozen, keys_meant, known_keys, settings_of, value_text
+from fscil_tui.report.run_settings import (
+    is_spelled,
+    keys_meant,
+    known_keys,
+    settings_of,
+    value_text,
+)
 from fscil_tui.store.listing import Listing
 from fscil_tui.wording import in_words
 
@@ -112,7 +117,7 @@ def _setting_term(key: str, sign: str, text: str, runs: Collection[Listing]) -> 
     if sign in (":", "=", "!="):
         if not text:
             raise InputError(f"{key}{sign} needs a value")
-        passing = {each for each in values if _is_spelled(each, text) == (sign != "!=")}
+        passing = {each for each in values if is_spelled(each, text) == (sign != "!=")}
     else:
         wanted = _number(text, f"{key}{sign} needs a number, as in train.lr>0.02")
         numbers = [each for each in values if isinstance(each, int | float)]
@@ -120,15 +125,6 @@ def _setting_term(key: str, sign: str, text: str, runs: Collection[Listing]) -> 
             raise InputError(f"{key} is no number; write {key}={value_text(min(values, key=str))}")
         passing = {each for each in numbers if SIGNS[sign](each, wanted)}
     return lambda run: settings_of(run).get(key, ...) in passing
-
-
-def _is_spelled(value: object, text: str) -> bool:
-    """Say whether a value is the one typed, such as 0.0005 for `5e-4`."""
-    try:
-        typed = frozen(yaml_text.parse(text, "the filter"))
-    except InputError:
-        typed = text
-    return value == typed or value_text(value).casefold() == text
 
 
 def _number(text: str, refusal: str) -> float:

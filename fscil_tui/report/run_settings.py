@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from statistics import mode
@@ -11,8 +12,6 @@ from typing import Any, NamedTuple
 from rich.cells import cell_len
 
 from fscil_tui.errors import InputError
-from fscil_tui.recipe import yaml_text
-from fscil_tui.recipe.layers import flatten
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.sweeps import by_key, is_named_by_sweep
 
@@ -54,6 +53,14 @@ class SettingColumn(NamedTuple):
 def settings_of(run: Listing) -> Values:
     """Return the values of a run's recipe by their dotted keys, or none if it is damaged."""
     return _read(run.run.recipe_file, run.created)
+
+
+def is_spelled(value: object, text: str) -> bool:
+    """Say whether a value is the one typed, such as 0.0005 for `5e-4`. Case does not count."""
+    with suppress(InputError):
+        if _section(f"value: {text}".encode()) == {"value": value}:
+            return True
+    return value_text(value).casefold() == text.casefold()
 
 
 def known_keys(runs: Iterable[Listing]) -> list[str]:
@@ -201,13 +208,16 @@ def _read(file: Path, created: float) -> Values:
 
 @lru_cache(10_000)
 def _section(text: bytes) -> Values:
-    tree = yaml_text.parse(text, "recipe.yaml")
+    from fscil_tui.recipe.layers import flatten  # PyYAML would delay the dashboard's first paint
+    from fscil_tui.recipe.yaml_text import parse
+
+    tree = parse(text, "recipe.yaml")
     values = flatten(tree) if isinstance(tree, dict) else {}
-    return {key: frozen(value) for key, value in values.items() if key != "description"}
+    return {key: _frozen(value) for key, value in values.items() if key != "description"}
 
 
-def frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> Hashable:
     """Turn the lists in a YAML value into tuples, which a set can hold."""
     if isinstance(value, dict):
-        return tuple(map(frozen, value.items()))
-    return tuple(map(frozen, value)) if isinstance(value, list | tuple | set) else value
+        return tuple(map(_frozen, value.items()))
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple | set) else value

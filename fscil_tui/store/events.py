@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -64,12 +65,9 @@ class EventTail:
             lines.pop()
         self._offset += sum(map(len, lines))
         if train_stride > 1:
-            last = len(lines) - 1
-            lines = [
-                line
-                for place, line in enumerate(lines)
-                if (last - place) % train_stride == 0 or not line.startswith(_TRAIN)
-            ]
+            is_kept = [not line.startswith(_TRAIN) for line in lines]
+            is_kept[::-train_stride] = [True] * len(is_kept[::-train_stride])
+            lines = list(compress(lines, is_kept))
         return [event for event in map(_decode, lines) if event is not None]
 
 

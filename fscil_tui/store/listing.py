@@ -120,6 +120,11 @@ class Listing:
     def marks(self) -> list[Mark]:
         return self.result.marks if self.result else []
 
+    @property
+    def caveats(self) -> str:
+        """Why its result does not compare with others. A method's own settings are no reason."""
+        return "; ".join(str(mark) for mark in self.marks if mark.is_caveat)
+
 
 @dataclass(frozen=True)
 class ResultListing(Listing):

@@ -162,8 +162,8 @@ class Run:
         return None
 
     def annotations(self) -> Annotations:
-        path = self.path / "annotations.json"
-        return Annotations.read(path) if path.exists() else Annotations()
+        path = f"{self.path}/annotations.json"  # pathlib is slow for a list of 500 runs
+        return Annotations.read(Path(path)) if os.path.exists(path) else Annotations()
 
     def annotate(self, add: Sequence[str], remove: Sequence[str], note: str | None) -> None:
         """Change its tags, and its note unless that is None."""

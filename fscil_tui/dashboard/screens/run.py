@@ -88,7 +88,7 @@ class RunScreen(RunActions, PanedScreen):
 
     def on_mount(self) -> None:
         self.query_one("#log").border_title = "log"
-        later(self, PAUSE_SECONDS, self._follow)
+        self._follow()
 
     def pointed_at(self) -> Listing | None:
         return None if self._deleted else self.listing

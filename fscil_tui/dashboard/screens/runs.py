@@ -23,7 +23,6 @@ from fscil_tui.dashboard.widgets.run_curves import CURVE_KEYS, RunCurves
 from fscil_tui.errors import InputError
 from fscil_tui.report.run_filter import EXAMPLE, Filter, parse_filter
 from fscil_tui.report.run_settings import ShownKey, shown_keys
-from fscil_tui.report.tables.run_list import caveats
 from fscil_tui.store.listing import Listing, ResultListing
 from fscil_tui.wording import counted
 
@@ -203,7 +202,7 @@ class RunsScreen(RunActions):
         own = row.annotations
         parts = [
             (f"→ {counted(*hidden)}" if is_folded else "", "bold"),
-            (caveats(row) and f"* not comparable: {caveats(row)}", WARNING),
+            (row.caveats and f"* not comparable: {row.caveats}", WARNING),
             (", ".join(cells), ""),
             (" ".join([*(f"#{tag}" for tag in own.tags), *own.note.split()]), "italic"),
             (row.command, "dim"),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fscil_tui.recipe.layers import flatten
 from fscil_tui.report.event_lines import duration
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import Status
@@ -47,7 +46,9 @@ def local_time(moment: float) -> str:
 
 def run_facts(listing: Listing) -> dict[str, Any]:
     """A run's state, recipe and provenance, under the labels that users see."""
-    from fscil_tui.plugins.copies import copies_in  # too slow to import for a list of runs
+    # These are too slow to import for a list of runs.
+    from fscil_tui.plugins.copies import copies_in
+    from fscil_tui.recipe.layers import flatten
 
     status, info = listing.status, listing.info
     left = "" if status.seconds_left is None else f"{duration(status.seconds_left)} left"

@@ -17,18 +17,12 @@ KINDS = ("dataset", "protocol", "method")
 GAP = "  "
 
 
-def caveats(run: Listing) -> str:
-    """Why its result does not compare with others. A method's own settings are no such reason."""
-    return "; ".join(str(mark) for mark in run.marks if mark.is_caveat)
-
-
 def run_list(
     runs: Sequence[Listing], sweeps: Sequence[Sweep], keys: Sequence[ShownKey], width: int
 ) -> list[Text]:
     """Lay out the runs. Columns give way to fit `width`, but names and needed keys stay."""
-    signs = {
-        text: f"({n})" for n, text in enumerate(dict.fromkeys(filter(None, map(caveats, runs))), 1)
-    }
+    caveats = dict.fromkeys(run.caveats for run in runs if run.caveats)
+    signs = {text: f"({number})" for number, text in enumerate(caveats, 1)}
     places = {
         name: (sweep, number)
         for sweep in reversed(sweeps)
@@ -43,7 +37,7 @@ def run_list(
             name = f"{sweep.name}/{number} {sweep.label_of(name, run.info)}"
         rows.append(
             {
-                "run": f"{name} {signs.get(caveats(run), '')}".rstrip(),
+                "run": f"{name} {signs.get(run.caveats, '')}".rstrip(),
                 "dataset": run.dataset,
                 "protocol": run.protocol,
                 "method": run.method,

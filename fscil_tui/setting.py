@@ -138,7 +138,7 @@ class Setting(BaseModel):
         label += ", transductive" * self.transductive + ", semi-supervised" * (self.unlabelled != 0)
         return label + (f" with {self.unlabelled} unlabelled a class" if self.unlabelled else "")
 
-    def but(self, **changes: object) -> Self:
+    def replace(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
     @classmethod

@@ -88,7 +88,7 @@ def _checked(name: str, compile_it: bool) -> Finding:
         hint = "Runs still work, but slower. Compiling needs a C++ compiler and Python's headers"
         text = f"{title}: {'; '.join(warnings)}"
         return Finding(name, "note", text, hint, {"tracebacks": fast.tracebacks})
-    tried = ", ".join(["eager", *(way for way, is_used in fast.ways().items() if is_used)])
+    tried = ", ".join(["eager", *(way for way, is_used in fast.accelerations().items() if is_used)])
     hint = device.FP16_HINT.capitalize() if trainer.model.hardware.would_gain_from_fp16 else ""
     return Finding(name, "ok", f"{title}: agrees with the CPU in fp32 ({tried})", hint)
 

@@ -57,7 +57,7 @@ def with_origin(result: Result, recipe: EvalRecipe, info: RunInfo, identity: Ide
     else:
         marks += [Mark.of_fact("imported")]
         marks += classifier_marks(recipe.classifier, info.setting.dataset)
-    setting = info.setting.but(
+    setting = info.setting.replace(
         tested=result.setting.tested,
         validation=info.setting.validation or result.setting.validation,
         transductive=info.setting.transductive or recipe.classifier.transductive,

@@ -21,10 +21,10 @@ def setting_of(run: Run, info: RunInfo, result: Result) -> Setting:
     """The result's setting. It keeps a benchmark's bare label only if nothing else differs."""
     setting = result.setting
     if setting.tested is None and (info.imported or not is_standard(setting)):
-        setting = setting.but(tested=migration.tested(run.path, result.hold_out))
+        setting = setting.replace(tested=migration.tested(run.path, result.hold_out))
     if not is_standard(setting):
         return setting
     facts, tested, details = facts_of(setting.dataset), setting.tested, setting.key_words()
     if info.imported and facts and tested and not facts.has_sizes_of(tested):
         details = (tested.sizes_words(), *details)
-    return setting.but(details=details)
+    return setting.replace(details=details)

@@ -71,7 +71,7 @@ def scored_again(run: Run, number: int) -> int:
     return next(same, number)
 
 
-def lacking(run: Run, number: int, what: str) -> InputError:
+def missing_record_error(run: Run, number: int, what: str) -> InputError:
     from fscil_tui.evaluation.options import EvalOptions  # it imports h5py
 
     command = eval_command(run, result := run.result(number), EvalOptions.of(result))

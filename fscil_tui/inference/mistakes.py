@@ -9,7 +9,7 @@ import numpy as np
 from fscil_tui.components import suggest
 from fscil_tui.data.images.scanning import normalised
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.stored_identity import lacking, scored_again
+from fscil_tui.evaluation.stored_identity import missing_record_error, scored_again
 from fscil_tui.inference.sources import ImageFinder, Source, Split
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.store import Store
@@ -51,7 +51,7 @@ class Review:
                 self.run.details_file(scored_again(self.run, self.number))
             )
         if self.details.images is None:
-            raise lacking(self.run, self.number, "each mistake")
+            raise missing_record_error(self.run, self.number, "each mistake")
         self._images, self.finder = self.details.images, ImageFinder(store, self.run, data)
         self._tested: Split = "train" if result.hold_out else "test"
 

@@ -67,7 +67,7 @@ def _info(stored: StoredResult, taught: Taught) -> RunInfo:
         "ordinal": len(stored.store.names()),
         "source": f"{stored.run.name}@{stored.number}, taught {taught.source()}",
         "overrides": [],
-        "setting": earlier.setting.but(taught=True),
+        "setting": earlier.setting.replace(taught=True),
         "published_as": None,
         "base_only": False,
         "wait_turn": False,

@@ -157,7 +157,7 @@ class Recipe(Settings):
 
     def setting(self, benchmark: Benchmark | None = None) -> Setting:
         """The part of each result's setting that its features settle."""
-        return self.data.setting(benchmark).but(transductive=self.features.transductive)
+        return self.data.setting(benchmark).replace(transductive=self.features.transductive)
 
     def stages(self) -> list[Train]:
         """Of base training, in order."""

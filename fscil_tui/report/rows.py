@@ -15,7 +15,12 @@ from pydantic import JsonValue
 from fscil_tui.classifiers import ignores_seed
 from fscil_tui.data.source import SEED_KEYS
 from fscil_tui.evaluation.intervals import Estimate, Sampled, Spread, over_seeds
-from fscil_tui.evaluation.stored_identity import experiment_of, identity_of, lacking, scored_again
+from fscil_tui.evaluation.stored_identity import (
+    experiment_of,
+    identity_of,
+    missing_record_error,
+    scored_again,
+)
 from fscil_tui.metrics import DRAWN, METRICS, MetricLabel
 from fscil_tui.recipe.identity import Experiment
 from fscil_tui.report.labels import Label
@@ -310,7 +315,7 @@ class SeedRow(Row):
             further = origin.further_metrics([metric])[metric]
             values = tuple(further.values)
         elif not (values := tuple(getattr(origin.with_all_metrics, metric))):
-            raise lacking(origin.run, origin.number, METRICS[metric].words)
+            raise missing_record_error(origin.run, origin.number, METRICS[metric].words)
         return replace(self, accuracy=values, shown_metric=metric, further=further, reference=None)
 
 

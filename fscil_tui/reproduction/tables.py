@@ -88,7 +88,7 @@ def headline_table(outcomes: Sequence[Outcome]) -> str:
     lines = []
     for outcome in (each for each in outcomes if each.seeds):
         row, recipe = measured_row(outcome.seeds), outcome.row.recipe
-        data = [title_of(row.setting.but(altered=None)), outcome.row.images]
+        data = [title_of(row.setting.replace(altered=None)), outcome.row.images]
         words = [
             outcome.row.label,
             ", ".join(filter(None, [*data, f"{recipe.transform.size} px"])),

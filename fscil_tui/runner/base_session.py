@@ -154,7 +154,7 @@ class BaseSession:
         run_step = trainer.accelerated(self.recorder.warn)
         for traceback in run_step.tracebacks:
             self.recorder.log(traceback)
-        ways = run_step.ways()
+        ways = run_step.accelerations()
         provenance.amend_latest_start(self.run, **ways, step_check=run_step.check or "not needed")
         facts = self.model.hardware.describe()
         words = [facts["device"], facts["precision"], *(way for way in ways if ways[way])]

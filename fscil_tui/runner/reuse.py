@@ -148,7 +148,7 @@ def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
         return None
     run.checkpoint_file.unlink(missing_ok=True)  # at most a part of the same training
     _provenance(source, recipe, identity, data).write(run.provenance_file)
-    record_setting(run, data.setting.but(transductive=recipe.features.transductive))
+    record_setting(run, data.setting.replace(transductive=recipe.features.transductive))
     if data.files:
         ImagePaths.of(data.files).keep(run)
     if source.checkpoint_file.exists():

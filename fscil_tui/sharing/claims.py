@@ -20,13 +20,15 @@ def derived_info(run: Run, benchmark: Benchmark | None) -> RunInfo:
     if (info := run.info()).imported:
         return info
     recipe = training_recipe(stored_layer(run.recipe_file))
-    setting = recipe.setting(benchmark).but(taught=bool(info.parent))
+    setting = recipe.setting(benchmark).replace(taught=bool(info.parent))
     if benchmark is None:
-        setting = setting.but(altered=info.setting.altered)
+        setting = setting.replace(altered=info.setting.altered)
     if not DATA_SOURCES.is_built_in(recipe.data.name):
-        setting = info.setting.but(validation=setting.validation, transductive=setting.transductive)
+        setting = info.setting.replace(
+            validation=setting.validation, transductive=setting.transductive
+        )
     elif recipe.data.facts is None and info.setting.dataset.startswith("folder"):
-        setting = setting.but(dataset=info.setting.dataset)  # it may have been renamed since
+        setting = setting.replace(dataset=info.setting.dataset)  # it may have been renamed since
     facts: dict[str, object] = {
         "setting": setting,
         "method": recipe.method.name,

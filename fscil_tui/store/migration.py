@@ -61,7 +61,7 @@ def run_info(values: Values, folder: Path) -> Values:
 def result(values: Values, path: Path, setting: Setting) -> Values:
     marks, draws = list(map(mark, values.get("marks", []))), values.get("draws") or {}
     is_validation = setting.validation or bool(values.get("hold_out"))
-    setting = setting.but(validation=is_validation, other_keys=other_protocol_keys(marks))
+    setting = setting.replace(validation=is_validation, other_keys=other_protocol_keys(marks))
     if values.get("way") or draws.get("shuffle_classes"):
         scored = _as_scored(values, path)
         if values.get("way"):
@@ -71,7 +71,7 @@ def result(values: Values, path: Path, setting: Setting) -> Values:
         found = tested(
             path.parents[1], values.get("hold_out"), values.get("way"), values.get("shot")
         )
-        setting = setting.but(tested=(found or scored).model_copy(update=how))
+        setting = setting.replace(tested=(found or scored).model_copy(update=how))
     if values.get("generalised_accuracy"):  # session 0's was too low, by up to a half
         values["generalised_accuracy"][0] = values["accuracy"][0]
         if intervals := draws.get("intervals"):

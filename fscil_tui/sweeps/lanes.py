@@ -26,9 +26,9 @@ from fscil_tui.store.records import LIVE, Owner
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Sweep
-from fscil_tui.sweeps.aside import scored_aside
 from fscil_tui.sweeps.cells import score_cells
 from fscil_tui.sweeps.gpu_sharing import MOST_RUNS, fit_together
+from fscil_tui.sweeps.scoring_process import score_in_subprocess
 from fscil_tui.training.cuda.graphs import own_stream
 
 IDLE_SECONDS = 0.02
@@ -101,12 +101,12 @@ class Lanes:
 
     def _steps(self, run: Run, signals: Signals) -> Generator[None, None, None]:
         score = partial(score_cells, self.sweep, run)
-        aside = partial(self._scored_aside, run)
+        aside = partial(self._score_in_subprocess, run)
         return execution(
             self.store, run, signals, device=self.device, score_aside=aside, when_scored=score
         )
 
-    def _scored_aside(
+    def _score_in_subprocess(
         self, run: Run, stop: StopRequest
     ) -> Generator[None, None, list[SessionMetrics]]:
         def patience() -> float:
@@ -116,7 +116,7 @@ class Lanes:
             return []  # it keeps no other run waiting
         self._scoring += 1
         try:
-            return (yield from scored_aside(self.sweep, run, patience, stop))
+            return (yield from score_in_subprocess(self.sweep, run, patience, stop))
         finally:
             self._scoring -= 1
 

@@ -39,7 +39,9 @@ def enlist(store: Store, plan: Plan, devices: Sequence[Device] = ()) -> list[Run
         for name, planned in plan.runs.items():
             if altered := planned.data.setting.altered:
                 with suppress(InputError):
-                    record_setting(store.run(name), planned.recipe.setting().but(altered=altered))
+                    record_setting(
+                        store.run(name), planned.recipe.setting().replace(altered=altered)
+                    )
     return waiting
 
 

@@ -32,7 +32,7 @@ class FastStep:
     def compiled(self) -> bool:
         return self.compiler is not uncompiled
 
-    def ways(self) -> dict[str, bool]:
+    def accelerations(self) -> dict[str, bool]:
         return {"compiled": self.compiled, "cuda_graph": self.captured}
 
     def __call__(self, rows: Tensor) -> None:
@@ -56,7 +56,7 @@ def accelerate(
         _compile(fast, batches[0](), warn)
     if capture:
         _capture(fast, capture, examples, trials.seeds, warn)
-    if not any(fast.ways().values()):
+    if not any(fast.accelerations().values()):
         return fast
     if found := trials.disagreement(fast, expected):
         warn(f"the accelerated step disagrees with the eager one, so training is eager ({found})")

@@ -57,7 +57,7 @@ def test_a_fault_is_caught_and_training_is_eager(fault, precision):
     fast, (warning,) = captured_with(fault, faulty)
     assert "so training is eager" in warning
     assert fast.check.startswith("disagreed")
-    assert not any(fast.ways().values())
+    assert not any(fast.accelerations().values())
     assert fault is not dropped_gradient or LAYER in warning
     list(eager.epoch(eager.accelerated(pytest.fail)))
     list(faulty.epoch(fast))

@@ -17,7 +17,7 @@ from fscil_tui.classifiers.interface import Floats, class_means
 from fscil_tui.data.protocol import BASE
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
-from fscil_tui.evaluation.stored_identity import lacking
+from fscil_tui.evaluation.stored_identity import missing_record_error
 from fscil_tui.files import STAMP, is_stamped, output_file, write_output
 from fscil_tui.memory import require_memory
 from fscil_tui.metrics import metric_key
@@ -50,7 +50,7 @@ def _details(row: Row) -> ClassDetails:
 def _matrix(row: Row) -> list[Sessions]:
     if not row.matrix:
         origin = next(each for each in row.origins if not each.with_all_metrics.accuracy_matrix)
-        raise lacking(origin.run, origin.number, "the matrix")
+        raise missing_record_error(origin.run, origin.number, "the matrix")
     return row.matrix
 
 

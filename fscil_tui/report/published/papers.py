@@ -98,7 +98,7 @@ def _parsed(line: CsvLine, path: Path) -> PublishedRow:
     return PublishedRow(
         label=Label(words["method"]),
         method=words["method"],
-        setting=Setting(dataset=dataset, details=variant).but(**SETTINGS[kind]),
+        setting=Setting(dataset=dataset, details=variant).replace(**SETTINGS[kind]),
         backbone=words["backbone"],
         accuracy=tuple(accuracy),
         source=words["source"] or path.name,

@@ -50,7 +50,7 @@ def _under_first_names(rows: Sequence[SeedRow]) -> list[SeedRow]:
     for row in rows:
         if _inputs(row)[0] and not row.origins[0].info.imported:
             name = names.setdefault(_inputs(row), row.setting.dataset)
-            row = replace(row, setting=row.setting.but(dataset=name))
+            row = replace(row, setting=row.setting.replace(dataset=name))
         renamed.append(row)
     return renamed
 
@@ -62,7 +62,10 @@ def _told_apart(tables: list[list[SeedRow]]) -> list[list[SeedRow]]:
         if len(set(details)) < len(tables) and len(set(words)) > 1:
             details = [(*own, new) if new else own for own, new in zip(details, words, strict=True)]
     return [
-        [replace(row, setting=row.setting.but(details=row.setting.details + own)) for row in table]
+        [
+            replace(row, setting=row.setting.replace(details=row.setting.details + own))
+            for row in table
+        ]
         for table, own in zip(tables, details, strict=True)
     ]
 

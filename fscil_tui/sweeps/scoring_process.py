@@ -19,7 +19,7 @@ from fscil_tui.store.sweeps import Sweep
 from fscil_tui.sweeps.cells import score_cells
 
 
-def scored_aside(
+def score_in_subprocess(
     sweep: Sweep, run: Run, patience: Callable[[], float], stop: StopRequest
 ) -> Generator[None, None, list[SessionMetrics]]:
     """Pauses until the process ends, each time after `patience` seconds."""

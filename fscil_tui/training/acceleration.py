@@ -22,7 +22,7 @@ class FastStep:
     """The training step in the fastest form that worked: eager, compiled or in a CUDA graph."""
 
     step: Step
-    runners: dict[int, Runner]  # by batch size; any other runs eagerly
+    runners: dict[int, Runner]  # by batch size; other sizes run eagerly
     compiler: Compiler = uncompiled
     captured: bool = False
     check: str | None = None  # how it compared with the eager step, if it is not that one
@@ -42,7 +42,7 @@ class FastStep:
 def accelerate(
     trials: Trials, *, compile_it: bool, capture: Capture | None, warn: Warn
 ) -> FastStep:
-    """The trials are of two full batches, and then of the short one, if there is one.
+    """Compile and capture the step as asked, and keep that if it agrees with the eager step.
 
     The eager step runs first, so it fits in memory even where compiling or capturing does not.
     """
@@ -66,7 +66,7 @@ def accelerate(
 
 
 def _compile(fast: FastStep, rows: Tensor, warn: Warn) -> None:
-    """For full batches only. The short one comes once an epoch, and would never repay it."""
+    """Compile the step for full batches. The short one, once an epoch, would never repay it."""
     step = fast.step
     try:
         compiler = _compiler(step)

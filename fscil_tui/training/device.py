@@ -35,21 +35,14 @@ FIRST_WITH_TENSOR_CORES = (7, 0)
 
 @dataclass(frozen=True)
 class DeviceKind:
-    """All that the package needs to know of a kind of device.
-
-    Attributes:
-        batch_pixels: The input pixels in a batch of features. A CPU wants its cache, a GPU work.
-        fewest_images: In such a batch, unless memory runs out.
-        capture: How it records a step as a graph, if it can.
-        mark_queue: Where its steps return before they are done, it marks the work queued so far.
-    """
+    """All that the package needs to know of a kind of device."""
 
     is_present: Callable[[], bool]
-    batch_pixels: int
-    fewest_images: int
+    batch_pixels: int  # per batch of feature extraction; few on a CPU, to fit its cache
+    fewest_images: int  # the smallest such batch, unless memory runs out
     layout: torch.memory_format = torch.channels_last
-    capture: Capture | None = None
-    mark_queue: Callable[[], Wait] | None = None
+    capture: Capture | None = None  # records a step as a graph, if the device can
+    mark_queue: Callable[[], Wait] | None = None  # marks the work queued on an asynchronous device
 
 
 # Best first. On MPS, channels-last BatchNorm has wrong gradients (PyTorch issue 175189).
@@ -90,7 +83,7 @@ class Hardware:
         return torch.cuda.get_device_capability(self.device) >= FIRST_WITH_TENSOR_CORES
 
     def suited_to(self, recipe: Recipe) -> "Hardware":
-        """With what `runtime.precision: auto` means for this recipe."""
+        """Return this hardware, in fp32 if the recipe needs that and its precision is `auto`."""
         # On a CPU, oneDNN's bf16 weight gradient of a strided convolution on 1 x 1 maps holds
         # uninitialised memory.
         tiny_maps = recipe.backbone.name == "resnet18" and recipe.transform.size <= 16
@@ -141,12 +134,12 @@ def candidate_devices(request: str) -> list[Device]:
 
 
 def other_devices() -> list[str]:
-    """Those that are present besides CUDA's, best first."""
+    """List the devices that are present besides CUDA's, best first."""
     return [name for name, kind in KINDS.items() if name != "cuda" and kind.is_present()]
 
 
 def unusable_gpus() -> list[str]:
-    """A sentence for each GPU that `auto` passes over."""
+    """Return a message for each GPU that `auto` passes over."""
     problems = enumerate(gpu_problems())
     return [f"cuda:{index} cannot be used: {problem}" for index, problem in problems if problem]
 
@@ -189,7 +182,7 @@ def keep_compiled_code() -> None:
 
 
 def is_exhaustion(error: Exception) -> bool:
-    """Only torch's own GPU allocator has an error class for a lack of memory."""
+    """Whether the error means out of memory. Torch often says so only in the message."""
     return isinstance(error, MemoryError) or bool(_EXHAUSTED.search(str(error)))
 
 
@@ -197,7 +190,7 @@ def is_exhaustion(error: Exception) -> bool:
 def explaining_exhaustion(
     name: str, advice: str = "a smaller backbone or method"
 ) -> Iterator[None]:
-    """`advice` names the keys to lower."""
+    """Turn running out of memory into a `RunError`, whose `advice` names the keys to lower."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -209,7 +202,7 @@ def explaining_exhaustion(
 
 
 def _has_bf16(device: torch.device) -> bool:
-    """Emulated bf16 is slower than fp32, so only native instructions count."""
+    """Whether the device has native bf16. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(re.search(r"\b(avx512|amx)_bf16\b", _cpu_info()))

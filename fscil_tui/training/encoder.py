@@ -1,4 +1,4 @@
-"""From images to the features that a run keeps, under the test transform."""
+"""Extracting the features that a run caches from images, under the test transform."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -21,12 +21,10 @@ from fscil_tui.training import plan
 from fscil_tui.training.device import is_exhaustion
 from fscil_tui.training.model import Model
 
-IMAGES_PER_FETCH = 2048  # from a GPU, which then seldom waits for the host
+IMAGES_PER_FETCH = 2048  # copied from a GPU at once, so that it seldom waits for the host
 
 
 class Encoder:
-    """Computes the features that a run caches, under the test transform."""
-
     def __init__(self, model: Model, *, in_fp32: bool = False) -> None:
         self.model, self.recipe, self.device = model.eval(), model.recipe, model.hardware.device
         self.network = model.network()
@@ -39,7 +37,7 @@ class Encoder:
     def encode(
         self, chosen: Selection, on_batch: Callable[[int], None], *, first_layer: bool
     ) -> tuple[Floats, Floats]:
-        """The joined parts and, if asked for and there is one, the first layer's channel means.
+        """Return the features and, if asked for and present, the first layer's channel means.
 
         The network gets the images in an order that says nothing of their labels.
         """
@@ -49,7 +47,7 @@ class Encoder:
     def encoding(
         self, chosen: Selection, on_batch: Callable[[int], None], *, first_layer: bool
     ) -> Generator[None, None, tuple[Floats, Floats]]:
-        """As `encode`, with a pause after each batch."""
+        """Do the work of `encode`, yielding after each batch."""
         order = label_free_order(len(chosen.rows))
         chosen = Selection(chosen.images, chosen.rows[order], chosen.sizes[order])
         joined, done = np.empty(0, dtype=np.float32), 0
@@ -78,11 +76,11 @@ class Encoder:
 
     @torch.no_grad()
     def backbone_features(self, chosen: Selection) -> Floats:
-        """The backbone's own features, without the head's parts."""
+        """Return the backbone's own features, without the head's parts."""
         return torch.cat(list(self._by_batch(self.network, chosen))).cpu().numpy()
 
     def _by_batch(self, work: Callable[[Tensor], Tensor], chosen: Selection) -> Iterator[Tensor]:
-        """When memory runs out, this batch and all later ones are halved."""
+        """Yield `work` of each batch, halving the batch size whenever memory runs out."""
         done = 0
         while done < len(chosen.rows):
             try:
@@ -97,7 +95,7 @@ class Encoder:
                 self.model.most_images = self.batch_size // 2
 
     def features(self, inputs: Tensor) -> Tensor:
-        """From normalised N x 3 x size x size to the parts, side by side."""
+        """Map normalised N x 3 x size x size inputs to the features' concatenated parts."""
         parts = self._parts(inputs)
         self._widths = [part.shape[1] for part in parts]
         return torch.cat(parts, dim=1)
@@ -113,7 +111,7 @@ class Encoder:
         return self.features(torch.zeros(1, 3, size, size, device=self.device)).shape[1]
 
     def trained_model(self) -> TrainedModel:
-        """After `encode`, which finds the parts' widths."""
+        """Describe the model for classifiers. Call `encode` first, to find the parts' widths."""
         tensors = {n: torch.as_tensor(t) for n, t in self.model.head.session_tensors().items()}
         return TrainedModel(
             parts=dict(zip(self.recipe.part_names(), self._widths, strict=True)),
@@ -122,7 +120,7 @@ class Encoder:
         )
 
     def batches(self, chosen: Selection, first: int = 0) -> Iterator[Tensor]:
-        """The network's inputs, some images at a time."""
+        """Yield batches of normalised inputs for the network, from image `first` on."""
         transform, size = self.recipe.transform, self.batch_size
         table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
         for start in range(first, len(table), size):
@@ -136,7 +134,7 @@ class Encoder:
         return torch.from_numpy(array).to(self.device)
 
     def _parts(self, inputs: Tensor) -> list[Tensor]:
-        """Each part holds all rotations of an image, each the mean over its mirror images."""
+        """Return the features' parts, each averaged over mirror images and joined over turns."""
         settings, rotations = self.recipe.features, self.recipe.transform.turns
         mirrored = [inputs, inputs.flip(3)] if settings.mirror else [inputs]
         views = [
@@ -160,7 +158,7 @@ class Encoder:
 
 
 class StageImages:
-    """The `TrainingImages` that a head's hooks are given. They hold only these rows."""
+    """The `TrainingImages` that a head's hooks are given, limited to a stage's rows."""
 
     def __init__(self, model: Model, benchmark: Benchmark, rows: Ints) -> None:
         self._model, self._benchmark, self._rows = model, benchmark, rows
@@ -179,7 +177,7 @@ class StageImages:
 def _pooled_outputs(
     layers: Sequence[nn.Module], regions: Sequence[Region] = ("whole",)
 ) -> Iterator[dict[nn.Module, Tensor]]:
-    """The channel means of each layer's first feature maps, or a ViT block's class token."""
+    """Collect the channel means of each layer's first output, or a ViT block's class token."""
     collected: dict[nn.Module, Tensor] = {}
 
     def collect(layer: nn.Module, inputs: object, output: object) -> None:
@@ -188,7 +186,7 @@ def _pooled_outputs(
         if isinstance(layer, Block):
             collected[layer] = output[:, 0].float()
         elif output.dim() == 4:
-            means = [_cut(output, each).mean(dim=(2, 3), dtype=torch.float32) for each in regions]
+            means = [_crop(output, each).mean(dim=(2, 3), dtype=torch.float32) for each in regions]
             collected[layer] = torch.cat(means, dim=1)
 
     with ExitStack() as hooks:
@@ -197,8 +195,8 @@ def _pooled_outputs(
         yield collected
 
 
-def _cut(maps: Tensor, region: Region) -> Tensor:
-    """Regions are the same in a mirror image, so that the two can be averaged."""
+def _crop(maps: Tensor, region: Region) -> Tensor:
+    """Crop feature maps to a region. Each is left-right symmetric, to average mirror images."""
     height, width = maps.shape[2:]
     if region == "centre":
         return maps[:, :, height // 4 : height - height // 4, width // 4 : width - width // 4]
@@ -209,7 +207,7 @@ def _cut(maps: Tensor, region: Region) -> Tensor:
 
 @contextmanager
 def _without_kernel_search() -> Iterator[None]:
-    """One pass over the images is over before timing cuDNN's kernels would pay."""
+    """Turn off cuDNN's benchmarking, which one pass over the images would not repay."""
     before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
     try:
         yield

@@ -20,7 +20,7 @@ def check_losses(losses: dict[str, float], epoch: int, lr: float) -> None:
 
 
 class CollapseWatch:
-    """Stops a run whose training accuracy stays at chance for too long to be a slow start."""
+    """A check that stops a run whose training accuracy stays at chance for too long."""
 
     EPOCHS = 5
     STEPS = 200
@@ -42,7 +42,7 @@ class CollapseWatch:
 
 
 def check_features(features: Floats, *, trained: bool = True) -> None:
-    """Weights that were not trained here get no advice on training, and only exact ties count."""
+    """Refuse non-finite or collapsed features. Unless `trained` here, only exact ties count."""
     hint = HINT if trained else "Check the weights, and that the images are not all alike"
     if not np.isfinite(features).all():
         raise RunError(f"the network gives features that are not finite. {hint}")

@@ -22,7 +22,7 @@ from fscil_tui.training.step import Step
 from fscil_tui.training.step_check import Trials
 
 REPORT_SECONDS = 1.0
-STEPS_AHEAD = 3  # of the device; enough that it never waits for the host
+STEPS_AHEAD = 3  # steps queued on the device; enough that it never waits for the host
 # On a GPU, compiling saves about 5 microseconds an image; below this it costs more than it saves.
 IMAGES_WORTH_COMPILING = 2_000_000
 
@@ -40,7 +40,7 @@ class Report:
 
 
 class Trainer:
-    """Trains one stage. `position` counts the steps taken in it."""
+    """The training loop of one stage. `position` counts the steps taken in that stage."""
 
     def __init__(self, model: Model, benchmark: Benchmark, stage: Stage) -> None:
         self.model, self.stage = model, stage
@@ -63,6 +63,7 @@ class Trainer:
         self._queued_steps: deque[Wait] = deque()
 
     def trials(self) -> Trials:
+        """Return undoable test steps on two full batches, and on a short last one if any."""
         stage, steps = self.stage, self.stage.steps_per_epoch
         epoch = self.position // steps
         places = [(epoch, 0), (epoch + 1, 0)]
@@ -73,28 +74,29 @@ class Trainer:
         return Trials(self.step, [partial(self._batch_at, *place) for place in places], self._seeds)
 
     def accelerated(self, warn: Callable[[str], None]) -> FastStep:
+        """Return the step in its fastest form, streaming the images if memory is short."""
         runtime, stage, on_cuda = self.recipe.runtime, self.stage, self.device.type == "cuda"
-        is_held = len(self.supply.images) > stage.train.batch_size
+        is_resident = len(self.supply.images) > stage.train.batch_size
         if (
             runtime.stream == "auto"
-            and is_held
+            and is_resident
             and self.device.type != "cpu"
             and not self._step_fits()
         ):
             self.supply = self._streamed()
             self.step.images, self.step.labels = self.supply.images, self.supply.labels
-        # All of them, not those left: a resumed run must get the kernels that it began with.
+        # Count all images, not those left: a resumed run must get the kernels that it began with.
         images = stage.train.epochs * stage.images_per_epoch * len(stage.views)
-        pays = on_cuda and images >= IMAGES_WORTH_COMPILING
+        worth_compiling = on_cuda and images >= IMAGES_WORTH_COMPILING
         return accelerate(
             self.trials(),
-            compile_it=pays if runtime.compile == "auto" else runtime.compile,
+            compile_it=worth_compiling if runtime.compile == "auto" else runtime.compile,
             capture=self.model.hardware.kind.capture if runtime.cuda_graph else None,
             warn=warn,
         )
 
     def _step_fits(self) -> bool:
-        """Beside the images that the device holds."""
+        """Whether one step fits in device memory beside the images."""
         try:
             with self.step.on_trial():
                 self.step(self.trials().batches[0]())
@@ -105,7 +107,7 @@ class Trainer:
         return True
 
     def epoch(self, run_step: FastStep, *, only_steps: bool = False) -> Iterator[Report | None]:
-        """Train to the end of the current epoch, pausing after each step. Some steps report.
+        """Train to the end of the current epoch, yielding a `Report` or None after each step.
 
         `only_steps` is for timing: it leaves out the hooks that may pass over all the images.
         """
@@ -147,7 +149,7 @@ class Trainer:
         self.collapse.check(100 * epoch_right / epoch_images, epoch + 1)
 
     def _keep_pace(self) -> None:
-        """Stay a few steps ahead of the device at most.
+        """Wait for the device if the host is more than STEPS_AHEAD steps ahead of it.
 
         A graph's replay returns at once, and reports, checkpoints and stops go by the host's clock.
         """
@@ -157,9 +159,9 @@ class Trainer:
                 self._queued_steps.popleft()()
 
     def batches(self, epoch: int, first: int = 0) -> Iterator[Tensor]:
-        """A thread draws the next epoch's plan meanwhile, so that the device never waits for it."""
+        """Return each batch's plan rows from step `first` on; a thread plans the next epoch."""
         self._plans = {
-            each: self._plans.get(each) or self._planner.submit(self._plan, each)
+            each: self._plans.get(each) or self._planner.submit(self._draw_plan, each)
             for each in (epoch, epoch + 1)
         }
         table, batch_size = self._plans[epoch].result(), self.stage.train.batch_size
@@ -167,14 +169,14 @@ class Trainer:
         return self.supply.batches(wanted, batch_size)
 
     def _batch_at(self, epoch: int, step: int) -> Tensor:
-        """Not through `batches`, whose plans would be dropped and drawn again for each trial."""
+        """Return one step's plan rows. Unlike `batches`, this keeps other epochs' plans."""
         if epoch not in self._plans:
-            self._plans[epoch] = self._planner.submit(self._plan, epoch)
+            self._plans[epoch] = self._planner.submit(self._draw_plan, epoch)
         size = self.stage.train.batch_size
         table = self._plans[epoch].result()[: self.stage.images_per_epoch]
         return next(self.supply.batches(table[step * size :][:size], size))
 
-    def _plan(self, epoch: int) -> plan.Table:
+    def _draw_plan(self, epoch: int) -> plan.Table:
         recipe, chosen = self.recipe, self.chosen
         table = plan.training_plan(
             self.stage, recipe.transform, self._labels, chosen.sizes, recipe.seed, epoch

@@ -30,9 +30,9 @@ def for_sessions(classifier: ImageClassifier) -> str:
 
 
 def for_features(recipe: Recipe, *, on_host: bool) -> str:
-    """Their batches have already shrunk to one image. Only the host holds all the features."""
+    """Advise on feature extraction, whose batches have already shrunk to one image."""
     keys = _unusually_large(recipe, "method", "backbone", "transform")
-    if on_host and recipe.data.spare_images != 0:
+    if on_host and recipe.data.spare_images != 0:  # only the host holds all the features
         keys.append("data.spare_images")
     return _smaller([*keys, "data.base_images" if on_host else "transform.size"])
 
@@ -49,7 +49,7 @@ def _smaller(keys: list[str]) -> str:
 
 
 def _unusually_large(recipe: Recipe, *sections: str) -> list[str]:
-    """The key that is the furthest above its default, if any is far."""
+    """List the one key that is furthest above its default, or none if no key is far above."""
     factors = dict(pair for name in sections for pair in _factors(getattr(recipe, name), name))
     largest = max(factors, key=factors.__getitem__, default="")
     return [largest] if factors.get(largest, 0) >= UNUSUAL_FACTOR else []

@@ -23,7 +23,7 @@ ASSUMED_CLASSES = (100, 200)  # base and all, where only the data would tell
 
 @dataclass(frozen=True)
 class Need:
-    """The bytes that one stage holds in fp32. `activations` are those of `images` images."""
+    """The bytes that one stage holds in fp32, with the `activations` of a batch of `images`."""
 
     stage: Stage
     weights: int

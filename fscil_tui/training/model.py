@@ -23,7 +23,7 @@ from fscil_tui.training.device import Hardware, explaining_exhaustion
 
 @dataclass(frozen=True)
 class DataFacts:
-    """All that building a model needs of a data set, so that it can be built without one."""
+    """The facts about a data set that a model needs, so that it can be built without the data."""
 
     base_classes: int
     classes: int
@@ -42,14 +42,14 @@ class Model(nn.Module):
 
     Attributes:
         frozen: The fingerprint of each frozen pre-trained tensor, by its name in the backbone.
-        most_images: How many fit in a batch of features, once memory has run out.
+        most_images: The reduced batch size for extracting features, once memory has run out.
         trained_on: The pixel digests of the images that we trained it on, if those are known.
     """
 
     def __init__(
         self, recipe: Recipe, data: DataFacts, hardware: Hardware, *, to_be_filled: bool = False
     ) -> None:
-        """A model that a checkpoint will fill does not fetch its backbone's starting weights."""
+        """Build the model. `to_be_filled` (from a checkpoint) skips fetching starting weights."""
         super().__init__()
         self.recipe, self.hardware = recipe, hardware.suited_to(recipe)
         backbone = recipe.backbone
@@ -60,7 +60,7 @@ class Model(nn.Module):
         with explaining_exhaustion("the host", memory_advice.for_the_model(recipe)):
             network, self.feature_width = backbone.build()
             _drop_batch_counts(network)
-            # Of the weights that came from a file or a hub, so no seed changes it.
+            # This covers only weights from a file or a hub, so no seed changes it.
             self.loaded_fingerprint = None
             if backbone.pretrained and not to_be_filled:
                 by_files = files_fingerprint(backbone.weight_files())
@@ -81,7 +81,7 @@ class Model(nn.Module):
         colours = backbone.normalisation() or (data.mean, data.deviation)
         self.augmenter = Augmenter(recipe.transform, *colours, data.base_classes)
         _drop_batch_counts(self)
-        # Of all the weights, with those that the seed decides.
+        # This covers all weights, also those that the seed decides.
         self.starting_fingerprint = "" if to_be_filled else weights_fingerprint(self)
         self.trained_on: Ints | None = None
         self.most_images: int | None = None
@@ -92,11 +92,11 @@ class Model(nn.Module):
         self.to(hardware.device, memory_format=hardware.layout)  # type: ignore[call-overload]
 
     def network(self) -> Network:
-        """Made on demand, so that the backbone is a part of the model only once."""
+        """Wrap the backbone anew on each call, so that it is a submodule only once."""
         return Network(self.backbone, dtype=self.hardware.dtype, layout=self.hardware.layout)
 
     def frozen_parameters(self) -> dict[str, nn.Parameter]:
-        """The backbone's pre-trained weights that do not train, by their names in the model."""
+        """Return the backbone's frozen pre-trained weights, by their names in the model."""
         named = self.backbone.named_parameters(prefix="backbone")
         return {
             name: each
@@ -105,13 +105,13 @@ class Model(nn.Module):
         }
 
     def parameter_counts(self) -> tuple[int, int]:
-        """How many its method trains, and how many it has, with the head's."""
+        """Return the numbers of trained and of all parameters, the head's included."""
         sizes = [(each.numel(), each.requires_grad) for each in self.parameters()]
         trained = sum(size for size, is_trained in sizes if is_trained)
         return trained if self.recipe.method.trains else 0, sum(size for size, _ in sizes)
 
     def starting_backbone(self) -> nn.Module:
-        """Another backbone, with the weights that the run started from."""
+        """Build another backbone, with the weights that the run started from."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.recipe.seed)
             return self._adapted(self.recipe.backbone.build()[0])

@@ -16,12 +16,12 @@ ITERATIONS = 5
 
 
 def takes_muon(parameter: nn.Parameter) -> bool:
-    """Convolutions, but for those that read the image's three channels."""
+    """Whether this is a convolution's weight with more than the image's three input channels."""
     return parameter.dim() == 4 and parameter.shape[1] > 3
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """A batch of matrices with their singular vectors kept and their singular values near 1."""
+    """Push a batch of matrices' singular values towards 1, by Newton-Schulz iteration."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
     linear, cubic, quintic = NEWTON_SCHULZ
@@ -34,8 +34,6 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """The Muon optimiser (Jordan et al., 2024), for a backbone's convolutions."""
-
     def __init__(
         self, weights: list[nn.Parameter], lr_factor: float, momentum: float, hardware: Hardware
     ) -> None:
@@ -72,7 +70,7 @@ class Muon(torch.optim.Optimizer):
             _hold_norm(self._as_matrix(weight).addcmul_(update, lr, value=-1))
 
     def _as_matrix(self, weight: Tensor) -> Tensor:
-        """A view, with a row for each output channel."""
+        """View the weight as a matrix with a row for each output channel."""
         if self._hardware.layout == torch.channels_last:
             weight = weight.permute(0, 2, 3, 1)
         return weight.view(len(weight), -1)

@@ -74,7 +74,7 @@ class Optimisers:
             optimiser.zero_grad()
 
     def forget(self) -> None:
-        """Start a trial: without momenta, and with a loss scale that is safe."""
+        """Zero the momenta and set a safe loss scale, before a trial step."""
         for tensor in self.state().values():
             tensor.zero_()
         if self._scaler.is_enabled():
@@ -94,6 +94,7 @@ class Optimisers:
 
 
 def _fused(model: Model, train: Train, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
+    """Build the fused SGD or AdamW, with a group for each learning rate and weight decay."""
     undecayed, in_backbone = set(model.head.undecayed()), set(model.backbone.parameters())
     members: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
     for parameter in parameters:
@@ -116,7 +117,7 @@ def _fused(model: Model, train: Train, parameters: list[nn.Parameter]) -> torch.
 
 
 def _start_state(optimiser: torch.optim.Optimizer) -> None:
-    """torch treats a first step without state specially, and a graph would freeze that branch."""
+    """Create the state up front, or a CUDA graph would freeze torch's first-step branch."""
     for parameter in (each for group in optimiser.param_groups for each in group["params"]):
         state = optimiser.state[parameter]
         if isinstance(optimiser, torch.optim.AdamW):

@@ -38,7 +38,7 @@ WIDTH = AUTOAUGMENT.stop
 def training_plan(
     stage: Stage, transform: Transform, labels: Ints, sizes: Sizes, seed: int, epoch: int
 ) -> Table:
-    """`labels` and `sizes` (height, width) are those of the stage's images."""
+    """Draw an epoch's plan. `labels` and `sizes` (height, width) describe the stage's images."""
     random = np.random.default_rng([seed, epoch, stage.number])
     if stage.train.way:
         order = _episodes(stage.train, labels, random)
@@ -66,7 +66,7 @@ def evaluation_plan(transform: Transform, sizes: Sizes) -> Table:
 
 
 def stretched(table: Table, stretch: Sizes, views: int = 1) -> Table:
-    """Move the boxes from each image's own pixels to the stored ones."""
+    """Rescale the crop boxes in place, from each image's original pixels to the stored ones."""
     factors = stretch[table[:, IMAGE].astype(np.int64)]
     for view in range(views):
         columns = table[:, view * WIDTH :]
@@ -76,7 +76,7 @@ def stretched(table: Table, stretch: Sizes, views: int = 1) -> Table:
 
 
 def _micro_batches(table: Table, train: Train) -> list[Table]:
-    """The rows that go through the network together, as views of the table."""
+    """Split the table into views whose rows go through the network together."""
     batches = np.split(table, range(train.batch_size, len(table), train.batch_size))
     return [
         piece
@@ -129,7 +129,7 @@ def _view_plan(
 
 
 def _mix(batch: Table, transform: Transform, random: np.random.Generator) -> None:
-    """Mixup and CutMix draw once for a batch, as they are defined."""
+    """Draw mixup or CutMix in place, once for the whole batch, as their papers define them."""
     choice, size = random.random(), transform.size
     if choice < transform.mixup.probability:
         batch[:, [BLEND, SHARE]] = random.beta(transform.mixup.alpha, transform.mixup.alpha)

@@ -1,17 +1,17 @@
-"""The random numbers that layers draw. Neither a resume nor a neighbouring run changes them."""
+"""Seeding of random layers such as dropout, unaffected by a resume or a neighbouring run."""
 
 import torch
 
 
 class StepSeeds:
-    """Seeds torch's generator before each step, from the run's seed and the step's number."""
+    """The seeds of torch's generator, set before each step from the run's seed and the step."""
 
     def __init__(self, device: torch.device, seed: int) -> None:
         self._device, self._seed = device, seed
         self.renew()
 
     def renew(self) -> None:
-        """After a failed capture, which leaves the generator's state capturing for good."""
+        """Start a new generator, since a failed graph capture leaves the old one unusable."""
         if self._device.type == "cuda":
             self._generator = torch.Generator(self._device)
         if self._device.type not in ("cpu", "meta"):  # building the model has seeded the CPU's

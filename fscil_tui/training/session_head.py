@@ -14,7 +14,7 @@ from fscil_tui.store.run import Run
 from fscil_tui.training.model import Model
 from fscil_tui.training.weights.checkpoint import State, Warn, fill, weights_of
 
-HEAD = "model.head."  # starts the names of its tensors in a checkpoint
+HEAD = "model.head."  # the prefix of the head's tensors in a checkpoint
 
 
 def new_head(model: Model, classifier: ImageClassifier, classes: int) -> SessionHead:
@@ -38,7 +38,7 @@ def restore_head(
     """Give the model and its new head the weights that were saved after these sessions."""
     device, fresh = model.hardware.device, head.state_dict(prefix=HEAD)
     if any(
-        name not in fresh or not _fits(tensor, fresh[name])
+        name not in fresh or not _fits_inside(tensor, fresh[name])
         for name, tensor in saved.items()
         if name.startswith(HEAD)
     ):
@@ -52,13 +52,13 @@ def restore_head(
     enter_session(head, sessions[-1])
     tensors = dict(saved)
     for name, tensor in head.to(device).state_dict(prefix=HEAD).items():
-        if name in saved and _fits(saved[name], tensor):  # `teach` builds it for more classes
+        if name in saved and _fits_inside(saved[name], tensor):  # `teach` may add classes
             tensors[name] = _padded(saved[name], tensor)
     fill(weights_of(model), tensors, model, "the checkpoint of the sessions", warn)
 
 
 def saved_model(run: Run, number: int) -> Path:
-    """The checkpoint of a result's classifier after the run's own shots."""
+    """Return the checkpoint of a result's classifier after the run's own shots."""
     result = run.result(number)
     if not result.on_own_protocol:  # it kept no model, but a plain result of its classifier did
         for other, plain in run.results().items():
@@ -77,12 +77,12 @@ def saved_model(run: Run, number: int) -> Path:
 
 
 def _padded(tensor: Tensor, larger: Tensor) -> Tensor:
-    """A copy of `larger` that starts with `tensor` along every dimension."""
+    """Return a copy of `larger` that starts with `tensor` along every dimension."""
     copy = larger.clone()
     copy[tuple(map(slice, tensor.shape))] = tensor.to(copy.device)
     return copy
 
 
-def _fits(tensor: Tensor, other: Tensor) -> bool:
+def _fits_inside(tensor: Tensor, other: Tensor) -> bool:
     sides = zip(tensor.shape, other.shape, strict=False)
     return tensor.dim() == other.dim() and all(ours <= theirs for ours, theirs in sides)

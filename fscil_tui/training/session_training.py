@@ -39,7 +39,7 @@ FORWARD_PASSES_PER_STEP = 4  # roughly, with the backward pass, the augmentation
 
 @dataclass(frozen=True)
 class Callbacks:
-    """How an `ImageLearner` reports its work. Any of them may raise to stop it."""
+    """The hooks by which an `ImageLearner` reports its work. Any may raise to stop it."""
 
     on_estimate: Callable[[float], None] = lambda seconds: None
     on_session: Callable[[Session], None] = lambda session: None  # as it begins
@@ -50,7 +50,7 @@ class Callbacks:
 
 
 class ImageLearner(SessionLearner):
-    """Trains a model on each session's shots and the kept exemplars, and on no other image."""
+    """A learner that trains on each session's shots and the kept exemplars, and no other image."""
 
     classifier: ImageClassifier
 
@@ -62,7 +62,7 @@ class ImageLearner(SessionLearner):
         images: Benchmark,
         callbacks: Callbacks,
     ) -> None:
-        """`model` is as base training left it. The ids of `features` are rows of `images`."""
+        """Start from the base-trained `model`. The ids of `features` are rows of `images`."""
         super().__init__(classifier)
         self.rounding = ROUNDING if model.hardware.precision == "fp32" else ROUNDING_IN_BF16
         self.model, self._callbacks = model, callbacks
@@ -79,11 +79,11 @@ class ImageLearner(SessionLearner):
         visible = np.concatenate([np.flatnonzero(self._is_exemplar.numpy()), shots])
         self.sessions.append(session)
         with self._explaining_exhaustion():
-            features = self._begin(session, visible)
+            features = self._begin_session(session, visible)
             if session.number != BASE:
                 yield from self._train(visible)
                 features = self._features(self._images.training_rows(visible))
-            self._end(features, visible)
+            self._end_session(features, visible)
 
     @torch.no_grad()
     def scores(self, test_rows: Ints) -> Floats:
@@ -112,7 +112,7 @@ class ImageLearner(SessionLearner):
         return True
 
     def write(self, path: Path, extra: checkpoint.State) -> None:
-        """Write its state as a checkpoint, with any further tensors."""
+        """Save the learner's state as a checkpoint, with the `extra` tensors."""
         checkpoint.save_checkpoint(path, {**self._state(), **extra}, len(self.sessions), self.model)
 
     def read(self, path: Path, sessions: list[Session]) -> checkpoint.State:
@@ -122,7 +122,7 @@ class ImageLearner(SessionLearner):
         return saved
 
     def announce(self, protocol: Protocol, passes: int) -> None:
-        """Times the backbone on one batch, and scales that by the images of all the passes."""
+        """Report the expected time of all passes, extrapolated from encoding one batch."""
         sessions, learned = protocol.sessions, len(self.sessions)
         work = [len(protocol.test_rows(each)) for each in sessions]
         work[BASE] += len(sessions[BASE].rows)
@@ -162,8 +162,8 @@ class ImageLearner(SessionLearner):
         return _planned_stages(self.classifier, recipe.transform, labels, earlier)
 
     @torch.no_grad()
-    def _begin(self, session: Session, visible: Ints) -> Tensor:
-        """Returns the features that the session starts from."""
+    def _begin_session(self, session: Session, visible: Ints) -> Tensor:
+        """Prepare the head and the backbone, and return the visible images' features."""
         # Layers that the head adds must start alike after a resume, and in every draw.
         torch.manual_seed(self.model.recipe.seed + session.number)
         session_head.enter_session(self._head, session)
@@ -196,7 +196,7 @@ class ImageLearner(SessionLearner):
             ) from None
 
     @torch.no_grad()
-    def _end(self, features: Tensor, visible: Ints) -> None:
+    def _end_session(self, features: Tensor, visible: Ints) -> None:
         head, labels = self._head, self._images.train_labels[visible]
         head.end_session(features, torch.tensor(labels, device=features.device))
         head.to(features.device)
@@ -204,9 +204,9 @@ class ImageLearner(SessionLearner):
         self._prototypes[head.old_classes : head.classes] = torch.tensor(means)
         for label in range(head.old_classes, head.classes):
             own = np.flatnonzero(labels == label)
-            self._is_exemplar[visible[own[self._exemplars(features[own])]]] = True
+            self._is_exemplar[visible[own[self._choose_exemplars(features[own])]]] = True
 
-    def _exemplars(self, features: Tensor) -> list[int]:
+    def _choose_exemplars(self, features: Tensor) -> list[int]:
         count = _exemplar_count(self.classifier, len(features))
         if count in (0, len(features)):
             return list(range(count))
@@ -228,7 +228,7 @@ class ImageLearner(SessionLearner):
 def session_stages(
     classifier: ImageClassifier, transform: Transform, benchmark: Benchmark, earlier: Stage | None
 ) -> list[Stage]:
-    """The stages of a benchmark's own sessions, for counting their epochs and images."""
+    """Plan the stages of a benchmark's own sessions, for counting their epochs and images."""
     sessions = benchmark.train_sessions
     labels = [benchmark.train_labels[sessions == each] for each in range(sessions.max() + 1)]
     return _planned_stages(classifier, transform, labels, earlier)
@@ -237,7 +237,7 @@ def session_stages(
 def _planned_stages(
     classifier: ImageClassifier, transform: Transform, labels: list[Ints], earlier: Stage | None
 ) -> list[Stage]:
-    """A stage for each session after the base one, from each session's labels.
+    """Plan a stage for each session after the base one, from each session's labels.
 
     Only the number of a stage's rows is right, because the exemplars are not chosen yet.
     """

@@ -19,8 +19,6 @@ def _no_draws(random: np.random.Generator, images: int) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class Stage:
-    """A stretch of training with one optimiser: its settings, its images and its length."""
-
     train: Train
     views: list[Augmentation]
     rows: Ints  # the training images that it may see
@@ -33,7 +31,7 @@ class Stage:
 
     @property
     def first_step(self) -> int:
-        """Like the next two, it counts over all earlier stages."""
+        """The number of steps in all earlier stages."""
         return self.earlier.last_step if self.earlier else 0
 
     @property

@@ -17,7 +17,7 @@ from fscil_tui.training.optimisers import Optimisers
 from fscil_tui.training.stage import Stage
 
 Piece = Callable[..., Any]
-# Gives a piece of the forward pass as it is, or compiled. Pieces are plain functions of modules,
+# Returns a piece of the forward pass, compiled or not. Pieces are plain functions of modules,
 # so runs share a compiled piece whenever they share its architecture.
 Compiler = Callable[[Piece], Piece]
 Tally = tuple[Tensor, Tensor, list[str]]  # the loss; what it adds to the totals; the terms' names
@@ -77,12 +77,13 @@ class Step:
         self._places = self._model_tensors()  # held, so that no other tensor gets their memory
 
     def batch(self, rows: Tensor, compiler: Compiler = uncompiled) -> Batch:
-        """The augmented images of these rows of a plan."""
+        """Gather and augment the images that these rows of a plan name."""
         augment, draws = compiler(_augment), rows[:, len(self.views) * plan.WIDTH :]
         views, targets = augment(self.model.augmenter, self.images, self.labels, rows, self.views)
         return Batch(views, targets, draws, self.epoch, self.stage.number)
 
     def forward(self, batch: Batch, compiler: Compiler = uncompiled) -> Tally:
+        """Return the total loss, the batch's sums for `totals`, and the loss terms' names."""
         head = self.model.head
         if type(head).training_step is Head.training_step:
             # In two pieces, so that a sweep over the head's settings compiles the backbone once.
@@ -124,15 +125,15 @@ class Step:
         return totals
 
     def state(self) -> dict[str, Tensor]:
-        """The live tensors that a checkpoint must hold."""
+        """Return the model's and the optimisers' live tensors, which a checkpoint must hold."""
         return self.model.state_dict(prefix="model.") | self.optimisers.state()
 
     def moving_state(self) -> dict[str, Tensor]:
-        """Without the frozen weights, which are most of a tuned ViT."""
+        """Return `state` without the frozen weights, which are most of a tuned ViT."""
         return {name: each for name, each in self.state().items() if name not in self.frozen}
 
     def check_in_place(self) -> None:
-        """Refuse on every device what would train wrongly in a graph, or after a trial."""
+        """Refuse a replaced tensor or changed frozen weight, which breaks graphs and trials."""
         for name, tensor in self._model_tensors().items():
             if name not in self._places or tensor.data_ptr() != self._places[name].data_ptr():
                 raise InputError(
@@ -153,7 +154,7 @@ class Step:
 
     @contextmanager
     def on_trial(self) -> Iterator[None]:
-        """Trial steps move the weights, the momenta and BatchNorm's statistics; put them back."""
+        """Undo the steps taken in this block: restore weights, momenta and BatchNorm buffers."""
         saved = {name: tensor.clone() for name, tensor in self.moving_state().items()}
         try:
             yield

@@ -16,7 +16,7 @@ from fscil_tui.training.device import Precision
 from fscil_tui.training.randomness import StepSeeds
 from fscil_tui.training.step import Step
 
-Changes = dict[str, Tensor]  # of each tensor of the state, on the host
+Changes = dict[str, Tensor]  # how far each tensor of the state moved, on the host
 RunStep = Callable[[Tensor], object]
 
 LEARNING_RATES = (0.1, 0.025)  # in turn, so that a frozen one is wrong for some trial
@@ -37,17 +37,14 @@ class Expected:
 
 @dataclass(frozen=True)
 class Trials:
-    """Single training steps that are undone afterwards, to compare two forms of the step.
-
-    Each of `batches` gives one trial's rows of a plan.
-    """
+    """Single training steps that are undone afterwards, to compare two forms of the step."""
 
     step: Step
-    batches: Sequence[Callable[[], Tensor]]
+    batches: Sequence[Callable[[], Tensor]]  # each returns one trial's rows of a plan
     seeds: StepSeeds
 
     def expected(self, precision: Precision) -> list[Expected]:
-        """What the eager step does, and how far rounding to bf16, or to 10 bits, moves that."""
+        """Measure the eager step's changes, and how far rounding to bf16 or 10 bits moves them."""
         found = []
         for trial in range(len(self.batches)):
             changes = self._changes(self.step, trial)
@@ -63,7 +60,7 @@ class Trials:
 
     def _changes(self, run_step: RunStep, trial: int, shake: float = 0.0) -> Changes:
         step, rows = self.step, self.batches[trial]()
-        with step.on_trial(), _shaken(step, shake):
+        with step.on_trial(), _with_rounding_noise(step, shake):
             step.optimisers.forget()  # old momenta would hide this step's gradient
             before = {n: t.to("cpu", copy=True) for n, t in step.moving_state().items()}
             step.optimisers.set_lr(LEARNING_RATES[trial % len(LEARNING_RATES)])
@@ -75,8 +72,8 @@ class Trials:
 
 
 @contextmanager
-def _shaken(step: Step, error: float) -> Iterator[None]:
-    """No copy of a frozen weight is kept, so its layer's output is moved in its place."""
+def _with_rounding_noise(step: Step, error: float) -> Iterator[None]:
+    """Add relative noise to the weights, or to a frozen layer's output, as it has no backup."""
 
     def shake_output(layer: nn.Module, inputs: object, output: Tensor) -> Tensor:
         return output * (1 + error * torch.randn_like(output))

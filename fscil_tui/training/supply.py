@@ -1,4 +1,4 @@
-"""Where a step finds its images: all on the device, or streamed from disk a batch at a time."""
+"""A step's training images: all on the device, or streamed from disk a batch at a time."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -45,16 +45,13 @@ class Resident:
 
 
 def resident(images: Images, labels: Ints, rows: Ints, device: torch.device) -> Resident:
-    """Runs that train side by side on one loaded data set share its copy on the device."""
+    """Put the images on the device, or share the copy of a run that trains alongside."""
     key = (id(images), fingerprint(rows, labels[rows]), device)
     return _RESIDENT.get(key) or _RESIDENT.setdefault(key, Resident(images, labels, rows, device))
 
 
 class Streamed(Resident):
-    """A stage's training images, read from disk one batch at a time.
-
-    A thread reads the next batch while the step runs.
-    """
+    """A stage's training images, read from disk by a thread, one batch ahead of the step."""
 
     def __init__(
         self, images: Images, labels: Ints, rows: Ints, device: torch.device, batch_size: int

@@ -1,4 +1,4 @@
-"""Carries out rows of a plan on a batch, on the device, with no branch on any tensor's value.
+"""Batched augmentation on the device, as a plan says, with no branch on any tensor's value.
 
 Cropping, padding, resizing and flipping are all linear, so each is one matrix per image and axis.
 """
@@ -34,7 +34,7 @@ class Operations(NamedTuple):
 
 
 class Augmenter(nn.Module):
-    """Crops, augments and normalises a batch on the device, as its rows of a plan say.
+    """A module that crops, augments and normalises a batch, as its rows of a plan say.
 
     It takes uint8 N x H x W x 3 images, and gives channels-last N x 3 x size x size.
     """
@@ -79,7 +79,7 @@ class Augmenter(nn.Module):
         if view.autoaugment:
             pixels = autoaugment.apply(pixels, rows[:, plan.AUTOAUGMENT], self.grey_weights)
         if view.cutout:
-            pixels = pixels * ~_inside(rows[:, plan.CUTOUT], view.size)[..., None]
+            pixels = pixels * ~_patch_mask(rows[:, plan.CUTOUT], view.size)[..., None]
         return pixels
 
     def _normalise(self, pixels: Tensor) -> Tensor:
@@ -97,7 +97,7 @@ def _resampled(images: Tensor, rows: Tensor, view: Operations) -> Tensor:
 
 
 def _axis_weights(boxes: Tensor, pixels: int, view: Operations) -> Tensor:
-    """N x size x pixels: Pillow's antialiased filters, and zeros where the box overhangs."""
+    """Return Pillow's antialiased filters, N x size x pixels, and 0 where the box overhangs."""
     start, length, low, high = boxes[:, :, None, None].unbind(1)
     scale = length / view.size
     outputs = torch.arange(view.size, device=boxes.device)[:, None] + 0.5
@@ -109,8 +109,8 @@ def _axis_weights(boxes: Tensor, pixels: int, view: Operations) -> Tensor:
     return weights / weights.sum(dim=2, keepdim=True).clamp(min=1e-6)
 
 
-def _inside(patches: Tensor, size: int) -> Tensor:
-    """N x size x size, from each patch's top, bottom, left and right."""
+def _patch_mask(patches: Tensor, size: int) -> Tensor:
+    """Return an N x size x size mask of the patches, given as top, bottom, left and right."""
     top, bottom, left, right = patches[:, :, None, None].unbind(1)
     across = torch.arange(size, device=patches.device)
     down = across[:, None]
@@ -118,12 +118,12 @@ def _inside(patches: Tensor, size: int) -> Tensor:
 
 
 def _mixed(pixels: Tensor, rows: Tensor) -> Tensor:
-    own = rows[:, plan.BLEND, None, None] * ~_inside(rows[:, plan.PATCH], pixels.shape[1])
+    own = rows[:, plan.BLEND, None, None] * ~_patch_mask(rows[:, plan.PATCH], pixels.shape[1])
     return pixels.roll(1, dims=0).lerp(pixels, own[..., None])
 
 
 def _cubic(distance: Tensor) -> Tensor:
-    """Keys' kernel with a = -0.5."""
+    """Evaluate Keys' bicubic kernel with a = -0.5."""
     near = (1.5 * distance - 2.5) * distance * distance + 1
     far = ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
     return torch.where(distance < 1, near, far * (distance < 2))

@@ -35,12 +35,12 @@ def draw(view: Augmentation, count: int, random: np.random.Generator) -> NDArray
     applies = random.random((count, SLOTS)) < chances[chosen]
     applies &= random.random((count, 1)) < view.autoaugment_probability
     signed = numbers[chosen[:, None], np.arange(SLOTS), random.integers(2, size=(count, SLOTS))]
-    return np.where(applies[..., None], signed, _idle()).reshape(count, WIDTH)
+    return np.where(applies[..., None], signed, _identity_slot()).reshape(count, WIDTH)
 
 
 def operation(name: str, magnitude: int, sign: int, size: int) -> NDArray[np.float64]:
-    """A slot's numbers, for one of torchvision's operations at a magnitude from 0 to 9."""
-    numbers, strength = _idle(), magnitude / (MAGNITUDES - 1)
+    """Return a slot's numbers for one of torchvision's operations, at a magnitude of 0 to 9."""
+    numbers, strength = _identity_slot(), magnitude / (MAGNITUDES - 1)
     if name in _BLENDS_WITH:
         factor = 1 + sign * 0.9 * strength
         numbers[BLEND][0] = factor
@@ -58,7 +58,7 @@ def operation(name: str, magnitude: int, sign: int, size: int) -> NDArray[np.flo
 
 
 def apply(pixels: Tensor, slots: Tensor, grey_weights: Tensor) -> Tensor:
-    """N x H x W x 3, from 0 to 255. Levels are whole numbers after each slot, as in uint8."""
+    """Augment N x H x W x 3 pixels from 0 to 255, with whole levels after each slot as in uint8."""
     maps = pixels.permute(0, 3, 1, 2).round()
     for slot in torch.split(slots, SLOT_WIDTH, dim=1):
         maps = _warped(maps, slot[:, WARP])
@@ -66,7 +66,7 @@ def apply(pixels: Tensor, slots: Tensor, grey_weights: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1)
 
 
-def _idle() -> NDArray[np.float64]:
+def _identity_slot() -> NDArray[np.float64]:
     numbers = np.zeros(SLOT_WIDTH)
     numbers[WARP], numbers[BLEND] = (1, 0, 0, 0, 1, 0), (1, 0, 0, 0)
     numbers[LEVEL_STEP], numbers[INVERT_FROM] = 1, LEVELS
@@ -75,7 +75,7 @@ def _idle() -> NDArray[np.float64]:
 
 @cache
 def _policy(name: str, size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Sub-policies x slots: each one's chance, and its numbers for either sign."""
+    """Return each slot's probability and its numbers for either sign, as sub-policies x slots."""
     from torchvision.transforms import AutoAugment, AutoAugmentPolicy
 
     policy = AutoAugment(AutoAugmentPolicy(name)).policies
@@ -121,7 +121,7 @@ def _blended(maps: Tensor, weights: Tensor, grey_weights: Tensor) -> Tensor:
 
 
 def _relevelled(maps: Tensor, slot: Tensor) -> Tensor:
-    """Each channel of each image goes through a table of its own."""
+    """Posterise, solarise, autocontrast or equalise, by a look-up table per image and channel."""
     values = maps.flatten(2).long()
     step, invert_from, stretch, equalise = slot[:, LEVEL_STEP:, None, None].unbind(1)
     counts = maps.new_zeros((*values.shape[:2], LEVELS))

@@ -1,7 +1,4 @@
-"""Colour jitter and greyscale for each image of a batch, as torchvision's ColorJitter has them.
-
-Pixels are N x H x W x 3, from 0 to 255.
-"""
+"""Batched ColorJitter and greyscale as in torchvision, on N x H x W x 3 pixels from 0 to 255."""
 
 import numpy as np
 import torch
@@ -16,7 +13,7 @@ BLENDS = 3  # brightness, saturation and contrast
 def draw_jitter(
     view: Augmentation, count: int, random: np.random.Generator
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Three blends in a random order, and the hue's shift and place among them.
+    """Draw three blends in a random order, and the hue's shift and place among them.
 
     A blend is three weights: of the image, of its grey version, and of its mean grey.
     """

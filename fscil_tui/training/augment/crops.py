@@ -17,7 +17,7 @@ LEAST_OVERLAP = 0.1
 
 
 def centre_boxes(view: Augmentation, sizes: Sizes) -> Boxes:
-    """Resize the short side to `test_resize`, then take the centre."""
+    """Return the boxes that resize the short side to `test_resize` and crop the centre."""
     test = view if isinstance(view, Transform) else Transform(size=view.size)
     short_side = test.test_resize or test.size
     resized = np.floor(short_side * sizes / sizes.min(axis=1, keepdims=True))
@@ -43,7 +43,7 @@ def training_boxes(view: Augmentation, sizes: Sizes, random: np.random.Generator
 def overlapping_boxes(
     view: Augmentation, sizes: Sizes, others: Boxes, random: np.random.Generator
 ) -> Boxes:
-    """A box that misses the image's other one is drawn again; after ten misses, any will do."""
+    """Draw boxes that overlap `others`. A box that misses is drawn again, up to ten times."""
     boxes = training_boxes(view, sizes, random)
     for _ in range(CROP_TRIES):
         starts = np.maximum(boxes[..., 0], others[..., 0])

@@ -12,7 +12,7 @@ WARM_UP_STEPS = 2
 
 
 def own_stream() -> torch.cuda.Stream:
-    """For a run's main chain of kernels, which goes before the work on side streams."""
+    """Create a stream for a run's main kernels, with priority over the work on side streams."""
     return torch.cuda.Stream(priority=-1)  # type: ignore[no-untyped-call]
 
 
@@ -24,9 +24,9 @@ def mark_queue() -> Wait:
 
 
 def capture(works: list[tuple[Runner, Tensor]]) -> list[Runner]:
-    """A replay for each piece of work and its example input, the largest first.
+    """Capture each function on its example input, and return the replays. Give the largest first.
 
-    They never run at once and keep nothing in their memory between replays, so they share it.
+    The graphs never run at once and keep nothing between replays, so they share their memory.
     """
     current, pool = torch.cuda.current_stream(), torch.cuda.graph_pool_handle()
     # A graph keeps its capturing stream's cuBLAS workspace, so runs side by side each capture on

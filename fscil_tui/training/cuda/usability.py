@@ -10,8 +10,8 @@ OLDEST_FOR_CUDA_13 = (7, 5)
 
 
 def gpu_problems() -> list[str | None]:
-    """For each GPU that torch counts: why it cannot be used, or None. No context is created."""
-    with warnings.catch_warnings(action="ignore"):  # torch's own, about the same things
+    """List why each GPU cannot be used, or None if it can, without creating a CUDA context."""
+    with warnings.catch_warnings(action="ignore"):  # torch warns of the same problems
         count = torch.cuda.device_count()  # from the driver's inventory, even if CUDA cannot start
         if count and not torch.cuda.is_available():
             return [_driver_problem()] * count

@@ -36,25 +36,18 @@ def weights_of(model: Model) -> dict[str, Tensor]:
 
 @dataclass(frozen=True)
 class TrainingRecord:
-    """What one of our checkpoints says of its training. Earlier releases' say none of the rest.
+    """What one of our checkpoints says of its training. Old files may record only the scaling."""
 
-    Attributes:
-        scaling: The mean and the standard deviation of its pixels, from 0 to 255.
-        after_sessions: Whether it has also learned novel classes.
-        trained_on: The pixel digests of its training images.
-        classes: The names of its base classes, in the order of their labels.
-    """
-
-    scaling: tuple[Tensor, Tensor]
-    after_sessions: bool
+    scaling: tuple[Tensor, Tensor]  # the pixels' mean and standard deviation, from 0 to 255
+    after_sessions: bool  # whether it has also learned novel classes
     finished: bool
     last_relu: bool
-    trained_on: Ints | None
-    classes: list[str] | None
+    trained_on: Ints | None  # the pixel digests of its training images
+    classes: list[str] | None  # the names of its base classes, in the order of their labels
 
     @classmethod
     def read(cls, path: Path) -> "TrainingRecord | None":
-        """None for someone else's weight file."""
+        """Read the record of one of our checkpoints, or return None for any other file."""
         if path.suffix.lower() != ".safetensors" or not path.is_file():
             return None
         with _reading(path) as file:
@@ -105,7 +98,7 @@ def load_checkpoint(path: Path, model: Model, state: State, warn: Warn = lambda 
 
 @torch.no_grad()
 def fill(state: State, saved: State, model: Model, source: object, warn: Warn) -> None:
-    """Copy `saved` into `state`. A buffer that it lacks keeps its starting value."""
+    """Copy `saved` into `state`. A buffer that `saved` lacks keeps its starting value."""
     saved = _under_todays_names(saved, state, model)
     buffers = {f"model.{name}" for name, _ in model.named_buffers()}
     gained = [name for name in state if name in buffers and name not in saved]
@@ -122,7 +115,7 @@ def fill(state: State, saved: State, model: Model, source: object, warn: Warn) -
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], int]:
-    """The tensors that the file itself holds, and its position."""
+    """Return the tensors stored in the file, without the frozen ones, and its position."""
     with _reading(path) as file:
         check_format(int(file.metadata()["format"]), path)
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -130,7 +123,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], int]:
 
 
 def frozen_tensors(path: Path, model: Model) -> dict[str, Tensor]:
-    """The tensors that the file leaves out. The model's later checkpoints leave them out too."""
+    """Recover the frozen tensors that the file leaves out, and mark them in `model.frozen`."""
     with _reading(path) as file:
         metadata = file.metadata() or {}
         omitted: dict[str, str] = json.loads(metadata.get("frozen", "{}"))
@@ -152,7 +145,7 @@ def frozen_tensors(path: Path, model: Model) -> dict[str, Tensor]:
 
 
 def _under_todays_names(saved: State, state: State, model: Model) -> State:
-    """Follow a library that has renamed its modules, by that library's own list of new names."""
+    """Rename saved tensors whose library has renamed its modules, by that library's own list."""
     wrapper = next((each for each in model.backbone.modules() if isinstance(each, Wrapper)), None)
 
     def todays(name: str) -> str:  # momenta and a teacher's copies follow their tensors
@@ -163,7 +156,7 @@ def _under_todays_names(saved: State, state: State, model: Model) -> State:
 
 
 def _name_in_backbone(name: str) -> str:
-    """For a tensor of the backbone, or of a head's copy of it. Empty for any other."""
+    """Return a tensor's name within the backbone or a head's copy of it, or else ""."""
     return name.partition(".backbone.")[2]
 
 

@@ -35,33 +35,33 @@ def check_unseen(model: Model, benchmark: Benchmark) -> None:
     unseen = np.setdiff1d(np.append(test[benchmark.tested_rows()], novel), train[exempt])
     trained_on = [] if recipe.checkpoint else [train[is_base]]
     for key, path in weight_paths(recipe).items():
-        record, words = TrainingRecord.read(path), f"{key}: {path}"
+        record, where = TrainingRecord.read(path), f"{key}: {path}"
         if record and record.after_sessions:
-            raise InputError(f"{words} has learned novel classes; take checkpoint.safetensors")
+            raise InputError(f"{where} has learned novel classes; take checkpoint.safetensors")
         if record and not record.finished:
-            raise InputError(f"{words} is from unfinished training; `fscil resume` its run first")
+            raise InputError(f"{where} is from unfinished training; `fscil resume` its run first")
         if record and record.trained_on is not None:
             trained_on.append(record.trained_on)
             if seen := np.isin(unseen, record.trained_on).sum():
                 raise InputError(
-                    f"{words} was trained on {seen:,} of the images that this run tests on or "
+                    f"{where} was trained on {seen:,} of the images that this run tests on or "
                     "keeps from base training. Use the data keys of its own run, or train anew"
                 )
         elif key == "checkpoint" and recipe.data.hold_out and recipe.checkpoint != REFERENCE:
             raise InputError(
-                f"{words} does not record its training images, and has presumably seen the classes "
+                f"{where} does not record its training images, and has presumably seen the classes "
                 f"that data.hold_out takes as novel. {validation_hint(recipe.data.name)}"
             )
         elif key == "checkpoint" and not recipe.data.has_own_base_classes:
             raise InputError(
-                f"{words} does not record its training images, and was presumably trained on the "
+                f"{where} does not record its training images, and was presumably trained on the "
                 "data set's own base session, which these data keys change. Train anew"
             )
     model.trained_on = np.unique(np.concatenate(trained_on)) if trained_on else None
 
 
 def take_weights(model: Model, path: Path, benchmark: Benchmark) -> list[str]:
-    """Returns sentences on what was left unused, and on what had to be assumed.
+    """Fill the model from a weight file, and return notes on what was unused or assumed.
 
     Of the head, only what the features and the sessions depend on is taken.
     """
@@ -84,7 +84,7 @@ def take_weights(model: Model, path: Path, benchmark: Benchmark) -> list[str]:
     if model.recipe.checkpoint == REFERENCE:
         return []
     if record:
-        _follow(record, model, path)
+        _apply_record(record, model, path)
     assumed = [] if record else check_network(model, file, benchmark)
     if record and head.session_tensors():
         assumed += _check_classes(record, model, path)
@@ -93,7 +93,7 @@ def take_weights(model: Model, path: Path, benchmark: Benchmark) -> list[str]:
     return list(filter(None, [file.unused_words(), *assumed]))
 
 
-def _follow(record: TrainingRecord, model: Model, path: Path) -> None:
+def _apply_record(record: TrainingRecord, model: Model, path: Path) -> None:
     """Scale the pixels as our checkpoint's training did, unless the recipe says otherwise."""
     transform, augmenter = model.recipe.transform, model.augmenter
     if not (transform.mean or transform.std):
@@ -105,7 +105,7 @@ def _follow(record: TrainingRecord, model: Model, path: Path) -> None:
 
 
 def _check_classes(record: TrainingRecord, model: Model, path: Path) -> list[str]:
-    """The sessions go on with this head, whose rows stand for the classes in their order."""
+    """Check that the saved head's rows are this run's base classes, in the same order."""
     ours, theirs = list(model.task.class_names), record.classes
     if theirs is None and (beside := path.with_name("features.h5")).exists():
         theirs = read_class_names(beside)[: len(ours)]
@@ -122,7 +122,7 @@ def _check_classes(record: TrainingRecord, model: Model, path: Path) -> list[str
 
 @torch.no_grad()
 def _is_needed(model: Model, tensor: Tensor) -> bool:
-    """Whether a NaN in it reaches what a run caches. So no head has to list its tensors."""
+    """Whether the cached features or session tensors depend on this tensor, probed with NaN."""
     if not tensor.is_floating_point():
         return False
     before = tensor.clone()

@@ -43,7 +43,7 @@ CLEARLY_LOWER = 0.95  # as a share of the other loss; training has lowered only 
 
 @torch.no_grad()
 def check_network(model: Model, file: WeightFile, benchmark: Benchmark) -> list[str]:
-    """Refuse a mismatch, with the key to set. Returns what could not be checked."""
+    """Refuse a mismatch, naming the key to set, and return notes on what went unchecked."""
     base = np.flatnonzero(benchmark.train_sessions == BASE)
     rows = np.sort(np.random.default_rng(0).permutation(base)[:IMAGES])
     name, assumed = Path(file.source).name, []
@@ -60,7 +60,7 @@ def check_network(model: Model, file: WeightFile, benchmark: Benchmark) -> list[
 
 
 def _check_scaling(model: Model, benchmark: Benchmark, rows: np.ndarray, name: str) -> bool:
-    """False if the first BatchNorm layer has no statistics of these images."""
+    """Refuse a pixel scaling that the first BatchNorm contradicts. Return False if unknown."""
     layers = [each for each in model.backbone.modules() if not any(each.children())]
     match layers:
         case [nn.Conv2d() as convolution, nn.BatchNorm2d() as norm, *_] if (
@@ -81,7 +81,7 @@ def _check_scaling(model: Model, benchmark: Benchmark, rows: np.ndarray, name: s
     mean, std = best = min(USUAL_SCALINGS, key=misfit)
     if misfit(own) <= min(LARGEST_MISFIT, 2 * misfit(best) + SAMPLING_ERROR):
         return True
-    hint = f"They fit transform.mean={_typed(mean)} transform.std={_typed(std)}; set those"
+    hint = f"They fit transform.mean={_as_list(mean)} transform.std={_as_list(std)}; set those"
     if misfit(best) > LARGEST_MISFIT:
         hint = (
             "Set transform.mean and transform.std to those that it was trained with, also if it "
@@ -94,7 +94,7 @@ def _check_scaling(model: Model, benchmark: Benchmark, rows: np.ndarray, name: s
 
 
 def _views(model: Model, benchmark: Benchmark, rows: np.ndarray) -> list[list[Tensor]]:
-    """Batches of pixels from 0 to 1, under the test transform and under the training crops."""
+    """Return batches of pixels from 0 to 1, under the test transform and the training crops."""
     transform, augmenter, chosen = (
         model.recipe.transform,
         model.augmenter,
@@ -120,12 +120,12 @@ def _views(model: Model, benchmark: Benchmark, rows: np.ndarray) -> list[list[Te
     return views
 
 
-def _typed(colour: tuple[float, ...]) -> str:
+def _as_list(colour: tuple[float, ...]) -> str:
     return f"[{','.join(map(str, colour))}]"
 
 
 def _misfit(outputs: Iterable[Tensor], norm: nn.BatchNorm2d) -> float:
-    """Over the channels, the median of the error in log(std) plus that in the mean, in stds."""
+    """Return the channels' median error against `norm`: in log(std), plus in the mean in stds."""
     moments = [torch.stack([each.mean((2, 3)), each.square().mean((2, 3))]) for each in outputs]
     mean, square = torch.cat(moments, dim=1).mean(dim=1)
     assert norm.running_mean is not None and norm.running_var is not None
@@ -137,7 +137,7 @@ def _misfit(outputs: Iterable[Tensor], norm: nn.BatchNorm2d) -> float:
 def _check_last_relu(
     model: Model, file: WeightFile, benchmark: Benchmark, rows: np.ndarray
 ) -> bool:
-    """False unless the file has a classifier that knows the base classes, and prefers the ReLU."""
+    """Refuse a last ReLU that the file's classifier contradicts. Return False if unknown."""
     classes = benchmark.base_classes
     classifiers = [
         each[:classes].float()
@@ -160,5 +160,5 @@ def _check_last_relu(
 
 
 def _loss(scores: Tensor, labels: Tensor) -> float:
-    """The cross-entropy at the best scale up to 64, since the file does not tell its own."""
+    """Return the cross-entropy at the best scale up to 64, as the file does not tell its own."""
     return min(float(functional.cross_entropy(2 ** (n / 2) * scores, labels)) for n in range(13))

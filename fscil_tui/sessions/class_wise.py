@@ -1,7 +1,4 @@
-"""The fast path, for a `ClassWiseLearner`: its prototypes never change, so each scores only once.
-
-It gives the loop's results from one matrix product, instead of one for each session.
-"""
+"""The fast session loop for a `ClassWiseLearner`, which scores each fixed prototype only once."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -33,14 +30,14 @@ SCORES_AT_ONCE = 4_000_000  # several draws share a matrix product, which then r
 
 
 class ClassWiseLoop:
-    """Has the public functions of a `SessionLoop`. The learner learns only the base session."""
+    """A stand-in for `SessionLoop` that scores all novel sessions in one matrix product."""
 
     def __init__(
         self, learner: FeatureLearner, class_wise: ClassWiseLearner[Any], protocol: Protocol
     ) -> None:
         self._classifier, self._features = learner.classifier, learner.features
         self.learner, self._class_wise = learner, class_wise
-        learner.learn(protocol.sessions[BASE])
+        learner.learn(protocol.sessions[BASE])  # the only session that the learner itself learns
         self._order = label_free_order(len(self._features.test_labels))
         self._embedded = embedded(class_wise, self._features.test_features, self._order)
         scores = self._scores(class_wise.classes, "session 0")
@@ -60,7 +57,7 @@ class ClassWiseLoop:
             seconds.append(time.perf_counter() - started)
         scores = self._novel_scores(prototypes)
         if needs_check(self._classifier):
-            self._check_alone([*self._class_wise.classes, *prototypes], scores)
+            self._check_independence([*self._class_wise.classes, *prototypes], scores)
         labels = protocol.test_labels[self._order]
         metrics = self._base.metrics(scores, labels, protocol.draw.ways)
         for number, each in enumerate(metrics):
@@ -76,7 +73,7 @@ class ClassWiseLoop:
         return nullcontext(self)  # `run` changes nothing
 
     def draws(self, protocols: Sequence[Protocol]) -> Iterator[DrawOutcome]:
-        """A prototype rests on its own class alone, so a draw's are all computed at once."""
+        """Run several draws at once, which works as a prototype depends on its class alone."""
         prototypes = [p for each in protocols for p in self._prototypes(each.all_shots())]
         scores = self._novel_scores(prototypes)
         for protocol, own in zip(protocols, np.split(scores, len(protocols)), strict=True):
@@ -84,7 +81,7 @@ class ClassWiseLoop:
             metrics = self._base.metrics(own, labels, protocol.draw.ways, right)
             yield DrawOutcome(metrics, np.packbits(right).tobytes(), protocol.identity(), [])
 
-    def _check_alone(self, prototypes: list[Any], novel_scores: Floats) -> None:
+    def _check_independence(self, prototypes: list[Any], novel_scores: Floats) -> None:
         together = np.vstack([self._base_probes, novel_scores[:, self._probed]])
         for place, among_others in zip(self._probed, together.T, strict=True):
             alone = self._class_wise.embed(self._features.test_features[self._order[[place]]])
@@ -114,7 +111,6 @@ def fastest_loop(
     measure: Measure | None = None,
     open_set: bool = False,
 ) -> SessionLoop | ClassWiseLoop:
-    """The fast path where it applies, and otherwise the plain loop."""
     classifier = learner.classifier
     if (
         isinstance(learner, FeatureLearner)

@@ -19,16 +19,16 @@ ROUNDING_IN_BF16 = 0.1
 
 @lru_cache(4)
 def label_free_order(count: int) -> Ints:
-    """A random order of so many images. It is the same in every run, so results repeat."""
+    """Return a random permutation of `count` images, the same in every run."""
     return np.random.default_rng(count).permutation(count)
 
 
 def checked(
     compute: Callable[[Ints], Floats], rows: Ints, key: str, tolerance: float = ROUNDING
 ) -> Floats:
-    """`compute(rows)`, if a few of them give the same alone, both before that and afterwards.
+    """Return `compute(rows)`, after checking that a few rows give the same values alone.
 
-    `key` is the recipe key that declares otherwise.
+    They are tried both before and after the rest. `key` is the recipe key that allows dependence.
     """
     middle = len(rows) // 2
     places = [middle, middle - 1, len(rows) - 1]  # neighbours, since some mix only odd rows
@@ -43,7 +43,7 @@ def checked(
 
 
 def is_near(alone: Floats, together: Floats, tolerance: float = ROUNDING) -> bool:
-    """Values that are not finite pass, because they get a message of their own."""
+    """Whether two rows agree up to rounding. NaN passes, as it gets a message of its own."""
     allowed = tolerance * np.ptp(together) + 1e-5 * np.abs(together).max()
     return np.shape(alone) == np.shape(together) and not np.abs(alone - together).max() > allowed
 

@@ -6,7 +6,7 @@ from fscil_tui.classifiers.interface import TrainedModel
 
 
 def kept_bytes(*state: object) -> int:
-    """The size of every array and tensor that these hold, at any depth, each counted once.
+    """Sum the bytes of every array and tensor in `state`, at any depth, each counted once.
 
     A `TrainedModel` counts only for the arrays that the learner has taken out of it.
     """

@@ -23,17 +23,14 @@ OnSession = Callable[[int, SessionMetrics], None]  # a session's number, and its
 
 
 class Scored(NamedTuple):
-    """A session's N x C scores, with the N labels. `classes` counts those after each session.
-
-    `of_all` has the scores of every test image, also of the classes to come, if those were wanted.
-    """
+    """A session's N x C scores, with the N labels."""
 
     protocol: Protocol
     session: Session
-    classes: list[int]
+    classes: list[int]  # the number of classes after each session so far
     scores: Floats
     labels: Ints
-    of_all: Floats | None = None
+    of_all: Floats | None = None  # if wanted: every test image's scores, future classes' images too
 
 
 class Measured(NamedTuple):
@@ -45,15 +42,15 @@ class Measured(NamedTuple):
 
 
 Measure = Callable[[Scored], Measured]
-SaveLearner = Callable[[Run, int], None]  # beside the result of that number
+SaveLearner = Callable[[Run, int], None]  # saves a learner beside the run's result of that number
 
 
 class SessionLearner(ABC):
     """A classifier together with its inputs, which are cached features or images.
 
     Attributes:
-        sessions: Those that it has learned, from the base session on.
-        rewinds: As `Draws.rewinds`.
+        sessions: The sessions learned so far, from the base session on.
+        rewinds: Whether each draw of a plug-in starts from the same global random state.
     """
 
     rewinds = True
@@ -65,46 +62,46 @@ class SessionLearner(ABC):
 
     @property
     def shortcuts(self) -> bool:
-        """As `Result.shortcuts`."""
+        """Whether the sessions train by shortcuts, which round differently."""
         return False
 
     @abstractmethod
     def learn(self, session: Session) -> Iterable[None]:
-        """Learn the next session and add it to `sessions`. Pause after each training step."""
+        """Learn the next session and add it to `sessions`, yielding after each training step."""
 
     @abstractmethod
     def scores(self, test_rows: Ints) -> Floats:
-        """A row for each of these test images, and a column for each class so far."""
+        """Score these test images: a row for each image, and a column for each class so far."""
 
     @abstractmethod
     def prototypes(self, sessions: list[Session]) -> Floats:
-        """Each class's mean, in the space where the learner compares classes."""
+        """Return each class's mean, in the space where the learner compares classes."""
 
     @abstractmethod
     def kept_bytes(self) -> int:
-        """The size of what it carries from one session to the next, besides the backbone."""
+        """Count the bytes carried from one session to the next, besides the backbone."""
 
     @abstractmethod
     def branched(self) -> AbstractContextManager[Self]:
-        """A block with a learner that goes on from here. This one forgets what that learns."""
+        """Open a block with a learner that goes on from here. Its learning is undone on exit."""
 
     @abstractmethod
     def saver(self) -> SaveLearner | None:
-        """A function that stores what it has learned, if learning that again would train."""
+        """Return a function that saves the learner, or None if relearning needs no training."""
 
     @abstractmethod
     def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
-        """Become the learner that knew these sessions in that result. False if none was saved."""
+        """Load the learner of result `number` after these sessions, or return False if unsaved."""
 
     def prepare_scores(self) -> None:  # noqa: B027
-        """Do what it has put off until it is tested, so that this counts as learning."""
+        """Do any work put off until testing, so that its time counts as learning."""
 
     def rankings(self, test_rows: Ints) -> Floats:
-        """As `scores`, for when only their order in each row counts."""
+        """Return values that order each row's classes as `scores` does, perhaps more cheaply."""
         return self.scores(test_rows)
 
     def prepare_draws(self) -> None:  # noqa: B027
-        """After the base session, do any work that makes each of many draws cheaper."""
+        """Do any work, after the base session, that makes each of many draws cheaper."""
 
     def compute_as(self, result: Result) -> None:
         """Compute in the way that this stored result did, in order to repeat or to continue it."""
@@ -115,36 +112,22 @@ class SessionLearner(ABC):
 
 
 class SessionResults(NamedTuple):
-    """What one pass through the sessions gives.
+    """The results of one pass through the sessions."""
 
-    Attributes:
-        metrics: Of each session that was tested.
-        predictions: For the last session's test images.
-        margins: For the same images, the best score less that of the true class.
-        kept_bytes: What the learner holds at the end.
-        seconds: The time that it took to learn each session after the base one.
-        measured: For each session that this pass tested, if anything was to be measured.
-    """
-
-    metrics: list[SessionMetrics]
-    predictions: Ints
-    margins: Floats
-    kept_bytes: int
-    seconds: list[float]
-    measured: Sequence[Measured] = ()
+    metrics: list[SessionMetrics]  # one for each session that was tested
+    predictions: Ints  # the predicted class of each of the last session's test images
+    margins: Floats  # for the same images, the best score less that of the true class
+    kept_bytes: int  # what the learner holds at the end
+    seconds: list[float]  # the time taken to learn each session after the base one
+    measured: Sequence[Measured] = ()  # one for each session tested in this pass, if asked for
 
 
 class DrawOutcome(NamedTuple):
-    """What is kept of one draw's pass through the sessions.
-
-    Attributes:
-        right: A bit for each of the last session's `test_rows`, packed by `np.packbits`.
-        shots: The `Protocol.identity` of the draw.
-    """
+    """What is kept of one draw's pass through the sessions."""
 
     metrics: list[SessionMetrics]
-    right: bytes
-    shots: bytes
+    right: bytes  # a bit for each of the last session's `test_rows`, packed by `np.packbits`
+    shots: bytes  # the `Protocol.identity` of the draw
     measured: list[Measured]
 
     @classmethod
@@ -155,7 +138,7 @@ class DrawOutcome(NamedTuple):
 
 
 class SessionLoop:
-    """Takes a learner through the sessions that it has not learned yet."""
+    """The loop that trains and tests a learner on the sessions that it has not learned yet."""
 
     draws_at_once = 1
 
@@ -166,15 +149,15 @@ class SessionLoop:
         measure: Measure | None = None,
         open_set: bool = False,
     ) -> None:
-        """`metrics` are those of the sessions that a restored learner already knows."""
+        """Set up the loop. `metrics` are those of the sessions that a restored learner knows."""
         self.learner, self.metrics, self._measure = learner, list(metrics), measure
         self._open_set = open_set
-        self._is_further_draw = False  # which gives no margins, and which the first one stands for
+        self._is_further_draw = False  # such a draw needs no margins and no independence check
 
     def steps(
         self, protocol: Protocol, on_session: OnSession
     ) -> Generator[None, None, SessionResults]:
-        """Pauses after each training step, so that a sweep can interleave several runs.
+        """Run the sessions, yielding after each training step so that runs can interleave.
 
         If the last session has no test images, only the base session gets metrics.
         """
@@ -204,7 +187,7 @@ class SessionLoop:
     def run(
         self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
     ) -> SessionResults:
-        """As `steps`, without the pauses."""
+        """Run the sessions to the end, without yielding."""
         return finish(self.steps(protocol, on_session))
 
     def prepare_draws(self, protocol: Protocol) -> list[Measured]:
@@ -215,12 +198,12 @@ class SessionLoop:
 
     @contextmanager
     def branched(self) -> Iterator["SessionLoop"]:
-        """A block with a loop that goes on from here, and leaves this one as it is."""
+        """Open a block with a loop that goes on from here, and leaves this one as it is."""
         with self.learner.branched() as learner:
             yield SessionLoop(learner, self.metrics, self._measure, self._open_set)
 
     def draws(self, protocols: Sequence[Protocol]) -> Iterator[DrawOutcome]:
-        """Run each draw's later sessions. This comes after `prepare_draws`."""
+        """Run each draw's novel sessions. Call `prepare_draws` first."""
         for protocol in protocols:
             with self.branched() as loop:
                 loop._is_further_draw = True
@@ -236,7 +219,7 @@ class SessionLoop:
         return of_all[rows], protocol.test_labels[rows]
 
     def _test_all(self, protocol: Protocol, session: Session) -> Floats:
-        """Known and unknown images come mixed, so no learner can tell which are which."""
+        """Score all test images, shuffled so that no learner can tell known from unknown ones."""
         order, own = label_free_order(len(protocol.test_labels)), self.learner
         with own.branched() if own.classifier.transductive else nullcontext(own) as learner:
             return self._scores(learner, order, session)[order.argsort()]
@@ -254,7 +237,7 @@ class SessionLoop:
 
 
 def needs_check(classifier: Classifier) -> bool:
-    """Whether to check that its scores are independent. A test does so for the built-in ones."""
+    """Whether to check that test images are scored independently. Tests cover the built-ins."""
     return not (classifier.transductive or CLASSIFIERS.is_built_in(classifier.name))
 
 

@@ -1,4 +1,4 @@
-"""What follows from the accuracy matrix. docs/metrics.md defines each of these.
+"""Metrics derived from the accuracy matrix. docs/metrics.md defines each of them.
 
 A matrix is S x S, or draws x S x S. A[k, j] is the accuracy on session j's classes after session
 k. It is NaN above the diagonal, and for a session without test images. Each function gives a
@@ -14,18 +14,18 @@ Percents = NDArray[np.float64]
 
 
 def forgetting(matrix: Percents) -> Percents:
-    """Chaudhry et al. (ECCV 2018): the mean over j < k of max_{l < k} A[l, j] - A[k, j]."""
+    """Return the mean over j < k of max_{l < k} A[l, j] - A[k, j] (Chaudhry et al., ECCV 2018)."""
     best = np.fmax.accumulate(matrix, axis=-2)
     return _mean_over_earlier(np.roll(best, 1, axis=-2) - matrix)
 
 
 def backward_transfer(matrix: Percents) -> Percents:
-    """Lopez-Paz and Ranzato (NeurIPS 2017): the mean over j < k of A[k, j] - A[j, j]."""
+    """Return the mean over j < k of A[k, j] - A[j, j] (Lopez-Paz and Ranzato, NeurIPS 2017)."""
     return _mean_over_earlier(matrix - np.diagonal(matrix, axis1=-2, axis2=-1)[..., None, :])
 
 
 def generalised_accuracy(matrix: Percents, classes: Sequence[int]) -> Percents:
-    """gAcc (Tang et al., ECCV 2024), as their code computes it. `classes` counts those so far.
+    """Return gAcc (Tang et al., ECCV 2024) as their code does. `classes` counts those so far.
 
     Each base class weighs alpha, and each novel one 1. The weighted accuracy is integrated over
     alpha from 0 to 1 by trapezoids, with one for each novel session that the base classes equal.

@@ -21,7 +21,7 @@ class SessionMetrics:
     """The accuracies after one session. Those of the novel classes are None if there are none.
 
     Attributes:
-        by_session: Its row of the accuracy matrix, with None for a session without test images.
+        by_session: This row of the accuracy matrix, with None for a session without test images.
             It is empty, and `top5_accuracy` is None, for a session that an earlier release scored.
     """
 
@@ -36,8 +36,6 @@ class SessionMetrics:
 
 
 class Count(NamedTuple):
-    """How many of some images were classified correctly."""
-
     right: int
     images: int
 
@@ -47,7 +45,7 @@ class Count(NamedTuple):
 
 
 def session_metrics(scores: Floats, labels: Ints, classes: Sequence[int]) -> SessionMetrics:
-    """`scores` has a row for each test image of the classes so far, and a column for each class.
+    """Compute a session's accuracies from the N x C scores of the classes so far.
 
     `classes` counts the classes after each session so far.
     """
@@ -64,10 +62,10 @@ def session_metrics(scores: Floats, labels: Ints, classes: Sequence[int]) -> Ses
 
 
 class BaseScores:
-    """Gives the metrics of any novel classes beside base scores that no session changes."""
+    """The fixed base-class scores, which give the metrics once novel scores are added."""
 
     def __init__(self, scores: Floats, labels: Ints) -> None:
-        """`scores` is base classes x all test images."""
+        """Summarise `scores`, which is base classes x all test images."""
         self.classes, self.best = len(scores), scores.max(0)
         self.choices: Ints = scores.argmax(0)
         is_base = labels < self.classes
@@ -87,9 +85,9 @@ class BaseScores:
     def metrics(
         self, novel: Floats, labels: Ints, ways: Sequence[int], is_right: Mask | None = None
     ) -> list[SessionMetrics]:
-        """Every session at once, from novel classes x all test images. Ties go to the earlier.
+        """Compute every session's metrics from `novel`, novel classes x all test images.
 
-        `is_right` is set for each image that is right in the last session.
+        Ties go to the earlier class. `is_right` is filled with the last session's correct images.
         """
         if not ways:
             return [self._first]
@@ -119,7 +117,7 @@ class BaseScores:
         return metrics
 
     def _in_top(self, novel: Floats, own_novel: Floats, ways: Sequence[int]) -> Iterator[Mask]:
-        """After each session, whether at most TOP classes score as high as each image's own."""
+        """Yield, per session, whether at most TOP classes score as high as each image's own."""
         # A draw spends its time here, and narrow integers add up several times as fast.
         own, as_high = self._own.copy(), self._as_high.astype(np.min_scalar_type(len(novel) + 6))
         own[self._novel_images] = own_novel
@@ -137,7 +135,7 @@ class BaseScores:
         return np.where(novel.max(0) > self.best, among_novel, self.choices)
 
     def margins(self, novel: Floats, labels: Ints) -> Floats:
-        """Each test image's best score less its true class's, if that class has arrived."""
+        """Return each test image's best score less its true class's, if that class has arrived."""
         images = np.flatnonzero((labels >= self.classes) & (labels < self.classes + len(novel)))
         own = self._own.copy()
         own[images] = novel[labels[images] - self.classes, images]
@@ -146,13 +144,13 @@ class BaseScores:
 
 
 def collapsed_sessions(metrics: Sequence[SessionMetrics]) -> list[int]:
-    """The sessions that fell to chance from a base session well above it."""
+    """List the sessions below twice chance accuracy, unless the base session is one of them."""
     fallen = [n for n, each in enumerate(metrics) if each.accuracy < 2 * 100 / each.classes]
     return [] if BASE in fallen else fallen
 
 
 def confusion_matrix(predictions: Ints, labels: Ints, classes: int) -> Ints:
-    """Counts of images, with a row for each true class and a column for each predicted one."""
+    """Count images, with a row for each true class and a column for each predicted one."""
     cells = labels * classes + predictions
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
@@ -160,7 +158,7 @@ def confusion_matrix(predictions: Ints, labels: Ints, classes: int) -> Ints:
 def _from_counts(
     classes: int, right: list[int], shown: list[int], right_alone: int, top5: int
 ) -> SessionMetrics:
-    """`right` and `shown` count the test images of each session so far."""
+    """Build the metrics. `right` and `shown` count the test images of each session so far."""
     base, novel = Count(right[BASE], shown[BASE]), Count(sum(right[1:]), sum(shown[1:]))
     row = [100 * r / n if n else None for r, n in zip(right, shown, strict=True)]
     in_top = Count(top5, sum(shown)).percent

@@ -36,14 +36,14 @@ MOST_EMBEDDED_BYTES = 2**30
 
 
 class FeatureLearner(SessionLearner):
-    """Hands a classifier's `Learner` the features of each session, in the parts that it chose."""
+    """An adapter that gives a classifier's `Learner` its chosen parts of the cached features."""
 
     def __init__(self, features: FeatureSet, classifier: Classifier) -> None:
         super().__init__(classifier)
         self.features = _only_parts(features, classifier.parts)
         self.learner = _build(self.features, classifier)
         self.check_room(len(features.class_names))
-        # Of all test images. Both are replaced and never changed, so branches can share them.
+        # Caches for all test images. They are replaced, never changed, so branches can share them.
         self._embedded: Floats | None = None
         self._class_scores = np.empty((0, len(features.test_labels)), np.float32)
 
@@ -77,7 +77,7 @@ class FeatureLearner(SessionLearner):
             learner.shortcuts = result.shortcuts
 
     def scores(self, test_rows: Ints) -> Floats:
-        """Where it can, this embeds each test image once, and scores each prototype once."""
+        """Score the test images, embedding each and scoring each prototype once if possible."""
         learner, tests = self.learner, self.features.test_features
         if not (isinstance(learner, EmbeddingLearner) and self._may_keep_embedded()):
             return learner.scores(tests[test_rows])
@@ -115,7 +115,7 @@ class FeatureLearner(SessionLearner):
         return partial(_write_state, facts | learner.learned_state())
 
     def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
-        """A damaged file counts as none, because the features can always give it again."""
+        """Load the saved learner. A damaged file counts as none, as features can rebuild it."""
         if not (learner := self._restorable()):
             return False
         try:
@@ -144,7 +144,7 @@ class FeatureLearner(SessionLearner):
 
 
 def embedded(learner: Learner, features: Floats, rows: Ints) -> Floats:
-    """These rows of the features, after the learner's `embed`."""
+    """Apply the learner's `embed` to these rows of the features, in parallel blocks."""
     first = learner.embed(features[rows[:1]])
     whole = np.empty((len(rows), first.shape[1]), first.dtype)
 
@@ -158,7 +158,7 @@ def embedded(learner: Learner, features: Floats, rows: Ints) -> Floats:
 def prototype_scores(
     learner: ClassWiseLearner[Any], prototypes: Sequence[Any], images: Floats
 ) -> Floats:
-    """The C x N scores of these prototypes for N embedded images."""
+    """Return the C x N scores of these prototypes for N embedded images."""
     scores = np.empty((len(prototypes), len(images)), images.dtype)
 
     def fill(block: slice) -> None:
@@ -169,12 +169,12 @@ def prototype_scores(
 
 
 def part_columns(parts: dict[str, int], wanted: list[str] | None) -> NDArray[np.bool_]:
-    """A mask of the features' columns that belong to the wanted parts. None wants all."""
+    """Return a mask of the features' columns in the `wanted` parts. None means all parts."""
     return np.repeat([wanted is None or name in wanted for name in parts], list(parts.values()))
 
 
 def _is_built_in(learner: Learner) -> bool:
-    """False for a plug-in's subclass too, which may do more than its parent knows of."""
+    """Whether the learner's own class is ours. A plug-in's subclass may do more than its parent."""
     return type(learner).__module__.startswith("fscil_tui.")
 
 

@@ -14,19 +14,12 @@ from fscil_tui.store.features import FeatureSet
 
 @dataclass(frozen=True)
 class Session:
-    """All that a learner is told of one session. It holds nothing about the test images.
+    """All that a learner is told of one session. It holds nothing about the test images."""
 
-    Attributes:
-        number: 0 for the base session.
-        class_names: The classes so far, by label. Labels count the classes as they arrive.
-        rows: The training images that it may see, as rows of the run's features.
-        labels: A label for each of those rows.
-    """
-
-    number: int
-    class_names: list[str]
-    rows: Ints
-    labels: Ints
+    number: int  # 0 for the base session
+    class_names: list[str]  # the classes so far, by label; labels count classes as they arrive
+    rows: Ints  # the training images that the learner may see, as rows of the run's features
+    labels: Ints  # a label for each of those rows
 
     @property
     def classes(self) -> int:
@@ -37,7 +30,7 @@ class Protocol:
     """The sessions of one draw of shots, with their test labels. A learner never gets this."""
 
     def __init__(self, features: FeatureSet, draw: Draw | None = None) -> None:
-        """Without a draw, the sessions are the run's own."""
+        """Lay out the sessions of `draw`, or the run's own sessions if there is none."""
         self.features, self.draw = features, draw or features.pools().own()
         self.class_names = [features.class_names[label] for label in self.draw.places.argsort()]
         self.test_labels: Ints = self.draw.places[features.test_labels]
@@ -54,16 +47,16 @@ class Protocol:
         return [self._session(number, rows) for number, rows in enumerate(self.draw.shots, 1)]
 
     def all_shots(self) -> Session:
-        """All novel sessions as one."""
+        """Return all novel sessions merged into one."""
         return self._session(len(self.draw.shots), np.concatenate(self.draw.shots))
 
     def test_rows(self, session: Session) -> Ints:
-        """The test images of the classes so far, in an order that says nothing of their labels."""
+        """Return the test images of the classes so far, in an order that hides their labels."""
         order = label_free_order(len(self.test_labels))
         return order[self.test_labels[order] < session.classes]
 
     def identity(self) -> bytes:
-        """The ids of its shots, and the order and the grouping of its classes."""
+        """Encode the ids of the shots, and the order and the grouping of the classes."""
         draw = self.draw
         shots = np.sort(self.features.train_ids[np.concatenate(draw.shots)])
         return np.concatenate([shots, draw.places, draw.ways]).tobytes()
@@ -79,7 +72,7 @@ class Protocol:
 
 
 def unlabelled_rows(features: FeatureSet, session: Session, count: int) -> Ints:
-    """So many images of each of the session's classes that are not its shots, in a random order."""
+    """Draw `count` images besides the shots from each of the session's classes, shuffled."""
     random = np.random.default_rng(np.sort(features.train_ids[session.rows]).tolist())
     is_spare = features.train_sessions >= SPARE
     is_spare[session.rows] = False

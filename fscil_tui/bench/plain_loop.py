@@ -39,7 +39,7 @@ class PerImage(Dataset[tuple[list[Tensor], int]]):
 
 
 def _random_transforms(view: Augmentation) -> Iterator[Callable[..., object]]:
-    """Cutout, mixup and CutMix are left out, which favours this side."""
+    """Yield a view's transforms. Leaving out cutout, mixup and CutMix favours the plain loop."""
     mode = transforms.InterpolationMode(view.interpolation)
     if view.crop in ("resized", "pad_or_resized"):
         areas = (view.min_area, view.max_area)
@@ -61,7 +61,7 @@ def _random_transforms(view: Augmentation) -> Iterator[Callable[..., object]]:
 
 
 def plain_steps(model: Model, benchmark: Benchmark) -> Iterator[int]:
-    """Trains without end, and gives the number of images after each step."""
+    """Train without end, yielding the batch's size after each step."""
     method, train, device = model.recipe.method, model.recipe.train, model.hardware.device
     model.to(memory_format=torch.contiguous_format).train()
     network = Network(model.backbone, dtype=torch.float32, layout=torch.contiguous_format)

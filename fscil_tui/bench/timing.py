@@ -1,4 +1,4 @@
-"""One side of `fscil bench`, in a fresh process: python -m fscil_tui.bench.timing TRIAL_JSON"""
+"""One timing of `fscil bench`, in a fresh process: python -m fscil_tui.bench.timing TRIAL_JSON"""
 
 import itertools
 import sys
@@ -39,30 +39,30 @@ def measure(trial: Trial) -> Timing:
     with device.explaining_exhaustion(name, memory_advice.for_training(recipe)):
         hardware = plain if trial.plain else device.set_up(name, recipe.runtime)
         model = Model(recipe, DataFacts.of(benchmark), hardware)
-        timing = (_plain if trial.plain else _tuned)(model, benchmark, trial)
+        timing = (_time_plain if trial.plain else _time_ours)(model, benchmark, trial)
     timing.hardware = model.hardware.describe() | {"torch": torch.__version__}
     if hardware.device.type == "cuda":
         timing.peak_gpu_bytes = torch.cuda.max_memory_reserved(hardware.device)
     return timing
 
 
-def _plain(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
+def _time_plain(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
     from fscil_tui.bench.plain_loop import plain_steps
 
-    return _training(plain_steps(model, benchmark), model, benchmark, trial)
+    return _time_steps(plain_steps(model, benchmark), model, benchmark, trial)
 
 
-def _tuned(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
+def _time_ours(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
     trainer = Trainer(model, benchmark, base_stages(model.recipe, benchmark)[0])
     run_step = trainer.accelerated(partial(print, file=sys.stderr))
-    timing = _training(_tuned_steps(trainer, run_step), model, benchmark, trial)
+    timing = _time_steps(_our_steps(trainer, run_step), model, benchmark, trial)
     rate = _images_per_second(_augmentations(trainer, run_step), model, trial.seconds / 10)
     timing.augmentation = trainer.stage.images_per_epoch / rate
-    timing.features, timing.sessions = _features_and_sessions(model, benchmark)
+    timing.features, timing.sessions = _time_later_phases(model, benchmark)
     return timing
 
 
-def _training(steps: Iterator[int], model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
+def _time_steps(steps: Iterator[int], model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
     next(steps)
     start_up = time.time() - trial.started
     rate = _images_per_second(steps, model, trial.seconds)
@@ -70,7 +70,7 @@ def _training(steps: Iterator[int], model: Model, benchmark: Benchmark, trial: T
     return Timing(start_up=start_up, images_per_second=rate, epoch=images / rate)
 
 
-def _tuned_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
+def _our_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
     batch_size = trainer.recipe.train.batch_size
     while True:
         trainer.position %= trainer.stage.steps
@@ -98,8 +98,8 @@ def _images_per_second(steps: Iterator[int], model: Model, seconds: float) -> fl
     return images / (time.perf_counter() - started)
 
 
-def _features_and_sessions(model: Model, benchmark: Benchmark) -> tuple[float, float | None]:
-    """Features are timed on a sample. The sessions get that sample, repeated to the true size."""
+def _time_later_phases(model: Model, benchmark: Benchmark) -> tuple[float, float | None]:
+    """Time feature extraction on a sample, and the sessions on that sample tiled to full size."""
     shown = np.flatnonzero(benchmark.train_sessions >= BASE)
     sampled = shown[: SAMPLED_IMAGES[model.hardware.device.type]]
     sessions = np.full_like(benchmark.train_sessions, UNUSED)

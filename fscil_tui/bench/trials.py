@@ -29,15 +29,12 @@ class Trial(BaseModel):
 
 
 class Timing(BaseModel):
-    """What a trial measured, with times in seconds.
-
-    `augmentation` is its share of an epoch. The plain loop times training alone.
-    """
+    """What a trial measured, in seconds. The plain loop times training alone."""
 
     start_up: float
     images_per_second: float
     epoch: float
-    augmentation: float | None = None
+    augmentation: float | None = None  # the part of an epoch's time that goes to it
     features: float | None = None
     sessions: float | None = None
     peak_ram_bytes: int = 0
@@ -46,9 +43,9 @@ class Timing(BaseModel):
 
 
 def time_trial(trial: Trial) -> Timing:
-    """In a process of its own, so that no trial inherits another's settings or memory."""
-    order = trial.model_copy(update={"started": time.time()}).model_dump_json()
-    command, peak = [sys.executable, "-P", "-m", f"{__package__}.timing", order], 0
+    """Run a trial in its own process, so that it inherits no other trial's settings or memory."""
+    trial_json = trial.model_copy(update={"started": time.time()}).model_dump_json()
+    command, peak = [sys.executable, "-P", "-m", f"{__package__}.timing", trial_json], 0
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         while True:
             with suppress(psutil.Error):

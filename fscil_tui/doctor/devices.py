@@ -1,4 +1,4 @@
-"""A few training steps on each device, against the CPU's."""
+"""Checking each device by comparing a few training steps with the CPU's."""
 
 import os
 from collections.abc import Iterator
@@ -43,8 +43,9 @@ def devices(gpus_of_driver: int, *, compile_it: bool) -> Iterator[Finding]:
 
 
 def checked(name: str, *, compile_it: bool) -> Finding:
+    """Check a device, and report any error as a finding."""
     try:
-        return _checked(name, compile_it)
+        return _compare_with_cpu(name, compile_it)
     except Exception as error:  # a broken device fails in many ways, and the others still count
         details: dict[str, object] = {"tracebacks": [whole_traceback(error)]}
         if isinstance(error, OSError):
@@ -57,7 +58,7 @@ def checked(name: str, *, compile_it: bool) -> Finding:
 
 
 def _checked_gpu(index: int, compile_it: bool) -> Finding:
-    """Check a card, and add which one it is and what others have left of it."""
+    """Check a GPU, and add its identity and its free memory to the finding."""
     uuid = device.gpu_uuid(index)
     load = gpu_load(uuid)  # before our own trial takes any
     found = checked(f"cuda:{index}", compile_it=compile_it)
@@ -73,7 +74,7 @@ def _checked_gpu(index: int, compile_it: bool) -> Finding:
     return replace(found, text=f"{found.text}; {left}", details=details)
 
 
-def _checked(name: str, compile_it: bool) -> Finding:
+def _compare_with_cpu(name: str, compile_it: bool) -> Finding:
     reference = _trainer("cpu", "runtime.precision=fp32")
     trainer = _trainer(name, f"runtime.compile={compile_it}")
     facts = trainer.model.hardware.describe()
@@ -88,7 +89,7 @@ def _checked(name: str, compile_it: bool) -> Finding:
         hint = "Runs still work, but slower. Compiling needs a C++ compiler and Python's headers"
         text = f"{title}: {'; '.join(warnings)}"
         return Finding(name, "note", text, hint, {"tracebacks": fast.tracebacks})
-    tried = ", ".join(["eager", *(way for way, is_used in fast.accelerations().items() if is_used)])
+    tried = ", ".join(["eager", *(form for form, used in fast.accelerations().items() if used)])
     hint = device.FP16_HINT.capitalize() if trainer.model.hardware.would_gain_from_fp16 else ""
     return Finding(name, "ok", f"{title}: agrees with the CPU in fp32 ({tried})", hint)
 

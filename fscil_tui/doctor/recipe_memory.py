@@ -12,7 +12,7 @@ GIB = 2**30
 
 
 def recipe_memory(recipe: Recipe, gibibytes: float | None) -> Finding:
-    """Against so much memory, or else against that of the device that `auto` takes."""
+    """Check that a training step fits in `gibibytes`, or else on the device that `auto` takes."""
     if not recipe.trains:
         return Finding(
             "recipe", "ok", "its base session does not train, and features shrink to fit"

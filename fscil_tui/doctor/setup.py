@@ -1,4 +1,4 @@
-"""Versions, the driver, the store and the data sets. Nothing here imports torch or downloads."""
+"""Checks of versions, the driver, the store and the data sets, without torch or downloads."""
 
 import platform
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def software() -> Iterator[Finding]:
 
 
 def nvidia_driver() -> tuple[Finding, int]:
-    """And the number of GPUs that it knows."""
+    """Return the finding on the NVIDIA driver, and the number of GPUs that it knows."""
     try:
         pynvml.nvmlInit()
         major, minor = divmod(pynvml.nvmlSystemGetCudaDriverVersion() // 10, 100)

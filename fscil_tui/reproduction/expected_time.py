@@ -29,12 +29,10 @@ _TIMINGS: dict[str, Timing] = {}  # in the timing process, by `_speed_key`
 
 @dataclass(frozen=True)
 class ExpectedTime:
-    """The time that a suite's unfinished runs need."""
-
-    runs: int  # that are not finished
-    seconds: float  # for one after the other, the untimed ones aside
-    untimed: dict[str, str]  # why, by the run's name
-    devices: list[str]  # that will share the runs. The first was timed.
+    runs: int  # the number of unfinished runs
+    seconds: float  # the total for the timed runs, one after the other
+    untimed: dict[str, str]  # why each run could not be timed, by its name
+    devices: list[str]  # the devices that will share the runs; the first was timed
 
     def words(self) -> str:
         if not self.runs:
@@ -85,7 +83,7 @@ def expected_time(
 
 
 def timing_process() -> Executor:
-    """The one process that times all the runs. It frees the device when it ends."""
+    """Create the one process that times all the runs. It frees the device when it ends."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
@@ -120,7 +118,7 @@ def _seconds_left(trial: Trial, progress: float, source: Source | None) -> float
 
 
 def _speed_key(recipe: Recipe) -> str:
-    """A digest of the keys that affect a step's time: no float, seed or number of epochs does."""
+    """Digest the keys that affect a step's time: no float, seed or number of epochs does."""
     keys = flatten(recipe.model_dump(mode="json", exclude={"description", "seed"}))
     return digest(
         {k: v for k, v in keys.items() if k != "train.epochs" and not isinstance(v, float)}

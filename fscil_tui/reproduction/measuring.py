@@ -1,4 +1,4 @@
-"""From a suite's finished runs to measured lines."""
+"""Turning a suite's finished runs into `Measured` lines, one for each row and seed."""
 
 import shlex
 import time
@@ -24,7 +24,7 @@ from fscil_tui.wording import counted
 
 
 def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]:
-    """A line for each of the row's seeds that has its result."""
+    """Return a line for each of the row's seeds that has its result."""
     lines = []
     for run in map(store.run, cell.runs):
         with suppress(InputError):  # the sweep names a damaged run among its problems
@@ -34,7 +34,7 @@ def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]
 
 
 def measured_in_file(lines: Sequence[Measured], row: SuiteRow) -> list[Measured]:
-    """The lines of the row's recipe as it is today. Of several experiments, the largest wins."""
+    """Select the lines of the row's current recipe, from the experiment with the most seeds."""
     wanted = (row.reference, shlex.join(without_seed(row.overrides)), settings_digest(row.recipe))
     own = [each for each in lines if (each.recipe, each.overrides, each.settings) == wanted]
     return max(seeds_together(own), key=len, default=[])
@@ -42,13 +42,13 @@ def measured_in_file(lines: Sequence[Measured], row: SuiteRow) -> list[Measured]
 
 def settings_digest(recipe: Recipe) -> str:
     classifier = classifier_key(recipe.incremental.model_dump())
-    return _as_text(digest([training_settings(recipe), bool(recipe.checkpoint), classifier]))
+    return _short_digest(digest([training_settings(recipe), bool(recipe.checkpoint), classifier]))
 
 
 def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
     info, best, overrides = run.info(), result.chosen_on_test, without_seed(row.overrides)
     starts = run.provenance().starts
-    words = [row.reference, *overrides, *_other_runtime(row, run), "--seed", str(info.seed)]
+    arguments = [row.reference, *overrides, *_other_runtime(row, run), "--seed", str(info.seed)]
     return Measured(
         label=row.label,
         recipe=row.reference,
@@ -69,20 +69,20 @@ def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
         best_epoch_last=best.accuracy[-1] if best else None,
         hardware="; ".join(sorted(set(map(_hardware, starts)))),
         versions="; ".join(dict.fromkeys(map(_versions, starts))),
-        command=shlex.join(["fscil", "run", *words]),
+        command=shlex.join(["fscil", "run", *arguments]),
         date=time.strftime("%Y-%m-%d", time.gmtime(result.created)),
         settings=settings_digest(row.recipe),
-        inputs=_as_text(digest([identity_of(run, info).key, result.classifier_code])),
+        inputs=_short_digest(digest([identity_of(run, info).key, result.classifier_code])),
     )
 
 
-def _as_text(hexadecimal: str) -> str:
+def _short_digest(hexadecimal: str) -> str:
     """Shorten a digest, after a letter that keeps a spreadsheet from reading it as a number."""
     return f"x{hexadecimal[:12]}"
 
 
 def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
-    """Overrides for the `runtime` keys in which a reused run differs from the row's recipe."""
+    """Return overrides for the `runtime` keys in which a reused run differs from the row."""
     own, usual = training_recipe(stored_layer(run.recipe_file)).runtime, row.recipe.runtime
     return [
         f"runtime.{key}={dump_inline(value)}" for key, value in own if value != getattr(usual, key)
@@ -90,10 +90,10 @@ def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
 
 
 def _hardware(start: Start) -> str:
-    words = [start.device_name, start.precision]
+    facts = [start.device_name, start.precision]
     if start.device == "cpu":
-        words.append(counted(start.threads, "thread"))
-    return ", ".join(filter(None, words))
+        facts.append(counted(start.threads, "thread"))
+    return ", ".join(filter(None, facts))
 
 
 def _versions(start: Start) -> str:

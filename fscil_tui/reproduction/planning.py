@@ -1,4 +1,4 @@
-"""A suite as a sweep: a cell for each row."""
+"""Planning a suite as a sweep, with a cell for each row."""
 
 from collections.abc import Sequence
 
@@ -25,10 +25,10 @@ def plan_suite(
     cells, runs = plan_cells(store, name, wanted, folders)
     for cell, row in zip(cells, rows, strict=True):
         cell.parts = row.parts
-    words, source = ["reproduce", suite.name], suite.reference
-    sweep = Sweep(name=name, kind="suite", words=words, source=source, seeds=seeds, cells=cells)
+    command, source = ["reproduce", suite.name], suite.reference
+    sweep = Sweep(name=name, kind="suite", words=command, source=source, seeds=seeds, cells=cells)
     return Plan(sweep, runs)
 
 
 def without_seed(overrides: Sequence[str]) -> list[str]:
-    return [word for word in overrides if key_of(word) != "seed"]
+    return [override for override in overrides if key_of(override) != "seed"]

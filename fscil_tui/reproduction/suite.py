@@ -37,7 +37,7 @@ class _RowKeys(Settings):
     overrides: list[str] = Field(default=[])
     published: str | None = None  # a row of published.csv
     paper: PaperNumbers = PaperNumbers()  # further numbers, from the suite's source
-    parts: list[str] | None = None  # those of the method that are on, for a table of ticks
+    parts: list[str] | None = None  # the method's parts that are on, for an ablation table
     images: str = ""  # these two are plain words for the README, such as cropped
     backbone: str = ""
 
@@ -81,15 +81,15 @@ class Suite:
 
     @property
     def reference(self) -> str:
-        """What `fscil reproduce` takes to find it."""
+        """The name or the path by which `fscil reproduce` finds the suite."""
         return self.name if self.path.parent == BUNDLED else str(self.path)
 
     def rows(self) -> list[SuiteRow]:
-        """Check the rows and resolve their recipes, which a list of the suites can do without."""
+        """Validate the rows and resolve their recipes, which listing the suites does not need."""
         rows = []
         for number, given in enumerate(self.given_rows, 1):
             try:
-                rows.append(self._resolved(_checked(_RowKeys, given)))
+                rows.append(self._resolved(_validated(_RowKeys, given)))
             except InputError as error:
                 raise InputError(f"{self.path}: row {number}: {error}") from None
             if rows[-1].label in (row.label for row in rows[:-1]):
@@ -142,13 +142,13 @@ def load_suite(reference: str) -> Suite:
     with path.open("rb") as file:
         values = yaml_text.parse(file.read(yaml_text.MAX_BYTES + 1), str(path))
     try:
-        keys = _checked(_SuiteKeys, values)
+        keys = _validated(_SuiteKeys, values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return Suite(path, keys.description, keys.source, keys.note, keys.rows)
 
 
-def _checked(model: type[S], values: object) -> S:
+def _validated(model: type[S], values: object) -> S:
     if not isinstance(values, dict):
         raise InputError(f"should be a set of keys: {', '.join(model.model_fields)}")
     try:

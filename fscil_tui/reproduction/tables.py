@@ -32,7 +32,7 @@ class Outcome:
         return measured_row(self.seeds).estimate(measure) if self.seeds else None
 
     def paper(self, measure: str) -> float | None:
-        """None if ours were measured on an altered copy, which the paper's do not compare with."""
+        """Return the paper's number, or None if it has none or ours used altered data."""
         if self.seeds and measured_row(self.seeds).setting.altered:
             return None
         printed: float | None = getattr(self.row.paper, json_key(measure))
@@ -43,7 +43,7 @@ class Outcome:
         return None if ours is None or paper is None else ours.mean - paper
 
     def line(self) -> Line:
-        """Our numbers, with the paper's and the difference beneath, where there are any."""
+        """Return the table's line of our numbers, with any paper's and differences beneath."""
         whose = f"ours, {seeds_text(self.seeds)}" if self.seeds else "not measured"
         others = {
             "paper": [Entry(self.paper(each)) for each in MEASURES],
@@ -77,25 +77,25 @@ def terminal_table(suite: Suite, outcomes: Sequence[Outcome], width: int) -> Ren
 
 
 def markdown_table(suite: Suite, outcomes: Sequence[Outcome]) -> str:
-    """The suite's table for a page of results, with its remarks and its command."""
+    """Render the suite's table for a page of results, with its remarks and its command."""
     remarks = map(markdown_text, _remarks(suite.note, outcomes))
     items = (f"- {remark}" for remark in (*remarks, f"`fscil reproduce {suite.name}`"))
     return "\n".join([markdown_lines(_table(suite, outcomes, "")), "", *items])
 
 
 def headline_table(outcomes: Sequence[Outcome]) -> str:
-    """A short table in Markdown, with a line for each measured row, in a newcomer's words."""
+    """Render a short Markdown table with a line for each measured row, in a newcomer's words."""
     lines = []
     for outcome in (each for each in outcomes if each.seeds):
         row, recipe = measured_row(outcome.seeds), outcome.row.recipe
         data = [title_of(row.setting.replace(altered=None)), outcome.row.images]
-        words = [
+        row_labels = [
             outcome.row.label,
             ", ".join(filter(None, [*data, f"{recipe.transform.size} px"])),
             outcome.row.backbone or row.backbone,
         ]
         ours = (Entry.of(outcome.ours(measure)) for measure in ("first", "last", "mean"))
-        lines.append(Line(words, [*ours, Entry(outcome.paper("last"))]))
+        lines.append(Line(row_labels, [*ours, Entry(outcome.paper("last"))]))
     titles = ["first", "last", "mean", "paper's last"]
     return markdown_lines(Table("", ["method", "data", "backbone"], titles, lines))
 

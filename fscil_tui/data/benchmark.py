@@ -17,7 +17,7 @@ Sizes = NDArray[np.float64]  # N x 2: heights and widths
 
 @dataclass(frozen=True)
 class Selection:
-    """Some rows of an image array, which may be on disk, and those images' own sizes."""
+    """Some rows of an image array, which may be on disk, and those images' original sizes."""
 
     images: Images
     rows: Ints
@@ -31,7 +31,7 @@ class Selection:
 
     @property
     def stretch(self) -> Sizes:
-        """Stored pixels for each of an image's own, down and across."""
+        """The ratio of each image's stored height and width to its original ones, N x 2."""
         return np.array(self.images.shape[1:3], dtype=np.float64) / self.sizes
 
 
@@ -61,7 +61,7 @@ class Benchmark:
         standard_shots: False if the shots are not the data set's own, which marks the results.
         train_sizes, test_sizes: N x 2, each image's own height and width, if the images were
             stretched to a common shape.
-        train_names, test_names: Each image's file, if it has one.
+        train_names, test_names: Each image's file name, if it has one.
         pixels_fingerprint: Stands for the images in `fingerprints`, to spare reading them all.
         shots_origin: Where the shots come from, in words, if the data set has no standard ones.
         warnings: What the user should know of the data, one line each.
@@ -100,7 +100,6 @@ class Benchmark:
         return len(np.unique(self.train_labels[self.train_sessions == BASE]))
 
     def sessions_text(self) -> str:
-        """Which classes fall in which session, in a few lines."""
         return sessions_text(self.class_names, self.train_labels, self.train_sessions)
 
     def training_rows(self, rows: Ints) -> Selection:
@@ -120,7 +119,7 @@ class Benchmark:
         return pixel_digests(self.train_images), pixel_digests(self.test_images)
 
     def fingerprints(self) -> dict[str, str]:
-        """Of the images with their labels, and of the assignment of images to sessions."""
+        """Hash the labelled images, their assignment to sessions, and any rows left out."""
         train, test = self.train_labels, self.test_labels
         if self.pixels_fingerprint:
             data = packed_fingerprint(self.pixels_fingerprint, train, test)
@@ -131,7 +130,7 @@ class Benchmark:
 
 
 def pixel_digest(pixels: Images) -> int:
-    """Equal for two images only if their sizes and their pixels are, whatever their files."""
+    """Hash an image's size and pixels to 64 bits, which finds copies in any file format."""
     digest = hashlib.sha256(str(pixels.shape).encode())
     digest.update(np.ascontiguousarray(pixels).data)
     return int.from_bytes(digest.digest()[:8], signed=True)

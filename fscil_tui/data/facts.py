@@ -10,14 +10,14 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class BenchmarkFacts:
-    """A data set with a standard protocol.
+    """The sizes, statistics and names of a data set with a standard protocol.
 
     Attributes:
         title: Its name in papers.
         protocol_from: The published rows whose papers set its sessions and shots, to cite them.
             It is empty if no paper reports results on it.
         array_side: The height and width of its images, if they come as one array.
-        largest_side: That of its largest photo, if they come as files and it is known.
+        largest_side: The longest side among its photos, if they come as files and it is known.
         part_of_imagenet: Whether ImageNet weights have seen its classes.
         other_names: What papers call it, besides its title.
     """

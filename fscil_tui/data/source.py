@@ -115,7 +115,7 @@ class DataSource(Component):
         return self.name
 
     def setting(self, benchmark: Benchmark | None = None) -> Setting:
-        """What its keys ask for. Only the `benchmark` tells whether the copy is altered."""
+        """Return what these keys ask to test. Only a `benchmark` tells if the copy is altered."""
         keys = self._arranging_keys()
         if self.sessions_from:
             keys |= {"way": self.way, "shot": self.shot}
@@ -138,27 +138,27 @@ class DataSource(Component):
 
     @property
     def has_own_base_classes(self) -> bool:
-        """Whether the base session is the data set's own, as others' weights had it."""
+        """Whether the base session is the data set's own, as published checkpoints assume."""
         keys = self._arranging_keys()
         return not (self.base_shot or keys.keys() & {"base_classes", "class_seed", "class_order"})
 
     @abstractmethod
     def read(self, folders: DataFolders) -> Benchmark:
-        """All the images, with the data set's own assignment of them to sessions."""
+        """Read all the images, with the data set's own assignment of them to sessions."""
 
     def keep_copy(self, folders: DataFolders) -> None:
-        """Let later runs do without --data."""
+        """Remember or copy the data, so that later runs can do without --data."""
         folders.remember()
 
     def load(self, folders: DataFolders, last_read: "LastRead | None" = None) -> Benchmark:
-        """The benchmark as this recipe asks for it."""
+        """Read the benchmark, and arrange its classes, sessions and shots as these keys ask."""
         if (self.class_seed, self.class_shuffle) == (PYCILS_SEED, "numpy"):
             folders.on_notice(
                 f"this is not the order that PyCIL and PILOT mean by the seed {PYCILS_SEED}. For "
                 "theirs, add data.class_shuffle=pycil; data.class_order takes any other"
             )
         if self.sessions_from:
-            benchmark = self._cross_domain(folders)
+            benchmark = self._read_cross_domain(folders)
         else:
             benchmark = self._arranged((last_read or LastRead()).read(self, folders))
         if self.hold_out:
@@ -182,7 +182,7 @@ class DataSource(Component):
         return replace(benchmark, train_sessions=sessions)
 
     def _arranging_keys(self) -> dict[str, Any]:
-        """Those that `load` applies, and that ask for something else than the standard."""
+        """Return the ARRANGING_KEYS that `load` applies and that differ from the standard."""
         usual = vars(self.facts.layout) if self.facts else {}
         return {
             key: getattr(self, key)
@@ -200,7 +200,7 @@ class DataSource(Component):
         )
         return arranging.rearranged(benchmark, order, base, keys.get("way"), keys.get("shot"))
 
-    def _cross_domain(self, folders: DataFolders) -> Benchmark:
+    def _read_cross_domain(self, folders: DataFolders) -> Benchmark:
         from fscil_tui.data.protocol.cross_domain import joined
 
         if self.sessions_from == self.name:
@@ -227,7 +227,7 @@ class DataSource(Component):
 
 
 class LastRead:
-    """Keeps the images that were read last, for recipes that only arrange them otherwise."""
+    """A cache of the benchmark that was read last, for recipes that only rearrange it."""
 
     def __init__(self) -> None:
         self._kept: dict[str, Benchmark] = {}
@@ -247,13 +247,13 @@ DATA_SOURCES: Registry[DataSource] = Registry("fscil_tui.data", modules_in("data
 
 @cache
 def facts_of(name: str) -> BenchmarkFacts | None:
-    """Those of the built-in benchmark with this `data.name`, if there is one."""
+    """Return the facts of the built-in benchmark with this `data.name`, if there is one."""
     return DATA_SOURCES.load(name).facts if DATA_SOURCES.is_built_in(name) else None
 
 
 @cache
 def benchmarks(*, published: bool = False) -> list[str]:
-    """The built-in ones' names: those that papers report on first, and the smaller first."""
+    """List the built-in benchmarks: first those that papers report on, then by class count."""
     found = ((name, facts) for name in DATA_SOURCES.built_in if (facts := facts_of(name)))
     ranks = sorted((not facts.protocol_from, facts.layout.classes, name) for name, facts in found)
     return [name for is_unpublished, _, name in ranks if not (published and is_unpublished)]
@@ -265,7 +265,7 @@ def _is_inherited(source: type[DataSource], key: str) -> bool:
 
 
 def _for_validation(benchmark: Benchmark, novel_classes: int) -> Benchmark:
-    """The real novel classes and the real test images are left behind."""
+    """Return the validation benchmark, which has no real novel class and no real test image."""
     split = validation_split(benchmark.train_labels, benchmark.train_sessions, novel_classes)
     rows, sizes, names = split.test_rows, benchmark.train_sizes, benchmark.train_names
     digests = benchmark.train_digests

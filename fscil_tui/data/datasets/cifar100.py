@@ -92,8 +92,8 @@ def _find_or_fetch(folders: DataFolders) -> Path:
     if folder is None:
         return _fetch(folders)
     if missing := [name for name in FILES if not (folder / name).is_file()]:
-        if other := _other_form(folder):
-            raise InputError(_without_standard_shots(other))
+        if other := _find_other_format(folder):
+            raise InputError(_other_format_message(other))
         raise InputError(
             f"{printable(folder)} lacks CIFAR-100's files {', '.join(missing)}. Restore them from "
             f"{ARCHIVE.file_name}, or give --data a whole copy"
@@ -103,11 +103,11 @@ def _find_or_fetch(folders: DataFolders) -> Path:
 
 def _fetch(folders: DataFolders) -> Path:
     given = folders.roots()[0]
-    if folders.user is not None and (other := _other_form(given)):
+    if folders.user is not None and (other := _find_other_format(given)):
         if other == given or "cifar" in given.name.lower():  # a download would land inside it
             hint = "Leave out --data to download the original"
-            raise InputError(f"{_without_standard_shots(other)}. {hint}")
-        folders.on_notice(_without_standard_shots(other))
+            raise InputError(f"{_other_format_message(other)}. {hint}")
+        folders.on_notice(_other_format_message(other))
     target = folders.download_target(FOLDER)
     folders.announce_download(ON_DISK.description(), ARCHIVE.url, target)
     hint = f"Try again, or give --data the folder that holds your {FOLDER}/"
@@ -124,8 +124,8 @@ def _fetch(folders: DataFolders) -> Path:
     return target
 
 
-def _other_form(root: Path) -> Path | None:
-    """A folder with CIFAR-100 as class folders, or as Parquet files."""
+def _find_other_format(root: Path) -> Path | None:
+    """Find a folder with CIFAR-100 as class folders, or as Parquet files."""
     for level in folders_by_depth(root):
         for folder in level:
             if any(os.path.isdir(split / "aquarium_fish") for split in (folder, folder / "train")):
@@ -136,7 +136,7 @@ def _other_form(root: Path) -> Path | None:
     return None
 
 
-def _without_standard_shots(folder: Path) -> str:
+def _other_format_message(folder: Path) -> str:
     return (
         f"{printable(folder)} holds CIFAR-100 in another form than {FOLDER}/, whose rows the "
         "standard shots name, so those cannot be identified. As one folder of images for each "
@@ -145,7 +145,7 @@ def _without_standard_shots(folder: Path) -> str:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """Builds NumPy arrays and nothing else, so a pickle cannot run code."""
+    """An unpickler that builds NumPy arrays and nothing else, so a pickle cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) in (("numpy", "ndarray"), ("numpy", "dtype")):
@@ -161,10 +161,10 @@ def _unpickle(path: Path, *keys: str) -> list[Any]:
             content = _ArrayUnpickler(file, encoding="latin1").load()
         return [content[key] for key in keys]
     except Exception as error:  # a damaged pickle can raise nearly anything
-        raise _damaged(path, f"{type(error).__name__}: {error}") from None
+        raise _damaged_file_error(path, f"{type(error).__name__}: {error}") from None
 
 
-def _damaged(path: Path, cause: str) -> InputError:
+def _damaged_file_error(path: Path, cause: str) -> InputError:
     return InputError(
         f"{path} is not CIFAR-100's file ({cause}). Restore it from {ARCHIVE.file_name}, or give "
         "--data a whole copy"
@@ -174,7 +174,7 @@ def _damaged(path: Path, cause: str) -> InputError:
 def _read_class_names(path: Path) -> list[str]:
     (names,) = _unpickle(path, "fine_label_names")
     if len(names) != LAYOUT.classes:
-        raise _damaged(path, f"it names {len(names)} classes")
+        raise _damaged_file_error(path, f"it names {len(names)} classes")
     return [str(name) for name in names]
 
 
@@ -182,7 +182,7 @@ def _read_split(path: Path) -> tuple[Images, Ints]:
     pixels, listed = _unpickle(path, "data", "fine_labels")
     pixels, labels = np.asarray(pixels), np.asarray(listed, dtype=np.int64)
     if pixels.dtype != np.uint8 or pixels.shape != (len(labels), 3 * 32 * 32):
-        raise _damaged(path, f"its images are {pixels.dtype} of shape {pixels.shape}")
+        raise _damaged_file_error(path, f"its images are {pixels.dtype} of shape {pixels.shape}")
     if set(labels.tolist()) != set(range(LAYOUT.classes)):
-        raise _damaged(path, f"its labels are not 0 to {LAYOUT.classes - 1}")
+        raise _damaged_file_error(path, f"its labels are not 0 to {LAYOUT.classes - 1}")
     return np.ascontiguousarray(pixels.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)), labels

@@ -47,7 +47,7 @@ ORIGINAL_SIZES = {
 
 
 def _holds_cub(folder: Path) -> bool:
-    """Other bird data sets have lists of the same names, with other numbers of classes."""
+    """Whether a folder has CUB's list files with 200 classes. Other bird sets use their names."""
     if not all(os.path.isfile(folder / f"{name}.txt") for name in TABLES):
         return False
     return len((folder / "classes.txt").read_bytes().strip().splitlines()) == LAYOUT.classes

@@ -13,11 +13,7 @@ from fscil_tui.data import protocol
 from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.fetching.data_folders import DataFolders
 from fscil_tui.data.images import class_folders
-from fscil_tui.data.images.class_folders import (
-    AmbiguousLayoutError,
-    ClassFolders,
-    FilesByClass,
-)
+from fscil_tui.data.images.class_folders import AmbiguousLayoutError, ClassFolders, FilesByClass
 from fscil_tui.data.images.file_benchmark import RESOLUTION, Catalog, Split
 from fscil_tui.data.images.scanning import normalised, subfolders
 from fscil_tui.data.protocol import USUAL_SHOT, USUAL_WAY
@@ -94,10 +90,7 @@ class OwnImages(DataSource):
         "grows. shuffled: exactly test_fraction of each class, drawn anew after any change.",
     )
     test_fraction: Annotated[ProtocolKey[float], _DRAWN_TESTS] = Field(
-        default=0.2,
-        gt=0,
-        lt=1,
-        description="The share of each class that is tested on.",
+        default=0.2, gt=0, lt=1, description="The share of each class that is tested on."
     )
     resolution: BudgetKey[int] = Field(default=256, ge=8, le=2048, description=RESOLUTION)
     train_folder: ProtocolKey[str | None] = Field(
@@ -134,7 +127,7 @@ class OwnImages(DataSource):
         return "folder" if self.root is None else f"folder:{Path(self.root).name}"
 
     def keep_copy(self, folders: DataFolders) -> None:
-        """The recipe itself says where the images are."""
+        """Do nothing, because the recipe itself says where the images are."""
 
     def read(self, folders: DataFolders) -> Benchmark:
         if self.root is None:
@@ -175,11 +168,11 @@ class OwnImages(DataSource):
         files = {name: file for file, name in name_of.items()}
         catalog = Catalog(root, files, names, train, sessions, test)
         benchmark = catalog.to_benchmark(self.name, self.resolution, folders, self.pixel_range)
-        warnings = [*_unused_folders(tree), *tree.passed_over.warnings()]
+        warnings = [*_unused_folder_warnings(tree), *tree.passed_over.warnings()]
         return replace(benchmark, shots_origin=origin, warnings=warnings)
 
     def planned_sessions(self) -> str:
-        """Which classes come in which session, from the names of the files alone."""
+        """Describe which classes come in which session, without decoding any image."""
         tree = self._scan(Path(str(self.root)))
         if self.session_lists or self.sessions_from:
             return f"{len(tree.train)} classes"
@@ -217,7 +210,7 @@ class OwnImages(DataSource):
         return tree
 
     def _class_order(self, names: list[str]) -> tuple[list[str], int]:
-        """The classes in the order they arrive, and how many of them are base classes."""
+        """Return the classes in the order they arrive, and how many are base classes."""
         if len(names) < 2:
             raise InputError(f"{self.root} has the one class {names[0]}; it needs at least two")
         order, base_count = class_order(
@@ -231,7 +224,7 @@ class OwnImages(DataSource):
     def _split(
         self, tree: ClassFolders, needed: dict[str, int], kept_for_training: set[Path]
     ) -> tuple[FilesByClass, FilesByClass]:
-        """A class's split depends on no other class, so adding one leaves the rest as they were."""
+        """Split each class into train and test by itself, so that adding one changes no other."""
         train, test = {}, {}
         for name in needed:
             files = tree.train[name]
@@ -240,16 +233,16 @@ class OwnImages(DataSource):
                 random = np.random.default_rng([self.split_seed, *name.encode()])
                 order, count = random.permutation(len(free)), round(self.test_fraction * len(files))
             else:
-                lots = np.array([self._lot(name, f.relative_to(tree.folders[name])) for f in free])
-                order = lots.argsort(kind="stable")
-                count = min(int((lots < self.test_fraction).sum()), len(files) - needed[name])
+                keys = np.array([self._hash(name, f.relative_to(tree.folders[name])) for f in free])
+                order = keys.argsort(kind="stable")
+                count = min(int((keys < self.test_fraction).sum()), len(files) - needed[name])
             tested = {free[row] for row in order[: max(1, count)]}
             train[name] = [file for file in files if file not in tested]
             test[name] = [file for file in files if file in tested]
         return train, test
 
-    def _lot(self, class_name: str, path: Path) -> float:
-        """From 0 to 1. The ending does not count, so one photo in two formats has one lot."""
+    def _hash(self, class_name: str, path: Path) -> float:
+        """Hash an image's path to [0, 1), without its suffix, so two formats of it hash alike."""
         name = printable(normalised(path.with_suffix("").as_posix()))
         digest = hashlib.sha256(f"{self.split_seed}/{class_name}/{name}".encode()).digest()
         return int.from_bytes(digest[:6]) / 2**48
@@ -280,16 +273,16 @@ def _take_listed_tests(tree: ClassFolders, path: Path, name_of: dict[Path, str])
         tree.train[name] = [file for file in files if name_of[file] not in tested]
 
 
-def _unused_folders(tree: ClassFolders) -> list[str]:
+def _unused_folder_warnings(tree: ClassFolders) -> list[str]:
     if not tree.unused:
         return []
     names = list(dict.fromkeys(printable(each.name) for each in tree.unused))
     listed, beside = first_few([f"{name}/" for name in names]), tree.unused[0].parent
-    words = f"not used: {listed} in {printable(beside)}"
+    message = f"not used: {listed} in {printable(beside)}"
     labelled = [each for each in tree.unused if any(map(tree.train.get, _folder_names(each)))]
     if not labelled:
-        return [words]
-    return [f"{words}. To test on such a folder, set data.test_folder={labelled[0].name}"]
+        return [message]
+    return [f"{message}. To test on such a folder, set data.test_folder={labelled[0].name}"]
 
 
 def _folder_names(folder: Path) -> list[str]:

@@ -98,17 +98,17 @@ def _csv_hint(folder: Path) -> str:
 
 
 def _read_csv(path: Path) -> dict[str, str]:
-    """Each file name's class, from the cell beside it. Whatever stands above them is the header."""
+    """Map each file name to the class in the cell beside it, skipping any header lines."""
     rows: dict[str, str] = {}
     for number, line in standard_lists.read_lines(path).items():
-        (split,) = csv.reader([line.replace(";", ",").replace("\t", ",")], skipinitialspace=True)
-        cells = list(filter(None, map(str.strip, split)))
-        files = [n for n, cell in enumerate(cells) if cell.lower().endswith(IMAGE_SUFFIXES)]
-        if files and len(cells) > 1:
-            at = files[0]
+        (raw,) = csv.reader([line.replace(";", ",").replace("\t", ",")], skipinitialspace=True)
+        cells = list(filter(None, map(str.strip, raw)))
+        image_columns = [n for n, cell in enumerate(cells) if cell.lower().endswith(IMAGE_SUFFIXES)]
+        if image_columns and len(cells) > 1:
+            at = image_columns[0]
             label = cells[at + 1] if at + 1 < len(cells) else cells[at - 1]
             rows[standard_lists.file_name(cells[at])] = label
-        elif files or (rows and cells):
+        elif image_columns or (rows and cells):
             raise InputError(f"{path}, line {number}: expected 'filename,label', not {line[:60]!r}")
     if not rows:
         raise InputError(f"{path} names no image. {_csv_hint(path.parent)}")

@@ -10,7 +10,7 @@ from fscil_tui.errors import InputError
 
 
 def unpacked(archive: Path, name: str, folders: DataFolders) -> Path:
-    """The folder in the store that holds the archive's content."""
+    """Unpack an archive into the store, unless that is done, and return its folder there."""
     stat = archive.stat()
     target = folders.store / "unpacked" / f"{name}-{stat.st_size}-{stat.st_mtime_ns}"
     if not target.is_dir():
@@ -21,7 +21,7 @@ def unpacked(archive: Path, name: str, folders: DataFolders) -> Path:
 
 
 def _unpack(archive: Path, target: Path) -> None:
-    """Neither call writes outside `target`."""
+    """Extract a zip or tar archive, without writing outside `target`."""
     try:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as zipped:

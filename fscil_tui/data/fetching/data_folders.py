@@ -49,19 +49,19 @@ class DataFolders:
             )
 
     def roots(self) -> list[Path]:
-        """In the order of search: the user's folder, the store, and those that were prepared."""
+        """List the places to search, in order: --data, the store, and remembered folders."""
         given = [] if self.user is None else [Path(os.path.abspath(self.user))]
         return list(dict.fromkeys([*given, self.store, *self._remembered()]))
 
     def find(self, *names: str) -> Path | None:
-        """The first file or folder with one of these names, in any case, among the roots."""
+        """Find the first file or folder with one of these names, in any case, among the roots."""
         for root in self.roots():
             if found := entry_named(root, names):
                 return found
         return None
 
     def find_lists(self, dataset: str) -> Path | None:
-        """The lists often lie beside the data set's own folder, which --data may name."""
+        """Find a data set's session lists, which often lie beside the folder that --data names."""
         places = self.roots()
         nearby = [root.parent for root in places if root != self.store]
         if self.user is not None:
@@ -74,7 +74,7 @@ class DataFolders:
         return next(filter(os.path.isdir, candidates), None)
 
     def download_target(self, relative: str) -> Path:
-        """In the user's folder if that is writable, or else in the store."""
+        """Choose a download's path: in the user's folder if it is writable, or in the store."""
         if not self.may_download:
             raise InputError(f"{self.searched(relative)}; give --data the folder that holds it")
         if self.user is not None and self.user.is_dir() and os.access(self.user, os.W_OK):
@@ -82,7 +82,7 @@ class DataFolders:
         return self.store / relative
 
     def announce_download(self, looked_for: str, url: str, target: Path) -> None:
-        """Someone who gave --data believes that the files are there, so say what was missed."""
+        """Tell a user who gave --data that the files were not found, and are being downloaded."""
         if self.user is not None:
             self.on_notice(f"{self.searched(looked_for)}; downloading {url} to {printable(target)}")
 
@@ -93,7 +93,7 @@ class DataFolders:
     def copy_into_store(
         self, found: Path | None, relative: str, only: Sequence[str] | None = None
     ) -> None:
-        """The files of the folder `found`, or `only` those. Also renews an earlier copy."""
+        """Copy the files of `found`, or `only` those, into the store, over any earlier copy."""
         target = self.store / relative
         if found is None or (target.exists() and found.samefile(target)):
             return
@@ -117,7 +117,7 @@ class DataFolders:
 
 
 def entry_named(root: Path, names: Sequence[str]) -> Path | None:
-    """What has one of these names, in any case: the root itself, or something in it."""
+    """Find the root itself, or else an entry in it, by one of these names in any case."""
     wanted = [name.lower() for name in names]
     if root.name.lower() in wanted and root.exists():
         return root

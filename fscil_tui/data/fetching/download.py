@@ -19,8 +19,6 @@ CHUNK_BYTES = 1 << 18
 
 @dataclass(frozen=True)
 class Remote:
-    """A file to download, and the digest that it must have."""
-
     url: str
     algorithm: str
     digest: str
@@ -31,21 +29,21 @@ class Remote:
 
 
 def download(remote: Remote, target: Path, on_progress: OnProgress, hint: str) -> None:
-    """`hint` tells the user how to get the file another way."""
+    """Download and check a file. `hint` tells the user how to get it another way."""
     with downloaded(remote, target.parent, on_progress, hint) as file:
         file.replace(target)
 
 
 @contextmanager
 def downloaded(remote: Remote, folder: Path, on_progress: OnProgress, hint: str) -> Iterator[Path]:
-    """Yield the checked file, which is deleted once the block has succeeded.
+    """Download and check a file, yield its path, and delete it once the block has succeeded.
 
     Until then it lies hidden in `folder`, where a later call continues it.
     """
     folder.mkdir(parents=True, exist_ok=True)
     partial, lock = (folder / f".{remote.file_name}.{ending}" for ending in ("part", "lock"))
     with locked(lock):
-        _complete(remote, partial, on_progress, hint)
+        _download_with_retries(remote, partial, on_progress, hint)
         with partial.open("rb") as file:
             digest = hashlib.file_digest(
                 file, lambda: hashlib.new(remote.algorithm, usedforsecurity=False)
@@ -61,7 +59,9 @@ def downloaded(remote: Remote, folder: Path, on_progress: OnProgress, hint: str)
     lock.unlink(missing_ok=True)
 
 
-def _complete(remote: Remote, partial: Path, on_progress: OnProgress, hint: str) -> None:
+def _download_with_retries(
+    remote: Remote, partial: Path, on_progress: OnProgress, hint: str
+) -> None:
     # Every data set's recipe loads this module, and these are slow to import.
     from http.client import HTTPException
     from ssl import SSLError

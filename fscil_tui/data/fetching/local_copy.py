@@ -37,19 +37,19 @@ class DatasetLayout:
 
 
 def find_copy(layout: DatasetLayout, folders: DataFolders) -> Path | None:
-    """A folder of the right name counts even if it lacks files, so that they can be named."""
+    """Find a data set's folder. One of the right name counts even if files are missing from it."""
     for root in folders.roots():
         if root.is_file():
-            found = _in_archive(root, layout, folders)
+            found = _find_in_archive(root, layout, folders)
         else:
-            found = _in_folder(root, layout, folders)
+            found = _find_in_folder(root, layout, folders)
         if found is not None:
             return found
     return None
 
 
 def folders_by_depth(root: Path) -> Iterator[list[Path]]:
-    """The root, then the folders in it, and so on."""
+    """Yield the folders level by level, from the root down to DEEPEST levels below it."""
     level = [root]
     for _ in range(DEEPEST):
         yield level
@@ -58,30 +58,30 @@ def folders_by_depth(root: Path) -> Iterator[list[Path]]:
     yield level
 
 
-def _in_folder(root: Path, layout: DatasetLayout, folders: DataFolders) -> Path | None:
+def _find_in_folder(root: Path, layout: DatasetLayout, folders: DataFolders) -> Path | None:
     named = entry_named(root, layout.names)
     starts = [] if named is None else [named]
     if root != folders.store:  # which holds only what we put there, under the usual names
         starts.append(root)
     for start in starts:
-        if found := _by_contents(start, layout):
+        if found := _find_by_contents(start, layout):
             return found
     archive_names = [name + suffix for name in layout.names for suffix in ARCHIVE_SUFFIXES]
     below = (folder / name for folder in _some_subfolders(root) for name in archive_names)
     archive = entry_named(root, archive_names) or next(filter(os.path.isfile, below), None)
-    return named if archive is None else _in_archive(archive, layout, folders)
+    return named if archive is None else _find_in_archive(archive, layout, folders)
 
 
-def _in_archive(archive: Path, layout: DatasetLayout, folders: DataFolders) -> Path | None:
+def _find_in_archive(archive: Path, layout: DatasetLayout, folders: DataFolders) -> Path | None:
     stem = archive_stem(archive)
     is_named = stem.lower() in [name.lower() for name in layout.names]
     content = unpacked(archive, layout.names[0] if is_named else stem, folders)
     inner = entry_named(content, layout.names) or content
-    found = _by_contents(inner, layout)
+    found = _find_by_contents(inner, layout)
     return inner if found is None and is_named else found
 
 
-def _by_contents(start: Path, layout: DatasetLayout) -> Path | None:
+def _find_by_contents(start: Path, layout: DatasetLayout) -> Path | None:
     usual_names = [name.lower() for name in layout.names]
     for level in folders_by_depth(start):
         found = {os.path.realpath(each): each for each in level if layout.holds_it(each)}

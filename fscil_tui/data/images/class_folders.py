@@ -34,7 +34,7 @@ FilesByClass = dict[str, list[Path]]
 
 
 class AmbiguousLayoutError(InputError):
-    """Folders that may be classes, or may be groups of classes such as `example`."""
+    """The error for folders that may be classes, or groups of classes such as `example`."""
 
     def __init__(self, cause: str, example: Path) -> None:
         super().__init__(cause)
@@ -59,23 +59,24 @@ def scan(
     classes: Collection[str] = (),
     depth: int | None = None,
 ) -> ClassFolders:
-    """The names are those of the splits' folders. Without them, the usual ones count.
+    """List a tree's training and test images by class.
 
+    `train_name` and `test_name` name the splits' folders, which otherwise have their usual names.
     A folder that has the name of one of the known `classes` is never taken for anything else.
     `depth` is 1 if a split's own folders are the classes, and 2 if those in them are.
     """
     if not root.is_dir():
         raise InputError(f"{printable(root)} is not a folder")
-    tree, levels = ClassFolders(), _wrapping(root, train_name or test_name, classes)
+    tree, levels = ClassFolders(), _wrapper_folders(root, train_name or test_name, classes)
     top, inside = levels[-1], subfolders(levels[-1])
-    train, test = _splits(top, train_name, test_name)
+    train, test = _find_splits(top, train_name, test_name)
     for level in dict.fromkeys(filter(None, (*levels, train, test))):
         tree.passed_over.add_files_in(level)
     if train != top and not (train_name or test_name):
         tree.unused = [each for each in inside if each not in (train, test)]
     tree.folders = _class_folders(train, without=test)
     if depth is None and train_name != TOP and tree.folders.keys().isdisjoint(classes):
-        _check_one_reading(train, list(tree.folders.values()))
+        _check_unambiguous(train, list(tree.folders.values()))
     tree.folders = _at_depth(tree, tree.folders, depth or 1)
     tree.train = {name: _images(tree, folder) for name, folder in tree.folders.items()}
     if test:
@@ -86,8 +87,8 @@ def scan(
     return tree
 
 
-def _wrapping(root: Path, named: str | None, classes: Collection[str]) -> list[Path]:
-    """The root, and the lone folders below it: an archive's own, or a train/ with no test/.
+def _wrapper_folders(root: Path, named: str | None, classes: Collection[str]) -> list[Path]:
+    """List the root and the lone folders below it: an archive's own, or a train/ with no test/.
 
     Folders without images do not count, such as the meta/ beside an archive's images/.
     """
@@ -105,27 +106,29 @@ def _wrapping(root: Path, named: str | None, classes: Collection[str]) -> list[P
     return levels
 
 
-def _splits(top: Path, train_name: str | None, test_name: str | None) -> tuple[Path, Path | None]:
-    """The folder of the training classes, and that of the test classes if there is one."""
+def _find_splits(
+    top: Path, train_name: str | None, test_name: str | None
+) -> tuple[Path, Path | None]:
+    """Find the folder of the training classes, and that of the test classes if there is one."""
     inside = subfolders(top)
-    test = _named(top, test_name, "test_folder")
-    train = top if train_name == TOP else _named(top, train_name, "train_folder")
+    test = _named_folder(top, test_name, "test_folder")
+    train = top if train_name == TOP else _named_folder(top, train_name, "train_folder")
     if train is None:
-        train = _usual(inside, TRAIN_NAMES)
+        train = _by_name(inside, TRAIN_NAMES)
         train = train if train and _holds_classes(train, inside) else top
     if train == test:
         raise InputError("data.test_folder is the training folder; name another, or leave it out")
     if test is None and train_name != TOP:
         # A heap of test images without labels is of no use, and a class may be called "test".
         others = [each for each in inside if each != train and subfolders(each)]
-        test = _usual([each for each in others if _names_in(each) & _names_in(train)], TEST_NAMES)
+        test = _by_name([each for each in others if _names_in(each) & _names_in(train)], TEST_NAMES)
         if test is None and train != top:
             # Its other classes will be refused. With a single folder in it, it is a heap too.
-            test = _usual([each for each in others if len(subfolders(each)) > 1], TEST_NAMES)
+            test = _by_name([each for each in others if len(subfolders(each)) > 1], TEST_NAMES)
     return train, test
 
 
-def _named(top: Path, name: str | None, key: str) -> Path | None:
+def _named_folder(top: Path, name: str | None, key: str) -> Path | None:
     if name is None:
         return None
     folder = top / name.replace("\\", "/")
@@ -135,7 +138,7 @@ def _named(top: Path, name: str | None, key: str) -> Path | None:
     return folder
 
 
-def _usual(folders: list[Path], names: tuple[str, ...]) -> Path | None:
+def _by_name(folders: list[Path], names: tuple[str, ...]) -> Path | None:
     by_name = {folder.name.lower(): folder for folder in folders}
     return next((by_name[name] for name in names if name in by_name), None)
 
@@ -167,7 +170,7 @@ def _class_folders(split: Path, without: Path | None = None) -> dict[str, Path]:
     return folders
 
 
-def _check_one_reading(top: Path, folders: list[Path]) -> None:
+def _check_unambiguous(top: Path, folders: list[Path]) -> None:
     splits = {*TRAIN_NAMES, *TEST_NAMES}
     names = first_few(list(map(_name, folders)), 4)
     inner = {each: _with_images(each) for each in folders}
@@ -189,7 +192,7 @@ def _check_one_reading(top: Path, folders: list[Path]) -> None:
 
 
 def _at_depth(tree: ClassFolders, folders: dict[str, Path], depth: int) -> dict[str, Path]:
-    """A class has its folder's name, or its whole path if two folders have the same name."""
+    """Descend to the class folders. Classes have their folders' names, or paths if two clash."""
     for _ in range(depth - 1):
         for folder in folders.values():
             tree.passed_over.add_files_in(folder)
@@ -210,12 +213,12 @@ def _with_images(folder: Path, most: int | None = None) -> list[Path]:
 
 def _split_inside_classes(tree: ClassFolders) -> None:
     """Take CLASS/test as the class's test images, and CLASS/train or else the rest for training."""
-    tests = {name: _usual(subfolders(each), TEST_NAMES) for name, each in tree.folders.items()}
+    tests = {name: _by_name(subfolders(each), TEST_NAMES) for name, each in tree.folders.items()}
     if not any(tests.values()):
         return
     for name, folder in tree.folders.items():
         files, inside, test = tree.train[name], subfolders(folder), tests[name]
-        train = _usual(inside, TRAIN_NAMES)
+        train = _by_name(inside, TRAIN_NAMES)
         held = {each for each in inside if each.name.lower() in TEST_NAMES or train} - {train}
         tree.unused += sorted(held - {test})
         tree.test[name] = [file for file in files if test in file.parents]

@@ -36,8 +36,6 @@ if Image.MAX_IMAGE_PIXELS:
 
 
 class UnreadableImageError(InputError):
-    """An image file that cannot be decoded, with the cause."""
-
     def __init__(self, file: Path, cause: str) -> None:
         super().__init__(f"{printable(file)} ({cause})")
         self.file, self.cause = file, cause
@@ -47,27 +45,27 @@ class UnreadableImageError(InputError):
 
 
 def read_image(file: Path | Image.Image, pixel_range: PixelRange | None = None) -> Image.Image:
-    """An RGB image, upright and at its own size. Any fault of the file is UnreadableImageError.
+    """Decode an image to upright RGB at its own size, or raise UnreadableImageError.
 
     `pixel_range` is `data.pixel_range`, and applies only to images of more than 8 bits. For those,
     the image's `info` has the key DEEP.
     """
     if isinstance(file, Image.Image):
-        with _naming_faults(Path(getattr(file, "filename", "") or "a PIL image")):
-            return _flattened(_in_8_bits(ImageOps.exif_transpose(file), "", None, pixel_range))
+        with _as_unreadable_image_error(Path(getattr(file, "filename", "") or "a PIL image")):
+            return _to_opaque_rgb(_in_8_bits(ImageOps.exif_transpose(file), "", None, pixel_range))
     # Given a name, Pillow would map the file, and scramble some rotated TIFFs.
-    with _naming_faults(file), file.open("rb") as stream:
+    with _as_unreadable_image_error(file), file.open("rb") as stream:
         image = Image.open(stream, formats=FORMATS)
         raw_mode, pixels = _raw_mode(image), image.width * image.height
         if pixels > MOST_PIXELS:
             raise ValueError(f"it has {pixels:,} pixels, and the limit is {MOST_PIXELS:,}")
         with _ONE_HUGE_IMAGE if pixels > HUGE else nullcontext():
             ImageOps.exif_transpose(image, in_place=True)
-            return _flattened(_in_8_bits(image, raw_mode, stream, pixel_range))
+            return _to_opaque_rgb(_in_8_bits(image, raw_mode, stream, pixel_range))
 
 
 def is_image(file: Path) -> bool:
-    """Whether Pillow knows the start of the file as an image's, whatever its name."""
+    """Whether Pillow recognises the file's header as an image's, whatever the file's name."""
     if file.suffix.lower() in CAMERA_RAW or not file.is_file():
         return False
     try:
@@ -81,12 +79,12 @@ def is_image(file: Path) -> bool:
 
 
 def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
-    """Height x width x 3, as a pack of that shape holds the image."""
+    """Resize an image to a height x width x 3 array, ignoring its aspect ratio."""
     return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
 
 
 @contextmanager
-def _naming_faults(file: Path) -> Iterator[None]:
+def _as_unreadable_image_error(file: Path) -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError:
@@ -124,13 +122,13 @@ def _in_8_bits(
 
 
 def _raw_mode(image: ImageFile.ImageFile) -> str:
-    """Pillow's name for the layout of the values in the file."""
+    """Return Pillow's name for the layout of the values in the file."""
     arguments = image.tile[0].args if image.tile else None
     return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
 
 
 def _low_bytes(stream: IO[bytes], raw_mode: str) -> NDArray[np.uint8]:
-    """Of a 16-bit colour image. Told the opposite byte order, Pillow keeps these instead."""
+    """Read a 16-bit colour image's low bytes, by telling Pillow the opposite byte order."""
     is_big_endian = raw_mode.endswith("B") or (raw_mode.endswith("N") and sys.byteorder == "big")
     opposite, channels = raw_mode[:-1] + ("L" if is_big_endian else "B"), [0, 1, 2]
     if raw_mode == "LA;16B":  # it has no opposite, but its four bytes can be read as they are
@@ -144,13 +142,13 @@ def _low_bytes(stream: IO[bytes], raw_mode: str) -> NDArray[np.uint8]:
 
 
 def _scaled(values: NDArray[Any], pixel_range: PixelRange | None) -> NDArray[np.uint8]:
-    black, white = pixel_range or _evident_range(values)
+    black, white = pixel_range or _infer_pixel_range(values)
     levels = (values.astype(np.float64) - black) * 256 / (white - black)
     return np.nan_to_num(levels).clip(0, 255).astype(np.uint8)
 
 
-def _evident_range(values: NDArray[Any]) -> PixelRange:
-    """A range is never fitted to an image: that would change the brightness of each differently."""
+def _infer_pixel_range(values: NDArray[Any]) -> PixelRange:
+    """Infer a standard range. One fitted to each image would change their relative brightness."""
     least, most = float(values.min()), float(values.max())
     if values.dtype.kind != "f":
         if least >= 0 and (most == 0 or LARGEST_12_BIT < most <= LARGEST_16_BIT):
@@ -165,8 +163,8 @@ def _evident_range(values: NDArray[Any]) -> PixelRange:
     )
 
 
-def _flattened(image: Image.Image) -> Image.Image:
-    """Transparent parts become white, or black where all that is visible is near white."""
+def _to_opaque_rgb(image: Image.Image) -> Image.Image:
+    """Convert to RGB on a white background, or on black if all that is visible is near white."""
     if not image.has_transparency_data:
         return image if image.mode == "RGB" else image.convert("RGB")
     image = image.convert("RGBA")

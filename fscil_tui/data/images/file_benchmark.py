@@ -17,8 +17,6 @@ RESOLUTION = "The largest height and width at which the decoded images are kept.
 
 @dataclass(frozen=True)
 class Split:
-    """The names and the labels of the training images, or of the test images."""
-
     names: list[str]
     labels: Ints
 
@@ -49,7 +47,7 @@ class Catalog:
         folders: DataFolders,
         pixel_range: Sequence[float] | None = None,
     ) -> Benchmark:
-        """Spare images may be absent; those that the protocol shows or tests may not."""
+        """Decode the images, or map them from the cache. Only spare images may be absent."""
         self._check_present([*self.train.only(self.sessions >= BASE).names, *self.test.names])
         kept = (self.sessions >= SPARE) & [each in self.files for each in self.train.names]
         train, count = self.train.only(kept), int(kept.sum())

@@ -11,7 +11,6 @@ from fscil_tui.data.protocol import Ints
 
 
 def digest_in_any_order(images: Images, labels: Ints) -> str:
-    """A digest of the labelled images that is the same however they are ordered."""
     each = (
         hashlib.sha256(b"%d " % label + image.tobytes()).digest()
         for image, label in zip(images, labels, strict=True)
@@ -20,7 +19,7 @@ def digest_in_any_order(images: Images, labels: Ints) -> str:
 
 
 def has_sizes(benchmark: Benchmark, pinned: Mapping[str, tuple[int, int]]) -> bool:
-    """Whether the files of those names have those heights and widths."""
+    """Whether the files named in `pinned` have the heights and widths that it gives."""
     names = [*(benchmark.train_names or []), *(benchmark.test_names or [])]
     found = dict(zip(names, map(tuple, _sizes(benchmark).tolist()), strict=True))
     return all(found.get(name) == size for name, size in pinned.items())
@@ -33,7 +32,7 @@ def is_resized(benchmark: Benchmark, usual_side: int) -> bool:
 
 
 def as_altered(benchmark: Benchmark) -> Benchmark:
-    """Marks a copy of image files. Its test images' sizes name it, at any `data.resolution`."""
+    """Mark a copy as altered, with a hash of its test images' sizes before any resizing by us."""
     return replace(benchmark, altered=fingerprint(np.asarray(benchmark.test_sizes)))
 
 

@@ -60,10 +60,10 @@ def packed(
     folders: DataFolders,
     pixel_range: PixelRange | None = None,
 ) -> Pack:
-    """Any change to the files' names, sizes or times, or to the settings, makes a new pack."""
+    """Decode the files into a cached pack, anew if a name, size, time or setting has changed."""
     read: Reader = partial(read_image, pixel_range=pixel_range)
     key = hashlib.sha256(f"{PACK_FORMAT} {resolution} {pixel_range}".encode())
-    for stamp in in_parallel(_stamp, files, files_per_task=64):
+    for stamp in in_parallel(_file_stamp, files, files_per_task=64):
         key.update(stamp)
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"
     if not folder.is_dir():
@@ -84,14 +84,14 @@ def packed(
 
 
 def pack_shapes(data_folder: Path) -> Iterator[tuple[str, tuple[int, int]]]:
-    """The fingerprint, height and width of each whole pack there, of any format."""
+    """Yield the fingerprint, height and width of each whole pack in the folder, of any format."""
     for facts in (data_folder / "prepared").glob("*/pack.json"):
         with suppress(OSError, ValueError, KeyError, EOFError):
             _, height, width, _ = np.load(facts.with_name("images.npy"), mmap_mode="r").shape
             yield json.loads(facts.read_bytes())["fingerprint"], (height, width)
 
 
-def _stamp(file: Path) -> bytes:
+def _file_stamp(file: Path) -> bytes:
     state = "unreadable"  # decoding will say why, together with all other faults
     with suppress(OSError):
         stat = file.stat()
@@ -109,7 +109,7 @@ def _write(
     has_range: bool,
 ) -> None:
     height, width = _common_shape(files, resolution, read, folders)
-    _check_room(folder, len(files), height, width)
+    _check_disk_space(folder, len(files), height, width)
 
     def decode(file: Path) -> tuple[tuple[int, int], Images, int, bool] | UnreadableImageError:
         try:
@@ -160,7 +160,7 @@ def _write(
 def _common_shape(
     files: Sequence[Path], resolution: int, read: Reader, folders: DataFolders
 ) -> tuple[int, int]:
-    """The largest height and width, up to `resolution`. Among photos, the first few settle it.
+    """Find the largest height and width, up to `resolution`. The first few photos settle it.
 
     Only a decoded image tells its upright size: formats differ in what their headers give.
     """
@@ -181,7 +181,7 @@ def _common_shape(
     return min(height, resolution), min(width, resolution)
 
 
-def _check_room(folder: Path, count: int, height: int, width: int) -> None:
+def _check_disk_space(folder: Path, count: int, height: int, width: int) -> None:
     needed, free = count * height * width * 3, shutil.disk_usage(folder).free
     if needed > free:
         raise InputError(
@@ -197,13 +197,13 @@ def in_parallel(
     files_per_task: int = FILES_PER_TASK,
     files_ahead: int = 0,
 ) -> Iterator[T]:
-    """In order, on all cores (Pillow releases the GIL), with few results waiting in memory.
+    """Map `work` over the files in order, on all cores, with few results waiting in memory.
 
     At least `files_ahead` are worked on while the caller is busy.
     """
     workers = min(32, os.cpu_count() or 1)
     waiting: deque[Future[list[T]]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers) as pool:  # Pillow releases the GIL
         for start in range(0, len(files), files_per_task):
             task = files[start : start + files_per_task]
             waiting.append(pool.submit(list, map(work, task)))

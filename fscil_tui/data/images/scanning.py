@@ -31,13 +31,11 @@ class PassedOver:
                 self.loose_images.append(path)
 
     def takes(self, file: Path) -> bool:
-        """Whether it is an image. Any other visible file is noted.
+        """Whether a file is an image. Any other visible file is noted.
 
         A broken link with an image's name is taken, so that reading it names the fault.
         """
-        from fscil_tui.data.images.decoding import (
-            is_image,  # `eval` loads this module, and not Pillow
-        )
+        from fscil_tui.data.images.decoding import is_image  # spares `eval` importing Pillow
 
         if is_clutter(file.name):
             return False
@@ -47,22 +45,22 @@ class PassedOver:
         return False
 
     def warnings(self) -> list[str]:
-        """On what may have been meant as images."""
+        """Return a warning for each kind of skipped file that may have been meant as an image."""
         causes = {
             "not used, for lying outside every class folder": self.loose_images,
             "passed over, as broken links or folders that cannot be opened": self.unreachable,
         }
-        return [f"{cause}: {_named(paths)}" for cause, paths in causes.items() if paths]
+        return [f"{cause}: {_first_few_paths(paths)}" for cause, paths in causes.items() if paths]
 
     def notice(self) -> str:
-        """On the files that are no images. Empty if there are none."""
+        """Return a message that names the files which are not images, or an empty string."""
         count = counted(len(self.other_files), "file")
-        words = f"passed over {count} that Pillow does not read as images"
-        return f"{words}: {_named(self.other_files)}" if self.other_files else ""
+        message = f"passed over {count} that Pillow does not read as images"
+        return f"{message}: {_first_few_paths(self.other_files)}" if self.other_files else ""
 
 
 def image_files(folder: Path, passed_over: PassedOver | None = None) -> Iterator[Path]:
-    """At any depth, through links, in an order that does not depend on the file system."""
+    """Yield the images at any depth, through links, in the same order on any file system."""
     rest, visited = passed_over or PassedOver(), set()
     for parent, folders, files in os.walk(
         folder, followlinks=True, onerror=lambda e: rest.unreachable.append(Path(e.filename))
@@ -76,7 +74,7 @@ def image_files(folder: Path, passed_over: PassedOver | None = None) -> Iterator
 
 
 def subfolders(folder: Path) -> list[Path]:
-    """Empty for a folder that cannot be opened, which `image_files` notes."""
+    """List the visible subfolders, sorted. A folder that cannot be opened has none."""
     if not os.access(folder, os.R_OK):
         return []
     found = [each for each in folder.iterdir() if not is_clutter(each.name) and os.path.isdir(each)]
@@ -89,14 +87,14 @@ def has_images_directly(folder: Path) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """What file managers, archivers and notebooks leave among people's files."""
+    """Whether a name is hidden, or one that file managers, archivers and notebooks leave behind."""
     return name.startswith(".") or name in CLUTTER
 
 
 def normalised(text: str) -> str:
-    """macOS stores accents decomposed, and Windows writes backslashes."""
+    """Compose accents, which macOS stores decomposed, and turn backslashes into slashes."""
     return unicodedata.normalize("NFC", text).replace("\\", "/")
 
 
-def _named(paths: list[Path]) -> str:
+def _first_few_paths(paths: list[Path]) -> str:
     return first_few([printable(path) for path in paths])

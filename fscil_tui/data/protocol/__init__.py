@@ -39,13 +39,13 @@ class Layout:
         return len(range(self.base_classes, self.classes, self.way))
 
     def classes_of(self, session: int) -> range:
-        """The last session takes the classes that are left, if they are fewer than `way`."""
+        """Return a session's labels. The last session may have fewer than `way`."""
         end = self.base_classes + session * self.way
         return range(0 if session == BASE else end - self.way, min(end, self.classes))
 
 
 def class_rows(labels: Ints) -> list[Ints]:
-    """The rows of each label present, in ascending order."""
+    """Return the rows of each label present, in ascending order."""
     if len(labels) == 0:
         return []
     order = np.argsort(labels, kind="stable")
@@ -55,7 +55,7 @@ def class_rows(labels: Ints) -> list[Ints]:
 
 
 def schedule(classes: int, base_classes: int, way: Counts, shot: Counts) -> tuple[Ints, Ints]:
-    """For each class, the session in which it arrives and its shots. A base class has 0 of both.
+    """Return each class's session of arrival and its number of shots. Base classes have 0 of both.
 
     With one way for all sessions, the last takes the classes that are left.
     """
@@ -73,7 +73,7 @@ def schedule(classes: int, base_classes: int, way: Counts, shot: Counts) -> tupl
 
 
 def draw_shots(labels: Ints, arrivals: Ints, shots: Ints, seed: int) -> Ints:
-    """All images of the base classes, and seeded shots of the others, by a `schedule`."""
+    """Return each image's session, drawing the novel classes' shots as a `schedule` says."""
     random = np.random.default_rng(seed)
     sessions = np.where(arrivals[labels] == BASE, BASE, SPARE)
     for label in np.flatnonzero(arrivals):
@@ -83,13 +83,13 @@ def draw_shots(labels: Ints, arrivals: Ints, shots: Ints, seed: int) -> Ints:
 
 
 def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
-    """As `draw_shots`, for sessions of one size."""
+    """Return each image's session, drawing the novel classes' shots as the layout says."""
     planned = schedule(layout.classes, layout.base_classes, layout.way, layout.shot)
     return draw_shots(labels, *planned, seed)
 
 
 def redraw_shots(labels: Ints, sessions: Ints, seed: int) -> Ints:
-    """Other shots, as many for each class and in the same sessions."""
+    """Draw other shots, as many for each class and in the same sessions."""
     random = np.random.default_rng(seed)
     redrawn = sessions.copy()
     for label in np.unique(labels[sessions > BASE]):
@@ -99,7 +99,7 @@ def redraw_shots(labels: Ints, sessions: Ints, seed: int) -> Ints:
 
 
 def limit_per_class(labels: Ints, sessions: Ints, role: int, limit: int | None) -> Ints:
-    """Keep each class's first `limit` images of that role."""
+    """Keep each class's first `limit` images of a role, BASE or SPARE, and mark the rest UNUSED."""
     if limit is None:
         return sessions
     limited = sessions.copy()
@@ -111,7 +111,7 @@ def limit_per_class(labels: Ints, sessions: Ints, role: int, limit: int | None) 
 def sessions_from_lists(
     labels: Ints, lists: Sequence[tuple[str, Ints]], layout: Layout, class_names: Sequence[str]
 ) -> Ints:
-    """Check each (file name, rows) against the layout; the first is the base session's."""
+    """Return each image's session from (file name, rows) pairs, the base session's first."""
     sessions = np.where(labels < layout.base_classes, UNUSED, SPARE)
     for session, (file, rows) in enumerate(lists):
         expected = layout.classes_of(session)
@@ -133,7 +133,7 @@ def sessions_from_lists(
 
 
 def sessions_text(class_names: Sequence[str], labels: Ints, sessions: Ints) -> str:
-    """A line for each session, such as `session 1 (2 classes, 10 images): six, seven`."""
+    """Describe each session in a line, such as `session 1 (2 classes, 10 images): six, seven`."""
     count, lines = int(sessions.max()) + 1, []
     for session in range(min(count, SESSIONS_NAMED)):
         shown = labels[sessions == session]

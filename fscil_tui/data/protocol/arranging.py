@@ -23,7 +23,7 @@ def class_order(
     seed: int | list[str | int] | None,
     shuffle: Shuffle,
 ) -> tuple[list[int], int]:
-    """The labels in the order they arrive, and how many of them are base classes.
+    """Return the labels in the order they arrive, and how many of them are base classes.
 
     `seed` is data.class_seed, or else the list of data.class_order.
     """
@@ -44,7 +44,7 @@ def class_order(
 def rearranged(
     benchmark: Benchmark, order: list[int], base: int, way: Counts | None, shot: Counts | None
 ) -> Benchmark:
-    """The classes arrive in `order`. Without a way or a shot, the data set's own holds.
+    """Relabel the classes to arrive in `order`. `way` and `shot` default to the data set's own.
 
     A novel class takes its own shots first and then drawn ones, so fewer are a subset of more.
     """
@@ -73,7 +73,6 @@ def rearranged(
 
 
 def with_few_shot_base(benchmark: Benchmark, shot: int, seed: int) -> Benchmark:
-    """Each base class keeps only so many drawn images."""
     labels, sessions = benchmark.train_labels, benchmark.train_sessions.copy()
     for label in range(benchmark.base_classes):
         rows = np.flatnonzero((labels == label) & (sessions == BASE))
@@ -108,7 +107,7 @@ def _named_classes(given: list[str | int], names: list[str]) -> set[str]:
 
 
 def _listed_order(listed: list[str | int], names: list[str]) -> list[int]:
-    """Numbers count the classes from 0, unless they are all names of classes."""
+    """Turn data.class_order into labels. Numbers count from 0, unless all are classes' names."""
     label_of = {name: label for label, name in enumerate(names)}
     if not all(isinstance(each, str) or str(each) in label_of for each in listed):
         label_of = {str(label): label for label in range(len(names))}

@@ -12,7 +12,7 @@ from fscil_tui.data.protocol import BASE, SPARE, Ints
 
 
 def joined(first: Benchmark, second: Benchmark, second_title: str) -> Benchmark:
-    """The first one's base classes, then the second's novel classes, or all if it has none.
+    """Join one benchmark's base classes to a second's novel classes, or to all if it has none.
 
     The second's images take the size at which the first's are kept.
     """
@@ -63,7 +63,7 @@ def _sizes(selections: Sequence[Selection]) -> Sizes:
 
 
 class _JoinedImages:
-    """Reads like one array of images. Its two parts may be memory maps too large to copy."""
+    """Two selections that read like one image array. They may be memory maps too large to copy."""
 
     def __init__(self, first: Selection, second: Selection) -> None:
         self._first, self._second = first, second

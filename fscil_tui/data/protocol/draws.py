@@ -47,7 +47,7 @@ class Pools:
         own_counts = self._is_shot.sum(axis=1)
         arrivals = np.array([sessions[pool].max() for pool in pools], dtype=np.int64)
         own_ways = np.bincount(arrivals)[1:].tolist()
-        self.ways = own_ways if way is None else _grouped(len(pools), way)
+        self.ways = own_ways if way is None else _session_ways(len(pools), way)
         if isinstance(shot, list) and len(shot) != len(self.ways):
             raise InputError(
                 f"--shot lists {len(shot)} sessions, and there are {len(self.ways)} after the "
@@ -68,20 +68,20 @@ class Pools:
         return bool((self.sizes > self.counts).any())
 
     def own(self) -> Draw:
-        """The run's own shots first, then as many spare images as are needed."""
+        """Return the draw that takes the run's own shots first, then spare images as needed."""
         classes, most = len(self.sizes), self.sizes.max(initial=0)
         places = np.arange(most)
-        return self._first_by(np.where(self._is_shot, places - most, places), np.arange(classes))
+        return self._by_keys(np.where(self._is_shot, places - most, places), np.arange(classes))
 
     def drawn(self, seed: int, index: int, shuffle_classes: bool) -> Draw:
-        """A draw does not depend on how many follow, and fewer shots are a subset of more."""
+        """Return draw number `index`, however many follow. Fewer shots are a subset of more."""
         random, classes = np.random.default_rng([seed, index]), len(self.sizes)
         keys = random.random(self._rows.shape)
         order = random.permutation(classes) if shuffle_classes else np.arange(classes)
-        return self._first_by(keys, order)
+        return self._by_keys(keys, order)
 
-    def _first_by(self, keys: np.ndarray, order: Ints) -> Draw:
-        """Each class's shots are its images of the lowest keys. Classes arrive in `order`."""
+    def _by_keys(self, keys: np.ndarray, order: Ints) -> Draw:
+        """Take each class's images with the lowest keys as its shots. Classes arrive in `order`."""
         if not self.ways:
             return Draw([], [], np.arange(self.base_classes))
         keys, most = np.where(self._present, keys, np.inf), self.counts.max()
@@ -99,8 +99,8 @@ class Pools:
         )
 
 
-def _grouped(classes: int, way: Counts) -> list[int]:
-    """Unless they are listed, the last session takes the classes that are left."""
+def _session_ways(classes: int, way: Counts) -> list[int]:
+    """Return each session's way. With one `way` for all, the last takes the classes left."""
     if not isinstance(way, int):
         if sum(way) != classes:
             raise InputError(f"--way adds up to {sum(way)}, and there are {classes} novel classes")

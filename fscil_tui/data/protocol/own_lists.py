@@ -17,7 +17,7 @@ from fscil_tui.wording import first_few
 def sessions_from_own_lists(
     folder: Path, train: FilesByClass, name_of: dict[Path, str], unlisted: str | None
 ) -> tuple[list[str], dict[Path, int]]:
-    """The classes in the order they arrive, and the session of each listed image.
+    """Return the classes in the order they arrive, and the session of each listed image.
 
     `name_of` gives every image's path from the root, and `unlisted` is that recipe key.
     """
@@ -53,7 +53,7 @@ def sessions_from_own_lists(
 
 
 def listed_images(path: Path, files: Iterable[str], allowed: Container[str]) -> dict[str, str]:
-    """The images that a list names, each with its line for messages.
+    """Map each image that a list names to its place in the list, for messages.
 
     A line may give more of the path than there is below the root, or less, and may lack the ending.
     """
@@ -71,13 +71,13 @@ def listed_images(path: Path, files: Iterable[str], allowed: Container[str]) -> 
             if f"/{spelling}".endswith(f"/{entry}") or entry.endswith(f"/{spelling}")
         ]
         if len(training := [file for file in matches if file in allowed]) != 1:
-            raise InputError(f"{where} {_mismatch(matches, training)}")
+            raise InputError(f"{where} {_mismatch_message(matches, training)}")
         if found.setdefault(training[0], where) != where:
             raise InputError(f"{where} is listed twice")
     return found
 
 
-def _mismatch(matches: list[str], training: list[str]) -> str:
+def _mismatch_message(matches: list[str], training: list[str]) -> str:
     if training:
         return f"could be {' or '.join(training[:3])}; give more of its path"
     return "is a test image" if matches else "is not among the images"

@@ -29,8 +29,6 @@ PINS = json.loads(files(__package__).joinpath("standard_lists.json").read_bytes(
 
 @dataclass(frozen=True)
 class SessionList:
-    """A file that names the training images of one session."""
-
     path: Path
     entries: dict[int, str]  # by line number
     path_parts: int = 1  # 2 where only its class's folder makes a file's name unique
@@ -50,7 +48,7 @@ class SessionList:
 
 
 def read_lists(dataset: str, folders: DataFolders) -> list[SessionList]:
-    """The user's lists, or else the standard ones, downloaded, in the order of the sessions."""
+    """Read the user's session lists in order, or else download and read the standard ones."""
     digests, url = PINS[dataset]["files"], PINS[dataset].get("url", f"{BASE_URL}/{dataset}")
     folder = folders.find_lists(dataset)
     if folder is None:
@@ -67,7 +65,6 @@ def read_lists(dataset: str, folders: DataFolders) -> list[SessionList]:
 
 
 def _list_files(folder: Path, count: int) -> list[Path]:
-    """The base session's list is session_1.txt, or session_0.txt where the numbers start there."""
     numbered = [folder / f"session_{number}.txt" for number in range(count + 1)]
     from_0, from_1 = numbered[:-1], numbered[1:]
     for paths in (from_1, from_0):
@@ -96,7 +93,7 @@ def are_standard(dataset: str, lists: Sequence[SessionList]) -> bool:
 def assign_by_file_name(
     dataset: str, lists: Sequence[SessionList], train: "Split", layout: Layout, classes: list[str]
 ) -> tuple[Ints, bool]:
-    """Each training image's session, and whether that is the standard assignment."""
+    """Return each training image's session, and whether that is the standard assignment."""
     row_of = {name: row for row, name in enumerate(train.names)}
     rows = [(str(each.path), each.rows(row_of, "a training image")) for each in lists]
     return sessions_from_lists(train.labels, rows, layout, classes), are_standard(dataset, lists)
@@ -107,7 +104,7 @@ def file_name(entry: str) -> str:
 
 
 def read_lines(path: Path) -> dict[int, str]:
-    """The lines that are not blank, by number."""
+    """Return a file's stripped lines that are not blank, by line number."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except FileNotFoundError:

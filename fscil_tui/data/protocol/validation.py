@@ -12,15 +12,13 @@ TEST_SHARE = 0.2
 
 @dataclass(frozen=True)
 class ValidationSplit:
-    """Which base training images the validation protocol trains on, and which it scores."""
-
     classes: int  # the real protocol's base classes; the last ones are held out as novel
     train_sessions: Ints  # for every training image; UNUSED unless it is trained on here
     test_rows: Ints  # the training images that are held out as test images
 
 
 def validation_split(labels: Ints, sessions: Ints, novel_classes: int) -> ValidationSplit:
-    """Sessions have the way and the shot of the real protocol's first one, if it has any."""
+    """Hold out base classes and images. Sessions copy the first real one's way and shot, if any."""
     classes = len(np.unique(labels[sessions == BASE]))
     first_shots = labels[sessions == BASE + 1]
     way, shot = USUAL_WAY, USUAL_SHOT

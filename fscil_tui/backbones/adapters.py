@@ -42,7 +42,7 @@ def adapter_config(folder: Path) -> dict[str, Any]:
 
 
 def merged(model: nn.Module, folder: Path) -> Any:
-    """The model with the adapter that peft saved in this folder."""
+    """Return the model with the adapter that peft saved in `folder` merged into its weights."""
     if not ((folder / TENSORS).exists() and (folder / CONFIG).exists()):
         raise InputError(f"{folder} holds an adapter, which needs both {CONFIG} and {TENSORS}")
     with needing_peft(f"the adapter in {folder}"):
@@ -67,7 +67,7 @@ def merged(model: nn.Module, folder: Path) -> Any:
 def without_lora(
     tensors: dict[str, Tensor], folder: Path, alpha: float | None
 ) -> dict[str, Tensor]:
-    """The tensors of a whole peft model, with each LoRA added to its layer: W + alpha / r B A."""
+    """Merge each LoRA of a whole peft model's tensors into its layer: W + alpha / r B A."""
     pairs = [found for found in map(_LORA_A.fullmatch, tensors) if found]
     if not any(f"{found[1]}.base_layer.weight" in tensors for found in pairs):
         return tensors

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 def last_map_shape(
     backbone: nn.Module, image_size: int, feature_width: int
 ) -> tuple[int, int, int] | None:
-    """Return the channels, height and width of its last map, from one blank image.
+    """Return the channels, height and width of a backbone's last map, from one blank image.
 
     A map is the input of an adaptive pooling, or an output with a channel for each feature that
     comes from a convolution or from a block that holds one.
@@ -16,7 +16,7 @@ def last_map_shape(
     maps: list[Tensor] = []
     pooled: list[Tensor] = []
 
-    def note(module: nn.Module, inputs: tuple[Tensor, ...], output: object) -> None:
+    def record_map(module: nn.Module, inputs: tuple[Tensor, ...], output: object) -> None:
         if not (isinstance(output, Tensor) and output.dim() == 4):
             return
         if isinstance(module, nn.AdaptiveAvgPool2d | nn.AdaptiveMaxPool2d):
@@ -30,7 +30,7 @@ def last_map_shape(
             maps.append(output)
 
     modes = {module: module.training for module in backbone.modules()}
-    hooks = [module.register_forward_hook(note) for module in modes]
+    hooks = [module.register_forward_hook(record_map) for module in modes]
     like = next(backbone.parameters(), torch.empty(0))
     with torch.random.fork_rng(devices=[]):
         backbone.eval()(like.new_zeros(1, 3, image_size, image_size))

@@ -27,7 +27,7 @@ def _untrained_model(source: str, classes: int | None = None, **options: Any) ->
 
 
 def tagged_name(name: str) -> str | None:
-    """What timm loads for a name today, such as resnet18.a1_in1k for resnet18."""
+    """Return the full name that timm resolves a name to, such as resnet18.a1_in1k for resnet18."""
     name = timm.models.get_deprecated_models().get(name) or name
     settings = timm.models.get_pretrained_cfg(name)
     if settings is None or not settings.tag:
@@ -36,8 +36,6 @@ def tagged_name(name: str) -> str | None:
 
 
 class TimmFeatures(Wrapper):
-    """A timm model without its classifier."""
-
     def __init__(
         self,
         source: str,
@@ -46,7 +44,7 @@ class TimmFeatures(Wrapper):
         own: Path | None = None,
         alpha: float | None = None,
     ) -> None:
-        """`own` is a weight file for the architecture `source`, or a folder with its adapter."""
+        """Build the architecture `source`. `own` is its weight file, or an adapter's folder."""
         is_file = own is not None and own.is_file()
         create = pretrained_model if pretrained and not is_file else _untrained_model
         # With fewer classes than its file has, timm would pass over any tensor that does not fit.

@@ -63,8 +63,8 @@ class TransformersFeatures(Wrapper):
         with torch.no_grad():
             pooled = network.eval()(pixel_values=probe).get("pooler_output")
             is_fine_tuned = network is not model and _saved_as(config, "ForImageClassification")
-            is_made_up = bool(pooler) or _is_untrained(getattr(network, "pooler", None))
-            self.uses_pooler = pooled is not None and not is_made_up and not is_fine_tuned
+            is_random = bool(pooler) or _is_untrained(getattr(network, "pooler", None))
+            self.uses_pooler = pooled is not None and not is_random and not is_fine_tuned
             if not self.uses_pooler:
                 self._adopt_classifier(source, config)
             if not self.uses_pooler or projection:
@@ -130,7 +130,7 @@ class TransformersFeatures(Wrapper):
         return states[:, 0] if self.has_class_token else states.mean(dim=1)
 
     def _adopt_classifier(self, source: str, config: Any) -> None:
-        """Put our network into the library's classifier, and take the last layer out of that."""
+        """Put our network into the library's image classifier, and remove its last layer."""
         classes = _library.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING.get(type(config), None)
         if classes is None:
             return
@@ -162,7 +162,7 @@ def transformers_colours(source: str) -> ColourRule:
 
 
 def weight_files(source: str) -> list[Path]:
-    """The safetensors of a model that has been loaded, in its folder or in the hub's cache."""
+    """List the safetensors files of a loaded model, in its folder or in the hub's cache."""
     config = _library.utils.cached_file(source, "config.json", local_files_only=True)
     return sorted(Path(config).parent.glob("*.safetensors"))
 
@@ -179,7 +179,7 @@ def read_config(source: str) -> Any:
 
 
 def _model_class(config: Any, projection: bool) -> Any:
-    """AutoModel leaves out the projection of a vision side that was saved alone."""
+    """Choose the class to load. AutoModel would drop a lone vision tower's projection."""
     if projection and (name := _saved_as(config, "VisionModelWithProjection")):
         return getattr(_library, name)
     return _library.AutoModel
@@ -198,12 +198,12 @@ class Report(NamedTuple):
 
 
 def saved_class(config: Any) -> Any:
-    """The library's class that the model was saved as, if it has that."""
+    """Return the Transformers class that the model was saved as, if the library has it."""
     return getattr(_library, _saved_as(config, "") or "none", None)
 
 
 def unused_in(report: Report, config: Any) -> list[str]:
-    """The unexpected tensors, less those that the class which saved them has for its own task."""
+    """List the unexpected tensors, except those that the saving class has for its own task."""
     if not (report.unexpected and (kind := saved_class(config))):
         return report.unexpected
     with torch.device("meta"):
@@ -214,7 +214,7 @@ def unused_in(report: Report, config: Any) -> list[str]:
 
 
 def _is_untrained(pooler: nn.Module | None) -> bool:
-    """A made-up pooler has biases of exactly zero, also once it has been saved with the model."""
+    """Whether a pooler is as initialised, even if saved since: its biases are exactly zero."""
     layers = (each for each in pooler.modules() if isinstance(each, nn.Linear)) if pooler else ()
     return any(each.bias is not None and not each.bias.any() for each in layers)
 

@@ -48,7 +48,7 @@ class HubBackbone(Backbone):
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
-        """owner/model is a name, so a folder must look like a path."""
+        """Whether a value looks like a path. owner/model does not, since it is a hub's name."""
         return key in ("weights", "architecture") and bool(
             re.match(r"[.~/]|[A-Za-z]:/|.*\\", value)
         )
@@ -175,7 +175,7 @@ class Timm(HubBackbone):
 
 
 class _TimmResNet18(Timm):
-    """timm's plain ResNet-18 is ours under the same names, and timm takes seconds to import."""
+    """timm's plain ResNet-18, built from our own class because timm takes seconds to import."""
 
     def normalisation(self) -> tuple[Colour, Colour]:
         return (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -38,36 +38,36 @@ class Backbone(Component):
         return None
 
     def normalisation(self) -> tuple[Colour, Colour] | None:
-        """The channel means and standard deviations that it expects, if not the data set's."""
+        """Return the channel means and standard deviations to use, or None for the data set's."""
         return None
 
     def resolved_weights(self) -> str | None:
-        """For the provenance: the full name that a short name of its weights stands for today."""
+        """Return the full name that the weights' short name stands for, for the run's record."""
         return None
 
     def weight_files(self) -> list[Path]:
-        """The files that identify its weights, if its library renames or makes up tensors."""
+        """List the files that identify the weights, if the library renames or invents tensors."""
         return []
 
     def without_starting_weights(self) -> Self:
-        """The same network with no weights to fetch, for when a checkpoint will fill it."""
+        """Return this backbone with no weights to fetch, for when a checkpoint will fill it."""
         return self
 
     def without_any_weights(self) -> "Backbone":
-        """As that, and without frozen ones either, for when only its shapes matter."""
+        """Return this backbone without even frozen weights, for when only its shapes matter."""
         return self.without_starting_weights()
 
     def for_inference(self, resolved_weights: str | None) -> "Backbone":
-        """The same network as a finished run had it, given the name that it recorded."""
+        """Return this backbone as a finished run had it, given the weights' recorded name."""
         return self
 
     @property
     def is_tuned(self) -> bool:
-        """Whether `with_tuning` freezes it, and adds a small part to train."""
+        """Whether `with_tuning` freezes the network, and adds a small part to train."""
         return False
 
     def with_tuning(self, network: "nn.Module") -> "nn.Module":
-        """The network that `build` gave, as a run trains it."""
+        """Return the network that `build` gave, with any parameter-efficient tuning added."""
         return network
 
     @property
@@ -76,9 +76,9 @@ class Backbone(Component):
         return False
 
     def text_embeddings(self, names: list[str]) -> NDArray[np.float32]:
-        """For each class's name in plain words, a row that its images' features should be near."""
+        """Return a row for each class's name, which that class's image features should be near."""
         raise NotImplementedError(f"{type(self).__name__} needs text_embeddings")
 
     @abstractmethod
     def build(self) -> tuple["nn.Module", int]:
-        """A module from N x 3 x H x W images to N x D features, and D."""
+        """Return a module from N x 3 x H x W images to N x D features, and D."""

@@ -35,23 +35,23 @@ def plain_source(source: str, architecture: str | None, alpha: float | None) -> 
 @cache
 def _plain_source(source: str, architecture: str | None, alpha: float | None, _: object) -> str:
     if not (path := Path(source)).is_absolute():
-        return _with_cached_request(source)
+        return _with_cached_pull_request(source)
     if path.is_file():
-        return _of_tensors(_in_file(path, alpha), str(architecture))
+        return _folder_from_tensors(_read_tensors(path, alpha), str(architecture))
     if adapters.has_adapter(path):
-        return _of_adapter(path, architecture)
+        return _folder_from_adapter(path, architecture)
     if (path / WEIGHTS).exists():
         with safe_open(path / WEIGHTS, "pt") as file:
             is_unmerged = any(".base_layer." in name for name in file.keys())  # noqa: SIM118
         if is_unmerged:
-            return _of_tensors(
+            return _folder_from_tensors(
                 adapters.without_lora(load_file(path / WEIGHTS), path, alpha), source
             )
     return source
 
 
-def _with_cached_request(name: str) -> str:
-    """Transformers finds such a file again only by asking the hub, which a compute node cannot."""
+def _with_cached_pull_request(name: str) -> str:
+    """Link in a pull request's cached safetensors, which Transformers cannot find offline."""
     config, own = (try_to_load_from_cache(name, file) for file in ("config.json", WEIGHTS))
     if not isinstance(config, str) or own is None or isinstance(own, str):
         return name
@@ -60,17 +60,19 @@ def _with_cached_request(name: str) -> str:
     found = [snapshot.with_name(each.read_text()) / WEIGHTS for each in requests]
     if len(found := list(filter(Path.exists, found))) != 1:
         return name
-    return str(_linked([*snapshot.iterdir(), *found]))
+    return str(_link_all([*snapshot.iterdir(), *found]))
 
 
-def _of_adapter(folder: Path, architecture: str | None) -> str:
+def _folder_from_adapter(folder: Path, architecture: str | None) -> str:
     config = adapters.adapter_config(folder)
     base = architecture or config.get("base_model_name_or_path")
     if not architecture and any(folder.glob("model*.safetensors")):
-        base = _linked([each for each in folder.iterdir() if not each.name.startswith("adapter_")])
+        base = _link_all(
+            [each for each in folder.iterdir() if not each.name.startswith("adapter_")]
+        )
     if not base:
         raise InputError(f"{folder} holds an adapter, and no base model; set backbone.architecture")
-    base = str(base) if Path(base).exists() else _with_cached_request(base)
+    base = str(base) if Path(base).exists() else _with_cached_pull_request(base)
     settings = read_config(base)
     name = (config.get("auto_mapping") or {}).get("base_model_class")
     kind: Any = getattr(transformers, name, None) if name else saved_class(settings)
@@ -88,8 +90,8 @@ def _of_adapter(folder: Path, architecture: str | None) -> str:
     return str(target)
 
 
-def _in_file(path: Path, alpha: float | None) -> dict[str, Tensor]:
-    """The network's tensors, without the names of whatever wraps it in a training checkpoint."""
+def _read_tensors(path: Path, alpha: float | None) -> dict[str, Tensor]:
+    """Read the network's tensors from a file, without a training checkpoint's prefix."""
     file = WeightFile.read(path)
     prefixes = {name.partition("embeddings.")[0] for name in file.tensors if "embeddings." in name}
     if not prefixes:
@@ -101,7 +103,7 @@ def _in_file(path: Path, alpha: float | None) -> dict[str, Tensor]:
     return adapters.without_lora(own, path.parent, alpha)
 
 
-def _of_tensors(tensors: dict[str, Tensor], architecture: str) -> str:
+def _folder_from_tensors(tensors: dict[str, Tensor], architecture: str) -> str:
     read_config(architecture).save_pretrained(target := _new_folder())
     own = {name: each.contiguous().clone() for name, each in tensors.items()}
     save_file(own, target / WEIGHTS, {"format": "pt"})
@@ -120,7 +122,7 @@ def _copy_processor(source: str, target: Path) -> None:
         shutil.copyfile(found, target / PROCESSOR)
 
 
-def _linked(files: list[Path]) -> Path:
+def _link_all(files: list[Path]) -> Path:
     folder = _new_folder()
     for file in files:
         (folder / file.name).symlink_to(file.resolve())

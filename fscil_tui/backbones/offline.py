@@ -5,7 +5,7 @@ OFFLINE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectionError",
 
 
 def download_hint(error: BaseException | None) -> str | None:
-    """What to do about weights that exist but could not be fetched. None for any other fault."""
+    """Return advice if the error means that weights are gated or out of reach, or else None."""
     kinds: set[str] = set()
     while error:
         kinds |= {kind.__name__ for kind in type(error).__mro__}

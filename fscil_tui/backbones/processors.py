@@ -56,7 +56,7 @@ def _stated_rule(processor: Any) -> ColourRule:
 
 
 def _processed(processor: Any, colour: tuple[int, ...]) -> list[float]:
-    """What becomes of an image of one colour, at its centre."""
+    """Return the centre pixel that the processor makes of an image of one colour."""
     inputs = processor(images=Image.new("RGB", (64, 64), colour), return_tensors="pt")
     pixels = inputs.get("pixel_values")
     if pixels is None or pixels.dim() != 4 or pixels.shape[:2] != (1, 3):

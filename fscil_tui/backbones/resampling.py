@@ -34,7 +34,7 @@ class _ByMatrices(TorchFunctionMode):
 
 
 def _resampled(maps: Tensor, resample: Callable[[Tensor], Tensor]) -> Tensor:
-    """The matrices are what `resample` makes of single rows, and of single columns."""
+    """Resample by two matrices, found by applying `resample` to single rows and single columns."""
     height, width = maps.shape[2:]
     rows, columns = (torch.eye(side, device=maps.device) for side in (height, width))
     down = resample(rows[:, None, :, None].repeat(1, 1, 1, width))[:, 0, :, 0]

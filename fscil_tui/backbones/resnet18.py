@@ -24,8 +24,6 @@ ASSUMED = (
 
 
 class BasicBlock(nn.Module):
-    """A residual block of two 3x3 convolutions, with torchvision's names."""
-
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = after // before
@@ -49,8 +47,6 @@ class BasicBlock(nn.Module):
 
 
 class ResNet18(nn.Module):
-    """The ResNet-18 network, from images to 512 features."""
-
     def __init__(self, weights: str | None, frozen_stages: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)
@@ -86,7 +82,7 @@ class ResNet18(nn.Module):
         return features
 
     def train(self, mode: bool = True) -> Self:
-        """Frozen stages keep their BatchNorm statistics too."""
+        """Set the training mode, but keep frozen stages in eval mode for their BatchNorm."""
         super().train(mode)
         for module in self._frozen:
             module.eval()
@@ -117,7 +113,7 @@ def _read_weights(source: str) -> WeightFile:
 
 
 def _downloaded_by_timm(name: str) -> Path | None:
-    """The file in Hugging Face's cache, which spares importing timm and asking the hub."""
+    """Find the weights in Hugging Face's cache, which spares importing timm and asking the hub."""
     name = name.removeprefix("timm/")
     if name.startswith("resnet18."):
         with suppress(ImportError, ValueError):

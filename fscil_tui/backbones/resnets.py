@@ -30,17 +30,17 @@ class GlobalAverage(nn.Module):
 
 def resnet20(widths: Sequence[int]) -> nn.Module:
     width = widths[0]
-    stem = nn.Sequential(*_normed_convolution(3, width), nn.ReLU(inplace=True))
+    stem = nn.Sequential(*_conv_bn(3, width), nn.ReLU(inplace=True))
     blocks = []
     for stage_width in widths:
         for _ in range(3):
             stride = 1 if stage_width == width else 2
             body = nn.Sequential(
-                *_normed_convolution(width, stage_width, stride=stride),
+                *_conv_bn(width, stage_width, stride=stride),
                 nn.ReLU(inplace=True),
-                *_normed_convolution(stage_width, stage_width),
+                *_conv_bn(stage_width, stage_width),
             )
-            shortcut = _normed_convolution(width, stage_width, 1, stride) if stride == 2 else []
+            shortcut = _conv_bn(width, stage_width, 1, stride) if stride == 2 else []
             blocks.append(Residual(body, nn.Sequential(*shortcut), nn.ReLU(inplace=True)))
             width = stage_width
     return _pooled_blocks(blocks, stem=stem)
@@ -56,13 +56,13 @@ def resnet12(widths: Sequence[int]) -> nn.Module:
     blocks = []
     for before, width in zip((3, *widths), widths, strict=False):
         body = nn.Sequential(
-            *_normed_convolution(before, width),
+            *_conv_bn(before, width),
             nn.LeakyReLU(LEAK, inplace=True),
-            *_normed_convolution(width, width),
+            *_conv_bn(width, width),
             nn.LeakyReLU(LEAK, inplace=True),
-            *_normed_convolution(width, width),
+            *_conv_bn(width, width),
         )
-        shortcut = nn.Sequential(*_normed_convolution(before, width, 1))
+        shortcut = nn.Sequential(*_conv_bn(before, width, 1))
         # The two commute, and in this order the activation has a quarter of the work.
         after = nn.Sequential(nn.MaxPool2d(2), nn.LeakyReLU(LEAK))
         blocks.append(Residual(body, shortcut, after))
@@ -70,14 +70,12 @@ def resnet12(widths: Sequence[int]) -> nn.Module:
 
 
 def _pooled_blocks(blocks: Sequence[nn.Module], **before: nn.Module) -> nn.Module:
-    """Recipes name these layers in `features.layers`."""
+    """Chain the blocks and global pooling, under the names that `features.layers` uses."""
     named = {f"block{number}": block for number, block in enumerate(blocks, 1)}
     return nn.Sequential(OrderedDict(**before, **named, pool=GlobalAverage()))
 
 
-def _normed_convolution(
-    before: int, after: int, kernel: int = 3, stride: int = 1
-) -> list[nn.Module]:
+def _conv_bn(before: int, after: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
     convolution = nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False)
     nn.init.kaiming_normal_(convolution.weight, mode="fan_out", nonlinearity="relu")
     return [convolution, nn.BatchNorm2d(after)]

@@ -16,7 +16,7 @@ TEXTS_AT_ONCE = 64
 
 @torch.no_grad()
 def text_embeddings(source: str, texts: tuple[str, ...]) -> NDArray[np.float32]:
-    """A row for each text, in the space of the model's projected image embeddings."""
+    """Return a row for each text, in the space of the model's projected image embeddings."""
     model, (missing, *_) = load_model(_library.AutoModel, source, read_config(source))
     if not hasattr(model, "text_projection") or any(name.startswith("text_") for name in missing):
         raise ValueError("its weights have no text side, so set backbone.text=null")

@@ -46,7 +46,7 @@ def tuned(backbone: nn.Module, settings: Tuning) -> Vit:
 
 
 def _add_lora(block: Block, settings: Tuning) -> None:
-    """LoRA (Hu et al., ICLR 2022): W x + scale x B A dropout(x), where B starts at zero."""
+    """Add LoRA (Hu et al., ICLR 2022): W x + scale x B A dropout(x), where B starts at zero."""
     import peft
 
     config = peft.LoraConfig(

@@ -49,7 +49,7 @@ class Block(nn.Module):
         *,
         tuned: bool = True,
     ) -> Tensor:
-        """From N x T x D to the same.
+        """Apply attention and the MLP to N x T x D tokens.
 
         Args:
             tokens: The class token comes first.
@@ -102,36 +102,35 @@ class Vit(nn.Module):
         return self.after(-1, self.embed(images))
 
     def embed(self, images: Tensor) -> Tensor:
-        """The N x T x D tokens that the first block reads."""
+        """Return the N x T x D tokens that the first block reads."""
         return self.ends.at_any_size(self.ends.tokens, images)
 
     def run_block(self, number: int, tokens: Tensor) -> Tensor:
-        """Override this to give a block prompts or offsets, or to read its tokens."""
+        """Run one block. Override this to give it prompts or offsets, or to read its tokens."""
         output: Tensor = self.blocks[number](tokens)
         return output
 
     def pool(self, tokens: Tensor) -> Tensor:
-        """From the last block's tokens to the features."""
         return self.ends.feature_of(tokens[:, :1])
 
     def up_to(self, block: int, images: Tensor) -> Tensor:
-        """The tokens that this block gives."""
-        return self._through(range(block + 1), self.embed(images))
+        """Run the images through the blocks up to and including `block`, and return its tokens."""
+        return self._run_blocks(range(block + 1), self.embed(images))
 
     def after(self, block: int, tokens: Tensor) -> Tensor:
-        """The rest of the way, from the tokens that this block gave to the features."""
-        return self.pool(self._through(range(block + 1, len(self.blocks)), tokens))
+        """Run the tokens that `block` gave through the later blocks, and return the features."""
+        return self.pool(self._run_blocks(range(block + 1, len(self.blocks)), tokens))
 
     @torch.no_grad()
     def untuned(self, images: Tensor) -> Tensor:
-        """The features of the pre-trained weights, without any tuning or prompts."""
+        """Return the features of the pre-trained weights, without any tuning or prompts."""
         tokens = Vit.embed(self, images)
         for block in self.blocks:
             tokens = block(tokens, tuned=False)
         return Vit.pool(self, tokens)
 
     def block(self, number: int, key: str = "the method") -> Block:
-        """`key` is the recipe key that gave the number, for the message if there is none."""
+        """Return a block, or raise InputError naming `key`, the recipe key that gave the number."""
         if not 0 <= number < len(self.blocks):
             raise InputError(
                 f"{key}: there is no block {number}; this ViT has 0 to {len(self.blocks) - 1}"
@@ -140,7 +139,7 @@ class Vit(nn.Module):
         assert isinstance(block, Block)
         return block
 
-    def _through(self, numbers: Iterable[int], tokens: Tensor) -> Tensor:
+    def _run_blocks(self, numbers: Iterable[int], tokens: Tensor) -> Tensor:
         for number in numbers:
             tokens = self.run_block(number, tokens)
         return tokens
@@ -152,7 +151,7 @@ def add_to_class_token(tokens: Tensor, offset: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _split(backbone: nn.Module) -> tuple[Wrapper, nn.ModuleList]:
-    """Take a network apart, if the parts give its own features. Any other kind is refused."""
+    """Split a ViT into its ends and our blocks; refuse it unless they reproduce its features."""
     refusal = InputError(
         "tuning and prompt methods need a timm or transformers backbone that is a plain ViT and "
         "reads its class token, such as ViT, DeiT, DINOv2 or CLIP"
@@ -177,7 +176,7 @@ def _split(backbone: nn.Module) -> tuple[Wrapper, nn.ModuleList]:
 
 
 def _query_key_value(layers: dict[str, nn.Module]) -> list[nn.Module]:
-    """From three layers in any order, or from one that holds all three."""
+    """Return the query, key and value layers, from three in any order or from a fused one."""
     if len(layers) > 1:
         by_initial = {name.rpartition(".")[2][0]: layer for name, layer in layers.items()}
         return [by_initial[initial] for initial in "qkv"]

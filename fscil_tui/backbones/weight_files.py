@@ -23,7 +23,8 @@ _CONTAINERS = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
 _BOOKKEEPING = re.compile(
     r"^(momentum|optimi[sz]er\w*)\.|^trained_on$|(?<![^.])augmenter\.|num_batches_tracked$"
 )
-_FOLLOWER = re.compile(r"(?<![a-z])(ema|swa|avg|average|shadow|teacher|momentum|k|key)", re.I)
+# The prefixes of a moving average, a teacher or a key encoder, which follow the trained network.
+_EMA_COPY = re.compile(r"(?<![a-z])(ema|swa|avg|average|shadow|teacher|momentum|k|key)", re.I)
 # What training puts on top of a network, and no feature passes through.
 _HEAD = re.compile(
     r"(^|\.)(\w*(head|classifier)|head_dist|(?<!mlp\.)fc|decoder\w*|mask_token|projector|predictor"
@@ -33,7 +34,7 @@ _NAMED_AT_MOST = 8
 
 
 def check_only_heads(unused: Iterable[str], source: object) -> None:
-    """Any other tensor may be what tuned the network, such as LoRA's or a prompt."""
+    """Refuse unused tensors other than a head's: they may be tuning, such as LoRA or prompts."""
     if others := sorted(name for name in unused if not _HEAD.search(name)):
         raise InputError(
             f"the network and {source} differ in {first_few(others)}, so its features would not be "
@@ -56,7 +57,7 @@ class WeightFile:
             raise InputError(f"{source} holds no named tensors; save the model's state_dict()")
         self._taken: set[str] = set()
         self._prefix = ""  # of the backbone's tensors
-        self._other_sets: list[str] = []  # the prefixes of further backbones
+        self._other_prefixes: list[str] = []  # the prefixes of further backbones
 
     @classmethod
     def read(cls, path: Path) -> "WeightFile":
@@ -74,7 +75,7 @@ class WeightFile:
     def fill(
         self, own: Tensor, name: str, convert: Callable[[Tensor], Tensor] | None = None
     ) -> None:
-        """Copy the file's tensor into `own`. Of several, take the nearest to the backbone."""
+        """Copy the tensor `name` into `own`. Of several, take the one nearest to the backbone."""
         prefixes = self._prefixes_of(name)
         if not prefixes:
             raise InputError(f"{self.source} has no {name} of shape {list(own.shape)}")
@@ -95,19 +96,19 @@ class WeightFile:
 
     @staticmethod
     def trained_first(prefixes: Iterable[str]) -> list[str]:
-        return sorted(prefixes, key=lambda each: (bool(_FOLLOWER.search(each)), len(each), each))
+        return sorted(prefixes, key=lambda each: (bool(_EMA_COPY.search(each)), len(each), each))
 
     def fill_wholly(self, network: nn.Module) -> None:
-        """Every other tensor must be a head's, or belong to another copy of the network."""
+        """Fill the network, and refuse leftover tensors unless they are a head's or a copy's."""
         self.fill_backbone(network)
         self.check_rest_are_heads()
 
     def check_rest_are_heads(self) -> None:
-        copies = tuple(filter(None, self._other_sets))
+        copies = tuple(filter(None, self._other_prefixes))
         check_only_heads((n for n in self.unused() if not n.startswith(copies)), self.source)
 
     def fill_backbone(self, backbone: nn.Module) -> None:
-        """Fill it under our names or its library's, behind the prefix with the most that fit."""
+        """Fill a backbone, under the naming scheme and the prefix that fit the most tensors."""
         state = {n: t for n, t in backbone.state_dict().items() if not _BOOKKEEPING.search(n)}
         fitting: Counter[tuple[str, Callable[[str], str]]] = Counter()
         namings: tuple[Callable[[str], str], ...] = (_torchvision_name, _unwrapped_name, str)
@@ -124,10 +125,10 @@ class WeightFile:
             )
         # Of equal sets, the trained one comes before a moving average or a teacher.
         self._prefix, rename = max(
-            fitting, key=lambda e: (fitting[e], not _FOLLOWER.search(e[0]), -e[0].count("."))
+            fitting, key=lambda e: (fitting[e], not _EMA_COPY.search(e[0]), -e[0].count("."))
         )
         whole = {prefix for (prefix, _), count in fitting.items() if count == len(state)}
-        self._other_sets = sorted(whole - {self._prefix})
+        self._other_prefixes = sorted(whole - {self._prefix})
         names = [self._prefix + rename(name) for name in state]
         for name, own in zip(names, state.values(), strict=True):
             self.fill(own, name)
@@ -144,16 +145,16 @@ class WeightFile:
         return bool(self._prefixes_of(ending))
 
     def unused_words(self) -> str:
-        """A sentence that names what was left, grouped by module; empty if nothing was."""
-        file_name, others = Path(self.source).name, tuple(self._other_sets)
+        """Return a message that names the unused tensors by module, or an empty string."""
+        file_name, others = Path(self.source).name, tuple(self._other_prefixes)
         unused = [name for name in self.unused() if not name.startswith(others)]
         wrapper = _common_prefix([self._prefix, *unused])
         modules = defaultdict(list)
         for name in (each.removeprefix(wrapper) for each in unused):
             modules[name.partition(".")[0]].append(name)
-        words = [n[0] if len(n) == 1 else f"{m}.* ({len(n)})" for m, n in modules.items()]
-        sentences = [f"left unused in {file_name}: {first_few(words, _NAMED_AT_MOST)}"] * bool(
-            words
+        names = [n[0] if len(n) == 1 else f"{m}.* ({len(n)})" for m, n in modules.items()]
+        sentences = [f"left unused in {file_name}: {first_few(names, _NAMED_AT_MOST)}"] * bool(
+            names
         )
         if others:
             sentences.append(
@@ -176,7 +177,7 @@ def _common_prefix(names: list[str]) -> str:
 
 
 def _flattened(content: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Tensor]]:
-    """The tensors at any depth of dictionaries and lists, by their dotted paths."""
+    """Yield the tensors at any depth of dictionaries and lists, with their dotted paths."""
     if isinstance(content, Mapping | list | tuple) and id(content) not in seen:
         seen.add(id(content))
         for key, value in content.items() if isinstance(content, Mapping) else enumerate(content):
@@ -187,7 +188,7 @@ def _flattened(content: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str,
 
 
 def _plain_values() -> list[Any]:
-    """What training scripts save beside the weights: their arguments, and NumPy's numbers."""
+    """List the safe types that scripts save beside weights: arguments, and NumPy's numbers."""
     scalar = np.float64(0).__reduce__()[0]
     number_types = [type(np.dtype(code)) for code in ("f4", "f8", "i4", "i8")]
     in_numpy_1 = (scalar, "numpy.core.multiarray.scalar")
@@ -200,7 +201,7 @@ def _unwrapped_name(name: str) -> str:
 
 
 def _torchvision_name(name: str) -> str:
-    """For a tensor of our ResNet-20, whose published checkpoints name layers as torchvision."""
+    """Give a tensor of our ResNet-20 the torchvision-style name of published checkpoints."""
     if stem := re.fullmatch(r"stem\.([01])\.(.*)", name):
         return f"{('conv1', 'bn1')[int(stem[1])]}.{stem[2]}"
     if block := re.fullmatch(r"block(\d)\.(body\.[0134]|shortcut\.[01])\.(.*)", name):

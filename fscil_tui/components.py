@@ -35,8 +35,8 @@ class When:
     """The condition under which a recipe key has an effect. It stands in the key's annotation.
 
     Attributes:
-        text: It follows "It applies only". A {} stands for the key's section, such as `train.`.
-        holds: It gets that section and the whole recipe.
+        text: What follows "It applies only". A {} stands for the key's section, such as `train.`.
+        holds: The test, which is called with that section and the whole recipe.
     """
 
     text: str
@@ -44,13 +44,13 @@ class When:
 
     @classmethod
     def equal(cls, key: str, *values: str) -> "When":
-        """Another key of the section has one of these values."""
+        """Return the condition that the section's `key` has one of these values."""
         text = f"with {{}}{key}={' or '.join(values)}"
         return cls(text, lambda section, recipe: getattr(section, key) in values)
 
     @classmethod
     def set(cls, *keys: str) -> "When":
-        """One of these other keys of the section is neither null, zero, false nor empty."""
+        """Return the condition that one of these keys is neither null, zero, false nor empty."""
         text = f"with {' or '.join(f'{{}}{key}' for key in keys)}"
         return cls(text, lambda section, recipe: any(getattr(section, key) for key in keys))
 
@@ -66,7 +66,7 @@ def conditions_of(field: FieldInfo) -> list[When]:
 
 
 def described(field: FieldInfo, prefix: str) -> str:
-    """Give a key's description, and when it applies. `prefix` is like `train.`."""
+    """Return a key's description, and when it applies. `prefix` is like `train.`."""
     conditions = ", and ".join(each.words(prefix) for each in conditions_of(field))
     return (field.description or "") + (f" It applies only {conditions}." if conditions else "")
 
@@ -80,7 +80,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
 
     def declared_role(self, key: str) -> Role | None:
-        """The role in a dotted key's annotation, or else in that of the nearest section above."""
+        """Return the role that a dotted key is annotated with, or else its nearest section's."""
         name, _, rest = key.partition(".")
         if (field := type(self).model_fields.get(name)) is None:
             return None
@@ -103,19 +103,18 @@ class Component(Settings):
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
-        """Paths are made absolute, from the folder of the recipe that gives them."""
+        """Whether a key's value is a path, to be made absolute from its recipe's folder."""
         return key in cls.path_keys
 
     @classmethod
     def own_citation(cls) -> str | None:
-        """Its `citation`, unless that is only inherited from the component that it extends."""
+        """Return this class's BibTeX entry, ignoring one that it only inherits."""
         text = inspect.cleandoc(vars(cls).get("citation") or "")
         if text and not citation_key(text):
             raise ValueError(f"{cls.__name__}.citation should be BibTeX, like @article{{key, ...}}")
         return text or None
 
     def paths(self) -> dict[str, Path]:
-        """The files and folders that it names, by key."""
         texts = {key: value for key, value in self if isinstance(value, str)}
         return {key: Path(text) for key, text in texts.items() if self.is_path(key, text)}
 
@@ -124,7 +123,7 @@ C = TypeVar("C", bound=Component)
 
 
 class Registry(Generic[C]):
-    """Built-in components, plus those in other packages' entry-point `group` and in named files."""
+    """The component classes by name: built in, in an entry-point `group`, or from plug-in files."""
 
     def __init__(self, group: str, built_in: dict[str, str]) -> None:
         self._group = group
@@ -160,7 +159,7 @@ class Registry(Generic[C]):
 
 
 def modules_in(folder: str, file: str = "") -> dict[str, str]:
-    """By name, the modules in a folder of this package, or that `file` of each folder in it."""
+    """Map names to the modules in a folder of this package, or to each subfolder's `file`."""
     root = Path(__file__).parent
     paths = sorted((root / folder).glob(f"[a-z]*/{file}.py" if file else "[a-z]*.py"))
     modules = (".".join(path.relative_to(root.parent).with_suffix("").parts) for path in paths)
@@ -169,7 +168,7 @@ def modules_in(folder: str, file: str = "") -> dict[str, str]:
 
 
 def citation_key(entry: str) -> str | None:
-    """The key of one BibTeX entry, if it has one that is safe in a `\\cite`."""
+    """Return the key of one BibTeX entry, if it has one that is safe in a `\\cite`."""
     found = re.fullmatch(r"@[A-Za-z]+\s*\{\s*([A-Za-z0-9_:./+-]+)\s*,.*\}", entry, re.DOTALL)
     return found[1] if found else None
 

@@ -25,15 +25,15 @@ _HINTS = {
 
 
 class InputError(Exception):
-    """Something the user gave is wrong. The message names the cause and the hint."""
+    """A fault in something the user gave. The message names the cause and what to do."""
 
 
 class RunError(Exception):
-    """Work that started from valid input could not finish."""
+    """A failure of work that started from valid input."""
 
 
 def explained(error: OSError, place: Path | None = None) -> str:
-    """The cause and, where there is one, the hint. `place` serves if the error names no file."""
+    """Return an OS error's cause and any hint. `place` serves if the error names no file."""
     cause = os.strerror(error.errno) if error.errno in _HINTS else error.strerror or str(error)
     told = ": ".join(map(str, filter(None, (error.filename or place, cause))))
     return f"{told}. {_HINTS[error.errno]}" if error.errno in _HINTS else told
@@ -46,7 +46,7 @@ def first_problem(error: "ValidationError") -> str:
 
 
 def reworded(message: str) -> str:
-    """Make one of pydantic's or Typer's messages start and end as ours do."""
+    """Restyle a pydantic or Typer message as ours: no prefix, capital or full stop."""
     message = message.removeprefix("Value error, ").removeprefix("Input ").removesuffix(".")
     return message[:1].lower() + message[1:]
 

@@ -16,7 +16,7 @@ NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 def output_file(path: Path, *, force: bool | None = None, is_ours: bool = False) -> Path:
-    """Where to write a file that the user named. Every command's output goes through this.
+    """Check that a file which the user named may be written, and return its real path.
 
     A link is followed. A file that exists is replaced only with `force`, or if it is ours.
     `force` is None where the user has no such option.
@@ -33,7 +33,7 @@ def output_file(path: Path, *, force: bool | None = None, is_ours: bool = False)
 
 
 def write_output(target: Path, content: bytes) -> None:
-    """Write to a path from `output_file`."""
+    """Write atomically to a path that `output_file` returned, creating its folder."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with replacing(target) as scratch:
@@ -43,12 +43,12 @@ def write_output(target: Path, content: bytes) -> None:
         raise
 
 
-def is_stamped(path: Path, words: str = STAMP) -> bool:
-    """Whether it is a picture that we drew, with these words. A PDF may hold them in UTF-16."""
+def is_stamped(path: Path, stamp: str = STAMP) -> bool:
+    """Whether a file is a picture that we drew with this stamp. A PDF may hold it in UTF-16."""
     if not path.is_file() or path.stat().st_size > LARGEST_STAMPED:
         return False
     content = path.read_bytes()
-    return any(words.encode(encoding) in content for encoding in ("ascii", "utf-16-be"))
+    return any(stamp.encode(encoding) in content for encoding in ("ascii", "utf-16-be"))
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def replacing(target: Path, *, durable: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def locked(path: Path, timeout: float = -1) -> Iterator[None]:
-    """Hold the lock at `path`. Raises TimeoutError if it is not free in so many seconds."""
+    """Hold the file lock at `path`; raise TimeoutError if it is not free in `timeout` seconds."""
     from filelock import FileLock
 
     lock = FileLock(path)
@@ -88,7 +88,7 @@ def locked(path: Path, timeout: float = -1) -> Iterator[None]:
 
 
 def remove_scratch_files(*targets: Path) -> None:
-    """What killed writers left. Only for whoever alone may write these targets."""
+    """Delete the scratch files that killed writers left. Only the targets' sole writer may."""
     for target in targets:
         for scratch in target.parent.glob(f".{target.name}.*.tmp"):
             scratch.unlink()

@@ -9,7 +9,7 @@ from functools import cache
 
 @dataclass(frozen=True)
 class Device:
-    """A device by torch's name for it, and for a CUDA card by its UUID.
+    """A torch device's name and, for a CUDA card, its UUID.
 
     The name holds only in this process, since CUDA_VISIBLE_DEVICES renumbers the cards.
     """
@@ -19,7 +19,7 @@ class Device:
 
     @property
     def key(self) -> str:
-        """What every process on this host knows it by."""
+        """The identifier that every process on this host shares for the device."""
         return self.uuid or self.name
 
 
@@ -37,7 +37,7 @@ class GpuLoad:
 
 
 def gpu_load(uuid: str | None) -> GpuLoad | None:
-    """Ask NVML for a card's load. It has none for a MIG slice, or for another host's card."""
+    """Ask NVML for a card's load. Return None for a MIG slice, or for another host's card."""
     if not (uuid and gpu_count()):
         return None
     import pynvml
@@ -51,7 +51,7 @@ def gpu_load(uuid: str | None) -> GpuLoad | None:
 
 
 def least_busy_first(devices: Sequence[Device], runs: Counter[str] | None = None) -> list[Device]:
-    """Sort the devices, given how many of our own `runs` are on each key.
+    """Sort the devices by load, given how many of our own `runs` are on each `Device.key`.
 
     A lack of memory ends a run, while a neighbour only slows it, so crowded cards come last.
     """

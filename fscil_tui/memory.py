@@ -11,7 +11,7 @@ CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def require_memory(needed: int, work: str, hint: str) -> None:
-    """`needed` is in bytes. `work` names the key that sets the size, and `hint` what to change."""
+    """Raise InputError unless `needed` bytes are free. `work` names the key that sets the size."""
     if needed > ALWAYS_FITS and needed > (free := free_memory()):
         raise InputError(
             f"{work} needs about {gibibytes(needed)} of memory, and {gibibytes(free)} is free. "
@@ -20,7 +20,7 @@ def require_memory(needed: int, work: str, hint: str) -> None:
 
 
 def free_memory() -> int:
-    """The bytes that this process can still take, also under ulimit, a container or Slurm."""
+    """Return the bytes that this process can still take, under ulimit, a container or Slurm."""
     import psutil
 
     process = psutil.Process()
@@ -41,7 +41,7 @@ def gibibytes(size: int) -> str:
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Of this process's control group and of those above it, in versions 1 and 2."""
+    """Yield the memory limits of this process's cgroup (v1 or v2) and of those above it."""
     if not OWN_CGROUPS.exists():
         return
     for line in OWN_CGROUPS.read_text().splitlines():

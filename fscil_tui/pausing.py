@@ -7,7 +7,7 @@ Outcome = TypeVar("Outcome")
 
 
 def finish(steps: Generator[None, None, Outcome]) -> Outcome:
-    """Do such work without its pauses."""
+    """Run a generator to its end, and return its return value."""
     try:
         while True:
             next(steps)

@@ -24,7 +24,7 @@ _WITH_CONVOLUTIONS = When(
 
 
 class Train(Settings):
-    """A recipe's `train`, a method's further stage, or the training in each session.
+    """The keys of one training stage: base training, a method's further stage or a session.
 
     With `way`, each batch is an episode: `batch_size` / `way` rounds of one image from each of
     `way` classes, so that image i belongs to the episode's class i % `way`.
@@ -90,7 +90,7 @@ class Train(Settings):
     @field_validator("milestones", mode="before")
     @classmethod
     def _refuse_epochs(cls, given: object, known: ValidationInfo) -> object:
-        """Other code gives milestones as epochs, so work out the shares to write."""
+        """Refuse milestones given as epochs, and suggest the shares to write instead."""
         listed = given if isinstance(given, list) else []
         if not listed or any(type(each) not in (int, float) for each in listed) or max(listed) <= 1:
             return given
@@ -115,7 +115,7 @@ class Train(Settings):
         return self
 
     def micro_batches(self, images: int) -> list[int]:
-        """The sizes of a batch's pieces: as even as can be, and never one image, for BatchNorm."""
+        """Return the micro-batches' sizes: as even as can be, and above 1 for BatchNorm."""
         count = max(1, min(-(-images // (self.micro_batch or images)), images // 2))
         return [images // count + (piece < images % count) for piece in range(count)]
 

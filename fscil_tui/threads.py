@@ -44,13 +44,13 @@ def map_blocks(function: Callable[[Block], Value], blocks: Sequence[Block]) -> l
 
 
 def block_threads() -> int:
-    """How many blocks `map_blocks` works on at once."""
+    """Return how many blocks `map_blocks` works on at once."""
     return min(_FREED_THREADS.get(), MOST_THREADS)
 
 
 @lru_cache(1)
 def _libraries(modules: int) -> "ThreadpoolController":
-    """The loaded libraries that have threads. The search is slow, so it waits for a new import."""
+    """Find the loaded libraries with thread pools. That is slow, so only a new import redoes it."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

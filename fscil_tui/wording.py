@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 class`, or `1,200 classes`."""
+    """Return a count with its noun: `1 class`, or `1,200 classes`."""
     plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
 
@@ -20,13 +20,13 @@ def first_few(names: Sequence[str], most: int = 3) -> str:
 
 
 def printable(name: str | os.PathLike[str]) -> str:
-    r"""A file's name as valid text: a byte that is not UTF-8 is written like `\xe9`."""
+    r"""Return a file's name as valid text, writing a byte that is not UTF-8 like `\xe9`."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
-def in_words(words: Sequence[str], conjunction: str = "and") -> str:
-    """`a`, `a and b`, or `a, b and c`."""
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
+def in_words(items: Sequence[str], conjunction: str = "and") -> str:
+    """Join items as a sentence does: `a`, `a and b`, or `a, b and c`."""
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else items[0]
 
 
 def shortened(text: "Text", width: int, kept: int) -> "Text":

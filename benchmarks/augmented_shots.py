@@ -57,7 +57,7 @@ def main() -> None:
     load_checkpoint(stored.run.checkpoint_file, model, weights_of(model))
 
     def last(features: FeatureSet) -> float:
-        return score_features(features, stored.classifier).result.accuracy[-1]
+        return score_features(features, stored.classifier).scores.accuracy[-1]
 
     augmented = with_augmented_shots(stored.features, model, benchmark, options.repeats)
     lasts = np.array([last(features) for features in augmented])

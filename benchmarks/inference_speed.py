@@ -69,7 +69,8 @@ def grow_to_cifar100() -> None:
 
     import numpy as np
 
-    from fscil_tui.store.features import stored_features, write_features
+    from fscil_tui.store.features import write_features
+    from fscil_tui.store.run_features import stored_features
     from fscil_tui.store.store import Store
 
     run = Store(Path("store")).run("ctrl")

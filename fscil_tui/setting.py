@@ -1,8 +1,7 @@
 """What a result was tested on, as a record. The labels of tables are made from it."""
 
-import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,20 +11,6 @@ SETTING_KEYS = {
     *("data.class_order", "data.class_shuffle", "data.sessions_from", "data.hold_out"),
     *("features.transductive", "incremental.transductive", "incremental.unlabelled"),
 }
-
-_CHANGES = [
-    r"(?P<base_classes>\d+) base classes(?: (?P<base_list>\w{4}))?",
-    r"(?P<base_shot>\d+)-shot base session",
-    r"sessions from (?P<sessions_from>.+?)",
-    r"(?P<way>\d[\d/]*)-way",
-    r"(?P<shot>\d[\d/]*)-shot",
-    r"(?P<shuffled>shuffled classes)",
-]
-_LABEL = (
-    r"(?s)(?P<dataset>.*?)(?: \(altered copy (?P<altered>\w{6})\))?"
-    + rf"(?: \((?!\)){''.join(f'(?:{each}(?:, )?)?' for each in _CHANGES)}\))?"
-    + r"(?P<taught>\+taught)?(?P<validation> validation)?"
-)
 
 
 class Tested(BaseModel):
@@ -140,19 +125,6 @@ class Setting(BaseModel):
 
     def replace(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
-
-    @classmethod
-    def from_label(cls, label: str) -> Self:
-        """The one reader of labels, for files that hold nothing better: CSV, and format 1."""
-        found = re.fullmatch(_LABEL, label)
-        assert found  # every part of the pattern is optional
-        values: dict[str, Any] = {key: text for key, text in found.groupdict().items() if text}
-        flags = dict.fromkeys(values.keys() & {"shuffled", "taught", "validation"}, True)
-        lists = {key: re.findall(r"\d+", values.get(key, "")) for key in ("way", "shot")}
-        if variant := re.fullmatch(r"(\w+) \((.+)\)", values.get("dataset", "")):
-            values |= {"dataset": variant[1], "details": [variant[2]]}
-        setting = cls.model_validate(values | flags | lists)
-        return setting if setting.label() == label else cls(dataset=label)
 
 
 def _span(counts: Sequence[int]) -> str:

@@ -100,11 +100,10 @@ class Dashboard(App[None]):
 
     def open_classes(self, reference: str) -> None:
         from fscil_tui.dashboard.screens.classes import ClassesScreen
-        from fscil_tui.store.class_details import ClassDetails
 
         try:
             run, number = self.store.find_finished(reference)
-            self.push_screen(ClassesScreen(reference, ClassDetails.read(run.details_file(number))))
+            self.push_screen(ClassesScreen(reference, run.details(number)))
         except InputError as error:
             self.notify(str(error), severity="error", markup=False)
 

@@ -58,7 +58,7 @@ class History:
         self.preview_words = ""
         self.accuracy = Curve()  # by epoch, on the training batches
         self.preview_first, self.preview_last = Curve(), Curve()  # by epoch
-        self.preview_images = ""  # test or validation; earlier releases did not record it
+        self.preview_images = ""  # test or validation, if the run has said
 
     @property
     def behind(self) -> bool:
@@ -114,7 +114,7 @@ class History:
                 self.accuracy.add(epoch, event["accuracy"])
             case "preview":
                 self.preview_words = f"epoch {int(event['epoch'])}: {preview_words(event)}"
-                self.preview_images = str(event.get("images", ""))
+                self.preview_images = str(event["images"])
                 self.preview_first.add(event["epoch"], event["accuracy"][0])
                 self.preview_last.add(event["epoch"], event["accuracy"][-1])
                 for session, accuracy in enumerate(event["accuracy"]):

@@ -101,7 +101,7 @@ def _answer(question: Question, build_learner: BuildLearner, on_step: OnStep) ->
     learner, finished = build_learner(inputs, classifier), FinishedDraws(run, classifier, options)
     with nullcontext() if isinstance(classifier, ImageClassifier) else one_thread():
         scored = score(inputs, learner, on_session=on_step, on_progress=on_step, finished=finished)
-    return _Answer(scored.result.accuracy, info, recipe, scored)
+    return _Answer(scored.scores.accuracy, info, recipe, scored)
 
 
 def _keep(stored: ReadOnce, cell: Cell, answer: _Answer) -> Failure | None:

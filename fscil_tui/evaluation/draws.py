@@ -4,15 +4,15 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fscil_tui.evaluation import workers
 from fscil_tui.evaluation.evaluation import (
-    Evaluation,
+    AllDraws,
+    Pass,
     metric_series,
-    series_means,
     session_estimates,
 )
 from fscil_tui.evaluation.finished_draws import FinishedDraws
@@ -38,10 +38,10 @@ FIRST = range(1)  # the draw whose class details a result keeps
 
 @dataclass(frozen=True)
 class _Batch:
-    """The outcomes of some draws, and for the first draw its whole evaluation."""
+    """The outcomes of some draws, and for the first draw its `Pass`."""
 
     outcomes: list[DrawOutcome]
-    evaluation: Evaluation | None = field(default=None, compare=False)
+    first: Pass | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,8 @@ class _Drawing:
             return _Batch(list(self.loop.draws(protocols)))
         with self.loop.branched() as loop:
             results = loop.run(protocols[0])
-            evaluation = Evaluation.of(loop.learner, protocols[0], results)
-        return _Batch(
-            [DrawOutcome.of(protocols[0], results)], replace(evaluation, save_learner=None)
-        )
+            first = Pass.of(loop.learner, protocols[0], results)
+        return _Batch([DrawOutcome.of(protocols[0], results)], first)
 
 
 def over_draws(
@@ -69,8 +67,8 @@ def over_draws(
     asked: Measuring,
     on_progress: OnProgress,
     finished: FinishedDraws | None,
-) -> tuple[Evaluation, list[Measured]]:
-    """The means over the draws, with the first draw's class details, and all that was measured."""
+) -> tuple[Pass, AllDraws, list[Measured]]:
+    """Score every draw. Return the first one, the sum of all, and all that was measured."""
     options, first = inputs.options, _protocol(inputs, 0)
     assert options.draws
     on_features = isinstance(learner, FeatureLearner)  # one on images has its device to itself
@@ -78,9 +76,9 @@ def over_draws(
     with one_thread() if on_features else nullcontext():
         loop = fastest_loop(learner, first, (), asked.measure, asked.open_set)
         measured, drawing = loop.prepare_draws(first), _Drawing(inputs, loop)
-        evaluation, drawn = _all_draws(drawing, options.draws, on_progress, finished, on_features)
+        first_pass, drawn = _all_draws(drawing, options.draws, on_progress, finished, on_features)
     measured += [each for outcome in drawn for each in outcome.measured]
-    return _with_means(evaluation, drawn, inputs, first), measured
+    return first_pass, _summed_up(drawn, inputs, first), measured
 
 
 def _protocol(inputs: EvalInputs, index: int) -> Protocol:
@@ -94,8 +92,8 @@ def _all_draws(
     on_progress: OnProgress,
     finished: FinishedDraws | None,
     may_use_workers: bool,
-) -> tuple[Evaluation, list[DrawOutcome]]:
-    """The first draw's evaluation and every draw's outcome. The first draw is run last."""
+) -> tuple[Pass, list[DrawOutcome]]:
+    """Return the first draw's pass and every draw's outcome. The first draw is run last."""
     size, kept = drawing.loop.draws_at_once, finished.read() if finished else {}
     batches = [range(start, min(start + size, count)) for start in range(1, count, size)]
     drawn = {batch: kept[batch] for batch in batches if batch in kept}
@@ -120,14 +118,11 @@ def _all_draws(
             finished.save()
             logger.warning("kept %d of %d draws; repeat the command to go on", done, count)
         raise
-    assert batch.evaluation
-    return batch.evaluation, [each for indices in (FIRST, *batches) for each in drawn[indices]]
+    assert batch.first
+    return batch.first, [each for indices in (FIRST, *batches) for each in drawn[indices]]
 
 
-def _with_means(
-    evaluation: Evaluation, drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol
-) -> Evaluation:
-    """The first draw's evaluation, with the accuracies of all draws in the place of its own."""
+def _summed_up(drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol) -> AllDraws:
     features, options, draws = inputs.features, inputs.options, [each.metrics for each in drawn]
     series, count = metric_series(draws), len(draws)
     digest = hashlib.sha256(features.test_ids.tobytes() + features.test_labels.tobytes())
@@ -149,13 +144,8 @@ def _with_means(
         "last_harmonic_mean": [each[-1].harmonic_mean or 0.0 for each in draws],
     }
     fallen = sum(bool(collapsed_sessions(each)) for each in draws)
-    changes = series_means(series) | {
-        "warnings": [f"collapsed to chance in {fallen} of {count} draws"] if fallen else [],
-        "marks": [],  # the run's own shots play no part
-        "draws": Draws.model_validate(record),
-    }
-    details = replace(evaluation.details, draws=_wrong_images(drawn, first))
-    return replace(evaluation, result=evaluation.result.model_copy(update=changes), details=details)
+    warnings = [f"collapsed to chance in {fallen} of {count} draws"] if fallen else []
+    return AllDraws(series, Draws.model_validate(record), _wrong_images(drawn, first), warnings)
 
 
 def _wrong_images(drawn: list[DrawOutcome], first: Protocol) -> DrawOutcomes:

@@ -1,62 +1,114 @@
-"""From what the sessions gave to a result and its class details."""
+"""From what the sessions gave to their scores and class details."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fscil_tui.classifiers.interface import l2_normalise
 from fscil_tui.data.protocol import class_rows
 from fscil_tui.evaluation.intervals import Estimate
+from fscil_tui.evaluation.options import EvalInputs
 from fscil_tui.metrics import ACCURACIES
 from fscil_tui.sessions import matrix
 from fscil_tui.sessions.loop import SaveLearner, SessionLearner, SessionResults
 from fscil_tui.sessions.matrix import Percents
 from fscil_tui.sessions.metrics import SessionMetrics, collapsed_sessions, confusion_matrix
 from fscil_tui.sessions.protocol import Protocol
-from fscil_tui.store.class_details import SHOTS_KEPT, ClassDetails, ImageDetails
-from fscil_tui.store.marks import Mark
-from fscil_tui.store.records import Result
+from fscil_tui.setting import Tested
+from fscil_tui.store.class_details import SHOTS_KEPT, ClassDetails, DrawOutcomes, ImageDetails
+from fscil_tui.store.records import Draws, MetricValues, Scores
 from fscil_tui.wording import first_few
 
 
 @dataclass(frozen=True)
+class Pass:
+    """What is kept of one pass through the sessions. Of many draws, it is the first."""
+
+    metrics: list[SessionMetrics]
+    details: ClassDetails
+    warnings: list[str]
+    is_whole: bool  # whether every session has an accuracy
+    session_seconds: float | None
+    kept_bytes: int | None
+
+    @classmethod
+    def of(cls, learner: SessionLearner, protocol: Protocol, results: SessionResults) -> "Pass":
+        details, metrics = _class_details(learner, protocol, results), list(results.metrics)
+        fallen = ", ".join(map(str, collapsed_sessions(metrics)))
+        collapse = [f"collapsed to chance in session {fallen}"] if fallen else []
+        return cls(
+            metrics,
+            details,
+            [*collapse, *_untested_warnings(protocol, details)],
+            is_whole=len(metrics) == len(protocol.sessions),
+            session_seconds=median(results.seconds) if results.seconds else None,
+            kept_bytes=results.kept_bytes,
+        )
+
+
+class AllDraws(NamedTuple):
+    """What a result keeps of its draws, beside the first one's `Pass`."""
+
+    series: dict[str, Percents]
+    record: Draws
+    outcomes: DrawOutcomes
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """A result that is not stored yet, with all that is stored beside it.
+    """Scores that are not stored yet, with all that is stored beside them.
 
     Attributes:
+        has_other_shots: Whether the scores come from other shots than the benchmark's own.
         observed: What the caller's `observe` returned, for each session of each draw.
     """
 
-    result: Result
+    scores: Scores
+    tested: Tested
+    has_other_shots: bool
     details: ClassDetails
     save_learner: SaveLearner | None
-    observed: Sequence[Any] = ()
+    observed: Sequence[Any]
 
     @classmethod
     def of(
-        cls, learner: SessionLearner, protocol: Protocol, results: SessionResults
+        cls,
+        inputs: EvalInputs,
+        learner: SessionLearner,
+        first: Pass,
+        seconds: float,
+        *,
+        base_only: bool,
+        draws: AllDraws | None = None,
+        further: dict[str, MetricValues] | None = None,
+        observed: Sequence[Any] = (),
     ) -> "Evaluation":
-        """From one pass through the sessions."""
-        details, metrics = _class_details(learner, protocol, results), results.metrics
-        fallen = ", ".join(map(str, collapsed_sessions(metrics)))
-        collapse = [f"collapsed to chance in session {fallen}"] if fallen else []
-        result = Result(
-            created=time.time(),
-            incremental=learner.classifier.model_dump(),
-            marks=[] if protocol.features.standard_shots else [Mark.of_fact("shots")],
-            warnings=[*collapse, *_untested_warnings(protocol, details)],
-            base_only=len(metrics) < len(protocol.sessions),
-            classes=[each.classes for each in metrics],
-            session_seconds=median(results.seconds) if results.seconds else None,
-            kept_bytes=results.kept_bytes,
+        """Sum up one pass, or all `draws`. `further` holds the metrics that were asked for."""
+        scores = Scores(
+            base_only=base_only or not first.is_whole,
+            classes=[each.classes for each in first.metrics],
+            metrics=further or {},
             shortcuts=learner.shortcuts,
-            **series_means(metric_series([metrics])),
+            warnings=(draws or first).warnings,
+            seconds=seconds,
+            session_seconds=first.session_seconds,
+            kept_bytes=first.kept_bytes,
+            draws=draws.record if draws else None,
+            **series_means(draws.series if draws else metric_series([first.metrics])),
+            **inputs.departures(),
         )
-        return cls(result, details, learner.saver())
+        return cls(
+            scores,
+            inputs.tested.model_copy(update={"shuffled": inputs.options.shuffle_classes}),
+            has_other_shots=not (draws or inputs.features.standard_shots),
+            details=replace(first.details, draws=draws.outcomes if draws else None),
+            save_learner=None if draws else learner.saver(),
+            observed=observed,
+        )
 
 
 def metric_series(draws: Sequence[Sequence[SessionMetrics]]) -> dict[str, Percents]:
@@ -66,7 +118,7 @@ def metric_series(draws: Sequence[Sequence[SessionMetrics]]) -> dict[str, Percen
         for metric in ACCURACIES
     }
     if not all(each.by_session for each in draws[0]):
-        return series  # it goes on from sessions that an earlier release scored
+        return series  # it goes on from sessions that have no row of the matrix
     count, classes = len(draws[0]), [each.classes for each in draws[0]]
     accuracies = np.full((len(draws), count, count), np.nan)
     for number in range(count):

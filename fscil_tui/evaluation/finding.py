@@ -8,6 +8,7 @@ from functools import cached_property
 
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_identity import identity_of
+from fscil_tui.migration.runs import may_have_misread_weights
 from fscil_tui.recipe.identity import classifier_key, digest
 from fscil_tui.recipe.stored import classifier_settings, stored_layer, training_recipe
 from fscil_tui.store.records import LIVE, EvalProtocol, Result
@@ -78,10 +79,8 @@ def has_runtime(run: Run, keys: Mapping[str, object]) -> bool:
 
 
 def is_sound(run: Run) -> bool:
-    """Whether it may serve unasked. Earlier releases read some weight files wrongly."""
-    info, provenance = run.info(), run.provenance()
-    has_read_weights = info.pretrained or "checkpoint" in identity_of(run, info).files
-    return not (has_read_weights and provenance.is_before_checked_weights)
+    """Whether a run may serve a sweep that did not name it."""
+    return not may_have_misread_weights(run, identity_of(run, run.info()))
 
 
 @dataclass(frozen=True)

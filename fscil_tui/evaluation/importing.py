@@ -17,9 +17,11 @@ from fscil_tui.data.source import facts_of
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, classifier_changes
-from fscil_tui.evaluation.results import with_origin
+from fscil_tui.evaluation.results import result_of
 from fscil_tui.evaluation.scoring import score
 from fscil_tui.evaluation.stored_identity import identity_of
+from fscil_tui.methods import METHODS
+from fscil_tui.migration.records import exported_setting
 from fscil_tui.plugins.copies import keep_plugins
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.identity import Identity
@@ -31,18 +33,13 @@ from fscil_tui.setting import Setting
 from fscil_tui.store import lifecycle
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.exchange import IDS, copied_tests, from_arrays, single, to_arrays
-from fscil_tui.store.features import (
-    FeatureSet,
-    check_self_contained,
-    stored_features,
-    write_features,
-)
+from fscil_tui.store.features import FeatureSet, check_self_contained, write_features
 from fscil_tui.store.hdf5_file import read_hdf5
-from fscil_tui.store.migration import IMPORTED
 from fscil_tui.store.npz_file import Arrays, read_npz
 from fscil_tui.store.provenance import Provenance
-from fscil_tui.store.records import Result, RunInfo
+from fscil_tui.store.records import IMPORTED, Result, RunInfo
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 from fscil_tui.wording import first_few
 
@@ -83,7 +80,8 @@ class Imported:
                 source=where,
                 overrides=list(overrides),
                 setting=_setting(arrays, origin.dataset),
-                method=_words("method", single(arrays, "method", IMPORTED)),
+                method=(method := _words("method", single(arrays, "method", IMPORTED))),
+                trains=not METHODS.is_built_in(method) or METHODS.load(method).trains,
                 backbone=_words("backbone", origin.backbone or single(arrays, "backbone", "")),
                 pretrained=stated if origin.pretrained is None else origin.pretrained,
                 imported=True,
@@ -109,8 +107,9 @@ class Imported:
         options.check_exact(self.info)
         inputs = EvalInputs.of(self.features, options)
         evaluation = score(inputs, FeatureLearner(inputs.features, self.recipe.incremental))
-        result = with_origin(evaluation.result, EvalRecipe(self.recipe), self.info, self.identity)
-        result.warnings += self.warnings
+        result = result_of(
+            evaluation, EvalRecipe(self.recipe), self.info, self.identity, self.warnings
+        )
         return result, evaluation.details
 
 
@@ -203,8 +202,7 @@ def _setting(arrays: Mapping[str, Any], given: str | None) -> Setting:
         exported = Setting.model_validate_json(single(arrays, "setting", ""))
         if exported.label() == label:
             return exported
-    is_earlier_export = "data_fingerprint" in arrays and "setting" not in arrays and not given
-    return Setting.from_label(label) if is_earlier_export else Setting(dataset=label)
+    return Setting(dataset=label) if given else exported_setting(label, arrays)
 
 
 def _words(key: str, text: str) -> str:

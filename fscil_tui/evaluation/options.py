@@ -73,7 +73,7 @@ class EvalOptions:
 
     def check_exact(self, info: RunInfo) -> None:
         """Validation on a backbone that was trained on those images chooses the wrong settings."""
-        if not self.on_validation or info.setting.validation or info.method == "frozen":
+        if not self.on_validation or info.setting.validation or not info.trains:
             return
         if info.imported:
             way_out = "If they come from a frozen backbone, say so with the array method='frozen'"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from fscil_tui import plugins
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.finding import with_runs_found
+from fscil_tui.migration.runs import finished_unrecorded
 from fscil_tui.recipe.identity import classifier_key
 from fscil_tui.store import NewerFormatError
 from fscil_tui.store.records import EvalProtocol
@@ -199,7 +200,7 @@ def _continues(sweep: Sweep, earlier: Sweep) -> bool:
 
 def _check_runs_stay(store: Store, sweep: Sweep, earlier: Sweep) -> None:
     dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names})
-    if any(run.result_numbers() and run.provenance().identity is None for run in dropped):
+    if any(map(finished_unrecorded, dropped)):
         compare = store.command("compare", reference_to(store, sweep))
         raise InputError(
             f"the sweep {sweep.name!r} has finished runs that did not record their code and "

@@ -18,8 +18,8 @@ from fscil_tui.recipe.stored import (
     with_classifier,
 )
 from fscil_tui.recipe.yaml_text import dump_inline
-from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def further_metrics(run: Run, number: int, names: Sequence[str]) -> dict[str, Me
         if experiment_of(Identity(), other) == experiment_of(Identity(), own):
             found |= {n: m for n, m in other.metrics.items() if metric_code(n) in (None, m.code)}
     if missing := [further_metric(name).name for name in names if name not in found]:
-        found |= rescored(run, number, metrics=missing).result.metrics
+        found |= rescored(run, number, metrics=missing).scores.metrics
     return found
 
 
@@ -59,7 +59,7 @@ def rescored(
     base_only = run.info().stopped_after_base(stored)
     learner.compute_as(stored)
     evaluation = score(inputs, learner, base_only=base_only, observe=observe)
-    found = evaluation.result
+    found = evaluation.scores
     if found.classes != stored.classes or not np.allclose(
         found.accuracy, stored.accuracy, rtol=0, atol=MOST_POINTS_OFF
     ):

@@ -1,5 +1,7 @@
 """Storing a result, with the marks and warnings that say where it comes from."""
 
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from fscil_tui.data.source import facts_of
@@ -12,7 +14,7 @@ from fscil_tui.recipe.departures import classifier_marks, departures
 from fscil_tui.recipe.identity import Identity, classifier_code
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.store.marks import Mark, other_protocol_keys
-from fscil_tui.store.records import Result, RunInfo
+from fscil_tui.store.records import BestEpoch, Result, RunInfo
 from fscil_tui.store.run import Run
 
 SEEN_ON_IMAGENET = (
@@ -32,11 +34,12 @@ def keep_result(
     """Add the result to the run, and return its number. `info` was read before the scoring."""
     if not run.info_file.exists() or run.info().created != info.created:
         raise InputError(f"{run.name} was removed while it was being evaluated")
-    result = with_origin(evaluation.result, recipe, info, identity_of(run, info))
-    result.warnings += run.provenance().data_warnings
-    if result.on_own_protocol and not (result.base_only or result.overrides):
+    scores, best_epoch = evaluation.scores, None
+    if scores.on_own_protocol and not (scores.base_only or recipe.overrides):
         with suppress(InputError):  # a damaged note must not cost the result
-            result.chosen_on_test = run.best_epoch()
+            best_epoch = run.best_epoch()
+    identity, data_warnings = identity_of(run, info), run.provenance().data_warnings
+    result = result_of(evaluation, recipe, info, identity, data_warnings, best_epoch)
     keep_plugins(run, {"incremental": recipe.classifier.name})
     for name in result.metrics:
         keep_plugins(run, {"metric": name})
@@ -46,33 +49,46 @@ def keep_result(
     )
 
 
-def with_origin(result: Result, recipe: EvalRecipe, info: RunInfo, identity: Identity) -> Result:
-    """A copy with its whole setting, its marks, and warnings on what may flatter it."""
+def result_of(
+    evaluation: Evaluation,
+    recipe: EvalRecipe,
+    info: RunInfo,
+    identity: Identity,
+    data_warnings: Sequence[str] = (),
+    best_epoch: BestEpoch | None = None,
+) -> Result:
+    """Build the result: the scores, their setting and marks, and what may flatter them."""
+    scores = evaluation.scores
     marks = [Mark.of_fact("taught", info.parent.run)] if info.parent else []
     if info.setting.altered:
         marks.append(Mark.of_fact("altered"))
-    marks += result.marks
+    if evaluation.has_other_shots:
+        marks.append(Mark.of_fact("shots"))
     if isinstance(recipe.resolved, Recipe):
         marks += departures(recipe.resolved, identity, info.roles)
     else:
         marks += [Mark.of_fact("imported")]
         marks += classifier_marks(recipe.classifier, info.setting.dataset)
     setting = info.setting.replace(
-        tested=result.setting.tested,
-        validation=info.setting.validation or result.setting.validation,
+        tested=evaluation.tested,
+        validation=info.setting.validation or scores.hold_out is not None,
         transductive=info.setting.transductive or recipe.classifier.transductive,
         unlabelled=recipe.classifier.unlabelled,
         other_keys=info.setting.other_keys | other_protocol_keys(marks),
     )
-    origin = {
-        "classifier_code": classifier_code(recipe.classifier),
-        "citation": recipe.classifier.own_citation(),
-        "overrides": list(recipe.overrides),
-        "setting": setting,
-        "marks": marks,
-        "warnings": [*result.warnings, *recipe.warnings, *_leaks(info)],
-    }
-    return result.model_copy(update=origin)
+    warnings = [*scores.warnings, *recipe.warnings, *_leaks(info), *data_warnings]
+    return Result(
+        **scores.model_dump(exclude={"warnings"}),
+        warnings=warnings,
+        created=time.time(),
+        incremental=recipe.classifier.model_dump(),
+        classifier_code=classifier_code(recipe.classifier),
+        citation=recipe.classifier.own_citation(),
+        overrides=list(recipe.overrides),
+        setting=setting,
+        marks=marks,
+        chosen_on_test=best_epoch,
+    )
 
 
 def _leaks(info: RunInfo) -> list[str]:

@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 from fscil_tui import plugins
 from fscil_tui.classifiers.interface import Classifier
 from fscil_tui.errors import RunError
 from fscil_tui.evaluation.draws import OnProgress, over_draws
-from fscil_tui.evaluation.evaluation import Evaluation
+from fscil_tui.evaluation.evaluation import Evaluation, Pass
 from fscil_tui.evaluation.finished_draws import FinishedDraws
 from fscil_tui.evaluation.measuring import Measuring, Observe
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
@@ -17,7 +16,6 @@ from fscil_tui.sessions.loop import OnSession, SessionLearner
 from fscil_tui.sessions.metrics import SessionMetrics
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.sessions.protocol import Protocol
-from fscil_tui.setting import Setting
 from fscil_tui.store.features import FeatureSet
 
 
@@ -42,22 +40,23 @@ def score(
     started, pools, options = time.perf_counter(), inputs.pools, inputs.options
     asked = Measuring(options.metrics, observe)
     if options.draws:
-        evaluation, measured = over_draws(inputs, learner, asked, on_progress, finished)
+        first, draws, measured = over_draws(inputs, learner, asked, on_progress, finished)
     else:
         protocol = Protocol(inputs.features, pools.own().base_only() if base_only else pools.own())
         learner.announce(protocol, passes=1)
         loop = fastest_loop(learner, protocol, known, asked.measure, asked.open_set)
         results = loop.run(protocol, on_session)
-        evaluation, measured = Evaluation.of(learner, protocol, results), list(results.measured)
-    result = evaluation.result
-    result.base_only |= base_only
-    result.metrics = asked.summarise(measured, len(result.accuracy))
-    for key, value in inputs.departures().items():
-        setattr(result, key, value)
-    tested = inputs.tested.model_copy(update={"shuffled": options.shuffle_classes})
-    result.setting = Setting(tested=tested, validation=options.on_validation)
-    result.seconds = time.perf_counter() - started
-    return replace(evaluation, observed=[each.observed for each in measured])
+        first, draws, measured = Pass.of(learner, protocol, results), None, list(results.measured)
+    return Evaluation.of(
+        inputs,
+        learner,
+        first,
+        time.perf_counter() - started,
+        base_only=base_only,
+        draws=draws,
+        further=asked.summarise(measured, len(first.metrics)),
+        observed=[each.observed for each in measured],
+    )
 
 
 def score_features(features: FeatureSet, classifier: Classifier) -> Evaluation:

@@ -1,8 +1,8 @@
 """What a stored result was tested on, and what a table calls that."""
 
 from fscil_tui.data.source import facts_of
+from fscil_tui.migration import records as migration
 from fscil_tui.setting import Setting
-from fscil_tui.store import migration
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 

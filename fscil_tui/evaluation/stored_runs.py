@@ -14,8 +14,8 @@ from fscil_tui.evaluation.scoring import score
 from fscil_tui.recipe.idle_keys import Resolved, refuse_idle_keys
 from fscil_tui.sessions.loop import OnSession, SessionLearner
 from fscil_tui.sessions.on_features import FeatureLearner
-from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 
 # A learner on images needs the run's model and data, which only a higher layer can load.
 BuildLearner = Callable[[EvalInputs, Classifier], SessionLearner]

@@ -8,20 +8,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from fscil_tui.data.benchmark import Images, packed_fingerprint, pixel_digest
-from fscil_tui.data.facts import IMAGENET_MEAN, IMAGENET_STD
+from fscil_tui.data.benchmark import Images, pixel_digest
 from fscil_tui.data.images.decoding import UnreadableImageError, read_image, stretched
-from fscil_tui.data.images.prepared import pack_shapes
 from fscil_tui.data.images.scanning import PassedOver, image_files
-from fscil_tui.recipe.stored import stored_layer, training_recipe
-from fscil_tui.store.features import read_features
+from fscil_tui.migration.runs import derived_inputs
 from fscil_tui.store.provenance import Inputs
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
 
 logger = logging.getLogger(__name__)
-
-PLUGIN_SIDE = 1024  # for a plug-in's data set that has no resolution
 
 
 ImageInput = Path | Image.Image
@@ -78,30 +73,5 @@ def decode(
 
 
 def inputs_of(store: Store, run: Run) -> Inputs:
-    """The shape and colours of a run's images, worked out if version 0.1.0 did not record them."""
-    provenance = run.provenance()
-    if provenance.inputs:
-        return provenance.inputs
-    data = training_recipe(stored_layer(run.recipe_file)).data
-    facts, side = data.facts, getattr(data, "resolution", PLUGIN_SIDE)
-    known_side = facts and (facts.array_side or facts.largest_side)
-    side = min(side, known_side or side)
-    own = read_features(run.features_file, only_labels=True)
-    labels, test_labels = own.train_labels, own.test_labels
-    # The prepared images match only if they are still there, and the run cached all of them.
-    shapes = {
-        packed_fingerprint(p, labels, test_labels): s for p, s in pack_shapes(store.data_folder)
-    }
-    packed = shapes.get(provenance.images or "")
-    height, width = packed or (side, side)
-    return Inputs(
-        base_classes=own.pools().base_classes,
-        classes=int(labels.max()) + 1,
-        mean=facts.mean if facts else IMAGENET_MEAN,
-        deviation=facts.std if facts else IMAGENET_STD,
-        height=height,
-        width=width,
-        stretched=not (facts and facts.array_side),
-        shape_is_known=bool(packed or known_side),
-        pixel_range=getattr(data, "pixel_range", None),
-    )
+    """Return the shape and colours of a run's images."""
+    return run.provenance().inputs or derived_inputs(store, run)

@@ -11,6 +11,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.inference.images import inputs_of
 from fscil_tui.inference.original_data import find_data
+from fscil_tui.migration.runs import may_have_decoded_wrongly, may_have_pooled_otherwise
 from fscil_tui.plugins.copies import component_names, require_plugins
 from fscil_tui.recipe.identity import training_code
 from fscil_tui.recipe.schema import Recipe
@@ -19,9 +20,9 @@ from fscil_tui.runner import probe
 from fscil_tui.runner.launching import check_device_name
 from fscil_tui.runner.relocation import with_weights_found
 from fscil_tui.runner.run_data import nearby_folders
-from fscil_tui.store.features import stored_features
 from fscil_tui.store.provenance import WEIGHTS
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 from fscil_tui.training.device import Hardware, best_device, set_up
 from fscil_tui.training.encoder import Encoder
@@ -92,11 +93,8 @@ def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Ha
 
 def _matches_own_images(store: Store, run: Run, model: Model) -> bool:
     """For a run without a probe: if there is cause for doubt, its cached features decide."""
-    is_first = run.provenance().is_of_first_release
-    is_in_doubt = _changes(run, model) or (
-        is_first and model.recipe.backbone.name == "transformers"
-    )
-    if not is_in_doubt and (model.recipe.data.facts or not is_first):
+    is_in_doubt = _changes(run, model) or may_have_pooled_otherwise(run, model.recipe)
+    if not (is_in_doubt or may_have_decoded_wrongly(run, model.recipe)):
         return True
     try:
         benchmark = find_data(store, run, None)

@@ -9,9 +9,8 @@ import numpy as np
 from fscil_tui.components import suggest
 from fscil_tui.data.images.scanning import normalised
 from fscil_tui.errors import InputError
-from fscil_tui.evaluation.stored_identity import missing_record_error, scored_again
+from fscil_tui.evaluation.stored_identity import missing_record_error
 from fscil_tui.inference.sources import ImageFinder, Source, Split
-from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.store import Store
 from fscil_tui.wording import printable
 
@@ -45,11 +44,7 @@ class Review:
     def __init__(self, store: Store, reference: str, data: Path | None) -> None:
         self.run, self.number = store.find_finished(reference)
         result = self.run.result(self.number)
-        self.details = ClassDetails.read(self.run.details_file(self.number))
-        if self.details.images is None:
-            self.details = ClassDetails.read(
-                self.run.details_file(scored_again(self.run, self.number))
-            )
+        self.details = self.run.details(self.number)
         if self.details.images is None:
             raise missing_record_error(self.run, self.number, "each mistake")
         self._images, self.finder = self.details.images, ImageFinder(store, self.run, data)

@@ -12,8 +12,9 @@ from fscil_tui.errors import InputError
 from fscil_tui.inference.original_data import check_unchanged, find_data
 from fscil_tui.pausing import finish
 from fscil_tui.recipe.reference_weights import without_reference_images
-from fscil_tui.store.features import stored_features, write_features
+from fscil_tui.store.features import write_features
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 
 logger = logging.getLogger(__name__)

@@ -12,9 +12,10 @@ from fscil_tui.recipe.identity import classifier_code
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.sessions.on_features import FeatureLearner
 from fscil_tui.sessions.protocol import Protocol, Session
-from fscil_tui.store.features import FeatureSet, stored_features
+from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 
 logger = logging.getLogger(__name__)

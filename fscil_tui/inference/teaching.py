@@ -92,7 +92,7 @@ def teach(
     if order:
         shots = shots.only(order.shot_order(shots.features, [names[n] for n in shots.labels]))
     tests = _samples(encoder, folders.tests, names, "test images", on_progress)
-    old = _with_old_digests(stored, tests, data)
+    old = _with_digests(stored, tests, data)
     tests, left_out = _unseen(tests, old, shots, len(stored.class_names))
     head = old.model.head | class_texts(model.recipe.backbone, names[len(stored.class_names) :])
     features = _with_session(replace(old, model=replace(old.model, head=head)), names, shots, tests)
@@ -205,8 +205,8 @@ def _further_ids(ids: Ints, count: int) -> Ints:
     return further
 
 
-def _with_old_digests(stored: StoredResult, tests: Samples, data: Path | None) -> FeatureSet:
-    """An earlier release kept no digests, so they are taken from its images if those are needed."""
+def _with_digests(stored: StoredResult, tests: Samples, data: Path | None) -> FeatureSet:
+    """Return the run's features, with their images' digests if the new test images need them."""
     features = stored.features
     if features.train_digests is not None or (tests.labels >= len(stored.class_names)).all():
         return features

@@ -46,7 +46,7 @@ def thresholds_of(stored: StoredResult, share: float | None) -> Thresholds | Non
             features.train_labels[shown],
             features.pools().base_classes,
             share or USUAL_SHARE,
-            is_frozen=stored.info.method == "frozen",
+            is_frozen=not stored.info.trains,
         )
         cause = "that needs a novel class of two or more shots"
     if found is None and share is not None:

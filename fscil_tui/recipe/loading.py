@@ -7,11 +7,11 @@ from pathlib import Path
 
 from fscil_tui.components import suggest
 from fscil_tui.errors import InputError
+from fscil_tui.migration import records as migration
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.layers import Layer, override_layer
 from fscil_tui.recipe.schema import SECTIONS, Recipe
 from fscil_tui.recipe.validation import validate
-from fscil_tui.store import migration
 
 MAX_EXTENDS_DEPTH = 16
 

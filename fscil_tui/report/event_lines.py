@@ -19,10 +19,9 @@ def training_numbers(event: Event) -> str:
 
 
 def preview_words(event: Event) -> str:
-    """What a preview was scored on. Earlier releases did not record that."""
-    if event.get("images") == "validation":
-        return "validation accuracies"
-    return "test accuracies, display only" if "images" in event else "display only"
+    """Say what a preview was scored on, if its event names the images."""
+    words = {"validation": "validation accuracies", "test": "test accuracies, display only"}
+    return words.get(event["images"], "display only")
 
 
 def line_for(event: Event) -> str | None:

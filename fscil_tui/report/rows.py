@@ -19,7 +19,6 @@ from fscil_tui.evaluation.stored_identity import (
     experiment_of,
     identity_of,
     missing_record_error,
-    scored_again,
 )
 from fscil_tui.metrics import DRAWN, METRICS, MetricLabel
 from fscil_tui.recipe.identity import Experiment
@@ -72,13 +71,6 @@ class Origin:
         return experiment_of(identity_of(self.run, self.info), self.result)
 
     @cached_property
-    def with_all_metrics(self) -> Result:
-        """The result, or for an earlier release's, the same one as a later `eval` has scored it."""
-        if self.result.accuracy_matrix:
-            return self.result
-        return self.run.result(scored_again(self.run, self.number))
-
-    @cached_property
     def data_seeds(self) -> dict[str, JsonValue]:
         """Those of its class order and its shots, by key, if they are set."""
         settings = self.experiment.training.settings
@@ -87,7 +79,7 @@ class Origin:
     @property
     def ignores_seed(self) -> bool:
         """Whether every seed gives this result, so that seeds are no samples of a spread."""
-        is_frozen = self.info.method == "frozen" and self.info.pretrained
+        is_frozen = not self.info.trains and self.info.pretrained
         is_given = is_frozen or "checkpoint" in self.experiment.training.files
         return is_given and ignores_seed(str(self.result.incremental.get("name")))
 
@@ -234,7 +226,7 @@ class Row:
     @property
     def matrix(self) -> list[Sessions]:
         """The accuracy matrix, as the mean over its seeds. Empty unless they all have one."""
-        matrices = [each.with_all_metrics.accuracy_matrix for each in self.origins]
+        matrices = [each.result.accuracy_matrix for each in self.origins]
         if len(matrices) == 1:
             return list(map(tuple, matrices[0]))
         return list(map(_means, zip(*matrices, strict=True))) if all(matrices) else []
@@ -304,7 +296,7 @@ class SeedRow(Row):
         if self.further and self.further.intervals:
             return tuple(self.further.intervals)
         if self.draws and self.stored:
-            return tuple((self.stored.with_all_metrics.draws or self.draws).intervals[self.metric])
+            return tuple(self.draws.intervals[self.metric])
         return super().session_spreads
 
     def in_metric(self, metric: str) -> Self:
@@ -314,7 +306,7 @@ class SeedRow(Row):
         if metric not in METRICS:
             further = origin.further_metrics([metric])[metric]
             values = tuple(further.values)
-        elif not (values := tuple(getattr(origin.with_all_metrics, metric))):
+        elif not (values := tuple(getattr(origin.result, metric))):
             raise missing_record_error(origin.run, origin.number, METRICS[metric].words)
         return replace(self, accuracy=values, shown_metric=metric, further=further, reference=None)
 

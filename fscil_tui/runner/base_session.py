@@ -176,7 +176,7 @@ class BaseSession:
                 self.model, self.benchmark, base_images=PREVIEW_BASE_IMAGES
             )
             health.check_features(features.train_features)
-            accuracy = score_features(features, ClassMean(name="class_mean")).result.accuracy
+            accuracy = score_features(features, ClassMean(name="class_mean")).scores.accuracy
             images = "validation" if self.recipe.data.hold_out else "test"
             self.recorder.emit("preview", epoch=epoch, accuracy=accuracy, images=images)
 
@@ -184,7 +184,7 @@ class BaseSession:
         """Only accuracies are kept: the checkpoint and the features stay the last epoch's."""
         if self.recipe.runtime.report_best_epoch:
             features = finish(extraction(self.model, self.benchmark))
-            accuracy = score_features(features, self.recipe.incremental).result.accuracy
+            accuracy = score_features(features, self.recipe.incremental).scores.accuracy
             self.run.offer_epoch(BestEpoch(epoch=epoch, accuracy=accuracy))
 
     def _cache_features(self) -> Iterator[None]:

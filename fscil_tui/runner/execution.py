@@ -21,8 +21,9 @@ from fscil_tui.runner.run_data import with_data
 from fscil_tui.runner.stopping import Signals, Stopped, StopRequest, noting_signals
 from fscil_tui.sessions.metrics import SessionMetrics
 from fscil_tui.store import lifecycle
-from fscil_tui.store.features import NoFeaturesError, stored_features
+from fscil_tui.store.features import NoFeaturesError
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 
 if TYPE_CHECKING:

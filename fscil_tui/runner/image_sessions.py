@@ -12,7 +12,8 @@ from torch import Tensor
 
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.benchmark import Benchmark
-from fscil_tui.evaluation.evaluation import Evaluation
+from fscil_tui.evaluation.evaluation import Evaluation, Pass
+from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.results import keep_result
 from fscil_tui.runner.recorder import Recorder
@@ -21,9 +22,8 @@ from fscil_tui.runner.training_events import TrainingEvents
 from fscil_tui.sessions.loop import SessionLoop
 from fscil_tui.sessions.metrics import SessionMetrics
 from fscil_tui.sessions.protocol import Protocol, Session
-from fscil_tui.setting import Setting
-from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.training.loop import Report
 from fscil_tui.training.model import Model
 from fscil_tui.training.session_training import Callbacks, ImageLearner
@@ -72,10 +72,12 @@ def train_sessions(
             loop.metrics.append(_as_metrics(row, number))
             recorder.emit("session", session=number, **vars(loop.metrics[-1]))
     results = yield from loop.steps(protocol, end)
-    evaluation = Evaluation.of(learner, protocol, results)
-    evaluation.result.setting = Setting(tested=protocol.features.tested(protocol.features.pools()))
-    evaluation.result.base_only = info.base_only
-    evaluation.result.seconds = time.perf_counter() - started
+    inputs, first = (
+        EvalInputs.of(protocol.features, EvalOptions()),
+        Pass.of(learner, protocol, results),
+    )
+    seconds = time.perf_counter() - started
+    evaluation = Evaluation.of(inputs, learner, first, seconds, base_only=info.base_only)
     number = keep_result(run, info, evaluation_recipe(run), evaluation, with_learner=False)
     for warning in run.result(number).warnings:
         recorder.warn(warning)
@@ -91,7 +93,7 @@ def _as_table(metrics: list[SessionMetrics]) -> Tensor:
 
 
 def _as_metrics(row: Tensor, session: int) -> SessionMetrics:
-    """An earlier release's row ends before top-5."""
+    """Read a row of `_as_table`, which may end before top-5."""
     values: list[Any] = [None if math.isnan(value) else value for value in row.tolist()]
     metrics = SessionMetrics(int(values[0]), *values[1:NUMBERS])
     if metrics.top5_accuracy is None:

@@ -60,6 +60,7 @@ def create_run(store: Store, launch: Launch) -> Run:
         setting=recipe.setting(),
         roles=plugin_roles(recipe),
         method=recipe.method.name,
+        trains=recipe.method.trains,
         on_images=recipe.incremental.name if on_images else None,
         backbone=recipe.backbone.title,
         pretrained=recipe.backbone.pretrained,

@@ -21,11 +21,12 @@ from fscil_tui.recipe.identity import Identity, digest
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.runner import starting_point
 from fscil_tui.setting import Setting
-from fscil_tui.store.features import stored_features, write_features
+from fscil_tui.store.features import write_features
 from fscil_tui.store.image_paths import ImagePaths
 from fscil_tui.store.lifecycle import record_setting
 from fscil_tui.store.provenance import WEIGHTS, Inputs, Provenance
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 
 # `DataSource.load` applies these to the labels and the sessions, and to nothing else.
 PROTOCOL_KEYS = {f"data.{key}" for key in DataSource.model_fields} - {"data.name"}

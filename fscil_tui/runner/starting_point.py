@@ -85,4 +85,4 @@ def _accuracy(
         test_ids=places,
         train_first_layer=features[:, :0],
     )
-    return score_features(both, classifier).result.accuracy[0]
+    return score_features(both, classifier).scores.accuracy[0]

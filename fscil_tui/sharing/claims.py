@@ -7,6 +7,7 @@ import numpy as np
 from fscil_tui.backbones import BACKBONES
 from fscil_tui.data import DATA_SOURCES
 from fscil_tui.data.benchmark import Benchmark
+from fscil_tui.methods import METHODS
 from fscil_tui.recipe.stored import stored_layer, training_recipe
 from fscil_tui.store.class_details import ClassDetails, Shares
 from fscil_tui.store.events import EventTail
@@ -34,6 +35,8 @@ def derived_info(run: Run, benchmark: Benchmark | None) -> RunInfo:
         "method": recipe.method.name,
         "seed": recipe.seed,
     }
+    if METHODS.is_built_in(recipe.method.name):
+        facts["trains"] = recipe.method.trains
     if BACKBONES.is_built_in(recipe.backbone.name):
         facts |= {"backbone": recipe.backbone.title, "pretrained": recipe.backbone.pretrained}
     if info.published_as:  # a plug-in's method is not loaded, and so keeps its own
@@ -43,7 +46,7 @@ def derived_info(run: Run, benchmark: Benchmark | None) -> RunInfo:
 
 def false_facts(run: Run, derived: RunInfo) -> Iterator[str]:
     claimed = run.info()
-    for key in ("method", "backbone", "pretrained", "seed", "published_as"):
+    for key in ("method", "trains", "backbone", "pretrained", "seed", "published_as"):
         if getattr(claimed, key) != getattr(derived, key):
             yield f"its {key} is {getattr(derived, key)}, not {getattr(claimed, key)}"
     if claimed.setting != derived.setting:

@@ -93,7 +93,8 @@ def _write(
 
 def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> None:
     """Put an outline, written in `folder`, in the place of features that the weights give again."""
-    from fscil_tui.store.features import stored_features, write_features  # slow to import
+    from fscil_tui.store.features import write_features
+    from fscil_tui.store.run_features import stored_features
 
     if (name := f"runs/{run.name}/{run.features_file.name}") not in members:
         return

@@ -18,7 +18,7 @@ from fscil_tui.errors import InputError, RunError
 from fscil_tui.evaluation.evaluation import Evaluation
 from fscil_tui.evaluation.options import EvalInputs, EvalOptions
 from fscil_tui.evaluation.recipes import EvalRecipe, recipe_with
-from fscil_tui.evaluation.results import with_origin
+from fscil_tui.evaluation.results import result_of
 from fscil_tui.evaluation.scoring import score
 from fscil_tui.evaluation.stored_identity import identity_of
 from fscil_tui.inference.learners import learner_builder
@@ -33,9 +33,10 @@ from fscil_tui.sharing.names import false_names, false_row_names
 from fscil_tui.sharing.tolerance import NearTies, numbers_of, tie_widths
 from fscil_tui.sharing.unpacking import opened
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.features import FeatureSet, stored_features
+from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 
 Basis = Literal["weights", "features"]
@@ -186,7 +187,7 @@ class Verifier:
             return score(inputs, learner, base_only=base_only, observe=observe)
 
         evaluation = scored(with_ties=trains)  # counting them forgoes the fast path
-        found = with_origin(evaluation.result, recipe, start.info, identity_of(run, start.info))
+        found = result_of(evaluation, recipe, start.info, identity_of(run, start.info))
         theirs, ours = numbers_of(claimed), numbers_of(found)
         off = {place: abs(value - ours.get(place, value + 100)) for place, value in theirs.items()}
         difference = max(off.values()) if claimed.classes == found.classes else 100.0

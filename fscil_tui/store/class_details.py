@@ -59,8 +59,8 @@ class ClassDetails:
     sessions: Ints  # the session in which each class arrived
     confusion: Ints  # true class x predicted class
     relations: Floats  # cosines between the classes' embedded prototypes
-    images: ImageDetails | None = None  # version 0.1.0 did not keep them
-    draws: DrawOutcomes | None = None  # for a result with draws, since version 0.4.0
+    images: ImageDetails | None = None
+    draws: DrawOutcomes | None = None  # for a result with draws
 
     def shares_wrong(self, draws: int | None) -> Shares | None:
         """The share of a result's `draws` in which each image was wrong, if that was kept."""

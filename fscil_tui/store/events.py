@@ -6,6 +6,8 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from fscil_tui.migration import records as migration
+
 Event = dict[str, Any]
 
 MAIN_TERM = "classification"
@@ -76,4 +78,4 @@ def _decode(line: bytes) -> Event | None:
         event = json.loads(line)
     except ValueError:
         return None
-    return event if isinstance(event, dict) and "kind" in event else None
+    return migration.event(event) if isinstance(event, dict) and "kind" in event else None

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import h5py
 import numpy as np
@@ -22,10 +22,6 @@ from fscil_tui.files import replacing
 from fscil_tui.setting import Tested
 from fscil_tui.store import FORMAT, check_format
 from fscil_tui.store.hdf5_file import own_datasets
-from fscil_tui.store.restoring import RESTORE
-
-if TYPE_CHECKING:
-    from fscil_tui.store.run import Run
 
 _ARRAYS = (
     "train_features",
@@ -62,7 +58,7 @@ class FeatureSet:
     test_labels: Ints
     test_ids: Ints
     train_first_layer: Floats  # for CKA; no columns if the backbone has no such layer
-    # Of each image's pixels. Imported features and earlier releases' runs have none.
+    # Of each image's pixels. Not all features have them.
     train_digests: Ints | None = None
     test_digests: Ints | None = None
 
@@ -176,17 +172,6 @@ def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False
         )
 
 
-def stored_features(run: "Run", *, only_labels: bool = False, mapped: bool = False) -> FeatureSet:
-    """As `read_features`. If a pack left the features out, they are extracted first."""
-    if run.has_only_outline:
-        if only_labels:
-            return read_features(run.outline_file)
-        if restore := RESTORE.get():
-            restore(run)
-    with explaining_absence(run):
-        return read_features(run.features_file, only_labels=only_labels, mapped=mapped)
-
-
 def read_class_names(path: Path) -> list[str]:
     with _reading(path) as file:
         return list(file["class_names"].asstr()[()])
@@ -214,28 +199,3 @@ def _reading(path: Path) -> Iterator[h5py.File]:
         raise
     except (OSError, KeyError) as error:
         raise NoFeaturesError(f"{path} is damaged ({error})") from None
-
-
-@contextmanager
-def explaining_absence(run: "Run") -> Iterator[None]:
-    """Adds to a NoFeaturesError how that run can get its features."""
-    try:
-        yield
-    except NoFeaturesError as error:
-        resume = run.command("resume")
-        if run.has_only_outline:
-            raise NoFeaturesError(
-                f"{run.name} was packed without its features. Extract them with: {resume}"
-            ) from None
-        is_early = not run.features_file.exists() and not run.result_numbers()
-        if is_early and run.info().has_own_data:
-            raise NoFeaturesError(
-                f"{run.name} has no features yet (it is {run.status().state}); let it finish, or "
-                f"continue it with: {resume}"
-            ) from None
-        info, hint = run.info(), f"Rebuild it with: {resume}"
-        if info.parent:
-            hint = f"Teach its classes to {info.parent.run} again"
-        elif info.imported:
-            hint = "Import the features again"
-        raise NoFeaturesError(f"{error}. {hint}") from None

@@ -87,7 +87,7 @@ class Listing:
             return ""
         if self.info.imported:
             return "imported features"
-        if self.info.method == "frozen":
+        if not self.info.trains:
             return "a frozen backbone"
         if self.info.model_from:
             return f"the model of {self.info.model_from.run}"

@@ -82,7 +82,7 @@ class Provenance(Record):
 
     Attributes:
         fingerprints: Of the data, the shots, the starting weights and any taught images.
-        identity: A `recipe.identity.Identity`. Runs of the first release have none, nor `inputs`.
+        identity: A `recipe.identity.Identity`, which `identity_of` reads.
         data_warnings: What was found wrong with its images or its training. Each result says so.
         starting_accuracy: Of class means on pre-trained starting weights, on base training images.
         model_from: The run that made its model, if it took that. `starts` begins with that run's.
@@ -106,18 +106,6 @@ class Provenance(Record):
     def images(self) -> str | None:
         """The fingerprint of the data that the run began with."""
         return self.fingerprints.get("data")
-
-    @property
-    def is_of_first_release(self) -> bool:
-        """That version decoded transparent and deep images wrongly, and pooled some Transformers
-        models otherwise than their library does.
-        """
-        return bool(self.starts) and self.starts[0].versions.get("fscil-tui") == "0.1.0"
-
-    @property
-    def is_before_checked_weights(self) -> bool:
-        """Releases before 0.3.0 dropped some tensors of a weight file, and made others up."""
-        return bool(self.starts) and self.starts[0].versions.get("fscil-tui") in ("0.1.0", "0.2.0")
 
     def add_warnings(self, warnings: list[str]) -> None:
         self.data_warnings = list(dict.fromkeys([*self.data_warnings, *warnings]))

@@ -18,6 +18,7 @@ from fscil_tui.store.summary import Summary
 
 State = Literal["queued", "running", "stopped", "failed", "died", "done", "damaged"]
 LIVE: tuple[State, ...] = ("queued", "running")
+IMPORTED = "imported"  # the data set and the method of features that name none
 
 
 class Record(BaseModel):
@@ -29,13 +30,11 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, path: Path, migrate: Callable[[Any], Any] = dict) -> Self:
-        """`migrate` turns the values of an earlier format into today's."""
+        """Read the record, whose values `migrate` brings up to date."""
         try:
             values = json.loads(path.read_bytes())
             check_format(values.get("format"), path)
-            if values.get("format", FORMAT) == 1:
-                values = migrate(values) | {"format": FORMAT}
-            return cls.model_validate(values)
+            return cls.model_validate(migrate(values) | {"format": FORMAT})
         except ValidationError as error:
             cause = first_problem(error)
         except OSError as error:
@@ -73,6 +72,7 @@ class RunInfo(Record):
     setting: Setting
     roles: dict[str, Role] = {}  # of its plug-ins' keys, so that marks need not load those
     method: str
+    trains: bool = True  # its method's `trains`, which may be a plug-in's
     on_images: str | None = None  # its classifier, if that trains on images
     backbone: str
     pretrained: bool | None = False  # None if its backbone or its import does not say
@@ -206,16 +206,9 @@ class MetricValues(BaseModel):
     code: str | None = None  # the digest of its source, unless it is built in
 
 
-class Result(Record):
-    """One evaluation. Accuracies are percentages, one for each session."""
+class Scores(Record):
+    """What one evaluation measured. Accuracies are percentages, one for each session."""
 
-    created: float
-    incremental: dict[str, JsonValue]
-    classifier_code: str | None = None  # the digest of its source, unless it is built in
-    citation: str | None = None  # the BibTeX of its classifier, if that is a plug-in
-    overrides: list[str] = []
-    setting: Setting = Setting()
-    marks: list[Mark] = []
     base_only: bool = False  # also for a taught run whose last session has no test images
     classes: list[int]
     accuracy: list[float] = Field(min_length=1)
@@ -235,7 +228,6 @@ class Result(Record):
     seconds: float = 0.0
     session_seconds: float | None = None  # to learn one session after the base one
     kept_bytes: int | None = None
-    chosen_on_test: BestEpoch | None = None
     draws: Draws | None = None
     hold_out: int | None = None  # the number of held-out base classes, under `eval --validation`
     # These two only if either is not the run's own. They are lists only if they were given so.
@@ -257,3 +249,16 @@ class Result(Record):
     @property
     def summary(self) -> Summary:
         return Summary.of(self.accuracy, whole=not self.base_only)
+
+
+class Result(Scores):
+    """A run's scores, with the classifier and the setting that they come from."""
+
+    created: float
+    incremental: dict[str, JsonValue]
+    classifier_code: str | None = None  # the digest of its source, unless it is built in
+    citation: str | None = None  # the BibTeX of its classifier, if that is a plug-in
+    overrides: list[str] = []
+    setting: Setting = Setting()
+    marks: list[Mark] = []
+    chosen_on_test: BestEpoch | None = None

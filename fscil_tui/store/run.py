@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from fscil_tui.errors import InputError
 from fscil_tui.files import locked
-from fscil_tui.store import NewerFormatError, liveness, migration
+from fscil_tui.migration import records as migration
+from fscil_tui.store import NewerFormatError, liveness
 from fscil_tui.store.commands import command_line
 from fscil_tui.store.names import check_name
 from fscil_tui.store.records import (
@@ -198,10 +199,13 @@ class Run:
         return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def result(self, number: int) -> Result:
-        path = self._result_file(number)
-        result = Result.read(path, lambda old: migration.result(old, path, self.info().setting))
-        migration.mark_teen_shift(result)
-        return result
+        return migration.read_result(self._result_file(number), lambda: self.info().setting)
+
+    def details(self, number: int) -> "ClassDetails":
+        from fscil_tui.store.class_details import ClassDetails  # it imports NumPy
+
+        file = migration.details_file(self._result_file(number), lambda: self.info().setting)
+        return ClassDetails.read(file)
 
     def results(self) -> dict[int, Result]:
         """The results by number, without any that is damaged."""

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
 
-from fscil_tui.store import migration
+from fscil_tui.migration import records as migration
 from fscil_tui.store.names import check_name
 from fscil_tui.store.records import EvalProtocol, Record, RunInfo
 
@@ -109,7 +109,7 @@ class Sweep(Record):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, values: Any) -> Any:
-        return migration.sweep(values) if migration.is_earlier_sweep(values) else values
+        return migration.sweep(values)
 
     @property
     def run_names(self) -> list[str]:

@@ -4,9 +4,8 @@ Cells that differ only in their classifier meet in one run, and any stored run o
 experiment serves. A run that has to be made takes its model from another where it can.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 from fscil_tui.classifiers.on_images import ImageClassifier
@@ -16,6 +15,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.evaluation.finding import StoredRuns
 from fscil_tui.evaluation.options import EvalOptions
 from fscil_tui.evaluation.questions import earlier_sweep, varied_keys
+from fscil_tui.migration.runs import kept_overrides
 from fscil_tui.recipe.classifier_grid import classifier_cells
 from fscil_tui.recipe.grid import MAX_CELLS, grid_cells, key_of
 from fscil_tui.recipe.identity import (
@@ -33,7 +33,6 @@ from fscil_tui.recipe.reference_weights import checkpoint_path, without_referenc
 from fscil_tui.recipe.schema import REFERENCE, Recipe
 from fscil_tui.runner.launching import Launch
 from fscil_tui.runner.reuse import DataOutline, Work, model_recipe_key
-from fscil_tui.store import migration
 from fscil_tui.store.names import check_name
 from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep, Training, by_key
@@ -149,7 +148,10 @@ def plan_cells(
     preferred = earlier.run_names if earlier else []
     stored, outlines, cells = StoredRuns(store), _Outlines(folders), []
     runs, needs = dict[str, PlannedRun](), dict[str, Wanted]()
-    for cell in _on_earlier_split(store, preferred, wanted):
+    for cell in wanted:
+        if kept := kept_overrides(cell.recipe, map(store.run, preferred)):
+            overrides = [*cell.overrides, *kept]
+            cell = replace(cell, overrides=overrides, recipe=load_recipe(cell.reference, overrides))
         recipe, trainings = cell.recipe, {}
         identity = Identity.of(recipe, (data := outlines.of(recipe)).fingerprints)
         stem, on_images = sweep_run_stem(recipe, identity), sessions_on_images(recipe.incremental)
@@ -269,18 +271,3 @@ def _without_repeats(cells: list[LoadedCell], swept: Sequence[str]) -> list[Load
         values = _swept_values(recipe, overrides, swept)
         kept.setdefault((reference, *values.items()), (reference, overrides, recipe))
     return list(kept.values())
-
-
-def _on_earlier_split(
-    store: Store, earlier_runs: Sequence[str], cells: Sequence[WantedCell]
-) -> Iterator[WantedCell]:
-    """A repeated sweep keeps the split of a folder that it began with, whatever the default."""
-    is_shuffled = cache(
-        lambda: any(migration.is_shuffled(store.run(each).path) for each in earlier_runs)
-    )
-    for cell in cells:
-        data = cell.recipe.data
-        if data.name == "folder" and "split_rule" not in data.model_fields_set and is_shuffled():
-            overrides = [*cell.overrides, "data.split_rule=shuffled"]
-            cell = replace(cell, overrides=overrides, recipe=load_recipe(cell.reference, overrides))
-        yield cell

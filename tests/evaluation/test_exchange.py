@@ -9,7 +9,7 @@ import pytest
 from fscil_tui import api
 from fscil_tui.store import npz_file
 from fscil_tui.store.exchange import REQUIRED, to_arrays
-from fscil_tui.store.features import stored_features
+from fscil_tui.store.run_features import stored_features
 from tests.support.helpers import Payload, blob_features, blob_run
 
 METRICS = ("accuracy", "base_accuracy", "novel_accuracy", "novel_only_accuracy")

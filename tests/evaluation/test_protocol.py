@@ -61,7 +61,7 @@ def classifier_of(make_learner):
 def test_the_loop_agrees_with_scikit_learn():
     shown = FEATURES.train_sessions >= 0
     oracle = NearestCentroid().fit(FEATURES.train_features[shown], FEATURES.train_labels[shown])
-    result = score_features(FEATURES, classifier_of(lambda model: Euclidean())).result
+    result = score_features(FEATURES, classifier_of(lambda model: Euclidean())).scores
     expected = 100 * oracle.score(FEATURES.test_features, FEATURES.test_labels)
     assert (result.classes, result.accuracy[-1]) == ([4, 6, 8], pytest.approx(expected))
 
@@ -82,8 +82,8 @@ def test_the_fast_path_gives_the_loops_results(name):
 def test_a_learner_that_knows_classes_by_name_is_unmoved_by_their_order(make_learner):
     classifier = classifier_of(make_learner)
     inputs = EvalInputs.of(FEATURES, EvalOptions(draws=6, shuffle_classes=True))
-    shuffled = score(inputs, FeatureLearner(FEATURES, classifier)).result
-    assert set(shuffled.draws.last) == {score_features(FEATURES, classifier).result.accuracy[-1]}
+    shuffled = score(inputs, FeatureLearner(FEATURES, classifier)).scores
+    assert set(shuffled.draws.last) == {score_features(FEATURES, classifier).scores.accuracy[-1]}
     assert len(set(shuffled.draws.mean)) > 1
 
 

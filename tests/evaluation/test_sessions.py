@@ -260,14 +260,14 @@ def test_a_diverging_classifier_is_an_error():
 
 
 def test_a_session_that_falls_to_chance_is_flagged(monkeypatch):
-    assert score_features(blob_features(), CLASS_MEAN).result.warnings == []
+    assert score_features(blob_features(), CLASS_MEAN).scores.warnings == []
     scores = RanpacLearner.score_embedded
     monkeypatch.setattr(
         RanpacLearner,
         "score_embedded",
         lambda self, x: scores(self, x) * (self.weights.shape[1] < 8),
     )
-    warnings = score_features(blob_features(), quick_classifier("ranpac")).result.warnings
+    warnings = score_features(blob_features(), quick_classifier("ranpac")).scores.warnings
     assert warnings == ["collapsed to chance in session 2"]
 
 
@@ -285,4 +285,4 @@ def test_a_built_in_classifier_scores_each_image_alone(name, monkeypatch):
     """Results rely on this test, and check only plug-ins."""
     monkeypatch.setattr("fscil_tui.sessions.loop.needs_check", lambda classifier: True)
     monkeypatch.setattr("fscil_tui.sessions.class_wise.needs_check", lambda classifier: True)
-    assert len(score_features(with_heads(), quick_classifier(name)).result.accuracy) == 3
+    assert len(score_features(with_heads(), quick_classifier(name)).scores.accuracy) == 3

@@ -19,8 +19,8 @@ from fscil_tui.classifiers.adapting.learner import AdaptingLearner
 from fscil_tui.data.images import prepared
 from fscil_tui.inference.predictor import Predictor
 from fscil_tui.inference.stored_result import StoredResult
-from fscil_tui.store.features import stored_features
 from fscil_tui.store.image_paths import ImagePaths
+from fscil_tui.store.run_features import stored_features
 from tests.support.helpers import QUICK, TINY, one_line
 from tests.support.photos import (
     accuracy,

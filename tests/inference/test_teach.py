@@ -8,7 +8,7 @@ from fscil_tui import api
 from fscil_tui.classifiers.adapting.learner import AdaptingLearner
 from fscil_tui.inference import taught_runs, teaching
 from fscil_tui.report.results.stored import result_row
-from fscil_tui.store.features import stored_features
+from fscil_tui.store.run_features import stored_features
 from tests.support.helpers import QUICK, TINY, invented_run, one_line
 from tests.support.photos import accuracy, as_made_by_0_2, contents, frozen_run, save_photos
 

@@ -6,7 +6,7 @@ import torch
 from sklearn.metrics.pairwise import cosine_similarity
 
 from fscil_tui.backbones.resnet18 import ResNet18
-from fscil_tui.store.features import stored_features
+from fscil_tui.store.run_features import stored_features
 
 WORSE = "BASE TRAINING MADE THE MODEL WORSE"
 SHORT = ["train.epochs=1", "data.base_images=10", "runtime.previews=0", "runtime.precision=fp32"]

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from fscil_tui import api
-from fscil_tui.store.features import NoFeaturesError, read_features, stored_features, write_features
+from fscil_tui.store.features import NoFeaturesError, read_features, write_features
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 from tests.support.helpers import QUICK, one_line
 from tests.support.photos import frozen_run

@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fscil_tui import api
+from fscil_tui.migration import records as migration
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.recipe.standards import standards_of
 from fscil_tui.setting import Setting
-from fscil_tui.store import migration
 from fscil_tui.store.marks import FACTS, Mark
 from tests.support.photos import contents
 
@@ -127,4 +127,4 @@ COUNTS = st.lists(st.integers(1, 20), max_size=3).map(tuple)
     )
 )
 def test_a_label_is_read_as_it_was_written(setting):
-    assert Setting.from_label(setting.label()) == setting
+    assert migration.setting_from_label(setting.label()) == setting

@@ -8,9 +8,9 @@ from fscil_tui.classifiers import CLASSIFIERS, TrainedModel
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.protocol import Layout, draw_sessions
 from fscil_tui.evaluation.stored_runs import evaluate
+from fscil_tui.migration import records as migration
 from fscil_tui.recipe.departures import departures
 from fscil_tui.runner.launching import Launch, create_run
-from fscil_tui.store import migration
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import FeatureSet, write_features
 from fscil_tui.store.records import Result, Status

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fscil_tui.evaluation.questions import record_sweep
+from fscil_tui.migration import records as migration
 from fscil_tui.runner.launching import Launch, create_run
-from fscil_tui.store import migration
 from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.records import Result, Status
 from fscil_tui.store.sweeps import Cell, Sweep

@@ -86,7 +86,7 @@ class CompareState:
         self._build()
 
     def next_metric(self) -> None:
-        results = [origin.with_all_metrics for origin in self._origins()]
+        results = [origin.result for origin in self._origins()]
         keys = [key for key in METRICS if all(getattr(each, key) for each in results)]
         keys += [name for name in results[0].metrics if all(name in r.metrics for r in results)]
         following = keys[(keys.index(metric_key(self._choices.metric)) + 1) % len(keys)]

@@ -192,10 +192,10 @@ class RunScreen(RunActions, PanedScreen):
         with suppress(InputError):
             if number := self.listing.number or self.listing.run.headline_number():
                 row = result_row(self.listing.run, number)
-                if (result := row.origins[0].with_all_metrics).accuracy_matrix:
+                if (result := row.origins[0].result).accuracy_matrix:
                     shown = Group(Text(further_metrics_words(result)), "", matrix_and_costs(row))
                 else:
-                    shown = Text("this result is from an earlier release; e evaluates it again")
+                    shown = Text("this result has no accuracy matrix; e evaluates it again")
         self.query_one("#matrix", Static).update(shown)
 
     def _show_origins(self) -> None:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-from fscil_tui.store import migration
 from fscil_tui.store.events import Event, EventTail
 from fscil_tui.store.run import Run
 
@@ -32,7 +31,7 @@ def _own(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 case "session":
                     session = int(event["session"]) + 1
                 case "phase" if event["name"] == "training":
-                    stage = migration.training_stage(event)
+                    stage = int(event["stage"])
                 case "train" if session or not taken:
                     _add(records, event, {"run": run.name, "session": session, "stage": stage})
     return records

@@ -32,8 +32,8 @@ from fscil_tui.report.results.selection import LANDMARKS, NONE, Choices, compari
 from fscil_tui.report.rows import Row, Sessions
 from fscil_tui.report.tables.escaping import latex_comment, latex_text
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.features import stored_features
 from fscil_tui.store.run import Run
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -44,12 +44,12 @@ BYTES_PER_CELL = 100  # Matplotlib colours a whole matrix in float64, and copies
 
 def _details(row: Row) -> ClassDetails:
     origin = row.origins[0]
-    return ClassDetails.read(origin.run.details_file(origin.number))
+    return origin.run.details(origin.number)
 
 
 def _matrix(row: Row) -> list[Sessions]:
     if not row.matrix:
-        origin = next(each for each in row.origins if not each.with_all_metrics.accuracy_matrix)
+        origin = next(each for each in row.origins if not each.result.accuracy_matrix)
         raise missing_record_error(origin.run, origin.number, "the matrix")
     return row.matrix
 

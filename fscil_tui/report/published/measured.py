@@ -12,12 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fscil_tui.errors import InputError, first_problem
 from fscil_tui.files import output_file, write_output
+from fscil_tui.migration import records as migration
 from fscil_tui.report.labels import Label
 from fscil_tui.report.published.papers import published_row
 from fscil_tui.report.rows import Row, SeedRow, best_epoch_note, pool
 from fscil_tui.report.spreadsheets import CsvLine, read_lines, to_csv
 from fscil_tui.report.table import Note
-from fscil_tui.store import migration
 
 OURS = Path(__file__).with_name("measured.csv")
 FEWEST_SESSION_COLUMNS = 11

@@ -73,6 +73,6 @@ def as_cost_table(table: Table, rows: Sequence[Row], subject: str, legend: list[
 
 
 def _recorded(origin: Origin) -> dict[str, float | None]:
-    model, result = origin.run.provenance().costs, origin.with_all_metrics
+    model, result = origin.run.provenance().costs, origin.result
     of_sessions = {"kept_bytes": result.kept_bytes, "session_seconds": result.session_seconds}
     return (model.model_dump() if model else {}) | of_sessions

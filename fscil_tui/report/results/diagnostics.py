@@ -9,7 +9,8 @@ from fscil_tui.data.protocol import BASE, Ints
 from fscil_tui.errors import InputError
 from fscil_tui.report.results.by_class import Relation, strongest_relations
 from fscil_tui.store.class_details import ClassDetails
-from fscil_tui.store.features import FeatureSet, stored_features
+from fscil_tui.store.features import FeatureSet
+from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
 
 

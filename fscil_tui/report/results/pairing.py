@@ -126,7 +126,7 @@ def outcomes_sentences(pairs: Iterable[Paired]) -> list[str]:
         return []
     return [
         "To test the images too, delete these results with `fscil rm` and repeat their `eval`, "
-        f"since an earlier release did not keep each test image's outcome: {' '.join(names)}"
+        f"since they lack each test image's outcome: {' '.join(names)}"
     ]
 
 

@@ -1,10 +1,13 @@
-"""Reading the files of earlier releases as today's records. They stay on the disk as they are.
+"""Reading the files of earlier releases as today's records.
 
-Format 1 held a run's data set as a label, and its marks as sentences.
+Format 1 held a run's data set as a label, and its marks as sentences. Releases have also added
+keys within a format.
 """
 
+import json
 import re
 from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
@@ -15,17 +18,32 @@ from fscil_tui.components import Role
 from fscil_tui.errors import InputError
 from fscil_tui.setting import Setting, Tested
 from fscil_tui.store.marks import FACTS, Mark, other_protocol_keys
-from fscil_tui.store.records import Result
+from fscil_tui.store.records import IMPORTED, Result
 
 Values = dict[str, Any]
 
-IMPORTED = "imported"  # the data set and the method of features that name none
 BUDGET_KEYS = r".*\.(size|epochs|episodes)|data.(base_images|shot_seed|resolution)|backbone.weights"
 FOLDER_KEYS = {"root", "session_lists", "class_seed", "split_seed", "test_fraction", "spare_images"}
+# What a result of version 0.1.0 lacks.
+LATER_KEYS = {"top5_accuracy", "generalised_accuracy", "forgetting", "backward_transfer"}
+LATER_KEYS |= {"accuracy_matrix", "session_seconds", "kept_bytes", "draws"}
+_CHANGES = [
+    r"(?P<base_classes>\d+) base classes(?: (?P<base_list>\w{4}))?",
+    r"(?P<base_shot>\d+)-shot base session",
+    r"sessions from (?P<sessions_from>.+?)",
+    r"(?P<way>\d[\d/]*)-way",
+    r"(?P<shot>\d[\d/]*)-shot",
+    r"(?P<shuffled>shuffled classes)",
+]
+_LABEL = (
+    r"(?s)(?P<dataset>.*?)(?: \(altered copy (?P<altered>\w{6})\))?"
+    + rf"(?: \((?!\)){''.join(f'(?:{each}(?:, )?)?' for each in _CHANGES)}\))?"
+    + r"(?P<taught>\+taught)?(?P<validation> validation)?"
+)
 
 
 def recipe(values: Values) -> None:
-    """A run stores every key of its recipe, as they were in the release that made it."""
+    """Drop the keys that are gone from a stored recipe, and give added ones their old meaning."""
     runtime, data = values.get("runtime"), values.get("data")
     if isinstance(runtime, dict):
         runtime.pop("overlap_gradients", None)
@@ -42,9 +60,12 @@ def is_shuffled(folder: Path) -> bool:
 
 
 def run_info(values: Values, folder: Path) -> Values:
+    values.setdefault("trains", values["method"] != "frozen")
+    if values.get("format") != 1:
+        return values
     label, is_ours = values["dataset"], not values.get("imported")
     is_export = not is_ours and values["method"] != IMPORTED  # exports name their method
-    setting = Setting.from_label(label)
+    setting = setting_from_label(label)
     # The name of a folder, or one that was given on import, may end as a label does.
     if not is_export and setting.validation and not _stored(folder, "data").get("hold_out"):
         setting = Setting(dataset=label)
@@ -58,7 +79,63 @@ def run_info(values: Values, folder: Path) -> Values:
     return values | {"setting": setting}
 
 
-def result(values: Values, path: Path, setting: Setting) -> Values:
+def read_result(path: Path, setting: Callable[[], Setting]) -> Result:
+    """Read a result of any release. `setting` gives its run's."""
+    found = _read_alone(path, setting)
+    twin = twin_of(found, path, setting)
+    return (
+        found.model_copy(update={key: getattr(twin[1], key) for key in LATER_KEYS})
+        if twin
+        else found
+    )
+
+
+def twin_of(own: Result, path: Path, setting: Callable[[], Setting]) -> tuple[Path, Result] | None:
+    """For a result that lacks LATER_KEYS, find a later `eval` of the same, which has them."""
+
+    def outcome(result: Result) -> object:
+        shots = result.draws and result.draws.fingerprint
+        tested = result.base_only, result.hold_out, result.way, result.shot, shots
+        return tested, result.classifier_code, result.accuracy, result.novel_accuracy
+
+    if own.accuracy_matrix:
+        return None
+    for file in _whole_results(path.parent, path.parent.stat().st_mtime_ns):
+        with suppress(InputError):
+            other = _read_alone(file, setting)
+            if (
+                outcome(other) == outcome(own)
+                and own.incremental.items() <= other.incremental.items()
+            ):
+                return file, other
+    return None
+
+
+def details_file(path: Path, setting: Callable[[], Setting]) -> Path:
+    """Name the file with the fullest class details of the result at `path`."""
+    twin = twin_of(_read_alone(path, setting), path, setting)
+    return (twin[0] if twin else path).with_suffix(".npz")
+
+
+@lru_cache(16)
+def _whole_results(folder: Path, modified: int) -> list[Path]:
+    """List the results that have an accuracy matrix, once for the thousand cells of a grid."""
+    files = []
+    for file in sorted(folder.glob("*.json")):
+        with suppress(OSError, ValueError, AttributeError):
+            files += [file] if json.loads(file.read_bytes()).get("accuracy_matrix") else []
+    return files
+
+
+def _read_alone(path: Path, setting: Callable[[], Setting]) -> Result:
+    def migrate(values: Values) -> Values:
+        return _format_1_result(values, path, setting()) if values.get("format") == 1 else values
+
+    _mark_teen_shift(found := Result.read(path, migrate))
+    return found
+
+
+def _format_1_result(values: Values, path: Path, setting: Setting) -> Values:
     marks, draws = list(map(mark, values.get("marks", []))), values.get("draws") or {}
     is_validation = setting.validation or bool(values.get("hold_out"))
     setting = setting.replace(validation=is_validation, other_keys=other_protocol_keys(marks))
@@ -79,26 +156,45 @@ def result(values: Values, path: Path, setting: Setting) -> Values:
     return values | {"marks": marks, "setting": setting}
 
 
+def setting_from_label(label: str) -> Setting:
+    """Read a setting from its label, for the files that hold nothing better."""
+    found = re.fullmatch(_LABEL, label)
+    assert found  # every part of the pattern is optional
+    values: dict[str, Any] = {key: text for key, text in found.groupdict().items() if text}
+    flags = dict.fromkeys(values.keys() & {"shuffled", "taught", "validation"}, True)
+    lists = {key: re.findall(r"\d+", values.get(key, "")) for key in ("way", "shot")}
+    if variant := re.fullmatch(r"(\w+) \((.+)\)", values.get("dataset", "")):
+        values |= {"dataset": variant[1], "details": [variant[2]]}
+    setting = Setting.model_validate(values | flags | lists)
+    return setting if setting.label() == label else Setting(dataset=label)
+
+
+def exported_setting(label: str, arrays: Mapping[str, Any]) -> Setting:
+    """Return the setting of a feature file that records none. Our exports once had only a label."""
+    is_export = "data_fingerprint" in arrays and "setting" not in arrays
+    return setting_from_label(label) if is_export else Setting(dataset=label)
+
+
 def measured_setting(label: str, recorded: str) -> Setting:
-    """Of a line of measured.csv. Earlier releases wrote only the label, and a user may edit it."""
+    """Return the setting of a line of measured.csv, which may have only a label, or a new one."""
     with suppress(ValueError):
         if (setting := Setting.model_validate_json(recorded)).label() == label:
             return setting
-    return Setting.from_label(label)
+    return setting_from_label(label)
 
 
-def training_stage(event: Values) -> int:
-    """Of a `phase` event, from 1. Earlier releases had it only in the text."""
-    found = re.search(r", stage (\d+)", event["text"])
-    return int(event.get("stage") or (found[1] if found else 1))
+def event(values: Values) -> Values:
+    """Give an event the keys that it has gained. A phase had its stage only in its text."""
+    if values["kind"] == "phase" and "stage" not in values:
+        found = re.search(r", stage (\d+)", str(values.get("text")))
+        return values | {"stage": int(found[1]) if found else 1}
+    return {"images": ""} | values if values["kind"] == "preview" else values
 
 
-def is_earlier_sweep(values: object) -> bool:
-    return isinstance(values, dict) and "format" in values and "scorings" not in values
-
-
-def sweep(values: Values) -> Values:
-    """A sweep once listed, after its own cells, a cell for each answer that `eval` had added."""
+def sweep(values: Any) -> Any:
+    """Turn the cells that `eval` once added to a sweep, after its own, into its `scorings`."""
+    if not isinstance(values, dict) or "format" not in values or "scorings" in values:
+        return values
     words, cells = values["words"], values["cells"]
     is_suite = words[:1] == ["reproduce"] and "row" in cells[0]["values"]
     keys = [word for word in words[1:] if "=" in word and not word.endswith((".yaml", ".yml"))]
@@ -114,7 +210,7 @@ def sweep(values: Values) -> Values:
 
 
 def _by_command(added: list[Values]) -> list[list[Values]]:
-    """The cells that one `eval` added for one classifier stand together, each row's once."""
+    """Group the cells that one `eval` added for one classifier. They stand together."""
 
     def command(cell: Values) -> object:
         return cell["added"], *map(cell["protocol"].get, ("draws", "draw_seed", "shuffle_classes"))
@@ -157,7 +253,7 @@ def _scoring(added: list[Values], own: list[Values]) -> Values:
     }
 
 
-def mark_teen_shift(result: Result) -> None:
+def _mark_teen_shift(result: Result) -> None:
     """Mark a shift of 0.1 where it is no longer TEEN's default, so that rows still tell it."""
     key, settings = "incremental.shift", result.incremental
     has_old_default = (settings.get("name"), settings.get("shift")) == ("teen", 0.1)
@@ -171,7 +267,7 @@ def mark_teen_shift(result: Result) -> None:
 def tested(
     folder: Path, hold_out: int | None, way: int | None = None, shot: int | None = None
 ) -> Tested | None:
-    """What a result was tested on, from its run's features. None if those are gone."""
+    """Work out what a result was tested on from its run's features, unless those are gone."""
     from fscil_tui.store.features import read_features  # h5py is slow to import
 
     try:
@@ -183,7 +279,7 @@ def tested(
 
 
 def _as_scored(values: Values, path: Path) -> Tested:
-    """A result's `way` was only its first session's, and its `shot` the largest."""
+    """Work out a result's sessions. Its `way` was only the first one's, and `shot` the largest."""
     from fscil_tui.store.class_details import SHOTS_KEPT, ClassDetails
 
     base, *_, classes = ends = values["classes"]
@@ -197,6 +293,7 @@ def _as_scored(values: Values, path: Path) -> Tested:
 
 
 def mark(text: str) -> Mark:
+    """Read a mark from its sentence."""
     if found := re.fullmatch(r"(?:fewer|more) epochs \((\d+) of (\d+)\)", text):
         return Mark(key="train.epochs", role=Role.BUDGET, value=found[1], standard=found[2])
     if found := re.fullmatch(r"(\w+(?:\.\w+)+)=(.*)", text, re.DOTALL):
@@ -211,15 +308,17 @@ def mark(text: str) -> Mark:
 
 
 def _stored(folder: Path, section: str) -> Values:
-    """A section of the run's recipe."""
-    return dict(_parsed((folder / "recipe.yaml").read_bytes()).get(section) or {})
+    """Read one section of a run's recipe. The whole would be slow for a list of runs."""
+    text = (folder / "recipe.yaml").read_bytes()
+    found = re.search(rb"(?ms)^%b:.*?(?=^\w|\Z)" % section.encode(), text)
+    return dict(_parsed(found[0])[section] or {}) if found else {}
 
 
-@lru_cache(16)
+@lru_cache(64)
 def _parsed(text: bytes) -> Values:
     import yaml
 
     try:
-        return dict(yaml.load(text, yaml.CSafeLoader))
+        return dict(yaml.safe_load(text))
     except yaml.YAMLError:
         raise InputError("its recipe.yaml is damaged") from None

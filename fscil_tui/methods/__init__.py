@@ -1,7 +1,7 @@
-"""A folder for each method, named as its `method.name`.
+"""The base-training methods, each in a folder named after its `method.name`.
 
-`__init__.py` holds its settings, which load without torch, and `head.py` its layers and its loss.
-A method with sessions of its own has a `classifier.py`, and `citation.bib` cites its paper.
+There, `__init__.py` holds the settings, which load without torch, `head.py` the layers and the
+loss, `classifier.py` any incremental sessions of its own, and `citation.bib` the paper's citation.
 """
 
 from fscil_tui.components import Registry, modules_in

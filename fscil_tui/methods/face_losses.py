@@ -12,19 +12,19 @@ ELASTIC_STANDARD_DEVIATION = 0.05
 CURRICULUM_RATE = 0.01
 
 
-def _own(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Each sample's cosine to its own class, as a column, and where that lies in `scores`."""
-    is_own = labels[:, None] == torch.arange(scores.shape[1], device=scores.device)
-    return scores.gather(1, labels[:, None]), is_own
+def _true_class(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the N x 1 cosines to each sample's true class, and the N x C mask of that class."""
+    is_true = labels[:, None] == torch.arange(scores.shape[1], device=scores.device)
+    return scores.gather(1, labels[:, None]), is_true
 
 
 class ElasticFace(MarginClassifier):
     """The ElasticFace loss, which draws each sample's margin from a normal distribution."""
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
-        own, is_own = _own(scores, labels)
-        margins = self.average + ELASTIC_STANDARD_DEVIATION * torch.randn_like(own)
-        return self.temperature * (scores - margins * is_own)
+        true, is_true = _true_class(scores, labels)
+        margins = self.average + ELASTIC_STANDARD_DEVIATION * torch.randn_like(true)
+        return self.temperature * (scores - margins * is_true)
 
 
 class CurricularFace(MarginClassifier):
@@ -36,13 +36,13 @@ class CurricularFace(MarginClassifier):
         self.register_buffer("progress", torch.zeros(()))
 
     def observe(self, scores: Tensor, labels: Tensor) -> None:
-        self.progress.lerp_(_own(scores, labels)[0].mean(), CURRICULUM_RATE)
+        self.progress.lerp_(_true_class(scores, labels)[0].mean(), CURRICULUM_RATE)
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
-        own, is_own = _own(scores, labels)
-        widened = torch.cos(torch.acos(own.clamp(-1 + 1e-6, 1 - 1e-6)) + self.average)
+        true, is_true = _true_class(scores, labels)
+        widened = torch.cos(torch.acos(true.clamp(-1 + 1e-6, 1 - 1e-6)) + self.average)
         others = torch.where(scores > widened, scores * (self.progress + scores), scores)
-        return self.temperature * torch.where(is_own, widened, others)
+        return self.temperature * torch.where(is_true, widened, others)
 
 
 class AdaCos(MarginClassifier):
@@ -54,9 +54,9 @@ class AdaCos(MarginClassifier):
         self.register_buffer("scale", torch.tensor(math.sqrt(2) * math.log(max(classes - 1, 2))))
 
     def observe(self, scores: Tensor, labels: Tensor) -> None:
-        own, is_own = _own(scores, labels)
-        rivals = (torch.exp(self.scale * scores) * ~is_own).sum(dim=1).mean()
-        median = own[:, 0].sort().values[len(own) // 2]
+        true, is_true = _true_class(scores, labels)
+        rivals = (torch.exp(self.scale * scores) * ~is_true).sum(dim=1).mean()
+        median = true[:, 0].sort().values[len(true) // 2]
         self.scale.copy_(rivals.log() / median.clamp(min=math.cos(math.pi / 4)))
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:

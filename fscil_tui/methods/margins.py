@@ -1,4 +1,4 @@
-"""A cosine classifier with a margin for each pair of classes (CLOM, Eq. 2, 6 and 7)."""
+"""The cosine classifier with margins, which CLOM, the baseline and other methods share."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from fscil_tui.methods.head import Targets, class_weights, cosines
 
 
 def relation_margins(weights: Tensor, average: float, upper: float) -> Tensor:
-    """Eq. 7: `average` for classes of average similarity, `upper` for identical ones."""
+    """Return C x C margins that are linear in the cosines between class weights (CLOM, Eq. 7)."""
     adjacency = cosines(weights, weights)
     off_diagonal = 1 - torch.eye(len(weights), device=weights.device)
     mean = (adjacency * off_diagonal).sum() / off_diagonal.sum()
@@ -18,7 +18,8 @@ def relation_margins(weights: Tensor, average: float, upper: float) -> Tensor:
 class MarginClassifier(nn.Module):
     """A cosine classifier with a margin for each pair of classes (CLOM, Eq. 6 and 7).
 
-    With `upper` equal to `average`, every margin is the same and Eq. 6 is Eq. 2.
+    Classes of average similarity get the margin `average`, and identical ones get `upper`. If the
+    two are equal, every margin is the same and Eq. 6 is Eq. 2.
     """
 
     margins: Tensor
@@ -34,10 +35,10 @@ class MarginClassifier(nn.Module):
         self.add_state(classes)
 
     def add_state(self, classes: int) -> None:
-        """For variants that learn from the batches they see."""
+        """Register the buffers of a subclass that adapts to the batches it sees."""
 
     def observe(self, scores: Tensor, labels: Tensor) -> None:
-        """Update that state, in place, from a training batch."""
+        """Update the buffers of `add_state` in place, from a training batch."""
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
         return self.temperature * (scores + self.margins[labels])
@@ -47,7 +48,7 @@ class MarginClassifier(nn.Module):
         self.margins.copy_(relation_margins(self.weight, self.average, self.upper))
 
     def forward(self, features: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
-        """The loss of Eq. 6, and the cosines without margins."""
+        """Return the margin loss (Eq. 6), and the N x C cosines without margins."""
         scores = cosines(features, self.weight)
         if self.training:
             self.observe(scores.detach(), targets.labels)

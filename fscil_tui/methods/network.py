@@ -1,4 +1,4 @@
-"""The backbone as a method calls it."""
+"""The wrapper through which a method calls the backbone."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -17,7 +17,7 @@ Layers = list[Callable[[Tensor], Tensor]]
 
 
 class Network(nn.Module):
-    """Runs the backbone in the run's precision and memory layout, and gives float32 features."""
+    """A backbone that runs in the run's precision and memory layout, and gives float32 features."""
 
     def __init__(
         self, backbone: nn.Module, *, dtype: torch.dtype, layout: torch.memory_format
@@ -26,40 +26,40 @@ class Network(nn.Module):
         self.backbone, self.dtype, self.layout = backbone, dtype, layout
 
     def forward(self, images: Tensor) -> Tensor:
-        """From N x 3 x H x W to N x D."""
-        return _at_least_float32(self._through([self.backbone], images))
+        """Map N x 3 x H x W images to N x D features."""
+        return _at_least_float32(self._run_layers([self.backbone], images))
 
     @property
     def vit(self) -> Vit:
-        """The backbone, if tuning or the method's `adapt_backbone` has made it a `Vit`."""
+        """The backbone as a `Vit`, which needs tuning or the method's `adapt_backbone`."""
         if not isinstance(self.backbone, Vit):
             raise InputError("the method needs a frozen ViT; set backbone.tuning.name")
         return self.backbone
 
     def up_to(self, layer: str | int, images: Tensor) -> Tensor:
-        """The N x C x H x W feature maps that `layer` gives, in the backbone's precision.
+        """Return the N x C x H x W feature maps of `layer`, in the backbone's precision.
 
         A number names a block of a `Vit`, which gives N x T x D tokens.
         """
-        return self._through(self._halves(layer)[0], images)
+        return self._run_layers(self._split_layers(layer)[0], images)
 
     def after(self, layer: str | int, maps: Tensor) -> Tensor:
-        """The rest of the way, from the feature maps of `layer` to N x D."""
-        return _at_least_float32(self._through(self._halves(layer)[1], maps).flatten(1))
+        """Run the layers after `layer` on its feature maps, and return N x D features."""
+        return _at_least_float32(self._run_layers(self._split_layers(layer)[1], maps).flatten(1))
 
     def autocast(self, inputs: Tensor) -> AbstractContextManager[object]:
-        """A block in which to call the backbone's own functions in the run's precision."""
+        """Return a context in which the backbone's own functions use the run's precision."""
         if self.dtype == torch.float32:
             return nullcontext()
         # Cached casts would be frozen into a CUDA graph.
         return torch.autocast(inputs.device.type, self.dtype, cache_enabled=False)
 
     def frozen_copy(self) -> Self:
-        """One that no optimiser changes, such as a momentum encoder or a teacher."""
+        """Return a copy that gets no gradients, such as a momentum encoder or a teacher."""
         return deepcopy(self).requires_grad_(False)
 
     def split_at(self, layer: str) -> tuple[list[nn.Module], list[nn.Module]]:
-        """The backbone's top-level layers up to and including `layer`, and those after it."""
+        """Return the backbone's top-level layers up to and including `layer`, and the rest."""
         # torchvision's ResNets, too, call their layers in the order that they declare them.
         if not isinstance(self.backbone, nn.Sequential) and not hasattr(self.backbone, "layer4"):
             raise InputError(
@@ -72,14 +72,14 @@ class Network(nn.Module):
         end = list(layers).index(layer) + 1
         return list(layers.values())[:end], list(layers.values())[end:]
 
-    def _halves(self, layer: str | int) -> tuple[Layers, Layers]:
+    def _split_layers(self, layer: str | int) -> tuple[Layers, Layers]:
         if isinstance(layer, int):
             self.vit.block(layer)
             return [partial(self.vit.up_to, layer)], [partial(self.vit.after, layer)]
         lower, upper = self.split_at(layer)
         return [*lower], [*upper]
 
-    def _through(self, layers: Layers, maps: Tensor) -> Tensor:
+    def _run_layers(self, layers: Layers, maps: Tensor) -> Tensor:
         if maps.dim() == 4:
             maps = maps.contiguous(memory_format=self.layout)
         with self.autocast(maps):

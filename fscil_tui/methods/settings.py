@@ -1,4 +1,4 @@
-"""What every method offers to a recipe."""
+"""The base class of a method's settings, and the task that a method is built for."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -27,7 +27,7 @@ FIXED_SCALE = When("with another {}loss than adacos", lambda method, _: method.l
 
 @dataclass(frozen=True)
 class Task:
-    """All that a method knows of the benchmark before training.
+    """The facts of the benchmark and the backbone that a method knows before training.
 
     Under `transform.turns`, both counts include the rotated copies of the base classes.
     """
@@ -45,7 +45,7 @@ class Task:
     def feature_map(self) -> MapShape | None:
         """The channels, height and width of the backbone's last map, before its global pooling.
 
-        That of a ViT is its grid of patches. It is None if the backbone shows no such map.
+        A ViT's map is its grid of patches. The shape is None if the backbone shows no such map.
         """
         return self.measure_map()
 
@@ -64,10 +64,10 @@ class Method(Component):
 
     @abstractmethod
     def build(self, task: Task) -> "Head":
-        """The layers and the loss on top of the backbone."""
+        """Build the head, which holds the layers and the loss on top of the backbone."""
 
     def adapt_backbone(self, backbone: "nn.Module", task: Task) -> "nn.Module":
-        """The network to use in the backbone's place, such as a `Vit` with prompts.
+        """Return the network to use in the backbone's place, such as a `Vit` with prompts.
 
         It gives features of the same dimension. Its parameters that need gradients are trained,
         and unlike the head it stays through sessions on images.
@@ -75,25 +75,25 @@ class Method(Component):
         return backbone
 
     def part_names(self) -> list[str]:
-        """The names of the parts that `Head.encode` returns, in order."""
+        """Name the parts of the features that `Head.encode` returns, in order."""
         return ["backbone"]
 
     def training_views(self, transform: Transform) -> list[Augmentation]:
-        """One entry for each of `Batch.views`. Equal entries are still drawn independently."""
+        """Return the augmentation of each of `Batch.views`. Equal ones are drawn independently."""
         return [transform]
 
     def passes_per_view(self) -> int:
-        """How many inputs the head makes of each view. Sweeps share out a GPU by this."""
+        """Return how many inputs the head makes of each view. Sweeps share out a GPU by this."""
         return 1
 
     def revision(self, transform: Transform) -> int:
-        """Raised when a fix changes what the same keys train, to set the earlier runs apart."""
+        """Return a version number, to be increased when a fix changes what the same keys train."""
         return 0
 
     def further_stages(self) -> list[Train]:
-        """Stages that follow the recipe's `train`, each with a fresh optimiser."""
+        """Return the stages that follow the recipe's `train`. Each gets a fresh optimiser."""
         return []
 
     def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
-        """`images` x K random numbers for `Batch.draws`. They are the same on every device."""
+        """Draw `images` x K random numbers for `Batch.draws`, the same on every device."""
         return np.empty((images, 0))

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 
 
 class Aper(Method):
-    """Zhou et al., Revisiting Class-Incremental Learning with Pre-Trained Models, as in PILOT.
+    """APER (Zhou et al.), which tunes a pre-trained backbone on the base classes, as in PILOT.
 
-    The loss is the cross-entropy of cosines times a learned scale, which starts at 1. What trains
-    is the recipe's `backbone.tuning`.
+    The recipe's `backbone.tuning` says what trains. The learned scale starts at 1.
 
         loss = CE(scale x cos(f, W), y),   with features f: N x D, and rows W: C x D
 
-    Paper: https://arxiv.org/abs/2303.07338
+    Paper (Revisiting Class-Incremental Learning with Pre-Trained Models):
+    https://arxiv.org/abs/2303.07338
     """
 
     recipes = ("aper", "ranpac")

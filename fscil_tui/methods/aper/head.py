@@ -8,8 +8,6 @@ from fscil_tui.methods.settings import Task
 
 
 class AperHead(Head):
-    """A cosine classifier with a learned scale."""
-
     def __init__(self, settings: Aper, task: Task) -> None:
         super().__init__()
         self.join_untuned = settings.join_untuned

@@ -18,7 +18,7 @@ class Asp(Method):
 
     Each block gets `tokens` learned prompts, and as many of the form
 
-        average_share x average + (1 - average_share) x p,   p = mu + std x noise
+        average_share x average + (1 - average_share) x p,   p = mu + std x noise: N x tokens x D
 
     where an encoder gives mu and std from the pre-trained ViT's feature. The loss is
 
@@ -26,8 +26,6 @@ class Asp(Method):
 
     A class's anchor is the image nearest to its mean. Anchors and the average are renewed before
     each epoch.
-
-    p is N x tokens x D.
 
     Paper: https://arxiv.org/abs/2403.09857
     """

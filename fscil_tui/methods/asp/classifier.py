@@ -17,11 +17,10 @@ _WITH_STEPS = When("to classifiers whose sessions take gradient steps", lambda o
 
 
 class Asp(ImageClassifier):
-    """ASP (ECCV 2024): average = keep x average + (1 - keep) x the shots' mean prompt.
+    """ASP's sessions (ECCV 2024), which move the average prompt towards the shots' mean prompt.
 
-    The new classes' prototypes are then their means, and the earlier ones stay as they are.
-
-    The prototypes are C x D.
+    The update is average = keep x average + (1 - keep) x the shots' mean prompt. Of the C x D
+    prototypes, the new classes' are then their means, and the earlier ones stay as they are.
 
     Paper: https://arxiv.org/abs/2403.09857
     """

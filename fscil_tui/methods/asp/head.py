@@ -42,7 +42,7 @@ class AspVit(Vit):
         return self.with_prompts(images, self.distribution(self.untuned(images))[0])
 
     def distribution(self, untuned: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the standard deviation of each image's own prompts."""
+        """Return the mean and the standard deviation of each image's own prompts."""
         first = self.shared[:, 0].detach().expand(untuned.shape[0], -1, -1)
         inputs = torch.cat([first, untuned[:, None].expand(-1, len(self.blocks), -1)], dim=2)
         mu, std = (
@@ -59,7 +59,7 @@ class AspVit(Vit):
         return self.pool(tokens)
 
     def mean_prompts(self, untuned: Tensor) -> Tensor:
-        """The encoder is linear, so the mean feature gives the mean of the prompts."""
+        """Return the images' mean prompts, from their mean feature since the encoder is linear."""
         return self.distribution(untuned.to(self.shared.dtype).mean(dim=0, keepdim=True))[0][0]
 
 

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 class Baseline(Method):
     """The cosine classifier baseline.
 
-    Its loss is the cross-entropy of temperature x (cosine + margin), with the margin on every wrong
-    class.
+    Its loss is the cross-entropy of scaled cosines, with the margin added to every wrong class:
 
         loss = CE(temperature (cos(f, W) + margin (1 - onehot(y))), y),   f: N x D, W: C x D
     """

@@ -7,8 +7,6 @@ from fscil_tui.methods.settings import Task
 
 
 class BaselineHead(Head):
-    """A cosine classifier on the backbone's features."""
-
     def __init__(self, settings: Baseline, task: Task) -> None:
         super().__init__()
         self.classifier = CLASSIFIER_FOR[settings.loss](

@@ -18,9 +18,8 @@ class Casp(Method):
     """CASP (Pattern Recognition, 2026), as in its authors' code, huangshuai0605/CASP.
 
     The loss is CE(x) + mix_weight x CE(mixed), where `mixed` blends the tokens of two images after
-    `mix_block`, and their labels in the same ratio.
-
-    Each block adds 3 x D learned offsets to the class token's query, key and value.
+    `mix_block`, and their labels in the same ratio. Each block adds 3 x D learned offsets to the
+    class token's query, key and value.
 
     Paper: https://doi.org/10.1016/j.patcog.2026.113306
     """
@@ -52,6 +51,6 @@ class Casp(Method):
         return 2
 
     def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
-        """The ratio, and numbers whose order gives each image its partner."""
+        """Draw the batch's mixing ratio, and numbers whose order gives each image its partner."""
         ratio = random.beta(self.mix_alpha, self.mix_alpha)
         return np.column_stack([np.full(images, ratio), random.random(images)])

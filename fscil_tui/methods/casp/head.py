@@ -37,8 +37,6 @@ class CaspVit(Vit):
 
 
 class CaspHead(Head):
-    """A cosine classifier, on the images and on their mixed tokens."""
-
     def __init__(self, settings: Casp, task: Task) -> None:
         super().__init__()
         self.settings = settings

@@ -61,7 +61,7 @@ class Cec(Method):
         return [self.episodic]
 
     def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
-        """The quarters of a circle by which each class of an episode is rotated."""
+        """Draw the 1 to 3 quarter turns by which each class of an episode is rotated."""
         return np.resize(random.integers(1, 4, self.way), (images, 1)).astype(np.float64)
 
     def build(self, task: Task) -> "Head":

@@ -6,8 +6,9 @@ from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
 
 
 class Cec(Classifier):
-    """Zhang et al., CVPR 2021. The score is the cosine between an image and a prototype, after
-    the trained attention layer has updated the set of all prototypes and that one image.
+    """CEC's classifier (Zhang et al., CVPR 2021), which adapts the prototypes to each image.
+
+    The trained attention layer updates the set of all prototypes and that one image:
 
         score_c(x) = cos(q, P_c),   where [P; q] = attention([prototypes; x]): (C + 1) x D
 

@@ -13,10 +13,7 @@ from fscil_tui.methods.settings import Task
 
 
 class PrototypeAttention(nn.Module):
-    """CEC's attention layer, which adapts the prototypes and one query to each other.
-
-    It is one head of self-attention, with a residual connection and LayerNorm.
-    """
+    """Single-head self-attention over the prototypes and a query, with a residual and LayerNorm."""
 
     def __init__(self, dimension: int) -> None:
         super().__init__()
@@ -28,17 +25,17 @@ class PrototypeAttention(nn.Module):
             nn.init.xavier_normal_(layer.weight)
 
     def forward(self, prototypes: Tensor, features: Tensor) -> Tensor:
-        """N x C cosines between each updated image and its own C updated prototypes.
+        """Return the N x C cosines between each updated image and its own C updated prototypes.
 
         What the prototypes take from each other is the same for every image, so it is computed
         once, and each image only adds its share. That costs N C D instead of N C C D.
         """
         (c_query, c_key, c_value), (n_query, n_key, n_value) = map(
-            self._projected, (prototypes, features)
+            self._query_key_value, (prototypes, features)
         )
-        among = c_query @ c_key.T
-        from_prototypes = among.softmax(dim=1) @ c_value
-        share = torch.sigmoid(n_key @ c_query.T - among.logsumexp(dim=1))[:, :, None]
+        logits = c_query @ c_key.T
+        from_prototypes = logits.softmax(dim=1) @ c_value
+        share = torch.sigmoid(n_key @ c_query.T - logits.logsumexp(dim=1))[:, :, None]
         updated = self.norm(prototypes + from_prototypes.lerp(n_value[:, None], share))
         to_itself = (n_query * n_key).sum(dim=1, keepdim=True)
         weights = torch.cat([n_query @ c_key.T, to_itself], dim=1).softmax(dim=1)
@@ -47,8 +44,8 @@ class PrototypeAttention(nn.Module):
         cosines: Tensor = products / torch.linalg.vector_norm(updated, dim=2).clamp(min=1e-8)
         return cosines
 
-    def _projected(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Attention's weights sum to 1, so the output layer can act on the values first."""
+    def _query_key_value(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return queries, keys and values. Attention sums to 1, so `output` can act first."""
         scaled = self.query(rows) / rows.shape[1] ** 0.5
         return scaled, self.key(rows), self.output(self.value(rows))
 

@@ -21,7 +21,7 @@ _MAPPED = When("with method.relation_mapping", lambda _, recipe: recipe.method.r
 
 
 class Margin(Settings):
-    """A branch's margin: its average, and its value for the most similar classes (Eq. 7)."""
+    """A branch's margin, for classes of average similarity and for identical ones (Eq. 7)."""
 
     average: float = Field(description="The margin between classes of average similarity.")
     upper: Annotated[float, _MAPPED] = Field(
@@ -32,10 +32,8 @@ class Margin(Settings):
 class Clom(Method):
     """CLOM, Class-Level Overfitting Mitigation (Zou et al., NeurIPS 2022).
 
-    The feature f is trained with a negative margin, and its projection g(f) with a positive one.
-
-    With L(z, m) the baseline's loss under the C x C margins m, for f: N x D and g(f): N x
-    projection_width, the loss is (Eq. 8)
+    The N x D feature f is trained with a negative margin, and its N x projection_width projection
+    g(f) with a positive one. With L(z, m) the baseline's loss under C x C margins m, Eq. 8 is
 
         L(f, negative margins) + positive_weight L(g(f), positive margins)
 

@@ -1,4 +1,4 @@
-"""CLOM's two branches: a negative margin on f, and a positive one on F = g(f)."""
+"""CLOM's two branches: a negative margin on the feature f, and a positive one on g(f)."""
 
 from torch import Tensor, nn
 
@@ -10,12 +10,10 @@ from fscil_tui.methods.settings import Task
 
 
 class ClomHead(Head):
-    """CLOM's projection, and the margin classifiers of its two branches (Eq. 8)."""
-
     def __init__(self, settings: Clom, task: Task) -> None:
         super().__init__()
 
-        def branch(width: int, margin: Margin) -> MarginClassifier:
+        def classifier(width: int, margin: Margin) -> MarginClassifier:
             upper = margin.upper if settings.relation_mapping else margin.average
             return CLASSIFIER_FOR[settings.loss](
                 task.base_classes, width, settings.temperature, margin.average, upper
@@ -26,8 +24,8 @@ class ClomHead(Head):
         # The authors' matrix is stored transposed, so its bound comes from the output width.
         nn.init.uniform_(linear.weight, -(width**-0.5), width**-0.5)
         self.projection = nn.Sequential(linear, nn.BatchNorm1d(width), nn.LeakyReLU(0.1))
-        self.negative = branch(task.feature_width, settings.negative_margin)
-        self.positive = branch(width, settings.positive_margin)
+        self.negative = classifier(task.feature_width, settings.negative_margin)
+        self.positive = classifier(width, settings.positive_margin)
         self.positive_weight = settings.positive_weight
 
     def start_epoch(self) -> None:
@@ -35,7 +33,7 @@ class ClomHead(Head):
         self.positive.refresh_margins()
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
-        """Eq. 8."""
+        """Return both branches' margin losses (Eq. 8), and the sum of their cosines."""
         negative, negative_scores = self.negative(features, targets)
         positive, positive_scores = self.positive(self.projection(features), targets)
         losses = {"negative": negative, "positive": self.positive_weight * positive}

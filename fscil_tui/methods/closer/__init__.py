@@ -16,9 +16,8 @@ class Closer(Method):
     """CLOSER (Oh et al., ECCV 2024), which spreads features and draws classes closer.
 
     Its loss is the cross-entropy at a low temperature, plus a self-supervised contrastive loss
-    between an image's views, minus the mean cosine between images of different classes.
-
-    With all views' features f: (views x N) x D, and rows W: C x D:
+    between an image's views, minus the mean cosine between images of different classes. With
+    all views' features f: (views x N) x D, and rows W: C x D:
 
         CE(temperature cos(f, W), y) + contrast_weight InfoNCE(f) - inter_weight mean cos(f_i, f_j)
 

@@ -1,4 +1,4 @@
-"""CLOSER's three losses, all on the backbone's own L2-normalised features."""
+"""CLOSER's classification, contrastive and inter-class losses, on L2-normalised features."""
 
 import torch
 from torch.nn import functional
@@ -10,8 +10,6 @@ from fscil_tui.methods.settings import Task
 
 
 class CloserHead(Head):
-    """CLOSER's classification, contrastive and inter-class losses."""
-
     def __init__(self, settings: Closer, task: Task) -> None:
         super().__init__()
         self.settings = settings
@@ -20,18 +18,18 @@ class CloserHead(Head):
     def training_step(self, network: Network, batch: Batch) -> Outcome:
         settings, views = self.settings, len(batch.views)
         features, labels = network(torch.cat(batch.views)), batch.targets.labels.repeat(views)
-        scores, pairs = cosines(features, self.weight), cosines(features, features)
+        scores, similarities = cosines(features, self.weight), cosines(features, features)
 
         rows = torch.arange(len(features), device=features.device)
         images = rows % (len(features) // views)
         is_itself = rows[:, None] == rows
         is_other_view = (images[:, None] == images) & ~is_itself
-        logits = settings.contrast_temperature * pairs
+        logits = settings.contrast_temperature * similarities
         positive = (logits * is_other_view).sum(dim=1) / (views - 1)
         contrast = (logits.masked_fill(is_itself, -torch.inf).logsumexp(dim=1) - positive).mean()
 
         differ = labels[:, None] != labels
-        inter_class = (pairs * differ).sum() / differ.sum().clamp(min=1)
+        inter_class = (similarities * differ).sum() / differ.sum().clamp(min=1)
         losses = {
             "classification": functional.cross_entropy(settings.temperature * scores, labels),
             "contrast": settings.contrast_weight * contrast,

@@ -11,12 +11,11 @@ if TYPE_CHECKING:
 
 
 class Ctrl(Method):
-    """Controllable Relation Disentanglement for Few-Shot Class-Incremental Learning.
+    """CTRL-FSCIL's base training (Controllable Relation Disentanglement for FSCIL).
 
     A controller feeds a cosine classifier (Eq. 2 to 4), whose rows are anchored to orthogonal
-    proxies (Eq. 5). Further proxies are spread out for the classes to come (Eq. 6).
-
-    With embeddings e: N x E, rows W and anchors A: C x E, and proxies B: proxies x E:
+    proxies (Eq. 5). Further proxies are spread out for the classes to come (Eq. 6). With embeddings
+    e: N x E, rows W and anchors A: C x E, and proxies B: proxies x E:
 
         CE(temperature cos(e, W), y) + sum_c |W_c - A_c| + sum cos(A, B) + sum_i!=j cos(B_i, B_j)
 

@@ -9,14 +9,12 @@ from fscil_tui.classifiers.interface import Learner, TrainedModel
 
 
 class Ctrl(Adapting):
-    """Controllable Relation Disentanglement for Few-Shot Class-Incremental Learning, Eq. 7.
+    """CTRL-FSCIL's sessions, which train the controller towards fixed class targets (Eq. 7).
 
-    The target t_c is the base classifier's row for a base class, and a proxy for a novel one. Each
-    session trains the controller g, with the weights gamma of `balance`:
+    The target t_c (of t: C x E) is the base classifier's row for a base class, and a proxy for a
+    novel one. The controller g trains on x: N x D, with the weights gamma of `balance`:
 
-        loss = sum_n gamma_n (1 - cos(g(x_n), t_{y_n})),   score_c(x) = cos(g(x), t_c)
-
-    The loss is multiplied by `loss_weight`. x is N x D, and t is C x E.
+        loss = loss_weight sum_n gamma_n (1 - cos(g(x_n), t_{y_n})),   score_c(x) = cos(g(x), t_c)
 
     Paper: https://arxiv.org/abs/2403.11070
     """

@@ -19,19 +19,17 @@ def make_controller(feature_width: int, hidden_width: int, embedding_width: int)
 
 
 def anchoring_loss(weights: Tensor, anchors: Tensor) -> Tensor:
-    """Eq. 5, with the classifier's rows standing in for the class means."""
+    """Sum the distances to the anchors (Eq. 5), with classifier rows in place of class means."""
     loss: Tensor = torch.linalg.vector_norm(weights - anchors, dim=1).sum()
     return loss
 
 
 def boosting_losses(anchors: Tensor, proxies: Tensor) -> tuple[Tensor, Tensor]:
-    """The base-novel and novel-novel terms of Eq. 6."""
+    """Return the summed base-novel cosines and the summed novel-novel cosines (Eq. 6)."""
     return cosines(anchors, proxies).sum(), cosines(proxies, proxies).sum() - len(proxies)
 
 
 class CtrlHead(Head):
-    """CTRL-FSCIL's base training: the controller, the anchored classifier and the proxies."""
-
     anchors: Tensor
 
     def __init__(self, settings: Ctrl, task: Task) -> None:

@@ -1,4 +1,4 @@
-"""Trains the controller in each session: by Eq. 7, or by plain fine-tuning for the ablation."""
+"""CTRL-FSCIL's training of the controller in each session, and its fine-tuning ablation."""
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +19,7 @@ from fscil_tui.methods.head import cosines
 def disentanglement_loss(
     embeddings: Tensor, labels: Tensor, targets: Tensor, balance: Balance
 ) -> Tensor:
-    """Eq. 7. `targets` holds the base classifier's rows, then the proxies."""
+    """Return the weighted cosine distance to `targets`: base rows, then proxies (Eq. 7)."""
     distances = 1 - functional.cosine_similarity(embeddings, targets[labels])
     return (balance_weights(labels, balance) * distances).sum()
 
@@ -37,7 +37,7 @@ class CtrlLearner(AdaptingLearner):
 
     @torch.no_grad()
     def rankings(self, features: Floats) -> Floats:
-        """An embedding's length does not change its order, so the targets join the last layer."""
+        """Score without normalising the embeddings, so the targets fold into the last layer."""
         *inner, last = self.network.children()
         assert isinstance(last, nn.Linear)
         targets, hidden = functional.normalize(self.targets[: self.classes]), nn.Sequential(*inner)
@@ -46,7 +46,7 @@ class CtrlLearner(AdaptingLearner):
 
 
 class FineTuner(CtrlLearner):
-    """No proxies: new rows start at their embedded class means, and all rows learn by Eq. 4."""
+    """The ablation without proxies: new rows start at embedded class means, and all use Eq. 4."""
 
     def most_classes(self) -> None:
         return None

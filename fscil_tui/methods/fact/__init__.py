@@ -17,9 +17,7 @@ class Fact(Method):
 
     The loss is L1 + balance (L2 + L3 + L4). L1 is the cross-entropy over the base classes. L2 hides
     the true class and asks for a virtual one. L3 asks that of a manifold mixup of two classes. L4
-    hides that one, and asks for a base class.
-
-    The rows are C x D, for all classes.
+    hides that one, and asks for a base class. The classifier's rows are C x D, for all classes.
 
     Paper: https://arxiv.org/abs/2203.06953
     """
@@ -42,7 +40,7 @@ class Fact(Method):
     )
 
     def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
-        """Each image's partner, and the batch's mixing ratio."""
+        """Draw each image's mixup partner, and the batch's mixing ratio."""
         share = random.beta(self.alpha, self.alpha)
         return np.stack([random.permutation(images), np.full(images, share)], axis=1)
 

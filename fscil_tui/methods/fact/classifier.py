@@ -17,12 +17,13 @@ from fscil_tui.data.protocol import Ints
 
 
 class Fact(Classifier):
-    """Zhou et al., CVPR 2022, as in their code. With image x, prototypes W and virtual ones V:
+    """FACT (Zhou et al., CVPR 2022), as in its code: class means, and virtual prototypes' votes.
 
-    (1 - eta) softmax(temperature cos(x, W)) + eta softmax(top(cos(x, V)) V W'), where W' has each
-    channel L2-normalised over the classes. Session 0 is plain NCM.
+    With image x, prototypes W: C x D, and virtual ones V, a row for each novel class, it scores
 
-    W is C x D, and V has a row for each novel class.
+        (1 - eta) softmax(temperature cos(x, W)) + eta softmax(top(cos(x, V)) V W')
+
+    where W' has each channel L2-normalised over the classes. Session 0 is plain NCM.
 
     Paper: https://arxiv.org/abs/2203.06953
     """

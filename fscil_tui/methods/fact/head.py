@@ -1,4 +1,4 @@
-"""FACT's virtual classes and its four losses, as the authors' code has them."""
+"""FACT's classifier over the base and virtual classes, and its four losses, as in its code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +14,10 @@ from fscil_tui.methods.network import Network
 from fscil_tui.methods.settings import Task
 
 BASE_CLASSES_PER_VIRTUAL = 3
-HIDDEN = -1e9
+MASKED_LOGIT = -1e9
 
 
 class FactHead(Head):
-    """FACT's classifier over the base and the virtual classes, and its four losses."""
-
     first_virtual: Tensor  # L2 goes on using the virtual prototypes as they began
     is_open: Tensor  # base x virtual classes: which a base class may take as its L2 target
 
@@ -45,20 +43,20 @@ class FactHead(Head):
     def training_step(self, network: Network, batch: Batch) -> Outcome:
         base, labels = self.base, batch.targets.labels
         early, late = network.split_at(self.layer)
-        with _counted(early, 3), _counted(late, 2):
+        with _batch_norm_repeated(early, 3), _batch_norm_repeated(late, 2):
             maps = network.up_to(self.layer, batch.views[0])
             features = network.after(self.layer, maps)
         rows = torch.cat([self.weight[:base], self.first_virtual])
         logits = self.temperature * cosines(features, rows)
         virtual = base + (logits[:, base:] * self.is_open[labels]).argmax(dim=1)
-        reserving = functional.cross_entropy(_hiding(logits, labels), virtual)
+        reserving = functional.cross_entropy(_mask_class(logits, labels), virtual)
 
         partners, share = batch.draws[:, 0].long(), batch.draws[0, 1].to(maps.dtype)
         mixed = network.after(self.layer, maps.index_select(0, partners).lerp(maps, share))
         mixed = self.temperature * cosines(mixed, self.weight)
         virtual, known = base + mixed[:, base:].argmax(dim=1), mixed[:, :base].argmax(dim=1)
         to_virtual = functional.cross_entropy(mixed, virtual, reduction="none")
-        to_known = functional.cross_entropy(_hiding(mixed, virtual), known, reduction="none")
+        to_known = functional.cross_entropy(_mask_class(mixed, virtual), known, reduction="none")
         differ = labels != labels[partners]
         forecasting = ((to_virtual + to_known) * differ).sum() / differ.sum().clamp(min=1)
 
@@ -77,13 +75,13 @@ class FactHead(Head):
         return {"weight": Published("fc.weight")}
 
 
-def _hiding(logits: Tensor, classes: Tensor) -> Tensor:
-    return logits.scatter(1, classes[:, None], HIDDEN)
+def _mask_class(logits: Tensor, classes: Tensor) -> Tensor:
+    return logits.scatter(1, classes[:, None], MASKED_LOGIT)
 
 
 @contextmanager
-def _counted(layers: list[nn.Module], times: int) -> Iterator[None]:
-    """The authors' code repeats passes. One pass moves BatchNorm's statistics as far as they do."""
+def _batch_norm_repeated(layers: list[nn.Module], times: int) -> Iterator[None]:
+    """Make one forward pass move BatchNorm's statistics as far as the authors' `times` passes."""
     norms = [m for layer in layers for m in layer.modules() if isinstance(m, nn.BatchNorm2d)]
     momenta = [norm.momentum for norm in norms]
     for norm, momentum in zip(norms, momenta, strict=True):

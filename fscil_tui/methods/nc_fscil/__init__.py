@@ -16,9 +16,8 @@ class NcFscil(Method):
 
     A neck maps features towards their class's vector of a simplex equiangular tight frame (ETF)
     over all classes, by the dot-regression loss L = 5 (cos - 1)^2. Under mixup or CutMix the loss
-    is (1 + share) L(label) + (1 - share) L(other label), as in the authors' code.
-
-    The frame is C x embedding_width.
+    is (1 + share) L(label) + (1 - share) L(other label), as in the authors' code. The ETF is
+    C x embedding_width.
 
     Paper: https://arxiv.org/abs/2302.03004
     """
@@ -30,7 +29,7 @@ class NcFscil(Method):
     )
 
     def revision(self, transform: Transform) -> int:
-        return int(transform.mixes)  # mixed batches once had half of the authors' loss
+        return int(transform.mixes)  # revision 0 has half the authors' loss on mixed batches
 
     def build(self, task: Task) -> "Head":
         from fscil_tui.methods.nc_fscil.head import NcFscilHead

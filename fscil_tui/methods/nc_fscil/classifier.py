@@ -10,14 +10,12 @@ from fscil_tui.components import When
 
 
 class NcFscil(Adapting):
-    """NC-FSCIL (ICLR 2023), after its authors' code (NeuralCollapseApplications/FSCIL).
+    """NC-FSCIL's sessions (ICLR 2023), as in its authors' code, NeuralCollapseApplications/FSCIL.
 
-    The target t_c is class c's vertex of a fixed simplex equiangular tight frame (ETF). Each
-    session trains the neck g by dot regression, with the weights gamma of `balance`:
+    The target t_c (of t: C x E) is class c's vertex of a fixed simplex equiangular tight frame. A
+    session trains the neck g on x: N x D by dot regression, with the weights gamma of `balance`:
 
         loss = 5 sum_n gamma_n (cos(g(x_n), t_{y_n}) - 1)^2,   score_c(x) = cos(g(x), t_c)
-
-    x is N x D, and t is C x E.
 
     Paper: https://arxiv.org/abs/2302.03004
     """

@@ -31,19 +31,17 @@ class Neck(nn.Module):
 
 
 def simplex_etf(classes: int, width: int) -> Tensor:
-    """L2-normalised rows, every two of which have the cosine -1 / (classes - 1)."""
+    """Return a simplex ETF: unit rows, every two of which have the cosine -1 / (classes - 1)."""
     basis = nn.init.orthogonal_(torch.empty(classes, width))
     return math.sqrt(classes / (classes - 1)) * (basis - basis.mean(dim=0))
 
 
 def dot_regression(scores: Tensor, labels: Tensor) -> Tensor:
-    """For each sample, from its cosines to the ETF."""
+    """Return each sample's dot-regression loss, from its cosines to the ETF."""
     return LOSS_WEIGHT * (scores.gather(1, labels[:, None])[:, 0] - 1).square()
 
 
 class NcFscilHead(Head):
-    """The neck, trained by dot regression onto the fixed simplex ETF."""
-
     frame: Tensor
 
     def __init__(self, task: Task, width: int) -> None:

@@ -1,4 +1,4 @@
-"""Trains the neck in each session, with mixup between its outputs."""
+"""NC-FSCIL's training of the neck in each session, with mixup between the neck's outputs."""
 
 import torch
 from torch import Tensor

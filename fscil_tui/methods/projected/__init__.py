@@ -1,4 +1,4 @@
-"""A cosine classifier behind a projector, which takes the fit to the base classes on itself."""
+"""A cosine classifier behind a projector, which absorbs the fit to the base classes."""
 
 from typing import TYPE_CHECKING
 

@@ -8,8 +8,6 @@ from fscil_tui.methods.settings import Task
 
 
 class ProjectedHead(Head):
-    """A two-layer MLP with a cosine classifier on its output."""
-
     def __init__(self, settings: Projected, task: Task) -> None:
         super().__init__()
         width = settings.embedding_width

@@ -1,4 +1,4 @@
-"""SAVC's variants, its momentum encoder and its labelled queue."""
+"""SAVC's classifier over each image's variants, and its supervised MoCo with a labelled queue."""
 
 from copy import deepcopy
 
@@ -13,8 +13,6 @@ from fscil_tui.methods.settings import Task
 
 
 class SavcHead(Head):
-    """SAVC's classifier over the variants, and its supervised MoCo."""
-
     queue: Tensor
     queue_labels: Tensor
     queue_start: Tensor
@@ -48,7 +46,7 @@ class SavcHead(Head):
         with torch.no_grad():
             keys = self.key_projector(self.key_network(self._all_variants(key)))
         keys = functional.normalize(keys)
-        self._newest = keys, labels
+        self._keys_to_enqueue = keys, labels
         # As in the authors' code: an image's small crops are dealt to its variants' keys in the
         # order crop by crop, so a crop need not be the same variant as its key.
         crops = crops.view(len(keys), len(small), -1)
@@ -69,7 +67,7 @@ class SavcHead(Head):
 
     def after_backward(self) -> None:
         size = len(self.queue)
-        keys, labels = (each[-size:] for each in self._newest)
+        keys, labels = (each[-size:] for each in self._keys_to_enqueue)
         places = (self.queue_start + torch.arange(len(keys), device=keys.device)) % size
         self.queue.index_copy_(0, places, keys)
         self.queue_labels.index_copy_(0, places, labels)
@@ -79,8 +77,10 @@ class SavcHead(Head):
         return [network(variant) for variant in self._variants_of(images)]
 
     def _contrast(self, queries: Tensor, keys: Tensor, labels: Tensor) -> Tensor:
-        """For N x crops x E queries. Each positive p, which is the key or an entry of the queue
-        with the same label, gives log(1 + sum over the negatives n of exp(s_n - s_p)).
+        """Return the supervised contrastive loss of N x crops x E queries.
+
+        A positive p is the key, or an entry of the queue with the same label. Each gives
+        log(1 + sum over the negatives n of exp(s_n - s_p)).
         """
         queries = functional.normalize(queries, dim=2) / self.settings.contrast_temperature
         is_positive = (labels[:, None] == self.queue_labels).to(queries.dtype)[:, :, None]
@@ -98,5 +98,5 @@ class SavcHead(Head):
         ]
 
     def _all_variants(self, images: Tensor) -> Tensor:
-        """N M x 3 x H x W, with an image's variants next to each other."""
+        """Return all variants as one (N M) x 3 x H x W batch, with each image's M in a row."""
         return torch.stack(self._variants_of(images), dim=1).flatten(0, 1)

@@ -23,9 +23,7 @@ class SecPrompt(Method):
 
         CE + clustering_weight x mean over D blocks of (1 / N) sum (1 - cos(D_i, D_j))
 
-    over the ordered pairs of a batch's images that share a class.
-
-    Each D_i is tokens x D, flattened.
+    over a batch's ordered pairs of images that share a class. Each D_i is tokens x D, flattened.
 
     Paper: https://openaccess.thecvf.com/content/CVPR2025/papers/Liu_SEC-PromptSEmantic_Complementary_Prompting_for_Few-Shot_Class-Incremental_Learning_CVPR_2025_paper.pdf
     """

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 class SecPrompt(ImageClassifier):
-    """SEC-Prompt (CVPR 2025): each session trains new D components, its classes' rows and the
-    scale, with the loss of base training. The rows start and end as the class means.
+    """SEC-Prompt's sessions (CVPR 2025), which train new discriminative prompt components.
 
-        score_c(x) = scale cos(x, W_c),   W: C x D
+    The loss of base training also trains the scale, and the new classes' rows, which start and end
+    as the class means. With rows W: C x D, score_c(x) = scale cos(x, W_c).
 
     Paper: https://openaccess.thecvf.com/content/CVPR2025/papers/Liu_SEC-PromptSEmantic_Complementary_Prompting_for_Few-Shot_Class-Incremental_Learning_CVPR_2025_paper.pdf
     """

@@ -19,7 +19,7 @@ from fscil_tui.methods.settings import Task
 
 
 class Pool(nn.Module):
-    """One block's components. Their keys, masks and tokens each start orthonormal."""
+    """One block's prompt components, whose keys, masks and tokens each start orthonormal."""
 
     def __init__(self, components: int, tokens: int, dimension: int) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class Pool(nn.Module):
         )
 
     def forward(self, queries: Tensor, first_trained: Tensor | int = 0) -> tuple[Tensor, Tensor]:
-        """The N x components similarities of N x D queries, and the components' tokens."""
+        """Return the N x components similarities of N x D queries, and the components' tokens."""
         keys, masks, tokens = (
             trained_from(first_trained, each) for each in (self.keys, self.masks, self.tokens)
         )
@@ -38,11 +38,11 @@ class Pool(nn.Module):
 
 
 class SecPromptVit(Vit):
-    """A ViT with SEC-Prompt's pools.
+    """A ViT with SEC-Prompt's discriminative (D) and non-discriminative (ND) prompt pools.
 
     Attributes:
         components: How many D components came before this session, and how many there are now.
-        scale: The classifier's. It lives here because the sessions' head goes on training it.
+        scale: The classifier's scale, kept here because the sessions' head goes on training it.
     """
 
     components: Tensor
@@ -52,8 +52,8 @@ class SecPromptVit(Vit):
         self.settings, spare = settings, settings.spare_components
         base = max(1, round(settings.components_per_class * task.base_classes))
         self.room = base + (task.classes - task.base_classes if spare is None else spare)
-        self.d_pools = self._pools(settings.d_blocks, self.room, "method.d_blocks")
-        self.nd_pools = self._pools(settings.nd_blocks, base, "method.nd_blocks")
+        self.d_pools = self._new_pools(settings.d_blocks, self.room, "method.d_blocks")
+        self.nd_pools = self._new_pools(settings.nd_blocks, base, "method.nd_blocks")
         self.register_buffer("components", torch.tensor([0, base]))
         self.scale = nn.Parameter(torch.ones(1))
 
@@ -63,19 +63,19 @@ class SecPromptVit(Vit):
     def with_prompts(
         self, images: Tensor, copies: int = 0, noise: float = 0.0
     ) -> tuple[Tensor, list[Tensor]]:
-        """The features, and each D block's prompts.
+        """Return the images' features, and the prompts of each D block.
 
-        The first ND block adds so many copies of the batch, with noise on their similarities.
+        The first ND block adds `copies` copies of the batch, with `noise` on their similarities.
         """
-        tokens, found = self.embed(images), []
+        tokens, d_prompts = self.embed(images), []
         for number in range(len(self.blocks)):
             is_first = number == min(self.settings.nd_blocks)
             tokens, prompts = self._prompted_block(number, tokens, copies * is_first, noise)
-            found += [] if prompts is None else [prompts]
-        return self.pool(tokens), found
+            d_prompts += [] if prompts is None else [prompts]
+        return self.pool(tokens), d_prompts
 
     def add_components(self, classes: int) -> None:
-        """Freeze the D components so far, and open those of a session with so many classes."""
+        """Freeze the D components so far, and open new ones for a session's `classes` classes."""
         before = int(self.components[1])
         after = before + round(self.settings.components_per_class * classes)
         if after > self.room:
@@ -85,7 +85,7 @@ class SecPromptVit(Vit):
             )
         self.components.copy_(torch.tensor([before, after]))
 
-    def _pools(self, blocks: list[int], components: int, key: str) -> nn.ModuleDict:
+    def _new_pools(self, blocks: list[int], components: int, key: str) -> nn.ModuleDict:
         self.block(max(blocks), key)
         tokens = self.settings.tokens
         return nn.ModuleDict({str(n): Pool(components, tokens, self.dimension) for n in blocks})
@@ -110,8 +110,6 @@ class SecPromptVit(Vit):
 
 
 class SecPromptHead(Head):
-    """The base session's cosine classifier."""
-
     def __init__(self, settings: SecPrompt, task: Task) -> None:
         super().__init__()
         self.clustering_weight = settings.clustering_weight
@@ -134,24 +132,24 @@ def sec_prompt_losses(
     copies: int = 0,
     noise: float = 0.0,
 ) -> Outcome:
-    """Of base training and of the sessions. `rows` are the classifier's."""
+    """Return the losses of base training or of a session. `rows` are the classifier's weights."""
     vit, labels = sec_prompt_vit(network), batch.targets.labels.repeat(1 + copies)
     with network.autocast(batch.views[0]):
         features, prompts = vit.with_prompts(batch.views[0], copies, noise)
     scores = cosines(features.to(rows.dtype), rows)
-    spreads = [_spread(each.flatten(1).to(rows.dtype), labels[: len(each)]) for each in prompts]
+    by_block = [_clustering_loss(p.flatten(1).to(rows.dtype), labels[: len(p)]) for p in prompts]
     losses = {
         "classification": cross_entropy(vit.scale * scores, Targets(labels)),
-        "clustering": clustering_weight * torch.stack(spreads).mean(),
+        "clustering": clustering_weight * torch.stack(by_block).mean(),
     }
     return Outcome(losses, scores)
 
 
 def trained_from(first: Tensor | int, rows: Tensor) -> Tensor:
-    """The same rows, of which those before `first` get no gradient. Weight decay still acts."""
+    """Return `rows`, with those before `first` detached. Weight decay still acts on them."""
     is_trained = torch.arange(len(rows), device=rows.device) >= first
     return torch.where(is_trained.view(-1, *[1] * (rows.dim() - 1)), rows, rows.detach())
 
 
-def _spread(prompts: Tensor, labels: Tensor) -> Tensor:
+def _clustering_loss(prompts: Tensor, labels: Tensor) -> Tensor:
     return ((1 - cosines(prompts, prompts)) * (labels[:, None] == labels)).sum() / len(labels)

@@ -1,4 +1,4 @@
-"""How the sessions are learned. A classifier that needs one method's head is in that folder."""
+"""The classifiers that learn the sessions. One that needs a method's head is in `methods/`."""
 
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel
 from fscil_tui.components import Registry, modules_in
@@ -25,5 +25,5 @@ __all__ = ["CLASSIFIERS", "Classifier", "Learner", "TrainedModel", "ignores_seed
 
 
 def ignores_seed(classifier: str) -> bool:
-    """Say whether it never draws at random. A plug-in may, whatever classifier it extends."""
+    """Whether a classifier makes no random choice. A plug-in may, whatever class it extends."""
     return CLASSIFIERS.is_built_in(classifier) and not CLASSIFIERS.load(classifier).uses_seed

@@ -80,14 +80,14 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
         self.choose_precision(features, self.model)
-        for part in self._evened(features):
+        for part in self._powered(features):
             self.centres.append(self.in_precision(part.mean(axis=0, dtype=np.float64)))
             if self.settings.shrinkage is not None:
                 self.matrices.append(whitening(part, labels, self.settings.shrinkage))
 
     def compute_prototypes(self, features: Floats, labels: Ints) -> list[Prototype]:
         bonus = self.settings.novel_bonus if self.classes else 0.0
-        means = self._joined([class_means(part, labels) for part in self._evened(features)])
+        means = self._whitened([class_means(part, labels) for part in self._powered(features)])
         return [(mean, bonus) for mean in means]
 
     def score_prototypes(self, prototypes: Sequence[Prototype], embedded: Floats) -> Floats:
@@ -97,18 +97,18 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
         return scores
 
     def embed(self, features: Floats) -> Floats:
-        return self._joined(self._evened(features))
+        return self._whitened(self._powered(features))
 
-    def _evened(self, features: Floats) -> list[Floats]:
-        """A power below 1 tames the few channels that the base classes have made loud."""
+    def _powered(self, features: Floats) -> list[Floats]:
+        """Raise each part to `power` and L2-normalise it, which tames the few loud channels."""
         parts = self.model.split(self.in_precision(features)).values()
-        evened = [l2_normalise(signed_power(part, self.settings.power)) for part in parts]
-        return [self._side_by_side(evened)] if self.settings.join_parts else evened
+        powered = [l2_normalise(signed_power(part, self.settings.power)) for part in parts]
+        return [self._side_by_side(powered)] if self.settings.join_parts else powered
 
     def _side_by_side(self, parts: list[Floats]) -> Floats:
         return np.hstack([scale * part for scale, part in zip(self.scales, parts, strict=True)])
 
-    def _joined(self, parts: list[Floats]) -> Floats:
+    def _whitened(self, parts: list[Floats]) -> Floats:
         parts = [part - centre for part, centre in zip(parts, self.centres, strict=True)]
         if self.matrices:
             parts = [whiten(*pair) for pair in zip(parts, self.matrices, strict=True)]

@@ -26,8 +26,7 @@ DIRECTIONS_AT_ONCE = 512
 
 
 class Fecam(Classifier):
-    """Goswami et al., FeCAM: Exploiting the Heterogeneity of Class Distributions in Exemplar-Free
-    Continual Learning (NeurIPS 2023).
+    """FeCAM (Goswami et al., NeurIPS 2023): Mahalanobis distance with a covariance per class.
 
     In each part, t(x) = sign(x) |x|^power. Class c has the mean p_c, and t has the covariance S_c
     over it, with the mean v on its diagonal and the mean w off it. R_c is the correlation matrix of
@@ -58,8 +57,10 @@ class Fecam(Classifier):
 
 @dataclass(frozen=True)
 class Ellipsoid:
-    """One class in one part. Its inverse correlation matrix is a diagonal one less a few
-    directions, at most one for each sample, which spares five shots a D x D product."""
+    """One class's centre and inverse correlation matrix, in one part of the features.
+
+    The matrix is a diagonal less about one direction per sample, which spares a D x D product.
+    """
 
     centre: Floats
     diagonal: Floats
@@ -87,16 +88,17 @@ class Ellipsoid:
 
 
 def squared_distances(ellipsoids: Sequence[Ellipsoid], rows: Floats, origin: Floats) -> Floats:
-    """The C x N distances. The squares are multiplied out, so that all classes share a product.
+    """Return the C x N squared Mahalanobis distances between the classes and the rows.
 
-    That subtracts large terms from each other, unless the `origin` lies among the rows.
+    The squares are multiplied out, so that all classes share a product. That loses precision
+    unless `origin` lies among the rows.
     """
     rows, centres = rows - origin, np.array([each.centre for each in ellipsoids]) - origin
     diagonals = np.array([each.diagonal for each in ellipsoids])
     distances: Floats = diagonals @ np.square(rows).T - (2 * diagonals * centres) @ rows.T
     distances += np.vecdot(diagonals * centres, centres)[:, None]
-    together = max(1, DIRECTIONS_AT_ONCE // max(len(each.strengths) for each in ellipsoids))
-    for group in blocks(len(ellipsoids), together):
+    group_size = max(1, DIRECTIONS_AT_ONCE // max(len(each.strengths) for each in ellipsoids))
+    for group in blocks(len(ellipsoids), group_size):
         along = np.vstack([each.directions.T for each in ellipsoids[group]]) @ rows.T
         for place, ellipsoid in enumerate(ellipsoids[group], group.start):
             own, along = np.split(along, [len(ellipsoid.strengths)])

@@ -1,4 +1,4 @@
-"""What a classifier is given, and what it must do.
+"""The interface between a classifier and the sessions.
 
 In the shapes below, N counts samples, D is the features' dimension and C counts classes.
 """
@@ -37,7 +37,7 @@ class TrainedModel:
     seed: int = 0
 
     def split(self, features: Floats) -> dict[str, Floats]:
-        """From N x D, a view of each part's columns."""
+        """Split N x D features into a view of each part's columns."""
         borders = np.cumsum(list(self.parts.values()))[:-1]
         return dict(zip(self.parts, np.split(features, borders, axis=1), strict=True))
 
@@ -55,23 +55,23 @@ class Learner(ABC):
 
     @abstractmethod
     def learn(self, features: Floats, labels: Ints) -> None:
-        """Take one session's N x D features and N labels, the base session's first.
+        """Learn one session's N x D features and N labels. The base session comes first.
 
         Labels count the classes in the order they arrive, so they continue from the last call.
         """
 
     @abstractmethod
     def scores(self, features: Floats) -> Floats:
-        """From N x D, finite N x C scores for the classes so far. The highest is the prediction."""
+        """Return finite N x C scores of N x D features, for the classes so far. Highest wins."""
 
     def prepare_scores(self) -> None:  # noqa: B027
-        """Do any work that `learn` puts off until `scores`, so that the session's time has it."""
+        """Do any work that `learn` puts off until `scores`, so that it counts as session time."""
 
     def prepare_draws(self) -> None:  # noqa: B027
-        """Do any work that makes each draw cheaper. The copies for the draws are made after it."""
+        """Do any work that makes each draw of shots cheaper, before the learner is copied."""
 
     def learn_unlabelled(self, features: Floats) -> None:  # noqa: B027
-        """With `unlabelled`, take N x D features of the classes that `learn` was just given."""
+        """Learn from `incremental.unlabelled` N x D features of the classes just learned."""
 
     def set_class_names(self, names: list[str]) -> None:  # noqa: B027
         """Take the names of all classes so far, by label. This is called before each session.
@@ -84,16 +84,16 @@ class Learner(ABC):
         return features
 
     def most_classes(self) -> int | None:
-        """How many classes it has room for, if base training has fixed that."""
+        """Return how many classes the learner has room for, or None if there is no limit."""
         return None
 
     def choose_precision(self, base_features: Floats, model: TrainedModel) -> None:
-        """Have `in_precision` give float64 if any part of these lies too far from the origin."""
+        """Switch `in_precision` to float64 if any part of the features is far from the origin."""
         if any(needs_float64(part) for part in model.split(base_features).values()):
             self._working_dtype = np.float64
 
     def in_precision(self, array: NDArray[Any]) -> Floats:
-        """As float32, or as float64 if `choose_precision` found that necessary."""
+        """Cast an array to float32, or to float64 if `choose_precision` found that necessary."""
         return array.astype(self._working_dtype, copy=False)
 
 
@@ -103,19 +103,19 @@ class RestorableLearner(Learner):
     Its sessions train, so repeating them is slow and may give other weights on another machine.
     """
 
-    shortcuts = True  # as `Result.shortcuts`
+    shortcuts = True  # whether to train in fewer operations, which rounds differently
 
     def rankings(self, features: Floats) -> Floats:
-        """As `scores`, for when only their order in each row counts. That may be cheaper."""
+        """Return scores that need only have the right order in each row, which may be cheaper."""
         return self.scores(features)
 
     @abstractmethod
     def learned_state(self) -> dict[str, NDArray[Any]]:
-        """All that it has learned, as named arrays of numbers or text."""
+        """Return all that the learner has learned, as named arrays of numbers or text."""
 
     @abstractmethod
     def restore_state(self, state: dict[str, NDArray[Any]]) -> None:
-        """Become the learner that gave this state. It is called on one that was just built."""
+        """Load a `learned_state` into this learner, which was just built."""
 
 
 class EmbeddingLearner(Learner):
@@ -123,7 +123,7 @@ class EmbeddingLearner(Learner):
 
     @abstractmethod
     def score_embedded(self, embedded: Floats) -> Floats:
-        """N x C scores of what `embed` gave."""
+        """Return N x C scores for the output of `embed`."""
 
     def scores(self, features: Floats) -> Floats:
         parts = blocks(len(features))
@@ -142,15 +142,15 @@ class ClassWiseLearner(EmbeddingLearner, Generic[Prototype]):
         self.classes: list[Prototype] = []
 
     def fit_base(self, features: Floats, labels: Ints) -> None:
-        """Settle whatever `embed` needs, from the base session's N x D features and N labels."""
+        """Fit whatever `embed` needs to the base session's N x D features and N labels."""
 
     @abstractmethod
     def compute_prototypes(self, features: Floats, labels: Ints) -> list[Prototype]:
-        """One for each class of a session, by ascending label, without changing the learner."""
+        """Return a session's prototypes by ascending label, without changing the learner."""
 
     @abstractmethod
     def score_prototypes(self, prototypes: Sequence[Prototype], embedded: Floats) -> Floats:
-        """C x N scores of what `embed` gave. A row must not depend on the other prototypes."""
+        """Return C x N scores for `embed`'s output. No row may depend on another's prototype."""
 
     def learn(self, features: Floats, labels: Ints) -> None:
         if not self.classes:
@@ -185,19 +185,19 @@ class Classifier(Component):
 
     @abstractmethod
     def build(self, model: TrainedModel) -> Learner:
-        """A learner that knows no class yet. `model.parts` holds only the chosen parts."""
+        """Build a learner that knows no class yet. `model.parts` holds only the chosen parts."""
 
     @classmethod
     def defaults_on(cls, dataset: str) -> dict[str, Any]:
-        """The keys whose default on this data set is not the field's own."""
+        """Return the defaults that replace the fields' own on this data set, by key."""
         return {}
 
     def too_many_classes(self, most: int, wanted: int) -> str:
-        """The message for more classes than its learner's `most_classes`."""
+        """Return the error message for more classes than the learner's `most_classes`."""
         return f"incremental.name={self.name} has room for {most} classes, not for {wanted}"
 
     def check_method(self, method: str, part_names: list[str]) -> None:
-        """Raise ValueError if this classifier cannot follow that method."""
+        """Raise ValueError if `method` lacks the head or the parts that this classifier needs."""
         if self.needs_method not in (None, method):
             raise ValueError(
                 f"incremental.name={self.name} needs the head that method.name="
@@ -225,17 +225,17 @@ def l2_normalise_parts(features: Floats, model: TrainedModel) -> Floats:
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:
-    """One row for each label present, in ascending order. They are float64 if the features are."""
+    """Return each class's mean by ascending label, in float32 unless the features are float64."""
     means = [features[rows].mean(0, dtype=np.float64) for rows in class_rows(labels)]
     return np.array(means, dtype=np.float64 if features.dtype == np.float64 else np.float32)
 
 
 def signed_power(features: Floats, power: float) -> Floats:
-    """Tukey's transform. Keeping the sign extends it to features that can be negative."""
+    """Apply Tukey's power transform, keeping the sign so that features may be negative."""
     return np.copysign(np.abs(features) ** power, features)
 
 
 def blocks(rows: int, size: int | None = None) -> list[slice]:
-    """Slices of so many rows, for work whose scratch arrays should not grow with their number."""
+    """Split `rows` rows into slices of `size`, which bounds the memory of temporary arrays."""
     size = size or BLOCK_ROWS
     return [slice(start, start + size) for start in range(0, rows, size)]

@@ -18,12 +18,12 @@ SAMPLED_ROWS = 256
 
 
 def sampled_rows(features: NDArray[Any]) -> NDArray[Any]:
-    """A few hundred evenly spaced rows, or all if there are no more."""
+    """Return a few hundred evenly spaced rows, or all if there are no more."""
     return features[:: max(1, len(features) // SAMPLED_ROWS)]
 
 
 def spread_of_directions(features: NDArray[Any]) -> float:
-    """The root mean square distance of the L2-normalised rows from their mean, on a sample."""
+    """Return the RMS distance of a sample of the L2-normalised rows from their mean."""
     rows = sampled_rows(features).astype(np.float64)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-300)
     rows -= rows[0].copy()  # so that equal rows give exactly 0
@@ -35,7 +35,7 @@ def needs_float64(features: NDArray[Any]) -> bool:
 
 
 def in_enough_precision(features: NDArray[Any], name: str) -> NDArray[Any]:
-    """Imported N x D features as they should be kept: float32, unless that blurs them together."""
+    """Cast imported N x D features to float32, or to float64 if float32 would blur them."""
     rounded = np.ascontiguousarray(features, dtype=np.float32)
     rows = sampled_rows(features).astype(np.float64)
     if 0 < spread_of_directions(rows) < LEAST_SPREAD_IN_FLOAT64:

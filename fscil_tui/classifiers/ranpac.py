@@ -26,8 +26,7 @@ BYTES_PER_ENTRY = 40  # of the Gram matrix: five of its size, in float64, while 
 
 
 class Ranpac(Classifier):
-    """McDonnell et al., RanPAC: Random Projections and Pre-trained Models for Continual Learning
-    (NeurIPS 2023).
+    """RanPAC (McDonnell et al., NeurIPS 2023): ridge regression on a random ReLU projection.
 
     P is a fixed Gaussian D x width matrix, and h = ReLU(x P) for L2-normalised x. Over all samples
     so far, with one-hot labels y and weights a (1, or 1 / the class's count):
@@ -66,17 +65,17 @@ class Sums:
 
     def add(self, hidden: Floats, targets: Floats) -> None:
         self.gram += hidden.T @ hidden
-        self.products = _plus(self.products, hidden.T @ targets)
+        self.products = _add_padded(self.products, hidden.T @ targets)
 
     def solve(self, ridge: float) -> NDArray[Any]:
-        """(G + ridge tr(G) / width I)^(-1) C."""
+        """Return the ridge regression's weights, (G + ridge tr(G) / width I)^(-1) C."""
         ridged = self.gram.copy()
         ridged[np.diag_indices_from(ridged)] += _penalty(ridge, self.gram.diagonal().mean())
         return np.linalg.solve(ridged, self.products)
 
 
 class DecomposedSums:
-    """The same for draws, each of which adds a few rows to the base session's G = V diag(e) V'.
+    """The sums for a draw of shots, which adds a few rows to the base G = V diag(e) V'.
 
     With Z for those rows in the basis V, the Woodbury identity leaves a system as small as Z Z'.
     The decomposition costs about as much as one draw's solving would.
@@ -92,13 +91,13 @@ class DecomposedSums:
 
     @property
     def nbytes(self) -> int:
-        """For `kept_bytes`: the size of the plain sums, which are all that the method must keep."""
+        """The size that `kept_bytes` reports: that of the plain sums, all that RanPAC must keep."""
         return int(8 * self.vectors.size + self.products.nbytes)
 
     def add(self, hidden: Floats, targets: Floats) -> None:
         rotated = (hidden @ self.vectors).astype(np.float64)
         self.rows = np.vstack([self.rows, rotated])
-        self.products = _plus(self.products, rotated.T @ targets)
+        self.products = _add_padded(self.products, rotated.T @ targets)
 
     def solve(self, ridge: float) -> NDArray[Any]:
         rows, products, width = self.rows, self.products, len(self.values)
@@ -114,8 +113,8 @@ class DecomposedSums:
         return solution
 
 
-def _plus(earlier: Doubles, more: NDArray[Any]) -> Doubles:
-    """The sum of two matrices, of which the second may have columns for further classes."""
+def _add_padded(earlier: Doubles, more: NDArray[Any]) -> Doubles:
+    """Add two matrices, padding the first with zeros for the second's further classes."""
     total: Doubles = np.pad(earlier, [(0, 0), (0, more.shape[1] - earlier.shape[1])]) + more
     return total
 
@@ -147,7 +146,7 @@ class RanpacLearner(EmbeddingLearner):
 
     @property
     def weights(self) -> Floats:
-        """Solved when they are first needed, so a session that is not scored costs little."""
+        """The ridge weights, solved on first use so that an unscored session costs little."""
         if self._weights is None:
             self._weights = self.in_precision(self.sums.solve(self.settings.ridge))
         return self._weights

@@ -12,16 +12,15 @@ from fscil_tui.data.protocol import Ints
 
 
 class Teen(Classifier):
-    """Wang et al., Few-Shot Class-Incremental Learning via Training-Free Prototype Calibration
-    (NeurIPS 2023).
+    """TEEN, Training-Free Prototype Calibration (Wang et al., NeurIPS 2023).
 
-    With L2-normalised class means p, in each part, a novel class n scores by the cosine to
+    With L2-normalised class means p: C x D, in each part, a novel class n scores by the cosine to
 
         (1 - shift) p_n + shift normalise(sum_b w_b p_b),   w = softmax_b(temperature p_n . p_b)
 
     where b runs over the base classes, whose own prototypes stay as they are.
 
-    The means are C x D. Paper and code: https://github.com/wangkiw/TEEN
+    Paper and code: https://github.com/wangkiw/TEEN
     """
 
     uses_seed = False

@@ -18,7 +18,7 @@ HOW_TO_GET_TEXT = (
 
 
 def text_key(class_name: str) -> str:
-    """The name of a class's text embedding in `TrainedModel.head`."""
+    """Return the key of a class's text embedding in `TrainedModel.head`."""
     return f"text.{hashlib.sha256(class_name.encode()).hexdigest()[:16]}"
 
 
@@ -59,7 +59,7 @@ class ZeroShotLearner(ClassMeanLearner):
         self.names = names
 
     def compute_prototypes(self, features: Floats, labels: Ints) -> list[Floats]:
-        return list(_texts(self.model, self.names, labels))
+        return list(_class_texts(self.model, self.names, labels))
 
 
 class TextBlendLearner(TeenLearner):
@@ -73,12 +73,12 @@ class TextBlendLearner(TeenLearner):
 
     def compute_prototypes(self, features: Floats, labels: Ints) -> list[Floats]:
         images = np.array(super().compute_prototypes(self.embed(features), labels))
-        share, texts = self.settings.text_share, _texts(self.model, self.names, labels)
+        share, texts = self.settings.text_share, _class_texts(self.model, self.names, labels)
         return list(l2_normalise(share * texts + (1 - share) * images))
 
 
-def _texts(model: TrainedModel, names: list[str], labels: Ints) -> Floats:
-    """The L2-normalised embedding of each class among the labels, in ascending order."""
+def _class_texts(model: TrainedModel, names: list[str], labels: Ints) -> Floats:
+    """Return the L2-normalised text embedding of each class in `labels`, by ascending label."""
     keys = [text_key(names[label]) for label in np.unique(labels)]
     if not model.head.keys() >= set(keys):
         raise InputError(f"these features come without text embeddings; run {HOW_TO_GET_TEXT}")

@@ -77,9 +77,9 @@ def check_dimension(model: TrainedModel, classifier: str) -> None:
 
 
 def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:
-    """The matrix with which `whiten` inverts the root of the shrunk within-class covariance.
+    """Return the matrix with which `whiten` undoes the shrunk within-class covariance.
 
-    That is D x D. With far fewer samples than dimensions, it is the N x D directions to take away.
+    It is D x D, or with N <= D / 2 samples, the N x D directions that `whiten` subtracts.
     """
     count, dimension = features.shape
     is_wide = 2 * count <= dimension
@@ -88,7 +88,7 @@ def whitening(features: Floats, labels: Ints, shrinkage: float) -> Floats:
     require_memory(BYTES_PER_ENTRY * entries, work, HINT)
     means = class_means(features, labels)
     if is_wide:
-        return _directions(features - means[labels], shrinkage)
+        return _low_rank_whitening(features - means[labels], shrinkage)
     scatter = np.zeros((dimension, dimension))
     for rows in blocks(count):
         residuals = features[rows] - means[labels[rows]]
@@ -106,8 +106,8 @@ def whiten(rows: Rows, matrix: Rows) -> Rows:
     return whitened
 
 
-def _directions(residuals: Floats, shrinkage: float) -> Floats:
-    """U such that (S + s I)^(-1/2) is a multiple of I - U' U, for S = R' R / N.
+def _low_rank_whitening(residuals: Floats, shrinkage: float) -> Floats:
+    """Return U such that (S + s I)^(-1/2) is a multiple of I - U' U, for S = R' R / N.
 
     S has the eigenvalues of the N x N matrix R R' / N, and the others are zero.
     """

@@ -15,7 +15,7 @@ LEARNING_RATE = "The peak learning rate in a session."
 
 
 class Adapting(Classifier):
-    """Each session runs SGD on its shots and on one mean feature for each earlier class."""
+    """A classifier whose sessions run SGD on their shots and on each earlier class's mean."""
 
     steps: Steps = Field(default=100, description=STEPS)
     batch_size: PositiveInt = Field(
@@ -50,6 +50,6 @@ class Adapting(Classifier):
     )
 
     def steps_in(self, session: int) -> int:
-        """A list's last entry also serves all later sessions."""
+        """Return the SGD steps of a session, counted from 1. A list's last entry repeats."""
         listed = self.steps if isinstance(self.steps, list) else [self.steps]
         return listed[min(session, len(listed)) - 1]

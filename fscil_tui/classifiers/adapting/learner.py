@@ -1,4 +1,4 @@
-"""Trains a network towards fixed class targets, on a session's shots and earlier class means."""
+"""Training a network towards class targets, on a session's shots and earlier class means."""
 
 import json
 from abc import abstractmethod
@@ -31,7 +31,7 @@ EMBEDDED_AT_ONCE = 512  # rows; their hidden layer stays in the cache
 
 
 def balance_weights(labels: Tensor, balance: Balance) -> Tensor:
-    """The weight of each sample of a batch: the gamma of CTRL-FSCIL's Eq. 7."""
+    """Return the weight of each sample of a batch (gamma in CTRL-FSCIL's Eq. 7)."""
     counts = torch.bincount(labels)[labels]
     if balance == "printed":
         return counts / len(labels)
@@ -45,15 +45,15 @@ def with_trained_weights(network: nn.Module, model: TrainedModel, prefix: str) -
     return network
 
 
-def _clip(trained: list[Tensor], most: float) -> None:
-    """As clip_grad_norm_, but without multiplying all gradients by 1, as most steps would."""
+def _clip_gradients(trained: list[Tensor], max_norm: float) -> None:
+    """Clip as clip_grad_norm_ does, but skip the multiplication by 1 that most steps would do."""
     norm = nn.utils.get_total_norm([each.grad for each in trained if each.grad is not None])
-    if not norm.item() < 0.999 * most - 1e-6:
-        nn.utils.clip_grads_with_norm_(trained, most, norm)
+    if not norm.item() < 0.999 * max_norm - 1e-6:
+        nn.utils.clip_grads_with_norm_(trained, max_norm, norm)
 
 
 class AdaptingLearner(RestorableLearner):
-    """Scores by the cosine between `network`'s output and each class's row of `targets`.
+    """A learner that scores by the cosine between `network`'s output and each row of `targets`.
 
     With `shortcuts`, a step is the same sum in fewer operations. It then rounds differently, and
     training amplifies that, so a result that was stored without them is repeated without them.
@@ -62,23 +62,23 @@ class AdaptingLearner(RestorableLearner):
     def __init__(
         self, settings: Adapting, network: nn.Module, inputs: list[str], targets: Tensor, seed: int
     ) -> None:
-        """`inputs` names the network's linear layers that read the features. No other may."""
+        """Wrap a network. `inputs` must name all layers that read the features, each linear."""
         self.adapting, self.network, self.inputs, self.targets = settings, network, inputs, targets
         self.random = np.random.default_rng(seed)
         self.means: list[Floats] = []  # one array for each session so far
 
     @abstractmethod
     def loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
-        """The loss of a batch, from the network's outputs."""
+        """Return the loss of a batch, from the network's outputs."""
 
     def remembered_labels(self) -> Ints:
-        """The earlier classes whose means join this session's shots."""
+        """Return the labels of the earlier classes whose means join this session's shots."""
         base = len(self.means[0])
         repeats = len(self.means) if self.adapting.repeat_novel_means else 1
         return np.concatenate([np.arange(base), np.tile(np.arange(base, self.classes), repeats)])
 
     def trained_tensors(self, features: Floats, labels: Ints) -> list[Tensor]:
-        """Called at the start of each session, with its shots."""
+        """Return the tensors to train. This is called with the shots as each session starts."""
         return list(self.network.parameters())
 
     @property
@@ -122,7 +122,7 @@ class AdaptingLearner(RestorableLearner):
 
     @one_thread()  # torch's own threads wait for each other, which is slow beside other work
     def through(self, layers: Callable[[Tensor], Tensor], features: Floats) -> Floats:
-        """The output of these layers for the features, computed block by block."""
+        """Run `layers` on the features block by block, without gradients."""
 
         @torch.no_grad()
         def outputs(rows: slice) -> Any:
@@ -139,7 +139,7 @@ class AdaptingLearner(RestorableLearner):
         """Train on one session's shots and on the earlier classes' means."""
         trained, earlier = self.trained_tensors(shots, shot_labels), self.remembered_labels()
         rows = torch.tensor(np.vstack([*self.means, shots]))
-        places = np.concatenate([earlier, self.classes + np.arange(len(shots))])
+        indices = np.concatenate([earlier, self.classes + np.arange(len(shots))])
         labels = torch.tensor(np.concatenate([earlier, shot_labels]))
         settings, steps = self.adapting, self.adapting.steps_in(len(self.means))
         momenta: list[Tensor | None] = [None] * len(trained)
@@ -154,23 +154,23 @@ class AdaptingLearner(RestorableLearner):
                 batch = self.random.permutation(len(labels))[: settings.batch_size]
                 for tensor in trained:
                     tensor.grad = None
-                loss = self.loss(self._outputs(inputs, places[batch]), labels[batch])
+                loss = self.loss(self._outputs(inputs, indices[batch]), labels[batch])
                 torch.autograd.backward(settings.loss_weight * loss)
                 if settings.clip_norm is not None:
-                    _clip(trained, settings.clip_norm)
-                self._update(trained, momenta, learning_rate)
+                    _clip_gradients(trained, settings.clip_norm)
+                self._sgd_step(trained, momenta, learning_rate)
 
-    def _outputs(self, inputs: Tensor, places: Ints) -> Tensor:
-        """The network's output for these rows. As a shortcut, a repeated row is run once."""
-        order = np.arange(len(places))
+    def _outputs(self, inputs: Tensor, indices: Ints) -> Tensor:
+        """Run the network on `inputs[indices]`. With `shortcuts`, a repeated row is run once."""
+        order = np.arange(len(indices))
         if self.shortcuts:
-            places, order = np.unique(places, return_inverse=True)
-        outputs: Tensor = self.network(inputs.index_select(0, torch.from_numpy(places)))
+            indices, order = np.unique(indices, return_inverse=True)
+        outputs: Tensor = self.network(inputs.index_select(0, torch.from_numpy(indices)))
         return outputs.index_select(0, torch.from_numpy(order))
 
     @torch.no_grad()
-    def _update(self, trained: list[Tensor], momenta: list[Tensor | None], lr: float) -> None:
-        """The step of torch.optim.SGD, whose class would import the compiler, taking seconds."""
+    def _sgd_step(self, trained: list[Tensor], momenta: list[Tensor | None], lr: float) -> None:
+        """Take an SGD step without torch.optim.SGD, which takes seconds to import the compiler."""
         sgd(
             trained,
             [tensor.grad for tensor in trained if tensor.grad is not None],

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Finetune(ImageClassifier):
-    """The backbone and a cosine classifier go on learning by cross-entropy, on the shots alone.
+    """Plain fine-tuning of the backbone and a cosine classifier, by cross-entropy on the shots.
 
     Each class's row starts as its mean feature. This is the lower bound: it forgets.
     """
@@ -27,10 +27,11 @@ class Finetune(ImageClassifier):
 
 
 class Icarl(Finetune):
-    """iCaRL (Rebuffi et al., CVPR 2017): fine-tuning with herded exemplars and distillation, and
-    the nearest mean of exemplars. The paper's sigmoids are softmaxes here, on cosines.
+    """iCaRL (Rebuffi et al., CVPR 2017): fine-tuning with herded exemplars and distillation.
 
-        score_c(x) = cos(x, the mean of class c's exemplars),   means: C x D
+    The paper's sigmoids are softmaxes here, on cosines. It scores by the C x D means of exemplars:
+
+        score_c(x) = cos(x, the mean of class c's exemplars)
 
     Paper: https://arxiv.org/abs/1611.07725
     """
@@ -49,8 +50,9 @@ class Icarl(Finetune):
 
 
 class Joint(Finetune):
-    """Each session goes on training on every image shown so far, and scores by the nearest class
-    mean. This is the upper bound on what replay can give; novel classes still have only shots.
+    """Joint training on every image shown so far, with scoring by the nearest class mean.
+
+    This is the upper bound on what replay can give; novel classes still have only their shots.
     """
 
     train: Train = Field(default=Train(epochs=5, lr=0.01), description=TRAIN)

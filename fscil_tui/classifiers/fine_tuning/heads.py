@@ -32,7 +32,7 @@ class FinetuneHead(SessionHead):
 
 
 class NearestMeanHead(FinetuneHead):
-    """Scores by the mean L2-normalised feature of the images that the session saw of each class."""
+    """A head that scores by each class's mean L2-normalised feature over the session's images."""
 
     means: Tensor
 
@@ -76,7 +76,7 @@ class IcarlHead(NearestMeanHead):
         return Outcome(losses | {"distillation": weight * divergence}, scores)
 
     def train(self, mode: bool = True) -> Self:
-        """The teacher keeps the statistics that it was copied with."""
+        """Set the mode, but keep the teacher in evaluation mode so that its statistics stay."""
         super().train(mode)
         self.teacher.eval()
         return self

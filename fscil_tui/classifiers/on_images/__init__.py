@@ -33,10 +33,10 @@ class ImageClassifier(Classifier):
 
     @abstractmethod
     def build_head(self, task: Task) -> "SessionHead":
-        """The head that takes the place of the method's once base training is over."""
+        """Build the head that replaces the method's once base training is over."""
 
     def training_views(self, transform: Transform) -> list[Augmentation]:
-        """The augmentation of each view that a training step gets, as for a `Method`."""
+        """Return the augmentation of each view that a training step gets."""
         return [transform]
 
     def build(self, model: TrainedModel) -> Learner:

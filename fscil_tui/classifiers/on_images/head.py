@@ -29,21 +29,19 @@ class SessionHead(Head):
         """Take the names of all classes so far, by label. A draw may change their order."""
 
     def prepare_backbone(self, network: Network) -> None:
-        """Before a later session's features are computed: open new prompts, for instance."""
+        """Change the backbone before a later session's features are computed: add prompts, say."""
 
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
-        """Before the session trains: start the new classes' weights, or keep a teacher."""
+        """Prepare a session's training: initialise the new classes' weights, or keep a teacher."""
 
     def end_session(self, features: Tensor, labels: Tensor) -> None:
-        """After the session has trained, with the features that the backbone now gives."""
+        """Finish a session after its training, with the features that the backbone now gives."""
 
     def choose_exemplars(self, features: Tensor, count: int) -> list[int]:
-        """The `count` rows to keep of one new class. By default by herding (iCaRL, Algorithm 4):
-        each is the one that brings the mean of those chosen closest to the class's mean.
-        """
+        """Return the `count` rows of a new class to keep, by herding (iCaRL, Algorithm 4)."""
         features = functional.normalize(features)
         mean, total, chosen = features.mean(dim=0), torch.zeros_like(features[0]), list[int]()
-        for size in range(1, count + 1):
+        for size in range(1, count + 1):  # each row brings the chosen mean closest to the class's
             distances = torch.linalg.vector_norm(mean - (total + features) / size, dim=1)
             distances[chosen] = torch.inf
             chosen.append(int(distances.argmin()))
@@ -51,10 +49,10 @@ class SessionHead(Head):
         return chosen
 
     def new_means(self, features: Tensor, labels: Tensor) -> Tensor:
-        """The mean feature of each of this session's classes."""
+        """Return the mean feature of each of this session's classes."""
         classes = range(self.old_classes, self.classes)
         return torch.stack([features[labels == label].mean(dim=0) for label in classes])
 
     def scores(self, features: Tensor) -> Tensor:
-        """From the N x D features of test images, N x `classes`. The highest is the prediction."""
+        """Score N x D features of test images as N x `classes`. The highest is the prediction."""
         raise NotImplementedError(f"{type(self).__name__} needs scores")

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 class MetricLabel(NamedTuple):
-    """What users see a metric called."""
+    """A metric's names and unit, as tables and figures show them."""
 
     title: str  # of its column, and its name after --metric
     words: str  # in a caption, and on an axis
-    is_change: bool = False  # or anything else that is no accuracy, and so has no drop
+    is_change: bool = False  # true for anything but an accuracy, and then no drop is shown
     lower_is_better: bool = False
     unit: str = "%"
 
@@ -29,7 +29,7 @@ class MetricLabel(NamedTuple):
 
 
 class Metric(Component):
-    """A number for each session. Subclass it, write `measure`, and name it after `--metric`.
+    """A metric of each session. Subclass it, write `measure`, and give its name to `--metric`.
 
     Attributes:
         words: What captions and axes call it, if not by its name.
@@ -45,7 +45,7 @@ class Metric(Component):
     def measure(
         self, scores: "NDArray[Any]", labels: "NDArray[Any]", classes: list[int]
     ) -> float | None:
-        """From N x C scores and N labels. None means that this session has no value.
+        """Compute the metric from N x C scores and N labels, or None if the session has no value.
 
         `classes` counts the classes after each session so far, so it ends with C. An image of a
         class that is still to come has a label of C or more.
@@ -73,7 +73,7 @@ METRICS = {
 }
 ACCURACIES = list(METRICS)[:5]  # every result has these, and an earlier release's lacks the others
 
-# What sums a row up, by its attribute, with the title of its column.
+# The attributes that summarise a row over its sessions, and their columns' titles.
 MEASURES = {
     "first": "first",
     "last": "last",
@@ -85,7 +85,7 @@ DRAWN = {key: MEASURES[key] for key in ("last", "mean", "last_harmonic_mean")}  
 
 
 def metric_key(name: str) -> str:
-    """The key of the metric that a user named by its title or its key. Others keep their names."""
+    """Return the key of a standard metric named by title or key, or else the name in snake case."""
     spelled = "_".join(name.lower().replace("-", " ").split()).replace("top_5", "top5")
     for key, metric in METRICS.items():
         if spelled in (key, metric.title.replace(" ", "_")):
@@ -102,5 +102,5 @@ def further_metric(name: str) -> Metric:
 
 
 def json_key(measure: str) -> str:
-    """What the JSON and CSV of sweeps and suites call a measure."""
+    """Return a measure's key in the JSON and CSV of sweeps and suites."""
     return measure.removeprefix("last_")

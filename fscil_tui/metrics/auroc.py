@@ -1,4 +1,4 @@
-"""How well the best score tells known classes from those still to come."""
+"""The open-set AUROC: how well the best score tells known classes from those still to come."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""How many unknown images pass a threshold that keeps most known ones."""
+"""The open-set FPR95: how many unknown images pass a threshold that keeps 95% of known ones."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """Components from files that the user names: `--plugin FILE.py`, $FSCIL_PLUGINS or the API.
 
-No recipe or store can name one, so neither can run code.
+No recipe or store can name such a file, so neither can run code.
 """
 
 import inspect
@@ -65,7 +65,7 @@ def loaded() -> list[Plugin]:
 
 
 def load(path: Path) -> Plugin:
-    """Run the file, and register the components that it defines. An edited one is run again."""
+    """Run a plug-in file and register its components. A file that was edited is run again."""
     return load_file(PluginFile.read(path.expanduser().resolve()))
 
 
@@ -75,13 +75,13 @@ def load_file(file: PluginFile) -> Plugin:
     _unload(file.path)
     _check_neighbours(file)
     try:
-        components = _components(file, file.run())
+        components = _find_components(file, file.run())
     except BaseException as error:
         file.forget()
         if isinstance(error, InputError | KeyboardInterrupt):
             raise
         # Only a file that cannot be read as text has no line to blame.
-        cause = _located(error, [file]) or f"{file.path}: {error}; save it as UTF-8"
+        cause = _describe_at_line(error, [file]) or f"{file.path}: {error}; save it as UTF-8"
         raise InputError(cause) from error
     for section, named in components.items():
         KINDS[section].from_files |= named
@@ -106,13 +106,13 @@ def known_names(section: str) -> list[str]:
 
 
 def options() -> list[str]:
-    """The words that give another command the plug-ins of this one."""
-    return [word for path in _LOADED for word in ("--plugin", str(path))]
+    """Return the `--plugin` arguments that give another command this process's plug-ins."""
+    return [argument for path in _LOADED for argument in ("--plugin", str(path))]
 
 
 @contextmanager
 def for_child_processes() -> Iterator[None]:
-    """Those that start meanwhile find this one's plug-ins in the environment."""
+    """List the loaded plug-ins in the environment, for child processes started in this context."""
     before = os.environ.get(VARIABLE, "")
     os.environ[VARIABLE] = os.pathsep.join(map(str, _LOADED))
     try:
@@ -122,8 +122,8 @@ def for_child_processes() -> Iterator[None]:
 
 
 def explained(error: BaseException) -> str | None:
-    """The error with the plug-in's own line, if it arose in or beneath one."""
-    return _located(error, [each.file for each in loaded()])
+    """Describe an error with the plug-in line in its traceback, or return None if there is none."""
+    return _describe_at_line(error, [each.file for each in loaded()])
 
 
 @contextmanager
@@ -138,20 +138,20 @@ def explaining_errors(kind: type[InputError | RunError]) -> Iterator[None]:
         raise
 
 
-def _located(error: BaseException, files: Iterable[PluginFile]) -> str | None:
-    places = [(f.filename, f.lineno, f.line) for f in traceback.extract_tb(error.__traceback__)]
+def _describe_at_line(error: BaseException, files: Iterable[PluginFile]) -> str | None:
+    frames = [(f.filename, f.lineno, f.line) for f in traceback.extract_tb(error.__traceback__)]
     cause = str(error)
     if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno, error.text))
+        frames.append((error.filename or "", error.lineno, error.text))
         cause = error.msg
-    for filename, number, line in reversed(places):
+    for filename, number, line in reversed(frames):
         if any(file.holds(filename) for file in files):
-            told = f"{filename}, line {number}: {type(error).__name__}: {cause}"
-            return f"{told}\n    {line.strip()}" if line else told
+            message = f"{filename}, line {number}: {type(error).__name__}: {cause}"
+            return f"{message}\n    {line.strip()}" if line else message
     return None
 
 
-def _components(file: PluginFile, module: ModuleType) -> dict[str, dict[str, type[Component]]]:
+def _find_components(file: PluginFile, module: ModuleType) -> dict[str, dict[str, type[Component]]]:
     own = [
         kind
         for kind in dict.fromkeys(filter(inspect.isclass, vars(module).values()))
@@ -170,7 +170,7 @@ def _components(file: PluginFile, module: ModuleType) -> dict[str, dict[str, typ
         if inspect.isabstract(kind):
             missing = " and ".join(sorted(kind.__abstractmethods__))
             raise InputError(f"{file.path}: the class {kind.__name__} must define {missing}")
-        name = _name_of(kind)
+        name = _component_name(kind)
         is_standard = section == "metric" and metric_key(name) in METRICS
         if is_standard or name in found.get(section, {}) or name in KINDS[section].names():
             raise NameTakenError(
@@ -187,8 +187,8 @@ def _components(file: PluginFile, module: ModuleType) -> dict[str, dict[str, typ
     return found
 
 
-def _name_of(kind: type[Component]) -> str:
-    """The default of its own `name` field, or else its class's name in snake case."""
+def _component_name(kind: type[Component]) -> str:
+    """Return the default of a component's own `name` field, or its class name in snake case."""
     default = kind.model_fields["name"].default
     is_own = "name" in inspect.get_annotations(kind)
     if is_own and isinstance(default, str):
@@ -204,7 +204,7 @@ def _taken_by(section: str, name: str) -> str:
 
 
 def _check_neighbours(file: PluginFile) -> None:
-    """A process has one module of each name."""
+    """Refuse plug-ins that import different modules of one name, as a process holds only one."""
     for other in (each.file for each in loaded()):
         for name in file.neighbours().values():
             if other.sources.get(name, file.sources[name]) != file.sources[name]:

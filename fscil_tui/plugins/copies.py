@@ -38,7 +38,7 @@ class PluginCopy(Record):
         return folder / self.digest / self.file
 
     def keep(self, folder: Path, sources: Mapping[str, bytes]) -> None:
-        """Always written afresh: what lies there may be someone else's."""
+        """Write the files and this record into `folder`, over a copy that may be someone else's."""
         for name, source in sources.items():
             (target := folder / self.digest / name).parent.mkdir(parents=True, exist_ok=True)
             with replacing(target) as scratch:
@@ -47,7 +47,7 @@ class PluginCopy(Record):
 
 
 def copies_in(folder: Path) -> list[PluginCopy]:
-    """Newest first. A damaged record is left out."""
+    """Return the records of the copies in `folder`, newest first, without the damaged ones."""
     copies = []
     for path in folder.glob("*.json"):
         with suppress(InputError):
@@ -63,7 +63,7 @@ def component_names(recipe: Mapping[str, object]) -> Names:
 
 
 def keep_plugins(run: Run, names: Names) -> list[PluginCopy]:
-    """Copy into the run the named files that these components come from."""
+    """Copy into the run the loaded plug-in files that define the components in `names`."""
     used = (p for p in plugins.loaded() if any(p.offers(*each) for each in names.items()))
     return [keep_copy(plugin, run.plugins_folder) for plugin in used]
 
@@ -82,7 +82,7 @@ def keep_copy(plugin: Plugin, folder: Path) -> PluginCopy:
 
 
 def require_plugins(run: Run, names: Names) -> None:
-    """Raises if one of these components came from a file that has not been named now."""
+    """Raise InputError if a component came from a plug-in of the run that is not loaded now."""
     for section, name in names.items():
         if REGISTRIES[section].is_built_in(name) or name in plugins.known_names(section):
             continue
@@ -114,7 +114,7 @@ def pin_loaded(folder: Path) -> list[Pinned]:
 
 
 def load_pinned(pins: Iterable[Pinned]) -> None:
-    """In a worker, which then loads no other."""
+    """Load a worker's pinned copies, checking their digests, and ignore $FSCIL_PLUGINS."""
     os.environ.pop(plugins.VARIABLE, None)
     for pin in pins:
         file = PluginFile.read(pin.path, pin.origin)

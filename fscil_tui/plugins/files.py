@@ -38,11 +38,11 @@ class PluginFile(MetaPathFinder, Loader):
 
     @property
     def module_name(self) -> str:
-        """Not the file's name, which may be that of an installed package, or no valid name."""
+        """The module's name, from its digest, since a file's name may be taken or invalid."""
         return f"fscil_plugin_{self.digest}"
 
     def neighbours(self) -> dict[str, str]:
-        """The paths of the other files, by their modules' names."""
+        """Return the paths of the files that the plug-in imports, by module name."""
         modules = {}
         for file in list(self.sources)[1:]:
             name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
@@ -50,7 +50,7 @@ class PluginFile(MetaPathFinder, Loader):
         return modules
 
     def run(self) -> ModuleType:
-        """Its neighbours can be imported from now until `forget`."""
+        """Run the plug-in as a module, and make its neighbours importable until `forget`."""
         sys.meta_path.insert(0, self)
         RUN_FROM_TEXT.update(dict.fromkeys([self.module_name, *self.neighbours()], self.digest))
         module = sys.modules[self.module_name] = module_from_spec(

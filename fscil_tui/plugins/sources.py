@@ -23,7 +23,7 @@ RUN_FROM_TEXT: dict[str, str] = {}
 
 @cache
 def source_digest(component: type[Component]) -> str:
-    """Taken once, as the class loads: a later edit of the file does not change what runs here."""
+    """Hash the source of a component class. The cache keeps later edits from changing the hash."""
     modules = {kind.__module__ for kind in component.__mro__ if issubclass(kind, Component)}
     foreign = (name for name in modules if name.partition(".")[0] != PACKAGE)
     digests = sorted({RUN_FROM_TEXT.get(name) or _module_digest(name) for name in foreign})
@@ -31,22 +31,22 @@ def source_digest(component: type[Component]) -> str:
 
 
 def digest_of(sources: Sources) -> str:
-    """Of the texts alone, so that moving or renaming a file changes nothing."""
+    """Hash the texts without their paths, so that moving or renaming a file changes nothing."""
     return _short_hash(sorted(text.replace(b"\r\n", b"\n") for text in sources.values()))
 
 
 def gather_sources(
     root: Path, first: str, is_own: Callable[[str], bool] = lambda top_level_name: True
 ) -> dict[str, bytes]:
-    """`first`, then what it imports from under `root`, also inside functions, and so on."""
+    """Read `first` and all that it imports from under `root`, transitively and inside functions."""
     sources: dict[str, bytes] = {}
     pending = [first]
     for file in pending:
         if file not in sources:
             sources[file] = (root / file).read_bytes()
-            for words in _imported_modules(file, sources[file]):
-                if words[0] != PACKAGE and is_own(words[0]):
-                    pending += _files_of(root, words)
+            for name_parts in _imported_modules(file, sources[file]):
+                if name_parts[0] != PACKAGE and is_own(name_parts[0]):
+                    pending += _imported_files(root, name_parts)
     return sources
 
 
@@ -67,7 +67,7 @@ def _module_digest(name: str) -> str:
 
 
 def _imported_modules(file: str, source: bytes) -> Iterator[list[str]]:
-    """Dotted names as lists. `from a import b` gives a.b, which may or may not be a module."""
+    """Yield imported names, split at dots. `from a import b` gives a.b, which may be no module."""
     folders = PurePosixPath(file).parent.parts
     if folders:
         yield list(folders)
@@ -83,10 +83,10 @@ def _imported_modules(file: str, source: bytes) -> Iterator[list[str]]:
             yield from ([*module.split("."), alias.name] for alias in node.names)
 
 
-def _files_of(root: Path, words: list[str]) -> Iterator[str]:
-    """Importing a.b also runs a."""
-    for depth in range(1, len(words) + 1):
-        stem = "/".join(words[:depth])
+def _imported_files(root: Path, name_parts: list[str]) -> Iterator[str]:
+    """Yield the files under `root` that an import runs, its parent packages' included."""
+    for depth in range(1, len(name_parts) + 1):
+        stem = "/".join(name_parts[:depth])
         yield from (
             file for file in (f"{stem}.py", f"{stem}/__init__.py") if (root / file).is_file()
         )

@@ -2,7 +2,7 @@
 
 docs/python.md describes training, docs/predicting.md predicting, and docs/extending.md the rest.
 
-`overrides` are words as on the command line, or dictionaries. `options` are those of `fscil eval`:
+`overrides` are KEY=VALUE strings or dictionaries. `options` are the options of `fscil eval`:
 draws, draw_seed, shuffle_classes, way, shot, validation, hold_out and metrics. Results are the
 objects that `--json` prints. Bad input raises InputError.
 """
@@ -80,8 +80,8 @@ __all__ = [
 
 
 def load_plugin(file: AnyPath) -> dict[str, list[str]]:
-    """As `--plugin`, for the rest of this process. Call it again after an edit.
+    """Load a plug-in file for the rest of this process, as `--plugin` does.
 
-    Returns the names that the file adds, by recipe section.
+    Returns the names that the file adds, by recipe section. Call it again after an edit.
     """
     return dict(plugins.load(Path(file)).names)

@@ -1,4 +1,4 @@
-"""From Python's values to the words of a command."""
+"""Converting Python values to command-line arguments and overrides."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe.layers import flatten
 from fscil_tui.recipe.yaml_text import dump_inline
 
-Words = str | Sequence[str] | Mapping[str, Any]
+Overrides = str | Sequence[str] | Mapping[str, Any]
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -47,19 +47,21 @@ def data_folder(given: AnyPath | None) -> Path | None:
     return Path(folder).expanduser() if folder else None
 
 
-def overrides_in(given: Iterable[AnyPath | Words], *, lists_are_grids: bool = False) -> list[str]:
-    words = []
+def overrides_in(
+    given: Iterable[AnyPath | Overrides], *, lists_are_grids: bool = False
+) -> list[str]:
+    overrides = []
     for each in given:
         if isinstance(each, Mapping):
             for key, value in flatten(each).items():
-                plain = _plain(value)
+                plain = _to_yaml_types(value)
                 values = plain if lists_are_grids and isinstance(plain, list) else [plain]
-                words.append(f"{key}={','.join(map(dump_inline, values))}")
-        elif isinstance(plain := _plain(each), str | list):
-            words += listed(plain)
+                overrides.append(f"{key}={','.join(map(dump_inline, values))}")
+        elif isinstance(plain := _to_yaml_types(each), str | list):
+            overrides += listed(plain)
         else:
             raise InputError(f"{each!r} is not KEY=VALUE, nor a dictionary of keys")
-    return words
+    return overrides
 
 
 @contextmanager
@@ -80,16 +82,16 @@ def explaining_unnamed_classes() -> Iterator[None]:
         raise
 
 
-def _plain(value: object) -> object:
-    """The value in types that YAML can spell."""
+def _to_yaml_types(value: object) -> object:
+    """Convert a value to types that YAML can spell, or raise InputError."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, list | tuple | range):
-        return list(map(_plain, value))
+        return list(map(_to_yaml_types, value))
     if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
+        return {key: _to_yaml_types(each) for key, each in value.items()}
     if isinstance(value, type | Component):
         name = value.__name__ if isinstance(value, type) else type(value).__name__
         raise InputError(f"a recipe takes a component's name, not the class {name}. {IN_A_FILE}")

@@ -1,4 +1,4 @@
-"""What the API's functions share."""
+"""Helpers that the API's functions share."""
 
 import os
 import sys

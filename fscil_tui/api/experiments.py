@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fscil_tui.api.arguments import (
-    Words,
+    Overrides,
     data_folder,
     explaining_unnamed_classes,
     listed,
@@ -27,7 +27,7 @@ _TRAINING = threading.Lock()
 @taking_numpy_numbers
 def run(
     recipe: AnyPath,
-    *overrides: Words,
+    *overrides: Overrides,
     name: str | None = None,
     seed: int | None = None,
     device: str = "auto",
@@ -38,7 +38,7 @@ def run(
     quiet: bool = False,
     on_event: Callable[[Record], object] | None = None,
 ) -> Record:
-    """As `fscil run`, in this process. Returns the object that `--json` prints.
+    """Train a recipe in this process, as `fscil run` does, and return what `--json` prints.
 
     `on_event` gets each event, with the run's name as `run`. If it raises, the run stops at a
     checkpoint, and that exception is raised here. An interrupt does the same.
@@ -52,9 +52,9 @@ def run(
     from fscil_tui.store import lifecycle
 
     given = {"seed": seed, "checkpoint": checkpoint}
-    words = overrides_in([*overrides, {k: v for k, v in given.items() if v is not None}])
+    all_overrides = overrides_in([*overrides, {k: v for k, v in given.items() if v is not None}])
     opened, progress = open_store(store), Progress(quiet=quiet)
-    launch = Launch(str(recipe), words, name, device, data_folder(data), base_only)
+    launch = Launch(str(recipe), all_overrides, name, device, data_folder(data), base_only)
     with _TRAINING, gradients_on():
         with explaining_unnamed_classes():
             created, is_new = create_or_resume(opened, launch, progress.tell)
@@ -85,7 +85,7 @@ def run(
 @taking_numpy_numbers
 @restoring_features
 def sweep(
-    *words: AnyPath | Words,
+    *words: AnyPath | Overrides,
     seeds: int = 1,
     draws: int | None = None,
     name: str | None = None,
@@ -96,9 +96,10 @@ def sweep(
     data: AnyPath | None = None,
     quiet: bool = False,
 ) -> list[Record]:
-    """As `fscil sweep`, in worker processes. Returns a record for each seed of each cell.
+    """Run a sweep in worker processes, as `fscil sweep` does.
 
-    In a dictionary, a list gives a key several values. Call it again to continue it.
+    Returns a record for each seed of each cell. In a dictionary, a list gives a key several values.
+    Call it again to continue the sweep.
     """
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.recipe.loading import recipes_and_overrides
@@ -112,14 +113,14 @@ def sweep(
         )
     if per_gpu not in (None, *range(1, gpu_sharing.MOST_RUNS + 1)):
         raise InputError(f"per_gpu should be from 1 to {gpu_sharing.MOST_RUNS}, not {per_gpu!r}")
-    recipes, keys = recipes_and_overrides(overrides_in(words, lists_are_grids=True))
-    keys += overrides_in([{"checkpoint": checkpoint}] if checkpoint else [])
+    recipes, overrides = recipes_and_overrides(overrides_in(words, lists_are_grids=True))
+    overrides += overrides_in([{"checkpoint": checkpoint}] if checkpoint else [])
     if not recipes:
         raise InputError("a sweep needs a recipe, such as 'digits/clom'")
     opened, progress = open_store(store), Progress(quiet=quiet)
     folders = DataFolders(opened.data_folder, data_folder(data), progress.show_transfer)
     with explaining_unnamed_classes():
-        plan = planning.plan_sweep(opened, recipes, keys, seeds, name, folders, draws)
+        plan = planning.plan_sweep(opened, recipes, overrides, seeds, name, folders, draws)
     try:
         with gradients_on():
             place, show = carrying.Place(device, per_gpu), progress.show_transfer
@@ -133,7 +134,7 @@ def sweep(
 
 
 def runs(*, store: AnyPath | None = None) -> list[Record]:
-    """As `fscil runs`: a record for each run, oldest first."""
+    """Return a record for each run, oldest first, as `fscil runs` does."""
     from fscil_tui.report.exports.records import run_records
 
     return run_records(open_store(store))
@@ -154,7 +155,7 @@ def compare(
     rows: AnyPath | Sequence[AnyPath] = (),
     store: AnyPath | None = None,
 ) -> list[Record]:
-    """As `fscil compare`: a record for each row, with the seeds of one experiment as one.
+    """Return the rows of `fscil compare` as records, with one experiment's seeds pooled in one.
 
     `gain` is True, or the row that has it. `published=[]` leaves out all published rows.
     """
@@ -178,7 +179,7 @@ def compare(
 
 
 def history(*references: str | Sequence[str], store: AnyPath | None = None) -> list[Record]:
-    """The training of these runs and sweeps: a record for each report, about one a second."""
+    """Return the training logs of runs and sweeps, as about one record a second."""
     from fscil_tui.report.exports.history import training_history
     from fscil_tui.report.results.stored import named_results
 

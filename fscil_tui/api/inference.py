@@ -1,4 +1,4 @@
-"""Using a finished run. `run` is a name or RUN@N. Warnings go to Python's `warnings`."""
+"""Using a finished run's model. `run` is a name or RUN@N. Warnings go to Python's `warnings`."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -41,15 +41,15 @@ class Predictor:
 
     @taking_numpy_numbers
     def predict(self, *paths: Images, top: int = 1) -> dict[str, Any]:
-        """As `fscil predict`. Files that cannot be read are listed under `unreadable`."""
-        files, faults = files_in(_images(paths))
+        """Classify images, as `fscil predict` does. Unreadable files go under `unreadable`."""
+        files, unreadable = files_in(_flatten_images(paths))
         predictions = []
         for outcome in self._predictor.predict(files, top):
             if isinstance(outcome, UnreadableImageError):
-                faults.append(outcome)
+                unreadable.append(outcome)
             else:
                 predictions.append(outcome.as_json())
-        return {"predictions": predictions, "unreadable": [each.as_json() for each in faults]}
+        return {"predictions": predictions, "unreadable": [each.as_json() for each in unreadable]}
 
 
 def predict(
@@ -61,7 +61,7 @@ def predict(
     accept: float | None = None,
     store: AnyPath | None = None,
 ) -> dict[str, Any]:
-    """As `fscil predict`, on files, folders, PIL images, or lists of those."""
+    """Classify files, folders, PIL images or lists of those, as `fscil predict` does."""
     predictor = Predictor(run, device=device, precision=precision, accept=accept, store=store)
     return predictor.predict(*paths, top=top)
 
@@ -77,7 +77,7 @@ def teach(
     store: AnyPath | None = None,
     data: AnyPath | None = None,
 ) -> dict[str, Any]:
-    """As `fscil teach`: make a run that also knows the folder's classes, and return its result."""
+    """Make a run that also knows a folder's classes, as `fscil teach` does. Return its result."""
     from fscil_tui.inference import teaching
     from fscil_tui.inference.taught_runs import teaching_json
 
@@ -108,7 +108,10 @@ def mistakes(
     data: AnyPath | None = None,
     store: AnyPath | None = None,
 ) -> dict[str, Any]:
-    """As `fscil mistakes`. `true` is its --class, and `predicted` its --taken-for."""
+    """List a run's misclassified test images, as `fscil mistakes` does.
+
+    `true` is that command's --class, and `predicted` its --taken-for.
+    """
     review = Review(open_store(store), run, None if data is None else _path(data))
     true, predicted = _class_name(true), _class_name(predicted)
     if sheet is not None:
@@ -127,20 +130,20 @@ def export_onnx(
     force: bool = False,
     store: AnyPath | None = None,
 ) -> dict[str, str]:
-    """As `fscil export onnx`. Returns the model's metadata."""
+    """Write a run's model to `file`, as `fscil export onnx` does, and return its metadata."""
     from fscil_tui.inference import onnx_export
 
     return onnx_export.export_onnx(open_store(store), run, _path(file), accept, force=force)
 
 
-def _images(given: Iterable[object]) -> Iterator[ImageInput]:
+def _flatten_images(given: Iterable[object]) -> Iterator[ImageInput]:
     for each in given:
         if isinstance(each, Image.Image):
             yield each
         elif isinstance(each, str | os.PathLike):
             yield _path(each)
         elif isinstance(each, Iterable) and not isinstance(each, bytes):
-            yield from _images(each)
+            yield from _flatten_images(each)
         else:
             raise InputError(
                 f"predict takes paths and PIL images, not {type(each).__name__}; for an array, "
@@ -149,7 +152,7 @@ def _images(given: Iterable[object]) -> Iterator[ImageInput]:
 
 
 def _class_name(name: str | int | None) -> str | None:
-    """A number stands for the class of that name, such as the folder 3."""
+    """Read a number as the class of that name, such as the folder 3."""
     return None if name is None else str(name)
 
 

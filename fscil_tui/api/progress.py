@@ -19,15 +19,15 @@ warning_handler.install()
 
 
 class Progress:
-    """Prints a run's or a sweep's progress, unless it is quiet."""
+    """A printer of a run's or a sweep's progress, which `quiet` silences."""
 
     def __init__(self, *, quiet: bool) -> None:
-        self._quiet, self._told = quiet, time.monotonic()
+        self._quiet, self._last_line_time = quiet, time.monotonic()
 
     def tell(self, line: str) -> None:
         if not self._quiet:
             tell(line)
-        self._told = time.monotonic()
+        self._last_line_time = time.monotonic()
 
     def show_event(self, event: Event) -> None:
         line = line_for(event)
@@ -36,15 +36,15 @@ class Progress:
         elif event["kind"] == "progress":
             self.show_transfer(event["text"], event["done"], event["total"])
         elif line and event["kind"] == "train":
-            self._tell_now_and_then(line)
+            self._tell_throttled(line)
         elif line and event["kind"] != "end":
             self.tell(line)
 
     def show_transfer(self, text: str, done: int, total: int | None) -> None:
-        self._tell_now_and_then(f"{text}: {done / total:.0%}" if total else f"{text}: {done:,}")
+        self._tell_throttled(f"{text}: {done / total:.0%}" if total else f"{text}: {done:,}")
 
-    def _tell_now_and_then(self, line: str) -> None:
-        if time.monotonic() - self._told > SILENT_SECONDS:
+    def _tell_throttled(self, line: str) -> None:
+        if time.monotonic() - self._last_line_time > SILENT_SECONDS:
             self.tell(line)
 
 
@@ -52,15 +52,15 @@ def restoring_features(function: Callable[P, R]) -> Callable[P, R]:
     """Let a function extract the features that a pack left out, with its `data` and `device`."""
 
     @wraps(function)
-    def call(*arguments: Any, **given: Any) -> R:
+    def call(*arguments: Any, **keywords: Any) -> R:
         def restore(run: Run) -> None:
             from fscil_tui.inference.restoring import restore_features
 
-            progress = Progress(quiet=given.get("quiet", False))
-            data, device = data_folder(given.get("data")), given.get("device", "auto")
+            progress = Progress(quiet=keywords.get("quiet", False))
+            data, device = data_folder(keywords.get("data")), keywords.get("device", "auto")
             restore_features(run, data, device, progress.tell, progress.show_transfer)
 
         with restoring_with(restore):
-            return function(*arguments, **given)
+            return function(*arguments, **keywords)
 
     return call

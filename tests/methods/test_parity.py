@@ -9,7 +9,7 @@ NumPy's seeded generator alone, so anyone can repeat this with these commits:
     JungHunOh/CLOSER_ECCV2024 d6ef526           huangshuai0605/CASP 3309451
     zhoudw-zdw/CVPR22-Fact 825933b              DawnLIU35/FSCIL-ASP 024d9b9
     zysong0113/SAVC 1543c9c                     yeyeyeye33/SEC-Prompt d9694fc
-    NeuralCollapseApplications/FSCIL 37a5475
+    NeuralCollapseApplications/FSCIL 37a5475    Zoilsen/CLOM a3acdd5
 """
 
 import copy
@@ -43,6 +43,8 @@ def test_losses_and_updates_equal_the_authors(method):
     step, losses = seeded_step(method), []
     before = copy.deepcopy(step.model.state_dict())
     for number in range(STEPS):
+        if number % 2 == 0:  # two epochs, since CLOM's margins change only between them
+            step.model.head.start_epoch()
         step.accumulate(seeded_batch(step, number))
         step.update()
         losses.append(sum(step.take_totals()[:-1]) / IMAGES)

@@ -17,6 +17,7 @@ from fscil_tui.training.step import Step
 STEPS, IMAGES, WAY, LR = 4, 8, 4, 2**-4
 KEYS = {
     "cec": ["method.episodic={way: 4, batch_size: 8, backbone_lr_factor: 0.5}"],
+    "clom": ["method.positive_weight=0.75"],
     "closer": [],
     "fact": ["method.balance=0.25"],
     "nc-fscil": ["backbone.widths=[4,8,8,16]", "method.embedding_width=100"],
@@ -89,6 +90,8 @@ def digests(after, before):
     """For each kind of tensor, its change along one random direction, which any slip would move."""
     sums = {}
     for name, tensor in after.items():
+        if name.endswith("margins"):  # CLOM's authors keep theirs in no tensor
+            continue
         kind = "statistics" if "running_" in name else name.partition(".")[0]
         change = (tensor - before[name]).double() * normal(f"probe {name}", tensor.shape)
         sums[kind] = sums.get(kind, 0.0) + change.sum().item()

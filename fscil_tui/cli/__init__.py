@@ -1,6 +1,7 @@
 """The `fscil` command. Verbs import what they need when called, so that --help is quick."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr
@@ -76,7 +77,7 @@ TASKS: dict[str, dict[str, Callable[..., None] | App]] = {
     },
 }
 
-app = App(name="fscil")
+app = App(name="fscil", context_settings={"help_option_names": ["--help", "-h"]})
 for task, commands in TASKS.items():
     for name, command in commands.items():
         if isinstance(command, App):
@@ -134,5 +135,7 @@ def _explaining_errors(arguments: list[str] | None) -> None:
 def _usage_problem(error: typer.TyperException) -> str:
     """Word one of Typer's own errors as ours are, with the command that helps."""
     message = ": ".join(map(reworded, error.format_message().split(": ", 1)))
+    message = re.sub(r" \(Possible options: (.*)\)$", r"; did you mean \1?", message)
+    message = message.replace(". Did you mean", "; did you mean")
     context = getattr(error, "ctx", None)
     return f"{message}\n`{context.command_path if context else 'fscil'} --help` lists what it takes"

@@ -20,7 +20,13 @@ def bench(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Time a recipe here, beside plain training: fp32, a DataLoader, per-image transforms."""
+    """Time a recipe here, beside plain training: fp32, a DataLoader, per-image transforms.
+
+    --json prints `speed_up`, `tuned` and `plain`. The last two hold `images_per_second`,
+    `peak_ram_bytes`, `peak_gpu_bytes` and `hardware`, and the seconds of `start_up`, `epoch`, its
+    `augmentation`, `features` and `sessions`. Each is timed in a fresh process. Peak RAM leaves out
+    the plain loop's four DataLoader workers, and features are timed on a sample.
+    """
     from fscil_tui import plugins
     from fscil_tui.bench.trials import Trial, time_trial
     from fscil_tui.cli.progress import progress_display

@@ -113,7 +113,30 @@ def compare(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Set runs and sweeps beside the published results, with their seeds as one row."""
+    """Set runs and sweeps beside the published results, with their seeds as one row.
+
+    JSON has `rows` and `caveat`. Every row has the same keys, which are null or blank where they do
+    not apply: `dataset`, `name`, `backbone`, `pretrained`, `venue`, `source`, `notes`, `runs`,
+    `metric`, `costs`, `kind` (run, reproduced or published), `accuracy` by session with its
+    `deviation` over seeds, `mean`, `last` and `drop`. The last three start at session 1 for a
+    metric without a value in session 0. `mean_difference` and `last_difference` are from the
+    method's published row, and `mean_gain` and `last_gain` come with --gain or --against. Several
+    metrics add keys such as `last_forgetting`, each with its `_spread` and `_gain`. Only JSON has
+    `results` (as RUN@N), `accuracy_matrix` and `published_as`.
+
+    `spread` describes a row's ±, with the counts of each kind as `over`, and `is_interval`. `draws`
+    is as in `fscil eval`. `seeds` has the `runs` and `estimates` of all the experiment's seeds,
+    even under --per-seed. `paired` has `against`, and estimates as `differences` (over draws),
+    `by_kind` (for each kind of seed) and `by_seed` (the first of those). Its `by_image` is one
+    estimate with `count` and `p`, and `survives` is true, false or null for each kind of luck.
+
+    CSV has a column for each number, such as `s0`, `s0_deviation`, `draws`, `seeds`,
+    `draws_last_interval`, `seeds_last`, `seeds_last_deviation`, `paired_against`, `paired_last`,
+    `paired_last_interval`, `paired_images_interval` and `paired_images_p`.
+
+    Published rows have only the metric `all`. A --rows file is UTF-8, with at most 1,000 rows, and
+    may have semicolons, tabs or decimal commas.
+    """
     from fscil_tui.report.exports.comparisons import exported
     from fscil_tui.report.results.columns import columns_of
     from fscil_tui.report.results.costs import COSTS
@@ -224,7 +247,11 @@ def plot(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Draw curves, matrices or t-SNE for a paper, and write their caption."""
+    """Draw curves, matrices or t-SNE for a paper, and write their caption.
+
+    One column is 3.25 inches wide, and two are 6.875. A figure has at most 24 panels, ten colours
+    and eleven markers. Names in other scripts need an installed font that has them.
+    """
     from fscil_tui.report.plots import files
     from fscil_tui.report.results.columns import columns_of
     from fscil_tui.report.results.selection import Choices

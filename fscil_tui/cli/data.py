@@ -47,7 +47,13 @@ def show(
     data: common.DataOption = None,
     plugin: common.PluginOption = None,
 ) -> None:
-    """Print each session's classes and shots."""
+    """Print each session's classes and shots.
+
+    A copy of CUB-200 counts as original if seven pinned files have their original sizes.
+    miniImageNet, of which 40,200 images are needed, does if its photos vary in both sides and most
+    short sides have at least 260 pixels. ImageNet-R must pass that check too, and have as many
+    training and test images as ASP's copy.
+    """
     from fscil_tui.report.tables.protocols import benchmark_facts, sessions_table
 
     benchmark = _load(dataset, overrides, store_path, data, keep_copy=False)

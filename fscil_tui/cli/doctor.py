@@ -28,7 +28,11 @@ def doctor(
     data: common.DataOption = None,
     plugin: common.PluginOption = None,
 ) -> None:
-    """Check the versions, each device against the CPU, and the data sets."""
+    """Check the versions, each device against the CPU, and the data sets.
+
+    JSON has `ok` and `findings`, each with `subject`, `state` (ok, note or problem), `text`, `hint`
+    and `details`.
+    """
     from rich.table import Table
     from rich.text import Text
 

@@ -68,7 +68,14 @@ def evaluate(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Run the sessions again after base training, and keep the result beside the others."""
+    """Run the sessions again after base training, and keep the result beside the others.
+
+    In JSON, `draws` has `count`, `seed`, `shuffle_classes`, `pool` (the fewest images that a
+    class's shots came from), `fingerprint`, `intervals` (by metric and session) and `estimates`.
+    The estimates are `{mean, deviation, interval}` for `last`, `mean` and `last_harmonic_mean`. A
+    grid has at most 1,000 cells, and prints `run`, `sweep`, `rank_by`, `best` (its overrides) and
+    `cells` (the results, best first).
+    """
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.evaluation import questions, stored_runs, study
     from fscil_tui.evaluation.options import EvalOptions, counts_in

@@ -44,7 +44,13 @@ def onnx(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Write normalisation, backbone and classifier as one ONNX model. Needs the onnx extra."""
+    """Write normalisation, backbone and classifier as one ONNX model. Needs the onnx extra.
+
+    The metadata has `class_names` and `resizing` as JSON, `resizing_rule` in words, `input`, `run`,
+    `backbone`, `classifier` and `fscil_tui`. The file may have up to 2 GiB, and is written only if
+    ONNX Runtime gives the run's scores on four made-up images. A plug-in's classifier on features
+    cannot be exported.
+    """
     from fscil_tui.inference import onnx_export
 
     store, file = common.open_store(store_path), file.expanduser()
@@ -87,7 +93,11 @@ def scores(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Write each test image's scores in each session."""
+    """Write each test image's scores in each session.
+
+    In NumPy, session K has `scores_K`, `labels_K` and `ids_K`. The CSV has the columns `session`,
+    `image`, `class` and `score NAME`. A result with draws has no scores to export.
+    """
     from fscil_tui.evaluation.rescoring import session_scores
     from fscil_tui.report.exports.scores import is_csv, scores_file
 

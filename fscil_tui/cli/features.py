@@ -30,7 +30,13 @@ def import_features(
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """Make a run from features of your own, and score them."""
+    """Make a run from features of your own, and score them.
+
+    The limits are 5,000 classes and 16 GiB unpacked. Rows must be finite and not all zeros, and
+    HDF5 links are refused. A test row that exactly equals a training row is not scored. A
+    benchmark's whole test set stays whole if at most 0.5% of it are copies, since CIFAR-100 itself
+    has ten.
+    """
     from fscil_tui.evaluation import importing
 
     store, origin = common.open_store(store_path), importing.Origin(dataset, backbone, pretrained)

@@ -65,13 +65,14 @@ def help_text(command: Any, path: str) -> str:
         default = f" Default: {each.default}." if each.default else ""
         sections[each.heading][each.name] = each.meaning + default
     blocks = [f"{_bold('Usage:')} {usage(command, path)}{' COMMAND' * bool(commands)} [OPTIONS]"]
-    blocks += (_wrapped(paragraph, width) for paragraph in command.help.split("\n\n"))
+    summary, *details = (_wrapped(each, width) for each in command.help.split("\n\n"))
+    blocks += [summary, *details] if commands else [summary]
     if examples := EXAMPLES.get(path):
         blocks.append("\n  ".join([_bold("Examples:" if examples[1:] else "Example:"), *examples]))
     blocks += (f"{_bold(f'{title}:')}\n{_list(rows, width)}" for title, rows in sections.items())
     if commands:
         blocks.append(f"`{path} COMMAND --help` shows a command's options and an example.")
-    return "\n\n".join(blocks)
+    return "\n\n".join(blocks if commands else [*blocks, *details])
 
 
 class _OwnHelp:

@@ -35,7 +35,12 @@ def mistakes(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """List the wrong test images of a result's last session, the largest margin first."""
+    """List the wrong test images of a result's last session, the largest margin first.
+
+    CSV has `path,split,row,true,predicted,margin`, where `split` is `train` under --validation.
+    JSON has `run`, `result`, `test_images`, `wrong`, and `mistakes` with those six keys. A sheet
+    holds at most 1,000 images, and needs the originals.
+    """
     from fscil_tui.inference.mistakes import Review
 
     review = Review(common.open_store(store_path), reference, data)

@@ -39,7 +39,11 @@ def pack(
     force: common.ForceOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """Write runs and sweeps into one file, with their results, features and weights."""
+    """Write runs and sweeps into one file, with their results, features and weights.
+
+    A pack holds at most 100,000 files and 64 GiB, and no JSON or YAML file over 64 MiB. A run that
+    is still going cannot be packed.
+    """
     from fscil_tui.sharing import packing
 
     store = common.open_store(store_path)
@@ -82,7 +86,11 @@ def verify(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Score a pack's results again, and print claimed beside found. Exits 1 on a difference."""
+    """Score a pack's results again, and print claimed beside found. Exits 1 on a difference.
+
+    For each result, --json prints `result`, `from`, `claimed`, `found`, `difference`, `agrees`,
+    `faults`, `cause`, `setting` and `marks`.
+    """
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.sharing.verifying import Verifier
 

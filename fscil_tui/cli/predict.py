@@ -44,7 +44,14 @@ def predict(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Classify images with a run's model."""
+    """Classify images with a run's model.
+
+    JSON is `{"predictions": [{"path", "classes", "scores", "unknown"}], "unreadable": [{"path",
+    "cause"}]}`. CSV has `path,class,score`, then `class_2,score_2` and so on, and `unknown`. That
+    is null if the sessions train on images, if every novel class has one shot, or if a trained
+    backbone has no novel class yet. An unreadable image does not stop the rest, but makes the exit
+    code 2.
+    """
     from fscil_tui.inference.images import files_in
     from fscil_tui.inference.stored_result import StoredResult
 

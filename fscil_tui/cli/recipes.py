@@ -81,7 +81,11 @@ def check(
     ],
     plugin: common.PluginOption = None,
 ) -> None:
-    """Validate recipes without running them."""
+    """Validate recipes without running them.
+
+    A recipe may have 64 KiB, 10,000 values after aliases are expanded, 20 levels of nesting and 16
+    of `extends`.
+    """
     from fscil_tui.recipe.idle_keys import checked_recipe
     from fscil_tui.recipe.loading import recipes_and_overrides
 

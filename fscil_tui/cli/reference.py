@@ -50,8 +50,9 @@ def _each_command(group: Any, start: str) -> Iterator[str]:
             continue
         shared = [f"[{each.opts[0]}]" for each in command.params if each.opts[0] in SHARED_OPTIONS]
         yield from (f"## {path}", f"`{' '.join([usage(command, path), *shared])}`")
-        yield from (_one_line(command.help), "\n".join(["```sh", *EXAMPLES[path], "```"]))
-        yield _options(command, without=SHARED_OPTIONS)
+        summary, *details = map(_one_line, command.help.split("\n\n"))
+        yield from (summary, "\n".join(["```sh", *EXAMPLES[path], "```"]))
+        yield from (_options(command, without=SHARED_OPTIONS), *details)
 
 
 def _options(command: Any, without: tuple[str, ...]) -> str:

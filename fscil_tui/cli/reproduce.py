@@ -59,7 +59,21 @@ def reproduce(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Run a paper's table, and set our numbers beside it. Repeat the command to continue it."""
+    """Run a paper's table, and set our numbers beside it. Repeat the command to continue it.
+
+    --json prints `suite`, `sweep`, `expected_seconds`, `expected`, `csv`, `problems` and `rows`.
+    `expected` has the number of `runs` left, their `seconds`, the `devices`, and why any run is
+    `untimed`. A row has `label`, `recipe`, `overrides`, `runs`, `sources`, `measured`, `ours` (as
+    `{mean, deviation}`), `paper` and `difference`. The last three have `first`, `last`, `mean`,
+    `harmonic_mean` and `novel_only`. --slurm gives no expected time, because the login node would
+    mislead.
+
+    The CSV has `recipe`, `overrides`, `seed`, `label`, `dataset`, `setting` (the record behind it,
+    as JSON), `backbone`, `pretrained`, `published_as`, `s0`, `s1` and so on, `marks`, `best_epoch`,
+    `best_epoch_last`, `hardware`, `versions`, `command` and `date`. `base`, `novel`,
+    `harmonic_mean` and `novel_only` are of the last session. `settings` and `inputs` are digests of
+    the recipe and of its images, weights and code, and only lines that agree in both are averaged.
+    """
     from fscil_tui.report.published.measured import merge_measured, read_measured
     from fscil_tui.reproduction import tables
     from fscil_tui.reproduction.measuring import measured_in_store

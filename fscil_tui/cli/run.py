@@ -33,7 +33,14 @@ def run(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Train on the base classes, cache the features and run the sessions."""
+    """Train on the base classes, cache the features and run the sessions.
+
+    With --json, run, resume, eval and show print `run`, `result` (its number), `incremental` (the
+    classifier's settings), `marks` and `warnings`. `classes` and each metric are lists by session,
+    and metrics of novel classes are null in session 0. `mean`, `last` and `drop` are null for a
+    base-only result. `draws`, `hold_out`, `way`, `shot` and `chosen_on_test` are null unless they
+    were asked for. --detach prints only `run` and `state`. A name has at most 120 bytes.
+    """
     from fscil_tui.recipe.loading import load_recipe
     from fscil_tui.recipe.yaml_text import dump_inline
     from fscil_tui.runner.launching import Launch

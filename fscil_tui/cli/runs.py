@@ -18,7 +18,11 @@ def runs(
     as_json: common.JsonOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """List the runs, oldest first, with the settings in which they differ."""
+    """List the runs, oldest first, with the settings in which they differ.
+
+    For each run, --json prints `run`, `state`, `recipe`, `created`, `progress`, `first`, `last`,
+    `mean`, `marks`, `tags` and `note`.
+    """
     from fscil_tui.report.exports.records import listing_json
     from fscil_tui.report.run_filter import parse_filter
     from fscil_tui.report.run_settings import shown_keys
@@ -80,7 +84,11 @@ def show(
     as_json: common.JsonOption = False,
     store_path: common.StoreOption = common.DEFAULT_STORE,
 ) -> None:
-    """Show a run's state, origins and result. RUN@2 shows its second result."""
+    """Show a run's state, origins and result. RUN@2 shows its second result.
+
+    --json adds `state`, `message`, `costs`, `results`, `provenance` and `plugins` to the keys of
+    `fscil run`.
+    """
     from fscil_tui.plugins.copies import copies_in
     from fscil_tui.report.results.costs import costs_of
     from fscil_tui.report.results.stored import result_row
@@ -130,6 +138,9 @@ def remove(
         each: store.find_sweep_file(each) for each in references if each.startswith(SWEEP_PREFIX)
     }
     references = [each for each in references if each not in sweeps]
+    for name in {*references} & {*store.sweep_names()} - {*store.names()}:
+        command = store.command("rm", SWEEP_PREFIX + name)
+        raise InputError(f"{name} is a sweep; to delete its record but not its runs: {command}")
     runs = {each: store.find_to_remove(each.partition("@")[0] or each) for each in references}
     results = list(dict.fromkeys(store.find_finished(each) for each in references if "@" in each))
     named = {reference: run for reference, run in runs.items() if "@" not in reference}

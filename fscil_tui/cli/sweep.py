@@ -86,7 +86,14 @@ def sweep(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Run recipes x values x seeds, and tabulate them. Repeat the command to continue it."""
+    """Run recipes x values x seeds, and tabulate them. Repeat the command to continue it.
+
+    JSON has `sweep`, `problems` and `cells`. A cell has `values`, `runs`, `finished`, each seed's
+    `accuracy`, `draws`, `marks`, `warnings`, and `{mean, deviation}` for `first`, `mean`, `last`
+    and `harmonic_mean`. CSV has the swept keys, `seeds`, each measure and its `_deviation`,
+    `marks`, `warnings`, `runs` and `draws`. A sweep has at most 1,000 cells and 10,000 runs. A
+    Slurm job's time limit is at least 5 minutes, and may be reached 20 times.
+    """
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.recipe.loading import recipes_and_overrides

@@ -22,7 +22,13 @@ def teach(
     store_path: common.StoreOption = common.DEFAULT_STORE,
     data: common.DataOption = None,
 ) -> None:
-    """Add classes to a run, as one more session. This makes a new run, and keeps the old one."""
+    """Add classes to a run, as one more session. This makes a new run, and keeps the old one.
+
+    --json adds `parent` and `new_classes` to the keys of `fscil run`. `ctrl` takes `method.proxies`
+    novel classes in all, `nc_fscil` as many classes as its data set has, and `sec_prompt` as many
+    as `method.spare_components` allows. `fact` warns beyond its data set's classes. At such a
+    limit, `fscil eval RUN incremental.name=class_mean` adds a result that can be taught more.
+    """
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.protocol import CLASSES_NAMED
     from fscil_tui.inference import teaching

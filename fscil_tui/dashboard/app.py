@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,6 +16,7 @@ from textual.screen import Screen
 from fscil_tui.dashboard.closing import is_open
 from fscil_tui.dashboard.commands import Commands, Finished
 from fscil_tui.dashboard.screens.base import BaseScreen
+from fscil_tui.dashboard.screens.run_actions import RunActions
 from fscil_tui.dashboard.screens.runs import RunsScreen
 from fscil_tui.dashboard.watcher import StoreWatcher
 from fscil_tui.errors import InputError, explained
@@ -58,7 +59,7 @@ class Dashboard(App[None]):
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self.poll)
         warn = partial(self.notify, severity="warning", timeout=12, markup=False)
-        self._while_open.enter_context(showing_warnings(warn))
+        self._while_open.enter_context(showing_warnings(lru_cache(1)(warn)))  # not twice in a row
 
     def on_unmount(self) -> None:
         self._while_open.close()
@@ -150,7 +151,9 @@ class Dashboard(App[None]):
         if is_open(self._runs) and not self.leaving and commands[0][0] != "tag":
             self._runs.point_at_new(earlier)
             run = self.watcher.listings.get(finished.output) if len(commands) == 1 else None
-            if run and self.screen is self._runs:
+            if run and isinstance(self.screen, RunActions):
+                if self.screen is not self._runs:  # it was launched from another run's screen
+                    self.screen.dismiss()
                 self.open_run(run)
         for words in commands[1:]:
             await self.run_command(words, runner)

@@ -15,7 +15,13 @@ from fscil_tui.dashboard.selection import Selection
 from fscil_tui.dashboard.styles import STATES, WARNING, run_colour, sparkline, state_text
 from fscil_tui.dashboard.widgets.row_list import Column, number_column
 from fscil_tui.report.event_lines import duration
-from fscil_tui.report.run_settings import SettingColumn, ShownKey, setting_columns, settings_of
+from fscil_tui.report.run_settings import (
+    NARROWEST_OTHERS,
+    SettingColumn,
+    ShownKey,
+    setting_columns,
+    settings_of,
+)
 from fscil_tui.report.tables.run_facts import latest_numbers, local_time, progress_words
 from fscil_tui.store.listing import Listing, ResultListing
 from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
@@ -45,7 +51,8 @@ class RunColumns:
     reads_sweeps: bool
 
     def columns(self) -> list[RunColumn]:
-        name, state = self._name(), self._state_column()
+        name, state_width = self._name(), 16 if self.width >= WIDE else 10
+        state = Column("state", state_width, self._state, lambda r: r.status.state, spills=True)
         first, last, mean = map(self._accuracy, ("first", "last", "mean"))
         dataset, protocol, method = map(self._kind, ("dataset", "protocol", "method"))
         loss = Column("loss", 8 * any(row.status.losses for row in self.rows), _of_runs(_loss_line))
@@ -56,18 +63,15 @@ class RunColumns:
         device = self._words("device", 7, lambda row: device_words(row.status))
         created = Column("created", 16, _of_runs(_created), lambda row: row.created, right=True)
 
-        fixed = [name, state, last]
-        if self._is_training:  # a running row's numbers lie over these two
-            fixed += [first, mean]
-        elif any(row.info and row.info.base_only and not last.cell(row) for row in self.rows):
-            fixed.append(first)
-        telling = [each for each in (method, dataset, protocol) if self._varies(each.title)]
-        taken = [*fixed, tags, *([*telling, left] if self.width >= WIDE else ())]
-        room = self.width - MARGINS - sum(each.width + 1 for each in taken if each.width)
-        settings = setting_columns(self.keys, self._own_runs, room, gap=1)
+        fixed = [name, state, first, last, mean]  # a running row's numbers lie over these three
+        telling = [each for each in (method, dataset, protocol) if self._tells_more(each.title)]
+        room = self.width - MARGINS - sum(each.width + 1 for each in (*fixed, tags) if each.width)
+        for each in [*telling, *([replace(left, width=7)] if self.width >= WIDE else [])]:
+            room -= (each.width + 1) * (room - each.width - 1 > NARROWEST_OTHERS)
+        settings = setting_columns(self.keys, self._own_runs, room, gap=1, cuts=True)
         keys = list(map(self._setting, settings))
         needed = keys[: sum(each.is_needed for each in settings)]
-        by_rank = [tags, *needed, *telling, first, mean, left, *keys, note, method, dataset]
+        by_rank = [tags, *needed, *telling, left, *keys, note, method, dataset]
         by_rank += [loss, created, device]
         shown = [name, dataset, protocol, method, *keys, state, first, last, mean, left, tags]
         return [
@@ -126,12 +130,10 @@ class RunColumns:
     def _own_runs(self) -> list[Listing]:
         return [row for row in self._top_rows if not isinstance(row, SweepRow)]
 
-    @cached_property
-    def _is_training(self) -> bool:
-        return any(row.status.state == "running" for row in self.rows)
-
-    def _varies(self, kind: str) -> bool:
-        return len({*map(attrgetter(kind), self._top_rows)} - {""}) > 1
+    def _tells_more(self, kind: str) -> bool:
+        """Whether the runs differ in their method, say, and their names do not tell that."""
+        values = {row.reference: getattr(row, kind) for row in self._own_runs if row.info}
+        return len({*values.values()}) > 1 and not all(v in name for name, v in values.items())
 
     def _words(self, title: str, most: int, cell: Callable[[Listing], str]) -> RunColumn:
         """Make a column as wide as its longest text, up to `most`. A blank one has no width."""
@@ -170,10 +172,6 @@ class RunColumns:
             return "" if is_busy or number is None else f"{number:.2f}"
 
         return replace(number_column(key, value), cell=cell)
-
-    def _state_column(self) -> RunColumn:
-        width = 9 + self._is_training * (7 if self.width >= WIDE else 1)
-        return Column("state", width, self._state, lambda row: row.status.state, spills=True)
 
     def _state(self, row: Listing) -> Text:
         status = row.status

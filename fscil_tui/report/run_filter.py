@@ -52,7 +52,7 @@ class Filter:
 def parse_filter(text: str, runs: Collection[Listing]) -> Filter:
     """Read a filter for these runs. It may name any key that one of their recipes has."""
     text = re.sub(r"\s*([<>]=?|!=)\s*", r"\1", normalize("NFC", text).casefold())
-    lexer = shlex.shlex(re.sub(r"\s+=\s*", "=", text), posix=True)
+    lexer = shlex.shlex(re.sub(r"\s*==\s*|\s+=\s*", "=", text), posix=True)
     lexer.whitespace_split, lexer.quotes, lexer.commenters, lexer.escape = True, '"', "", ""
     try:
         words = list(lexer)
@@ -80,7 +80,7 @@ def _term(word: str, runs: Collection[Listing]) -> tuple[Term, str | None]:
             return _setting_term(meant[0], sign, value, runs), meant[0]
         if meant:
             raise InputError(f"{name} could be {in_words(meant, 'or')}; write the whole key")
-        if sign != "=" or "." in name:
+        if sign != "=" or not any(word in _searched(run) for run in runs):  # as in a note
             near = get_close_matches(name, [*WORDS, *NUMBERS, *keys], n=1)
             others = f"a filter takes {', '.join([*WORDS, *NUMBERS])} and any recipe key"
             hint = f"did you mean {near[0]!r}?" if near else others
@@ -96,8 +96,12 @@ def _word_term(key: str, sign: str, value: str) -> Term:
     if sign not in (":", "=", "!="):
         raise InputError(f"{key} is no number; write {key}:{value}")
     matches = operator.contains if key in IN_PART or not value else operator.eq
-    wanted = sign != "!="
-    return lambda run: any(matches(each.casefold(), value) for each in WORDS[key](run)) == wanted
+    values = [value] if key in IN_PART else value.split(",")
+
+    def holds(run: Listing) -> bool:
+        return any(matches(own.casefold(), each) for own in WORDS[key](run) for each in values)
+
+    return lambda run: holds(run) == (sign != "!=")
 
 
 def _comparison(key: str, sign: str, text: str) -> Term:
@@ -117,7 +121,11 @@ def _setting_term(key: str, sign: str, text: str, runs: Collection[Listing]) -> 
     if sign in (":", "=", "!="):
         if not text:
             raise InputError(f"{key}{sign} needs a value")
-        passing = {each for each in values if is_spelled(each, text) == (sign != "!=")}
+        from fscil_tui.recipe.grid import grid_cells  # PyYAML would delay the first paint
+
+        typed = [cell[0].partition("=")[2] for cell in grid_cells([f"{key}={text}"])]
+        named = {each for each in values if any(is_spelled(each, one) for one in typed)}
+        passing = values - named if sign == "!=" else named
     else:
         wanted = _number(text, f"{key}{sign} needs a number, as in train.lr>0.02")
         numbers = [each for each in values if isinstance(each, int | float)]

@@ -110,17 +110,20 @@ def shown_keys(
             break
         needed.append(best := min(first_choice, key=alike.__getitem__))
         groups, left = _split(groups, best), [key for key in left if key != best]
-    shown = [*needed, *(key for key in left if key in typed)][:MOST_KEYS]
+    varying = _differing([own for group in by_kind.values() for own in group])
+    spare = (key for key, _ in typed.most_common() if key in varying and key not in needed)
+    shown = [*needed, *spare][:MOST_KEYS]
     keys = known_keys(every) if shown else []
     return [ShownKey(key, _title(key, keys), key in needed, _usual(runs, key)) for key in shown]
 
 
 def setting_columns(
-    keys: Sequence[ShownKey], runs: Sequence[Listing], room: int, gap: int
+    keys: Sequence[ShownKey], runs: Sequence[Listing], room: int, gap: int, *, cuts: bool = False
 ) -> list[SettingColumn]:
     """Give each key a column. If the needed ones take more than `room`, the last of them share one.
 
-    That column lists for each run only the values that are not the usual ones.
+    That column lists for each run only the values that are not the usual ones. If it `cuts`, it
+    counts those that do not fit.
     """
 
     def column(title: str, cell: Callable[[Listing], str], most: int) -> SettingColumn:
@@ -141,10 +144,13 @@ def setting_columns(
     fitting = (n for n in range(len(needed)) if width(own[:n]) + NARROWEST_OTHERS + gap <= room)
     count = max(fitting, default=0)
 
-    def others(run: Listing) -> str:
-        return " ".join(filter(None, (each.departure(run) for each in needed[count:])))
-
     most = max(room - width(own[:count]) - gap, NARROWEST_OTHERS)
+
+    def others(run: Listing) -> str:
+        pairs = list(filter(None, (each.departure(run) for each in needed[count:])))
+        texts = [" ".join(pairs), *(f"{' '.join(pairs[:-n])} +{n}" for n in range(1, len(pairs)))]
+        return next((text for text in texts if cell_len(text) <= most or not cuts), texts[-1])
+
     return [*own[:count], column("other keys" if count else "keys", others, most)]
 
 

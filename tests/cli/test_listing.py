@@ -21,6 +21,7 @@ from tests.support.scenes import fill_store
         ("weight_decay=5e-4 dataset!=digits method.relation_mapping=True", ["margins"]),
         ("backbone.widths=[2,2,4,4] state:stopped lr>=0.1", ["stopped"]),
         ("train.lr<0.001", []),
+        ("epochs==100 method.name=clom,baseline method:baseline,ctrl", ["plain"]),
     ],
 )
 def test_a_filter_chooses_runs(fscil, text, names):
@@ -37,6 +38,7 @@ def test_a_filter_chooses_runs(fscil, text, names):
         ("train.lrr>1", "did you mean 'train.lr'"),
         ("train.nesterov>0", "is no number"),
         ("train.lr=", "needs a value"),
+        ("batch=32", "no run has the key 'batch'"),
         ("average<0", "could be method.negative_margin.average or"),
     ],
 )

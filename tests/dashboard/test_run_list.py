@@ -1,6 +1,7 @@
 """Telling runs apart, their results as rows, and what the curves show."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from fscil_tui.dashboard.app import Dashboard
 from fscil_tui.dashboard.braille import Line, draw
 from fscil_tui.dashboard.commands import Commands, Finished
 from fscil_tui.dashboard.history import History
+from fscil_tui.dashboard.screens.launch import Start
 from fscil_tui.dashboard.screens.run import RunScreen
 from fscil_tui.dashboard.view import View
 from fscil_tui.dashboard.widgets.chart import Chart
@@ -108,6 +110,8 @@ async def test_a_grids_cursor_opens_the_cells_own_result(sweep, store):
         opened = pilot.app.screen.listing
         assert "train.lr=0.01" in opened.info.overrides
         assert opened.result.incremental["name"] == "teen"
+        await pilot.press("x")
+        await until(pilot, "Delete s/2 lr=0.01 seed=0, with checkpoint")
 
 
 async def test_launching_from_a_runs_screen_leaves_the_cursor_on_the_new_run(trained, monkeypatch):
@@ -120,9 +124,17 @@ async def test_launching_from_a_runs_screen_leaves_the_cursor_on_the_new_run(tra
         await until(pilot, "fscil run digits/clom")
         assert pilot.app.screen.query_one("#recipes").current.name == "digits/clom"
         await pilot.press("ctrl+r")
-        await until(pilot, lambda: isinstance(pilot.app.screen, RunScreen))
+        await until(pilot, "Run  ● new")
         await pilot.press("escape")
         await until(pilot, ">● new")
+
+
+def test_a_run_like_this_one_has_its_settings_though_its_file_was_edited(store):
+    (file := Path("mine.yaml")).write_text("extends: digits/clom\n")
+    run = create_run(store, Launch("mine.yaml", ["train.lr=0.3"]))
+    assert Start.like(Listing.of(run))[:2] == ("mine.yaml", ["train.lr=0.3"])
+    file.write_text("extends: digits/clom\ntrain: {batch_size: 32}\n")
+    assert Start.like(Listing.of(run))[:2] == (str(run.recipe_file), [])
 
 
 async def test_tab_goes_from_a_found_recipe_to_its_changes(store):

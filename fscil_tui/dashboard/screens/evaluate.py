@@ -87,8 +87,10 @@ class EvaluateScreen(BaseScreen):
 
     @property
     def run(self) -> Run:
-        """Of a sweep, its first."""
-        return self.dashboard.store.run(self._sweep.run_names[0] if self._sweep else self._run_name)
+        """The run to evaluate, or the first that a sweep still has."""
+        names = self._sweep.run_names if self._sweep else [self._run_name]
+        listed = (name for name in names if name in self.dashboard.watcher.listings)
+        return self.dashboard.store.run(next(listed, names[0]))
 
     @property
     def _sweep(self) -> Sweep | None:

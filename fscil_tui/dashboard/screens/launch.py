@@ -69,17 +69,18 @@ class Start(NamedTuple):
 
     @classmethod
     def like(cls, row: Listing) -> "Start":
-        """If the recipe that it names is gone, the run's own copy serves."""
+        """Start from a row's recipe, or from the run's own copy if that has changed or is gone."""
         assert row.info
         recipe, changes = row.info.source, row.info.overrides
         if isinstance(row, SweepRow) and row.sweep.kind == "sweep":
             recipes, words = recipes_and_overrides(row.sweep.words)
             if len(recipes) == 1:
                 recipe, changes = recipes[0], words
-        try:
-            load_recipe(recipe, classifier_cells(changes)[0])
-        except (InputError, OSError):
-            recipe, changes = str(runs_of(row)[0].run.recipe_file), []
+        copy, is_same = runs_of(row)[0].run.recipe_file, False
+        with suppress(InputError, OSError):
+            now = load_recipe(recipe, classifier_cells(changes)[0])
+            is_same = isinstance(row, SweepRow) or now == load_recipe(copy)
+        recipe, changes = (recipe, changes) if is_same else (str(copy), [])
         return cls(recipe, changes, row.info.data_folder or "")
 
 

@@ -26,7 +26,7 @@ from fscil_tui.dashboard.widgets.tab_line import TabLine
 from fscil_tui.dashboard.widgets.training_charts import TrainingCharts
 from fscil_tui.errors import InputError
 from fscil_tui.report.event_lines import duration
-from fscil_tui.report.tables.run_facts import progress_words, run_facts
+from fscil_tui.report.tables.run_facts import listed_name, progress_words, run_facts
 from fscil_tui.report.tables.terminal import facts_table
 from fscil_tui.store import liveness
 from fscil_tui.store.listing import Listing, ResultListing
@@ -108,7 +108,8 @@ class RunScreen(RunActions, PanedScreen):
         banner = self.query_one("#cause", Static)
         banner.display = bool(cause)
         banner.update(Text(cause, BAD), layout=bool(cause))
-        name = (f"● {self.listing.result_reference}", f"bold {run_colour(self.listing.info)}")
+        listed = listed_name(self.listing, self.dashboard.watcher.sweeps)
+        name = (f"● {listed}", f"bold {run_colour(self.listing.info)}")
         self.set_subject(Text.assemble(name, (f"  {self.listing.command}", "dim")))
         if (status.state, status.phase) != self._phase:
             self._phase = (status.state, status.phase)

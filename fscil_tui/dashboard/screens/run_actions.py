@@ -1,13 +1,14 @@
 """What can be done to runs, from the list or from a run's own screen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
 from fscil_tui.dashboard.groups import SweepRow, runs_of
 from fscil_tui.dashboard.screens.base import BaseScreen
-from fscil_tui.store.listing import Listing
+from fscil_tui.report.tables.run_facts import listed_name
+from fscil_tui.store.listing import Listing, ResultListing
 from fscil_tui.store.records import LIVE
 from fscil_tui.wording import first_few
 
@@ -116,11 +117,13 @@ class RunActions(BaseScreen):
                 words += [f"--note={answer[1]}"] if answer[1] != note else []
                 self.dashboard.launch([["tag", each, *words] for each in references])
 
-        self.app.push_screen(Annotate(_listed(references), tags, note), keep)
+        self.app.push_screen(Annotate(self._listed(self.chosen()), tags, note), keep)
 
     def action_stop(self) -> None:
         names = self._names_for("stop")
-        question = f"Stop {_listed(names)}? It can be resumed from where it stops."
+        question = (
+            f"Stop {self._listed(self._rows_for('stop'))}? It can be resumed from where it stops."
+        )
         self.dashboard.ask_then_run(question, "Stop", [["stop", name] for name in names])
 
     def action_resume(self) -> None:
@@ -128,18 +131,23 @@ class RunActions(BaseScreen):
         self.dashboard.run_commands([["resume", name, "--detach", "--queue"] for name in names])
 
     def action_delete(self) -> None:
-        names = self.to_delete()
-        has_runs = any(row.run.name in names for row in self.targets())
-        loss = ", with checkpoint, features and results?" if has_runs else "? No run is deleted."
-        question = f"Delete {_listed(names)}{loss}"
-        self.dashboard.ask_then_run(question, "Delete", [["rm", *names]])
+        if not (references := self.to_delete()):
+            return
+        rows = {row.reference: row for row in (*self.chosen(), *self.targets())}
+        doomed = [rows[each] for each in references]
+        runs = [row for row in doomed if not isinstance(row, SweepRow | ResultListing)]
+        others = [row for row in doomed if isinstance(row, SweepRow | ResultListing)]
+        parts = [self._listed(others)] if others else []
+        if runs:
+            parts.append(f"{self._listed(runs)}, with checkpoint, features and results")
+        question = f"Delete {'; and '.join(parts)}?{' No run is deleted.' * (not runs)}"
+        self.dashboard.ask_then_run(question, "Delete", [["rm", *references]])
+
+    def _listed(self, rows: Sequence[Listing]) -> str:
+        return first_few([listed_name(row, self.dashboard.watcher.sweeps) for row in rows], 5)
 
     def _rows_for(self, action: str) -> list[Listing]:
         return list(filter(ALLOWED[action], self.targets()))
 
     def _names_for(self, action: str) -> list[str]:
         return list(dict.fromkeys(row.run.name for row in self._rows_for(action)))
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 5 else first_few(names)

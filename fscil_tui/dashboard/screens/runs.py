@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -199,8 +200,10 @@ class RunsScreen(RunActions):
         hidden = (
             (len(row.members), "run") if isinstance(row, SweepRow) else (len(row.results), "result")
         )
+        gone = len(row.sweep.run_names) - len(row.members) if isinstance(row, SweepRow) else 0
         own = row.annotations
         parts = [
+            (f"{counted(gone, 'run')} missing" if gone else "", WARNING),
             (f"→ {counted(*hidden)}" if is_folded else "", "bold"),
             (row.caveats and f"* not comparable: {row.caveats}", WARNING),
             (", ".join(cells), ""),
@@ -221,8 +224,7 @@ class RunsScreen(RunActions):
     @on(RowList.Chosen)
     def open_row(self) -> None:
         if isinstance(row := self.table.current, SweepRow):
-            self._unfolded ^= {row.reference}
-            self.store_changed()
+            self.action_fold() if row.reference in self._unfolded else self.action_unfold()
         elif row:
             self.dashboard.open_run(row)
 
@@ -230,6 +232,7 @@ class RunsScreen(RunActions):
         if (row := self.table.current) and self._columns.can_unfold(row):
             self._unfolded.add(row.reference)
             self.store_changed()
+            after_paint(self, partial(self.table.scroll_to_cursor, len(self._beneath(row))))
 
     def action_fold(self) -> None:
         """Fold the row under the cursor, or the one that it stands beneath."""

@@ -16,7 +16,7 @@ from textual.widgets import Input, Label, Static
 from fscil_tui.dashboard.styles import SERIES
 from fscil_tui.dashboard.widgets.filter_bar import FilterBar
 from fscil_tui.dashboard.widgets.row_list import Column, RowList
-from fscil_tui.errors import InputError
+from fscil_tui.errors import InputError, explained
 from fscil_tui.recipe.explanations import descriptions
 from fscil_tui.recipe.idle_keys import is_idle
 from fscil_tui.recipe.layers import flatten
@@ -129,7 +129,8 @@ class RecipeEditor(Vertical):
             self.overrides = self._words()
             self.recipe, self.problem = self._resolve(self.overrides), ""
         except (InputError, OSError) as error:
-            self.recipe, self.problem = None, str(error).replace("override: ", "")
+            cause = explained(error) if isinstance(error, OSError) else str(error)
+            self.recipe, self.problem = None, cause.replace("override: ", "")
         else:
             self._descriptions = descriptions(self.recipe)
             values, before = self._spelled(self.recipe), self._original

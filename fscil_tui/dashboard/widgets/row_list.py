@@ -123,6 +123,11 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         target = self.cursor if stays else keys.index(wanted)
         self._move_to(target, reveal=target != self.cursor)
 
+    def scroll_to_cursor(self, rows_after: int = 0) -> None:
+        """Bring the cursor into view, with as many of the rows after it as fit."""
+        lines = min(2 + rows_after, max(self.size.height, 2))  # the titles cover the first line
+        self.scroll_to_region(Region(0, self.cursor, 1, lines), animate=False, immediate=True)
+
     def render_line(self, y: int) -> Strip:
         index, style = self.scroll_offset.y + y - 1, self.rich_style
         is_header = y == 0
@@ -204,8 +209,8 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
 
     def _move_to(self, index: int, *, reveal: bool = True) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
-        if reveal:  # two lines, because the titles cover the first
-            self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True)
+        if reveal:
+            self.scroll_to_cursor()
         self.refresh()
         self.post_message(self.Moved())
 

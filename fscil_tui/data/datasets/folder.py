@@ -41,7 +41,8 @@ class OwnImages(DataSource):
     fingerprinted_keys: ClassVar[tuple[str, ...]] = ("split_rule", "class_depth", "unlisted")
 
     root: ProtocolKey[str | None] = Field(
-        description="The folder of your images. A recipe may say null, to leave it to the command."
+        description="The folder of your images. A recipe may say null, to leave it to the command. "
+        "An image has at most 268 million pixels, and hidden files are ignored."
     )
     base_classes: ProtocolKey[BaseClasses | None] = Field(
         default=None,
@@ -90,7 +91,11 @@ class OwnImages(DataSource):
         "grows. shuffled: exactly test_fraction of each class, drawn anew after any change.",
     )
     test_fraction: Annotated[ProtocolKey[float], _DRAWN_TESTS] = Field(
-        default=0.2, gt=0, lt=1, description="The share of each class that is tested on."
+        default=0.2,
+        gt=0,
+        lt=1,
+        description="The share of each class that is tested on. Under by_name it is approximate, "
+        "and a small class keeps one test image and the training images that it needs.",
     )
     resolution: BudgetKey[int] = Field(default=256, ge=8, le=2048, description=RESOLUTION)
     train_folder: ProtocolKey[str | None] = Field(
@@ -104,7 +109,9 @@ class OwnImages(DataSource):
     pixel_range: ProtocolKey[BlackAndWhite | None] = Field(
         default=None,
         description="The values of black and white in images of more than 8 bits, such as "
-        "[0, 4095]. With null, an image whose range is unclear is refused.",
+        "[0, 4095]. With null, an image whose range is unclear is refused. Whole numbers count as "
+        "16 bits if the largest is from 4,096 to 65,535 and some image exceeds a quarter of white. "
+        "Floats may run from 0 to 1, or from 0 to 255 if the largest is at least 16.",
     )
 
     @model_validator(mode="after")

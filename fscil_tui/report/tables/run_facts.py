@@ -8,6 +8,7 @@ from typing import Any
 from fscil_tui.report.event_lines import duration
 from fscil_tui.store.listing import Listing
 from fscil_tui.store.records import Status
+from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
 
 PHASES = {"data": "reading data", "features": "caching features", "sessions": "scoring"}
 
@@ -29,6 +30,15 @@ def latest_numbers(run: Listing) -> str:
     images, accuracy = ("train", status.training_accuracy) if scored is None else (images, scored)
     loss = f"{status.loss:#.3g}".removesuffix(".")
     return f"loss {loss}" + ("" if accuracy is None else f" {images} {accuracy:.1f}")
+
+
+def listed_name(run: Listing, sweeps: Sequence[Sweep]) -> str:
+    """Name a run or a result. A run that a sweep has named goes by SWEEP/N and its values."""
+    name = run.run.name
+    for sweep in sweeps if is_named_by_sweep(name) and run.reference == name else ():
+        if name in (names := sweep.run_names):
+            return f"{sweep.name}/{names.index(name) + 1} {sweep.label_of(name, run.info)}".strip()
+    return run.reference
 
 
 def no_losses_words(listings: Sequence[Listing]) -> str:

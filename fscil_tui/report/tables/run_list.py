@@ -7,9 +7,9 @@ from rich.text import Text
 
 from fscil_tui.report.run_settings import ShownKey, setting_columns
 from fscil_tui.report.table import number_text
-from fscil_tui.report.tables.run_facts import progress_words
+from fscil_tui.report.tables.run_facts import listed_name, progress_words
 from fscil_tui.store.listing import Listing
-from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
+from fscil_tui.store.sweeps import Sweep
 from fscil_tui.wording import shortened
 
 NUMBERS = ("first", "last", "mean")
@@ -23,21 +23,11 @@ def run_list(
     """Lay out the runs. Columns give way to fit `width`, but names and needed keys stay."""
     caveats = dict.fromkeys(run.caveats for run in runs if run.caveats)
     signs = {text: f"({number})" for number, text in enumerate(caveats, 1)}
-    places = {
-        name: (sweep, number)
-        for sweep in reversed(sweeps)
-        for number, name in enumerate(sweep.run_names, 1)
-        if is_named_by_sweep(name)
-    }
     rows = []
     for run in runs:
-        name = run.run.name
-        if name in places:
-            sweep, number = places[name]
-            name = f"{sweep.name}/{number} {sweep.label_of(name, run.info)}"
         rows.append(
             {
-                "run": f"{name} {signs.get(run.caveats, '')}".rstrip(),
+                "run": f"{listed_name(run, sweeps)} {signs.get(run.caveats, '')}".rstrip(),
                 "dataset": run.dataset,
                 "protocol": run.protocol,
                 "method": run.method,

@@ -1,4 +1,4 @@
-"""The `fscil` command. Verbs import what they need when called, so that --help is quick."""
+"""The `fscil` command. Subcommands import what they need when called, so that --help is quick."""
 
 import os
 import re
@@ -109,15 +109,15 @@ def root(
 def main(arguments: list[str] | None = None) -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with redirect_stderr(Stderr()), showing_warnings(common.warn):
-        _explaining_errors(arguments)
+        _run_and_report_errors(arguments)
 
 
-def _explaining_errors(arguments: list[str] | None) -> None:
+def _run_and_report_errors(arguments: list[str] | None) -> None:
     descriptor = os.environ.pop(CAUSE_VARIABLE, None)  # a detached run must not inherit it
     try:
         sys.exit(app(arguments, prog_name="fscil", standalone_mode=False) or 0)
     except typer.TyperException as error:
-        cause, code = _usage_problem(error), error.exit_code
+        cause, code = _usage_message(error), error.exit_code
     except typer.Abort:
         cause, code = "cancelled", 1
     except (InputError, RunError) as error:
@@ -132,8 +132,8 @@ def _explaining_errors(arguments: list[str] | None) -> None:
     sys.exit(code)
 
 
-def _usage_problem(error: typer.TyperException) -> str:
-    """Word one of Typer's own errors as ours are, with the command that helps."""
+def _usage_message(error: typer.TyperException) -> str:
+    """Reword a Typer usage error like our own errors, and point to the command's --help."""
     message = ": ".join(map(reworded, error.format_message().split(": ", 1)))
     message = re.sub(r" \(Possible options: (.*)\)$", r"; did you mean \1?", message)
     message = message.replace(". Did you mean", "; did you mean")

@@ -66,7 +66,7 @@ def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> 
     from fscil_tui.report.tables.terminal import plain_table
 
     titles = (f"{way}, {timing.hardware['precision']}" for way, timing in timings.items())
-    tuned, plain = (_numbers(timing, epochs) for timing in timings.values())
+    tuned, plain = (_timing_cells(timing, epochs) for timing in timings.values())
     table = plain_table(
         ["", *(Column(title, justify="right") for title in titles)],
         ([key, tuned[key], plain[key]] for key in tuned if tuned[key] or plain[key]),
@@ -77,7 +77,7 @@ def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> 
     common.console().print(table, f"{speed_up:.2f} times as fast, on {machine}", sep="\n")
 
 
-def _numbers(timing: "Timing", epochs: int) -> dict[str, str]:
+def _timing_cells(timing: "Timing", epochs: int) -> dict[str, str]:
     step = None if timing.augmentation is None else timing.epoch - timing.augmentation
     times = {
         "start-up": timing.start_up,

@@ -1,4 +1,4 @@
-"""Options and output that the verbs share."""
+"""Options and output that the subcommands share."""
 
 import glob
 import json
@@ -21,17 +21,19 @@ EXIT_STOPPED = 130
 Value = TypeVar("Value")
 
 
-def _expand(context: typer.Context, option: typer.CallbackParam, path: Path | None) -> Path | None:
-    """Resolve a folder's option, which may stand before the verb or after it. The later wins."""
+def _resolved(
+    context: typer.Context, option: typer.CallbackParam, path: Path | None
+) -> Path | None:
+    """Resolve a folder option, given before or after the subcommand. The later one wins."""
     for level in (context, context.find_root()):
         source = level.get_parameter_source(str(option.name))
         if source and source.name == "COMMANDLINE":
             path = path if level is context else Path(level.params[str(option.name)])
             break
-    return _noted(context, option, path.expanduser() if path else None)
+    return _keep(context, option, path.expanduser() if path else None)
 
 
-def _noted(context: typer.Context, option: typer.CallbackParam, value: Value) -> Value:
+def _keep(context: typer.Context, option: typer.CallbackParam, value: Value) -> Value:
     """Keep an option's value for `restore_features`."""
     context.meta[f"fscil.{option.name}"] = value
     return value
@@ -48,7 +50,7 @@ def restore_features(context: typer.Context, run: "Run") -> None:
 
 
 def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:
-    """Load the --plugin files. Only a verb that takes the option also loads $FSCIL_PLUGINS."""
+    """Load the --plugin files, and $FSCIL_PLUGINS too if a subcommand takes the option."""
     in_variable = context.parent is not None and os.environ.get("FSCIL_PLUGINS")
     if (paths or in_variable) and not context.resilient_parsing:  # completion runs no code
         from fscil_tui import plugins
@@ -64,7 +66,7 @@ def _load_plugins(context: typer.Context, paths: list[Path] | None) -> list[Path
 
 
 def run_names(context: typer.Context, incomplete: str) -> list[str]:
-    """The names that the shell completes a RUN with."""
+    """List the run names for shell completion."""
     return open_store(Path(context.params.get("store_path") or DEFAULT_STORE)).names()
 
 
@@ -82,14 +84,14 @@ def recipe_names(incomplete: str) -> list[str]:
 
 StoreOption = Annotated[
     Path,
-    typer.Option("--store", envvar="FSCIL_STORE", callback=_expand, help="Where runs are kept."),
+    typer.Option("--store", envvar="FSCIL_STORE", callback=_resolved, help="Where runs are kept."),
 ]
 DataOption = Annotated[
     Path | None,
     typer.Option(
         "--data",
         envvar="FSCIL_DATA",
-        callback=_expand,
+        callback=_resolved,
         help="The folder that holds your data sets and index_list/.",
     ),
 ]
@@ -138,7 +140,7 @@ ResultArgument = Annotated[
         autocompletion=run_names,
     ),
 ]
-DeviceOption = Annotated[str, typer.Option(callback=_noted, help="auto, cpu, mps, cuda or cuda:N.")]
+DeviceOption = Annotated[str, typer.Option(callback=_keep, help="auto, cpu, mps, cuda or cuda:N.")]
 RecipeArgument = Annotated[
     str,
     typer.Argument(
@@ -164,7 +166,7 @@ def open_store(path: Path) -> "Store":
 
 
 def console(*, stderr: bool = False) -> Console:
-    """A console that prints strings as they are, since they often hold users' text."""
+    """Return a console that prints strings verbatim, since they often hold users' text."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 

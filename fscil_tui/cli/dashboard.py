@@ -38,7 +38,7 @@ def dashboard(
 
 
 def _end_with_the_terminal() -> None:
-    """End as a hang-up would, which not every terminal sends. Textual would spin on its input."""
+    """Exit once the terminal is gone. Not every terminal sends SIGHUP, and Textual would spin."""
     while os.isatty(0):
         time.sleep(1)
     os._exit(128 + signal.SIGHUP)  # an orderly exit would block on the terminal; runs go on

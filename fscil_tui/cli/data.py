@@ -66,7 +66,7 @@ def _load(
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
 
-    source = _source(dataset, overrides or [])
+    source = _data_source(dataset, overrides or [])
     with progress_display() as display:
         data_folder = common.open_store(store).data_folder
         folders = DataFolders(data_folder, data, display.show_transfer, display.print)
@@ -78,8 +78,8 @@ def _load(
     return benchmark
 
 
-def _source(word: str, overrides: list[str]) -> "DataSource":
-    """The data set that a name or a recipe gives. A data set wins over a file of its name."""
+def _data_source(word: str, overrides: list[str]) -> "DataSource":
+    """Resolve a data set's name or a recipe to a data source. A name wins over a file."""
     from fscil_tui.data import DATA_SOURCES
     from fscil_tui.errors import InputError
     from fscil_tui.recipe.layers import override_layer

@@ -44,7 +44,7 @@ def doctor(
     elif memory:
         raise InputError("--memory needs a recipe, as in: fscil doctor cub200/clom --memory 15")
     else:
-        findings = _machine(store_path, data, compile_it)
+        findings = _check_machine(store_path, data, compile_it)
     is_sound = all(each.state != "problem" for each in findings)
     if as_json:
         common.print_json({"ok": is_sound, "findings": list(map(asdict, findings))})
@@ -60,7 +60,7 @@ def doctor(
     raise typer.Exit(0 if is_sound else 1)
 
 
-def _machine(store_path: Path, data: Path | None, compile_it: bool) -> list[Finding]:
+def _check_machine(store_path: Path, data: Path | None, compile_it: bool) -> list[Finding]:
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.doctor import setup
 

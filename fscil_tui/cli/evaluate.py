@@ -86,14 +86,14 @@ def evaluate(
     from fscil_tui.runner.stopping import ENDING_SIGNALS
 
     for number in ENDING_SIGNALS:  # the end of a job should keep the draws, as Ctrl-C does
-        usual = signal.signal(number, signal.default_int_handler)
-        context.call_on_close(partial(signal.signal, number, usual))
+        previous_handler = signal.signal(number, signal.default_int_handler)
+        context.call_on_close(partial(signal.signal, number, previous_handler))
     sizes = counts_in(way, "--way"), counts_in(shot, "--shot")
     options = EvalOptions(
         draws, draw_seed, shuffle_classes, *sizes, validation, hold_out, metric or ()
     )
-    words, store = overrides or [], common.open_store(store_path)
-    cells, sweep = classifier_cells(words), find_sweep(store, reference)
+    overrides, store = overrides or [], common.open_store(store_path)
+    cells, sweep = classifier_cells(overrides), find_sweep(store, reference)
     if name is not None and (sweep or len(cells) == 1):
         raise InputError("--name names a grid on one run, such as incremental.name=teen,whitened")
     builder_for = partial(learner_builder, store, device=device, data=data)
@@ -101,8 +101,8 @@ def evaluate(
         with progress_display() as display:
             on_progress = partial(display.show_transfer, "evaluations")
             builder_for = partial(builder_for, tell=display.print)
-            study.study_sweep(store, sweep, words, options, builder_for, on_progress)
-        _print_study(store, sweep.name, options, as_json)
+            study.study_sweep(store, sweep, overrides, options, builder_for, on_progress)
+        _print_sweep_results(store, sweep.name, options, as_json)
         return
     run = store.find(reference)
     with progress_display() as display:
@@ -113,12 +113,12 @@ def evaluate(
                 run, cells[0], options=options, build_learner=build, on_progress=on_progress
             )
         else:
-            sweep = study.study_run(store, run, words, options, name, build, on_progress)
+            sweep = study.study_run(store, run, overrides, options, name, build, on_progress)
     if sweep is None:
         common.print_result(run, number, as_json)
         return
     if not stored_runs.is_on_validation(run, options):
-        _print_study(store, sweep.name, options, as_json)
+        _print_sweep_results(store, sweep.name, options, as_json)
     elif as_json:
         common.print_json(Grid.read(store, sweep, rank_by).as_json())
     else:
@@ -127,7 +127,7 @@ def evaluate(
     common.tell(f"this grid is kept; compare, plot, eval and pack take it as {kept_as}")
 
 
-def _print_study(store: "Store", sweep: str, options: "EvalOptions", as_json: bool) -> None:
+def _print_sweep_results(store: "Store", sweep: str, options: "EvalOptions", as_json: bool) -> None:
     from fscil_tui.report.exports.comparisons import exported
     from fscil_tui.report.formats import TableOptions
     from fscil_tui.report.results.selection import NONE, Choices, comparisons_for

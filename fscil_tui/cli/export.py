@@ -78,7 +78,7 @@ def classes(
     from fscil_tui.report.exports.scores import classes_file, is_csv
 
     as_csv, target = is_csv(file), output_file(file.expanduser(), force=force)
-    records = class_accuracies(*_to_score(reference, store_path, device, data))
+    records = class_accuracies(*_scoring_arguments(reference, store_path, device, data))
     write_output(target, classes_file(records, as_csv=as_csv))
     common.tell(f"wrote {file}")
 
@@ -102,12 +102,12 @@ def scores(
     from fscil_tui.report.exports.scores import is_csv, scores_file
 
     as_csv, target = is_csv(file), output_file(file.expanduser(), force=force)
-    arrays = session_scores(*_to_score(reference, store_path, device, data))
+    arrays = session_scores(*_scoring_arguments(reference, store_path, device, data))
     write_output(target, scores_file(arrays, as_csv=as_csv))
     common.tell(f"wrote {file}")
 
 
-def _to_score(
+def _scoring_arguments(
     reference: str, store_path: Path, device: str, data: Path | None
 ) -> tuple["Run", int, "BuildLearner"]:
     from fscil_tui.inference.learners import learner_builder

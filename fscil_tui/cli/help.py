@@ -1,4 +1,4 @@
-"""What `--help` prints. The manual's reference is made from the same words.
+"""The text of `--help`, from which the manual's reference is also made.
 
 Typer's own help shows Python's types, gives flags a value, and lists the commands last.
 """
@@ -22,7 +22,7 @@ VALUE_NAMES = {int: "N", float: "NUMBER", Path: "PATH"}  # for an option without
 
 
 class Parameter(NamedTuple):
-    """An option or an argument of a command, in words."""
+    """The help entry of one option or argument."""
 
     name: str
     default: str
@@ -31,7 +31,7 @@ class Parameter(NamedTuple):
 
 
 def usage(command: Any, path: str) -> str:
-    """Spell a command with its arguments. `path` is like `fscil data show`."""
+    """Return a command's usage line, where `path` is like `fscil data show`."""
     arguments = (each for each in command.params if each.param_type_name == "argument")
     return " ".join([path, *map(_argument_name, arguments)])
 
@@ -41,7 +41,7 @@ def parameters(command: Any) -> Iterator[Parameter]:
     kinds = get_type_hints(inspect.unwrap(command.callback)) if command.callback else {}
     for each in command.params:
         kind, is_option = kinds.get(each.name), each.param_type_name == "option"
-        words = [
+        sentences = [
             each.help,
             f"One of {', '.join(choices)}." if (choices := _choices(kind)) else "",
             f"Also ${each.envvar}." if each.envvar else "",
@@ -50,7 +50,7 @@ def parameters(command: Any) -> Iterator[Parameter]:
             yield Parameter(
                 _option_name(each, kind) if is_option else _argument_name(each),
                 "" if each.default is None or each.default is False else str(each.default),
-                " ".join(filter(None, words)),
+                " ".join(filter(None, sentences)),
                 _heading(each, "Options" if is_option else "Arguments"),
             )
 
@@ -69,7 +69,7 @@ def help_text(command: Any, path: str) -> str:
     blocks += [summary, *details] if commands else [summary]
     if examples := EXAMPLES.get(path):
         blocks.append("\n  ".join([_bold("Examples:" if examples[1:] else "Example:"), *examples]))
-    blocks += (f"{_bold(f'{title}:')}\n{_list(rows, width)}" for title, rows in sections.items())
+    blocks += (f"{_bold(f'{title}:')}\n{_columns(rows, width)}" for title, rows in sections.items())
     if commands:
         blocks.append(f"`{path} COMMAND --help` shows a command's options and an example.")
     return "\n\n".join(blocks if commands else [*blocks, *details])
@@ -105,8 +105,8 @@ def _help_without_command(context: typer.Context) -> None:
         raise typer.Exit(2)
 
 
-def _heading(item: Any, usual: str) -> str:
-    return item.rich_help_panel if isinstance(item.rich_help_panel, str) else usual
+def _heading(item: Any, default: str) -> str:
+    return item.rich_help_panel if isinstance(item.rich_help_panel, str) else default
 
 
 def _argument_name(argument: Any) -> str:
@@ -129,7 +129,7 @@ def _choices(kind: Any) -> list[str]:
     return list(inner) if get_origin(kind) is Literal else [c for k in inner for c in _choices(k)]
 
 
-def _list(rows: Mapping[str, str], width: int) -> str:
+def _columns(rows: Mapping[str, str], width: int) -> str:
     """Lay out names beside their meanings. A long name gets a line of its own."""
     indent = 4 + max((len(name) for name in rows if len(name) <= WIDEST_NAME), default=0)
     lines = []
@@ -140,9 +140,9 @@ def _list(rows: Mapping[str, str], width: int) -> str:
 
 
 def _wrapped(text: str, width: int, indent: int = 0) -> str:
-    words = " ".join(text.split())
+    one_line = " ".join(text.split())
     lines = textwrap.wrap(
-        words, max(width - indent, 20), break_long_words=False, break_on_hyphens=False
+        one_line, max(width - indent, 20), break_long_words=False, break_on_hyphens=False
     )
     return textwrap.indent("\n".join(lines), " " * indent)
 

@@ -11,8 +11,6 @@ from rich.cells import cell_len
 
 
 class Format(StrEnum):
-    """The values of --format for a list of images."""
-
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
@@ -35,7 +33,7 @@ def print_table(columns: dict[str, int], rows: Iterable[Sequence[str]]) -> None:
     widths = [max(len(title), width) for title, width in columns.items()]
 
     def line(cells: Iterable[str]) -> str:
-        padded = zip(map(_plain, cells), widths, strict=True)
+        padded = zip(map(_escaped, cells), widths, strict=True)
         return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in padded).rstrip()
 
     print(line(columns))
@@ -45,10 +43,10 @@ def print_table(columns: dict[str, int], rows: Iterable[Sequence[str]]) -> None:
 
 
 def widest(texts: Iterable[str]) -> int:
-    return max((cell_len(_plain(text)) for text in texts), default=0)
+    return max((cell_len(_escaped(text)) for text in texts), default=0)
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     """Escape line breaks and control codes, which a file's name may hold."""
     if text.isprintable():
         return text

@@ -151,15 +151,15 @@ def _print_table(verdicts: "list[Verdict]") -> None:
     for each in verdicts:
         found = each.found.accuracy[-1] if each.found else None
         numbers = map(number_text, (each.claimed.accuracy[-1], found, each.difference))
-        word = {True: "agrees", False: "DIFFERS", None: "not checked"}[each.agrees]
-        rows.append([each.name, each.basis or "", *numbers, word])
+        outcome = {True: "agrees", False: "DIFFERS", None: "not checked"}[each.agrees]
+        rows.append([each.name, each.basis or "", *numbers, outcome])
     numeric = (Column(title, justify="right") for title in ("claimed", "found", "off by"))
     console = common.console()
     console.print(plain_table(["result", "from", *numeric, ""], rows))
     for each in verdicts:
         if each.found:
-            words = "; ".join([each.found.setting.label(), *map(str, each.found.marks)])
-            console.print(Text(f"{each.name}: {words}"))
+            setting = "; ".join([each.found.setting.label(), *map(str, each.found.marks)])
+            console.print(Text(f"{each.name}: {setting}"))
     legend = (
         "Claimed and found are of the last session. Off by is the most in any session or metric."
     )

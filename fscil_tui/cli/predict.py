@@ -80,7 +80,7 @@ def _predictions(
     top: int,
     faults: list["UnreadableImageError"],
 ) -> Iterator["Prediction"]:
-    """Names each fault, and adds the new ones to `faults`."""
+    """Yield the predictions, report each unreadable image, and add new ones to `faults`."""
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.images.decoding import UnreadableImageError
 

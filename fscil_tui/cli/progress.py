@@ -16,7 +16,7 @@ PLAIN_LINE_SECONDS = 15
 
 
 class ProgressDisplay:
-    """Shows events and transfers on one progress bar, or as a plain line now and then."""
+    """A display of events and transfers: one progress bar, or a plain line now and then."""
 
     def __init__(self, bars: Progress) -> None:
         self._bars = bars

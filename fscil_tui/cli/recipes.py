@@ -29,12 +29,12 @@ def list_recipes(plugin: common.PluginOption = None) -> None:
     names = Column("recipe", no_wrap=True, style="bold")
     common.console().print(plain_table([names, "description"], rows))
     for each in plugins.loaded():
-        words = (
+        additions = (
             f"--metric {name}" if section == "metric" else f"{section}.name={name}"
             for section in each.names
             for name in each.names[section]
         )
-        print(f"\n{each.file.path} adds: {' '.join(words)}")
+        print(f"\n{each.file.path} adds: {' '.join(additions)}")
 
 
 @app.command()

@@ -29,12 +29,12 @@ UNLISTED = ("--install-completion", "--show-completion")
 
 
 def pages() -> dict[str, str]:
-    """By file name."""
-    blocks = {"command-reference.md": _commands(), "recipe-keys.md": _keys()}
+    """Return the Markdown of each reference page, by file name."""
+    blocks = {"command-reference.md": _command_reference(), "recipe-keys.md": _key_reference()}
     return {name: "\n\n".join(filter(None, each)) + "\n" for name, each in blocks.items()}
 
 
-def _commands() -> Iterator[str]:
+def _command_reference() -> Iterator[str]:
     root = typer.main.get_command(app)
     yield from ("# Command reference", MADE_BY)
     yield "`fscil` alone opens the dashboard. A command that lists these options takes them too."
@@ -50,7 +50,7 @@ def _each_command(group: Any, start: str) -> Iterator[str]:
             continue
         shared = [f"[{each.opts[0]}]" for each in command.params if each.opts[0] in SHARED_OPTIONS]
         yield from (f"## {path}", f"`{' '.join([usage(command, path), *shared])}`")
-        summary, *details = map(_one_line, command.help.split("\n\n"))
+        summary, *details = map(_markdown_line, command.help.split("\n\n"))
         yield from (summary, "\n".join(["```sh", *EXAMPLES[path], "```"]))
         yield from (_options(command, without=SHARED_OPTIONS), *details)
 
@@ -60,7 +60,7 @@ def _options(command: Any, without: tuple[str, ...]) -> str:
     return _table("option", (row for row in rows if row[0].split()[0] not in without))
 
 
-def _keys() -> Iterator[str]:
+def _key_reference() -> Iterator[str]:
     yield from ("# Recipe keys", MADE_BY)
     yield "These are the defaults. `fscil recipes show RECIPE --explain` gives a recipe's values."
     yield "A key's [role](metrics.md#roles) is method or runtime, unless another is given."
@@ -78,7 +78,7 @@ def _keys() -> Iterator[str]:
 
 
 def _components(section: str, registry: Registry[Any]) -> Iterator[str]:
-    """The keys that every component of the section has, and then each one's own."""
+    """Document the keys that all of a section's components share, and then each one's own."""
     kinds = {name: registry.load(name) for name in registry.names() if registry.is_built_in(name)}
     base: Any = next(
         each for each in next(iter(kinds.values())).__mro__ if Component in each.__bases__
@@ -86,7 +86,7 @@ def _components(section: str, registry: Registry[Any]) -> Iterator[str]:
     shared = list(_rows(base.model_fields, f"{section}."))
     yield _table("key", shared)
     for name, kind in kinds.items():
-        summary = _one_line(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0])
+        summary = _markdown_line(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0])
         yield from (f"### {section}.name={name}", summary)
         yield _table("key", [r for r in _rows(kind.model_fields, f"{section}.") if r not in shared])
 
@@ -94,7 +94,7 @@ def _components(section: str, registry: Registry[Any]) -> Iterator[str]:
 def _rows(
     fields: Mapping[str, Any], prefix: str, values: BaseModel | None = None
 ) -> Iterator[tuple[str, str, str]]:
-    """`values` are a nested section's defaults, which may differ from its class's."""
+    """Yield each key's name, default and meaning. `values` overrides the fields' defaults."""
     for key, field in fields.items():
         default = getattr(values, key) if values else field.get_default(call_default_factory=True)
         if isinstance(default, BaseModel):
@@ -110,12 +110,12 @@ def _table(kind: str, rows: Iterable[tuple[str, str, str]]) -> str:
     def code(text: str) -> str:
         return "`{}`".format(text.replace("|", "\\|")) if text else ""
 
-    lines = [f"| {code(n)} | {code(d)} | {_one_line(m)} |" for n, d, m in rows]
+    lines = [f"| {code(n)} | {code(d)} | {_markdown_line(m)} |" for n, d, m in rows]
     return "\n".join([f"| {kind} | default | meaning |", "|---|---|---|", *lines]) if lines else ""
 
 
-def _one_line(text: str | None) -> str:
-    """As Markdown, in which the code's own backticks stay code."""
+def _markdown_line(text: str | None) -> str:
+    """Join text into one line, and escape `|` and `<` for Markdown."""
     return re.sub(r"[|<]", r"\\\g<0>", " ".join((text or "").split()))
 
 

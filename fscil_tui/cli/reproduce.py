@@ -131,7 +131,7 @@ def _plan(
     data: Path | None,
     device: str | None,
 ) -> tuple["Plan", "ExpectedTime | None"]:
-    """Plan the suite, and tell how long it will take on `device`. Under Slurm that is None."""
+    """Plan the suite, and print its expected time on `device`, which is None under Slurm."""
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.gpus import least_busy_first

@@ -1,5 +1,3 @@
-"""`fscil run`, `resume` and `stop`."""
-
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,17 +46,17 @@ def run(
     from fscil_tui.runner.repeating import create_or_resume
 
     store = common.open_store(store_path)
-    words = list(overrides or [])
+    overrides = list(overrides or [])
     if seed is not None:
-        words.append(f"seed={seed}")
+        overrides.append(f"seed={seed}")
     if checkpoint is not None:
-        words.append(f"checkpoint={dump_inline(checkpoint)}")
+        overrides.append(f"checkpoint={dump_inline(checkpoint)}")
     if detach or queue:
-        check_data(load_recipe(recipe, words), store.data_folder, data)
-    launch = Launch(recipe, words, name, device, data, base_only, queue)
+        check_data(load_recipe(recipe, overrides), store.data_folder, data)
+    launch = Launch(recipe, overrides, name, device, data, base_only, queue)
     named, is_new = create_or_resume(store, launch, common.tell)
     if not (named.status().state == "done" and (number := named.headline_number())):
-        _carry_out(store, named, is_new=is_new, in_background=detach, as_json=as_json)
+        _execute_or_detach(store, named, is_new=is_new, in_background=detach, as_json=as_json)
     elif detach:
         _print_name(named, "done", as_json)
     else:
@@ -81,7 +79,7 @@ def resume(
     store = common.open_store(store_path)
     run = store.find(reference)
     prepare_resume(store, run, device, data, queue)
-    _carry_out(store, run, is_new=False, in_background=detach, as_json=as_json)
+    _execute_or_detach(store, run, is_new=False, in_background=detach, as_json=as_json)
 
 
 def stop(
@@ -105,7 +103,7 @@ def stop(
         common.tell(f"{run.name} ended before it could stop; its state is {status.state}")
 
 
-def _carry_out(
+def _execute_or_detach(
     store: "Store", run: "Run", *, is_new: bool, in_background: bool, as_json: bool
 ) -> None:
     """Execute a run here, showing its progress, or send it to the background."""

@@ -1,5 +1,3 @@
-"""`fscil runs`, `tag`, `show` and `rm`."""
-
 import sys
 from typing import Annotated
 
@@ -30,16 +28,16 @@ def runs(
     from fscil_tui.store.listing import Listing
 
     store = common.open_store(store_path)
-    every = list(map(Listing.of, store.runs()))
-    matches = parse_filter(" ".join(terms or []), every)
-    listings = list(filter(matches, every))
+    all_runs = list(map(Listing.of, store.runs()))
+    matches = parse_filter(" ".join(terms or []), all_runs)
+    listings = list(filter(matches, all_runs))
     if as_json:
         common.print_json(list(map(listing_json, listings)))
         return
     if not listings:
         common.tell("no run matches the filter" if store.names() else store.no_runs_message)
         return
-    console, keys = common.console(), shown_keys(listings, matches.keys, every)
+    console, keys = common.console(), shown_keys(listings, matches.keys, all_runs)
     for line in run_list(listings, store.sweeps(), keys, console.width):
         console.print(line, soft_wrap=True)
 
@@ -144,8 +142,8 @@ def remove(
     runs = {each: store.find_to_remove(each.partition("@")[0] or each) for each in references}
     results = list(dict.fromkeys(store.find_finished(each) for each in references if "@" in each))
     named = {reference: run for reference, run in runs.items() if "@" not in reference}
-    doomed = list(dict.fromkeys(named.values()))
-    names = [*(f"{run.name}@{number}" for run, number in results), *(run.name for run in doomed)]
+    to_delete = list(dict.fromkeys(named.values()))
+    names = [*(f"{run.name}@{number}" for run, number in results), *(run.name for run in to_delete)]
     if not yes and sys.stdin.isatty():
         typer.confirm(f"Delete {', '.join([*sweeps, *names])}?", abort=True, err=True)
     for reference, file in sweeps.items():
@@ -154,11 +152,11 @@ def remove(
     for run, number in results:
         run.remove_result(number)
         common.tell(f"deleted {run.name}@{number}")
-    for run in doomed:
+    for run in to_delete:
         lifecycle.remove(store, run)
         store.note_removal(run, as_last=named.get("last") == run)
         common.tell(f"deleted {run.name}")
-    for grid in (each for each in (store.sweeps() if doomed else []) if each.kind == "grid"):
-        if store.run(grid.run_names[0]) in doomed:  # it asks for that run alone
+    for grid in (each for each in (store.sweeps() if to_delete else []) if each.kind == "grid"):
+        if store.run(grid.run_names[0]) in to_delete:  # it asks for that run alone
             store.sweep_file(grid.name).unlink()
             common.tell(f"deleted its grid {grid.name}")

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Stderr:
-    """Wraps stderr. After a failed write it discards the rest, and stops a run at a checkpoint."""
+    """A stderr wrapper that, once a write fails, drops the rest and stops a run at a checkpoint."""
 
     def __init__(self) -> None:
         self._stream, self._is_gone = sys.stderr, False

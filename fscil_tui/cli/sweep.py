@@ -113,12 +113,12 @@ def sweep(
     columns = named_columns(metric) if metric else []
     store = common.open_store(store_path)
     allocation = allocation_of(slurm, partition, time, gpus, cpus, sbatch)
-    recipes, keys = recipes_and_overrides(words)
+    recipes, overrides = recipes_and_overrides(words)
     if checkpoint is not None:
-        keys.append(f"checkpoint={dump_inline(checkpoint)}")
+        overrides.append(f"checkpoint={dump_inline(checkpoint)}")
     with progress_display() as display:
         folders = DataFolders(store.data_folder, data, display.show_transfer)
-        plan = plan_sweep(store, recipes, keys, seeds, name, folders, draws)
+        plan = plan_sweep(store, recipes, overrides, seeds, name, folders, draws)
     check_labels(plan.sweep, options.labels)
     with carried_out(store, plan, Place(device, per_gpu, allocation, detach, queue)) as problems:
         results, console = SweepResults.read(store, plan.sweep, columns), common.console()
@@ -134,7 +134,7 @@ def sweep(
 def allocation_of(
     slurm: bool, partition: str | None, time: str, gpus: str, cpus: int, sbatch: list[str] | None
 ) -> "Allocation | None":
-    """What each Slurm job asks for, or None without --slurm."""
+    """Return the resources that each Slurm job asks for, or None without --slurm."""
     from fscil_tui.sweeps.slurm import Allocation, minutes_in
 
     if slurm:
@@ -146,9 +146,9 @@ def allocation_of(
 
 @contextmanager
 def carried_out(store: "Store", plan: "Plan", place: "Place") -> Iterator[list[str]]:
-    """Make what the plan lacks, and yield the causes of any missing results.
+    """Run what the plan lacks, and yield the causes of any missing results.
 
-    They are raised once the block has printed the table.
+    The causes are raised as a RunError once the block has printed the table.
     """
     from fscil_tui.cli.progress import progress_display
     from fscil_tui.runner.stopping import Stopped

@@ -1,5 +1,3 @@
-"""The dashboard application."""
-
 import asyncio
 import json
 from collections.abc import Callable, Sequence
@@ -25,11 +23,11 @@ from fscil_tui.store.listing import Listing
 from fscil_tui.store.store import Store
 
 POLL_SECONDS = 0.5
-Words = Sequence[str]
+Arguments = Sequence[str]
 
 
 class Dashboard(App[None]):
-    """The Textual app. It polls the store, and leaves every change to a `fscil` process."""
+    """The Textual app, which polls the store and leaves every change to a `fscil` process."""
 
     TITLE = "fscil"
     CSS_PATH = "dashboard.tcss"
@@ -48,7 +46,7 @@ class Dashboard(App[None]):
         self.watcher = StoreWatcher(store)
         self.watcher.poll()
         self._runs = RunsScreen()
-        self._trouble = ""
+        self._poll_error = ""
         self.leaving = False
         self._while_open = ExitStack()
         self.animation_level = "none"  # animations cost keys their turn, and smear over SSH
@@ -65,7 +63,7 @@ class Dashboard(App[None]):
         self._while_open.close()
 
     async def run_action(self, *arguments: Any, **options: Any) -> bool:
-        """Hold a key back until the screen that an earlier key has opened has its widgets."""
+        """Run a key's action once the screen that an earlier key opened has its widgets."""
         while self.is_running and not self.screen.is_mounted:
             await asyncio.sleep(0.005)
         return self.is_running and await super().run_action(*arguments, **options)
@@ -75,12 +73,12 @@ class Dashboard(App[None]):
             return
         screen = self.screen
         try:
-            changed, trouble = self.watcher.poll(), ""
+            changed, poll_error = self.watcher.poll(), ""
         except OSError as error:  # a network disk may come back, so the last view stays
-            changed, trouble = False, explained(error)
-        if trouble and trouble != self._trouble:
-            self.notify(trouble, severity="error", timeout=12, markup=False)
-        self._trouble = trouble
+            changed, poll_error = False, explained(error)
+        if poll_error and poll_error != self._poll_error:
+            self.notify(poll_error, severity="error", timeout=12, markup=False)
+        self._poll_error = poll_error
         if changed and isinstance(screen, BaseScreen) and screen.is_mounted:
             screen.store_changed()
 
@@ -108,22 +106,22 @@ class Dashboard(App[None]):
         except InputError as error:
             self.notify(str(error), severity="error", markup=False)
 
-    async def run_command(self, words: Words, runner: Commands | None = None) -> Finished:
-        finished = await (runner or self.commands).run(words)
+    async def run_command(self, arguments: Arguments, runner: Commands | None = None) -> Finished:
+        finished = await (runner or self.commands).run(arguments)
         if not finished.succeeded:
-            self._show_refusal(finished)
+            self._show_failure(finished)
         self.poll()
         return finished
 
-    def _show_refusal(self, finished: Finished) -> None:
+    def _show_failure(self, finished: Finished) -> None:
         self.notify(finished.cause[:600], severity="error", timeout=12, markup=False)
 
-    def run_commands(self, commands: Sequence[Words]) -> None:
-        for words in commands:
-            self.notify(self.commands.spelled(words), timeout=2, markup=False)
-            self.run_worker(self.run_command(words))
+    def run_commands(self, commands: Sequence[Arguments]) -> None:
+        for arguments in commands:
+            self.notify(self.commands.spelled(arguments), timeout=2, markup=False)
+            self.run_worker(self.run_command(arguments))
 
-    def ask_then_run(self, question: str, verb: str, commands: Sequence[Words]) -> None:
+    def ask_then_run(self, question: str, verb: str, commands: Sequence[Arguments]) -> None:
         from fscil_tui.dashboard.screens.dialogs import Confirm
 
         dialog = Confirm(question, self.commands.spelled(commands[0])[:200], verb)
@@ -132,19 +130,19 @@ class Dashboard(App[None]):
     @work(group="launch")
     async def launch(
         self,
-        commands: Sequence[Words],
+        commands: Sequence[Arguments],
         runner: Commands | None = None,
         tell_form: Callable[[Finished], bool] = lambda finished: False,
     ) -> None:
-        """Run the commands one by one, so that they queue in order. A single run is opened.
+        """Run the commands one by one, so that they queue in order, and open a single new run.
 
-        A form that is still open shows the first one's refusal itself.
+        `tell_form` gets the first one's outcome, and returns whether an open form has shown it.
         """
         runner, earlier = runner or self.commands, self._runs.listed()
         finished = await runner.run(commands[0])
         self.poll()
         if not (tell_form(finished) or finished.succeeded):
-            self._show_refusal(finished)
+            self._show_failure(finished)
         if not finished.succeeded:
             return
         self.notify(runner.spelled(commands[0]), timeout=2, markup=False)
@@ -155,20 +153,23 @@ class Dashboard(App[None]):
                 if self.screen is not self._runs:  # it was launched from another run's screen
                     self.screen.dismiss()
                 self.open_run(run)
-        for words in commands[1:]:
-            await self.run_command(words, runner)
+        for arguments in commands[1:]:
+            await self.run_command(arguments, runner)
 
     @work
-    async def launch_suite(self, words: Words, runner: Commands) -> None:
+    async def launch_suite(self, arguments: Arguments, runner: Commands) -> None:
         """Time the suite on this machine, and launch it if the user accepts that time."""
         from fscil_tui.dashboard.screens.dialogs import Confirm
         from fscil_tui.reproduction.expected_time import ExpectedTime
 
-        self.notify(f"timing {words[1]}, which first fetches any missing data…", markup=False)
-        finished = await self.run_command([*words, "--dry-run", "--json"], runner)
+        self.notify(f"timing {arguments[1]}, which first fetches any missing data…", markup=False)
+        finished = await self.run_command([*arguments, "--dry-run", "--json"], runner)
         if finished.succeeded and not self.leaving:
             lines = ExpectedTime(**json.loads(finished.output)["expected"]).words().splitlines()
-            command, question = [*words, "--detach"], "\n".join([f"Launch {words[1]}?", *lines[:6]])
+            command, question = (
+                [*arguments, "--detach"],
+                "\n".join([f"Launch {arguments[1]}?", *lines[:6]]),
+            )
             dialog = Confirm(question, runner.spelled(command), "Launch")
             if await self.push_screen_wait(dialog):
                 self.launch([command], runner)

@@ -1,6 +1,6 @@
-"""Line charts as rows of text, with 2x4 dots to a cell.
+"""Line charts as rows of Braille characters, with 2x4 dots to a cell.
 
-textual-plot draws the same through four canvases a chart, which takes too long between two keys.
+textual-plot draws the same through four canvases a chart, which is too slow between key presses.
 """
 
 import math
@@ -45,21 +45,21 @@ class Line:
         return cls(label, colour, list(points), list(points.values()), marker, reaches)
 
     def logarithm(self) -> "Line":
-        """Without the points that have none."""
+        """Return the line with log10 of each y, dropping the points that are not positive."""
         points = {x: math.log10(y) for x, y in zip(self.xs, self.ys, strict=True) if y > 0}
         return replace(self, xs=list(points), ys=list(points.values()), spreads=())
 
     def minus(self, other: "Line") -> "Line":
-        """At the points that both have."""
-        theirs, pairs = (
+        """Subtract another line from this one, at the x values that both have."""
+        other_ys, pairs = (
             dict(zip(other.xs, other.ys, strict=True)),
             zip(self.xs, self.ys, strict=True),
         )
-        points = {x: y - theirs[x] for x, y in pairs if x in theirs}
+        points = {x: y - other_ys[x] for x, y in pairs if x in other_ys}
         return replace(self, xs=list(points), ys=list(points.values()), spreads=())
 
     def band(self) -> list[tuple[float, float, float]]:
-        """For each point, its x and the band's lower and upper edge."""
+        """Return the band's (x, lower edge, upper edge) at each point."""
         points = zip(self.xs, self.ys, self.spreads, strict=False)
         return [(x, y - spread, y + spread) for x, y, spread in points]
 
@@ -80,7 +80,7 @@ def draw(
         return []
     curves = [(_thinned(line.xs, columns), _thinned(line.ys, columns)) for line in lines]
     heights = [y for _, ys in curves for y in ys]
-    floor, ceiling = (-math.inf, math.inf) if log else _limits(heights)
+    floor, ceiling = (-math.inf, math.inf) if log else _tick_limits(heights)
     heights += [edge for line in lines for _, *edges in line.band() for edge in edges]
     low, high = min(heights), max(heights)
     if high - low <= max(1e-3 * abs(high), 1e-9):
@@ -102,12 +102,12 @@ def draw(
 
     dots = [[(across(x), down(y)) for x, y in zip(xs, ys, strict=True)] for xs, ys in curves]
     y_labels = {
-        row: _short(float(f"{10**-tick:.3g}") if log else -tick)
+        row: _tick_label(float(f"{10**-tick:.3g}") if log else -tick)
         for row, tick in y_axis.ticks()
         if -tick <= ceiling
     }
     y_labels = {row: label for row, label in y_labels.items() if len(label) <= LABEL_WIDTH}
-    x_labels = {column: _short(tick) for column, tick in x_axis.ticks()}
+    x_labels = {column: _tick_label(tick) for column, tick in x_axis.ticks()}
     shaded: list[dict[int, Piece]] = [{} for _ in range(rows)]
     for line in lines:
         _shade(shaded, [(across(x), down(b), down(a)) for x, a, b in line.band()], line.colour)
@@ -125,7 +125,7 @@ def draw(
     return [*drawn, *([(text, MUTED)] for text in _x_axis(x_labels, columns))]
 
 
-def _limits(values: Sequence[float]) -> tuple[float, float]:
+def _tick_limits(values: Sequence[float]) -> tuple[float, float]:
     """Bound the ticks, so that a loss gets none below 0 and an accuracy none above 100."""
     if min(values) < 0:
         return -math.inf, math.inf
@@ -135,7 +135,7 @@ def _limits(values: Sequence[float]) -> tuple[float, float]:
 def _cells(
     lines: Sequence[Line], dots: Sequence[Sequence[tuple[int, int]]], rows: int
 ) -> list[dict[int, Piece]]:
-    """For each row, what stands in the columns that are not blank."""
+    """Rasterise the lines into one {column: (character, colour)} for each row."""
     bits: dict[tuple[int, int], int] = {}
     cells: list[dict[int, Piece]] = [{} for _ in range(rows)]
     for line, points in zip(lines, dots, strict=True):
@@ -175,7 +175,7 @@ def _x_axis(labels: dict[int, str], columns: int) -> tuple[str, str]:
 
 
 def _thinned(values: Sequence[float], count: int) -> list[float]:
-    """At most about `count` evenly spaced values, ending on the newest."""
+    """Keep at most about `count` evenly spaced values, including the last."""
     return [*values[: -1 : math.ceil(len(values) / count)], values[-1]]
 
 
@@ -190,7 +190,7 @@ class _Axis:
 
     @classmethod
     def over(cls, low: float, high: float, cells: int, gap: int, finest: float = 1e-12) -> "_Axis":
-        """The closest such scale. Ticks are at least `gap` cells and `finest` apart."""
+        """Fit the tightest scale to a range, with ticks at least `gap` cells and `finest` apart."""
         least = (high - low) / max(cells - 1, 0.3)
         power = 10.0 ** math.floor(math.log10(rough := max(least * gap, finest)))
 
@@ -221,8 +221,8 @@ class _Axis:
         return [(cell, round((self.first + cell) * self.unit, 12)) for cell in cells]
 
 
-def _short(number: float) -> str:
-    """Spell a tick in as few characters as keep its value, such as 2.5k or 1.5e-4."""
+def _tick_label(number: float) -> str:
+    """Format a tick in as few characters as keep its value, such as 2.5k or 1.5e-4."""
     digits, _, power = f"{number:.5e}".partition("e")
     plain = f"{number / 1000:g}k" if abs(number) >= 1000 else f"{number:zg}"
     scientific = f"{float(digits):g}e{int(power)}"

@@ -25,11 +25,11 @@ class ClosesOnce(Screen[T]):
 
 
 class Dialog(ModalScreen[T], ClosesOnce[T]):
-    """A small screen on top of another."""
+    """A modal screen that closes only once."""
 
 
 def is_open(widget: Widget) -> bool:
-    """Say whether a widget's screen is still on the stack, which it leaves before it closes."""
+    """Whether a widget's screen is still on the stack, which it leaves before it closes."""
     return widget.is_attached and widget.app.is_running and widget.screen in widget.app.screen_stack
 
 

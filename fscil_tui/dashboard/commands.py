@@ -1,5 +1,3 @@
-"""Running the CLI on the dashboard's behalf."""
-
 import asyncio
 import os
 import shlex
@@ -20,7 +18,7 @@ CRASH_LINES = 5  # of what a command printed, if it failed without giving a caus
 
 @dataclass(frozen=True)
 class Finished:
-    """How a command ended, and what it printed."""
+    """The outcome and output of a finished command."""
 
     succeeded: bool
     output: str
@@ -29,21 +27,21 @@ class Finished:
 
 @dataclass(frozen=True)
 class Commands:
-    """Runs `fscil` commands with the dashboard's store, data folder and plug-ins."""
+    """A runner of `fscil` commands with the dashboard's store, data folder and plug-ins."""
 
     store: Store
     data: Path | None
     plugins: Sequence[Path] = ()
 
-    def spelled(self, words: Sequence[str]) -> str:
-        """The command as a user would type it."""
-        return shlex.join(["fscil", *self._with_options(words)])
+    def spelled(self, arguments: Sequence[str]) -> str:
+        """Return the command line as a user would type it."""
+        return shlex.join(["fscil", *self._with_options(arguments)])
 
-    async def run(self, words: Sequence[str]) -> Finished:
+    async def run(self, arguments: Sequence[str]) -> Finished:
         # The command must outlive the dashboard, which asyncio's subprocesses and pipes do not.
         with TemporaryFile() as output, TemporaryFile() as errors, TemporaryFile() as cause:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "fscil_tui", *self._with_options(words)],
+                [sys.executable, "-P", "-m", "fscil_tui", *self._with_options(arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
@@ -58,12 +56,12 @@ class Commands:
                 process.returncode == 0, _text_of(output), _text_of(cause) or last_lines
             )
 
-    def _with_options(self, words: Sequence[str]) -> list[str]:
-        trains = words[0] in ("run", "resume", "eval", "sweep", "reproduce")
+    def _with_options(self, arguments: Sequence[str]) -> list[str]:
+        trains = arguments[0] in ("run", "resume", "eval", "sweep", "reproduce")
         data = ["--data", str(self.data)] if self.data and trains else []
         plugins = self.plugins if trains else ()
-        named = [word for path in plugins for word in ("--plugin", str(path))]
-        return [*words, *named, *data, *store_option(self.store.path)]
+        plugin_options = [word for path in plugins for word in ("--plugin", str(path))]
+        return [*arguments, *plugin_options, *data, *store_option(self.store.path)]
 
 
 def _text_of(file: IO[bytes]) -> str:

@@ -57,19 +57,19 @@ class SweepRow(Listing):
 
     @property
     def dataset(self) -> str:
-        return _each_once(member.dataset for member in self.members)
+        return _join_unique(member.dataset for member in self.members)
 
     @property
     def protocol(self) -> str:
-        return _each_once(member.protocol for member in self.members)
+        return _join_unique(member.protocol for member in self.members)
 
     @property
     def method(self) -> str:
-        return _each_once(member.method for member in self.members)
+        return _join_unique(member.method for member in self.members)
 
     @cached_property
     def annotations(self) -> Annotations:
-        """Those that all of its runs have."""
+        """The tags and the note that all of the sweep's runs share."""
         first, *others = (member.annotations for member in self.members)
         tags = [tag for tag in first.tags if all(tag in each.tags for each in others)]
         is_shared = all(each.note == first.note for each in others)
@@ -91,7 +91,7 @@ class SweepRow(Listing):
 
     @cached_property
     def unfolded(self) -> list[Listing]:
-        """Its runs. One that serves a single cell shows that cell's result, and not its own."""
+        """The sweep's runs. A run that serves a single cell shows that cell's result."""
         cells = Counter(run.run.name for cell in self.cells for run in cell.runs)
         own = {run.run.name: run for cell in self.cells for run in cell.runs}
         return [own[m.run.name] if cells[m.run.name] == 1 else m for m in self.members]
@@ -101,7 +101,7 @@ class SweepRow(Listing):
         return next((cell.label for cell in self.cells if cell.is_best), None)
 
     def last_accuracies(self) -> dict[str, float]:
-        """Of each cell that has a result, by its values."""
+        """Return the last session's accuracy of each cell that has a result, by its label."""
         lasts = {cell.label: cell.accuracy[-1] for cell in self.cells if cell.accuracy}
         return {label: last for label, last in lasts.items() if last is not None}
 
@@ -111,11 +111,11 @@ class SweepRow(Listing):
 
     @cached_property
     def result(self) -> None:
-        """It has none of its own, and its table shows the marks of each cell."""
+        """Always None: a sweep has no result of its own, and its table shows each cell's marks."""
 
     @property
     def summary(self) -> Summary:
-        """The mean over the seeds of a finished sweep. Several cells have no one accuracy."""
+        """The mean over the seeds of a finished one-cell sweep, and otherwise an empty summary."""
         is_one = len(self.sweep.cells) == 1 and self.status.state == "done"
         return Summary.of(self.cells[0].accuracy) if is_one else Summary()
 
@@ -123,10 +123,10 @@ class SweepRow(Listing):
 def grouped(
     store: Store, sweeps: Iterable[Sweep], listings: Mapping[str, Listing], earlier: list[Listing]
 ) -> list[Listing]:
-    """A row for each sweep, and one for each other run. A user's own run stays, if it is in one.
+    """Return a row for each sweep, and one for each run that no sweep made.
 
-    A sweep keeps the results that its `earlier` row has read, until one of its runs comes to rest
-    or changes at rest.
+    A sweep reuses the results of its `earlier` row, until one of its runs changes state, or
+    changes on disk while it is not live.
     """
     known = {row.sweep.name: row for row in earlier if isinstance(row, SweepRow)}
     rows: list[Listing] = []
@@ -156,12 +156,12 @@ def runs_of(row: Listing) -> list[Listing]:
     return row.members if isinstance(row, SweepRow) else [row]
 
 
-def _each_once(names: Iterable[str]) -> str:
+def _join_unique(names: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
 def _same_results(old: SweepRow, new: SweepRow) -> bool:
-    """The watcher makes a new listing of a run at rest only if its folder has changed."""
+    """Whether a sweep's results are unchanged. An unchanged idle run keeps its `Listing` object."""
     pairs = zip(old.members, new.members, strict=False)
     return (old.sweep, len(old.members)) == (new.sweep, len(new.members)) and all(
         a is b or (a.status.state == b.status.state and b.status.state in LIVE) for a, b in pairs

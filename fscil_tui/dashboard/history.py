@@ -1,5 +1,3 @@
-"""A run's events, gathered into curves."""
-
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -23,7 +21,7 @@ SESSION_KEYS = ("accuracy", "base_accuracy", "novel_accuracy")
 
 
 class Curve:
-    """Points in rising order of x."""
+    """A curve's points, in rising order of x."""
 
     def __init__(self) -> None:
         self.xs, self.ys = array("d"), array("d")
@@ -65,13 +63,13 @@ class History:
         return self._tail.behind
 
     def advance(self) -> bool:
-        """Read one slice of new events, and say whether there were any."""
+        """Read one slice of new events, and return whether there were any."""
         if not self.behind:
             self._stride = 1 + self._tail.unread_bytes() // (MOST_SLICES * SLICE_BYTES)
         events = self._tail.read(self._stride * SLICE_BYTES, self._stride)
         for event in events:
             with suppress(KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
-                self._take(event)
+                self._add_event(event)
         return bool(events)
 
     @property
@@ -85,7 +83,7 @@ class History:
         return {MAIN_TERM: self.main} | terms if MAIN_TERM in terms else terms
 
     def accuracy_lines(self, run: Listing, colour: str, view: View, epochs: float) -> list[Line]:
-        """Draw the accuracy by epoch: on the training batches, and in the first and last session.
+        """Return the curves of accuracy by epoch: in training, and in the first and last session.
 
         The sessions' points are previews, and a finished run's own result is the last of them.
         """
@@ -101,7 +99,7 @@ class History:
             lines.append(Line(f"{images}, {session} session", colour, *points, marker))
         return [line for line in lines if line.xs]
 
-    def _take(self, event: Event) -> None:
+    def _add_event(self, event: Event) -> None:
         match event["kind"]:
             case "train":
                 epoch = event["step"] / event["steps_per_epoch"]

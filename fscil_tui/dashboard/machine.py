@@ -1,5 +1,3 @@
-"""This machine's devices and their load, in the dashboard's words."""
-
 import os
 import platform
 
@@ -28,7 +26,7 @@ def device_words(status: Status) -> str:
 
 
 def load_words(status: Status) -> str:
-    """Give the load and memory of a run's card, or else those of the CPU and the RAM."""
+    """Describe the load and memory of a run's GPU, or else of the CPU and the RAM."""
     if status.gpu_uuid is None:
         ram = psutil.virtual_memory()
         used = (ram.total - ram.available) / GIB

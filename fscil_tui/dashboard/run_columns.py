@@ -26,17 +26,17 @@ from fscil_tui.report.tables.run_facts import latest_numbers, local_time, progre
 from fscil_tui.store.listing import Listing, ResultListing
 from fscil_tui.store.sweeps import Sweep, is_named_by_sweep
 
-WIDE = 120  # from here on, words get twice the room
+WIDE = 120  # from this width on, text columns get twice the room
 MARGINS = 2  # the cursor and the scroll bar
 RunColumn = Column[Listing]
 
 
 @dataclass(frozen=True)
 class RunColumns:
-    """Lays out the list of runs as it stands.
+    """The layout of the list of runs, for its current rows and width.
 
     Attributes:
-        rows: Those in the list, with the unfolded ones.
+        rows: The listed rows, including those beneath an unfolded one.
         unfolded: The references of the rows that are unfolded.
         sweep_of: The sweep that made a run, by the run's name.
         reads_sweeps: Whether sweeps show their accuracies, which are too slow for the first paint.
@@ -51,27 +51,31 @@ class RunColumns:
     reads_sweeps: bool
 
     def columns(self) -> list[RunColumn]:
-        name, state_width = self._name(), 16 if self.width >= WIDE else 10
+        name, state_width = self._name_column(), 16 if self.width >= WIDE else 10
         state = Column("state", state_width, self._state, lambda r: r.status.state, spills=True)
-        first, last, mean = map(self._accuracy, ("first", "last", "mean"))
-        dataset, protocol, method = map(self._kind, ("dataset", "protocol", "method"))
-        loss = Column("loss", 8 * any(row.status.losses for row in self.rows), _of_runs(_loss_line))
-        left = self._words("left", 8, _time_left)
+        first, last, mean = map(self._accuracy_column, ("first", "last", "mean"))
+        dataset, protocol, method = map(self._attribute_column, ("dataset", "protocol", "method"))
+        loss = Column(
+            "loss", 8 * any(row.status.losses for row in self.rows), _runs_only(_loss_line)
+        )
+        left = self._text_column("left", 8, _time_left)
         left = replace(left, right=True, sort=lambda row: row.status.seconds_left or 0)
-        tags = replace(self._words("tags", 8, _tags), grow_to=16, spills=True)
-        note = replace(self._words("note", 9, _note), grow_to=80)
-        device = self._words("device", 7, lambda row: device_words(row.status))
-        created = Column("created", 16, _of_runs(_created), lambda row: row.created, right=True)
+        tags = replace(self._text_column("tags", 8, _tags), grow_to=16, spills=True)
+        note = replace(self._text_column("note", 9, _note), grow_to=80)
+        device = self._text_column("device", 7, lambda row: device_words(row.status))
+        created = Column("created", 16, _runs_only(_created), lambda row: row.created, right=True)
 
         fixed = [name, state, first, last, mean]  # a running row's numbers lie over these three
-        telling = [each for each in (method, dataset, protocol) if self._tells_more(each.title)]
+        informative = [
+            each for each in (method, dataset, protocol) if self._is_informative(each.title)
+        ]
         room = self.width - MARGINS - sum(each.width + 1 for each in (*fixed, tags) if each.width)
-        for each in [*telling, *([replace(left, width=7)] if self.width >= WIDE else [])]:
+        for each in [*informative, *([replace(left, width=7)] if self.width >= WIDE else [])]:
             room -= (each.width + 1) * (room - each.width - 1 > NARROWEST_OTHERS)
         settings = setting_columns(self.keys, self._own_runs, room, gap=1, cuts=True)
-        keys = list(map(self._setting, settings))
+        keys = list(map(self._setting_column, settings))
         needed = keys[: sum(each.is_needed for each in settings)]
-        by_rank = [tags, *needed, *telling, left, *keys, note, method, dataset]
+        by_rank = [tags, *needed, *informative, left, *keys, note, method, dataset]
         by_rank += [loss, created, device]
         shown = [name, dataset, protocol, method, *keys, state, first, last, mean, left, tags]
         return [
@@ -99,7 +103,7 @@ class RunColumns:
         is_member = row.run.name in self.sweep_of or row.number is not None
         return not is_member and len(row.results) > (row.result is not None)
 
-    def _name(self) -> RunColumn:
+    def _name_column(self) -> RunColumn:
         def cell(row: Listing) -> Text:
             sign = ("▾" if row.reference in self.unfolded else "▸") if self.can_unfold(row) else "●"
             is_picked = self.selection.holds(row)
@@ -130,22 +134,22 @@ class RunColumns:
     def _own_runs(self) -> list[Listing]:
         return [row for row in self._top_rows if not isinstance(row, SweepRow)]
 
-    def _tells_more(self, kind: str) -> bool:
-        """Whether the runs differ in their method, say, and their names do not tell that."""
+    def _is_informative(self, kind: str) -> bool:
+        """Whether the runs differ in an attribute such as `method` that their names do not show."""
         values = {row.reference: getattr(row, kind) for row in self._own_runs if row.info}
         return len({*values.values()}) > 1 and not all(v in name for name, v in values.items())
 
-    def _words(self, title: str, most: int, cell: Callable[[Listing], str]) -> RunColumn:
+    def _text_column(self, title: str, most: int, cell: Callable[[Listing], str]) -> RunColumn:
         """Make a column as wide as its longest text, up to `most`. A blank one has no width."""
         longest = max(map(cell_len, {*map(cell, self.rows)}), default=0)
         width = longest and max(len(title), min(longest, most * (1 + (self.width >= WIDE))))
-        return Column(title, width, _of_runs(cell), cell)
+        return Column(title, width, _runs_only(cell), cell)
 
-    def _kind(self, title: str) -> RunColumn:
-        column = self._words(title, 10, attrgetter(title))
+    def _attribute_column(self, title: str) -> RunColumn:
+        column = self._text_column(title, 10, attrgetter(title))
         return replace(column, cell=lambda row: "" if self._is_beneath(row) else column.cell(row))
 
-    def _setting(self, column: SettingColumn) -> RunColumn:
+    def _setting_column(self, column: SettingColumn) -> RunColumn:
         def cell(row: Listing) -> str:
             if self._is_beneath(row):
                 return ""
@@ -158,7 +162,7 @@ class RunColumns:
 
         return Column(column.title, column.width, cell, order, keeps_end=True)
 
-    def _accuracy(self, key: str) -> RunColumn:
+    def _accuracy_column(self, key: str) -> RunColumn:
         def value(row: Listing) -> float | None:
             is_read = self.reads_sweeps or not isinstance(row, SweepRow)
             return row.headline()[key] if is_read else None
@@ -178,7 +182,7 @@ class RunColumns:
         if isinstance(row, ResultListing):
             return Text()
         if status.state == "queued":
-            ahead = sum(each < _queued_at(row) for each in self._queue)
+            ahead = sum(each < _queued_at(row) for each in self._queue_times)
             return state_text("queued").append(f" behind {ahead}" if ahead else "")
         if status.state != "running":
             has_ended_early = status.state != "done" and status.epochs
@@ -186,25 +190,25 @@ class RunColumns:
             return state_text(status.state).append(where if row.result is None else "")
         if isinstance(row, SweepRow):
             done = sum(each.status.state == "done" for each in row.members)
-            words = f"{done}/{len(row.members)} done"
+            progress = f"{done}/{len(row.members)} done"
         else:
-            words = progress_words(status, "epoch " * (self.width >= WIDE)) or "starting"
+            progress = progress_words(status, "epoch " * (self.width >= WIDE)) or "starting"
         icon, colour = STATES["running"]
-        return Text.assemble((f"{icon} {words}", colour), f" {latest_numbers(row)}".rstrip())
+        return Text.assemble((f"{icon} {progress}", colour), f" {latest_numbers(row)}".rstrip())
 
     @cached_property
-    def _queue(self) -> list[float]:
-        """When each waiting run or sweep was launched."""
+    def _queue_times(self) -> list[float]:
+        """The launch time of each queued run or sweep."""
         return [_queued_at(row) for row in self._top_rows if row.status.state == "queued"]
 
 
-def _of_runs(cell: Callable[[Listing], str | Text]) -> Callable[[Listing], str | Text]:
-    """Leave a result's cell blank, since its run's row has it."""
+def _runs_only(cell: Callable[[Listing], str | Text]) -> Callable[[Listing], str | Text]:
+    """Wrap `cell` to leave a result's row blank, since its run's row shows the value."""
     return lambda row: "" if isinstance(row, ResultListing) else cell(row)
 
 
 def _colour(row: Listing) -> str:
-    """A sweep has its first run's colour, as its first curve does."""
+    """Return a row's colour. A sweep takes its first run's, as its first curve does."""
     return run_colour(runs_of(row)[0].info)
 
 

@@ -1,5 +1,3 @@
-"""The rows that the user has picked in the list of runs."""
-
 from collections.abc import Iterable, Mapping
 
 from fscil_tui.dashboard.groups import SweepRow, runs_of
@@ -7,7 +5,7 @@ from fscil_tui.store.listing import Listing
 
 
 class Selection:
-    """Picked runs, results and sweeps. A sweep is picked with all of its runs."""
+    """The runs, results and sweeps picked in the list. A sweep is picked with all of its runs."""
 
     def __init__(self) -> None:
         self._listings: dict[str, Listing] = {}  # by reference

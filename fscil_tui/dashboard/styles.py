@@ -29,7 +29,7 @@ def run_colour(info: RunInfo | None) -> str:
 
 
 def told_apart(colours: Sequence[str]) -> list[str]:
-    """Each keeps its own colour, unless an earlier one has that. It then takes a free one."""
+    """Replace each repeated colour with an unused one of SERIES, while there is one."""
     free = iter(each for each in SERIES if each not in colours)
     return [c if c not in colours[:place] else next(free, c) for place, c in enumerate(colours)]
 

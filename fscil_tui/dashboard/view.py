@@ -1,5 +1,3 @@
-"""How the overlaid losses are shown: their smoothing, their scale and their range of epochs."""
-
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -13,21 +11,21 @@ LARGEST_ZOOM = 64
 
 @dataclass(frozen=True)
 class View:
-    """How the curves by epoch are drawn. `end` is the share of them at which the window ends."""
+    """The smoothing, scale and window of epochs with which the training curves are drawn."""
 
     term: str | None = None  # of the loss; by default each run's main one
     swaps_accuracy: bool = False  # hides that chart if there is room for it, and else shows it
     smoothing: float = 0.0
     log: bool = False
     zoom: int = 1
-    end: float = 1.0
+    end: float = 1.0  # where the window ends, as a share of all epochs
 
     def smoother(self) -> "View":
         following = (SMOOTHINGS.index(self.smoothing) + 1) % len(SMOOTHINGS)
         return replace(self, smoothing=SMOOTHINGS[following])
 
     def zoomed(self, factor: float) -> "View":
-        """The window keeps its end, where the latest points are."""
+        """Zoom by `factor`, keeping the window's end, where the latest points are."""
         return replace(self, zoom=int(min(max(self.zoom * factor, 1), LARGEST_ZOOM))).moved(0)
 
     def moved(self, windows: float) -> "View":
@@ -42,12 +40,12 @@ class View:
             "log scale": self.log,
             f"zoom {self.zoom}x": self.zoom > 1,
         }
-        return "".join(f", {words}" for words, is_on in changes.items() if is_on)
+        return "".join(f", {label}" for label, is_on in changes.items() if is_on)
 
     def points(
         self, xs: Sequence[float], ys: Sequence[float], epochs: float
     ) -> tuple[list[float], list[float]]:
-        """Those in the window. Beyond MOST_POINTS, each is the mean of some neighbours."""
+        """Return the window's points, smoothed. Beyond MOST_POINTS, neighbours are averaged."""
         start, end = self.window(epochs)
         first, last = bisect_left(xs, start), bisect_right(xs, end)
         size = max(1, math.ceil((last - first) / MOST_POINTS))

@@ -1,5 +1,3 @@
-"""The store's runs, kept fresh at the cost of one stat for each run at rest."""
-
 import os
 
 from fscil_tui.store.listing import Listing
@@ -9,7 +7,7 @@ from fscil_tui.store.sweeps import Sweep
 
 
 class StoreWatcher:
-    """Holds the store's runs and sweeps, and reads again only those that may have changed."""
+    """A cache of the store's runs and sweeps, which costs one `stat` a poll for an idle run."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -19,7 +17,7 @@ class StoreWatcher:
         self._sweeps_stamp = 0
 
     def poll(self) -> bool:
-        """Look again, and say whether anything changed."""
+        """Read again what may have changed, and return whether anything did."""
         stamps, listings, changed = self._read_stamps(), {}, False
         for name, stamp in stamps.items():
             known = self.listings.get(name)
@@ -39,11 +37,14 @@ class StoreWatcher:
         except OSError:
             stamp = 0
         if changed := stamp != self._sweeps_stamp or has_other_runs:
-            self.sweeps, self._sweeps_stamp = list(map(self._whole, self._store.sweeps())), stamp
+            self.sweeps, self._sweeps_stamp = (
+                list(map(self._refill, self._store.sweeps())),
+                stamp,
+            )
         return changed
 
-    def _whole(self, sweep: Sweep) -> Sweep:
-        """With other runs in the place of deleted ones, as `compare` has it."""
+    def _refill(self, sweep: Sweep) -> Sweep:
+        """Put matching runs in the place of a sweep's deleted ones, as `compare` does."""
         if len({name in self.listings for name in sweep.run_names}) == 1:
             return sweep
         from fscil_tui.evaluation.finding import with_runs_found  # too slow for every start
@@ -51,7 +52,7 @@ class StoreWatcher:
         return with_runs_found(self._store, sweep)
 
     def _read_stamps(self) -> dict[str, tuple[int, int]]:
-        """Each run folder's inode and modification time, which a new status or tag changes."""
+        """Return each run folder's inode and mtime, which a new status or tag changes."""
         folder, stamps = str(self._store.runs_folder), {}
         for name in self._store.names():
             try:

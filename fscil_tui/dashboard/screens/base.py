@@ -20,7 +20,7 @@ BACK = Binding("escape", "dismiss", "Back")
 
 
 class BaseScreen(ClosesOnce[None]):
-    """A title line and a footer around `body`."""
+    """A screen with a title line and a footer around `body`."""
 
     HEADING: ClassVar[str]
 
@@ -37,7 +37,7 @@ class BaseScreen(ClosesOnce[None]):
         raise NotImplementedError
 
     def store_changed(self) -> None:
-        """Called while the screen is in view, and when it comes back into view."""
+        """Update from the store. Called while the screen is in view, and when it comes back."""
 
     def on_screen_resume(self) -> None:
         if not self.dashboard.leaving:  # a screen opened while quitting has no widgets
@@ -69,7 +69,7 @@ class PanedScreen(BaseScreen):
         return list(self.PANES)[self._active]
 
     def panes_shown(self, *, large: bool) -> Sequence[str]:
-        """The ids of the panes to show. The first gets the focus."""
+        """Return the ids of the panes to show. The first gets the focus."""
         if large and self._active == 0:
             return [self.pane, *(pane for pane in self.OVERVIEW if pane != self.pane)]
         return [self.pane]

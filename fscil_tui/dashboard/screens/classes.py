@@ -1,5 +1,3 @@
-"""A result's last session, class by class."""
-
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -53,7 +51,7 @@ class ClassList(RowList[T]):
 
 
 class ClassesScreen(PanedScreen):
-    """Accuracy by class, the most confused pairs, and the heat map of relations."""
+    """A result's last session: accuracy by class, the most confused pairs, and their cosines."""
 
     HEADING = "Classes"
     PANES: ClassVar[dict[str, str]] = {
@@ -67,10 +65,9 @@ class ClassesScreen(PanedScreen):
         Binding("slash", "filter", "Filter", tooltip="Filter by class name"),
     ]
 
-    def __init__(self, subject: str, details: ClassDetails) -> None:
-        """`subject` is the result, as RUN or RUN@N."""
+    def __init__(self, reference: str, details: ClassDetails) -> None:
         super().__init__()
-        self._subject, self._details = subject, details
+        self._reference, self._details = reference, details
         self._scores, self._confusions = class_scores(details), confusions(details)
         self.scores = ClassList(CLASS_COLUMNS, lambda row: row, order="accuracy", id="accuracy")
         self.confused = ClassList(
@@ -87,7 +84,7 @@ class ClassesScreen(PanedScreen):
         yield self._filter
 
     def on_mount(self) -> None:
-        self.set_subject(f"{self._subject}, last session, {len(self._scores)} classes")
+        self.set_subject(f"{self._reference}, last session, {len(self._scores)} classes")
         self.scores.border_title = "accuracy by class"
         self.confused.border_title = "most confused"
         self.query_one("#relations").border_title = "class relations (point at a cell for names)"
@@ -102,16 +99,16 @@ class ClassesScreen(PanedScreen):
         )
 
     def on_heat_map_pointed(self, event: HeatMap.Pointed) -> None:
-        self.set_subject(Text.assemble(f"{self._subject}  ", (event.words, "bold")))
+        self.set_subject(Text.assemble(f"{self._reference}  ", (event.description, "bold")))
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
         from fscil_tui.dashboard.screens.pictures import PicturesScreen
 
         match event.source.current:
             case ClassScore(name=name):
-                self.app.push_screen(PicturesScreen(self._subject, name))
+                self.app.push_screen(PicturesScreen(self._reference, name))
             case Confusion(true=true, taken=taken):
-                self.app.push_screen(PicturesScreen(self._subject, true.name, taken.name))
+                self.app.push_screen(PicturesScreen(self._reference, true.name, taken.name))
 
     def action_filter(self) -> None:
         if self.pane != "relations":

@@ -1,5 +1,3 @@
-"""The Compare screen, and the choices that its keys change."""
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -49,14 +47,13 @@ def _key(row: Row) -> Key:
 class CompareState:
     """The Compare screen's rows: the options of `fscil compare`, and the curves drawn."""
 
-    def __init__(self, rows: Sequence[SeedRow], colours: dict[str, str]) -> None:
-        """`colours` are those that runs have elsewhere, by their names."""
+    def __init__(self, rows: Sequence[SeedRow], colours_by_run: dict[str, str]) -> None:
         self._ours = by_table([replace(row, place=place) for place, row in enumerate(rows)])
-        self._colours = colours
+        self._colours = colours_by_run
         self._datasets = list(dict.fromkeys([*self._ours, *benchmarks(published=True)]))
         self._choices = Choices()
         self._names: dict[Hashable, str] = {}
-        self._gainer: Hashable = None
+        self._gain_row_key: Hashable = None
         self._looks: dict[Hashable, Look] = {}
         self._offered: set[Hashable] = set()  # rows that were drawn by default once
         self.tables: list[Comparison] = []  # the data set's, starting with the one shown
@@ -67,8 +64,8 @@ class CompareState:
         return self.tables[0]
 
     def part(self, rows: Sequence[Row]) -> Comparison:
-        """A comparison of these rows alone. It has a gain only if that row is among them."""
-        gainer = next((row for row in rows if row.key == self._gainer), None)
+        """Return a comparison of `rows` alone. It has gains only if the gain row is among them."""
+        gainer = next((row for row in rows if row.key == self._gain_row_key), None)
         return Comparison(self.table.setting, list(rows), gainer)
 
     def look(self, row: Row) -> Look | None:
@@ -79,7 +76,7 @@ class CompareState:
             self._draw(row)
 
     def toggle_gain(self, row: Row) -> None:
-        self._gainer = None if self._gainer == row.key else row.key
+        self._gain_row_key = None if self._gain_row_key == row.key else row.key
 
     def toggle_seeds(self) -> None:
         self._choices = replace(self._choices, per_seed=not self._choices.per_seed)
@@ -173,12 +170,11 @@ class CompareScreen(PanedScreen):
     ]
 
     def __init__(self, references: Sequence[str]) -> None:
-        """`references` are as for `fscil compare`."""
         super().__init__()
-        self._references = references
+        self._references = references  # as `fscil compare` takes them
         self._backbone: str | None = None
         self._only_drawn = False
-        self._reference: Hashable = None  # of the row that the curves are differences from
+        self._baseline_key: Hashable = None  # of the row that is subtracted from the curves
         self.table: RowList[Row] = RowList([], _key, order="last")
         self._filter = FilterBar("method, backbone or venue")
 
@@ -206,22 +202,22 @@ class CompareScreen(PanedScreen):
                 rows |= {row.key: row for row in found if row.key not in rows}
         listings = self.dashboard.watcher.listings
         colours = {name: run_colour(listing.info) for name, listing in listings.items()}
-        self._shown = CompareState(list(rows.values()), colours)
+        self._state = CompareState(list(rows.values()), colours)
         self.query_one("#differences").border_title = "what differs between the recipes"
-        self._show_from_ours()
+        self._show_with_cursor_on_ours()
 
     @on(Input.Changed)
     def filter_changed(self) -> None:
         self.show_rows()
 
     def show_rows(self, focus_on: Key | None = None) -> None:
-        whole, others = self._shown.table, self._shown.tables[1:]
-        part = self._shown.part(list(filter(self._passes, whole.rows)))
+        whole, others = self._state.table, self._state.tables[1:]
+        part = self._state.part(list(filter(self._passes_filters, whole.rows)))
         self.table.columns = self._columns(part)
         self.table.show(part.rows, focus_on)
-        words = [whole.subject, self._backbone, counted(len(part.rows), "row")]
+        title_parts = [whole.subject, self._backbone, counted(len(part.rows), "row")]
         hint = f" (p: {BACKBONE_KINDS[others[0].pretrained]})" if others else ""
-        self.set_subject(", ".join(filter(None, words)) + hint)
+        self.set_subject(", ".join(filter(None, title_parts)) + hint)
         self._show_curves()
         ours = sorted((row for row in whole.rows if row.result), key=lambda row: row.place)
         self.query_one(RecipeDifferences).show(
@@ -230,30 +226,30 @@ class CompareScreen(PanedScreen):
 
     @on(RowList.Moved)
     def show_detail(self) -> None:
-        row, words, found = self.table.current, "No row matches the filter.", ""
+        row, detail, footnote = self.table.current, "No row matches the filter.", ""
         if row:
-            words = "; ".join([*texts(row.notes), row.source, *spread_legend([row], "± is")])
-            words = f"* {words}" if any(note.is_caveat for note in row.notes) else words
+            detail = "; ".join([*texts(row.notes), row.source, *spread_legend([row], "± is")])
+            detail = f"* {detail}" if any(note.is_caveat for note in row.notes) else detail
             seeds = "" if row.members else seeds_sentence(row)
-            found = "\n".join(filter(None, [*self._shown.table.findings(row), seeds]))
-        self.query_one("#detail", Static).update(Text(words), layout=False)
-        if not found and any(each.kind == "published" for each in self._shown.table.rows):
-            found = CAVEAT
+            footnote = "\n".join(filter(None, [*self._state.table.findings(row), seeds]))
+        self.query_one("#detail", Static).update(Text(detail), layout=False)
+        if not footnote and any(each.kind == "published" for each in self._state.table.rows):
+            footnote = CAVEAT
         if any(note.is_caveat for each in self.table.rows for note in each.notes):
-            found = f"* has a caveat, shown under the table. {found}".strip()
+            footnote = f"* has a caveat, shown under the table. {footnote}".strip()
         caveat = self.query_one("#caveat", Static)
-        if str(caveat.content) != found:
-            caveat.update(Text(found))
+        if str(caveat.content) != footnote:
+            caveat.update(Text(footnote))
 
     def action_toggle_curve(self) -> None:
-        self._change_the_row(self._shown.toggle_curve)
+        self._change_the_row(self._state.toggle_curve)
 
     def action_toggle_gain(self) -> None:
-        self._change_the_row(self._shown.toggle_gain)
+        self._change_the_row(self._state.toggle_gain)
 
     def action_difference(self) -> None:
         if row := self.table.current:
-            self._reference = None if self._reference == row.key else row.key
+            self._baseline_key = None if self._baseline_key == row.key else row.key
             self._show_curves()
 
     def action_rename(self) -> None:
@@ -267,31 +263,31 @@ class CompareScreen(PanedScreen):
         self.show_rows()
 
     def action_next_metric(self) -> None:
-        if any(row.result for row in self._shown.table.rows):
-            self._shown.next_metric()
+        if any(row.result for row in self._state.table.rows):
+            self._state.next_metric()
             self.show_rows()
         else:
             self._warn("published rows give only the accuracy on all classes")
 
     def action_toggle_seeds(self) -> None:
-        self._shown.toggle_seeds()
-        self._show_from_ours()
+        self._state.toggle_seeds()
+        self._show_with_cursor_on_ours()
 
     def action_next_backbone(self) -> None:
-        choices = [None, *sorted({row.backbone for row in self._shown.table.rows} - {""})]
+        choices = [None, *sorted({row.backbone for row in self._state.table.rows} - {""})]
         place = choices.index(self._backbone) if self._backbone in choices else -1
         self._backbone = choices[(place + 1) % len(choices)]
         self.show_rows()
 
     def action_next_dataset(self) -> None:
-        self._shown.next_dataset()
+        self._state.next_dataset()
         self._backbone = None
-        self._show_from_ours()
+        self._show_with_cursor_on_ours()
 
     def action_other_kind(self) -> None:
-        self._shown.next_kind()
+        self._state.next_kind()
         self._backbone = None
-        self._show_from_ours()
+        self._show_with_cursor_on_ours()
 
     def action_filter(self) -> None:
         if self.query_one("#table").display:
@@ -299,7 +295,7 @@ class CompareScreen(PanedScreen):
 
     def action_export(self) -> None:
         if self.table.rows:
-            self.app.push_screen(Export(self._shown.part(self.table.rows), self._drawn()))
+            self.app.push_screen(Export(self._state.part(self.table.rows), self._drawn()))
 
     def _warn(self, message: str) -> None:
         self.notify(message, severity="warning", markup=False)
@@ -308,10 +304,10 @@ class CompareScreen(PanedScreen):
         if not name or name == row.name:
             return
         key = _key(row.called(name))
-        if key in map(_key, self._shown.table.rows):
+        if key in map(_key, self._state.table.rows):
             self._warn(f"another row is called {name!r}")
         else:
-            self._shown.rename(row, name)
+            self._state.rename(row, name)
             self.show_rows(key)
 
     def _change_the_row(self, change: Callable[[Row], None]) -> None:
@@ -319,28 +315,28 @@ class CompareScreen(PanedScreen):
             change(row)
             self.show_rows()
 
-    def _show_from_ours(self) -> None:
-        ours = [row for row in self._shown.table.rows if row.result]
+    def _show_with_cursor_on_ours(self) -> None:
+        ours = [row for row in self._state.table.rows if row.result]
         self.show_rows(_key(min(ours, key=lambda row: row.place)) if ours else None)
 
-    def _passes(self, row: Row) -> bool:
-        """Whether the filters keep a row. As with --backbone, ours are of every backbone."""
+    def _passes_filters(self, row: Row) -> bool:
+        """Whether the filters keep a row. As with --backbone, our own rows pass any backbone."""
         return (
             (self._backbone in (None, row.backbone) or row.result is not None)
-            and (not self._only_drawn or self._shown.look(row) is not None)
+            and (not self._only_drawn or self._state.look(row) is not None)
             and self._filter.matches(row.name, row.backbone, row.venue)
         )
 
     def _drawn(self) -> list[Row]:
-        return [row for row in self._shown.table.rows if self._shown.look(row)]
+        return [row for row in self._state.table.rows if self._state.look(row)]
 
     def _show_curves(self) -> None:
-        lines, title = [], f"{self._shown.table.metric_label.words} by session"
+        lines, title = [], f"{self._state.table.metric_label.words} by session"
         for row in self._drawn():
-            colour, marker = self._shown.look(row) or ("", "")
+            colour, marker = self._state.look(row) or ("", "")
             spreads = row.session_spreads if row.averaged else ()
             lines.append(Line.by_session(row.name, colour, row.accuracy, marker, spreads))
-        for row in (row for row in self._shown.table.rows if row.key == self._reference):
+        for row in (row for row in self._state.table.rows if row.key == self._baseline_key):
             zero = Line.by_session("", "", row.accuracy, "")
             lines, title = [each.minus(zero) for each in lines], f"{title}, minus {row.name}"
         if any(line.spreads for line in lines):
@@ -353,7 +349,7 @@ class CompareScreen(PanedScreen):
         entries = dict(zip((row.key for row in part.rows), part.entries(), strict=True))
 
         def name(row: Row) -> Text:
-            colour, marker = self._shown.look(row) or ("", " ")
+            colour, marker = self._state.look(row) or ("", " ")
             label = row.name + ("*" if any(note.is_caveat for note in row.notes) else "")
             style = {"run": f"bold {colour}", "reproduced": "italic"}.get(row.kind, "")
             return Text.assemble((f"{marker} ", colour), (label, style))

@@ -1,5 +1,3 @@
-"""Small dialogs on top of a screen."""
-
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -26,7 +24,7 @@ _OTHERS = "Move about"
 
 
 class Confirm(Dialog[bool]):
-    """Asks a yes-or-no question, and shows the command that yes will run."""
+    """A yes-or-no question, shown with the command that yes will run."""
 
     AUTO_FOCUS = "#no"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -52,7 +50,7 @@ class Confirm(Dialog[bool]):
 
 
 class Ask(Dialog[str]):
-    """Asks for one line of text."""
+    """A dialog that asks for one line of text."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
@@ -71,7 +69,7 @@ class Ask(Dialog[str]):
 
 
 class Choose(Dialog[int]):
-    """Asks for one of some lines, and returns its place."""
+    """A dialog that asks for one of several lines, and returns its index."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
@@ -89,7 +87,7 @@ class Choose(Dialog[int]):
 
 
 class Annotate(Dialog[tuple[list[str], str]]):
-    """Asks for tags and a note."""
+    """A dialog that edits tags and a note."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 
@@ -112,7 +110,7 @@ class Annotate(Dialog[tuple[list[str], str]]):
 
 
 class Help(Dialog[None]):
-    """Lists the keys of the screen underneath, from its bindings."""
+    """A list of the keys of the screen underneath, made from its bindings."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark", "dismiss", "Close")]
 
@@ -121,13 +119,15 @@ class Help(Dialog[None]):
         keys: dict[str, dict[str, list[str]]] = {task: {} for task in (*_TASKS, _OTHERS)}
         bindings = [active.binding for active in screen.active_bindings.values()]
         for binding in sorted(bindings, key=lambda binding: not (binding.show or binding.tooltip)):
-            words = binding.tooltip or binding.description
-            if words and not binding.system and not binding.action.startswith(_UNLISTED):
-                words = "Go to that tab" if binding.action.startswith("pane(") else words
+            description = binding.tooltip or binding.description
+            if description and not binding.system and not binding.action.startswith(_UNLISTED):
+                description = (
+                    "Go to that tab" if binding.action.startswith("pane(") else description
+                )
                 own = keys[_TASK_OF.get(binding.action.partition("(")[0], _OTHERS)]
-                own.setdefault(words, []).append(screen.app.get_key_display(binding))
+                own.setdefault(description, []).append(screen.app.get_key_display(binding))
         self._keys = {
-            task: {" ".join(names).ljust(8): words for words, names in own.items()}
+            task: {" ".join(names).ljust(8): description for description, names in own.items()}
             for task, own in keys.items()
             if own
         }

@@ -1,5 +1,3 @@
-"""How some runs' recipes differ, whatever their states and data sets."""
-
 from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
@@ -18,7 +16,7 @@ ADVICE = "Select two or more runs with space, or point at a sweep, and then pres
 
 
 class DifferencesScreen(BaseScreen):
-    """The keys on which the runs disagree."""
+    """The recipe keys on which some runs disagree, whatever their states and data sets."""
 
     HEADING = "Recipe differences"
     BINDINGS: ClassVar[list[BindingType]] = [BACK]

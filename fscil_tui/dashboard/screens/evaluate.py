@@ -1,5 +1,3 @@
-"""Another classifier, or other settings, on a finished run's features."""
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -56,7 +54,7 @@ def _number(field: Input) -> int | None:
 
 
 class EvaluateScreen(BaseScreen):
-    """A form for `fscil eval`, above the run's results."""
+    """A form for `fscil eval`, above the results of the run or sweep."""
 
     HEADING = "Re-evaluate"
     AUTO_FOCUS = "#classifier"
@@ -98,8 +96,8 @@ class EvaluateScreen(BaseScreen):
         return next((each for each in sweeps if SWEEP_PREFIX + each.name == self._run_name), None)
 
     @property
-    def _classifier_below(self) -> Tree:
-        """What the changes are laid on. A sweep has its own, whoever made its runs."""
+    def _base_classifier(self) -> Tree:
+        """The classifier settings that the changes apply to: the sweep's own, or the run's."""
         if sweep := self._sweep:
             return sweep.cells[0].incremental
         return classifier_settings(stored_layer(self.run.recipe_file))
@@ -127,7 +125,7 @@ class EvaluateScreen(BaseScreen):
         yield self._chart
 
     def on_resize(self) -> None:
-        """The keys come first, then some results, and the chart takes what is left."""
+        """Give the height to the keys first, then to some results, and the rest to the chart."""
         wanted = len(self._editor.keys.rows) + LINES_AROUND_THE_KEYS
         room = self.size.height - LINES_BESIDE_THE_EDITOR
         self._editor.styles.height = min(wanted, room)
@@ -139,8 +137,8 @@ class EvaluateScreen(BaseScreen):
         self._run_name = str(event.value)
         self.set_subject(f"{self._run_name}, from its cached features")
         try:
-            self._own_classifier = str(self._classifier_below.get("name"))
-            offered = list(filter(self._can_take, CLASSIFIERS.names()))
+            self._own_classifier = str(self._base_classifier.get("name"))
+            offered = list(filter(self._is_offered, CLASSIFIERS.names()))
             self._classifier.set_options((name, name) for name in offered or CLASSIFIERS.names())
             if self._own_classifier in offered:
                 self._classifier.value = self._own_classifier
@@ -149,8 +147,8 @@ class EvaluateScreen(BaseScreen):
         self._editor.edit(self._resolve)
         self.store_changed()
 
-    def _can_take(self, name: str) -> bool:
-        """A plug-in's classifier is offered also if it still needs a key."""
+    def _is_offered(self, name: str) -> bool:
+        """Whether to offer a classifier. A plug-in's is offered even if it still needs a key."""
         try:
             evaluation_recipe(self.run, [f"incremental.name={name}"])
         except InputError:
@@ -231,28 +229,26 @@ class EvaluateScreen(BaseScreen):
         results = [self._run_name + row[0] for row in self.results.rows]
         self.app.push_screen(CompareScreen([self._run_name] if self._sweep else results))
 
-    def _evaluate(self, words: list[str]) -> None:
+    def _evaluate(self, arguments: list[str]) -> None:
         def show(finished: object) -> None:
             self.on_mount()
             self.store_changed(f"@{max(self.run.result_numbers(), default=0)}")
 
         self.results.border_title = "evaluating…"
-        when_done(self, partial(self.dashboard.run_command, words), show)
+        when_done(self, partial(self.dashboard.run_command, arguments), show)
 
     def on_mount(self) -> None:
         self.results.border_title = "results (enter shows a result's classes)"
 
     def _overrides(self, changes: Sequence[str]) -> list[str]:
-        is_named = any(word.startswith("incremental.name=") for word in changes)
+        is_named = any(override.startswith("incremental.name=") for override in changes)
         other = self._classifier.value != self._own_classifier and not is_named
         return [*([f"incremental.name={self._classifier.value}"] if other else []), *changes]
 
     def _resolve(self, changes: Sequence[str]) -> Recipe:
-        """The recipe with these changes; of a grid, its first cell. Only `incremental` is read."""
+        """Return the changed recipe, or a grid's first cell. Only `incremental` is read."""
         first_cell = classifier_cells(self._overrides(changes))[0]
-        return cast(
-            Recipe, evaluation_recipe(self.run, first_cell, self._classifier_below).resolved
-        )
+        return cast(Recipe, evaluation_recipe(self.run, first_cell, self._base_classifier).resolved)
 
     def _command(self) -> list[str]:
         if self._editor.problem:

@@ -1,5 +1,3 @@
-"""Writing a comparison to a file, in any of `compare`'s formats, or its curves as `plot` does."""
-
 import io
 import os
 import re
@@ -51,7 +49,7 @@ FORMS = {
 
 
 class Export(Dialog[None]):
-    """Asks for a format and a file, and writes it."""
+    """A dialog that writes a comparison as `compare` does, or its curves as `plot` does."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
 

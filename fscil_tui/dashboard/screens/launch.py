@@ -1,5 +1,3 @@
-"""Pick a recipe, change it, and start it as a run or a sweep; or start a suite."""
-
 import re
 import shlex
 from collections.abc import Sequence
@@ -47,7 +45,7 @@ MOST_SEEDS = 100
 
 
 def parse_seeds(text: str) -> list[int]:
-    """Reads '0 1 2', '0,1,2' and '0-2'."""
+    """Parse seeds written as '0 1 2', '0,1,2' or '0-2'."""
     seeds: list[int] = []
     for word in re.sub(r"\s*-\s*", "-", text).replace(",", " ").split():
         found = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word)
@@ -61,7 +59,7 @@ def parse_seeds(text: str) -> list[int]:
 
 
 class Start(NamedTuple):
-    """What the form holds when it opens."""
+    """The values that the launch form opens with."""
 
     recipe: str = ""
     changes: Sequence[str] = ()
@@ -73,9 +71,9 @@ class Start(NamedTuple):
         assert row.info
         recipe, changes = row.info.source, row.info.overrides
         if isinstance(row, SweepRow) and row.sweep.kind == "sweep":
-            recipes, words = recipes_and_overrides(row.sweep.words)
+            recipes, overrides = recipes_and_overrides(row.sweep.words)
             if len(recipes) == 1:
-                recipe, changes = recipes[0], words
+                recipe, changes = recipes[0], overrides
         copy, is_same = runs_of(row)[0].run.recipe_file, False
         with suppress(InputError, OSError):
             now = load_recipe(recipe, classifier_cells(changes)[0])
@@ -85,7 +83,7 @@ class Start(NamedTuple):
 
 
 class LaunchScreen(BaseScreen):
-    """A form for `fscil run`, `sweep` and `reproduce`."""
+    """A form that starts a run, a sweep or a suite (`fscil run`, `sweep` and `reproduce`)."""
 
     HEADING = "Launch"
     AUTO_FOCUS = ""
@@ -145,7 +143,7 @@ class LaunchScreen(BaseScreen):
         self._editor.check()
         recipe = self._editor.recipe
         if self._suite or recipe is None or len(classifier_cells(self._overrides)) > 1:
-            self._refuse("only one recipe without faults can be saved, and no sweep or suite")
+            self._show_error("only one recipe without faults can be saved, and no sweep or suite")
             return
 
         def save(name: str | None) -> None:
@@ -155,16 +153,16 @@ class LaunchScreen(BaseScreen):
                     write_output(output_file(file.expanduser()), recipe_text(recipe).encode())
                     self.notify(f"wrote {file}", markup=False)
             except (InputError, OSError) as error:
-                self._refuse(str(error))
+                self._show_error(str(error))
 
         self.app.push_screen(Ask("Save the recipe", "File", "my-recipe.yaml"), save)
 
-    def _refuse(self, cause: str) -> None:
+    def _show_error(self, cause: str) -> None:
         self.query_one("#command", Static).update(Text(cause, BAD))
 
     @property
     def _overrides(self) -> list[str]:
-        return [*self._photos.words(), *self._editor.overrides]
+        return [*self._photos.overrides(), *self._editor.overrides]
 
     @property
     def _runner(self) -> Commands:
@@ -215,10 +213,10 @@ class LaunchScreen(BaseScreen):
             self._editor.edit(self._first_cell)
 
     def _take_photo_keys(self) -> None:
-        """Of the run that the form was opened from, once."""
-        words, self._start = self._start.changes, Start()
-        if words and self._photos.display:
-            typed = dict(word.partition("=")[::2] for word in words)
+        """Move the form's initial `data.*` overrides into the photo fields, once."""
+        overrides, self._start = self._start.changes, Start()
+        if overrides and self._photos.display:
+            typed = dict(override.partition("=")[::2] for override in overrides)
             for key, field in self._photos.fields.items():
                 if key in typed and (key == "data.root" or "data.base_classes" in typed):
                     text = typed.pop(key)
@@ -230,11 +228,11 @@ class LaunchScreen(BaseScreen):
         return name if (name := self._recipe.value.strip()) in self._suites else None
 
     def _first_cell(self, changes: Sequence[str]) -> Recipe:
-        """Of a grid, each value is checked once, and the first cell is shown."""
-        changes = [*self._photos.words(), *changes]
+        """Return the recipe of a grid's first cell, after checking each swept value once."""
+        changes = [*self._photos.overrides(), *changes]
         name, cells = self._recipe.value.strip(), classifier_cells(changes)
-        with_each_word = {word: cell for cell in reversed(cells) for word in cell}
-        checked = [cells[0], *(each for each in cells[1:] if each in with_each_word.values())]
+        cell_by_override = {override: cell for cell in reversed(cells) for override in cell}
+        checked = [cells[0], *(each for each in cells[1:] if each in cell_by_override.values())]
         recipes = [load_recipe(name, cell) for cell in checked]
         refuse_idle_keys([Resolved(*each, name) for each in zip(recipes, checked, strict=True)])
         return recipes[0]
@@ -277,17 +275,17 @@ class LaunchScreen(BaseScreen):
         elif self._commands and not self._is_launching:
             self._is_launching = True
             self.query_one("#command", Static).update(Text("checking the data…", "italic"))
-            self.dashboard.launch(self._commands, self._runner, self._when_answered)
+            self.dashboard.launch(self._commands, self._runner, self._show_outcome)
 
-    def _when_answered(self, finished: Finished) -> bool:
-        """The form closes only once the first command has worked. False if it is closed."""
+    def _show_outcome(self, finished: Finished) -> bool:
+        """Close the form on success, or show the cause. Return False if it is no longer on top."""
         self._is_launching = False
         if not (is_open(self) and self.app.screen is self):
             return False
         if finished.succeeded:
             self.dismiss()
         else:
-            self._refuse(finished.cause)
+            self._show_error(finished.cause)
         return True
 
     def _build_commands(self) -> list[list[str]]:
@@ -302,7 +300,7 @@ class LaunchScreen(BaseScreen):
             raise InputError(self._editor.problem)
         DataFolders(self.dashboard.store.data_folder, self._runner.data)
         check_files(self._editor.recipe)
-        if seeds and any(key_of(word) == "seed" for word in overrides):
+        if seeds and any(key_of(override) == "seed" for override in overrides):
             raise InputError("the seed is set both in Changes and in Seeds; keep one")
         if len(classifier_cells(overrides)) > 1:
             return [self._sweep_command(seeds, device)]
@@ -310,22 +308,25 @@ class LaunchScreen(BaseScreen):
         start += ["--base-only"] if self._base_only.value else []
         commands = []
         for seed in seeds or [self._editor.recipe.seed]:
-            words = [*start, *(["--seed", str(seed)] if seeds else [])]
+            arguments = [*start, *(["--seed", str(seed)] if seeds else [])]
             if name := self._run_name.value.strip():
-                words += ["--name", self._free(f"{name}-seed{seed}" if len(seeds) > 1 else name)]
-            commands.append([*words, "--detach", "--queue"])
+                arguments += [
+                    "--name",
+                    self._new_name(f"{name}-seed{seed}" if len(seeds) > 1 else name),
+                ]
+            commands.append([*arguments, "--detach", "--queue"])
         return commands
 
     def _sweep_command(self, seeds: list[int], device: list[str]) -> list[str]:
         if self._base_only.value:
             raise InputError("KEY=A,B makes a sweep, which runs all sessions")
-        words = ["sweep", self._recipe.value.strip(), *self._overrides]
-        words += [f"seed={','.join(map(str, seeds))}"] if seeds else []
+        arguments = ["sweep", self._recipe.value.strip(), *self._overrides]
+        arguments += [f"seed={','.join(map(str, seeds))}"] if seeds else []
         name = self._run_name.value.strip()
-        words += ["--name", check_name(name)] if name else []
-        return [*words, *device, "--detach", "--queue"]
+        arguments += ["--name", check_name(name)] if name else []
+        return [*arguments, *device, "--detach", "--queue"]
 
-    def _free(self, name: str) -> str:
+    def _new_name(self, name: str) -> str:
         check_name(name)
         if name in self.dashboard.watcher.listings:
             raise InputError(f"a run called {name!r} exists; choose another name")

@@ -1,5 +1,3 @@
-"""A class, or a pair of confused classes, in pictures: the shots and the mistakes."""
-
 import asyncio
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -21,7 +19,7 @@ KEPT_SIDE = 4 * max(SIDES)
 
 
 class PicturesScreen(BaseScreen):
-    """A gallery of a class's shots and mistakes, read in the background."""
+    """A gallery of the shots and mistakes of a class or a confused pair, read in the background."""
 
     HEADING = "Pictures"
     BINDINGS: ClassVar[list[BindingType]] = [BACK]
@@ -66,12 +64,12 @@ class PicturesScreen(BaseScreen):
         if other is not None:
             return [*groups, _shots(review, other)]
         if count := review.count(predicted=name):
-            strangers = [
+            false_positives = [
                 _picture(review, each.source, each.true, f"margin {each.margin:.3f}")
                 for each in review.mistakes(None, name, MOST_MISTAKES)
             ]
             groups.append(
-                Group(f"other classes' images that were taken for it: {count}", strangers)
+                Group(f"other classes' images that were taken for it: {count}", false_positives)
             )
         return groups
 

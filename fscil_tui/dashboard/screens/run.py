@@ -1,5 +1,3 @@
-"""One run, live or finished."""
-
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -58,11 +56,11 @@ class RunScreen(RunActions, PanedScreen):
         self.history = History(listing.run.events_file)
         self._drawn_sessions: object = None
         self._phase: object = None
-        self._load, self._load_read = "", 0.0
+        self._load, self._load_read_at = "", 0.0
         self._drawn_listing: Listing | None = None
-        self._active = self._opened_on = self._fitting_pane()
+        self._active = self._opened_on = self._best_pane()
 
-    def _fitting_pane(self) -> int:
+    def _best_pane(self) -> int:
         """Choose the tab with the most to show. The screen follows it until the user leaves it."""
         listing, pane = self.listing, "training"
         if listing.status.state in ("failed", "died"):
@@ -100,9 +98,9 @@ class RunScreen(RunActions, PanedScreen):
         )
         if current and not self._deleted:
             self.listing = replace(self.listing, info=current.info, status=current.status)
-        if self._active == self._opened_on != (fitting := self._fitting_pane()):
-            self._opened_on = fitting
-            self.action_pane(fitting + 1)
+        if self._active == self._opened_on != (best := self._best_pane()):
+            self._opened_on = best
+            self.action_pane(best + 1)
         status = self.listing.status
         cause = "This run has been deleted." if self._deleted else status.message
         banner = self.query_one("#cause", Static)
@@ -134,8 +132,8 @@ class RunScreen(RunActions, PanedScreen):
             self.query_one(TrainingCharts).show(self.history, run_colour(listing.info), listing)
             self._show_sessions()
         self.query_one(LogTail).follow()
-        if listing.status.state in LIVE and time.monotonic() > self._load_read + LOAD_SECONDS:
-            self._load, self._load_read = machine.load_words(listing.status), time.monotonic()
+        if listing.status.state in LIVE and time.monotonic() > self._load_read_at + LOAD_SECONDS:
+            self._load, self._load_read_at = machine.load_words(listing.status), time.monotonic()
             self._show_progress()
         later(self, POLL_SECONDS, self._follow)
 
@@ -147,15 +145,15 @@ class RunScreen(RunActions, PanedScreen):
         elif status.state != "done":
             width = 30 if self.size.width > 120 else 12
             filled = bar(status.progress, width, run_colour(self.listing.info))
-        words = [progress_words(status)]
+        parts = [progress_words(status)]
         if status.seconds_left is not None:
-            words.append(f"{duration(status.seconds_left)} left")
+            parts.append(f"{duration(status.seconds_left)} left")
         if status.state in LIVE and status.owner:
-            words.append(
+            parts.append(
                 self._load if liveness.is_local(status.owner) else f"on {status.owner.host}"
             )
-        words += [f"{key} {value:.2f}" for key, value in self.listing.headline().items() if value]
-        line = Text("  ").join(filter(None, [state_text(status.state), filled, *map(Text, words)]))
+        parts += [f"{key} {value:.2f}" for key, value in self.listing.headline().items() if value]
+        line = Text("  ").join(filter(None, [state_text(status.state), filled, *map(Text, parts)]))
         self.query_one("#progress", Static).update(line, layout=False)
 
     def _show_sessions(self) -> None:

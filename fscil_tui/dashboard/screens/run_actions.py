@@ -1,5 +1,3 @@
-"""What can be done to runs, from the list or from a run's own screen."""
-
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
@@ -25,7 +23,7 @@ DELETE = Binding("x,delete", "delete", "Delete", tooltip="Delete the run")
 
 
 class RunActions(BaseScreen):
-    """A screen with the keys that act on runs.
+    """The keys that act on runs, shared by the list of runs and a run's own screen.
 
     Other screens are imported when first opened, so that the first paint is quick.
     """
@@ -103,7 +101,7 @@ class RunActions(BaseScreen):
         self.dashboard.open_classes(self._rows_for("classes")[0].result_reference)
 
     def action_annotate(self) -> None:
-        """Of several runs it shows what they share, and changes only what was edited."""
+        """Edit the tags and the note that the chosen runs share, changing only what was edited."""
         from fscil_tui.dashboard.screens.dialogs import Annotate
 
         first, *others = (row.annotations for row in self.targets())
@@ -113,16 +111,19 @@ class RunActions(BaseScreen):
 
         def keep(answer: tuple[list[str], str] | None) -> None:
             if answer and answer != (tags, note):
-                words = [*answer[0], *(f"--remove={tag}" for tag in tags if tag not in answer[0])]
-                words += [f"--note={answer[1]}"] if answer[1] != note else []
-                self.dashboard.launch([["tag", each, *words] for each in references])
+                arguments = [
+                    *answer[0],
+                    *(f"--remove={tag}" for tag in tags if tag not in answer[0]),
+                ]
+                arguments += [f"--note={answer[1]}"] if answer[1] != note else []
+                self.dashboard.launch([["tag", each, *arguments] for each in references])
 
-        self.app.push_screen(Annotate(self._listed(self.chosen()), tags, note), keep)
+        self.app.push_screen(Annotate(self._names(self.chosen()), tags, note), keep)
 
     def action_stop(self) -> None:
         names = self._names_for("stop")
         question = (
-            f"Stop {self._listed(self._rows_for('stop'))}? It can be resumed from where it stops."
+            f"Stop {self._names(self._rows_for('stop'))}? It can be resumed from where it stops."
         )
         self.dashboard.ask_then_run(question, "Stop", [["stop", name] for name in names])
 
@@ -134,16 +135,16 @@ class RunActions(BaseScreen):
         if not (references := self.to_delete()):
             return
         rows = {row.reference: row for row in (*self.chosen(), *self.targets())}
-        doomed = [rows[each] for each in references]
-        runs = [row for row in doomed if not isinstance(row, SweepRow | ResultListing)]
-        others = [row for row in doomed if isinstance(row, SweepRow | ResultListing)]
-        parts = [self._listed(others)] if others else []
+        to_delete = [rows[each] for each in references]
+        runs = [row for row in to_delete if not isinstance(row, SweepRow | ResultListing)]
+        others = [row for row in to_delete if isinstance(row, SweepRow | ResultListing)]
+        parts = [self._names(others)] if others else []
         if runs:
-            parts.append(f"{self._listed(runs)}, with checkpoint, features and results")
+            parts.append(f"{self._names(runs)}, with checkpoint, features and results")
         question = f"Delete {'; and '.join(parts)}?{' No run is deleted.' * (not runs)}"
         self.dashboard.ask_then_run(question, "Delete", [["rm", *references]])
 
-    def _listed(self, rows: Sequence[Listing]) -> str:
+    def _names(self, rows: Sequence[Listing]) -> str:
         return first_few([listed_name(row, self.dashboard.watcher.sweeps) for row in rows], 5)
 
     def _rows_for(self, action: str) -> list[Listing]:

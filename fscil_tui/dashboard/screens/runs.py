@@ -1,5 +1,3 @@
-"""The first screen: all the runs in the store."""
-
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -43,7 +41,7 @@ def _hidden(keys: str, action: str, tooltip: str) -> Binding:
 
 
 class RunsScreen(RunActions):
-    """A list of the runs and sweeps, above the curves of the chosen ones."""
+    """The first screen: the store's runs and sweeps, above the curves of the chosen ones."""
 
     HEADING = "Runs"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -58,7 +56,7 @@ class RunsScreen(RunActions):
         _hidden("p", "layout", "Enlarge the curves, then the list, then show both"),
         _hidden("D", "differences", "Show how the recipes differ"),
         _hidden("f", "difference", "Draw the sessions minus this row's, or not"),
-        *(_hidden(keys, f"curves({keys!r})", words) for keys, (words, _) in CURVE_KEYS.items()),
+        *(_hidden(keys, f"curves({keys!r})", tooltip) for keys, (tooltip, _) in CURVE_KEYS.items()),
         Binding("escape", "clear", "Clear the selection and the filter", show=False),
     ]
 
@@ -96,11 +94,13 @@ class RunsScreen(RunActions):
         return self.selection.rows(self._rows) or super().chosen()
 
     def to_delete(self) -> list[str]:
-        """A sweep goes with the runs that it has made, and leaves the user's own."""
+        """Name what `rm` should delete. A sweep takes the runs that it made, and not the user's."""
         sweeps = [row for row in self.chosen() if isinstance(row, SweepRow)]
         at_rest = (row for row in sweeps if all(map(ALLOWED["delete"], row.members)))
-        users = {name for row in sweeps for name in {*row.sweep.run_names} - {*row.sweep.own_runs}}
-        others = (each for each in super().to_delete() if each not in users)
+        users_runs = {
+            name for row in sweeps for name in {*row.sweep.run_names} - {*row.sweep.own_runs}
+        }
+        others = (each for each in super().to_delete() if each not in users_runs)
         return [*(row.reference for row in at_rest), *others]
 
     def listed(self) -> set[str]:
@@ -111,7 +111,7 @@ class RunsScreen(RunActions):
         self.store_changed()
         if new := [row for row in self._rows if row.reference not in earlier]:
             newest = max(new, key=lambda row: row.created)
-            if not self._passes(newest):
+            if not self._passes_filter(newest):
                 self._filter.action_close()
             self.store_changed(focus_on=newest.reference)
 
@@ -129,7 +129,7 @@ class RunsScreen(RunActions):
             self._filter_problem = ""
         except InputError as error:  # half a term keeps the last good filter
             self._filter_problem = str(error)
-        rows = list(filter(self._passes, self._rows))
+        rows = list(filter(self._passes_filter, self._rows))
         self._columns = RunColumns(
             [each for row in rows for each in (row, *self._beneath(row))],
             self._keys_of([row for row in rows if not isinstance(row, SweepRow)]),
@@ -146,10 +146,10 @@ class RunsScreen(RunActions):
             self.table.focus()
         counts = Counter[str](row.status.state for row in listings.values())
         counts["selected"] = len(self.selection)
-        words = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
-        self.set_subject(Text.assemble(words, (f"  {self.dashboard.store.path}", "dim")))
+        summary = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
+        self.set_subject(Text.assemble(summary, (f"  {self.dashboard.store.path}", "dim")))
 
-    def _passes(self, row: Listing) -> bool:
+    def _passes_filter(self, row: Listing) -> bool:
         return any(map(self._matches, (row, *runs_of(row))))
 
     def _beneath(self, row: Listing) -> list[Listing]:
@@ -160,7 +160,7 @@ class RunsScreen(RunActions):
         return row.unfolded if self._matches(row) else list(filter(self._matches, row.unfolded))
 
     def _keys_of(self, runs: list[Listing]) -> list[ShownKey]:
-        """Choose the setting columns, again only if the list has other runs."""
+        """Choose the recipe keys to show, cached until the runs or the filter's keys change."""
         basis = ([(run.run.name, run.created) for run in runs], self._matches.keys)
         if self._is_painted and basis != self._keys[0]:
             every = self.dashboard.watcher.listings.values()
@@ -168,7 +168,7 @@ class RunsScreen(RunActions):
         return self._keys[1]
 
     def _arrange(self) -> None:
-        """Beside the curves, the list takes what its rows need, up to two fifths of the screen."""
+        """Share out the height. Beside the curves, the list takes up to two fifths of it."""
         self._curves.display = self.table.display and self._layout_name != "list"
         lines = min(max(len(self.table.rows) + 1, FEWEST_LINES), 2 * self.app.size.height // 5)
         heights: dict[str, int | str] = {"both": lines, "curves": 2, "list": "1fr"}
@@ -210,7 +210,7 @@ class RunsScreen(RunActions):
             (" ".join([*(f"#{tag}" for tag in own.tags), *own.note.split()]), "italic"),
             (row.command, "dim"),
         ]
-        return Text("  ").join(Text(words, style) for words, style in parts if words)
+        return Text("  ").join(Text(text, style) for text, style in parts if text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "view_sweep":

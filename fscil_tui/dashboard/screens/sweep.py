@@ -1,5 +1,3 @@
-"""A sweep's table and grid, filling in as its runs finish."""
-
 from typing import ClassVar
 
 from rich.console import Group
@@ -22,7 +20,7 @@ from fscil_tui.wording import counted
 
 
 class SweepScreen(BaseScreen):
-    """The tables that `fscil sweep` prints, with a cursor that opens a cell's run."""
+    """The live tables of `fscil sweep`, with a cursor that opens a cell's run."""
 
     HEADING = "Sweep"
     AUTO_FOCUS = ""
@@ -83,13 +81,13 @@ class SweepScreen(BaseScreen):
 
         if len(runs) > 1:
             title = values_text(cell.values) or self.sweep.name
-            self.app.push_screen(Choose(title, list(map(self._seed_words, runs))), open_run)
+            self.app.push_screen(Choose(title, list(map(self._seed_label, runs))), open_run)
         elif runs:
             open_run(0)
         else:
             self.notify("this cell's runs have been deleted", severity="warning")
 
-    def _seed_words(self, run: Listing) -> str:
+    def _seed_label(self, run: Listing) -> str:
         last = number_text(run.headline()["last"]) if run.number else run.status.state
         return f"{self.sweep.label_of(run.run.name, run.info) or run.run.name}  {last}"
 

@@ -35,8 +35,8 @@ class Chart(Widget):
 
     def explain(self, waiting: str, title: str | None = None) -> None:
         """Set the title, and what the chart says while it has no line."""
-        if (words := (waiting, title or self._title)) != (self._waiting, self._title):
-            self._waiting, self._title = words
+        if (texts := (waiting, title or self._title)) != (self._waiting, self._title):
+            self._waiting, self._title = texts
             self._drawn.clear()
             self.refresh()
 
@@ -49,7 +49,7 @@ class Chart(Widget):
         return Strip(segments).adjust_cell_length(size.width, style)
 
     def _rows(self, width: int, height: int) -> list[list[Piece]]:
-        heading = self._heading(width, most=max(1, height // 3))
+        heading = self._heading(width, max_lines=max(1, height // 3))
         if not self._series:
             return [*heading, *[[]] * (height // 2 - 1), [(self._waiting.center(width), MUTED)]]
         lines = sorted(self._series, key=lambda line: line.colour != MUTED)  # grey lies beneath
@@ -58,18 +58,18 @@ class Chart(Widget):
             lines, self._x_end, width, height, x_start=self._x_start, log=self._log
         )
 
-    def _heading(self, width: int, most: int) -> list[list[Piece]]:
-        """Lay out the title and the legend in at most so many lines. Labels keep their ends."""
-        title = textwrap.wrap(self._title, max(width - 1, 1), max_lines=most, placeholder="…")
+    def _heading(self, width: int, max_lines: int) -> list[list[Piece]]:
+        """Lay out the title and the legend in at most `max_lines`. Labels keep their ends."""
+        title = textwrap.wrap(self._title, max(width - 1, 1), max_lines=max_lines, placeholder="…")
         heading = [[(f" {line}", "bold")] for line in title or [""]]
         for number, line in enumerate(self._series):
             label = f"  {line.marker} {line.label}" if line.marker else f" {line.label}"
             entry = shortened(Text(label), width, kept=2 * width // 3).plain
             more = f"  +{len(self._series) - number}"
             room = width - sum(cell_len(text) for text, _ in heading[-1])
-            if len(heading) == most and line is not self._series[-1]:
+            if len(heading) == max_lines and line is not self._series[-1]:
                 room -= len(more)
-            if cell_len(entry) > room and len(heading) == most:
+            if cell_len(entry) > room and len(heading) == max_lines:
                 heading[-1].append((more, MUTED))
                 break
             if cell_len(entry) > room:

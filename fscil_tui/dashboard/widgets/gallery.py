@@ -35,8 +35,6 @@ class Picture:
 
 @dataclass(frozen=True)
 class Group:
-    """Pictures under one title."""
-
     title: str
     pictures: list[Picture] = field(default_factory=list)
 
@@ -70,7 +68,7 @@ class Gallery(ScrollView, can_focus=True):
         self.show(self.groups)
 
     def action_zoom(self, steps: int) -> None:
-        if 0 <= self._usual_level() + self._zoom + steps < len(SIDES):
+        if 0 <= self._default_level() + self._zoom + steps < len(SIDES):
             self._zoom += steps
             self.show(self.groups)
 
@@ -79,14 +77,14 @@ class Gallery(ScrollView, can_focus=True):
         strip = Strip(self._lines[index]() if index < len(self._lines) else [])
         return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
 
-    def _usual_level(self) -> int:
-        """The largest at which five shots fit in a row, and two rows in the view."""
+    def _default_level(self) -> int:
+        """Return the index of the largest side at which five shots fit a row, and two rows fit."""
         most = min(self.scrollable_content_region.width // 5 - GAP, self.size.height - 6)
         return max(0, sum(side <= most for side in SIDES) - 1)
 
     def _lines_of(self, group: Group) -> Iterator[Line]:
         width = self.scrollable_content_region.width
-        side = SIDES[max(0, min(self._usual_level() + self._zoom, len(SIDES) - 1))]
+        side = SIDES[max(0, min(self._default_level() + self._zoom, len(SIDES) - 1))]
         across = max(1, (width + GAP) // (side + GAP))
         yield partial(_texts, [group.title], width, Style(bold=True))
         for start in range(0, len(group.pictures), across):
@@ -108,8 +106,8 @@ class Gallery(ScrollView, can_focus=True):
         segments = []
         for pixels in pictures:
             if pixels is None:
-                words = "not found" if top == side // 4 * 2 else ""
-                segments += _texts([words.center(side)], side, Style(dim=True))
+                message = "not found" if top == side // 4 * 2 else ""
+                segments += _texts([message.center(side)], side, Style(dim=True))
                 continue
             pairs = zip(pixels[top].tolist(), pixels[top + 1].tolist(), strict=True)
             segments += [*(self._cell(*pair) for pair in pairs), Segment(" " * GAP, Style())]
@@ -123,7 +121,7 @@ class Gallery(ScrollView, can_focus=True):
 
 
 def _pixels(image: Image.Image | None, side: int) -> NDArray[np.uint8] | None:
-    """The central square: at this size, margins would leave too little of the subject."""
+    """Crop and resize the central square, since padding would leave too little of the subject."""
     if image is None:
         return None
     method = Image.Resampling.NEAREST if min(image.size) <= side else Image.Resampling.LANCZOS

@@ -1,5 +1,3 @@
-"""The relations between all classes (CTRL-FSCIL, Fig. 1), with the base/novel border drawn in."""
-
 from itertools import pairwise
 
 import numpy as np
@@ -20,14 +18,14 @@ Span = range | None  # the classes that a row or a column of cells stands for; N
 
 
 class HeatMap(Widget):
-    """The cosines between all classes' prototypes, as coloured cells."""
+    """The cosines between all prototypes, with the base/novel border (CTRL-FSCIL, Fig. 1)."""
 
     class Pointed(Message):
-        """The mouse is on the pair of classes that `words` describes."""
+        """A message that the mouse is on a pair of classes, which `description` names."""
 
-        def __init__(self, words: str) -> None:
+        def __init__(self, description: str) -> None:
             super().__init__()
-            self.words = words
+            self.description = description
 
     def __init__(self, details: ClassDetails) -> None:
         super().__init__()
@@ -72,7 +70,7 @@ class HeatMap(Widget):
             )
 
     def _grid(self) -> tuple[list[Span], list[Span]]:
-        """A cell is twice as high as wide, so a square map has twice as many columns as rows."""
+        """Return the classes of each row and column. Cells are tall, so columns are doubled."""
         rows = max(2, min(self.size.height - 3, (self.size.width - LABEL_WIDTH - 1) // 2))
         return self._spans(rows), self._spans(2 * rows)
 
@@ -87,7 +85,7 @@ class HeatMap(Widget):
         return [*_divided(0, self._base, for_base), None, *novel]
 
     def _row(self, row: range, columns: list[Span]) -> list[tuple[str, Style | None]]:
-        """Half blocks give each cell an upper and a lower value."""
+        """Draw one row of the map, in half blocks that hold an upper and a lower value."""
         halves = [row] if self.app.no_color else _divided(row.start, row.stop, 2)
         means = [self._relations[half].mean(axis=0).tolist() for half in halves if half]
         cells: list[tuple[str, Style | None]] = []

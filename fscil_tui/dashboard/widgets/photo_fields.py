@@ -1,5 +1,3 @@
-"""The four things that a run on one's own photos needs, and the sessions that they give."""
-
 import asyncio
 from functools import partial
 from pathlib import Path
@@ -19,7 +17,7 @@ KEYS = ("data.root", "data.base_classes", "data.way", "data.shot")
 
 
 class PhotoFields(Vertical):
-    """Fields for `KEYS`, above a preview of the sessions."""
+    """The fields that a run on one's own photos needs, above a preview of its sessions."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,8 +37,8 @@ class PhotoFields(Vertical):
         )
         yield self._sessions
 
-    def words(self) -> list[str]:
-        """As overrides. Without base classes there is one session, and so no way and no shot."""
+    def overrides(self) -> list[str]:
+        """Return the fields as overrides. Without base classes, way and shot are disabled."""
         root, base, way, shot = self.fields.values()
         way.disabled = shot.disabled = not base.value.strip()
         typed = {key: each.value.strip() for key, each in self.fields.items() if not each.disabled}

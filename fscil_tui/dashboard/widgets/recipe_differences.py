@@ -32,11 +32,11 @@ class RecipeDifferences(Static):
                 Text(f"Against the standard recipe: {marks}\n\n{advice}" if marks else advice)
             )
             return
-        self.update(differences_table([(row.name, partial(_resolved, row)) for row in results]))
+        self.update(differences_table([(row.name, partial(_recipe, row)) for row in results]))
 
 
 def differences_table(recipes: Sequence[tuple[str, Callable[[], Tree]]]) -> RenderableType:
-    """Of two or more recipes, each with its name."""
+    """Tabulate the keys on which two or more named recipes disagree."""
     try:
         trees = [read() for _, read in recipes[:MOST_RUNS]]
     except (InputError, OSError) as error:
@@ -51,12 +51,12 @@ def differences_table(recipes: Sequence[tuple[str, Callable[[], Tree]]]) -> Rend
 
 
 def recipe_of(run: Run) -> Tree:
-    """In any state, and without loading its classifier's plug-in."""
+    """Return a run's recipe, in any state and without loading its classifier's plug-in."""
     stored = stored_layer(run.recipe_file)
     return training_recipe(stored).model_dump() | {"incremental": classifier_settings(stored)}
 
 
-def _resolved(row: Row) -> Tree:
+def _recipe(row: Row) -> Tree:
     assert row.result is not None
     recipe = recipe_of(row.origins[0].run)
     seeds = [each.seed for each in row.members] or recipe["seed"]

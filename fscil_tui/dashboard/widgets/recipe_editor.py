@@ -1,5 +1,3 @@
-"""A recipe's resolved keys, with a line of changes that is checked as it is typed."""
-
 import shlex
 from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
@@ -54,14 +52,14 @@ class _KeySuggester(Suggester):
 
 
 class RecipeEditor(Vertical):
-    """A list of a recipe's keys, under an input line for overrides."""
+    """A recipe's resolved keys, under a line of overrides that is checked as it is typed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+f", "search_keys", "Find a key", tooltip="Search the keys", priority=True),
     ]
 
     class Checked(Message):
-        """`recipe`, `overrides` and `problem` are up to date."""
+        """A message that `recipe`, `overrides` and `problem` are up to date."""
 
     def __init__(self, *, prefix: str, example: str) -> None:
         super().__init__()
@@ -115,7 +113,7 @@ class RecipeEditor(Vertical):
     def edit(self, resolve: Resolver) -> None:
         self._resolve = resolve
         try:
-            self._original = self._spelled(resolve([]))
+            self._original = self._value_texts(resolve([]))
         except (InputError, OSError):
             self._original = {}
         self._show([Setting(key, value, None) for key, value in self._original.items()])
@@ -126,14 +124,14 @@ class RecipeEditor(Vertical):
         if self._resolve is None:
             return
         try:
-            self.overrides = self._words()
+            self.overrides = self._typed_overrides()
             self.recipe, self.problem = self._resolve(self.overrides), ""
         except (InputError, OSError) as error:
             cause = explained(error) if isinstance(error, OSError) else str(error)
             self.recipe, self.problem = None, cause.replace("override: ", "")
         else:
             self._descriptions = descriptions(self.recipe)
-            values, before = self._spelled(self.recipe), self._original
+            values, before = self._value_texts(self.recipe), self._original
             self._show(
                 [
                     Setting(key, new, None if (was := before.get(key, "unset")) == new else was)
@@ -149,19 +147,21 @@ class RecipeEditor(Vertical):
         event.stop()
         if (setting := self.keys.current) is None:
             return
-        others = [word for word in self.overrides if word.partition("=")[0] != setting.key]
+        others = [
+            override for override in self.overrides if override.partition("=")[0] != setting.key
+        ]
         start, value = f"{shlex.join(others)} {setting.key}=".lstrip(), shlex.quote(setting.value)
         self.changes.value = start + value
         self.changes.focus()
         self.changes.selection = type(self.changes.selection)(len(start), len(start + value))
 
-    def _words(self) -> list[str]:
+    def _typed_overrides(self) -> list[str]:
         try:
             return shlex.split(self.changes.value)
         except ValueError as error:
             raise InputError(f"{str(error).lower()}; quote values as in a shell") from None
 
-    def _spelled(self, recipe: Recipe) -> dict[str, str]:
+    def _value_texts(self, recipe: Recipe) -> dict[str, str]:
         values = flatten(recipe.model_dump(exclude={"description"}))
         first = (key for section in FIRST_SECTIONS for key in values if key.startswith(section))
         keys = dict.fromkeys([*first, *values])
@@ -169,6 +169,6 @@ class RecipeEditor(Vertical):
         return {key: dump_inline(values[key]) for key in wanted if self._applies(recipe, key)}
 
     def _applies(self, recipe: Recipe, key: str) -> bool:
-        """A key that was typed is shown anyway."""
-        is_typed = any(word.partition("=")[0] == key for word in self.overrides)
+        """Whether to list a key: it has an effect in this recipe, or it was typed."""
+        is_typed = any(override.partition("=")[0] == key for override in self.overrides)
         return is_typed or not isinstance(recipe, Recipe) or not is_idle(recipe, key)

@@ -1,5 +1,3 @@
-"""All that can be launched, as a tree: recipes by data set and paper, and suites."""
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,14 +32,14 @@ class Node:
 
 
 def own_recipes() -> list[str]:
-    """YAML files here and under recipes/, apart from the bundled ones."""
+    """List the YAML files in the working folder and under recipes/, except the bundled ones."""
     paths = [*Path().glob("*.y*ml"), *Path("recipes").glob("**/*.y*ml")]
     own = (p for p in paths if p.name[0] != "." and BUNDLED not in p.resolve().parents)
     return sorted(map(str, own))
 
 
 def recipe_tree(suites: list[str]) -> list[Node]:
-    """A variant is named after its paper's recipe, as clom-no-margin is after clom."""
+    """Group the recipes by data set and paper, so clom-no-margin is under clom, and add suites."""
     names, standards = bundled_names(), standards_of()
     groups = [Node("group", "your recipes", [Node("recipe", n, depth=1) for n in own_recipes()])]
     for data in dict.fromkeys([*benchmarks(), *(name.partition("/")[0] for name in names)]):
@@ -68,7 +66,7 @@ def _path_to(name: str, nodes: list[Node]) -> list[Node]:
 
 
 class RecipeList(RowList[Node]):
-    """The tree, with its first group open. Under a filter it is a plain list of the matches."""
+    """A tree of the recipes and suites to launch, or under a filter a flat list of the matches."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "fold", "Fold", tooltip="Open or close a group, or a recipe's variants")

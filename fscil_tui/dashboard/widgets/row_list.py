@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Column(Generic[T]):
-    """How a column of a `RowList` shows and sorts a row."""
+    """A column of a `RowList`, which says how to show and sort a row."""
 
     title: str
     width: int
@@ -39,7 +39,7 @@ class Column(Generic[T]):
 
 
 def number_column(
-    title: str, value: Callable[[T], float | None], *, optional: int = 0, form: str = ".2f"
+    title: str, value: Callable[[T], float | None], *, form: str = ".2f"
 ) -> Column[T]:
     return Column(
         title,
@@ -47,13 +47,10 @@ def number_column(
         lambda row: "" if (number := value(row)) is None else format(number, form),
         lambda row: -1e9 if (number := value(row)) is None else number,
         right=True,
-        optional=optional,
     )
 
 
 class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
-    """A list of rows of any type, with a cursor and sortable columns."""
-
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row-list--header", "row-list--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", "Up", show=False),
@@ -68,7 +65,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     ]
 
     class Chosen(Message):
-        """The row under the cursor was chosen, by enter or a double click."""
+        """A message that the row under the cursor was chosen, by enter or a double click."""
 
         def __init__(self, source: "RowList[Any]") -> None:
             super().__init__()
@@ -79,7 +76,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             return self.source
 
     class Moved(Message):
-        """The cursor is on another row, or the rows have changed."""
+        """A message that the cursor is on another row, or that the rows have changed."""
 
     def __init__(
         self,
@@ -94,7 +91,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.columns, self._key = columns, key
         self.order, self._descending = order, True
         self._beneath = beneath  # the rows that stay under a row, whatever the order
-        self._given: list[T] = []
+        self._top_rows: list[T] = []
         self.rows: list[T] = []
         self._parents: list[T] = []
         self.cursor = 0
@@ -111,11 +108,11 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     def show(self, rows: Iterable[T], focus_on: Hashable = None) -> None:
         """Replace the rows. The cursor stays with its row, or goes to the one named."""
         wanted = focus_on or (None if self.current is None else self._key(self.current))
-        self._given = list(rows)
+        self._top_rows = list(rows)
         for column in self.columns:
             if column.title == self.order and column.sort:
-                self._given.sort(key=column.sort, reverse=self._descending)
-        pairs = [(each, row) for row in self._given for each in (row, *self._beneath(row))]
+                self._top_rows.sort(key=column.sort, reverse=self._descending)
+        pairs = [(each, row) for row in self._top_rows for each in (row, *self._beneath(row))]
         self.rows, self._parents = [each for each, _ in pairs], [row for _, row in pairs]
         keys = [self._key(row) for row in self.rows]
         self.virtual_size = Size(0, len(self.rows) + 1)
@@ -152,7 +149,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         """Join a line's cells, from right to left so that each knows the blank room after it."""
         parts: list[Text] = []
         blank = 0
-        for column, width in reversed(self._fitted()):
+        for column, width in reversed(self._fitted_columns()):
             if not (cell := Text.assemble(content(column))):
                 blank += width + 1
                 continue
@@ -171,7 +168,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             return
         if offset.y == 0:
             edge = 0
-            for column, width in self._fitted():
+            for column, width in self._fitted_columns():
                 if offset.x <= (edge := edge + width + 1):
                     self._sort_by(column)
                     break
@@ -191,7 +188,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             self.post_message(self.Chosen(self))
 
     def action_next_order(self) -> None:
-        sortable = [column for column, _ in self._fitted() if column.sort]
+        sortable = [column for column, _ in self._fitted_columns() if column.sort]
         titles = [column.title for column in sortable]
         if sortable:
             following = titles.index(self.order) + 1 if self.order in titles else 0
@@ -199,13 +196,13 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
 
     def action_reverse(self) -> None:
         self._descending = not self._descending
-        self.show(self._given)
+        self.show(self._top_rows)
 
     def _sort_by(self, column: Column[T]) -> None:
         if column.sort:
             self._descending = not self._descending if column.title == self.order else column.right
             self.order = column.title
-            self.show(self._given)
+            self.show(self._top_rows)
 
     def _move_to(self, index: int, *, reveal: bool = True) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
@@ -214,7 +211,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.refresh()
         self.post_message(self.Moved())
 
-    def _fitted(self) -> list[tuple[Column[T], int]]:
+    def _fitted_columns(self) -> list[tuple[Column[T], int]]:
         columns = list(self.columns)
         spare = self.scrollable_content_region.width - sum(c.width + 1 for c in columns) - 1
         for column in sorted(self.columns, key=lambda column: -column.optional):

@@ -43,7 +43,7 @@ CURVE_KEYS: dict[str, tuple[str, Callable[[View, str | None], View]]] = {
 
 
 class Series(NamedTuple):
-    """What is drawn of a run, or of a sweep's cell, whose losses are its first run's."""
+    """The results to draw for a run or a sweep's cell. A cell shows its first run's losses."""
 
     label: str
     run: Listing
@@ -52,7 +52,7 @@ class Series(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """A series with its look and its run's events, which all three charts draw from."""
+    """A series with its colour, marker and run's events, which all three charts draw from."""
 
     series: Series
     colour: str
@@ -80,7 +80,7 @@ class RunCurves(Horizontal):
         self._drawn_sessions: object = None
         self._drawn_accuracies: object = None
         self._terms: list[str] = []  # those that the drawn runs have, starting with the main one
-        self._reference: Series | None = None  # that the sessions are drawn as differences from
+        self._baseline: Series | None = None  # subtracted from the accuracies by session
 
     def compose(self) -> ComposeResult:
         yield from (self._losses, self._accuracies, self._sessions)
@@ -90,7 +90,7 @@ class RunCurves(Horizontal):
         self.show(self._rows)  # a chart that was hidden has not been kept up
 
     def press(self, keys: str) -> None:
-        """Change the view as those of CURVE_KEYS do."""
+        """Apply the change to the view that CURVE_KEYS lists under `keys`."""
         terms = [None, *self._terms[1:], None]
         following = terms[terms.index(self.view.term) + 1] if self.view.term in terms else None
         self.view = CURVE_KEYS[keys][1](self.view, following)
@@ -98,19 +98,19 @@ class RunCurves(Horizontal):
         self._draw()
 
     def _arrange(self) -> None:
-        """With room for three, `y` hides the accuracy by epoch. Without, it replaces the loss."""
+        """Choose the charts. `y` hides the accuracy by epoch if wide, or swaps it for the loss."""
         is_wide = self.app.size.width >= ROOM_FOR_THREE
         self._accuracies.display = is_wide != self.view.swaps_accuracy
         self._losses.display = is_wide or not self.view.swaps_accuracy
 
     def toggle_difference(self, row: Listing | None) -> None:
         chosen = _series_of(row)[0] if row else None
-        is_same = chosen and self._reference and chosen.label == self._reference.label
-        self._reference = None if is_same else chosen
+        is_same = chosen and self._baseline and chosen.label == self._baseline.label
+        self._baseline = None if is_same else chosen
         self._draw()
 
     def show(self, rows: Sequence[Listing]) -> None:
-        """They are drawn a moment later, and again as long as one of them is live."""
+        """Draw the rows' curves a moment later, and again as long as one of them is live."""
         self._rows = rows
         if not self._is_due:
             self._draw_in(PAUSE_SECONDS)
@@ -199,10 +199,10 @@ class RunCurves(Horizontal):
         for each, colour, marker, history in curves:
             lines.append(_session_line(each, history, colour, marker))
         title = f"accuracy by session{more}"
-        if self._reference:
-            zero_of = self._reference.run.result_reference
+        if self._baseline:
+            zero_of = self._baseline.run.result_reference
             same = (each for each in series if each.run.result_reference == zero_of)
-            reference = next(same, self._reference)
+            reference = next(same, self._baseline)
             zero = _session_line(reference, self._history(reference.run), "", "")
             lines, title = [each.minus(zero) for each in lines], f"minus {reference.label}{more}"
         self._sessions.explain("no session scored yet", title)
@@ -221,11 +221,11 @@ def paper_of(run: Listing) -> "PublishedRow | None":
 
 
 def _session_line(series: Series, history: History, colour: str, marker: str) -> Line:
-    """Until a session is scored, the latest preview."""
+    """Return a series' accuracy by session, or the latest preview until a session is scored."""
     if series.accuracy or not history.preview.ys:
         return Line.by_session(series.label, colour, series.accuracy, marker, series.spreads)
-    words = f"{history.preview_images} preview, epoch {history.preview_last.xs[-1]:g}".strip()
-    return Line.by_session(f"{series.label}: {words}", colour, history.preview.ys, marker)
+    preview = f"{history.preview_images} preview, epoch {history.preview_last.xs[-1]:g}".strip()
+    return Line.by_session(f"{series.label}: {preview}", colour, history.preview.ys, marker)
 
 
 def _series_of(row: Listing, is_alone: bool = False) -> list[Series]:

@@ -45,26 +45,28 @@ def write_sheet(
     rows, top = -(-len(mistakes) // columns), 2 * GAP + LINE
     across, down = WIDTH + GAP, HEIGHT + 4 + 3 * LINE + GAP
     sheet = Image.new("RGB", (GAP + columns * across, top + rows * down), "white")
-    _write(sheet, (GAP, GAP), title, "black", sheet.width - 2 * GAP)
+    _draw_text(sheet, (GAP, GAP), title, "black", sheet.width - 2 * GAP)
     missing = 0
     for place, mistake in enumerate(mistakes):
         picture = review.finder.picture(mistake.source)
         missing += picture is None
         row, column = divmod(place, columns)
-        _draw(sheet, GAP + column * across, top + row * down, mistake, picture)
+        _draw_mistake(sheet, GAP + column * across, top + row * down, mistake, picture)
     if missing:
         logger.warning("%d of the images were not found; if they have moved, give --data", missing)
     content, text = io.BytesIO(), PngInfo()
     text.add_text("Software", STAMP)
-    # Each format takes its own of these three.
+    # PNG, JPEG and PDF each take the stamp from one of these keywords.
     sheet.save(content, FORMATS[path.suffix.lower()], pnginfo=text, comment=STAMP, creator=STAMP)
     write_output(target, content.getvalue())
 
 
-def _draw(sheet: Image.Image, x: int, y: int, mistake: Mistake, image: Image.Image | None) -> None:
+def _draw_mistake(
+    sheet: Image.Image, x: int, y: int, mistake: Mistake, image: Image.Image | None
+) -> None:
     if image is None:
         sheet.paste(BLANK, (x, y, x + WIDTH, y + HEIGHT))
-        _write(sheet, (x + GAP, y + GAP), "not found", QUIET, WIDTH)
+        _draw_text(sheet, (x + GAP, y + GAP), "not found", QUIET, WIDTH)
     else:
         is_tiny = 2 * max(image.size) < HEIGHT  # its pixels stay sharp
         method = Image.Resampling.NEAREST if is_tiny else Image.Resampling.LANCZOS
@@ -75,11 +77,13 @@ def _draw(sheet: Image.Image, x: int, y: int, mistake: Mistake, image: Image.Ima
         (f"{mistake.margin:.3f}  {mistake.source.short_label}", QUIET),
     ]
     for number, (text, colour) in enumerate(lines):
-        _write(sheet, (x, y + HEIGHT + 4 + number * LINE), text, colour, WIDTH)
+        _draw_text(sheet, (x, y + HEIGHT + 4 + number * LINE), text, colour, WIDTH)
 
 
-def _write(sheet: Image.Image, place: tuple[int, int], text: str, colour: str, width: int) -> None:
-    """A long text loses its middle, since files often differ only at the end."""
+def _draw_text(
+    sheet: Image.Image, place: tuple[int, int], text: str, colour: str, width: int
+) -> None:
+    """Draw a line of text. A long one loses its middle, since file names differ at the end."""
     font, text = _font(), " ".join(text.split())
     kept, shown = len(text) // 2, text
     while font.getlength(shown) > width and kept > 1:

@@ -1,4 +1,4 @@
-"""From image files to features, a few at a time, so that memory does not grow with their number."""
+"""Encoding image files a few at a time, so that memory does not grow with their number."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Encoded:
     """The features of some files, and the errors of those that could not be read."""
 
     files: list[ImageInput]
-    features: Floats  # these two have a row for each of those
+    features: Floats  # a row for each file, as in `digests`
     digests: list[int]
     unreadable: list[UnreadableImageError]
 
@@ -47,9 +47,9 @@ class FileEncoder:
             decode, inputs=self.inputs, keep_aspect=keep_aspect, with_digest=with_digests
         )
         outcomes = in_parallel(work, files, files_per_task=16, files_ahead=at_once)
-        while some := list(islice(outcomes, at_once)):
-            images = [each for each in some if isinstance(each, Decoded)]
-            faults = [each for each in some if isinstance(each, UnreadableImageError)]
+        while chunk := list(islice(outcomes, at_once)):
+            images = [each for each in chunk if isinstance(each, Decoded)]
+            faults = [each for each in chunk if isinstance(each, UnreadableImageError)]
             with explaining_exhaustion(str(self.encoder.device), "--device cpu"):
                 features = self._features(images)
             sources, digests = [each.source for each in images], [each.digest for each in images]
@@ -61,7 +61,7 @@ class FileEncoder:
             rows = [row for row, image in enumerate(images) if image.pixels.shape == shape]
             pixels = np.stack([images[row].pixels for row in rows])
             sizes = np.array([images[row].size for row in rows], dtype=float)
-            alike = Selection(pixels, np.arange(len(rows)), sizes)
-            found, _ = self.encoder.encode(alike, lambda count: None, first_layer=False)
+            same_shape = Selection(pixels, np.arange(len(rows)), sizes)
+            found, _ = self.encoder.encode(same_shape, lambda count: None, first_layer=False)
             features[rows] = found
         return features

@@ -33,7 +33,7 @@ class Decoded:
 
 
 def files_in(paths: Iterable[ImageInput]) -> tuple[list[ImageInput], list[UnreadableImageError]]:
-    """The named images and each folder's at any depth, and the paths that give none.
+    """Return the named images and those in the folders, and an error for each path without any.
 
     A warning accounts for the other files in those folders.
     """
@@ -73,5 +73,5 @@ def decode(
 
 
 def inputs_of(store: Store, run: Run) -> Inputs:
-    """Return the shape and colours of a run's images."""
+    """Return the shape and colour statistics of a run's images."""
     return run.provenance().inputs or derived_inputs(store, run)

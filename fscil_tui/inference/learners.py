@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def learner_builder(
     store: Store, run: Run, device: str, data: Path | None, tell: Callable[[str], None]
 ) -> BuildLearner:
-    """The `build_learner` of `evaluate`. Only a learner on images uses the last three arguments."""
+    """Return the `build_learner` for `evaluate`. `device`, `data` and `tell` serve images only."""
 
     def build(inputs: EvalInputs, classifier: Classifier) -> SessionLearner:
         if not isinstance(classifier, ImageClassifier) or run.info().imported:
@@ -49,7 +49,7 @@ def image_learner(
     tell: Callable[[str], None],
     new_files: "ImagePaths | None" = None,
 ) -> SessionLearner:
-    """A learner that starts from the run's base model, and tells the time that it expects."""
+    """Build a learner that trains the run's base model on images, and tells its expected time."""
     from fscil_tui.inference.original_data import images_behind
     from fscil_tui.training.session_training import Callbacks, ImageLearner
 

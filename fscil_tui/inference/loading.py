@@ -44,8 +44,8 @@ class OtherFeaturesError(InputError):
 def load_model(
     store: Store, run: Run, classifier: Classifier, device: str, precision: Precision = "auto"
 ) -> Model:
-    """The model as base training left it, which gives the features that the run cached."""
-    recipe = _recipe(store, run, classifier)
+    """Rebuild the model as base training left it, and check that it gives the cached features."""
+    recipe = _inference_recipe(store, run, classifier)
     inputs, names = inputs_of(store, run), stored_features(run, only_labels=True).class_names
     facts = DataFacts(inputs.base_classes, inputs.classes, inputs.mean, inputs.deviation, names)
     hardware = _hardware(run, recipe, device, precision)
@@ -57,18 +57,18 @@ def load_model(
         load_checkpoint(file, model, weights_of(model), logger.warning)
     matches = probe.matches(run, model)
     if not (_matches_own_images(store, run, model) if matches is None else matches):
-        raise _other_features(store, run, model)
+        raise _other_features_error(store, run, model)
     return model.eval()
 
 
 def cached_precision(run: Run) -> str:
-    """That of the start that cached the features."""
+    """Return the precision in which the run's features were cached."""
     if not (starts := run.provenance().starts):
         raise InputError(f"{run.provenance_file} is gone or damaged; restore it")
     return starts[-1].precision
 
 
-def _recipe(store: Store, run: Run, classifier: Classifier) -> Recipe:
+def _inference_recipe(store: Store, run: Run, classifier: Classifier) -> Recipe:
     stored = with_classifier(stored_layer(run.recipe_file), classifier.model_dump())
     names = component_names(stored.values)
     require_plugins(run, {section: names[section] for section in MODEL_SECTIONS})
@@ -92,8 +92,8 @@ def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Ha
 
 
 def _matches_own_images(store: Store, run: Run, model: Model) -> bool:
-    """For a run without a probe: if there is cause for doubt, its cached features decide."""
-    is_in_doubt = _changes(run, model) or may_have_pooled_otherwise(run, model.recipe)
+    """Whether a run without a probe still gives its features. Images are read only if in doubt."""
+    is_in_doubt = _changes_since_run(run, model) or may_have_pooled_otherwise(run, model.recipe)
     if not (is_in_doubt or may_have_decoded_wrongly(run, model.recipe)):
         return True
     try:
@@ -109,13 +109,13 @@ def _matches_own_images(store: Store, run: Run, model: Model) -> bool:
     return probe.are_near(now, features.train_features[:PROBED_IMAGES], LARGEST_FEATURE_ERROR)
 
 
-def _changes(run: Run, model: Model) -> list[str]:
-    """What differs from the run's record. A library may only have reordered its tensors."""
-    recipe, then = model.recipe, identity_of(run, run.info()).code
+def _changes_since_run(run: Run, model: Model) -> list[str]:
+    """List how the model's code and weights differ from the record. Reordered tensors count too."""
+    recipe, recorded = model.recipe, identity_of(run, run.info()).code
     changes = [
         f"the code of {getattr(recipe, section).name} has changed"
         for section, digest in training_code(recipe).items()
-        if section in MODEL_SECTIONS and digest not in then.get(section, [digest])
+        if section in MODEL_SECTIONS and digest not in recorded.get(section, [digest])
     ]
     weights = run.provenance().fingerprints.get(WEIGHTS)
     if not recipe.method.trains and weights != model.starting_fingerprint:
@@ -123,13 +123,15 @@ def _changes(run: Run, model: Model) -> list[str]:
     return changes
 
 
-def _other_features(store: Store, run: Run, model: Model) -> InputError:
-    causes = " and ".join(_changes(run, model)) or "its checkpoint or a library has changed"
+def _other_features_error(store: Store, run: Run, model: Model) -> InputError:
+    causes = (
+        " and ".join(_changes_since_run(run, model)) or "its checkpoint or a library has changed"
+    )
     finding = "no longer gives the run's features"
     if not run.probe_file.exists():
         finding += ", or cannot be checked without the images as they were decoded then"
-    then = run.provenance().starts[-1].versions
-    versions = ", ".join(f"{name} {version}" for name, version in then.items())
+    recorded = run.provenance().starts[-1].versions
+    versions = ", ".join(f"{name} {version}" for name, version in recorded.items())
     command = store.command("run", str(run.recipe_file), *plugins.options())
     return OtherFeaturesError(
         f"the model of {run.name} {finding}: {causes}. Restore what it had ({versions}; any "

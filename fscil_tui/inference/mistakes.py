@@ -55,12 +55,12 @@ class Review:
         return int(self.details.confusion.sum())
 
     def count(self, true: str | None = None, predicted: str | None = None) -> int:
-        return len(self._wrong(true, predicted))
+        return len(self._wrong_rows(true, predicted))
 
     def mistakes(
         self, true: str | None = None, predicted: str | None = None, limit: int | None = None
     ) -> list[Mistake]:
-        """The wrong images by falling margin. The first are likeliest to have a wrong label."""
+        """Return the wrong images, widest margin first. Those are likeliest to be mislabelled."""
         if limit is not None and (type(limit) is not int or limit < 1):
             raise InputError(f"limit should be a whole number from 1 up, not {limit!r}")
         images, names = self._images, self.details.names
@@ -71,11 +71,11 @@ class Review:
                 names[images.wrong_predictions[place]],
                 float(images.wrong_margins[place]),
             )
-            for place in self._wrong(true, predicted)[:limit]
+            for place in self._wrong_rows(true, predicted)[:limit]
         ]
 
     def shots(self, name: str) -> list[Source]:
-        """The first few training images of that class."""
+        """Return the first few training images of the class of that name."""
         ids = self._images.shot_ids[self._images.shot_labels == self.label(name)]
         return [self.finder.source("train", row) for row in ids.tolist()]
 
@@ -88,7 +88,7 @@ class Review:
             "mistakes": [each.as_json() for each in mistakes],
         }
 
-    def _wrong(self, true: str | None, predicted: str | None) -> list[int]:
+    def _wrong_rows(self, true: str | None, predicted: str | None) -> list[int]:
         images = self._images
         places = np.argsort(-images.wrong_margins, kind="stable")
         for name, labels in ((true, images.wrong_labels), (predicted, images.wrong_predictions)):

@@ -39,7 +39,7 @@ class NewClasses:
 
     @classmethod
     def read(cls, folder: Path, test_folder: Path | None, known: Sequence[str]) -> "NewClasses":
-        """Without `test_folder`, the test images are those that `folder` keeps apart, if any."""
+        """Scan the class folders. Without `test_folder`, any test split of `folder` is used."""
         inside = _path_within(folder, test_folder)
         trees = [tree := _scan(folder, inside, known, "FOLDER")]
         _check_shots(folder, tree)
@@ -72,12 +72,12 @@ class BenchmarkOrder:
     """
 
     names: list[str]  # all of the benchmark's classes, by label
-    features: Floats  # these two of its shots
+    features: Floats  # of the benchmark's shots, as are `labels`
     labels: Ints
 
     @classmethod
     def of(cls, stored: StoredResult) -> "BenchmarkOrder | None":
-        """None unless the result is base-only, or was taught from one that is."""
+        """Return the order, or None unless the result is base-only or was taught from one."""
         cached, path = stored.cached, stored.run.awaited_file
         if len(cached.class_names) > len(stored.class_names):
             shots = cached.train_sessions > BASE
@@ -95,19 +95,19 @@ class BenchmarkOrder:
         write_npz(path, {"format": FORMAT, **vars(self)})
 
     def class_order(self, names: list[str]) -> list[str]:
-        """These names, with the benchmark's first and in its order."""
+        """Sort class names into the benchmark's order, with any others last."""
         ours = [name for name in self.names if name in names]
         return [*ours, *(name for name in names if name not in ours)]
 
     def shot_order(self, features: Floats, names: list[str]) -> Ints:
-        """The rows of these shots, with the benchmark's first and in its order."""
+        """Return the rows that sort these shots into the benchmark's order, any others last."""
         labels = np.array([self.names.index(n) if n in self.names else -1 for n in names])
         places = duplicate_images(features, labels, self.features, self.labels)
         return np.argsort(np.where(places == NO_DUPLICATE, len(self.labels), places), kind="stable")
 
 
 def duplicate_images(features: Floats, labels: Ints, others: Floats, other_labels: Ints) -> Ints:
-    """For each row, the row of `others` that is the same image in the same class, if any is."""
+    """Return each image's row in `others` with the same features and class, or NO_DUPLICATE."""
     found = np.full(len(labels), NO_DUPLICATE)
     for rows in class_rows(labels):
         if not len(candidates := np.flatnonzero(other_labels == labels[rows[0]])):
@@ -126,12 +126,14 @@ def _path_within(folder: Path, other: Path | None) -> str | None:
     return other.resolve().relative_to(folder.resolve()).as_posix()
 
 
-def _scan(folder: Path, test_name: str | None, known: Collection[str], word: str) -> ClassFolders:
+def _scan(
+    folder: Path, test_name: str | None, known: Collection[str], argument: str
+) -> ClassFolders:
     try:
         return scan(folder, None, test_name, known)
     except AmbiguousLayoutError as error:
         raise InputError(
-            f"{error}. As {word}, give the folder that holds the classes, such as "
+            f"{error}. As {argument}, give the folder that holds the classes, such as "
             f"{printable(error.example)}. If the outer ones are the classes, put each one's images "
             "directly into its folder"
         ) from None
@@ -155,11 +157,11 @@ def _check_shots(folder: Path, tree: ClassFolders) -> None:
 
 def _check_new(folder: Path, names: list[str], known: Sequence[str]) -> None:
     """Refuse a class that the run has, also in another case, as macOS and Windows would."""
-    by_spelling = {_folded(name): name for name in known}
+    by_spelling = {_casefolded(name): name for name in known}
     taken = [
-        name if name in known else f"{name} (as {by_spelling[_folded(name)]})"
+        name if name in known else f"{name} (as {by_spelling[_casefolded(name)]})"
         for name in names
-        if _folded(name) in by_spelling
+        if _casefolded(name) in by_spelling
     ]
     if taken:
         raise InputError(
@@ -169,5 +171,5 @@ def _check_new(folder: Path, names: list[str], known: Sequence[str]) -> None:
         )
 
 
-def _folded(name: str) -> str:
+def _casefolded(name: str) -> str:
     return normalised(name).strip().casefold()

@@ -26,7 +26,7 @@ Scorer = Callable[[Tensor], Tensor]  # from N x D features, in the learner's pre
 
 
 def scorer_of(learner: Learner) -> Scorer | None:
-    """None for any other kind, a subclass too: its scores are NumPy code, which has no graph."""
+    """Return a built-in learner's scores as a torch function. Others, even subclasses, get None."""
     make = _SCORERS.get(type(learner))
     return make(learner) if make else None
 
@@ -83,7 +83,7 @@ def _fecam(learner: FecamLearner) -> Scorer:
 
 
 def _mahalanobis(learner: Learner, classes: list[Ellipsoid]) -> Scorer:
-    """One part's squared distances. Classes with fewer directions are padded with zeros."""
+    """Return a scorer of one part's squared distances. Missing directions are padded with zeros."""
     most = max(len(each.strengths) for each in classes)
 
     def padded(array: Any) -> Any:
@@ -150,7 +150,7 @@ def _joined(parts: list[Tensor]) -> Tensor:
 
 
 def _normalised(rows: Tensor) -> Tensor:
-    """Spelled out, since ONNX Runtime has no float64 kernel for the norm."""
+    """L2-normalise the rows by hand, since ONNX Runtime has no float64 kernel for the norm."""
     return rows / (rows * rows).sum(dim=1, keepdim=True).sqrt().clamp(min=1e-12)
 
 

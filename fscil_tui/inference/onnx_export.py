@@ -39,7 +39,7 @@ TOLERANCE = 2e-3  # of the range of the scores
 
 
 class WholeModel(nn.Module):
-    """From uint8 RGB images, N x size x size x 3, to float32 scores, N x classes.
+    """A module that maps uint8 RGB images, N x size x size x 3, to float32 scores, N x classes.
 
     If the run can tell, a second output says which of the N are probably of no known class.
     """
@@ -110,7 +110,9 @@ def metadata_of(predictor: Predictor) -> dict[str, str]:
         "class_names": json.dumps(predictor.class_names, ensure_ascii=False),
         "input": f"uint8 RGB, N x {transform.size} x {transform.size} x 3",
         "resizing": json.dumps(steps),
-        "resizing_rule": "; then ".join(["turn the image upright, in RGB", *map(_words, steps)]),
+        "resizing_rule": "; then ".join(
+            ["turn the image upright, in RGB", *map(_describe_step, steps)]
+        ),
         "run": f"{stored.run.name}@{stored.number}",
         "backbone": stored.info.backbone,
         "classifier": stored.classifier.name,
@@ -119,7 +121,7 @@ def metadata_of(predictor: Predictor) -> dict[str, str]:
 
 
 def resizing_steps(transform: Transform, inputs: Inputs) -> list[dict[str, Any]]:
-    """What `images.decode` and then the test transform do, less the steps that change nothing."""
+    """List the resizing steps of `images.decode` and the test transform, without the no-ops."""
     size, side = transform.size, transform.test_resize or transform.size
     stored = {"height": inputs.height, "width": inputs.width, "filter": "bicubic"}
     keeps_own_aspect = transform.test_keep_aspect and inputs.stretched
@@ -141,7 +143,7 @@ def resizing_steps(transform: Transform, inputs: Inputs) -> list[dict[str, Any]]
     return steps
 
 
-def _words(step: dict[str, Any]) -> str:
+def _describe_step(step: dict[str, Any]) -> str:
     sentences = {
         "resize": "resize it to a height of {height} and a width of {width} ({filter})",
         "fit": "resize its largest central part of that aspect to a height of {height} and a "
@@ -168,7 +170,7 @@ def _scorer(predictor: Predictor) -> tuple[Scorer, torch.dtype]:
 
 
 def _probes(size: int) -> Images:
-    """Smooth random colours, which give features nearer to a photo's than noise does."""
+    """Return images of smooth random colours, whose features are nearer a photo's than noise's."""
     coarse = 255 * torch.rand(4, 3, 4, 4, generator=torch.Generator().manual_seed(0))
     smooth = functional.interpolate(coarse, size, mode="bilinear")
     return smooth.permute(0, 2, 3, 1).contiguous().to(torch.uint8).numpy()
@@ -197,7 +199,7 @@ def _exported(whole: WholeModel, example: Tensor, metadata: dict[str, str]) -> b
 
 
 def _run(content: bytes, images: Images) -> Any:
-    """In batches of other sizes than the example's."""
+    """Return ONNX Runtime's scores, from batches of other sizes than the export's example."""
     import onnxruntime
 
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -216,7 +218,7 @@ def _check_scores(predictor: Predictor, whole: WholeModel, probes: Images, found
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter tells of its own internals, and its failures come as exceptions."""
+    """Silence the exporter's logs and warnings. Its failures come as exceptions."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:

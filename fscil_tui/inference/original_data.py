@@ -24,7 +24,7 @@ from fscil_tui.store.store import Store
 
 
 def find_data(store: Store, run: Run, data: Path | None) -> Benchmark:
-    """The run's data set as it is today. `data` is --data. Nothing is downloaded."""
+    """Load the run's data set as it is today, without downloading. `data` is --data."""
     info, stored = run.info(), stored_layer(run.recipe_file)
     if info.imported:
         raise InputError("it holds imported features")
@@ -38,20 +38,20 @@ def find_data(store: Store, run: Run, data: Path | None) -> Benchmark:
 
 
 def check_unchanged(run: Run, benchmark: Benchmark) -> None:
-    """Raises unless these are the images that the run began with."""
+    """Raise unless these are the images that the run began with."""
     if benchmark.fingerprints()["data"] != run.provenance().images:
         raise InputError("its data set has changed; give --data the folder that it began with")
 
 
 def found_again(recorded: str, folders: list[Path]) -> Path:
-    """Where a file is now. One that has moved must still lie in its class's folder."""
+    """Return where a file is now. One that has moved must still lie in its class's folder."""
     return next(iter(places_of(Path(recorded), folders, shortest_end=2)), Path(recorded))
 
 
 def images_behind(
     features: FeatureSet, store: Store, run: Run, data: Path | None, new: ImagePaths | None
 ) -> Benchmark:
-    """The images whose rows are the ids of `features`. `new` are those that `teach` is adding."""
+    """Load the images that the ids of `features` index. `new` are those that `teach` is adding."""
     check_unchanged(run, images := find_data(store, run, data))
     shape, taught = inputs_of(store, run), _taught_files(store, run)
     new = new or ImagePaths()
@@ -78,7 +78,7 @@ def images_behind(
 
 
 def with_digests(features: FeatureSet, store: Store, run: Run, data: Path | None) -> FeatureSet:
-    """The run's features with the digests of their images, which are read again."""
+    """Return the features with the pixel digests of their images, which are read again."""
     check_unchanged(run, benchmark := find_data(store, run, data))
     taught, pixel_range = _taught_files(store, run), inputs_of(store, run).pixel_range
 
@@ -97,7 +97,7 @@ def with_digests(features: FeatureSet, store: Store, run: Run, data: Path | None
 
 
 def _taught_files(store: Store, run: Run) -> ImagePaths:
-    """Where the images are now that `teach` added to a run. Theirs are the largest ids."""
+    """Return today's paths of the images that `teach` added to a run, which have the last ids."""
     if not (lessons := run.provenance().lessons):
         return ImagePaths()
     paths, folders = ImagePaths.of_run(run), nearby_folders(store)
@@ -117,10 +117,7 @@ def _taught_files(store: Store, run: Run) -> ImagePaths:
 
 
 class _OverlaidImages:
-    """Reads like an array of images, with some rows added or replaced.
-
-    The array may be a memory map that is too large to copy.
-    """
+    """An array of images with some rows added or replaced, without copying a large memory map."""
 
     def __init__(self, images: Images, overlay: Mapping[int, Images]) -> None:
         self._images, self._overlay = images, overlay

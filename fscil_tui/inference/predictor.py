@@ -1,4 +1,4 @@
-"""A run's model and a result's classifier together: from image files to classes."""
+"""Classifying image files with a run's model and a result's classifier."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -50,8 +50,6 @@ class Prediction:
 
 
 class Predictor:
-    """Classifies image files as a stored result does."""
-
     def __init__(
         self, stored: StoredResult, device: str, precision: Precision, accept: float | None = None
     ) -> None:
@@ -91,7 +89,7 @@ class Predictor:
                 )
 
     def scores(self, features: Floats) -> Floats:
-        """From all parts of N images' features to N x classes."""
+        """Return the N x classes scores of N images, given all parts of their features."""
         if isinstance(self.scorer, SessionHead):
             with torch.no_grad():
                 on_device = torch.from_numpy(features).to(self.files.encoder.device)

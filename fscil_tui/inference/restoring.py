@@ -27,7 +27,7 @@ def restore_features(
     tell: Callable[[str], None],
     on_transfer: Callable[[str, int, int], None],
 ) -> None:
-    """Give the run a features.h5 in the place of its outline, from its weights and its data set."""
+    """Extract the run's features.h5 from its weights and data set, replacing its outline."""
     tell(f"extracting the features of {run.name}, which its pack left out")
     on_progress = partial(on_transfer, "features")
     store = Store(run.path.parents[1])

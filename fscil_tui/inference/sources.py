@@ -13,11 +13,7 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.images.decoding import UnreadableImageError, read_image
 from fscil_tui.data.source import facts_of
 from fscil_tui.errors import InputError
-from fscil_tui.inference.original_data import (
-    check_unchanged,
-    find_data,
-    found_again,
-)
+from fscil_tui.inference.original_data import check_unchanged, find_data, found_again
 from fscil_tui.plugins.copies import component_names
 from fscil_tui.recipe.stored import stored_layer
 from fscil_tui.runner.run_data import nearby_folders
@@ -73,7 +69,7 @@ class ImageFinder:
         return Source(split, row, None)
 
     def picture(self, source: Source) -> Image.Image | None:
-        """The image, or None if it is no longer there."""
+        """Return the image, or None if it is no longer there."""
         if source.path:
             with suppress(UnreadableImageError):
                 return read_image(source.path, self._pixel_range)

@@ -36,7 +36,7 @@ class StoredResult:
 
     @classmethod
     def find(cls, store: Store, reference: str) -> "StoredResult":
-        """`reference` is RUN or RUN@N."""
+        """Load the result that RUN or RUN@N names."""
         run, number = store.find_finished(reference)
         info, result = run.info(), run.result(number)
         if info.imported:
@@ -54,7 +54,7 @@ class StoredResult:
             )
         cached = features = stored_features(run)
         if result.base_only and not info.parent:
-            features = _base_session(cached)
+            features = _base_classes_only(cached)
         return cls(store, run, info, number, result, recipe, cached, features)
 
     @property
@@ -67,11 +67,11 @@ class StoredResult:
 
     @property
     def sessions(self) -> list[Session]:
-        """The sessions that it has learned, counting the base session."""
+        """The sessions that the result has learned, counting the base session."""
         return Protocol(self.features).sessions
 
     def learner(self) -> Learner:
-        """Its classifier on features, after those sessions. Any that train do so only once."""
+        """Return the classifier on features after all sessions, restored if it was saved."""
         learner, sessions = FeatureLearner(self.features, self.classifier), self.sessions
         learner.compute_as(self.result)
         if not learner.restore(self.run, self.number, sessions):
@@ -83,7 +83,7 @@ class StoredResult:
         return learner.learner
 
 
-def _base_session(features: FeatureSet) -> FeatureSet:
+def _base_classes_only(features: FeatureSet) -> FeatureSet:
     base = features.train_sessions == BASE
     classes = features.train_labels[base].max() + 1
     kept = features.with_rows(base, features.test_labels < classes)

@@ -32,7 +32,7 @@ class Taught:
 
     folder: Path
     features: FeatureSet  # the parent's, with those of the new images
-    shots: dict[int, Path]  # these two are the new files, by their ids
+    shots: dict[int, Path]  # the new files by id, as in `tests`
     tests: dict[int, Path]
     evaluation: Evaluation
     warnings: list[str]  # about the new images
@@ -106,6 +106,6 @@ def _provenance(stored: StoredResult, inputs: Inputs, taught: Taught) -> Provena
 
 
 def teaching_json(run: Run) -> dict[str, Any]:
-    """What `teach` adds to the keys of a result."""
+    """Return the keys that `teach` adds to a result's JSON."""
     lesson = run.provenance().lessons[-1]
     return {"parent": f"{lesson.parent}@{lesson.result}", "new_classes": lesson.classes}

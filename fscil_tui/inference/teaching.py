@@ -53,7 +53,7 @@ class Samples:
     digests: Ints  # of their pixels
 
     def by_id(self, ids: Ints) -> dict[int, Path]:
-        """The files, given the ids of a split that ends with them."""
+        """Map the last of a split's `ids` to these files, which were appended to that split."""
         return dict(zip(ids[len(ids) - len(self.files) :].tolist(), self.files, strict=True))
 
     def only(self, rows: Ints) -> "Samples":
@@ -73,7 +73,7 @@ def teach(
     tell: Callable[[str], None] = lambda text: None,
     on_progress: OnProgress = lambda text, done, total: None,
 ) -> Run:
-    """Make a new, finished run with one result. Bad input leaves nothing in the store.
+    """Teach a result the classes in `folder`, as a new run. Bad input leaves nothing in the store.
 
     `data` is --data, for a classifier that trains on images and so reads earlier ones.
     """
@@ -88,12 +88,12 @@ def teach(
 
     model, shape = load_model(store, parent, classifier, device), inputs_of(store, parent)
     encoder = FileEncoder(model, shape, stored.features.train_features.shape[1])
-    shots = _samples(encoder, folders.shots, names, "shots", on_progress)
+    shots = _encode_samples(encoder, folders.shots, names, "shots", on_progress)
     if order:
         shots = shots.only(order.shot_order(shots.features, [names[n] for n in shots.labels]))
-    tests = _samples(encoder, folders.tests, names, "test images", on_progress)
+    tests = _encode_samples(encoder, folders.tests, names, "test images", on_progress)
     old = _with_digests(stored, tests, data)
-    tests, left_out = _unseen(tests, old, shots, len(stored.class_names))
+    tests, left_out = _without_seen(tests, old, shots, len(stored.class_names))
     head = old.model.head | class_texts(model.recipe.backbone, names[len(stored.class_names) :])
     features = _with_session(replace(old, model=replace(old.model, head=head)), names, shots, tests)
     files = shots.by_id(features.train_ids), tests.by_id(features.test_ids)
@@ -136,7 +136,7 @@ def _check_room(stored: StoredResult, classes: int) -> None:
 
 
 def _known_metrics(stored: StoredResult, tests: Samples) -> list[SessionMetrics]:
-    """The parent's metrics that the new result keeps. With none, all sessions run afresh."""
+    """Return the parent's metrics that the new result keeps. With none, all sessions run afresh."""
     result = stored.result
     columns: list[list[Any]] = [result.classes, *(getattr(result, metric) for metric in ACCURACIES)]
     if result.accuracy_matrix:
@@ -150,7 +150,7 @@ def _known_metrics(stored: StoredResult, tests: Samples) -> list[SessionMetrics]
     return [] if tests_old_classes or len(metrics) < len(stored.sessions) else metrics
 
 
-def _samples(
+def _encode_samples(
     encoder: FileEncoder, files: FilesByClass, names: list[str], kind: str, on_progress: OnProgress
 ) -> Samples:
     listed = [(file, label) for label, name in enumerate(names) for file in files.get(name, [])]
@@ -175,7 +175,7 @@ def _samples(
 
 
 def _with_session(old: FeatureSet, names: list[str], shots: Samples, tests: Samples) -> FeatureSet:
-    """The features with one more session. A class's new test images replace its old ones."""
+    """Return the features with one more session. A class's new test images replace its old ones."""
     kept, count = ~np.isin(old.test_labels, tests.labels), len(shots.labels)
     train_digests = test_digests = None
     if old.train_digests is not None and old.test_digests is not None:
@@ -190,17 +190,17 @@ def _with_session(old: FeatureSet, names: list[str], shots: Samples, tests: Samp
         train_features=np.vstack([old.train_features, shots.features]),
         train_labels=np.append(old.train_labels, shots.labels),
         train_sessions=np.append(old.train_sessions, np.full(count, old.train_sessions.max() + 1)),
-        train_ids=np.append(old.train_ids, _further_ids(old.train_ids, count)),
+        train_ids=np.append(old.train_ids, _next_ids(old.train_ids, count)),
         train_first_layer=np.vstack([old.train_first_layer, no_first_layer]),
         test_features=np.vstack([old.test_features[kept], tests.features]),
         test_labels=np.append(old.test_labels[kept], tests.labels),
-        test_ids=np.append(old.test_ids[kept], _further_ids(old.test_ids, len(tests.labels))),
+        test_ids=np.append(old.test_ids[kept], _next_ids(old.test_ids, len(tests.labels))),
         train_digests=train_digests,
         test_digests=test_digests,
     )
 
 
-def _further_ids(ids: Ints, count: int) -> Ints:
+def _next_ids(ids: Ints, count: int) -> Ints:
     further: Ints = ids.max() + 1 + np.arange(count)
     return further
 
@@ -219,10 +219,10 @@ def _with_digests(stored: StoredResult, tests: Samples, data: Path | None) -> Fe
         ) from None
 
 
-def _unseen(
+def _without_seen(
     tests: Samples, old: FeatureSet, shots: Samples, old_classes: int
 ) -> tuple[Samples, list[str]]:
-    """The test images without those that have a training image's pixels, and a line on those."""
+    """Drop the test images that have a training image's pixels. Return the rest and any warning."""
     seen = np.isin(tests.digests, shots.digests)
     if old.train_digests is not None:
         seen |= np.isin(tests.digests, old.train_digests)

@@ -19,19 +19,19 @@ USUAL_SHARE = 0.95
 
 @dataclass(frozen=True)
 class Thresholds:
-    """A photo is known if its cosine to any of the C x D `means` reaches that class's `least`."""
+    """The C x D class `means`, and the `least` cosine to each at which a photo counts as known."""
 
     means: Floats
     least: Floats
 
     def unknown(self, features: Floats) -> NDArray[np.bool_]:
-        """From all parts of N images' features. Only the first part counts."""
+        """Return which of N images reach no class's threshold, by their features' first part."""
         cosines = l2_normalise(features[:, : self.means.shape[1]]) @ self.means.T
         return np.asarray((cosines < self.least).all(axis=1))
 
 
 def thresholds_of(stored: StoredResult, share: float | None) -> Thresholds | None:
-    """They accept about that share of known photos. None if there is nothing to set them by."""
+    """Return thresholds that accept about `share` of known photos, or None if none can be set."""
     if share is not None and not (isinstance(share, int | float) and 0.5 <= share <= 0.999):
         raise InputError(
             f"--accept should be a share from 0.5 to 0.999, such as 0.9, not {share!r}"
@@ -57,7 +57,7 @@ def thresholds_of(stored: StoredResult, share: float | None) -> Thresholds | Non
 def thresholds(
     features: Floats, labels: Ints, base_classes: int, share: float, *, is_frozen: bool
 ) -> Thresholds | None:
-    """From each training image's best cosine, when its own class's mean leaves it out."""
+    """Fit the thresholds to each training image's best leave-one-out cosine to a class mean."""
     units, counts = l2_normalise(features), np.bincount(labels)
     sums = np.array([units[rows].sum(axis=0, dtype=np.float64) for rows in class_rows(labels)])
     means, is_base = l2_normalise(sums).astype(np.float32), np.arange(len(counts)) < base_classes
@@ -71,7 +71,10 @@ def thresholds(
         cosines = some @ means.T
         cosines[np.arange(len(own)), own] = np.vecdot(some, l2_normalise(sums[own] - some))
         best[rows[block]] = cosines.max(axis=1)
-    least, reach = np.zeros(len(counts)), _reach(sums[usable], counts[usable], counts)
+    least, reach = (
+        np.zeros(len(counts)),
+        _expected_mean_cosine(sums[usable], counts[usable], counts),
+    )
     for group in (is_base, ~is_base):
         if not (samples := usable & group).any():
             samples = usable
@@ -82,14 +85,14 @@ def thresholds(
     return Thresholds(means, least.astype(np.float32))
 
 
-def _reach(sums: Floats, sizes: Ints, counts: Ints) -> Floats:
-    """How near the mean of so many images comes to the true one, as a cosine."""
+def _expected_mean_cosine(sums: Floats, sizes: Ints, counts: Ints) -> Floats:
+    """Estimate the cosine between a class's true mean and the mean of `counts` of its images."""
     alike = np.mean((np.vecdot(sums, sums) - sizes) / (sizes * (sizes - 1))).clip(0.01, 1)
     return np.asarray(np.sqrt(counts * alike / (1 + (counts - 1) * alike)))
 
 
 def _lower_bound(values: NDArray[np.floating], share: float) -> float:
-    """That a further value reaches with this chance. Too few for a quantile are taken as normal."""
+    """Return the bound that a new value reaches with chance `share`. Few values count as normal."""
     if (count := len(values)) * (1 - share) >= share:
         return float(np.quantile(values, 1 - share, method="weibull"))
     # Student's t, by its angle. Importing SciPy would take longer than a prediction.

@@ -19,7 +19,7 @@ from fscil_tui.store.marks import Mark
 def departures(
     recipe: Recipe, identity: Identity | None = None, roles: Mapping[str, Role] = {}
 ) -> list[Mark]:
-    """A stored run's `identity` and `roles` tell of the keys of plug-ins that are not loaded."""
+    """Return the recipe's marks. A run's `identity` and `roles` cover unloaded plug-ins' keys."""
     _, marks = _nearest_standard(recipe, identity, roles)
     if not has_standard(recipe.data.name, recipe.method.name):
         marks.insert(0, Mark.of_fact("own"))
@@ -34,12 +34,12 @@ def departures(
 
 
 def plugin_roles(recipe: Recipe) -> dict[str, Role]:
-    """The role of each key of the plug-ins that train it."""
+    """Return the role of each key of the recipe's data, backbone and method plug-ins."""
     return {key: recipe.role_of(key) for key in _plugin_keys(recipe)}
 
 
 def published_as(recipe: Recipe) -> str | None:
-    """The paper to set its results against: none for our own recipes, whatever their loss."""
+    """Return the published method to compare the results with, or None for our own recipes."""
     if recipe.method.published_as is None:
         return None
     standard, _ = _nearest_standard(recipe, None, {})
@@ -47,7 +47,7 @@ def published_as(recipe: Recipe) -> str | None:
 
 
 def classifier_marks(classifier: Classifier, dataset: str) -> list[Mark]:
-    """Its name, and each setting that is not the default on that data set."""
+    """Return marks for the classifier's name and each setting off its default on that data set."""
     changed = differing_keys([classifier.model_dump(), _defaults(classifier, dataset)])
     values = {"name": classifier.name} | {key: value for key, (value, _) in changed.items()}
     return [
@@ -59,7 +59,7 @@ def classifier_marks(classifier: Classifier, dataset: str) -> list[Mark]:
 def _nearest_standard(
     recipe: Recipe, identity: Identity | None, roles: Mapping[str, Role]
 ) -> tuple[Recipe, list[Mark]]:
-    """The standard that needs the fewest marks, and those marks."""
+    """Return the standard recipe that needs the fewest marks, and those marks."""
     data, method = recipe.data.name, recipe.method.name
     unmarked = {f"data.{key}" for key in (*recipe.data.paths(), *recipe.data.fingerprinted_keys)}
     if identity:  # it leaves out the keys at their defaults

@@ -9,7 +9,7 @@ ABSENT = "-"
 
 
 def differing_keys(trees: Sequence[Tree]) -> dict[str, list[str]]:
-    """For each key on which the recipes disagree, every recipe's value."""
+    """Map each key on which the recipes disagree to every recipe's value, as YAML text."""
     flats = [flatten(tree) for tree in trees]
     keys = dict.fromkeys(key for flat in flats for key in flat if key != "description")
     columns = {

@@ -12,7 +12,7 @@ LINE_LENGTH = 100
 
 
 def descriptions(settings: BaseModel, prefix: str = "") -> dict[str, str]:
-    """By dotted key, sections included. A plug-in's may be blank."""
+    """Map each dotted key and section to its description, which a plug-in may leave blank."""
     found = {}
     for key, field in type(settings).model_fields.items():
         found[prefix + key] = " ".join(described(field, prefix).split())
@@ -22,11 +22,11 @@ def descriptions(settings: BaseModel, prefix: str = "") -> dict[str, str]:
 
 
 def explained_text(settings: BaseModel) -> str:
-    """YAML that loads as the same recipe, with a comment above each key."""
-    return "".join(_explained(settings, "")).lstrip()
+    """Return YAML that loads as the same recipe, with a comment above each key."""
+    return "".join(_explained_lines(settings, "")).lstrip()
 
 
-def _explained(settings: BaseModel, prefix: str) -> Iterator[str]:
+def _explained_lines(settings: BaseModel, prefix: str) -> Iterator[str]:
     indent = "  " * prefix.count(".")
     values, start = settings.model_dump(), f"{indent}# "
     for key, field in type(settings).model_fields.items():
@@ -36,6 +36,6 @@ def _explained(settings: BaseModel, prefix: str) -> Iterator[str]:
         yield from (f"{start}{line}\n" for line in comment)
         if isinstance(value := getattr(settings, key), BaseModel) and values[key]:
             yield f"{indent}{key}:\n"
-            yield from _explained(value, f"{prefix}{key}.")
+            yield from _explained_lines(value, f"{prefix}{key}.")
         else:
             yield textwrap.indent(yaml_text.dump({key: values[key]}), indent)

@@ -1,4 +1,4 @@
-"""KEY=A,B words, and the grid of plain overrides that they span."""
+"""Expanding KEY=A,B overrides into a grid of plain KEY=VALUE ones."""
 
 import itertools
 import math
@@ -14,9 +14,9 @@ MAX_CELLS = 1000
 _TOKEN = re.compile(r"""(?:^|(?<=[\[{,:]))\s*(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*')|.""", re.DOTALL)
 
 
-def grid_cells(words: Sequence[str]) -> list[list[str]]:
-    """Every combination, as KEY=VALUE overrides. The last word's values change fastest."""
-    axes = [_overrides_in(word) for word in words]
+def grid_cells(overrides: Sequence[str]) -> list[list[str]]:
+    """Return every combination as KEY=VALUE overrides. The last key's values change fastest."""
+    axes = [_overrides_in(override) for override in overrides]
     if (cells := math.prod(map(len, axes))) > MAX_CELLS:
         raise InputError(
             f"these values make a grid of {cells:,} cells, and the limit is {MAX_CELLS:,}; "
@@ -25,25 +25,26 @@ def grid_cells(words: Sequence[str]) -> list[list[str]]:
     return [list(cell) for cell in itertools.product(*axes)]
 
 
-def key_of(word: str) -> str:
-    """The KEY of KEY=VALUE."""
-    return word.partition("=")[0].strip()
+def key_of(override: str) -> str:
+    return override.partition("=")[0].strip()
 
 
-def _overrides_in(word: str) -> list[str]:
-    key, equals, text = word.partition("=")
+def _overrides_in(override: str) -> list[str]:
+    key, equals, text = override.partition("=")
     if not equals:
-        raise not_an_override(word)
+        raise not_an_override(override)
     values = _split(text)
     if len(values) > 1 and "" in values:
-        raise InputError(f"{word!r} has an empty value; write KEY=A,B with no space or extra comma")
+        raise InputError(
+            f"{override!r} has an empty value; write KEY=A,B with no space or extra comma"
+        )
     if len(set(values)) < len(values):
-        raise InputError(f"{word!r} repeats a value; keep one")
+        raise InputError(f"{override!r} repeats a value; keep one")
     return [f"{key}={value}" for value in values]
 
 
 def _split(text: str) -> list[str]:
-    """At the commas that are outside brackets and quotes."""
+    """Split at the commas that are outside brackets and quotes."""
     values, start, depth = [], 0, 0
     for token in _TOKEN.finditer(text):
         depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))

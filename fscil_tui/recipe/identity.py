@@ -33,10 +33,7 @@ BY_FILES = "files "  # starts a fingerprint of weights that was taken from their
 
 
 class Identity(BaseModel):
-    """What makes two runs the same experiment: all that decides their features, but the seed.
-
-    A blank fingerprint is unknown.
-    """
+    """All that decides a run's features, except the seed. A blank fingerprint is unknown."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -52,7 +49,7 @@ class Identity(BaseModel):
     def of(
         cls, recipe: Recipe, fingerprints: Mapping[str, str], weights: str | None = None
     ) -> Self:
-        """`fingerprints` are the benchmark's."""
+        """Build the identity of a recipe on the benchmark that has these `fingerprints`."""
         return cls(
             settings=training_settings(recipe),
             files={key: content_digest(path) for key, path in weight_paths(recipe).items()},
@@ -69,13 +66,13 @@ class Identity(BaseModel):
 
     @property
     def known_weights(self) -> str:
-        """Blank for a fingerprint of Transformers' tensors, which vary by seed and version."""
-        is_of_tensors = not self.weights.startswith(BY_FILES)
+        """The weights' fingerprint, or blank if it was taken from Transformers' tensors."""
+        is_of_tensors = not self.weights.startswith(BY_FILES)  # these vary by seed and version
         is_transformers = self.settings.get("backbone.name") == "transformers"
         return "" if is_transformers and is_of_tensors else self.weights
 
     def continued_by(self, recipe: Recipe) -> Self:
-        """After a resume, perhaps with code that has been edited meanwhile."""
+        """Return the identity after a resume, which adds any plug-in code edited meanwhile."""
         code = {
             section: list(dict.fromkeys([*self.code.get(section, []), each]))
             for section, each in training_code(recipe).items()
@@ -100,12 +97,12 @@ class Experiment:
 
     @property
     def design(self) -> str:
-        """The same for experiments that look alike in their recipes."""
+        """A digest that is the same for experiments whose recipes look alike."""
         training = self.training
         return digest([training.settings, sorted(training.files), self.classifier, self.evaluation])
 
     def other_inputs(self, other: "Experiment") -> list[str]:
-        """What sets apart two of one design."""
+        """Name the inputs in which two experiments of one design differ."""
         ours, theirs = self.training, other.training
         recorded = {
             (bool(each.training.code), bool(each.classifier_code)) for each in (self, other)
@@ -121,7 +118,7 @@ class Experiment:
 
 
 def families(items: Iterable[T], experiment: Callable[[T], Experiment]) -> list[list[T]]:
-    """Groups that differ in the seed alone.
+    """Group the items whose experiments differ in the seed alone.
 
     A run that did not record its loaded weights joins the others, as long as those agree.
     """
@@ -141,7 +138,7 @@ def families(items: Iterable[T], experiment: Callable[[T], Experiment]) -> list[
 
 
 def training_settings(recipe: Recipe) -> Tree:
-    """The keys before `incremental` that are not at their default and name no file."""
+    """Return the settings that decide the features, without defaults and file paths."""
     left_out = {"description", "seed", "checkpoint", "incremental", "runtime"}
     settings = flatten(recipe.model_dump(mode="json", exclude=left_out, exclude_defaults=True))
     for section in TRAINING_COMPONENTS:
@@ -157,7 +154,7 @@ def training_settings(recipe: Recipe) -> Tree:
 
 
 def training_code(recipe: Recipe) -> dict[str, str]:
-    """By section, the digest of each component that is not built in."""
+    """Return the source digest of each plug-in that takes part in training, by section."""
     components: dict[str, Component] = {name: getattr(recipe, name) for name in TRAINING_COMPONENTS}
     return {
         section: source_digest(type(each))
@@ -167,7 +164,7 @@ def training_code(recipe: Recipe) -> dict[str, str]:
 
 
 def weight_paths(recipe: Recipe) -> dict[str, Path]:
-    """The files that the model is read from, by key. The data's have their own fingerprints."""
+    """Return the files that the model is read from, by key."""
     paths = {f"method.{key}": path for key, path in recipe.method.paths().items()}
     if checkpoint := checkpoint_path(recipe):
         return paths | {"checkpoint": checkpoint}
@@ -175,14 +172,14 @@ def weight_paths(recipe: Recipe) -> dict[str, Path]:
 
 
 def classifier_key(settings: Mapping[str, JsonValue]) -> str:
-    """From a classifier's resolved settings, without loading it unless it is built in."""
+    """Return a classifier's non-default settings as JSON, without loading any plug-in."""
     defaults = _classifier_defaults(str(settings.get("name")))
     changed = {k: v for k, v in flatten(settings).items() if k not in defaults or defaults[k] != v}
     return json.dumps(changed, sort_keys=True)
 
 
 def classifier_code(classifier: Classifier) -> str | None:
-    """A digest of its source, and of any file that it reads, unless it is built in."""
+    """Return a digest of a plug-in classifier's source and files, or None for a built-in one."""
     if CLASSIFIERS.is_built_in(classifier.name):
         return None
     files = list(map(content_digest, classifier.paths().values()))
@@ -194,14 +191,14 @@ def code_digest(source: str, files: list[str]) -> str:
 
 
 def sessions_on_images(classifier: Classifier) -> list[str | None]:
-    """Such sessions cannot be added to a finished run, so they count among what it trains."""
+    """Identify a classifier that trains on images, since a finished run cannot be given one."""
     if not isinstance(classifier, ImageClassifier):
         return []
     return [classifier_key(classifier.model_dump()), classifier_code(classifier)]
 
 
 def sweep_run_stem(recipe: Recipe, identity: Identity) -> str:
-    """A sweep's new runs are called this, then -s and the seed.
+    """Return the name of a sweep's new run, up to the -s and the seed that end it.
 
     Unlike the identity, it covers `runtime.*`, so that a sweep can vary those keys.
     """
@@ -211,12 +208,12 @@ def sweep_run_stem(recipe: Recipe, identity: Identity) -> str:
 
 
 def files_fingerprint(files: list[Path]) -> str:
-    """Of a backbone's weight files. Empty if there are none."""
+    """Return the fingerprint of a backbone's weight files, or "" if there are none."""
     return BY_FILES + digest(list(map(content_digest, files)))[:16] if files else ""
 
 
 def content_digest(path: Path) -> str:
-    """A plug-in's key may name a file that is not there, and that it does without."""
+    """Digest a file or a folder's files. A plug-in may name one that is absent and optional."""
     return digest(_file_digests(path))[:16] if path.exists() else "absent"
 
 

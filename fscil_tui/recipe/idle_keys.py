@@ -37,7 +37,7 @@ class Resolved(NamedTuple):
 
 
 def checked_recipe(reference: str, overrides: Sequence[str] = ()) -> Recipe:
-    """Load a recipe that the user has just given, which may not set a key in vain."""
+    """Load a recipe that the user has just given, and refuse any key that does nothing."""
     recipe = load_recipe(reference, overrides)
     refuse_idle_keys([Resolved(recipe, overrides, reference)])
     return recipe
@@ -48,12 +48,12 @@ def is_idle(recipe: Settings, key: str) -> bool:
 
 
 def as_if_trained(recipe: Settings) -> Settings:
-    """Drop a recipe's checkpoint. Its keys of base training still say how that was trained."""
+    """Return the recipe without its checkpoint, so that its training keys apply again."""
     return recipe.model_copy(update={"checkpoint": None}) if isinstance(recipe, Recipe) else recipe
 
 
 def unmet_condition(recipe: Settings, key: str) -> str | None:
-    """Say when a dotted key would apply, if it does not in this recipe."""
+    """Return the condition that a dotted key needs and this recipe fails, or None."""
     section, prefix = recipe, ""
     for name in key.split("."):
         if (field := type(section).model_fields.get(name)) is None:
@@ -88,14 +88,14 @@ def refuse_idle_keys(cells: Sequence[Resolved]) -> None:
 
 def _refusal(origin: str, condition: str | None, keys: list[str]) -> str:
     if len(keys) == 1:
-        words = "does nothing here, so leave it out. It applies"
+        message = "does nothing here, so leave it out. It applies"
     else:
-        words = "do nothing here, so leave them out. They apply"
-    return f"{origin}: {', '.join(keys)} {words} only {condition}"
+        message = "do nothing here, so leave them out. They apply"
+    return f"{origin}: {', '.join(keys)} {message} only {condition}"
 
 
 def _is_read_by_plug_in(recipe: Settings, section: str) -> bool:
-    """Say whether a plug-in may use the section's keys otherwise than their conditions say."""
+    """Whether a plug-in may use the section's keys otherwise than their conditions say."""
     if section == "transform" and isinstance(recipe, Recipe):
         owners = (name for name in ("method", "incremental") if _is_read_by_plug_in(recipe, name))
         makers = (getattr(getattr(recipe, name), "training_views", None) for name in owners)
@@ -123,7 +123,7 @@ def _is_of_stored_run(path: Path) -> bool:
 
 
 def _is_unedited(copy: Recipe, key: str) -> bool:
-    """`recipes copy` writes every key, so only a value that is not one of ours was chosen."""
+    """Whether a key has a default or bundled value, as `recipes copy` writes for every key."""
     changed = flatten(copy.model_dump(exclude_defaults=True))
     if key not in changed or key.removeprefix("data.") in copy.data.fingerprinted_keys:
         return True

@@ -10,7 +10,7 @@ from fscil_tui.recipe.validation import Problem, build_component, refuse
 
 
 class ImportedRecipe(Settings):
-    """The recipe of imported features, which has only the sessions' settings."""
+    """A recipe that has only the sessions' settings."""
 
     method: str  # which made the features, and the head beside them if there is one
     parts: list[str]

@@ -26,27 +26,27 @@ def merge(below: Tree, above: Tree) -> Tree:
     for key, value in above.items():
         old = merged.get(key)
         both_sections = isinstance(old, dict) and isinstance(value, dict)
-        if both_sections and isinstance(old, dict) and not _renames(old, value):
+        if both_sections and isinstance(old, dict) and not _changes_name(old, value):
             merged[key] = merge(old, value)
         else:
             merged[key] = value
     return merged
 
 
-def _renames(old: Tree, new: Tree) -> bool:
+def _changes_name(old: Tree, new: Tree) -> bool:
     return "name" in old and "name" in new and old["name"] != new["name"]
 
 
-def not_an_override(word: str, example: str | None = None) -> InputError:
-    """Refuse a word that is not KEY=VALUE. Without an `example`, it gives one that `eval` takes."""
+def not_an_override(text: str, example: str | None = None) -> InputError:
+    """Return the error for text that is not KEY=VALUE. The default `example` suits `eval`."""
     from fscil_tui.classifiers import CLASSIFIERS  # too slow for a list of runs
 
-    example = example or f"incremental.name={word if word in CLASSIFIERS.names() else 'class_mean'}"
-    return InputError(f"{word!r} is not KEY=VALUE; write it like {example}")
+    example = example or f"incremental.name={text if text in CLASSIFIERS.names() else 'class_mean'}"
+    return InputError(f"{text!r} is not KEY=VALUE; write it like {example}")
 
 
 def override_layer(overrides: Sequence[str], example: str | None = None) -> Layer:
-    """Gather KEY=VALUE words into one layer, so that their order does not matter."""
+    """Gather KEY=VALUE overrides into one layer, so that their order does not matter."""
     values: Tree = {}
     for override in overrides:
         key, equals, text = override.partition("=")
@@ -56,8 +56,8 @@ def override_layer(overrides: Sequence[str], example: str | None = None) -> Laye
         if not text.strip():
             raise InputError(f"override {key} has no value; write {key}=null to unset it")
         value = yaml_text.parse(text, f"override {key}")
-        for word in reversed(key.split(".")):
-            value = {word: value}
+        for part in reversed(key.split(".")):
+            value = {part: value}
         given = flatten(values)
         for new in flatten(value):
             if any(f"{new}.".startswith(f"{old}.") or old.startswith(f"{new}.") for old in given):
@@ -78,7 +78,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Tree:
 
 
 def layer_of(key: str, layers: Sequence[Layer]) -> Layer:
-    """The topmost layer that sets `key`, or else the nearest section above it."""
+    """Return the topmost layer that sets `key`, or else that sets the nearest enclosing section."""
     while key:
         for layer in reversed(layers):
             if any(f"{leaf}.".startswith(f"{key}.") for leaf in flatten(layer.values)):

@@ -29,7 +29,7 @@ def bundled_path(name: str) -> Path:
 
 
 def locate(reference: str, relative_to: Path = Path()) -> Path:
-    """A file of that path wins over a bundled recipe of that name."""
+    """Return a recipe's file. A file of that path wins over a bundled recipe of that name."""
     reference = reference.replace("\\", "/")
     path = relative_to / os.path.expanduser(reference)
     if os.path.isfile(path):
@@ -54,9 +54,9 @@ def bundled_recipe(name: str) -> Recipe:
     return load_recipe(bundled_path(name))
 
 
-def recipes_and_overrides(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    overrides = [word for word in words[1:] if "=" in word and not word.endswith((".yaml", ".yml"))]
-    return [word for word in words if word not in overrides], overrides
+def recipes_and_overrides(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    overrides = [arg for arg in arguments[1:] if "=" in arg and not arg.endswith((".yaml", ".yml"))]
+    return [arg for arg in arguments if arg not in overrides], overrides
 
 
 def recipe_text(recipe: Recipe) -> str:
@@ -64,7 +64,7 @@ def recipe_text(recipe: Recipe) -> str:
 
 
 def file_layers(path: Path) -> list[Layer]:
-    """The file and its ancestors, oldest first."""
+    """Return a layer for the file and for each one that it `extends`, the furthest first."""
     layers: list[Layer] = []
     seen: list[Path] = []
     while True:

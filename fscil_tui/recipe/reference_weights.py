@@ -24,7 +24,7 @@ def reference_files() -> dict[str, Path]:
 
 
 def validation_hint(dataset: str) -> str:
-    """How to get a backbone that has not seen the held-out classes."""
+    """Return advice on getting a backbone that has not seen the held-out classes."""
     data = {name: bundled_recipe(name).data for name in reference_files()}
     names = [name for name, each in data.items() if each.name == dataset and each.hold_out]
     commands = " or ".join(f"`fscil run {name} --checkpoint {REFERENCE}`" for name in names)
@@ -33,7 +33,7 @@ def validation_hint(dataset: str) -> str:
 
 
 def checkpoint_path(recipe: Recipe) -> Path | None:
-    """The file that takes the place of base training, if the recipe names one."""
+    """Return the weight file that replaces base training, if the recipe names one."""
     if recipe.checkpoint is None:
         return None
     if recipe.checkpoint != REFERENCE:
@@ -51,10 +51,10 @@ def checkpoint_path(recipe: Recipe) -> Path | None:
         differences[name] = keys
     nearest = min(differences, key=lambda name: len(differences[name]))
     keys = differences[nearest]
-    words = [f"{key} is {own} and not {usual}" for key, (own, usual) in keys.items()]
+    changes = [f"{key} is {own} and not {usual}" for key, (own, usual) in keys.items()]
     raise InputError(
         f"no reference weights were trained with these settings. They exist for "
-        f"{', '.join(differences)}. Against {nearest}, {first_few(words)}"
+        f"{', '.join(differences)}. Against {nearest}, {first_few(changes)}"
     )
 
 

@@ -137,7 +137,7 @@ class Recipe(Settings):
 
     @property
     def trains(self) -> bool:
-        """Whether it has base training."""
+        """Whether the recipe has base training."""
         return self.method.trains and not self.checkpoint
 
     @property
@@ -151,16 +151,16 @@ class Recipe(Settings):
         return not (is_given and ignores_seed(self.incremental.name))
 
     def role_of(self, key: str) -> Role:
-        """Only a component's name and a plug-in's keys may do without a declared role."""
+        """Return a key's role. A component's name and a plug-in's keys may have declared none."""
         usual = Role.PROTOCOL if key.startswith("data.") else Role.METHOD
         return self.declared_role(key) or usual
 
     def setting(self, benchmark: Benchmark | None = None) -> Setting:
-        """The part of each result's setting that its features settle."""
+        """Return the part of each result's `Setting` that the data and the features decide."""
         return self.data.setting(benchmark).replace(transductive=self.features.transductive)
 
     def stages(self) -> list[Train]:
-        """Of base training, in order."""
+        """Return the stages of base training, in order."""
         return [self.train, *self.method.further_stages()]
 
     def part_names(self) -> list[str]:
@@ -200,7 +200,7 @@ class Recipe(Settings):
         return self
 
     def _check_second_domain(self) -> None:
-        """The second data set's images take the first's size, which must not blur them."""
+        """Refuse a second data set whose images would blur when shrunk to the first one's size."""
         first, second = self.data.facts, facts_of(self.data.sessions_from or "")
         if self.data.sessions_from and first and first.array_side:
             wanted = min(self.transform.size, (second and second.array_side) or self.transform.size)
@@ -212,14 +212,14 @@ class Recipe(Settings):
                 )
 
     def _check_sessions_on_images(self) -> None:
-        in_the_way = {
+        conflicts = {
             "transform.turns": self.transform.turns > 1,
             "features.layers": self.features.layers,
             "incremental.unlabelled": self.incremental.unlabelled,
             "incremental.parts": self.incremental.parts,
             "runtime.report_best_epoch": self.runtime.report_best_epoch,
         }
-        if keys := [key for key, is_set in in_the_way.items() if is_set]:
+        if keys := [key for key, is_set in conflicts.items() if is_set]:
             raise ValueError(
                 f"incremental.name={self.incremental.name} trains the backbone in the sessions, "
                 f"which cannot take {' or '.join(keys)}"

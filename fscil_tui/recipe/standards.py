@@ -14,7 +14,7 @@ OUR_OWN = ("cifar100/best", "cifar100/best-resnet20", "cifar100/best-vit")
 
 @cache
 def standards_of(method: str | None = None) -> list[str]:
-    """Those of a method, or of all. Among equally near ones, the earlier is taken."""
+    """Name the standard recipes of a method, or of all. The earlier wins a tie for nearest."""
     if method is None:
         methods = dict.fromkeys(["baseline", *METHODS.built_in])
         return [name for each in methods for name in standards_of(each)]
@@ -25,7 +25,7 @@ def standards_of(method: str | None = None) -> list[str]:
 
 
 def has_standard(data: str, method: str) -> bool:
-    return bool(_on(data, standards_of(method)))
+    return bool(_on_dataset(data, standards_of(method)))
 
 
 def is_our_own(standard: Recipe) -> bool:
@@ -33,11 +33,16 @@ def is_our_own(standard: Recipe) -> bool:
 
 
 def nearest_standards(data: str, method: str) -> list[Recipe]:
-    """Those of the data set and method; or else of the data set, of the method, or the plainest."""
+    """Return the standards of this data set and method, else of either, else the baseline's."""
     own = standards_of(method)
-    names = _on(data, own) or _on(data, standards_of()) or own or standards_of("baseline")
+    names = (
+        _on_dataset(data, own)
+        or _on_dataset(data, standards_of())
+        or own
+        or standards_of("baseline")
+    )
     return list(map(bundled_recipe, names))
 
 
-def _on(data: str, names: list[str]) -> list[str]:
+def _on_dataset(data: str, names: list[str]) -> list[str]:
     return [name for name in names if name.startswith(f"{data}/")]

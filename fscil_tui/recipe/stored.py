@@ -46,7 +46,7 @@ def stored_layer(path: Path) -> Layer:
 
 
 def stored_recipe(stored: Layer, changes: Layer, method_parts: Callable[[], list[str]]) -> Recipe:
-    """Of the components that are not built in, only the classifier is loaded.
+    """Resolve a stored recipe with `changes` on top, loading no plug-in but the classifier.
 
     `method_parts` is asked only for a plug-in's method, whose parts the features still name.
     """
@@ -66,12 +66,12 @@ def stored_recipe(stored: Layer, changes: Layer, method_parts: Callable[[], list
 
 
 def model_recipe(stored: Layer) -> Recipe:
-    """To build its model again, which needs no plug-in of its data."""
+    """Resolve a stored recipe for building its model, without loading a data plug-in."""
     return validate([stored], {"data": _AbsentData})
 
 
 def data_recipe(stored: Layer) -> Recipe:
-    """To read its data again, which needs no other plug-in."""
+    """Resolve a stored recipe for reading its data, loading no other plug-in."""
     recipe = training_recipe(stored)
     source = validate_data_source(
         recipe.data.name, replace(stored, values={"data": stored.values["data"]})
@@ -80,7 +80,7 @@ def data_recipe(stored: Layer) -> Recipe:
 
 
 def training_recipe(stored: Layer) -> Recipe:
-    """For questions about its base training, which load no plug-in at all."""
+    """Resolve a stored recipe for questions about its base training, loading no plug-in."""
     return stored_recipe(with_classifier(stored, {"name": "class_mean"}), Layer("", {}), list)
 
 
@@ -94,7 +94,7 @@ def with_classifier(layer: Layer, settings: Tree) -> Layer:
 
 
 def outdated_keys(settings: Tree) -> list[str]:
-    """Those of a plug-in's classifier that it has lost or renamed since they were stored."""
+    """List the stored keys that a plug-in's classifier no longer has."""
     name = str(settings.get("name"))
     if CLASSIFIERS.is_built_in(name) or name not in plugins.known_names("incremental"):
         return []

@@ -24,7 +24,7 @@ Problem = tuple[str, str]
 def validate(
     layers: Sequence[Layer], stand_ins: Mapping[str, type[Component]] | None = None
 ) -> Recipe:
-    """`stand_ins`, by section, take the place of components that are not built in."""
+    """Merge layers into a recipe. `stand_ins`, by section, replace the plug-ins' components."""
     values: Tree = reduce(merge, (layer.values for layer in layers), {})
     problems: list[Problem] = []
     for section in REGISTRIES:
@@ -44,7 +44,7 @@ def validate(
 
 
 def validate_data_source(name: str, overrides: Layer) -> DataSource:
-    """The `data` section alone, for commands that take a data set instead of a recipe."""
+    """Build the `data` section alone, for commands that take a data set instead of a recipe."""
     layers = [Layer("data set", {"data": {"name": name}}), overrides]
     problems = [(key, "only data.* keys apply here") for key in overrides.values if key != "data"]
     source = build_component(
@@ -78,7 +78,7 @@ def build_component(
         problems.append((section, f"needs {section}.name, one of {names}"))
         return None
     try:
-        model = _class_called(section, values["name"], stand_in)
+        model = _component_class(section, values["name"], stand_in)
         if issubclass(model, Classifier):
             values = model.defaults_on(dataset) | values
         paths = {
@@ -94,7 +94,7 @@ def build_component(
     return None
 
 
-def _class_called(section: str, name: str, stand_in: type[Component] | None) -> type[Component]:
+def _component_class(section: str, name: str, stand_in: type[Component] | None) -> type[Component]:
     registry: Registry[Component] = REGISTRIES[section]
     if registry.is_built_in(name):
         return registry.load(name)
@@ -111,7 +111,7 @@ def _absolute(path: str, layer: Layer) -> str:
 
 
 def _with_nested_defaults(model: type[BaseModel], values: Tree) -> Tree:
-    """Setting one key of a nested section keeps the section's other defaults."""
+    """Fill in each nested section's defaults, so that setting one key keeps the others."""
     filled = dict(values)
     for key, field in model.model_fields.items():
         if isinstance(field.default, BaseModel) and isinstance(values.get(key), dict):
@@ -125,7 +125,7 @@ def problems_in(error: ValidationError, model: type[BaseModel], prefix: str) -> 
         path, owner = _walk(model, detail["loc"])
         key = (prefix + ".".join(path)).rstrip(".")
         if detail["type"] in ("extra_forbidden", "invalid_key"):
-            yield key, _unknown_key(path, owner, model, prefix)
+            yield key, _unknown_key_message(path, owner, model, prefix)
         elif detail["type"] == "value_error":
             yield key, str(detail["ctx"]["error"])
         elif detail["type"] == "missing":
@@ -143,23 +143,23 @@ def _walk(
 ) -> tuple[list[str], type[BaseModel]]:
     """Follow a pydantic location through sections, leaving out list indices and union labels."""
     path: list[str] = []
-    for word in map(str, location):
-        path.append(word)
-        field = model.model_fields.get(word)
+    for name in map(str, location):
+        path.append(name)
+        field = model.model_fields.get(name)
         if field is None or not isinstance(field.default, BaseModel):
             break
         model = type(field.default)
     return path, model
 
 
-def _unknown_key(
+def _unknown_key_message(
     path: list[str], owner: type[BaseModel], root: type[BaseModel], prefix: str
 ) -> str:
-    word = path[-1].rpartition(".")[2]
+    name = path[-1].rpartition(".")[2]
     if "." in path[-1]:
         return "unknown key; in a file, nest keys instead of joining them with dots"
     for section, field in root.model_fields.items():
-        if isinstance(field.default, BaseModel) and word in type(field.default).model_fields:
-            return f"unknown key; did you mean '{prefix}{section}.{word}'?"
+        if isinstance(field.default, BaseModel) and name in type(field.default).model_fields:
+            return f"unknown key; did you mean '{prefix}{section}.{name}'?"
     valid = [*owner.model_fields, *(["extends"] if owner is Recipe else [])]
-    return f"unknown key; {suggest(word, valid)}"
+    return f"unknown key; {suggest(name, valid)}"

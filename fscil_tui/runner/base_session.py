@@ -1,4 +1,4 @@
-"""A run's time on its device: base training, the features, and any sessions on images."""
+"""The part of a run that needs its device: base training, features and any sessions on images."""
 
 import time
 from collections.abc import Iterator
@@ -34,8 +34,6 @@ PREVIEW_BASE_IMAGES = 50
 
 
 class BaseSession:
-    """The part of a run that needs its device."""
-
     def __init__(
         self, run: Run, model: Model, benchmark: Benchmark, recorder: Recorder, stop: StopRequest
     ) -> None:
@@ -45,8 +43,8 @@ class BaseSession:
         self.device = str(model.hardware.device)
 
     def steps(self, needs_features: bool) -> Iterator[None]:
-        """Train, cache the features and run any sessions on images. Pauses after each step."""
-        self._announce()
+        """Train, cache the features and run any sessions on images, yielding after each step."""
+        self._report_setup()
         stages, sessions = self._stages()
         events = TrainingEvents(self.recorder, [*stages, *sessions])
         with explaining_exhaustion(self.device):
@@ -70,12 +68,12 @@ class BaseSession:
                 self.run, self.model, classifier, self.benchmark, self.recorder, events, self.stop
             )
 
-    def _announce(self) -> None:
+    def _report_setup(self) -> None:
         if self.run.info().device == "auto" and self.model.hardware.device.type != "cuda":
             for problem in unusable_gpus():
                 self.recorder.warn(problem)
-        is_open = self.recipe.trains and self.recipe.runtime.precision == "auto"
-        if is_open and self.model.hardware.would_gain_from_fp16:
+        is_auto = self.recipe.trains and self.recipe.runtime.precision == "auto"
+        if is_auto and self.model.hardware.would_gain_from_fp16:
             self.recorder.phase("starting", FP16_HINT)
         if self.benchmark.shots_origin:  # everyone knows a benchmark's own split
             self.recorder.phase("data", self.benchmark.sessions_text())
@@ -88,7 +86,7 @@ class BaseSession:
             self.recorder.phase("weights", f"training {trained:,} of {total:,} parameters")
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
-        """Those of base training, and those of the sessions."""
+        """Return the stages of base training, and the stages of the sessions on images."""
         recipe, classifier = self.recipe, self.recipe.incremental
         stages = base_stages(recipe, self.benchmark) if self.recipe.trains else []
         if not isinstance(classifier, ImageClassifier) or self.run.info().base_only:
@@ -97,7 +95,7 @@ class BaseSession:
         return stages, session_stages(classifier, recipe.transform, self.benchmark, earlier)
 
     def _take_given_weights(self) -> None:
-        """The run keeps a copy, so the file is read only once."""
+        """Load the recipe's `checkpoint`. The run keeps a copy, so that file is read only once."""
         kept, weights = self.run.checkpoint_file, weights_of(self.model)
         if kept.exists():
             load_checkpoint(kept, self.model, weights, self.recorder.warn)
@@ -111,14 +109,14 @@ class BaseSession:
             save_checkpoint(kept, weights, 0, self.model)
 
     def _unfinished(self, stages: list[Stage]) -> Iterator[tuple[Stage, int]]:
-        """The stages that the checkpoint has not finished, each with the steps taken in it."""
+        """Load any checkpoint, and yield each unfinished stage with the steps taken in it."""
         position, file = 0, self.run.checkpoint_file
         if stages and file.exists():
             position = load_checkpoint(file, self.model, weights_of(self.model), self.recorder.warn)
         for stage in stages:
             taken = position - stage.first_step
             if 0 < taken <= stage.steps and taken % stage.steps_per_epoch == 0:
-                # It may have stopped just before that.
+                # The run may have stopped before it scored this epoch.
                 self._track_best_epoch(stage.first_epoch + taken // stage.steps_per_epoch)
             if taken < stage.steps:
                 yield stage, max(taken, 0)
@@ -128,7 +126,7 @@ class BaseSession:
         if taken:
             load_checkpoint(file, self.model, trainer.step.state())
             trainer.position = taken
-        run_step, saved = self._prepared(trainer), time.monotonic()
+        run_step, saved = self._prepare_step(trainer), time.monotonic()
         stages = len(self.recipe.stages())
         while trainer.position < stage.steps:
             for report in trainer.epoch(run_step):
@@ -149,25 +147,28 @@ class BaseSession:
             self._track_best_epoch(epoch)
             yield from self._preview_if_due(epoch)
 
-    def _prepared(self, trainer: Trainer) -> FastStep:
+    def _prepare_step(self, trainer: Trainer) -> FastStep:
         self.recorder.phase("preparing", "preparing the training step")
         run_step = trainer.accelerated(self.recorder.warn)
         for traceback in run_step.tracebacks:
             self.recorder.log(traceback)
-        ways = run_step.accelerations()
-        provenance.amend_latest_start(self.run, **ways, step_check=run_step.check or "not needed")
+        accelerations = run_step.accelerations()
+        provenance.amend_latest_start(
+            self.run, **accelerations, step_check=run_step.check or "not needed"
+        )
         facts = self.model.hardware.describe()
-        words = [facts["device"], facts["precision"], *(way for way in ways if ways[way])]
+        active = [name for name, is_on in accelerations.items() if is_on]
+        details = [facts["device"], facts["precision"], *active]
         if trainer.stage.number:
-            words.append(f"stage {trainer.stage.number + 1}")
+            details.append(f"stage {trainer.stage.number + 1}")
         if trainer.position:
-            words.append(f"from step {trainer.position}")
-        text = f"training on {', '.join(map(str, words))}"
+            details.append(f"from step {trainer.position}")
+        text = f"training on {', '.join(map(str, details))}"
         self.recorder.emit("phase", name="training", text=text, stage=trainer.stage.number + 1)
         return run_step
 
     def _preview_if_due(self, epoch: int) -> Iterator[None]:
-        """Shown and then forgotten: nothing that training does depends on it."""
+        """Report the sessions' class-mean accuracies at a preview epoch. Training ignores them."""
         epochs = sum(train.epochs for train in self.recipe.stages())
         previews = self.recipe.runtime.previews
         points = {round(epochs * point / (previews + 1)) for point in range(1, previews + 1)}
@@ -181,7 +182,7 @@ class BaseSession:
             self.recorder.emit("preview", epoch=epoch, accuracy=accuracy, images=images)
 
     def _track_best_epoch(self, epoch: int) -> None:
-        """Only accuracies are kept: the checkpoint and the features stay the last epoch's."""
+        """Record the accuracies of the best epoch so far, if asked to, but not its weights."""
         if self.recipe.runtime.report_best_epoch:
             features = finish(extraction(self.model, self.benchmark))
             accuracy = score_features(features, self.recipe.incremental).scores.accuracy

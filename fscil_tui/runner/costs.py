@@ -21,16 +21,16 @@ def record_costs(run: Run, model: Model) -> None:
     record.costs = ModelCosts(
         trainable_parameters=trainable,
         parameters=total,
-        flops=_flops(model),  # a model that was taken may have had other `features` keys
+        flops=_flops(model),  # a reused model may have had other `features` keys
         training_seconds=record.costs.training_seconds if record.costs else seconds,
     )
     record.write(run.provenance_file)
 
 
 def _flops(model: Model) -> int:
-    """Of one image's features. The counter does not see into a CPU's fused attention."""
+    """Count the FLOPs of one image's features, with unfused attention that the counter can see."""
     trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    model.requires_grad_(False)  # the counter fails where a layer is given a slice of one
+    model.requires_grad_(False)  # the counter fails where a layer is given a parameter's slice
     # A tuned ViT's last block leaves out the other tokens, which a library's does not.
     shortened = [m for m in model.modules() if isinstance(m, Block) and m.class_token_only]
     for block in shortened:
@@ -45,7 +45,7 @@ def _flops(model: Model) -> int:
 
 
 def _training_seconds(run: Run) -> float:
-    """The time that led up to each report of base training, so no preview and no pause."""
+    """Sum the time that led up to each base training report, leaving out previews and pauses."""
     seconds = 0.0
     for before, event in pairwise(EventTail(run.events_file).read()):
         if event["kind"] == "session":

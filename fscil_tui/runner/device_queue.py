@@ -33,7 +33,7 @@ _LIST_DEVICES = (
 
 
 def candidates_for(store: Store, run: Run, request: str) -> list[Device]:
-    """List the devices that would do. A run in a queue spares itself torch, which holds 600 MB."""
+    """List the devices that fit `request`. A queued run asks a subprocess: torch holds 600 MB."""
     if request == "cpu":
         return [Device(request)]
     others = (store.run(name) for name in store.names() if name != run.name)
@@ -65,7 +65,7 @@ def take_device(
             return claim(candidates[0])
         with queue_lock(store):
             return claim(least_busy_first(candidates, _competition(store, [run])[0])[0])
-    need, told = cache(lambda: _bytes_needed(run, candidates[0])), ""
+    need, last_message = cache(lambda: _bytes_needed(run, candidates[0])), ""
     while True:
         with queue_lock(store):
             free = _free_devices(store, [run], candidates)
@@ -76,10 +76,12 @@ def take_device(
                 for device in _free_devices(store, [run], candidates):
                     if device in roomy:
                         return claim(device)
-        words = _waiting_for_room(free, need()) if free and not roomy else _waiting(candidates)
-        if words != told:
+        message = (
+            _no_room_message(free, need()) if free and not roomy else _waiting_message(candidates)
+        )
+        if message != last_message:
             keys = [each.key for each in candidates]
-            recorder.emit("phase", name="waiting", text=(told := words), waits_for=keys)
+            recorder.emit("phase", name="waiting", text=(last_message := message), waits_for=keys)
         time.sleep(POLL_SECONDS)
         stop.check()
 
@@ -92,20 +94,20 @@ def wait_for_all(
     tell: Callable[[str], None],
 ) -> None:
     """Wait until a sweep's devices have none of the store's other runs, and one has room."""
-    told = ""
+    last_message = ""
     while runs and is_wanted():
         with queue_lock(store):
             is_turn = len(_free_devices(store, runs, devices)) == len(set(devices))
         if is_turn and any(map(_has_room, devices)):
             return
-        words = _waiting_for_room(devices, None) if is_turn else _waiting(devices, "and")
-        if words != told:
-            tell(told := words)
+        message = _no_room_message(devices, None) if is_turn else _waiting_message(devices, "and")
+        if message != last_message:
+            tell(last_message := message)
         time.sleep(POLL_SECONDS)
 
 
 def devices_with_room(devices: list[Device], tell: Callable[[str], None]) -> list[Device]:
-    """Leave crowded cards out of a sweep, unless all are. Then it takes the emptiest."""
+    """Return the cards that are not crowded, or else the emptiest one."""
     if not (kept := list(filter(_has_room, devices))):
         emptiest = least_busy_first(devices)[0]
         tell(f"others hold over half of each card's memory; taking the emptiest, {emptiest.name}")
@@ -117,7 +119,7 @@ def devices_with_room(devices: list[Device], tell: Callable[[str], None]) -> lis
 
 
 def _has_room(device: Device, need: Callable[[], int | None] = lambda: None) -> bool:
-    """Say whether so many bytes are free, or half of the card if the need is not known."""
+    """Whether `need()` bytes are free on the card, or half of it if the need is not known."""
     load = gpu_load(device.uuid)
     if load is None or load.free >= NEARLY_EMPTY * load.total:
         return True
@@ -130,18 +132,18 @@ def _bytes_needed(run: Run, device: Device) -> int | None:
     return card_memory(load_recipe(run.recipe_file), device.name)
 
 
-def _waiting(devices: Sequence[Device], joint: str = "or") -> str:
-    return f"waiting for {f' {joint} '.join(each.name for each in devices)} to be free"
+def _waiting_message(devices: Sequence[Device], conjunction: str = "or") -> str:
+    return f"waiting for {f' {conjunction} '.join(each.name for each in devices)} to be free"
 
 
-def _waiting_for_room(devices: Sequence[Device], needed: int | None) -> str:
+def _no_room_message(devices: Sequence[Device], needed: int | None) -> str:
     amount = "half of the" if needed is None else f"{gibibytes(needed)} of"
     names = " or ".join(sorted(each.name for each in devices))
     return f"waiting for {amount} memory on {names}, which others are using"
 
 
 def _free_devices(store: Store, runs: Sequence[Run], candidates: list[Device]) -> list[Device]:
-    """List those without a run of this store, less one for each older run that waits for it."""
+    """List the devices that this store's runs leave free, less one for each older queued run."""
     busy, ahead = _competition(store, runs)
     free = least_busy_first([each for each in dict.fromkeys(candidates) if not busy[each.key]])
     for keys in ahead:

@@ -30,12 +30,12 @@ if TYPE_CHECKING:
     from fscil_tui.runner.base_session import BaseSession
 
 
-# Scores a run while other runs train, and gives the metrics of its own sessions if those are new.
-ScoreAside = Callable[[StopRequest], Generator[None, None, list[SessionMetrics]]]
+# Scores a run in a subprocess while others train. Returns its sessions' metrics if they are new.
+SubprocessScorer = Callable[[StopRequest], Generator[None, None, list[SessionMetrics]]]
 
 
 def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
-    """Returns once the run is done. Otherwise records why not, and raises."""
+    """Carry out a run to its result. On a stop or a failure, record the cause and raise."""
     with noting_signals() as signals, closing(execution(store, run, signals, listener)) as steps:
         try:
             for _ in steps:
@@ -45,7 +45,7 @@ def execute(store: Store, run: Run, listener: Listener = lambda event: None) -> 
 
 
 def execute_new(store: Store, run: Run, listener: Listener = lambda event: None) -> None:
-    """As `execute`. A run that is refused before it has done any work gives its name back."""
+    """Execute a new run, and remove it if it is refused before it has done any work."""
     try:
         execute(store, run, listener)
     except InputError as error:
@@ -64,30 +64,32 @@ def execution(
     listener: Listener = lambda event: None,
     *,
     device: str | None = None,
-    score_aside: ScoreAside | None = None,
+    score_aside: SubprocessScorer | None = None,
     when_scored: Callable[[StopRequest], object] = lambda stop: None,
     data: reuse.DataOutline | None = None,
 ) -> Generator[None, None, None]:
-    """Carry out a run, pausing after each training step so that a process can carry several.
+    """Carry out a run, yielding after each training step so that a process can drive several.
 
-    `data` spares a run that takes another's features the reading of its images.
+    `score_aside` scores it in a subprocess. With `data`, reusing features reads no images.
     """
     stop = StopRequest(run, signals)
     with lifecycle.owning(run) as lock, closing(Recorder(run, listener, lock)) as recorder:
         try:
             remove_scratch_files(run.checkpoint_file, run.features_file, run.sessions_file)
             if reuse.may_take_model(run):
-                _take_model(store, run, data, recorder, stop)
+                _reuse_model(store, run, data, recorder, stop)
             needs_features = _needs_features(run)
-            if needs_features or _owes_sessions_on_images(run):
-                yield from _base_session(store, run, device, recorder, stop).steps(needs_features)
+            if needs_features or _needs_image_sessions(run):
+                yield from _set_up_base_session(store, run, device, recorder, stop).steps(
+                    needs_features
+                )
             yield from _score(run, recorder, stop, score_aside)
             when_scored(stop)
         except (Stopped, KeyboardInterrupt, GeneratorExit):
             recorder.end("stopped")
             raise
         except (InputError, RunError) as error:
-            if isinstance(error, RunError) and error.__context__:  # such as torch's own words
+            if isinstance(error, RunError) and error.__context__:  # such as torch's own error
                 recorder.log(whole_traceback(error))
             recorder.end("failed", str(error))
             raise
@@ -115,7 +117,7 @@ def _needs_features(run: Run) -> bool:
     return False
 
 
-def _owes_sessions_on_images(run: Run) -> bool:
+def _needs_image_sessions(run: Run) -> bool:
     if run.headline_number():
         return False
     return isinstance(evaluation_recipe(run, []).classifier, ImageClassifier)
@@ -126,7 +128,7 @@ def _recipe_of(run: Run) -> Recipe:
     return load_recipe(run.recipe_file)
 
 
-def _take_model(
+def _reuse_model(
     store: Store, run: Run, data: reuse.DataOutline | None, recorder: Recorder, stop: StopRequest
 ) -> None:
     recipe = _recipe_of(run)
@@ -138,7 +140,7 @@ def _take_model(
         recorder.phase("weights", f"taking the {taken} of {source.name}")
 
 
-def _base_session(
+def _set_up_base_session(
     store: Store, run: Run, request: str | None, recorder: Recorder, stop: StopRequest
 ) -> "BaseSession":
     """Take a device, read the data and build the model."""
@@ -147,11 +149,11 @@ def _base_session(
     candidates = candidates_for(store, run, request or info.device)
     name = take_device(store, run, candidates, recorder, stop)
     from fscil_tui.runner.base_session import BaseSession
-    from fscil_tui.runner.provenance import start_words
+    from fscil_tui.runner.provenance import start_log_line
     from fscil_tui.training import device
     from fscil_tui.training.model import DataFacts, Model
 
-    recorder.log(start_words(run, name))
+    recorder.log(start_log_line(run, name))
     recipe, benchmark = with_data(store, run, recipe, recorder, stop)
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
@@ -163,7 +165,7 @@ def _base_session(
 
 
 def _score(
-    run: Run, recorder: Recorder, stop: StopRequest, aside: ScoreAside | None
+    run: Run, recorder: Recorder, stop: StopRequest, score_in_subprocess: SubprocessScorer | None
 ) -> Generator[None, None, None]:
     def on_session(session: int, metrics: SessionMetrics) -> None:
         recorder.emit("session", session=session, **vars(metrics))
@@ -173,12 +175,12 @@ def _score(
     if not is_scored:
         stop.check()
         recorder.phase("sessions", "running the sessions")
-    if aside:
-        for session, metrics in enumerate((yield from aside(stop))):
+    if score_in_subprocess:
+        for session, metrics in enumerate((yield from score_in_subprocess(stop))):
             on_session(session, metrics)
     if is_scored:
         return
-    # What failed aside is done here again, where it raises its own error.
+    # If the subprocess failed, scoring again here raises the error itself.
     number = run.headline_number() or evaluate(
         run, base_only=run.info().base_only, on_session=on_session
     )

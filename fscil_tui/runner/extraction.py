@@ -1,4 +1,4 @@
-"""From a model and a benchmark to a set of features."""
+"""Extracting a model's features of a benchmark's images."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from fscil_tui.store.features import FeatureSet
 from fscil_tui.training.encoder import Encoder
 from fscil_tui.training.model import Model
 
-COMPANY = 8  # the test images that a plug-in's network is checked on
+CHECKED_IMAGES = 8  # the test images that a plug-in's network is checked on
 
 
 def extraction(
@@ -29,7 +29,7 @@ def extraction(
     to_keep: bool = False,
     base_images: int | None = None,
 ) -> Generator[None, None, FeatureSet]:
-    """Pauses after each batch.
+    """Extract the features of the training and test images, yielding after each batch.
 
     `to_keep` adds what only draws and diagnostics need. `base_images` limits each base class.
     """
@@ -72,16 +72,16 @@ def extraction(
 
 @contextmanager
 def _checking_independence(model: Model, benchmark: Benchmark) -> Iterator[None]:
-    """Refuse a plug-in's features of a test image that other images change, then or later."""
+    """Refuse a plug-in whose features of a test image depend on other images, in any batch."""
     recipe, key = model.recipe, "features.transductive"
-    is_ours = BACKBONES.is_built_in(recipe.backbone.name) and METHODS.is_built_in(
+    is_built_in = BACKBONES.is_built_in(recipe.backbone.name) and METHODS.is_built_in(
         recipe.method.name
     )
-    if is_ours or recipe.features.transductive:
+    if is_built_in or recipe.features.transductive:
         yield
         return
     encoder = Encoder(model, in_fp32=True)  # so that rounding is small beside any real dependence
-    rows = label_free_order(len(benchmark.test_labels))[:COMPANY]
+    rows = label_free_order(len(benchmark.test_labels))[:CHECKED_IMAGES]
 
     def features(some: Ints) -> Floats:
         return encoder.encode(benchmark.test_rows(some), lambda count: None, first_layer=False)[0]
@@ -93,7 +93,7 @@ def _checking_independence(model: Model, benchmark: Benchmark) -> Iterator[None]
 
 
 def class_texts(backbone: Backbone, names: list[str]) -> dict[str, Floats]:
-    """The text embeddings of these classes for `TrainedModel.head`, if the backbone has any."""
+    """Return the classes' text embeddings for `TrainedModel.head`, if the backbone has any."""
     if not backbone.has_text:
         return {}
     embeddings = backbone.text_embeddings(list(map(readable, names)))

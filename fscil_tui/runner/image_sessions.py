@@ -29,7 +29,7 @@ from fscil_tui.training.model import Model
 from fscil_tui.training.session_training import Callbacks, ImageLearner
 from fscil_tui.training.stage import Stage
 
-NUMBERS = len(fields(SessionMetrics)) - 1
+SCALARS = len(fields(SessionMetrics)) - 1  # all fields but `by_session`
 
 
 def train_sessions(
@@ -84,18 +84,18 @@ def train_sessions(
 
 
 def _as_table(metrics: list[SessionMetrics]) -> Tensor:
-    """A row for each session: its numbers, and then its row of the accuracy matrix."""
-    table = np.full((len(metrics), NUMBERS + len(metrics)), np.nan)
+    """Return a row for each session: its scalar metrics, then its row of the accuracy matrix."""
+    table = np.full((len(metrics), SCALARS + len(metrics)), np.nan)
     for row, each in zip(table, metrics, strict=True):
         *numbers, by_session = astuple(each)
-        row[: NUMBERS + len(by_session)] = [*numbers, *by_session]
+        row[: SCALARS + len(by_session)] = [*numbers, *by_session]
     return torch.from_numpy(table)
 
 
 def _as_metrics(row: Tensor, session: int) -> SessionMetrics:
-    """Read a row of `_as_table`, which may end before top-5."""
+    """Read a row of `_as_table`. An earlier release's row ends before top-5."""
     values: list[Any] = [None if math.isnan(value) else value for value in row.tolist()]
-    metrics = SessionMetrics(int(values[0]), *values[1:NUMBERS])
+    metrics = SessionMetrics(int(values[0]), *values[1:SCALARS])
     if metrics.top5_accuracy is None:
         return metrics
-    return replace(metrics, by_session=values[NUMBERS : NUMBERS + session + 1])
+    return replace(metrics, by_session=values[SCALARS : SCALARS + session + 1])

@@ -37,7 +37,7 @@ class Launch:
     planned: str | None = None  # the key of the identity that the run must have
 
     def images_folder(self) -> Path | None:
-        """Say where a stopped run finds its images now, since its own may have moved."""
+        """Return the folder where a resumed run should look for its images, which may move."""
         paths = load_recipe(self.recipe, self.overrides).data.paths().values()
         return next((path for path in paths if path.is_dir()), self.data_folder)
 
@@ -49,7 +49,7 @@ def check_device_name(device: str) -> None:
 
 def create_run(store: Store, launch: Launch) -> Run:
     recipe = load_recipe(launch.recipe, launch.overrides)
-    checkpoint_path(recipe)  # refused before there is a run
+    checkpoint_path(recipe)  # refuses a missing checkpoint before the run exists
     check_device_name(launch.device)
     on_images = isinstance(recipe.incremental, ImageClassifier)
     info = RunInfo(
@@ -86,7 +86,7 @@ def create_run(store: Store, launch: Launch) -> Run:
 def prepare_resume(
     store: Store, run: Run, device: str | None, data_folder: Path | None, wait_turn: bool
 ) -> None:
-    """Check that the run can go on, and note where it should."""
+    """Check that the run can be resumed, and record the device and data folder to use."""
     info = run.info()
     lifecycle.check_resumable(run)
     check_device_name(device or info.device)
@@ -97,7 +97,7 @@ def prepare_resume(
 
 
 def detach(store: Store, run: Run) -> None:
-    """Carry on in a process that outlives this one and its terminal."""
+    """Execute the run in a background process that outlives this one and its terminal."""
     with run.claimed():
         copies = keep_plugins(run, _components_of(run))
         pins = [Pinned.of(copy, run.plugins_folder).model_dump_json() for copy in copies]
@@ -105,11 +105,11 @@ def detach(store: Store, run: Run) -> None:
         lifecycle.hand_over(run, liveness.owner_of(worker.pid))
 
 
-def start_process(module: str, words: list[str], log_file: Path) -> subprocess.Popen[bytes]:
-    """In a session of its own, which neither Ctrl-C nor a closed terminal reaches."""
+def start_process(module: str, arguments: list[str], log_file: Path) -> subprocess.Popen[bytes]:
+    """Start a module of this package in a process that Ctrl-C and a closed terminal miss."""
     with log_file.open("ab") as log:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", f"fscil_tui.{module}", *words],
+            [sys.executable, "-P", "-m", f"fscil_tui.{module}", *arguments],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -118,7 +118,7 @@ def start_process(module: str, words: list[str], log_file: Path) -> subprocess.P
 
 
 def _resume_plugins(run: Run) -> None:
-    """Asks only for those that the rest of the run needs."""
+    """Require the plug-ins that the rest of the run needs, and keep copies of them."""
     names = _components_of(run)
     if not run.features_file.exists():
         require_plugins(run, names)

@@ -13,10 +13,10 @@ from fscil_tui.wording import printable
 
 
 class _LongWork(Exception):  # noqa: N818
-    """The data is there, or can be fetched. The run itself does the rest."""
+    """Ends the check where a download or decoding would begin, which the run itself does."""
 
 
-def _stop(*progress: object) -> None:
+def _abort_on_progress(*progress: object) -> None:
     raise _LongWork
 
 
@@ -27,7 +27,7 @@ class _WithoutDownloads(DataFolders):
 
 
 def check_files(recipe: Recipe) -> None:
-    """Quick enough for every key that is typed."""
+    """Refuse a recipe that names a missing file. This is quick enough for every keystroke."""
     checkpoint_path(recipe)
     for section, component in recipe:
         for key, path in component.paths().items() if isinstance(component, Component) else ():
@@ -39,4 +39,6 @@ def check_data(recipe: Recipe, store: Path, data_folder: Path | None) -> None:
     """Read the data set as the run will, up to the first download or decoding."""
     check_files(recipe)
     with suppress(_LongWork):
-        recipe.data.load(_WithoutDownloads(store, data_folder, _stop, lambda text: None))
+        recipe.data.load(
+            _WithoutDownloads(store, data_folder, _abort_on_progress, lambda text: None)
+        )

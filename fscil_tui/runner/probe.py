@@ -1,4 +1,4 @@
-"""A run's features of one made-up image, which tell whether a model is still the run's.
+"""The probe: a run's features of one synthetic image, which show whether its model has changed.
 
 They change with the weights, a plug-in's code, a library's pooling and the test transform alike.
 """
@@ -24,20 +24,20 @@ def keep(run: Run, model: Model) -> None:
 def matches(run: Run, model: Model) -> bool | None:
     """Whether the model gives the run's probe features again. None if the run has none."""
     try:
-        then = read_npz(run.probe_file)["features"]
+        stored = read_npz(run.probe_file)["features"]
     except (InputError, KeyError):
         return None
-    return are_near(_features(model), then, LARGEST_ERROR)
+    return are_near(_features(model), stored, LARGEST_ERROR)
 
 
-def are_near(now: Floats, then: Floats, largest_error: float) -> bool:
-    if now.shape != then.shape:
+def are_near(now: Floats, stored: Floats, largest_error: float) -> bool:
+    if now.shape != stored.shape:
         return False
-    return bool(np.linalg.norm(now - then) <= largest_error * np.linalg.norm(then))
+    return bool(np.linalg.norm(now - stored) <= largest_error * np.linalg.norm(stored))
 
 
 def _features(model: Model) -> Floats:
-    """In fp32, whatever the run's precision, so that they are the same on every device."""
+    """Encode the synthetic image in fp32, so that its features are the same on every device."""
     down, across, channel = np.ogrid[:48, :64, :3]
     waves = np.sin(down * (across + 9) / 150 + 2 * channel) * np.cos(across / (3 + channel))
     image = (127 + 127 * waves).astype(np.uint8)

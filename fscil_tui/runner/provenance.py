@@ -26,7 +26,7 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
     record, info, recipe = run.provenance(), run.info(), model.recipe
     fingerprints = benchmark.fingerprints() | {WEIGHTS: model.starting_fingerprint}
     if run.checkpoint_file.exists() or run.result_numbers():
-        _check_continues(run, model, record.fingerprints, fingerprints)
+        _check_same_inputs(run, model, record.fingerprints, fingerprints)
         fingerprints |= record.fingerprints
         identity = identity_of(run, info).continued_by(recipe)
     else:
@@ -52,18 +52,20 @@ def record_provenance(run: Run, model: Model, benchmark: Benchmark) -> None:
         ImagePaths.of(benchmark.files).keep(run)
 
 
-def start_words(run: Run, device_name: str) -> str:
-    """Say what starts where, so that the log alone serves as a bug report."""
+def start_log_line(run: Run, device_name: str) -> str:
+    """Return the run's recipe, overrides, device and versions, so the log is a bug report."""
     info, facts = run.info(), Hardware(torch.device(device_name)).describe()
     del facts["precision"]  # it is yet to be settled
     facts |= {"fscil-tui": __version__, "torch": torch.__version__}
     if "gpu_uuid" in facts:
         facts["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "not set")
-    told = ", ".join(f"{key}={value}" for key, value in facts.items())
-    return f"{shlex.join([info.source, *info.overrides])} ({told})"
+    details = ", ".join(f"{key}={value}" for key, value in facts.items())
+    return f"{shlex.join([info.source, *info.overrides])} ({details})"
 
 
-def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str, str]) -> None:
+def _check_same_inputs(
+    run: Run, model: Model, recorded: dict[str, str], now: dict[str, str]
+) -> None:
     trains = model.recipe.method.trains
     if trains and not run.checkpoint_file.exists():
         raise InputError(
@@ -72,7 +74,7 @@ def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str
         )
     for name, found in now.items():
         # A checkpoint replaces the starting weights, so theirs matter only where nothing trains.
-        if then.get(name, found) != found:
+        if recorded.get(name, found) != found:
             if name == WEIGHTS and (trains or probe.matches(run, model)):
                 continue
             hint = (
@@ -80,7 +82,7 @@ def _check_continues(run: Run, model: Model, then: dict[str, str], now: dict[str
             )
             raise InputError(
                 f"{run.name} began with other {name.replace('_', ' ')} "
-                f"(fingerprint {then[name]}, now {found}); {hint}, or start a new run"
+                f"(fingerprint {recorded[name]}, now {found}); {hint}, or start a new run"
             )
 
 

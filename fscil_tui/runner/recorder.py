@@ -1,4 +1,4 @@
-"""Writes what a run does to its events, its log and its status."""
+"""Recording a run's progress."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ from fscil_tui.store.run import Run
 Listener = Callable[[Event], None]
 
 SPARKLINE_POINTS = 16
-FREQUENT = ("train", "progress")
+FREQUENT_EVENTS = ("train", "progress")
 
 
 class Recorder:
@@ -27,30 +27,30 @@ class Recorder:
         self._events = EventWriter(run.events_file)
         self._closed = threading.Event()
         self._warned: set[str] = set()
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._heartbeat, daemon=True).start()
         self.emit("start", format=FORMAT)
 
     def emit(self, kind: str, **values: Any) -> None:
         event = {"kind": kind, "time": round(time.time(), 3), **values}
-        _apply(event, self._lock)
+        _update_status(event, self._lock)
         if kind != "progress":
             self._events.write(event)
         if line := line_for(event):
             self.log(line)
-        self._lock.save(urgent=kind not in FREQUENT)
+        self._lock.save(urgent=kind not in FREQUENT_EVENTS)
         self._listener(event)
 
     def phase(self, name: str, text: str) -> None:
         self.emit("phase", name=name, text=text)
 
     def warn(self, text: str) -> None:
-        """Once: a result repeats what was said of the data."""
+        """Emit a warning once only, since a result repeats the warnings about its data."""
         if text not in self._warned:
             self._warned.add(text)
             self.emit("warning", text=text)
 
     def end(self, state: Ending, message: str = "") -> None:
-        """On a full disk the cause must still reach the user; the run then shows as died."""
+        """Record how the run ended. A full disk must not hide the cause, so it shows as died."""
         try:
             self.emit("end", state=state, message=message)
         except OSError:
@@ -65,14 +65,14 @@ class Recorder:
         self._closed.set()
         self._events.close()
 
-    def _beat(self) -> None:
-        """Shows other hosts that the run lives, also while it compiles or waits."""
+    def _heartbeat(self) -> None:
+        """Keep touching the status file, so that other hosts see that the run is alive."""
         while not self._closed.wait(liveness.HEARTBEAT_SECONDS):
             with contextlib.suppress(OSError):
                 os.utime(self._run.status_file)
 
 
-def _apply(event: Event, lock: RunLock) -> None:
+def _update_status(event: Event, lock: RunLock) -> None:
     status = lock.status
     match event["kind"]:
         case "device":

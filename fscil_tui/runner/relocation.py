@@ -21,14 +21,14 @@ def relocated(
     nearby: Sequence[Path],
     load: Callable[[DataSource], Benchmark],
 ) -> tuple[Recipe, Benchmark]:
-    """The recipe with today's paths, and its data, from the place whose fingerprint is `images`.
+    """Find the data with the fingerprint `images`, and return it and the recipe with its paths.
 
     `named` is --data: the moved folder itself, or any folder above it that moved with it. If no
     place has those images, the first that loads is returned, for the provenance to refuse.
     """
     folders = [named, named.parent, *nearby] if named else list(nearby)
     recipe, fallback, problem = with_weights_found(recipe, folders), None, None
-    for source in _sources(recipe.data, named, folders):
+    for source in _candidate_sources(recipe.data, named, folders):
         try:
             benchmark = load(source)
         except InputError as error:
@@ -47,11 +47,15 @@ def relocated(
 
 
 def with_weights_found(recipe: Recipe, folders: list[Path]) -> Recipe:
-    found = {name: _first_found(getattr(recipe, name), folders) for name in ("backbone", "method")}
+    found = {
+        name: _with_paths_found(getattr(recipe, name), folders) for name in ("backbone", "method")
+    }
     return recipe.model_copy(update=found)
 
 
-def _sources(data: DataSource, named: Path | None, folders: list[Path]) -> Iterator[DataSource]:
+def _candidate_sources(
+    data: DataSource, named: Path | None, folders: list[Path]
+) -> Iterator[DataSource]:
     places = {key: places_of(path, folders) for key, path in data.paths().items()}
     first = next(iter(places), None)
     if named and first and named not in places[first]:
@@ -60,13 +64,13 @@ def _sources(data: DataSource, named: Path | None, folders: list[Path]) -> Itera
         yield data.model_copy(update=dict(zip(places, map(str, choice), strict=True)))
 
 
-def _first_found(component: C, folders: list[Path]) -> C:
+def _with_paths_found(component: C, folders: list[Path]) -> C:
     paths = component.paths().items()
     return component.model_copy(update={k: str([*places_of(p, folders), p][0]) for k, p in paths})
 
 
 def places_of(old: Path, folders: list[Path], shortest_end: int = 1) -> list[Path]:
-    """Where it was, then under each folder by the end of its old path, the longest end first."""
+    """List the existing paths among `old` and its tails under each folder, longest tail first."""
     ends = [Path(*old.parts[start:]) for start in range(1, len(old.parts) - shortest_end + 1)]
     candidates = [old, *(folder / end for folder in folders for end in ends)]
     return [path for path in dict.fromkeys(candidates) if path.exists()]

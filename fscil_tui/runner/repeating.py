@@ -29,7 +29,7 @@ def create_or_resume(store: Store, launch: Launch, tell: Callable[[str], None]) 
         return create_run(store, launch), True
     run, recipe = store.run(launch.name), load_recipe(launch.recipe, launch.overrides)
     check_resumable(run)
-    if others := _differences(store, run, launch, recipe):
+    if others := _differing_inputs(store, run, launch, recipe):
         raise InputError(
             f"a run called {run.name!r} exists, and differs in {first_few(others)}; choose another "
             "--name, or remove it"
@@ -40,7 +40,7 @@ def create_or_resume(store: Store, launch: Launch, tell: Callable[[str], None]) 
     return run, False
 
 
-def _differences(store: Store, run: Run, launch: Launch, recipe: Recipe) -> list[str]:
+def _differing_inputs(store: Store, run: Run, launch: Launch, recipe: Recipe) -> list[str]:
     """Name the keys or the inputs in which the run is not what the command asks for."""
     stored, has_started = None, bool(run.provenance().starts)
     with suppress(InputError):  # it is damaged, or of plug-ins that this command does not name

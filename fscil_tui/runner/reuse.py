@@ -41,7 +41,7 @@ class DataOutline:
     inputs: Inputs
     class_names: list[str]
     train_ids: Ints  # of the images that a run caches
-    train_sessions: Ints  # of those
+    train_sessions: Ints  # of the same images
     test_ids: Ints
     standard_shots: bool
     warnings: list[str]
@@ -66,11 +66,11 @@ class DataOutline:
 
 @dataclass(frozen=True)
 class Work:
-    """The identities of a run's model and of its features, which it has or is to make.
+    """The digests that identify a run's model and its features, whether made or only planned.
 
     Attributes:
-        features: It leaves out which training images are cached. None if they cannot be reused.
-        has_checkpoint: Whether its model is a file, as that of a frozen backbone is not.
+        features: Ignores which training images are cached. None if they cannot be reused.
+        has_checkpoint: Whether the model is a file, as a frozen backbone's is not.
         trains: Whether making that file takes base training.
     """
 
@@ -84,21 +84,25 @@ class Work:
     def planned(cls, recipe: Recipe, identity: Identity, seed: int, data: DataOutline) -> Self:
         base_ids = data.train_ids[data.train_sessions == BASE]
         images = data.fingerprints["data"]
-        model = _model(identity, seed, images, data.inputs, data.class_names, base_ids)
-        features = _features(model, identity, data.class_names, data.train_ids, data.test_ids)
+        model = _model_digest(identity, seed, images, data.inputs, data.class_names, base_ids)
+        features = _features_digest(
+            model, identity, data.class_names, data.train_ids, data.test_ids
+        )
         return cls(model, features, data.train_ids, recipe.method.trains, recipe.trains)
 
     @classmethod
     def of_run(cls, run: Run) -> Self | None:
-        """None unless its base training is over, and its records prove what that was handed."""
+        """Return a run's digests, or None until its records prove what it was trained on."""
         record = run.provenance()
         with suppress(InputError, OSError, ValueError):
             info, own = run.info(), stored_features(run, only_labels=True)
             if info.has_own_data and record.identity and record.inputs and record.images:
                 identity, names = Identity.model_validate(record.identity), own.class_names
                 base_ids = own.train_ids[own.train_sessions == BASE]
-                model = _model(identity, info.seed, record.images, record.inputs, names, base_ids)
-                features = _features(model, identity, names, own.train_ids, own.test_ids)
+                model = _model_digest(
+                    identity, info.seed, record.images, record.inputs, names, base_ids
+                )
+                features = _features_digest(model, identity, names, own.train_ids, own.test_ids)
                 has_files = run.probe_file.exists() and run.features_file.exists()
                 is_whole = has_files and own.test_digests is not None
                 has_weights = run.checkpoint_file.exists()
@@ -114,7 +118,7 @@ class Work:
 
 
 def model_recipe_key(identity: Identity, seed: int) -> str:
-    """A digest of what a recipe decides of its model. Two runs that share a model share this."""
+    """Return a digest of all in a recipe that decides the model. Runs that share one share it."""
     settings = {
         key: value
         for key, value in identity.settings.items()
@@ -124,12 +128,12 @@ def model_recipe_key(identity: Identity, seed: int) -> str:
 
 
 def may_take_model(run: Run) -> bool:
-    """Whether a sweep has named a run for it to take from, and it has yet to get features."""
+    """Whether a sweep has named a source for this run's model, and the run has no features yet."""
     return bool(run.info().model_from) and not (run.features_file.exists() or run.result_numbers())
 
 
 def unfinished_source(run: Run) -> Run | None:
-    """The run that it is to take from, if that has yet to make the model or its features."""
+    """Return the run whose model this one is to reuse, if that source has no features yet."""
     with suppress(InputError):
         source = run.sibling(run.info().model_from)
         if source and may_take_model(run) and not source.has_features:
@@ -138,7 +142,7 @@ def unfinished_source(run: Run) -> Run | None:
 
 
 def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
-    """Copy what serves from the run that the sweep has named. Returns that run, if any does."""
+    """Copy the model, and the features if they fit, from the sweep's source. Return it if used."""
     info, identity = run.info(), Identity.of(recipe, data.fingerprints)
     source = run.sibling(info.model_from) if identity.key == info.planned else None
     wanted, theirs = Work.planned(recipe, identity, info.seed, data), source and Work.of_run(source)
@@ -148,7 +152,7 @@ def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
             run.provenance_file.unlink(missing_ok=True)  # an earlier try may have written it
         return None
     run.checkpoint_file.unlink(missing_ok=True)  # at most a part of the same training
-    _provenance(source, recipe, identity, data).write(run.provenance_file)
+    _merged_provenance(source, recipe, identity, data).write(run.provenance_file)
     record_setting(run, data.setting.replace(transductive=recipe.features.transductive))
     if data.files:
         ImagePaths.of(data.files).keep(run)
@@ -169,24 +173,26 @@ def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
     return source
 
 
-def _model(
+def _model_digest(
     identity: Identity, seed: int, images: str, inputs: Inputs, names: list[str], base_ids: Ints
 ) -> str:
-    """`inputs` has the numbers of classes, which FACT, NC-FSCIL and any plug-in may read."""
-    handed = [images, fingerprint(base_ids), inputs.model_dump(), names[: inputs.base_classes]]
-    return digest([model_recipe_key(identity, seed), *handed])
+    """Digest a model's inputs, with the class counts that FACT, NC-FSCIL or a plug-in may read."""
+    given = [images, fingerprint(base_ids), inputs.model_dump(), names[: inputs.base_classes]]
+    return digest([model_recipe_key(identity, seed), *given])
 
 
-def _features(
+def _features_digest(
     model: str, identity: Identity, names: list[str], train_ids: Ints, test_ids: Ints
 ) -> str:
     settings = {k: v for k, v in identity.settings.items() if k.startswith("features.")}
-    company = fingerprint(train_ids) if settings.get("features.transductive") else None
-    return digest([model, settings, names, fingerprint(test_ids), company])
+    batch_mates = fingerprint(train_ids) if settings.get("features.transductive") else None
+    return digest([model, settings, names, fingerprint(test_ids), batch_mates])
 
 
-def _provenance(source: Run, recipe: Recipe, identity: Identity, data: DataOutline) -> Provenance:
-    """The other run's record of the model, with this run's of its data."""
+def _merged_provenance(
+    source: Run, recipe: Recipe, identity: Identity, data: DataOutline
+) -> Provenance:
+    """Return the source's provenance of the model, with this run's own record of its data."""
     record = source.provenance()
     weights = Identity.model_validate(record.identity).weights
     starting_weights = {key: each for key, each in record.fingerprints.items() if key == WEIGHTS}

@@ -1,4 +1,4 @@
-"""Reading a run's data: shared with its neighbours, and the same as when it began."""
+"""Reading a run's data, shared between a process's runs and found again if it has moved."""
 
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ _LOADED: WeakValueDictionary[tuple[type, str, Path | None], Benchmark] = WeakVal
 def with_data(
     store: Store, run: Run, recipe: Recipe, recorder: Recorder, stop: StopRequest
 ) -> tuple[Recipe, Benchmark]:
-    """Read a run's data. One that has started before may find its files in another place."""
+    """Return the recipe and its benchmark. A resumed run's recipe gets its files' new paths."""
 
     def on_progress(file: str, received: int, total: int | None) -> None:
         stop.check()
@@ -34,7 +34,7 @@ def with_data(
     if named and not named.exists() and recipe.data.paths():
         named = None  # it has moved too, and the recipe does not need it
     folders = DataFolders(store.data_folder, named, on_progress, partial(recorder.phase, "data"))
-    load = partial(_shared, folders=folders)
+    load = partial(_load_shared, folders=folders)
     if record.images is None:
         benchmark = load(recipe.data)
     else:
@@ -43,10 +43,10 @@ def with_data(
 
 
 def nearby_folders(store: Store) -> list[Path]:
-    """Where the files of a project that moved with its store are looked for."""
+    """Return the folders to search for the files of a project that moved with its store."""
     return [store.path.parent, Path.cwd()]
 
 
-def _shared(source: DataSource, folders: DataFolders) -> Benchmark:
+def _load_shared(source: DataSource, folders: DataFolders) -> Benchmark:
     key = (type(source), source.model_dump_json(), folders.user)
     return _LOADED.get(key) or _LOADED.setdefault(key, source.load(folders))

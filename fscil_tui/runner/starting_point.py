@@ -30,7 +30,7 @@ def measure(run: Run, encoder: "Encoder", benchmark: Benchmark) -> None:
     """Record the accuracy of class means on the starting weights, which the model still holds."""
     record = run.provenance()
     if encoder.recipe.backbone.pretrained and record.starting_accuracy is None:
-        rows = _rows(benchmark.train_labels, benchmark.train_sessions)
+        rows = _sampled_base_rows(benchmark.train_labels, benchmark.train_sessions)
         features = encoder.backbone_features(benchmark.training_rows(rows))
         untrained = TrainedModel({"backbone": features.shape[1]}, {})
         record.starting_accuracy = _accuracy(
@@ -40,14 +40,14 @@ def measure(run: Run, encoder: "Encoder", benchmark: Benchmark) -> None:
 
 
 def compare(run: Run, recipe: Recipe, features: FeatureSet) -> None:
-    """If the trained model does worse, add a warning that goes with each of the run's results."""
+    """Add a warning to the run's results if the trained model is worse than it began."""
     record = run.provenance()
     if (before := record.starting_accuracy) is None:
         return
     classifier = recipe.incremental
     if isinstance(classifier, ImageClassifier):
         classifier = CLASS_MEANS
-    rows = _rows(features.train_labels, features.train_sessions)
+    rows = _sampled_base_rows(features.train_labels, features.train_sessions)
     images, labels = features.train_features[rows], features.train_labels[rows]
     try:
         after = _accuracy(classifier, features.model, images, labels, features.class_names)
@@ -63,14 +63,14 @@ def compare(run: Run, recipe: Recipe, features: FeatureSet) -> None:
         record.write(run.provenance_file)
 
 
-def _rows(labels: Ints, sessions: Ints) -> Ints:
+def _sampled_base_rows(labels: Ints, sessions: Ints) -> Ints:
     return np.flatnonzero(limit_per_class(labels, sessions, BASE, IMAGES_PER_CLASS) == BASE)
 
 
 def _accuracy(
     classifier: Classifier, model: TrainedModel, features: Floats, labels: Ints, names: list[str]
 ) -> float:
-    """Of the base session, with its training images as the test images too."""
+    """Return the base session's accuracy, with its training images as the test images too."""
     places = np.arange(len(labels))
     both = FeatureSet(
         class_names=names[: labels.max() + 1],

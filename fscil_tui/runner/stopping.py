@@ -20,7 +20,7 @@ class Stopped(Exception):  # noqa: N818
 
 
 class StopRequest:
-    """True once a signal or `fscil stop` has asked the run to stop."""
+    """A flag that is true once a signal or `fscil stop` has asked the run to stop."""
 
     def __init__(self, run: Run, signals: Signals) -> None:
         self._file, self._signals = run.stop_file, signals
@@ -35,7 +35,7 @@ class StopRequest:
 
 @contextmanager
 def noting_signals(*others: int) -> Iterator[Signals]:
-    """A signal asks for a stop at the next checkpoint; Ctrl-C after that stops at once."""
+    """Collect signals, which stop a run at its next checkpoint. A later Ctrl-C stops it at once."""
     received: Signals = []
 
     def handle(number: int, frame: object) -> None:
@@ -56,13 +56,13 @@ def noting_signals(*others: int) -> Iterator[Signals]:
 
 
 def stop_as_if_signalled() -> None:
-    """For whatever work is noting signals. Other work goes on."""
+    """Ask all work inside `noting_signals` to stop, as SIGTERM would. Other work goes on."""
     for received in _LISTENING:
         if not received:
             received.append(signal.SIGTERM)
 
 
 def _hang_up() -> list[int]:
-    """Windows has no such signal, and under nohup it stays ignored."""
+    """Return SIGHUP, unless the system lacks it (Windows) or ignores it (nohup)."""
     number = getattr(signal, "SIGHUP", None)
     return [number] if number and signal.getsignal(number) != signal.SIG_IGN else []

@@ -1,4 +1,4 @@
-"""A stage's progress as a run's events."""
+"""Turning the training loop's reports into a run's events."""
 
 from dataclasses import asdict
 
@@ -8,10 +8,7 @@ from fscil_tui.training.stage import Stage
 
 
 class TrainingEvents:
-    """Turns the training loop's reports into a run's events.
-
-    Epochs count on through the stages, so that curves and progress bars do too.
-    """
+    """Emits `train` events. Epochs count on through the stages, as curves and progress bars do."""
 
     def __init__(self, recorder: Recorder, stages: list[Stage]) -> None:
         self._recorder = recorder

@@ -55,7 +55,7 @@ class Anonymiser:
         self._names = re.compile(rf"(?<![^\W_])({either})(?![^\W_])", re.IGNORECASE)
 
     def name_in(self, text: str) -> str | None:
-        """The first host's or user's name in a text that cannot be changed."""
+        """Return the first host or user name in the text, if there is one."""
         return found[0] if (found := self._names.search(text)) else None
 
     def betrays(self, source: str) -> bool:
@@ -63,33 +63,35 @@ class Anonymiser:
         return bool(self.name_in(source)) or any(folder in source for folder in self._folders)
 
     def rewritten(self, path: Path) -> Iterator[bytes]:
-        """The content of a JSON file, a recipe or the events."""
+        """Yield the anonymised content of a JSON file, a recipe or the events."""
         if path.suffix == ".jsonl":
             tail = EventTail(path)
             while (events := tail.read(2**20)) or tail.behind:
                 kept = (each for each in events if each["kind"] in NUMERIC_EVENTS)
                 yield "".join(f"{json.dumps(each)}\n" for each in kept).encode()
         elif path.suffix == ".yaml":
-            yield yaml_text.dump(self._value("", stored_layer(path).values)).encode()
+            yield yaml_text.dump(self._anonymised("", stored_layer(path).values)).encode()
         else:
-            yield json.dumps(self._value("", json.loads(path.read_bytes())), indent=2).encode()
+            yield json.dumps(self._anonymised("", json.loads(path.read_bytes())), indent=2).encode()
 
-    def _value(self, key: str, value: Any) -> Any:
+    def _anonymised(self, key: str, value: Any) -> Any:
         if key in BLANKED:
             return BLANKED[key]
         if key == "words":  # of a sweep
             recipes, overrides = recipes_and_overrides(value)
-            return [*self._value("recipe", recipes), *self._value("", overrides)]
+            return [*self._anonymised("recipe", recipes), *self._anonymised("", overrides)]
         if isinstance(value, dict):
-            return {each: self._value(each, inner) for each, inner in value.items()}
+            return {each: self._anonymised(each, inner) for each, inner in value.items()}
         if isinstance(value, list):
-            return [self._value(key, each) for each in value]
+            return [self._anonymised(key, each) for each in value]
         if not isinstance(value, str) or key in ("name", "key", "role") or value in bundled_names():
             return value
         is_path = key in ("source", "recipe", "folder", *self._path_keys) or os.path.isabs(value)
-        return self._names.sub(ANONYMOUS, _last_part(value) if is_path else self._sentence(value))
+        return self._names.sub(
+            ANONYMOUS, _last_part(value) if is_path else self._without_folders(value)
+        )
 
-    def _sentence(self, text: str) -> str:
+    def _without_folders(self, text: str) -> str:
         key, equals, values = text.partition("=")
         if equals and key.strip() in self._path_keys:
             return f"{key}={','.join(map(_last_part, values.split(',')))}"

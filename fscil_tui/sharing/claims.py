@@ -1,4 +1,4 @@
-"""What a pack claims besides its accuracies, against what its recipe and its features say."""
+"""Checking what a pack claims, besides its accuracies, against its recipe and its features."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from fscil_tui.store.run import Run
 
 
 def derived_info(run: Run, benchmark: Benchmark | None) -> RunInfo:
-    """The run's record as its recipe gives it. What only a plug-in knows stays as claimed."""
+    """Derive the run's record from its recipe. What only a plug-in knows stays as claimed."""
     if (info := run.info()).imported:
         return info
     recipe = training_recipe(stored_layer(run.recipe_file))
@@ -55,14 +55,14 @@ def false_facts(run: Run, derived: RunInfo) -> Iterator[str]:
         return
     results = [each.accuracy for each in run.results().values()]
     events = (each for each in EventTail(run.events_file).read() if each["kind"] == "session")
-    told = {str(each.get("session")): each.get("accuracy") for each in events}
-    for name, shown in (("status", [*run.status().accuracy]), ("events", [*told.values()])):
+    in_events = {str(each.get("session")): each.get("accuracy") for each in events}
+    for name, shown in (("status", [*run.status().accuracy]), ("events", [*in_events.values()])):
         if not any(own[: len(shown)] == shown for own in results):
             yield f"the accuracies in its {name} are those of none of its results"
 
 
 def other_features(stored: FeatureSet, extracted: FeatureSet, rounding: float) -> Iterator[str]:
-    """`rounding` is the error that a row may have, as a share of its length."""
+    """Yield how the two feature sets differ. A row may be off by `rounding` times its length."""
     theirs = stored.arrays() | {f"head/{name}": each for name, each in stored.model.head.items()}
     ours = extracted.arrays() | {
         f"head/{name}": each for name, each in extracted.model.head.items()
@@ -101,10 +101,7 @@ def false_claims(claimed: Result, found: Result) -> Iterator[str]:
 def has_details_of(
     stored: ClassDetails, found: ClassDetails, draws: int | None, points: float
 ) -> bool:
-    """Whether the confusion matrices and the wrong images agree, but for near ties.
-
-    The accuracies are so many `points` apart.
-    """
+    """Whether the confusion matrices and mistakes agree, given accuracies `points` apart."""
     if stored.names != found.names or stored.confusion.shape != found.confusion.shape:
         return False
     moved = np.abs(stored.confusion - found.confusion).sum() / 2

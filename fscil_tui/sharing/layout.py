@@ -31,12 +31,12 @@ class Manifest(Record):
 
 
 def is_run_file(path: str) -> bool:
-    """Whether a run's folder has such a file. No path that leaves the folder is one."""
+    """Whether a run's folder may hold this path. No path that leaves the folder passes."""
     return bool(_RUN_FILE.fullmatch(path))
 
 
 def check_limits(pack: object, sizes: dict[str, int]) -> None:
-    """`sizes` are those of its files, unpacked."""
+    """Refuse a pack whose files, at these unpacked `sizes`, are too many or too large."""
     if len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES:
         raise InputError(
             f"{pack} has {len(sizes):,} files of {sum(sizes.values()) / 2**30:,.1f} GiB; a pack's "

@@ -1,4 +1,4 @@
-"""Checking the words that tables name a pack's rows after, against what was scored."""
+"""Checking that the recipes and overrides that name a pack's rows are what was scored."""
 
 import json
 from collections import defaultdict
@@ -26,18 +26,18 @@ from fscil_tui.store.sweeps import Cell, Sweep, values_text
 
 
 def false_names(run: Run, result: Result) -> Iterator[str]:
-    """What the run's recipe and overrides, and the result's, say that is not so."""
+    """Yield each false claim in the run's recipe name and overrides, or the result's overrides."""
     info = run.info()
     recipe = info.source if info.has_own_data else ""
     for fault in (
-        *_false_words(run, None, recipe, info.overrides),
-        *_false_words(run, result, "", result.overrides),
+        *_false_settings(run, None, recipe, info.overrides),
+        *_false_settings(run, result, "", result.overrides),
     ):
         yield f"it says {fault}"
 
 
 def false_row_names(store: Store, sweeps: Sequence[str]) -> dict[str, list[str]]:
-    """By RUN@N, what the row of a sweep that shows that result says of it and is not so."""
+    """Map each RUN@N to the false claims of the sweep rows that show that result."""
     faults = defaultdict[str, list[str]](list)
     for sweep in (with_runs_found(store, store.sweep(name)) for name in sweeps):
         runs = {name: ReadOnce(store.run(name).path) for name in sweep.run_names}
@@ -47,16 +47,16 @@ def false_row_names(store: Store, sweeps: Sequence[str]) -> dict[str, list[str]]
             row = f"the row {values_text(cell.values) or cell.recipe!r} of {sweep.name}"
             for run in (runs[name] for name in cell.runs):
                 if number := run.answer_to(cell):
-                    found = _of_cell(sweep, cell, run, run.result(number), sources)
+                    found = _false_cell_claims(sweep, cell, run, run.result(number), sources)
                     faults[f"{run.name}@{number}"] += (f"{row} says {each}" for each in found)
     return faults
 
 
-def _of_cell(
+def _false_cell_claims(
     sweep: Sweep, cell: Cell, run: Run, result: Result, sources: dict[str, str]
 ) -> Iterator[str]:
     recipe, typed = cell.typed_recipe, cell.typed_keys
-    label, words = typed.pop("row", None), [f"{key}={value}" for key, value in typed.items()]
+    label, overrides = typed.pop("row", None), [f"{key}={value}" for key, value in typed.items()]
     if sweep.kind == "grid":
         if recipe != run.name:
             yield f"{recipe}, and it is of {run.name}"
@@ -66,11 +66,11 @@ def _of_cell(
             yield f"{label}, and it is {other}"
     elif recipe not in bundled_names() and _is_swapped(sweep, cell, run, sources):
         yield f"{recipe}, and its run was made from {sources[run.name]}"
-    yield from _false_words(run, result, recipe, words)
+    yield from _false_settings(run, result, recipe, overrides)
 
 
 def _is_swapped(sweep: Sweep, cell: Cell, run: Run, sources: dict[str, str]) -> bool:
-    """A file's name is its author's word, unless two rows have the runs of each other's files."""
+    """Whether two rows have the runs of each other's recipe files. Other renamings are trusted."""
     names = {name: PurePath(source).name for name, source in sources.items()}
     own = PurePath(cell.typed_recipe).name
     return names[run.name] != own and any(
@@ -80,15 +80,15 @@ def _is_swapped(sweep: Sweep, cell: Cell, run: Run, sources: dict[str, str]) -> 
 
 
 def _other_label(sweep: Sweep, label: str, run: Run, result: Result | None) -> str | None:
-    """The row of a bundled suite that a run is, if not this one. A suite may have changed since.
+    """Return the label of the suite's row that the run matches, if that is not `label`.
 
-    Without a result, the classifiers are not compared.
+    A run that matches none passes: the suite may have changed. Only a `result` adds a classifier.
     """
 
     def compared(facts: Tree) -> Tree:
         return {k: v for k, v in facts.items() if result or not k.startswith("incremental")}
 
-    actual = compared(_facts(_stored(run, result)))
+    actual = compared(_facts(_stored_values(run, result)))
     rows = _bundled_rows(sweep.source)
     fitting = [each for each, facts in rows.items() if compared(facts) == actual]
     return fitting[0] if fitting and label in rows and label not in fitting else None
@@ -100,19 +100,19 @@ def _bundled_rows(suite: str) -> dict[str, Tree]:
     return {row.label: _facts(row.recipe.model_dump()) for row in rows}
 
 
-def _stored(run: Run, result: Result | None) -> Tree:
-    """The run's recipe, with the result's classifier."""
+def _stored_values(run: Run, result: Result | None) -> Tree:
+    """Return the run's recipe values, with the result's classifier."""
     values = stored_layer(run.recipe_file).values
     return values | {"incremental": result.incremental} if result else values
 
 
-def _false_words(
+def _false_settings(
     run: Run, result: Result | None, recipe: str, overrides: Sequence[str]
 ) -> Iterator[str]:
-    """Set a recipe's name and its overrides against the run, or against one of its results."""
-    stored = _stored(run, result)
-    words = tuple(word for word in overrides if len(grid_cells([word])) == 1)  # no pooled seeds
-    actual, claimed = _facts(stored), _facts(merge(stored, override_layer(words).values))
+    """Yield what a recipe's name and overrides falsely claim of the run, or of one result."""
+    stored = _stored_values(run, result)
+    unpooled = tuple(each for each in overrides if len(grid_cells([each])) == 1)  # no pooled seeds
+    actual, claimed = _facts(stored), _facts(merge(stored, override_layer(unpooled).values))
     settings = identity_of(run, run.info()).settings
     for key in {**actual, **claimed}:
         section, value = key.partition(".")[0], actual.get(key)
@@ -125,28 +125,28 @@ def _false_words(
             has = "the default" if value is None else dump_inline(value)
             yield f"another {key} than it has, which is {has}"
             return
-    if recipe in bundled_names() and (found := _instead_of(recipe, words, actual)):
+    if recipe in bundled_names() and (found := _actual_recipe(recipe, unpooled, actual)):
         yield f"{recipe}, and it is {found}"
 
 
-def _instead_of(recipe: str, words: tuple[str, ...], actual: Tree) -> str | None:
-    """What a run is, if it is not of this bundled recipe. That may have changed since it ran."""
-    if (named := _bundled_facts(recipe, words)) == actual:
+def _actual_recipe(recipe: str, overrides: tuple[str, ...], actual: Tree) -> str | None:
+    """Name what a run is, if clearly not this bundled recipe, which may have changed since."""
+    if (named := _bundled_facts(recipe, overrides)) == actual:
         return None
     if named and any(named[key] != actual.get(key) for key in ("data.name", "method.name")):
         return f"{actual.get('method.name')} on {actual.get('data.name')}"
     neighbours = (each for each in bundled_names() if each.split("/")[0] == recipe.split("/")[0])
-    return next((each for each in neighbours if _bundled_facts(each, words) == actual), None)
+    return next((each for each in neighbours if _bundled_facts(each, overrides) == actual), None)
 
 
 @cache
-def _bundled_facts(recipe: str, words: tuple[str, ...]) -> Tree:
-    layers = [*file_layers(bundled_path(recipe)), override_layer(words)]
+def _bundled_facts(recipe: str, overrides: tuple[str, ...]) -> Tree:
+    layers = [*file_layers(bundled_path(recipe)), override_layer(overrides)]
     return _facts(reduce(merge, (layer.values for layer in layers)))
 
 
 def _facts(values: Tree) -> Tree:
-    """By key, the settings that decide a result and are not defaults. Empty for no recipe."""
+    """Return the non-default settings that decide a result, by key. An invalid recipe has none."""
     classifier = json.loads(classifier_key(values.get("incremental") or {}))
     facts = flatten({"incremental": classifier})
     if "data" not in values:  # imported features

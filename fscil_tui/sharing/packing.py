@@ -84,7 +84,7 @@ def _write(
                 zipfile.ZIP_STORED if name.endswith(ARRAYS) else zipfile.ZIP_DEFLATED
             )
             member.external_attr = 0o644 << 16
-            is_record = file.suffix in RECORDS and not _is_source(name.split("/", 2)[-1])
+            is_record = file.suffix in RECORDS and not _is_plugin_source(name.split("/", 2)[-1])
             chunks = anonymiser.rewritten(file) if anonymiser and is_record else _chunks(file)
             with archive.open(member, "w", force_zip64=True) as written:
                 for chunk in chunks:
@@ -92,7 +92,7 @@ def _write(
 
 
 def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> None:
-    """Put an outline, written in `folder`, in the place of features that the weights give again."""
+    """Replace features that can be extracted again with an outline, written in `folder`."""
     from fscil_tui.store.features import write_features
     from fscil_tui.store.run_features import stored_features
 
@@ -112,7 +112,7 @@ def _leave_out_features(run: Run, members: dict[str, Path], folder: Path) -> Non
 
 
 def _recipe_to_extract_with(run: Run) -> Recipe | None:
-    """Its recipe, if it has a data set, its model, and the probe that shows that to be the same."""
+    """Return the run's recipe if it has the data set, model and probe that extraction needs."""
     if not (run.info().has_own_data and run.probe_file.exists()):
         return None
     recipe = training_recipe(stored_layer(run.recipe_file))
@@ -134,7 +134,8 @@ def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> lis
     for copy in copies_in(run.plugins_folder):
         own = [name for name in files if name.startswith(f"plugins/{copy.digest}")]
         texts = (
-            name + files[name].read_text("utf-8", "replace") for name in filter(_is_source, own)
+            name + files[name].read_text("utf-8", "replace")
+            for name in filter(_is_plugin_source, own)
         )
         if any(map(anonymiser.betrays, texts)):
             log.warning("left out the plug-in %s, whose source holds a name or a path", copy.file)
@@ -143,7 +144,7 @@ def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> lis
 
 
 def _unused_plugins(run: Run, numbers: set[int]) -> set[str]:
-    """The digests of the copies that neither its training nor these results need."""
+    """Return the digests of the plug-in copies that neither training nor these results need."""
     copies, names = (
         copies_in(run.plugins_folder),
         dict(component_names(stored_layer(run.recipe_file).values)),
@@ -159,8 +160,8 @@ def _unused_plugins(run: Run, numbers: set[int]) -> set[str]:
     return {each.digest for each in copies if each not in used}
 
 
-def _is_source(name: str) -> bool:
-    """Whether this file of a run is a plug-in's own, which its digest covers."""
+def _is_plugin_source(name: str) -> bool:
+    """Whether this file of a run is part of a plug-in's source, which its digest covers."""
     return name.startswith("plugins/") and name.count("/") > 1
 
 

@@ -15,7 +15,7 @@ ASKED_SHARE = 0.005  # of a further metric, which rounding may move without any 
 
 
 def tie_widths(rounding: float, scored: Scored) -> dict[Place, float]:
-    """How far each of a session's numbers moves between winning and losing all of its near ties.
+    """Return how far each metric of a session moves between winning and losing all near ties.
 
     Two scores are a near tie if they differ by less than `rounding` times their row's range.
     """
@@ -45,14 +45,14 @@ class NearTies:
             self._widths[place] = max(self._widths[place], width)
 
     def allowed(self, place: Place, value: float = 0.0) -> float:
-        """In points. Any other number is a mean or a difference of those that were counted."""
+        """Return a number's tolerance in points. A mean or difference gets twice the widest tie."""
         is_asked = isinstance(place[0], tuple) and place[0][0] == "asked"
         least = ASKED_SHARE * abs(value) if is_asked else 0.0
         return self._widths.get(place, max(least, 2 * max(self._widths.values())))
 
 
 def numbers_of(result: Result) -> dict[Place, float]:
-    """Every accuracy that tables may show of it."""
+    """Return every number of a result that tables may show."""
     series: dict[Hashable, list[float | None]] = dict(enumerate(result.accuracy_matrix))
     series |= {metric: getattr(result, metric) for metric in METRICS}
     for name, measured in result.metrics.items():

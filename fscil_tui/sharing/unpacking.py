@@ -34,7 +34,7 @@ _LITTER = re.compile(r"(^|/)(__MACOSX/|__pycache__/|\._[^/]*$|\.DS_Store$|Thumbs
 
 
 def unpack(store: Store, path: Path) -> tuple[Manifest, list[str]]:
-    """Add a pack's runs and sweeps to the store. Also returns the runs that it already had.
+    """Add a pack's runs and sweeps to the store. Return its manifest and the runs already there.
 
     A name that something else has taken is refused before anything is added.
     """
@@ -64,7 +64,7 @@ def unpack(store: Store, path: Path) -> tuple[Manifest, list[str]]:
 
 @contextmanager
 def opened(store: Store, path: Path) -> Iterator[tuple[Store, Manifest]]:
-    """The pack as a store of its own, hidden inside `store` until the block ends."""
+    """Unpack into a temporary store hidden inside `store`, and yield it with the manifest."""
     with hidden_path(store) as folder:
         folder.mkdir(parents=True)
         packed = Store(folder)
@@ -81,7 +81,7 @@ def opened(store: Store, path: Path) -> Iterator[tuple[Store, Manifest]]:
 
 @contextmanager
 def _members(path: Path) -> Iterator[dict[str, Member]]:
-    """The files of a ZIP file, or of the folder that it was unzipped to, by their names there."""
+    """Yield the files of a ZIP file, or of the folder that it was unzipped to, by name."""
     if path.is_dir():
         files = (each for each in islice(path.rglob("*"), 2 * MAX_FILES) if not each.is_symlink())
         yield {
@@ -121,7 +121,7 @@ def _extract(members: dict[str, Member], packed: Store, path: Path) -> Manifest:
 
 
 def _copy(member: Member, target: Path) -> None:
-    """Always as a plain file, also if the archive calls it a link."""
+    """Write a member as a plain file, even if the archive calls it a link."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with member[1]() as source, target.open("wb") as file:
         shutil.copyfileobj(source, file, CHUNK_BYTES)
@@ -139,7 +139,7 @@ def _check_records(packed: Store, manifest: Manifest) -> None:
 
 
 def _is_same(ours: Run, theirs: Run) -> bool:
-    """Whether ours is that run, with all the results that the pack has of it."""
+    """Whether `ours` is the same run as `theirs`, and has all of its results."""
 
     def moments(run: Run) -> set[tuple[int, float]]:
         return {(0, run.info().created), *((n, r.created) for n, r in run.results().items())}

@@ -45,7 +45,7 @@ Basis = Literal["weights", "features"]
 SCORE_ROUNDING = {"features": 1e-5, "fp32": 1e-4, "bf16": 2e-3, "fp16": 2e-3, "trained": 2e-3}
 # As a share of the length of an image's features.
 FEATURE_ROUNDING = {"fp32": 0.01, "bf16": 0.1, "fp16": 0.1}
-MOST_AMPLIFIED = 1.0  # points; so far, sessions that train may have amplified that rounding
+MOST_AMPLIFIED = 1.0  # points by which sessions that train may amplify that rounding
 EXACT = 1e-6
 HOW_TO_RUN = "Name its file with --plugin, or, if you trust the pack's copies, add --run-plugins"
 
@@ -74,7 +74,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class _Start:
+class _ScoringInputs:
     """What a run's results are scored from."""
 
     features: FeatureSet
@@ -85,7 +85,7 @@ class _Start:
 
 @dataclass(frozen=True)
 class Verifier:
-    """The options of `fscil verify`. Without a `basis`, it takes the weights if a run has any."""
+    """Verifies packs, with the options of `fscil verify`. Without a `basis`, weights come first."""
 
     store: Store
     data: Path | None
@@ -98,7 +98,7 @@ class Verifier:
     on_progress: Callable[[int, int], None]
 
     def verdicts(self, path: Path) -> list[Verdict]:
-        """The store is left as it was, except for images that are prepared."""
+        """Verify each result in a pack. The store gains nothing but any prepared images."""
         named = [PluginFile.read(each.expanduser().resolve()) for each in self.named_plugins]
         named += [each.file for each in plugins.loaded()]
         with opened(self.store, path) as (packed, manifest):
@@ -120,7 +120,7 @@ class Verifier:
             verdict = Verdict(f"{run.name}@{number}", claimed)
             try:
                 if start is None:
-                    _load(files)
+                    _load_plugins(files)
                     start = self._start(run)
                 verdict = replace(verdict, faults=start.faults)
                 yield self._checked(run, number, verdict, start, _recipe_for(run, claimed, files))
@@ -129,21 +129,23 @@ class Verifier:
             except InputError as error:
                 yield replace(verdict, cause=str(error))
 
-    def _start(self, run: Run) -> _Start:
+    def _start(self, run: Run) -> _ScoringInputs:
         is_outline, info = run.has_only_outline, run.info()
         stored = stored_features(run, only_labels=is_outline)
         if self.basis == "features" or not (info.has_own_data or self.basis):
             if is_outline:
                 raise InputError("it was packed without its features, so it needs --from weights")
             info = claims.derived_info(run, None)
-            return _Start(stored, info, "features", list(claims.false_facts(run, info)))
+            return _ScoringInputs(stored, info, "features", list(claims.false_facts(run, info)))
         from fscil_tui.inference.original_data import check_unchanged, find_data
 
         names = component_names(stored_layer(run.recipe_file).values)
         try:
             if info.parent:
                 raise InputError("it was taught from images that are not in the pack")
-            _require({section: names[section] for section in names if section != "incremental"})
+            _require_plugins(
+                {section: names[section] for section in names if section != "incremental"}
+            )
             check_unchanged(run, benchmark := find_data(self.store, run, self.data))
         except InputError as error:
             hint = "" if is_outline else ". With --from features, its weights go unchecked"
@@ -162,17 +164,17 @@ class Verifier:
         info = claims.derived_info(run, benchmark)
         expected = features.outline() if is_outline else features
         faults = claims.other_features(stored, expected, FEATURE_ROUNDING[precision])
-        return _Start(features, info, precision, [*faults, *claims.false_facts(run, info)])
+        return _ScoringInputs(features, info, precision, [*faults, *claims.false_facts(run, info)])
 
     def _checked(
-        self, run: Run, number: int, verdict: Verdict, start: _Start, recipe: EvalRecipe
+        self, run: Run, number: int, verdict: Verdict, start: _ScoringInputs, recipe: EvalRecipe
     ) -> Verdict:
         claimed, classifier = verdict.claimed, recipe.classifier
         on_images = isinstance(classifier, ImageClassifier)
         if on_images and self.basis == "features":
             raise InputError(f"{classifier.name} trains on images, so it needs the weights")
         for name in claimed.metrics:
-            _require({"metric": name})
+            _require_plugins({"metric": name})
         trains = on_images or isinstance(classifier, Adapting)
 
         widths = partial(tie_widths, SCORE_ROUNDING["trained" if trains else start.precision])
@@ -213,27 +215,27 @@ class Verifier:
         return Verdict(verdict.name, claimed, found, basis, difference, faults, cause)
 
 
-def _load(files: Sequence[PluginFile]) -> None:
-    """Of two versions of one component, the earlier file's is taken."""
+def _load_plugins(files: Sequence[PluginFile]) -> None:
+    """Load only these plug-in files. Of two versions of a component, the earlier file's wins."""
     plugins.unload_all()
     for file in files:
         with suppress(plugins.NameTakenError):
             plugins.load_file(file)
 
 
-def _require(names: dict[str, str]) -> None:
+def _require_plugins(names: dict[str, str]) -> None:
     for section, name in names.items():
         if name not in plugins.known_names(section):
             raise InputError(f"{section}.name={name} comes from a plug-in. {HOW_TO_RUN}")
 
 
 def _recipe_for(run: Run, claimed: Result, files: list[PluginFile]) -> EvalRecipe:
-    """With the version of its classifier that scored it, if that is among the files."""
+    """Return a result's recipe, with the classifier version that scored it if a file has that."""
     for first in files if claimed.classifier_code else []:
-        _load([first, *files])
+        _load_plugins([first, *files])
         with suppress(InputError):
             recipe = recipe_with(run, claimed.incremental)
             if classifier_code(recipe.classifier) == claimed.classifier_code:
                 return recipe
-    _require({"incremental": str(claimed.incremental.get("name"))})
+    _require_plugins({"incremental": str(claimed.incremental.get("name"))})
     return recipe_with(run, claimed.incremental)

@@ -42,22 +42,20 @@ BACKBONES = {
 
 
 class Reference(NamedTuple):
-    """An entry of a .bib file."""
-
     key: str
     names: list[str]
     text: str
 
 
-def bibtex(store: Store, words: Sequence[str]) -> str:
-    """The entries for these runs, sweeps, recipes and published rows. With none, all entries."""
-    entries = [entry for word in words for entry in _entries_of(store, word)]
-    unique = {each.key: each for each in (entries if words else _references())}
+def bibtex(store: Store, names: Sequence[str]) -> str:
+    """Return the entries for these runs, sweeps, recipes and published rows, or else all."""
+    entries = [entry for name in names for entry in _entries_of(store, name)]
+    unique = {each.key: each for each in (entries if names else _references())}
     return "\n".join(f"{each.text}\n" for each in unique.values())
 
 
 def method_keys(row: Row) -> list[str]:
-    """The keys to cite after a row's name. One that is called "Ours" is nobody else's."""
+    """Return the keys to cite after a row's name. A run's row called "Ours" gets none."""
     if isinstance(row, PublishedRow):
         return _keys([row.method])
     if row.origin is None:
@@ -66,12 +64,12 @@ def method_keys(row: Row) -> list[str]:
         return []
     run, result = row.origin.run, row.origin.result
     own = _plugin_entries(run, result, ("method", "incremental"))
-    return [*_keys(_method_names(_values(run, result))), *(each.key for each in own)]
+    return [*_keys(_method_names(_flat_recipe(run, result))), *(each.key for each in own)]
 
 
 def setting_keys(rows: Sequence[Row]) -> list[str]:
-    """The keys of these rows' data sets and backbones, for a caption."""
-    runs = [_values(row.origin.run) for row in rows if row.origin]
+    """Return the keys to cite for these rows' data sets and backbones, in a caption."""
+    runs = [_flat_recipe(row.origin.run) for row in rows if row.origin]
     data = runs or [{"data.name": row.setting.dataset} for row in rows]
     names = [name for each in data for name in _data_names(each)]
     keys = _keys([*names, *(name for each in runs for name in _backbone_names(each))])
@@ -79,20 +77,24 @@ def setting_keys(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys([*keys, *(each.key for entries in own for each in entries)]))
 
 
-def _entries_of(store: Store, word: str) -> list[Reference]:
+def _entries_of(store: Store, reference: str) -> list[Reference]:
     rows = {row.name.casefold(): row.name for row in published_rows()}
     try:
-        results = [(run, run.result(n) if n else None) for run, n in named_results(store, [word])]
+        results = [
+            (run, run.result(n) if n else None) for run, n in named_results(store, [reference])
+        ]
     except InputError as error:
-        if name := rows.get(word.casefold()):
+        if name := rows.get(reference.casefold()):
             if not (entries := _cited([name])):
                 log.warning("there is no entry for %s, since its paper was not confirmed", name)
             return entries
         try:
-            path = locate(word)
+            path = locate(reference)
         except InputError:
-            raise InputError(f"{word!r} is no recipe and no published row, and {error}") from None
-        return _of_recipes([flatten(stored_layer(path).values)])
+            raise InputError(
+                f"{reference!r} is no recipe and no published row, and {error}"
+            ) from None
+        return _recipe_entries([flatten(stored_layer(path).values)])
     own = (entry for each in results for entry in _plugin_entries(*each, REGISTRIES))
     # All that a table of theirs may cite: its other rows are on the same data sets.
     datasets = {run.info().setting.dataset for run, _ in results}
@@ -101,23 +103,23 @@ def _entries_of(store: Store, word: str) -> list[Reference]:
     ]
     keys = {*(key for row in others for key in method_keys(row)), *setting_keys(others)}
     beside = (each for each in _references() if each.key in keys)
-    return [*_of_recipes([_values(*each) for each in results]), *own, *beside]
+    return [*_recipe_entries([_flat_recipe(*each) for each in results]), *own, *beside]
 
 
-def _of_recipes(recipes: Sequence[Tree]) -> list[Reference]:
+def _recipe_entries(recipes: Sequence[Tree]) -> list[Reference]:
     kinds = (_method_names, _backbone_names, _data_names)
     return _cited(name for names_in in kinds for values in recipes for name in names_in(values))
 
 
 def _plugin_entries(run: Run, result: Result | None, sections: Iterable[str]) -> list[Reference]:
-    """What the plug-ins of these sections gave as their `citation`. None of them is loaded."""
+    """Return the `citation` that each section's plug-in gave, without loading any."""
     texts = run.info().citations | ({"incremental": result.citation} if result else {})
     entries = (texts.get(section) or "" for section in sections)
     return [Reference(key, [], text) for text in entries if (key := citation_key(text))]
 
 
-def _values(run: Run, result: Result | None = None) -> Tree:
-    """Its recipe by dotted key, with the result's classifier. No plug-in is loaded."""
+def _flat_recipe(run: Run, result: Result | None = None) -> Tree:
+    """Return a run's recipe by dotted key, with the result's classifier, loading no plug-in."""
     values = flatten(stored_layer(run.recipe_file).values)
     return values | {"incremental.name": result.incremental["name"]} if result else values
 

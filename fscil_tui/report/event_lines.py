@@ -20,12 +20,12 @@ def training_numbers(event: Event) -> str:
 
 def preview_words(event: Event) -> str:
     """Say what a preview was scored on, if its event names the images."""
-    words = {"validation": "validation accuracies", "test": "test accuracies, display only"}
-    return words.get(event["images"], "display only")
+    descriptions = {"validation": "validation accuracies", "test": "test accuracies, display only"}
+    return descriptions.get(event["images"], "display only")
 
 
 def line_for(event: Event) -> str | None:
-    """An event as a line of text, or None if its kind is too frequent to print."""
+    """Format an event as a line of text, or return None if it is too frequent to print."""
     match event["kind"]:
         case "phase":
             return str(event["text"])

@@ -36,7 +36,7 @@ class TableOptions:
         return " ".join(self.caption.split()).removesuffix(".") if self.caption else usual
 
     def raw_texts(self) -> list[str]:
-        """What may have been typed as LaTeX, longest first. Either side of a label may hold a =."""
+        """Return what may be raw LaTeX, longest first. Either side of a label may hold a =."""
         ends = (w[n + 1 :] for w in self.labels for n, sign in enumerate(w) if sign == "=")
         typed = {self.title(""), *(end.strip() for end in ends)} if self.raw_latex else set()
         return sorted(filter(None, typed), key=len, reverse=True)

@@ -1,7 +1,7 @@
 """`Row`, the form that every result takes on its way to a table or a figure.
 
 A `PublishedRow` is a paper's line. A `SeedRow` is one stored result, or one line of measured.csv.
-`pool` makes a `PooledRow` of several of those, for every table.
+`pool` averages several seed rows into a `PooledRow`.
 """
 
 from collections import defaultdict
@@ -55,11 +55,11 @@ class Origin:
     cell: int | None = None
     swept: tuple[str, ...] = ()
     in_grid: bool = False  # whether that sweep is a grid on this one run
-    parts: tuple[str, ...] | None = None  # those that are on, if a suite names them
+    parts: tuple[str, ...] | None = None  # the method's parts that are on, if a suite names any
     _further: dict[str, MetricValues] = field(default_factory=dict, compare=False)
 
     def further_metrics(self, names: Sequence[str]) -> dict[str, MetricValues]:
-        """Those that the result has not kept are measured now, all in one pass."""
+        """Return metrics by name, measuring in one pass any that the result has not kept."""
         from fscil_tui.evaluation.rescoring import further_metrics  # it imports h5py
 
         if not self._further.keys() >= set(names):
@@ -72,7 +72,7 @@ class Origin:
 
     @cached_property
     def data_seeds(self) -> dict[str, JsonValue]:
-        """Those of its class order and its shots, by key, if they are set."""
+        """The seeds of the class order and of the shots, by key, if they are set."""
         settings = self.experiment.training.settings
         return {key: settings[key] for key in SEED_KEYS if key in settings}
 
@@ -95,17 +95,17 @@ class Row:
     source: str
     notes: tuple[Note, ...] = ()
     pretrained: bool | None = False  # None if it is not known
-    reference: "PublishedRow | None" = None  # that of the same method
+    reference: "PublishedRow | None" = None  # the published row of the same method
     place: int = 0  # among our rows, in the order in which they were named
 
     @property
     def each_seed(self) -> "tuple[SeedRow, ...]":
-        """What it is the mean of. A published row has none."""
+        """The seed rows that this row is the mean of. A published row has none."""
         return ()
 
     @property
     def key(self) -> Hashable:
-        """What it is, whatever it is called and whichever metric it shows."""
+        """The row's identity, whatever it is called and whichever metric it shows."""
         return tuple(each.key for each in self.each_seed)
 
     @property
@@ -125,12 +125,12 @@ class Row:
 
     @property
     def members(self) -> "tuple[SeedRow, ...]":
-        """Its seeds, if it pools several."""
+        """The seed rows of a pool, or none unless there are several."""
         return self.each_seed if len(self.each_seed) > 1 else ()
 
     @property
     def origin(self) -> Origin | None:
-        """For a pool, that of its first seed."""
+        """The stored result behind the row, or behind a pool's first seed."""
         return self.each_seed[0].stored if self.each_seed else None
 
     @property
@@ -151,7 +151,7 @@ class Row:
 
     @cached_property
     def dataset(self) -> str:
-        """The label of its table."""
+        """The label of the row's table, which names the data set and any change of protocol."""
         return self.setting.label()
 
     @property
@@ -169,7 +169,7 @@ class Row:
 
     @property
     def whole(self) -> bool:
-        """Whether it has all sessions. A base-only result has no mean, last session or drop."""
+        """Whether the row has all sessions. A base-only result has no mean, last or drop."""
         return self.result is None or not self.result.base_only
 
     @property
@@ -198,11 +198,11 @@ class Row:
 
     @property
     def averaged(self) -> Spread | None:
-        """What its ± is, if it has one."""
+        """What the row's ± is over, such as seeds or draws, if it has one."""
         return None
 
     def estimate(self, measure: str) -> Estimate | None:
-        """The estimate of an attribute, such as `last`. Its `plus_minus` is what tables show."""
+        """Return the estimate of an attribute such as `last`, whose `plus_minus` tables show."""
         return over_seeds([getattr(self, measure)])
 
     def spread(self, measure: str) -> float | None:
@@ -210,17 +210,17 @@ class Row:
 
     @property
     def session_spreads(self) -> Sessions:
-        """As `spread`, for each session."""
+        """The ± of each session's value."""
         return (None,) * len(self.accuracy)
 
     @property
     def last_spread(self) -> float | None:
-        """That of the last session with a value. An open-set metric has none in the very last."""
+        """The ± of the last session with a value. Open-set metrics have none in the very last."""
         pairs = zip(self.accuracy, self.session_spreads, strict=True)
         return next((spread for value, spread in reversed([*pairs]) if value is not None), None)
 
     def in_metric(self, metric: str) -> Self:
-        """A stored result's row in another metric, for which no published row exists."""
+        """Return the row in another metric. A published row has no other, and stays as it is."""
         return self
 
     @property
@@ -235,7 +235,7 @@ class Row:
         return difference(getattr(self, measure), getattr(other, measure))
 
     def difference(self, measure: str) -> float | None:
-        """Ours minus the published `mean`, `last` or `drop`."""
+        """Return this row's `mean`, `last` or `drop` minus that of its published row."""
         return self.minus(self.reference, measure) if self.reference else None
 
     def session_differences(self) -> list[float | None]:
@@ -247,7 +247,7 @@ class Row:
 class PublishedRow(Row):
     """A line of a paper's table."""
 
-    method: str  # its name there
+    method: str  # the method's name in that paper
     published_in: str = ""
 
     @property
@@ -261,7 +261,7 @@ class PublishedRow(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class SeedRow(Row):
-    """One result of one run. With draws, it is their mean."""
+    """One result of one run, which is the mean over its draws if it has any."""
 
     training_seed: int
     harmonic_mean: float | None  # these two are of the last session
@@ -346,7 +346,7 @@ class PooledRow(Row):
 
 
 def pool(seeds: Sequence[SeedRow]) -> Row:
-    """The mean of one experiment's seeds, under the first one's name."""
+    """Average one experiment's seeds into a row, under the first one's name."""
     if len(seeds) == 1:
         return seeds[0]
     shared = {each.name: getattr(seeds[0], each.name) for each in fields(Row)}
@@ -355,7 +355,7 @@ def pool(seeds: Sequence[SeedRow]) -> Row:
 
 
 def spread_over(seeds: Sequence[SeedRow]) -> Spread:
-    """The standard deviation over these runs, with the kinds of seed in which they differ."""
+    """Describe a standard deviation over these runs, by the kinds of seed that they vary."""
     counts = ((SAMPLES[key], len(set(own))) for key, own in seeds_by_key(seeds).items())
     return Spread(tuple(each for each in counts if each[1] > 1), len(seeds), is_interval=False)
 
@@ -380,19 +380,19 @@ def _means(seeds: Iterable[Iterable[float | None]]) -> Sessions:
 
 
 def varied_data_seeds(rows: Sequence[Row]) -> list[str]:
-    """The keys of the class order and of the shots in which these rows differ."""
+    """Return the keys of the class-order and shot seeds in which these rows differ."""
     seeds = seeds_by_key(rows)
     return [key for key in SEED_KEYS if len(set(seeds[key])) > 1]
 
 
 def seeds_by_key(rows: Sequence[Row]) -> dict[str, list[str]]:
-    """For each key of SAMPLES, every row's value."""
+    """Return every row's value of each kind of seed in SAMPLES."""
     seeds = [{"seed": row.seed} | (row.origin.data_seeds if row.origin else {}) for row in rows]
     return {key: [str(each.get(key)) for each in seeds] for key in SAMPLES}
 
 
 def sample_names(rows: Sequence[Row]) -> list[str]:
-    """What tells a pool's members apart, such as `seed 1` or `class_seed 2, seed 1`."""
+    """Name a pool's members by their seeds, such as `seed 1` or `class_seed 2, seed 1`."""
     seeds, keys = seeds_by_key(rows), varied_data_seeds(rows)
     return [
         ", ".join(f"{key.removeprefix('data.')} {seeds[key][n]}" for key in (*keys, "seed"))
@@ -401,7 +401,7 @@ def sample_names(rows: Sequence[Row]) -> list[str]:
 
 
 def _pooled_notes(seeds: Sequence[Row]) -> tuple[Note, ...]:
-    """Every seed's notes, once. A note that only some seeds have names them."""
+    """Merge the seeds' notes without repeats. A note that only some seeds have names them."""
     seeds_of_note: dict[Note, list[str]] = defaultdict(list)
     varied = varied_data_seeds(seeds)
     # The note on the draws gives the fewest images that any class's shots came from.

@@ -40,7 +40,7 @@ SIGNS |= {"=": operator.eq, ":": operator.eq, "!=": operator.ne}
 
 @dataclass
 class Filter:
-    """Passes a run for which all of its terms hold."""
+    """A predicate on runs, which holds if all of its terms do."""
 
     terms: list[Term] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # the recipe keys that it asks about
@@ -60,13 +60,13 @@ def parse_filter(text: str, runs: Collection[Listing]) -> Filter:
         raise InputError("the filter lacks a closing quotation mark") from None
     parsed = Filter()
     for word in words:
-        term, key = _term(word, runs)
+        term, key = _parse_term(word, runs)
         parsed.terms.append(term)
         parsed.keys += [key] if key and key not in parsed.keys else []
     return parsed
 
 
-def _term(word: str, runs: Collection[Listing]) -> tuple[Term, str | None]:
+def _parse_term(word: str, runs: Collection[Listing]) -> tuple[Term, str | None]:
     """Read one word of a filter. Also return the recipe key that it names, if any."""
     if word.startswith("#") and len(word) > 1:  # as the list shows a tag
         return _tag_term(word[1:]), None
@@ -80,12 +80,12 @@ def _term(word: str, runs: Collection[Listing]) -> tuple[Term, str | None]:
             return _setting_term(meant[0], sign, value, runs), meant[0]
         if meant:
             raise InputError(f"{name} could be {in_words(meant, 'or')}; write the whole key")
-        if sign != "=" or not any(word in _searched(run) for run in runs):  # as in a note
+        if sign != "=" or not any(word in _searchable_text(run) for run in runs):  # as in a note
             near = get_close_matches(name, [*WORDS, *NUMBERS, *keys], n=1)
             others = f"a filter takes {', '.join([*WORDS, *NUMBERS])} and any recipe key"
             hint = f"did you mean {near[0]!r}?" if near else others
             raise InputError(f"no run has the key {name!r}; {hint}")
-    return lambda run: word in _searched(run), None
+    return lambda run: word in _searchable_text(run), None
 
 
 def _tag_term(start: str) -> Term:
@@ -135,14 +135,14 @@ def _setting_term(key: str, sign: str, text: str, runs: Collection[Listing]) -> 
     return lambda run: settings_of(run).get(key, ...) in passing
 
 
-def _number(text: str, refusal: str) -> float:
+def _number(text: str, message: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise InputError(refusal) from None
+        raise InputError(message) from None
 
 
-def _searched(run: Listing) -> str:
+def _searchable_text(run: Listing) -> str:
     own = run.annotations
     texts = (run.run.name, run.recipe, run.status.state, *own.tags, own.note)
     return " ".join([*texts, *(run.info.overrides if run.info else ())]).casefold()

@@ -27,11 +27,11 @@ class ShownKey(NamedTuple):
     key: str
     title: str  # its shortest form that a filter takes
     is_needed: bool  # without it, two runs would look alike
-    usual: Mapping[Hashable, Hashable]  # by `_kind`: the most common value where it was not typed
+    usual: Mapping[Hashable, Hashable]  # by data set and method: the commonest untyped value
 
     def departure(self, run: Listing) -> str:
         """Return KEY=VALUE, unless the run has the usual value or a sweep's name for it."""
-        usual = self.usual.get(_kind(run), ...)
+        usual = self.usual.get(_data_and_method(run), ...)
         value = settings_of(run).get(self.key, usual)
         return (
             ""
@@ -41,7 +41,7 @@ class ShownKey(NamedTuple):
 
 
 class SettingColumn(NamedTuple):
-    """A column of a list of runs. It is that of one key, or else that of the keys without one."""
+    """A column of a list of runs, for one recipe key or for all the keys that have no column."""
 
     title: str
     cell: Callable[[Listing], str]
@@ -56,9 +56,9 @@ def settings_of(run: Listing) -> Values:
 
 
 def is_spelled(value: object, text: str) -> bool:
-    """Say whether a value is the one typed, such as 0.0005 for `5e-4`. Case does not count."""
+    """Whether `text` spells the value, such as `5e-4` for 0.0005. Case does not count."""
     with suppress(InputError):
-        if _section(f"value: {text}".encode()) == {"value": value}:
+        if _parse_section(f"value: {text}".encode()) == {"value": value}:
             return True
     return value_text(value).casefold() == text.casefold()
 
@@ -95,22 +95,22 @@ def shown_keys(
     runs = [run for run in runs if not is_named_by_sweep(run.run.name)]
     by_kind: dict[Hashable, list[Values]] = defaultdict(list)
     for run in runs:
-        by_kind[_kind(run)].append(settings_of(run))
+        by_kind[_data_and_method(run)].append(settings_of(run))
     groups = [group for group in by_kind.values() if len(group) > 1]
-    typed = Counter(key for run in runs for key in _typed(run))
-    differing = dict.fromkeys(key for group in groups for key in _differing(group))
+    typed = Counter(key for run in runs for key in _overridden_keys(run))
+    differing = dict.fromkeys(key for group in groups for key in _differing_keys(group))
     left = sorted(differing.keys() - {*asked}, key=lambda key: (-typed[key], key))
     needed = list(asked)
     for key in asked:
-        groups = _split(groups, key)
+        groups = _split_by_value(groups, key)
     while left and len(needed) < MOST_KEYS:
-        alike = {key: _pairs(_split(groups, key)) for key in left}
-        telling = [key for key in left if alike[key] < _pairs(groups)]
+        alike = {key: _count_pairs(_split_by_value(groups, key)) for key in left}
+        telling = [key for key in left if alike[key] < _count_pairs(groups)]
         if not (first_choice := [key for key in telling if key in typed] or telling):
             break
         needed.append(best := min(first_choice, key=alike.__getitem__))
-        groups, left = _split(groups, best), [key for key in left if key != best]
-    varying = _differing([own for group in by_kind.values() for own in group])
+        groups, left = _split_by_value(groups, best), [key for key in left if key != best]
+    varying = _differing_keys([own for group in by_kind.values() for own in group])
     spare = (key for key, _ in typed.most_common() if key in varying and key not in needed)
     shown = [*needed, *spare][:MOST_KEYS]
     keys = known_keys(every) if shown else []
@@ -154,7 +154,7 @@ def setting_columns(
     return [*own[:count], column("other keys" if count else "keys", others, most)]
 
 
-def _kind(run: Listing) -> Hashable:
+def _data_and_method(run: Listing) -> Hashable:
     return run.dataset, run.method
 
 
@@ -162,25 +162,25 @@ def _text_of(key: str, run: Listing) -> str:
     return value_text(own[key]) if key in (own := settings_of(run)) else ""
 
 
-def _typed(run: Listing) -> Collection[str]:
+def _overridden_keys(run: Listing) -> Collection[str]:
     return by_key(run.info.overrides) if run.info else ()
 
 
 def _usual(runs: Sequence[Listing], key: str) -> dict[Hashable, Hashable]:
     values = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.created):  # a tie goes to the oldest
-        if key in (own := settings_of(run)) and key not in _typed(run):
-            values[_kind(run)].append(own[key])
+        if key in (own := settings_of(run)) and key not in _overridden_keys(run):
+            values[_data_and_method(run)].append(own[key])
     return {kind: mode(own) for kind, own in values.items()}
 
 
-def _differing(group: list[Values]) -> list[str]:
-    """A key that only some of the runs have does not count, since a release may have added it."""
+def _differing_keys(group: list[Values]) -> list[str]:
+    """List the keys whose values differ. An absent key does not count, as it may be a newer one."""
     items = set[tuple[str, Hashable]]().union(*(own.items() for own in group))
     return [key for key, count in Counter(key for key, _ in items).items() if count > 1]
 
 
-def _split(groups: list[list[Values]], key: str) -> list[list[Values]]:
+def _split_by_value(groups: list[list[Values]], key: str) -> list[list[Values]]:
     parts: dict[Hashable, list[Values]] = defaultdict(list)
     for number, group in enumerate(groups):
         for own in group:
@@ -188,7 +188,7 @@ def _split(groups: list[list[Values]], key: str) -> list[list[Values]]:
     return [part for part in parts.values() if len(part) > 1]
 
 
-def _pairs(groups: list[list[Values]]) -> int:
+def _count_pairs(groups: list[list[Values]]) -> int:
     return sum(len(group) * (len(group) - 1) for group in groups)
 
 
@@ -204,16 +204,16 @@ def _title(key: str, keys: list[str]) -> str:
 
 @lru_cache(10_000)
 def _read(file: Path, created: float) -> Values:
-    """YAML is slow to parse, and runs share most of their sections, so each is parsed once."""
+    """Read a recipe file's values by section, so that sections which runs share are parsed once."""
     try:
         sections = re.split(rb"\n(?=\w)", file.read_bytes())
-        return {key: value for each in sections for key, value in _section(each).items()}
+        return {key: value for each in sections for key, value in _parse_section(each).items()}
     except (InputError, OSError):
         return {}
 
 
 @lru_cache(10_000)
-def _section(text: bytes) -> Values:
+def _parse_section(text: bytes) -> Values:
     from fscil_tui.recipe.layers import flatten  # PyYAML would delay the dashboard's first paint
     from fscil_tui.recipe.yaml_text import parse
 

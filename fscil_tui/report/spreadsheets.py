@@ -53,7 +53,7 @@ def to_csv(
 
 
 def csv_line(texts: Sequence[str]) -> str:
-    """These texts as cells of one line, without its ending."""
+    """Format these texts as the cells of one CSV line, without its line ending."""
     csv.writer(output := io.StringIO(), lineterminator="\n").writerow(map(inert, texts))
     return output.getvalue().removesuffix("\n")
 
@@ -67,14 +67,14 @@ class CsvLine:
     sessions: list[str]  # the columns s0, s1, ...
 
     def accuracy(self) -> list[float]:
-        """The sessions as numbers, less the blank ones at the end."""
+        """Parse the sessions as numbers, leaving out the blank ones at the end."""
         texts = list(self.sessions)
         while len(texts) > 1 and not texts[-1]:
             texts.pop()
         return [self.percent(f"s{session}", text) for session, text in enumerate(texts)]
 
     def percent(self, column: str, text: str) -> float:
-        """Read an accuracy. None reaches a thousand, so a comma can only be a decimal mark."""
+        """Parse an accuracy. No accuracy reaches a thousand, so a comma is a decimal mark."""
         if not text:
             raise InputError(f"{self.place}: {column} is blank; only sessions at the end may be")
         found = _PERCENT.fullmatch(text)

@@ -33,7 +33,7 @@ class Entry:
         return number_text(self.value, self.digits, signed=self.signed)
 
     def spread_entry(self) -> "Entry":
-        """The spread alone, no wider than a number with one decimal, to stand under that."""
+        """Return the spread alone, narrow enough to stand under a number with one decimal."""
         return Entry(self.spread, digits=2 if (self.spread or 0) < 9.995 else 1)
 
 
@@ -50,7 +50,7 @@ class Note:
         return cls(str(mark), mark.is_caveat, mark.key)
 
     def of_some(self, which: str) -> "Note":
-        """For a note that holds for only some of a row's seeds or cells."""
+        """Prefix the note with the seeds or cells that it holds for, if those are not all."""
         return replace(self, text=f"{which}: {self.text}")
 
 
@@ -59,7 +59,7 @@ def texts(notes: Iterable[Note]) -> list[str]:
 
 
 def split_notes(notes: Sequence[Note]) -> tuple[list[Note], list[str]]:
-    """The notes that a paper prints, and the words of the others."""
+    """Split notes into the caveats, which a paper prints, and the texts of the others."""
     return [n for n in notes if n.is_caveat], texts(n for n in notes if not n.is_caveat)
 
 
@@ -67,7 +67,7 @@ def split_notes(notes: Sequence[Note]) -> tuple[list[Note], list[str]]:
 class Line:
     """A table's line: text on the left, then numbers, then dim text such as the source."""
 
-    words: Sequence[str]  # the footnotes' signs follow the first
+    words: Sequence[str]  # the text cells; the footnotes' signs follow the first
     entries: Sequence[Entry]
     asides: Sequence[str] = ()
     notes: Sequence[Note] = ()
@@ -80,7 +80,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Table:
-    """What the terminal, Markdown and LaTeX renderers take."""
+    """A table of numbers and notes, which the terminal, Markdown and LaTeX renderers take."""
 
     title: str
     word_titles: Sequence[str]
@@ -89,7 +89,7 @@ class Table:
     aside_titles: Sequence[str] = ()
     legend: Sequence[str] = ()  # sentences on how to read it
     remarks: Sequence[str] = ()  # LaTeX keeps these in comments
-    caveat: str = ""  # and prints this in their place
+    caveat: str = ""  # LaTeX prints this in place of the remarks
     hints: Sequence[str] = ()  # advice to the user, which LaTeX keeps in comments
     cite_keys: Sequence[str] = ()  # of the data set and the backbones
     name: str = ""  # for LaTeX's label
@@ -101,14 +101,14 @@ class Table:
         return Footnotes.of([line.notes for line in self.lines])
 
     def printed_lines(self) -> Iterator[Line]:
-        """Each line with its footnotes' numbers after its name, and then those beneath it."""
+        """Yield each line with its footnotes' numbers after its name, and then those beneath it."""
         for line, numbers in zip(self.lines, self.footnotes().numbers, strict=True):
             signs = f" ({','.join(map(str, numbers))})" if numbers else ""
             yield replace(line, words=[line.words[0] + signs, *line.words[1:]])
             yield from line.beneath
 
     def legend_with_ranks(self, second: str) -> Sequence[str]:
-        """`second` is how the format sets the second best, such as "italic"."""
+        """Add a sentence on any ranks to the legend. `second` is a style, such as "italic"."""
         has_ranks = any(entry.rank for line in self.lines for entry in line.entries)
         ranks = f"The best in {self.ranked_in} is bold, and the second best {second}."
         return [*self.legend, ranks] if has_ranks else self.legend

@@ -29,7 +29,7 @@ _ESTIMATE_COLUMNS = {
 
 
 def exported(comparisons: Sequence[Comparison], form: Format, options: TableOptions) -> str:
-    """The text in any format but the terminal's."""
+    """Render the comparisons in any format but the terminal's."""
     if form == "json":
         rows = [_as_json(each, row) for each in comparisons for row in each.rows]
         return json.dumps({"rows": rows, "caveat": CAVEAT}, indent=2) + "\n"
@@ -41,7 +41,7 @@ def exported(comparisons: Sequence[Comparison], form: Format, options: TableOpti
 
 
 def records(comparisons: Sequence[Comparison]) -> list[Record]:
-    """A flat record for each row, with the columns of the CSV."""
+    """Return a flat record for each row, with the columns of the CSV."""
     sessions = max((each.sessions for each in comparisons), default=0)
     return [_as_record(each, row, sessions) for each in comparisons for row in each.rows]
 

@@ -8,19 +8,23 @@ from fscil_tui.store.run import Run
 
 
 def training_history(run: Run) -> list[dict[str, Any]]:
-    """A record for each of the run's training reports.
+    """Return a record for each of the run's training reports.
 
     Epochs and steps count on through the stages, and through sessions that train on images.
     A resumed run repeats the steps since its checkpoint; the repeats replace them. A run that took
     another's model has that one's base training, as long as it is there.
     """
     source = run.sibling(run.provenance().model_from)
-    taken = (record for record in (_own(source, []) if source else []) if record["session"] == 0)
-    return _own(run, [record | {"run": run.name} for record in taken])
+    taken = (
+        record
+        for record in (_with_own_records(source, []) if source else [])
+        if record["session"] == 0
+    )
+    return _with_own_records(run, [record | {"run": run.name} for record in taken])
 
 
-def _own(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The run's records after those `taken`, which replace any base training that it began."""
+def _with_own_records(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Append the run's records to those `taken`, which replace any base training that it began."""
     records = list(taken)
     session, stage = 0, 1
     for event in EventTail(run.events_file).read():
@@ -33,11 +37,13 @@ def _own(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
                 case "phase" if event["name"] == "training":
                     stage = int(event["stage"])
                 case "train" if session or not taken:
-                    _add(records, event, {"run": run.name, "session": session, "stage": stage})
+                    _append_record(
+                        records, event, {"run": run.name, "session": session, "stage": stage}
+                    )
     return records
 
 
-def _add(records: list[dict[str, Any]], event: Event, place: dict[str, Any]) -> None:
+def _append_record(records: list[dict[str, Any]], event: Event, place: dict[str, Any]) -> None:
     epoch = event["step"] / event["steps_per_epoch"]
     losses = {f"loss_{name}": float(value) for name, value in event["losses"].items()}
     numbers = {key: float(event[key]) for key in ("accuracy", "lr", "images_per_second", "time")}

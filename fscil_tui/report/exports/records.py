@@ -42,8 +42,8 @@ def run_records(store: Store) -> list[dict[str, Any]]:
 
 
 def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
-    """A record for each seed of each cell, with the keys that docs/python.md lists."""
-    records, swept = [], {key_of(word) for word in sweep.words}
+    """Return a record for each seed of each cell, with the keys that docs/python.md lists."""
+    records, swept = [], {key_of(override) for override in sweep.words}
     for cell, rows in cell_rows(store, sweep, sweep.cells):
         values = {
             key: text if key == "recipe" else yaml_text.parse(text, key)

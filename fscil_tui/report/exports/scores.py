@@ -18,14 +18,14 @@ def is_csv(path: Path) -> bool:
 
 
 def classes_file(records: list[dict[str, Any]], *, as_csv: bool) -> bytes:
-    """The NumPy file has an array for each of the CSV's columns."""
+    """Encode the per-class records as CSV, or as a NumPy file with an array for each column."""
     if as_csv:
         return to_csv(records, decimals=None).encode()
     return _npz({key: np.array([each[key] for each in records]) for key in records[0]})
 
 
 def scores_file(arrays: Arrays, *, as_csv: bool) -> bytes:
-    """The CSV has a line for each image in each session, and a column for each class."""
+    """Encode the scores as NumPy, or as CSV: a line per session and image, a column per class."""
     if not as_csv:
         return _npz(arrays)
     names = arrays["class_names"].tolist()

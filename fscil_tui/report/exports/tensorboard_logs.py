@@ -35,7 +35,7 @@ def export_runs(store: Store, references: Sequence[str], folder: Path) -> list[P
     """Write a folder for each result, and for each run that has none yet."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the event files")
-    logs = dict(_log(run, number) for run, number in named_results(store, references))
+    logs = dict(_name_and_events(run, number) for run, number in named_results(store, references))
     for name, events in logs.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         target = output_file(folder / name / FILE, is_ours=True)  # nobody else uses that name
@@ -46,14 +46,16 @@ def export_runs(store: Store, references: Sequence[str], folder: Path) -> list[P
     return [folder / name for name in logs]
 
 
-def _log(run: Run, number: int | None) -> tuple[str, list[Any]]:
+def _name_and_events(run: Run, number: int | None) -> tuple[str, list[Any]]:
     created = run.info().created
     row = None if number is None else result_row(run, number)
     recipe = stored_layer(run.recipe_file).values
     if row and row.result:
         recipe = recipe | {"incremental": row.result.incremental}
     name, notes = (row.name, "; ".join(texts(row.notes))) if row else (run.name, "")
-    settings = {key: _plain(value) for key, value in flatten(recipe).items()} | {"marks": notes}
+    settings = {key: _hparam_value(value) for key, value in flatten(recipe).items()} | {
+        "marks": notes
+    }
     summary = hparams_pb(settings, trial_id=name, start_time_secs=created)
     events = [
         Event(wall_time=created, file_version="brain.Event:2"),
@@ -86,6 +88,6 @@ def _scalars(values: dict[str, float | None], step: int, time: float) -> Any:
     return Event(wall_time=time, step=step, summary=Summary(value=present))
 
 
-def _plain(value: object) -> object:
-    """A value that TensorBoard takes. Lists and null become text."""
+def _hparam_value(value: object) -> object:
+    """Return a value in a form that TensorBoard takes. Lists and null become text."""
     return value if isinstance(value, bool | int | float | str) else dump_inline(value)

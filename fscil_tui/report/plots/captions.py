@@ -39,15 +39,17 @@ class Caption:
 
 
 def curves_caption(rows: Sequence[Row], across: Across | None = None) -> Caption:
-    """For curves along a key, `rows` has one for each curve."""
+    """Caption a figure of curves, for which `rows` has one row each, also along a swept key."""
     comparison = Comparison(rows[0].setting, list(rows))
     measure = f"{Column('last').meaning(rows)}, by {across.title}" if across else comparison.measure
-    caption = _signed(rows, comparison.notes(), f"{title_of(comparison.setting)}: {measure}")
+    caption = _caption_with_signs(
+        rows, comparison.notes(), f"{title_of(comparison.setting)}: {measure}"
+    )
     sources = dict.fromkeys(row.source for row in rows if row.kind == "published")
     sentences = [
         *spread_legend(across.rows if across else rows, "A band spans ±"),
         *caption.sentences,
-        _backbones(rows),
+        _backbones_sentence(rows),
         *origin_remarks(rows),
         *unpooled_sentences(rows).values(),
         f"Sources: {'; '.join(sources)}." if sources else "",
@@ -57,8 +59,8 @@ def curves_caption(rows: Sequence[Row], across: Across | None = None) -> Caption
 
 def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
     datasets = ", ".join(dict.fromkeys(title_of(row.setting) for row in rows))
-    notes = [row.notes if kind == "matrix" else _of_one_draw(row, kind) for row in rows]
-    caption = _signed(rows, notes, f"{datasets}: {SUBJECTS[kind]}")
+    notes = [row.notes if kind == "matrix" else _panel_notes(row, kind) for row in rows]
+    caption = _caption_with_signs(rows, notes, f"{datasets}: {SUBJECTS[kind]}")
     pools = [row for row in rows if row.members]
     if not (samples := " or ".join(dict.fromkeys(r.averaged.samples for r in pools if r.averaged))):
         return caption
@@ -68,16 +70,18 @@ def panels_caption(kind: str, rows: Sequence[Row]) -> Caption:
     return replace(caption, sentences=[which, *caption.sentences])
 
 
-def _of_one_draw(row: Row, kind: str) -> list[Note]:
-    """A result keeps the classes' details of its first draw. Features depend on no draw."""
+def _panel_notes(row: Row, kind: str) -> list[Note]:
+    """Return a row's notes for a panel. Class details are of the first draw, features of none."""
     notes = [note for note in row.notes if note.key != DRAWS]
     if row.draws and kind not in ("samples", "relation-change"):
         notes.insert(0, Note(f"the first draw, of {Spread.of_draws(row.draws).samples}"))
     return notes
 
 
-def _signed(rows: Sequence[Row], notes: Sequence[Sequence[Note]], title: str) -> Caption:
-    """With a sign, and a sentence, for each note that makes a row incomparable.
+def _caption_with_signs(
+    rows: Sequence[Row], notes: Sequence[Sequence[Note]], title: str
+) -> Caption:
+    """Make a caption with a sign, and a sentence, for each note that makes a row incomparable.
 
     Even a note of all rows gets one, since the image may travel without its caption.
     """
@@ -98,8 +102,8 @@ def _signed(rows: Sequence[Row], notes: Sequence[Sequence[Note]], title: str) ->
     return Caption(names, title, sentences, comments)
 
 
-def _backbones(rows: Sequence[Row]) -> str:
-    """A sentence on the backbones, which names the rows of all but the commonest."""
+def _backbones_sentence(rows: Sequence[Row]) -> str:
+    """Name the backbones in a sentence, with the rows of all but the commonest."""
     names: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         names[row.backbone or "not checked"].append(row.name)

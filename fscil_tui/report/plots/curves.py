@@ -1,4 +1,4 @@
-"""The figure of accuracy by session, with a band for each row's spread. It prints in grey."""
+"""The figure of accuracy by session, with a band for each row's spread, legible in greyscale."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -23,9 +23,9 @@ KINDS = {"run": "", "reproduced": "", "published": " (published)"}
 
 def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Figure:
     figure, axes = empty_axes(rows[0], size)
-    lines = list(map(_draw, cycle([axes]), rows, cycle(COLOURS), cycle(MARKERS)))
-    words = rows[0].metric_label.with_unit
-    axes.set(xlabel="Session", ylabel=words[0].upper() + words[1:])
+    lines = list(map(_draw_curve, cycle([axes]), rows, cycle(COLOURS), cycle(MARKERS)))
+    measure = rows[0].metric_label.with_unit
+    axes.set(xlabel="Session", ylabel=measure[0].upper() + measure[1:])
     sessions = {n for row in rows for n, value in enumerate(row.accuracy) if value is not None}
     step = 1 + len(sessions) // int(5 * INCHES[size])
     axes.set_xticks(sorted(sessions)[::step])
@@ -35,7 +35,7 @@ def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Fig
 
 
 def empty_axes(row: Row, size: Size) -> tuple[Figure, Axes]:
-    """A figure for curves, under the title of that row's data set."""
+    """Make an empty figure for curves, titled with the row's data set."""
     figure = Figure((INCHES[size], HEIGHTS[size]))
     axes = figure.subplots()
     axes.set_title(wrapped(title_of(row.setting), _letters(size)))
@@ -54,7 +54,7 @@ def _letters(size: Size) -> int:
     return int(LETTERS_PER_INCH * (INCHES[size] - 0.5))
 
 
-def _draw(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:
+def _draw_curve(axes: Axes, row: Row, colour: str, marker: str) -> Line2D:
     accuracy = np.array(row.accuracy, dtype=float)  # None becomes NaN, which is not drawn
     if row.averaged:
         spread = np.array(row.session_spreads, dtype=float)

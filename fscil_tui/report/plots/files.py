@@ -89,7 +89,7 @@ def plot(
     across: str | None = None,
 ) -> str:
     """Write a figure of this kind, and return its caption."""
-    _outputs(target)  # a file that may not be replaced is refused before any work
+    _output_files(target)  # a file that may not be replaced is refused before any work
     if kind == "curves":
         return write_curves(_curves_rows(store, references, choices), target)
     if kind == "sweep":
@@ -121,7 +121,7 @@ def plot(
 
 
 def write_curves(rows: Sequence[Row], target: Target) -> str:
-    """Draw our rows in the order they were named, then the others. Returns the caption."""
+    """Draw our rows in the order they were named, then the others, and return the caption."""
     if all(value is None for row in rows for value in row.accuracy):
         raise InputError("there is no curve to draw: no row has a number in this metric")
     ours = sorted((row for row in rows if row.result), key=lambda row: row.place)
@@ -134,7 +134,7 @@ def write_curves(rows: Sequence[Row], target: Target) -> str:
 def _write_swept(
     store: Store, references: Sequence[str], choices: Choices, target: Target, across: str | None
 ) -> str:
-    """The cells may differ in their protocol, as they do in a sweep over data.shot."""
+    """Draw the last session along a key, which may change the protocol, as data.shot does."""
     swept = Across.read(store, references, choices, across)
     caption = curves_caption(swept.named_rows(), swept)
     draw = partial(swept_curves, swept, caption.names, target.size or "one-column")
@@ -145,16 +145,16 @@ def caption_file(figure_file: Path) -> Path:
     return figure_file.with_suffix(".caption.txt")
 
 
-def _outputs(target: Target) -> dict[str, Path]:
-    """Where the figure and its captions go. A caption is ours if a figure holds its digest."""
+def _output_files(target: Target) -> dict[str, Path]:
+    """Check and return the files by suffix. A caption is ours if a figure holds its digest."""
     path, force = target.path, target.force
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path}: the file's name should end in {', '.join(SUFFIXES)}")
     files = {suffix: output_file(path, force=force, is_ours=is_stamped(path))}
     figures = (path, *map(path.with_suffix, SUFFIXES))
     for ending in (".caption.txt", ".caption.tex")[: 1 + (suffix == ".pdf")]:
-        words = _digest(file.read_bytes()) if (file := path.with_suffix(ending)).is_file() else ""
-        is_ours = any(is_stamped(each, words) for each in figures)
+        digest = _digest(file.read_bytes()) if (file := path.with_suffix(ending)).is_file() else ""
+        is_ours = any(is_stamped(each, digest) for each in figures)
         files[ending] = output_file(file, force=force, is_ours=is_ours)
     return files
 
@@ -166,8 +166,8 @@ def _digest(content: bytes) -> str:
 def _write(
     draw: Callable[[], Figure], caption: Caption, target: Target, texts: Sequence[str] = ()
 ) -> str:
-    """`texts` are those in the image besides the rows' names, which its fonts must cover."""
-    files, text = _outputs(target), caption.text(target.caption)
+    """Write the figure and its captions. The fonts must cover the rows' names and `texts`."""
+    files, text = _output_files(target), caption.text(target.caption)
     comments = "".join(f"{latex_comment(each)}\n" for each in caption.comments)
     contents = {
         ".caption.txt": f"{text}\n{comments}".encode(),
@@ -205,7 +205,7 @@ def _curves_rows(store: Store, references: Sequence[str], choices: Choices) -> l
 def _panel_rows(
     store: Store, references: Sequence[str], choices: Choices, *, as_pools: bool
 ) -> list[Row]:
-    """A row for each panel: each named run, and each cell of a sweep or only its first seed."""
+    """Return a row for each panel: each named run, and each sweep cell or only its first seed."""
     others = choices.published or choices.backbones or choices.row_files
     if others or metric_key(choices.metric) != "accuracy":
         log.warning("--published, --backbone, --rows and --metric apply only to --kind curves")
@@ -230,7 +230,7 @@ def _two_prototypes(runs: Sequence[Run]) -> tuple[Floats, Floats]:
 
 
 def _base_prototypes(run: Run) -> tuple[list[str], Floats]:
-    """The base classes' names, and their means in the backbone's features."""
+    """Return the base classes' names, and their means in the backbone's features."""
     features = stored_features(run)
     base = features.train_sessions == BASE
     backbone, *_ = features.model.split(features.train_features[base]).values()

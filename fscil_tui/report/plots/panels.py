@@ -75,7 +75,7 @@ def accuracy_matrices(panels: Sequence[tuple[str, list[Sessions]]], size: Size) 
 
 
 def sample_maps(panels: Sequence[tuple[str, Samples]], size: Size) -> Figure:
-    """t-SNE of the L2-normalised features, with a fixed seed. A class is named at its median."""
+    """Draw a seeded t-SNE of the L2-normalised features, naming each class at its median."""
     from sklearn.manifold import TSNE
 
     figure, all_axes, _ = _panel_grid(panels, size)
@@ -123,7 +123,7 @@ def confusion_matrices(panels: Panels, size: Size) -> Figure:
 
 
 def relation_change(names: Sequence[str], before: Floats, after: Floats, size: Size) -> Figure:
-    """CLOM's Fig. 3, from two runs' base prototypes."""
+    """Draw how the cosines of base prototypes change from one run to another (CLOM's Fig. 3)."""
     inherent = pair_relations(before)
     change = (pair_relations(after) - inherent)[np.argsort(inherent)]
     ranks = np.arange(len(change))
@@ -136,13 +136,13 @@ def relation_change(names: Sequence[str], before: Floats, after: Floats, size: S
         axes.plot(ranks, fit(ranks), color=COLOURS[1], label="cubic fit")
         figure.legend(loc="outside lower center")
     axes.set(xlabel="Pairs of base classes, from least to most related", ylabel="Change in cosine")
-    axes.set_title(wrapped(f"From {names[0]} to {names[1]}", _letters(INCHES[size] - 0.6)))
+    axes.set_title(wrapped(f"From {names[0]} to {names[1]}", _letters_in(INCHES[size] - 0.6)))
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
 def prototype_maps(panels: Panels, size: Size) -> Figure:
-    """t-SNE of the prototypes' cosine distances, with a fixed seed."""
+    """Draw a seeded t-SNE of the prototypes' cosine distances."""
     from sklearn.manifold import TSNE
 
     figure, all_axes, _ = _panel_grid(panels, size)
@@ -224,21 +224,21 @@ def _shortened(name: str) -> str:
     return chop_cells(name, LONGEST_CLASS_NAME - 1)[0] + "…"
 
 
-def _letters(inches: float) -> int:
+def _letters_in(inches: float) -> int:
     return int(LETTERS_PER_INCH * inches)
 
 
 def _panel_grid(
     panels: Sequence[tuple[str, object]], size: Size
 ) -> tuple[Figure, list[Axes], float]:
-    """Titled panels, and the room for each in inches."""
+    """Make a figure of titled panels, and return it with their axes and width in inches."""
     count = len(panels)
     if size == "one-column":
         columns = 1 if count <= 2 else 2
     else:
         columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
     rows, side = -(-count // columns), INCHES[size] / columns
-    titles = [wrapped(title, _letters(side - 0.5)) for title, _ in panels]
+    titles = [wrapped(title, _letters_in(side - 0.5)) for title, _ in panels]
     figure = Figure((INCHES[size], rows * (side + 1)))
     all_axes = [figure.add_subplot(rows, columns, n, title=t) for n, t in enumerate(titles, 1)]
     return figure, all_axes, side

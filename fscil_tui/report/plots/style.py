@@ -45,7 +45,7 @@ def wrapped(text: str, letters: int) -> str:
 
 
 def families_for(texts: Iterable[str]) -> tuple[list[str], str | None]:
-    """Font families that cover these texts, and a warning if some still cannot be drawn."""
+    """Return font families that cover these texts, and a warning if some cannot be drawn."""
     texts = list(dict.fromkeys(texts))
     missing = {character for text in texts for character in text if character.isprintable()}
     missing -= _covered(font_manager.findfont(DEFAULT_FONT), missing)

@@ -18,7 +18,7 @@ LOG_RATIO = 30  # values that span this factor get a logarithmic axis
 def swept_curves(across: Across, names: Sequence[str], size: Size) -> Figure:
     first = across.named_rows()[0]
     figure, axes = empty_axes(first, size)
-    places, lines = _places(across.values), []
+    places, lines = _x_positions(across.values), []
     for curve, colour, marker in zip(across.lines, cycle(COLOURS), cycle(MARKERS)):
         cells = [(places[value], curve[value]) for value in across.values if value in curve]
         points = [(place, row.last, row.last_spread) for place, row in cells]
@@ -34,8 +34,8 @@ def swept_curves(across: Across, names: Sequence[str], size: Size) -> Figure:
     return figure
 
 
-def _places(values: list[str]) -> dict[str, float]:
-    """Numbers lie at their values, unless a zero keeps a wide range off a logarithmic axis."""
+def _x_positions(values: list[str]) -> dict[str, float]:
+    """Place numbers at their values, but space names, or a wide range with a zero, evenly."""
     with suppress(ValueError):
         numbers = list(map(float, values))
         gaps = np.diff(numbers)

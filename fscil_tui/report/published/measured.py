@@ -78,7 +78,7 @@ class Measured(BaseModel):
 
 
 def read_measured(path: Path) -> list[Measured]:
-    """The file's lines, or none if it does not exist."""
+    """Read the file's lines, or return none if it does not exist."""
     if not path.exists():
         return []
     # Merging rewrites the file, and would lose a title above the columns.
@@ -96,7 +96,7 @@ def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
         earlier = merged.get(key := (line.recipe, line.overrides, line.seed))
         merged[key] = line.model_copy(update=earlier.model_extra if earlier else None)
     text = to_csv(_records(list(merged.values())), decimals=None)
-    write_output(output_file(path, is_ours=True), text.encode())  # any other would not have read
+    write_output(output_file(path, is_ours=True), text.encode())  # it was just read as ours
 
 
 def seeds_together(lines: Iterable[Measured]) -> list[list[Measured]]:
@@ -109,13 +109,13 @@ def seeds_together(lines: Iterable[Measured]) -> list[list[Measured]]:
 
 
 def measured_row(seeds: Sequence[Measured]) -> Row:
-    """The lines of one experiment as one row."""
+    """Pool the lines of one experiment into one row."""
     row = pool([each.as_row() for each in seeds])
     return replace(row, source=f"fscil-tui, {seeds_text(seeds)}")
 
 
 def reproduced_rows() -> list[Row]:
-    """The project's own measured results, a row for each experiment."""
+    """Return the project's own measured results, a row for each experiment."""
     return list(map(measured_row, seeds_together(read_measured(OURS))))
 
 

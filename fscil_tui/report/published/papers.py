@@ -55,7 +55,7 @@ def read_published(path: Path) -> list[PublishedRow]:
 
 
 def added_rows(files: Sequence[Path]) -> list[PublishedRow]:
-    """The rows of the files that --rows names."""
+    """Read the rows of the files that --rows names."""
     rows: dict[tuple[str, str], PublishedRow] = {}
     for path in dict.fromkeys(path.expanduser() for path in files):
         if not path.exists():
@@ -67,53 +67,57 @@ def added_rows(files: Sequence[Path]) -> list[PublishedRow]:
 
 
 def bare(name: str) -> str:
-    """A name's letters and digits in lower case, so that ResNet-18 matches resnet18."""
+    """Return a name's letters and digits in lower case, so that ResNet-18 matches resnet18."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _parsed(line: CsvLine, path: Path) -> PublishedRow:
-    words = {column: " ".join(text.split()) for column, text in line.cells.items()}
+    cells = {column: " ".join(text.split()) for column, text in line.cells.items()}
     for column in ("dataset", "method"):
-        if not words[column]:
+        if not cells[column]:
             raise InputError(f"{line.place}: {column} is blank; every row needs it")
     accuracy = line.accuracy()
     # A test checks our own file. Asking every data set would slow down every command.
     dataset = (
-        words["dataset"] if path == PUBLISHED else _dataset(line, words["dataset"], len(accuracy))
+        cells["dataset"]
+        if path == PUBLISHED
+        else _checked_dataset(line, cells["dataset"], len(accuracy))
     )
     if max(accuracy) <= 1:
         raise InputError(
             f"{line.place}: no accuracy is above 1, so these may be fractions; give percentages, "
             "such as 74.2 for 0.742"
         )
-    stated = (words.get("pretrained") or words.get("pre_trained", "")).lower()
+    stated = (cells.get("pretrained") or cells.get("pre_trained", "")).lower()
     if stated and stated not in _YES_OR_NO:
         raise InputError(f"{line.place}: pretrained is {stated!r}; write true, false or nothing")
-    if (kind := words.get("setting", "").lower()) not in SETTINGS:
+    if (kind := cells.get("setting", "").lower()) not in SETTINGS:
         raise InputError(
             f"{line.place}: setting is {kind!r}; write {', '.join(SETTINGS)[2:]} or nothing"
         )
-    notes = Note(words.get("note") or words.get("notes", "")), Note(words.get("remark", ""), False)
-    variant = (words["variant"],) if words.get("variant") else ()
+    notes = Note(cells.get("note") or cells.get("notes", "")), Note(cells.get("remark", ""), False)
+    variant = (cells["variant"],) if cells.get("variant") else ()
     return PublishedRow(
-        label=Label(words["method"]),
-        method=words["method"],
+        label=Label(cells["method"]),
+        method=cells["method"],
         setting=Setting(dataset=dataset, details=variant).replace(**SETTINGS[kind]),
-        backbone=words["backbone"],
+        backbone=cells["backbone"],
         accuracy=tuple(accuracy),
-        source=words["source"] or path.name,
-        published_in=words.get("venue", ""),
+        source=cells["source"] or path.name,
+        published_in=cells.get("venue", ""),
         notes=tuple(note for note in notes if note.text),
         pretrained=_YES_OR_NO.get(stated),
     )
 
 
-def _dataset(line: CsvLine, typed: str, given: int) -> str:
-    """A benchmark's own spelling, if the line has as many sessions as that."""
+def _checked_dataset(line: CsvLine, typed: str, given_sessions: int) -> str:
+    """Return our name for the line's data set, and refuse a wrong number of sessions."""
     dataset = dataset_called(typed)
-    if (facts := facts_of(dataset)) and given != (sessions := 1 + facts.layout.novel_sessions):
+    if (facts := facts_of(dataset)) and given_sessions != (
+        sessions := 1 + facts.layout.novel_sessions
+    ):
         raise InputError(
-            f"{line.place}: it has {given} sessions, and {dataset} has {sessions}, "
+            f"{line.place}: it has {given_sessions} sessions, and {dataset} has {sessions}, "
             f"s0 to s{sessions - 1}. Is a cell missing, or a decimal comma not in quotes?"
         )
     return dataset

@@ -36,7 +36,7 @@ class Across:
     def read(
         cls, store: Store, references: Sequence[str], choices: Choices, key: str | None
     ) -> "Across":
-        """The default key is the last one that was swept, or else the shots."""
+        """Line up the named results along `key`: by default the last one swept, or the shots."""
         plain = replace(choices, published=[NONE], backbones=[], row_files=[], labels=())
         tables = comparisons_for(store, references, plain)
         rows = sorted((row for each in tables for row in each.rows), key=lambda row: row.place)
@@ -74,7 +74,7 @@ class Across:
 
     @property
     def setting(self) -> Setting:
-        """Theirs, or what they share if the key changes the protocol."""
+        """The rows' setting, or what their settings share if the key changes the protocol."""
         if len({row.dataset for row in self.rows}) == 1:
             return self.rows[0].setting
         names = " and ".join(dict.fromkeys(row.setting.dataset for row in self.rows))
@@ -84,7 +84,7 @@ class Across:
         return _heading(self.key, value)
 
     def apart(self) -> list["Across"]:
-        """One for each table. Lines with other ways, shots or pre-training do not compare."""
+        """Split the lines into tables, since other ways, shots or pre-training do not compare."""
         groups = defaultdict(list)
         for line in self.lines:
             row = next(iter(line.values()))
@@ -96,14 +96,14 @@ class Across:
         ]
 
     def named_rows(self) -> list[Row]:
-        """One for each line, with the notes of all its rows."""
+        """Return one row for each line, with the notes of all that line's rows."""
         return [
             replace(next(iter(line.values())), notes=self._notes(line), setting=self.setting)
             for line in self.lines
         ]
 
     def _notes(self, line: dict[str, Row]) -> tuple[Note, ...]:
-        """A note that only some of its rows have says which."""
+        """Merge a line's notes. A note that only some of its rows have says which."""
         values: dict[Note, list[str]] = defaultdict(list)
         for value, row in line.items():
             for note in dict.fromkeys(row.notes):

@@ -47,7 +47,7 @@ def class_scores(details: ClassDetails) -> list[ClassScore]:
 
 
 def confusions(details: ClassDetails) -> list[Confusion]:
-    """The pairs of classes that are confused, the commonest first."""
+    """Return the pairs of classes that are confused, the commonest first."""
     scores, (_, mistakes) = class_scores(details), _shares(details)
     order = np.argsort(-mistakes, axis=None, kind="stable")[:MOST_CONFUSIONS]
     return [
@@ -58,7 +58,7 @@ def confusions(details: ClassDetails) -> list[Confusion]:
 
 
 def _shares(details: ClassDetails) -> tuple[np.ndarray, np.ndarray]:
-    """The confusion matrix in percent of each row, with and without its diagonal."""
+    """Return the confusion matrix in percent of each row, with and without its diagonal."""
     shares = 100 * details.confusion / details.confusion.sum(axis=1, keepdims=True).clip(min=1)
     return shares, shares - np.diag(shares.diagonal())
 
@@ -73,7 +73,7 @@ class Relation:
 
 
 def strongest_relations(details: ClassDetails, count: int) -> dict[str, list[Relation]]:
-    """The pairs that CTRL-FSCIL calls spurious, strongest first."""
+    """Return the closest base-novel and novel-novel pairs, which CTRL-FSCIL calls spurious."""
     a, b = np.triu_indices(len(details.names), k=1)
     order = np.argsort(-details.relations[a, b], kind="stable")
     a, b, novel = a[order], b[order], details.sessions > 0

@@ -9,7 +9,7 @@ from fscil_tui.report.results.costs import COSTS, cost_entries, costs_of
 from fscil_tui.report.rows import Row
 from fscil_tui.report.table import Entry
 
-# Of the accuracy on all classes.
+# Summaries of the accuracy on all classes.
 SUMMARIES = {
     "first": "in the first session",
     "last": "in the last session",
@@ -39,11 +39,11 @@ class Column:
 
     @property
     def record_key(self) -> str:
-        """In JSON and CSV."""
+        """The column's key in JSON and CSV."""
         return f"last_{self.key}" if self.is_metric else self.key
 
     def meaning(self, rows: Sequence[Row]) -> str:
-        """What its numbers are, for a caption."""
+        """Say what the column's numbers are, for a caption."""
         if self.is_cost:
             return self.title
         label = rows[0].in_metric(self.key).metric_label if self.is_metric else rows[0].metric_label
@@ -61,7 +61,7 @@ class Column:
         return Entry(own.last, own.last_spread)
 
     def value(self, row: Row) -> float | None:
-        """As `entry`, with a cost in its own unit."""
+        """Return the row's number, with a cost unscaled and not as `entry` prints it."""
         return costs_of(row)[self.key] if self.is_cost else self.entry(row).value
 
     def lower_is_better(self, rows: Sequence[Row]) -> bool:
@@ -72,7 +72,6 @@ class Column:
 
 
 def named_columns(metric: str) -> list[Column]:
-    """A column for each of the words of `--metric`."""
     keys = list(map(metric_key, metric.split(",")))
     if "" in keys:
         raise InputError(f"--metric {metric!r} has a blank; write it like last,novel,forgetting")
@@ -80,7 +79,7 @@ def named_columns(metric: str) -> list[Column]:
 
 
 def columns_of(metric: str) -> list[Column]:
-    """Empty if `--metric` names one metric, which is then shown for each session."""
+    """Return the columns of `--metric`, or none if it names one metric to show by session."""
     columns = named_columns(metric)
     return [] if "," not in metric and Column(metric_key(metric)).is_metric else columns
 

@@ -44,7 +44,7 @@ class Comparison:
     setting: Setting
     rows: list[Row]
     gain_of: Row | None = None  # ours, if the last columns are its gain over each row
-    against: Row | None = None  # if they are each row's gain over this one
+    against: Row | None = None  # if the last columns are each row's gain over it
     columns: Sequence[Column] = ()  # in the place of the sessions
     is_ablation: bool = False  # whether ticks and values take the place of the rows' names
     titles: Mapping[str, str] = field(default_factory=dict)  # what --label calls keys and parts
@@ -87,7 +87,7 @@ class Comparison:
 
     @property
     def summaries(self) -> tuple[str, ...]:
-        """The measures that follow the sessions."""
+        """The summary measures whose columns follow the sessions."""
         return ("mean",) if self.metric_label.is_change else ("mean", "drop")
 
     @cached_property
@@ -118,7 +118,7 @@ class Comparison:
         return self._gain(row, *values, lower=column.lower_is_better(self.rows))
 
     def _gain(self, row: Row, *values: float | None, lower: bool) -> float | None:
-        """Positive is better, also where less is."""
+        """Subtract the two values so that positive is better, also where less is better."""
         if not self.has_gains or row.key == (self.gain_of or self.against or row).key:
             return None
         return difference(*(reversed(values) if lower else values))
@@ -139,7 +139,7 @@ class Comparison:
         return names
 
     def entries(self, *, rank: bool = True) -> list[list[Entry]]:
-        """Each row's numbers under `number_titles`. All but our reproductions are ranked."""
+        """Return each row's numbers under `number_titles`. Reproductions are never ranked."""
         entries = list(map(self._own_entries, self.rows))
         rivals = [e for row, e in zip(self.rows, entries, strict=True) if row.kind != "reproduced"]
         lowers = [each.lower_is_better(self.rows) for each in self.columns] or [
@@ -153,7 +153,7 @@ class Comparison:
         return entries
 
     def notes(self) -> list[Sequence[Note]]:
-        """Each row's notes. If the pools differ in size, those say what each is over."""
+        """Return each row's notes, which say what a pool is over if the pools differ in that."""
         if len({row.averaged for row in self.rows if row.members}) < 2:
             return [row.notes for row in self.rows]
         return [
@@ -190,11 +190,11 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> dict[object, Paired]:
-        """By a row's key. They are read only when asked for."""
+        """The paired differences, by row key. They read files, so they are made on demand."""
         return pairs_in(self.rows, self.against)
 
     def findings(self, only: Row | None = None) -> list[str]:
-        """Sentences on the paired differences, and on rows that could not be pooled."""
+        """Return sentences on the paired differences, and on rows that could not be pooled."""
         rows, unpooled = [only] if only else self.rows, unpooled_sentences(self.rows)
         pairs = {row.name: self.pairs[row.key] for row in rows if row.key in self.pairs}
         found = [" ".join(paired.sentences(name)) for name, paired in pairs.items()]
@@ -223,15 +223,15 @@ def spread_legend(rows: Sequence[Row], subject: str) -> list[str]:
     spreads = {row.averaged for row in rows if row.averaged}
     legend = []
     if deviations := [each for each in spreads if not each.is_interval]:
-        legend.append(f"{subject} the standard deviation over {_samples(deviations)}.")
+        legend.append(f"{subject} the standard deviation over {_samples_text(deviations)}.")
     if intervals := [each for each in spreads if each.is_interval]:
         subject = "For a single run, it is" if legend else subject
-        legend.append(f"{subject} the 95% interval of a mean over {_samples(intervals)}.")
+        legend.append(f"{subject} the 95% interval of a mean over {_samples_text(intervals)}.")
     return legend
 
 
 def backbone_legend(backbones: Collection[str]) -> list[str]:
-    """Of a table's distinct backbones, name one that all its rows share."""
+    """Name the backbone if a table has only one. `backbones` must have no repeats."""
     return [f"The backbone is {each}." for each in backbones if each and len(backbones) == 1]
 
 
@@ -244,8 +244,8 @@ def origin_remarks(rows: Sequence[Row]) -> list[str]:
     return remarks
 
 
-def _samples(spreads: Sequence[Spread]) -> str:
-    """With their counts if those are the same. Otherwise each row's notes have them."""
+def _samples_text(spreads: Sequence[Spread]) -> str:
+    """Say what the spreads are over, with counts only if equal; else the rows' notes have them."""
     if len(spreads) == 1:
         return spreads[0].samples
     return " or ".join(kind for kind in Sampled if any(kind in each.kinds for each in spreads))

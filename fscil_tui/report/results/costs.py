@@ -10,8 +10,6 @@ from fscil_tui.report.table import Entry, Table
 
 
 class Cost(NamedTuple):
-    """A column of the cost table."""
-
     title: str
     unit: float
 
@@ -32,8 +30,8 @@ LEGEND = (
 
 
 def costs_of(row: Row) -> dict[str, float | None]:
-    """By the keys of COSTS, as means over its seeds. None is not recorded."""
-    each_seed = list(map(_recorded, row.origins))
+    """Return a row's COSTS as means over its seeds, with None for any that is not recorded."""
+    each_seed = list(map(_recorded_costs, row.origins))
     means = {key: over_seeds(each.get(key) for each in each_seed) for key in COSTS}
     costs = {key: mean.mean if mean else None for key, mean in means.items()}
     return {
@@ -42,7 +40,7 @@ def costs_of(row: Row) -> dict[str, float | None]:
 
 
 def cost_entries(row: Row) -> list[Entry]:
-    """Under the titles of COSTS, with three significant digits or more."""
+    """Return a row's entries under the titles of COSTS, with three significant digits or more."""
     entries = []
     for key, value in costs_of(row).items():
         scaled = (value or 0) / COSTS[key].unit
@@ -72,7 +70,7 @@ def as_cost_table(table: Table, rows: Sequence[Row], subject: str, legend: list[
     )
 
 
-def _recorded(origin: Origin) -> dict[str, float | None]:
+def _recorded_costs(origin: Origin) -> dict[str, float | None]:
     model, result = origin.run.provenance().costs, origin.result
     of_sessions = {"kept_bytes": result.kept_bytes, "session_seconds": result.session_seconds}
     return (model.model_dump() if model else {}) | of_sessions

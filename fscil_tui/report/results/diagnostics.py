@@ -75,13 +75,13 @@ def _diagnose(raw: Floats, labels: Ints, first_layer: Floats, top: int) -> Diagn
 
 
 def pair_relations(prototypes: Floats) -> Floats:
-    """The cosine of every two different classes, once."""
+    """Return the cosine between the prototypes of each pair of different classes, once."""
     cosines: Floats = l2_normalise(prototypes) @ l2_normalise(prototypes).T
     return cosines[np.triu_indices(len(prototypes), k=1)]
 
 
 def linear_cka(first: Floats, second: Floats) -> float | None:
-    """Centred kernel alignment (Kornblith et al., 2019); None if either side is constant."""
+    """Return the centred kernel alignment (Kornblith et al., 2019), or None for a constant side."""
     x, y = first - first.mean(axis=0), second - second.mean(axis=0)
 
     def squared_norm(a: Floats, b: Floats) -> float:

@@ -56,7 +56,7 @@ class Paired:
             return cls(other.name, None, {})
         ours = _Mistakes.of(row)
         lacking = (*theirs.lacking, *ours.lacking)
-        by_image = None if lacking else _by_image(ours, theirs)
+        by_image = None if lacking else _paired_by_image(ours, theirs)
         return cls(other.name, by_draw, by_seeds(row, other), by_image, lacking)
 
     @property
@@ -65,7 +65,7 @@ class Paired:
         return [*filter(None, [self.by_draw]), *self.by_seeds.values(), *by_image]
 
     def sentences(self, name: str) -> list[str]:
-        """The intervals, and then which kinds of luck the last session's difference survives."""
+        """State the intervals, and which kinds of luck the last session's difference survives."""
         if not self.estimates and self.without_outcomes:
             return []
         if not self.estimates:
@@ -85,7 +85,7 @@ class Paired:
         return [intervals, self._verdict()]
 
     def luck(self) -> dict[str, bool | None]:
-        """For each kind of luck, whether the 95% intervals exclude zero. None if none tests it."""
+        """Return for each kind of luck whether its 95% intervals exclude zero; None if untested."""
         lasts = (each["last"] for each in self.estimates)
         holds = {each.spread.kinds[0]: each.excludes_zero for each in lasts if each.spread}
         if self.by_image:  # near the limit, the exact test is stricter than the interval
@@ -108,7 +108,7 @@ class Paired:
 
 
 def pairs_in(rows: Sequence[Row], against: Row | None) -> dict[object, Paired]:
-    """By key, one table's rows paired with `against`, or else with the first that has draws."""
+    """Pair one table's rows with `against`, or else with the first that has draws; by row key."""
     ours = sorted((r for r in rows if r.result and r.metric == "accuracy"), key=lambda r: r.place)
     other = against if against and against.result else next((r for r in ours if r.draws), None)
     if other is None or not other.whole:
@@ -136,7 +136,10 @@ def _has_same_images(row: Row, other: Row) -> bool:
 
 
 def by_seeds(row: Row, other: Row) -> dict[Sampled, Estimates]:
-    """Runs that share a seed are no independent samples, so each kind averages over the others."""
+    """Estimate `row` minus `other` over each kind of seed that they vary.
+
+    Runs that share a seed are not independent samples, so each kind averages over the others.
+    """
     both = row.each_seed, other.each_seed
     ours, theirs = (dict(zip(sample_names(own), own, strict=True)) for own in both)
     if ours.keys() != theirs.keys():
@@ -164,7 +167,7 @@ class _Mistakes:
     """How often each test image is wrong in each of a row's runs."""
 
     shares: list[Shares]  # of each run that has kept them
-    lacking: list[str]  # the others
+    lacking: list[str]  # the other runs' results, as RUN@N
     tests: set[tuple[int, str]]  # the size and the digest of each run's test set
 
     @classmethod
@@ -181,7 +184,7 @@ class _Mistakes:
         return own
 
 
-def _by_image(ours: _Mistakes, theirs: _Mistakes) -> tuple[Estimate, float] | None:
+def _paired_by_image(ours: _Mistakes, theirs: _Mistakes) -> tuple[Estimate, float] | None:
     tests = ours.tests | theirs.tests
     if len({count for count, _ in tests}) > 1 or len({each for _, each in tests} - {""}) > 1:
         return None
@@ -193,7 +196,7 @@ def _by_image(ours: _Mistakes, theirs: _Mistakes) -> tuple[Estimate, float] | No
 
 
 def _mean_draws(row: Row) -> Draws:
-    """Draw by draw, the mean over the row's runs, under a fingerprint of all their draws."""
+    """Average the row's runs draw by draw, under a fingerprint of all their draws."""
     seeds = [each.draws for each in row.each_seed if each.draws]
     means: dict[str, object] = {
         measure: list(map(fmean, zip(*(getattr(each, measure) for each in seeds), strict=True)))

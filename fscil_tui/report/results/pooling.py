@@ -19,7 +19,7 @@ SHOT_SEED = "data.shot_seed"
 
 
 def pooled(rows: Sequence[SeedRow]) -> list[Row]:
-    """One table's rows, with the seeds of each experiment as one.
+    """Return one table's rows, with the seeds of each experiment averaged into one.
 
     A sweep's cell also pools its class orders and shots. Only the sweep knows that those were
     taken from the same images.
@@ -33,10 +33,10 @@ def pooled(rows: Sequence[SeedRow]) -> list[Row]:
 
 
 def pooled_seeds(seeds: Sequence[SeedRow]) -> Row:
-    """The mean of these runs' results, in which copies of one result count once."""
+    """Average these runs' results into a row, counting copies of one result once."""
     own: dict[object, SeedRow] = {}
     for row in seeds:
-        own.setdefault(_sample(row), row)
+        own.setdefault(_sample_key(row), row)
     kept = list(own.values())
     if len(kept) < len(seeds):  # the shots that their runs were made with played no part
         kept = [replace(r, notes=tuple(n for n in r.notes if n.key != SHOT_SEED)) for r in kept]
@@ -54,14 +54,14 @@ def by_cell(rows: Sequence[SeedRow]) -> list[list[SeedRow]]:
 
 
 def pool_of(row: Row) -> Row | None:
-    """The row if it pools seeds, or the pool that --per-seed has taken it from."""
+    """Return the row if it pools seeds, or the pool that --per-seed has taken it from."""
     if isinstance(row, SeedRow) and row.siblings:
         return pool(row.siblings)
     return row if row.members else None
 
 
 def seed_estimates(row: Row) -> tuple[list[str], Estimates]:
-    """The names of a stored result's seeds, and the estimates over them. Empty for one seed."""
+    """Return the names of a row's pooled runs and the estimates over them; empty for one seed."""
     if not ((together := pool_of(row)) and row.result and row.last is not None):
         return [], {}
     estimates = {measure: each for measure in DRAWN if (each := together.estimate(measure))}
@@ -81,7 +81,7 @@ def seeds_sentence(row: Row) -> str:
 
 
 def unpooled_sentences(rows: Sequence[Row]) -> dict[object, str]:
-    """By a row's key, that it has an earlier row's settings but other images, weights or code."""
+    """Say which rows have an earlier one's settings, but other images, weights or code."""
     first_of_design: dict[object, Row] = {}
     sentences: dict[object, str] = {}
     for row, *_ in _families([row for row in rows if row.result and row.whole]):
@@ -96,8 +96,8 @@ def unpooled_sentences(rows: Sequence[Row]) -> dict[object, str]:
     return sentences
 
 
-def _sample(row: SeedRow) -> object:
-    """Equal for copies. Draws ignore a run's own shots, and some results ignore the seed."""
+def _sample_key(row: SeedRow) -> object:
+    """Return a key that copies share. Draws ignore a run's shots, and some results the seed."""
     (origin,) = row.origins
     seeds = {"seed": None if origin.ignores_seed else row.seed} | origin.data_seeds
     if row.draws:
@@ -106,7 +106,7 @@ def _sample(row: SeedRow) -> object:
 
 
 def _families(rows: Sequence[R]) -> list[list[R]]:
-    """Rows that differ in the seed alone. Imported features have no seed, and are left out."""
+    """Group the rows that differ in the seed alone, leaving out imports, which have no seed."""
     ours = [row for row in rows if not row.origins[0].info.imported]
     return families(ours, lambda row: row.origins[0].experiment)
 

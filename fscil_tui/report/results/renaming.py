@@ -20,31 +20,31 @@ CLASSIFIER = "incremental.name"
 def renamed(
     rows: Sequence[Row], renames: Renames, keys: Collection[str] = ()
 ) -> tuple[list[Row], dict[str, str]]:
-    """The rows under their new names, and the new titles of keys, classifiers and parts.
+    """Return the rows under their new names, and the new titles of keys, classifiers and parts.
 
     `keys` may be renamed besides those that the rows have. A key needs no section.
     """
     if not renames:
         return list(rows), {}
-    known, ours = _names_of(rows), [row for row in rows if row.origin]
+    known, ours = _rows_by_name(rows), [row for row in rows if row.origin]
     keys = {*keys, *(key for row in ours for key in settings_of(row))}
-    words = {*keys, *(key.partition(".")[2] for key in keys if "." in key)}
-    words |= {settings_of(row)[CLASSIFIER] for row in ours}
-    words |= {part for row in ours for part in row.origins[0].parts or ()}
+    renamable = {*keys, *(key.partition(".")[2] for key in keys if "." in key)}
+    renamable |= {settings_of(row)[CLASSIFIER] for row in ours}
+    renamable |= {part for row in ours for part in row.origins[0].parts or ()}
     pairs = (
         list(renames.items())
         if isinstance(renames, Mapping)
-        else [split_label(word, {*known, *words}) for word in renames]
+        else [split_label(rename, {*known, *renamable}) for rename in renames]
     )
     matches: list[tuple[Match, str]] = []
     titles: dict[str, str] = {}
     for old, new in sorted(pairs, key=lambda pair: len(pair[0])):  # so the more exact one wins
-        if old not in known and old not in words:
+        if old not in known and old not in renamable:
             raise InputError(f"no row is called {old!r}; {_hint(old, rows)}")
         if not (new := " ".join(new.split())):
             raise InputError(f"the new label of {old!r} is blank")
         alike = _with_classifier(old, ours)
-        matches += [((row, None), new) for row in alike if _is_alone(row, alike)]
+        matches += [((row, None), new) for row in alike if _is_alone_in_table(row, alike)]
         matches += [(match, new) for match in known.get(old, [])]
         titles |= dict.fromkeys([old, *(k for k in keys if k.partition(".")[2] == old)], new)
     labels = {row.key: _with_titles(row.label, titles) for row in rows}
@@ -63,27 +63,27 @@ def renamed(
 def rows_called(name: str, rows: Sequence[Row]) -> list[Row]:
     return [
         row
-        for row, covered in _names_of(rows).get(name, [])
+        for row, covered in _rows_by_name(rows).get(name, [])
         if covered is None or not (row.label.words[covered:] or row.label.tail)
     ]
 
 
 def rows_with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
-    """In each table, the one row of that classifier. Rows with draws go before the others."""
+    """Return each table's one row of this classifier, preferring rows with draws."""
     found = _with_classifier(name, rows)
-    if not all(_is_alone(row, found) for row in found):
+    if not all(_is_alone_in_table(row, found) for row in found):
         names = " or ".join(repr(row.name) for row in found)
         raise InputError(f"several rows have the classifier {name}; name {names}")
     return found
 
 
-def split_label(word: str, known: Collection[str]) -> tuple[str, str]:
-    """The two sides of OLD=NEW. Either may hold a =."""
-    places = [place for place, character in enumerate(word) if character == "="]
+def split_label(rename: str, known: Collection[str]) -> tuple[str, str]:
+    """Split OLD=NEW into its two sides, either of which may hold a =."""
+    places = [place for place, character in enumerate(rename) if character == "="]
     if not places:
-        raise InputError(f"--label {word!r} is not OLD=NEW; write it like --label clom=Ours")
-    place = next((p for p in reversed(places) if word[:p].strip() in known), places[-1])
-    return word[:place].strip(), word[place + 1 :]
+        raise InputError(f"--label {rename!r} is not OLD=NEW; write it like --label clom=Ours")
+    place = next((p for p in reversed(places) if rename[:p].strip() in known), places[-1])
+    return rename[:place].strip(), rename[place + 1 :]
 
 
 def _with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
@@ -92,7 +92,7 @@ def _with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
     return [row for row in found if row.draws or row.dataset not in with_draws]
 
 
-def _is_alone(row: Row, rows: Sequence[Row]) -> bool:
+def _is_alone_in_table(row: Row, rows: Sequence[Row]) -> bool:
     return sum(each.dataset == row.dataset for each in rows) == 1
 
 
@@ -107,7 +107,7 @@ def _with_titles(label: Label, titles: Mapping[str, str]) -> Label:
     return replace(label, words=tuple(map(titled, label.words)))
 
 
-def _names_of(rows: Sequence[Row]) -> dict[str, list[Match]]:
+def _rows_by_name(rows: Sequence[Row]) -> dict[str, list[Match]]:
     """Map each name that users may type to its rows.
 
     A whole label comes first, then a run's name, then the start of a label or its recipe.

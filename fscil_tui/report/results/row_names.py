@@ -20,9 +20,9 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[R
 
     With `runs_apart`, only rows that were chosen by their sweep's name get a recipe's label.
     """
-    wanting = [row for row in rows if row.members or _needs_label(row, runs_apart)]
-    own = _labels(wanting, list(map(head_of, wanting)))
-    labels = {row.key: label for row, label in zip(wanting, own, strict=True)}
+    to_label = [row for row in rows if row.members or _needs_label(row, runs_apart)]
+    own = _labels(to_label, list(map(head_of, to_label)))
+    labels = {row.key: label for row, label in zip(to_label, own, strict=True)}
     others = [row for row in rows if row.key not in labels]
     runs = [row.origins[0].run.name for row in others]
     for row, run, label in zip(others, runs, _labels(others, runs), strict=True):
@@ -44,7 +44,7 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[R
 
 
 def labels_without(key: str, rows: Sequence[Row]) -> list[Label]:
-    """Names that are equal for rows which differ only in this key, also across tables."""
+    """Return labels that are equal for rows which differ only in this key, also across tables."""
     is_pool = (row.members or _needs_label(row, runs_apart=False) for row in rows)
     heads = [
         head_of(row) if pools else row.origins[0].run.name
@@ -70,7 +70,7 @@ def recipe_name(recipe: str) -> str:
 
 
 def settings_of(row: Row) -> dict[str, str]:
-    """By key, all that its name might say after the head."""
+    """Return, by key, every setting that a row's label might show after its head."""
     origin = row.origins[0]
     settings = {RECIPE: recipe_name(origin.recipe)}
     for key, value in origin.overrides.items():
@@ -92,12 +92,12 @@ def _needs_label(row: Row, runs_apart: bool) -> bool:
 
 
 def _is_headline(row: Row) -> bool:
-    """Until it is labelled, a result is called RUN if it is the run's own, and else RUN@N."""
+    """Whether an unlabelled row is its run's own result, called RUN and not RUN@N."""
     return row.label.head == row.origins[0].run.name
 
 
 def _labels(rows: Sequence[Row], heads: Sequence[str], hidden: str = "") -> list[Label]:
-    """Each row's head, followed by the swept values and the overrides that set it apart."""
+    """Label each row with its head, its swept values and the overrides that set it apart."""
     settings = [{k: v for k, v in settings_of(row).items() if k != hidden} for row in rows]
     values: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for head, own in zip(heads, settings, strict=True):
@@ -107,9 +107,9 @@ def _labels(rows: Sequence[Row], heads: Sequence[str], hidden: str = "") -> list
     rows_with_key = Counter((h, key) for h, own in zip(heads, settings, strict=True) for key in own)
     labels = []
     for row, head, own in zip(rows, heads, settings, strict=True):
-        always = row.origins[0].swept if hidden else _always_said(row, head)
+        always = row.origins[0].swept if hidden else _keys_always_shown(row, head)
         words = (
-            Word(_setting_words(key, value, values[head]), key, value)
+            Word(_override_text(key, value, values[head]), key, value)
             for key, value in own.items()
             if key in always
             or len(values[head][key]) > 1
@@ -119,18 +119,18 @@ def _labels(rows: Sequence[Row], heads: Sequence[str], hidden: str = "") -> list
     return labels
 
 
-def _always_said(row: Row, head: str) -> Collection[str]:
-    """The swept keys, and how a run's later result differs from its first."""
+def _keys_always_shown(row: Row, head: str) -> Collection[str]:
+    """Return the swept keys, or those in which a run's later result differs from its first."""
     origin = row.origins[0]
     if origin.in_grid:
         return [PROTOCOL, *origin.overrides]
     if origin.sweep or head != origin.run.name:
         return origin.swept
-    return [PROTOCOL, *(key_of(word) for word in origin.result.overrides)]
+    return [PROTOCOL, *(key_of(override) for override in origin.result.overrides)]
 
 
-def _setting_words(key: str, value: str, keys: Collection[str]) -> str:
-    """An override in short: a component by its name, and any other key without its section."""
+def _override_text(key: str, value: str, keys: Collection[str]) -> str:
+    """Shorten an override: a component to its name, and a key to what follows its section."""
     if value.startswith(("/", "./", "../", "~/")):
         value = PurePosixPath(value).name
     if key in (RECIPE, PROTOCOL) or key.endswith(".name"):
@@ -141,7 +141,7 @@ def _setting_words(key: str, value: str, keys: Collection[str]) -> str:
 
 
 def _told_apart(rows: Sequence[Row]) -> list[Row]:
-    """To labels that are still equal, add the seed if that differs, and else the result's name."""
+    """Tell equal labels apart by the seed if that differs, and else by the result's name."""
     namesakes: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         namesakes[row.name].append(row)

@@ -16,12 +16,16 @@ def by_table(rows: Sequence[SeedRow], *, per_seed: bool = False) -> dict[str, li
     """
     rows = _under_first_names(rows)
     # A run without digests of its test images has those of any other on the same images.
-    test_sets = {_inputs(row): each for row in rows if (each := _test_set(row)) and _inputs(row)[0]}
+    test_sets = {
+        _images_and_sessions(row): each
+        for row in rows
+        if (each := _test_set(row)) and _images_and_sessions(row)[0]
+    }
 
     def test_of(row: SeedRow) -> Hashable:
         if is_standard(row.setting):
             return None
-        images, sessions = inputs = _inputs(row)
+        images, sessions = inputs = _images_and_sessions(row)
         return sessions, _test_set(row) or test_sets.get(inputs, images), row.setting.key_words()
 
     tables: dict[str, dict[Hashable, list[SeedRow]]] = defaultdict(lambda: defaultdict(list))
@@ -35,8 +39,8 @@ def _test_set(row: SeedRow) -> str:
     return row.setting.tested.test_set if row.setting.tested else ""
 
 
-def _inputs(row: SeedRow) -> tuple[str, Hashable]:
-    """The fingerprint of its data set, and its sessions. An import's is blank, or its export's."""
+def _images_and_sessions(row: SeedRow) -> tuple[str, Hashable]:
+    """Return the data set's fingerprint (for an import, blank or its export's) and the sessions."""
     if is_standard(row.setting):
         return "", None
     tested = row.setting.tested and row.setting.tested.model_copy(update={"test_set": ""})
@@ -44,23 +48,25 @@ def _inputs(row: SeedRow) -> tuple[str, Hashable]:
 
 
 def _under_first_names(rows: Sequence[SeedRow]) -> list[SeedRow]:
-    """A folder of images that was renamed between runs keeps its first name."""
+    """Give a folder of images that was renamed between runs its first name in every row."""
     names: dict[Hashable, str] = {}
     renamed = []
     for row in rows:
-        if _inputs(row)[0] and not row.origins[0].info.imported:
-            name = names.setdefault(_inputs(row), row.setting.dataset)
+        if _images_and_sessions(row)[0] and not row.origins[0].info.imported:
+            name = names.setdefault(_images_and_sessions(row), row.setting.dataset)
             row = replace(row, setting=row.setting.replace(dataset=name))
         renamed.append(row)
     return renamed
 
 
 def _told_apart(tables: list[list[SeedRow]]) -> list[list[SeedRow]]:
-    """Give tables of one label as many further words as it takes."""
+    """Add details to the labels of tables that share one, until the labels differ."""
     details: list[tuple[str, ...]] = [() for _ in tables]
-    for words in zip(*map(_differences, tables), strict=True):
-        if len(set(details)) < len(tables) and len(set(words)) > 1:
-            details = [(*own, new) if new else own for own, new in zip(details, words, strict=True)]
+    for candidates in zip(*map(_differences, tables), strict=True):
+        if len(set(details)) < len(tables) and len(set(candidates)) > 1:
+            details = [
+                (*own, new) if new else own for own, new in zip(details, candidates, strict=True)
+            ]
     return [
         [
             replace(row, setting=row.setting.replace(details=row.setting.details + own))
@@ -71,9 +77,9 @@ def _told_apart(tables: list[list[SeedRow]]) -> list[list[SeedRow]]:
 
 
 def _differences(table: Sequence[SeedRow]) -> list[str]:
-    """What may set a table apart, from the most telling words to those that always do."""
+    """List what may set a table apart, from the most telling detail to one that always does."""
     first = table[0].setting
-    orders = _once(row.origins[0].data_seeds.get("data.class_seed", "") for row in table)
+    orders = _distinct_texts(row.origins[0].data_seeds.get("data.class_seed", "") for row in table)
     return [
         first.tested.sizes_words() if first.tested else "",
         f"class order{'s' * (len(orders) > 1)} {' and '.join(orders)}" if orders else "",
@@ -82,5 +88,5 @@ def _differences(table: Sequence[SeedRow]) -> list[str]:
     ]
 
 
-def _once(values: Iterable[object]) -> list[str]:
+def _distinct_texts(values: Iterable[object]) -> list[str]:
     return list(filter(None, dict.fromkeys(map(str, values))))

@@ -55,7 +55,7 @@ class Choices:
 
     @property
     def by_session(self) -> str:
-        """The key of the metric that the rows hold."""
+        """The key of the metric that the rows hold for each session."""
         return "accuracy" if columns_of(self.metric) else metric_key(self.metric)
 
 
@@ -94,22 +94,22 @@ def compared(
             replace(row, setting=row.origins[0].setting) for own in tables.values() for row in own
         ]
         tables = by_table(ours, per_seed=True) or tables
-    added = _fitting(added, tables)
+    added = _checked_added_rows(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
     others = _other_rows(list(tables), choices, added)
     if only_our_tables:
         used = {(row.dataset, row.pretrained) for row in (*rows, *added)}
         others = [row for row in others if (row.dataset, row.pretrained) in used]
-    rows = [*others, *_against_added(rows, added)]
+    rows = [*others, *_with_added_references(rows, added)]
     named, titles = renamed(rows, choices.labels)
-    gainers = _gainers(rows, named, choices)
+    gainers = _gain_candidates(rows, named, choices)
     measure_at_once(named, columns_of(choices.metric))
-    found = (table for label in tables for table in _tables_of(label, named, gainers, choices))
+    found = (table for label in tables for table in _comparisons_of(label, named, gainers, choices))
     return [replace(each, is_ablation=choices.ablation, titles=titles) for each in found]
 
 
 def what_else(store: Store, tables: Sequence[Comparison]) -> list[str]:
-    """Sentences on what a comparison of named runs leaves out, and how to get it."""
+    """Return hints on what a comparison of named runs leaves out, and how to get it."""
     rows = [row for each in tables for row in each.rows]
     shown, hints = {each.key for row in rows for each in row.each_seed}, []
     for run in {o.run.name: o.run for row in rows for o in row.origins if not o.sweep}.values():
@@ -141,7 +141,7 @@ def _our_rows(rows: Sequence[SeedRow], choices: Choices) -> list[Row]:
 
 
 def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row]) -> list[Row]:
-    """The published and reproduced rows to show. A user's own stay, and replace any namesake."""
+    """Return the published and reproduced rows, and the user's, which replace any namesake."""
     if choices.by_session != "accuracy":
         if added or choices.backbones or set(choices.published) - {NONE}:
             log.warning("published rows are left out: they give only the accuracy on all classes")
@@ -151,18 +151,18 @@ def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row])
     if choices.only_among:
         rows = [row for row in bundled if row.name in choices.only_among]
     else:
-        rows = _by_name(bundled, choices.published, added, subject)
+        rows = _filter_by_name(bundled, choices.published, added, subject)
     if choices.for_a_paper and not choices.published:
         rows = [row for row in rows if row.kind != REPRODUCED]
     if choices.backbones:
-        rows = _by_backbone(rows, bundled, choices, subject)
+        rows = _filter_by_backbone(rows, bundled, choices, subject)
     own = {(row.dataset, row.name) for row in added}
     for row in (row for row in rows if (row.dataset, row.name) in own):
         log.warning("your row %s takes the place of the published one", row.name)
     return [*(row for row in rows if (row.dataset, row.name) not in own), *added]
 
 
-def _by_name(
+def _filter_by_name(
     bundled: list[Row], names: Sequence[str], added: Sequence[Row], subject: str
 ) -> list[Row]:
     known = [row.name for row in (*bundled, *added)]
@@ -177,7 +177,9 @@ def _by_name(
     return [row for row in bundled if row.name.casefold() in wanted or row.kind in kinds]
 
 
-def _by_backbone(rows: list[Row], bundled: list[Row], choices: Choices, subject: str) -> list[Row]:
+def _filter_by_backbone(
+    rows: list[Row], bundled: list[Row], choices: Choices, subject: str
+) -> list[Row]:
     backbones = choices.backbones
     for backbone in backbones:
         if not any(_has_backbone(row, backbone) for row in bundled):
@@ -192,13 +194,13 @@ def _by_backbone(rows: list[Row], bundled: list[Row], choices: Choices, subject:
 
 
 def _has_backbone(row: Row, backbone: str) -> bool:
-    """Whether the names match, with or without the part in brackets."""
+    """Whether the row is on this backbone, named with or without the part in brackets."""
     spellings = (bare(row.backbone), bare(row.backbone.partition("(")[0]))
     return bool(row.backbone) and bare(backbone) in spellings
 
 
-def _fitting(added: Sequence[PublishedRow], tables: Tables) -> list[PublishedRow]:
-    """The user's rows that belong in these tables. A file may hold other data sets too."""
+def _checked_added_rows(added: Sequence[PublishedRow], tables: Tables) -> list[PublishedRow]:
+    """Return the user's rows that belong in these tables. A file may hold other data sets too."""
     fitting = [row for row in added if row.dataset in tables]
     others = sorted({row.dataset for row in added} - set(tables))
     if others and not fitting:
@@ -220,8 +222,8 @@ def _fitting(added: Sequence[PublishedRow], tables: Tables) -> list[PublishedRow
     return fitting
 
 
-def _against_added(rows: Sequence[Row], added: Sequence[PublishedRow]) -> list[Row]:
-    """Take differences from the user's row, where that replaces the published one."""
+def _with_added_references(rows: Sequence[Row], added: Sequence[PublishedRow]) -> list[Row]:
+    """Make the user's row the reference for Δ, where it replaces the published one."""
     own = {(row.dataset, row.name): row for row in added}
     return [
         replace(row, reference=own.get((row.dataset, row.reference.name), row.reference))
@@ -231,8 +233,11 @@ def _against_added(rows: Sequence[Row], added: Sequence[PublishedRow]) -> list[R
     ]
 
 
-def _gainers(rows: Sequence[Row], named: Sequence[Row], choices: Choices) -> list[Row]:
-    """Candidates for --gain. A table takes its last one, as the best would choose on test data."""
+def _gain_candidates(rows: Sequence[Row], named: Sequence[Row], choices: Choices) -> list[Row]:
+    """Return the rows that --gain, --gain-of or --against may mean.
+
+    A table takes the last of its own, since taking the best would choose on test data.
+    """
     ours = [row for row in named if row.result]
     if choices.against is not None and (choices.gain or choices.gain_of is not None):
         raise InputError("--against has gains of its own; leave out --gain and --gain-of")
@@ -251,10 +256,10 @@ def _gainers(rows: Sequence[Row], named: Sequence[Row], choices: Choices) -> lis
     return found
 
 
-def _tables_of(
+def _comparisons_of(
     label: str, rows: Sequence[Row], gainers: Sequence[Row], choices: Choices
 ) -> list[Comparison]:
-    """One data set's comparisons, one for each kind of backbone.
+    """Return one data set's comparisons, one for each kind of backbone.
 
     Rows rise by their last session and our tables come last, so what matters is next to the prompt.
     """

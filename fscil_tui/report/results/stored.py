@@ -35,7 +35,7 @@ def result_row(run: Run, number: int) -> SeedRow:
 
 
 def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[SeedRow]:
-    """A row for each of these results. The run's own files are read once."""
+    """Yield a row for each of these results, reading the run's own files once."""
     info, headline = run.info(), run.headline_number()
     for number in numbers:
         result = run.result(number)
@@ -61,7 +61,7 @@ def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[SeedRow]:
 
 
 def protocol_notes(result: Result) -> list[Note]:
-    """How `eval` varied the protocol for this result."""
+    """Return notes on how `eval` varied the protocol for this result."""
     notes = []
     if held := result.hold_out:
         notes.append(Note(f"validation on training images, with {held} held-out base classes"))
@@ -72,7 +72,7 @@ def protocol_notes(result: Result) -> list[Note]:
 
 
 def named_rows(store: Store, references: Sequence[str]) -> list[SeedRow]:
-    """A row for each result of these runs and sweeps, without repeats."""
+    """Return a row for each result of these runs and sweeps, without repeats."""
     rows: dict[tuple[str, int], SeedRow] = {}
     for reference in references:
         if sweep := find_sweep(store, reference):
@@ -86,7 +86,7 @@ def named_rows(store: Store, references: Sequence[str]) -> list[SeedRow]:
 
 
 def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, int | None]]:
-    """Each run of these runs and sweeps, with its result's number, or None if it has none yet."""
+    """Return the runs of these runs and sweeps, each with its result's number or None."""
     found: list[tuple[Run, int | None]] = []
     for reference in references:
         if sweep := find_sweep(store, reference):
@@ -100,7 +100,7 @@ def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, in
 
 
 def headline_rows(store: Store) -> list[SeedRow]:
-    """A row for the headline result of every run that has one."""
+    """Return a row for each run's own result, which `RUN` means, if the run has one."""
     rows = []
     for run in store.runs():
         try:
@@ -116,7 +116,7 @@ def headline_rows(store: Store) -> list[SeedRow]:
 def cell_rows(
     store: Store, sweep: Sweep, cells: Sequence[Cell]
 ) -> Iterator[tuple[Cell, list[SeedRow]]]:
-    """For each of these cells of a sweep, a row for each seed that has its result."""
+    """Yield each of these cells of a sweep, with a row for each seed that has its result."""
     for index, (cell, results) in enumerate(_cell_results(store, cells)):
         rows = []
         for run, number in results:
@@ -128,7 +128,7 @@ def cell_rows(
 
 
 def find_sweep(store: Store, reference: str) -> Sweep | None:
-    """The sweep that a reference names, or None if it means a run. A run wins where both fit."""
+    """Return the sweep that a reference names, or None for a run, which wins if both fit."""
     name, names = reference.removeprefix(SWEEP_PREFIX), store.sweep_names()
     if name == reference:
         with suppress(InputError):
@@ -148,16 +148,16 @@ def find_sweep(store: Store, reference: str) -> Sweep | None:
 
 
 def _sweep_rows(store: Store, sweep: Sweep) -> list[SeedRow]:
-    """The rows of its latest draws, or else its own. A warning says how to get any that lack."""
+    """Return the rows of a sweep's latest `eval`, or else its own, and warn of any missing."""
     cells = current_cells(sweep)
-    rows, total = _rows_with_gaps(store, sweep, cells), sum(len(each.runs) for each in cells)
+    rows, total = _rows_noting_gaps(store, sweep, cells), sum(len(each.runs) for each in cells)
     if len(rows) == total:
         return rows
     commands = " && ".join(_commands_for_the_rest(store, sweep))
     if rows:
         share = f"{len(rows)} of its {total} results"
         log.warning("the sweep %s has %s; for the rest, run: %s", sweep.name, share, commands)
-    elif sweep.scorings and (rows := _rows_with_gaps(store, sweep, sweep.cells)):
+    elif sweep.scorings and (rows := _rows_noting_gaps(store, sweep, sweep.cells)):
         lack = "the results of its latest eval, so these are its own"
         log.warning("the sweep %s lacks %s; for those, run: %s", sweep.name, lack, commands)
     else:
@@ -165,7 +165,7 @@ def _sweep_rows(store: Store, sweep: Sweep) -> list[SeedRow]:
     return rows
 
 
-def _rows_with_gaps(store: Store, sweep: Sweep, cells: Sequence[Cell]) -> list[SeedRow]:
+def _rows_noting_gaps(store: Store, sweep: Sweep, cells: Sequence[Cell]) -> list[SeedRow]:
     rows = []
     for cell, own in cell_rows(store, sweep, cells):
         short = f"only {len(own)} of {len(cell.runs)} runs have a result"
@@ -189,7 +189,7 @@ def _commands_for_the_rest(store: Store, sweep: Sweep) -> list[str]:
 def _cell_results(
     store: Store, cells: Sequence[Cell]
 ) -> Iterator[tuple[Cell, list[tuple[Run, int]]]]:
-    """For each cell, the runs that have its result, and that result's number."""
+    """Yield each cell with the runs that have its result, and that result's number in each."""
     runs = {name: ReadOnce(store.run(name).path) for cell in cells for name in cell.runs}
     for cell in cells:
         numbers = ((runs[name], runs[name].answer_to(cell)) for name in cell.runs)
@@ -222,7 +222,7 @@ def _notes(result: Result) -> tuple[Note, ...]:
 
 
 def _overrides(info: RunInfo, result: Result) -> dict[str, str]:
-    """The run's overrides and the result's. Another classifier drops the keys of the run's own."""
+    """Merge the run's overrides and the result's. A new classifier drops the old one's keys."""
     of_run, of_result = by_key(info.overrides), by_key(result.overrides)
     if "incremental.name" in of_result:
         of_run = {key: value for key, value in of_run.items() if not key.startswith("incremental")}

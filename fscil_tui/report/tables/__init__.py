@@ -1,1 +1,1 @@
-"""`Table`, and the renderers that write it for the terminal, Markdown and LaTeX."""
+"""Layouts of results as tables, and their renderers for the terminal, Markdown and LaTeX."""

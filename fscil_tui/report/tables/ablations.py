@@ -1,4 +1,4 @@
-"""The two further tables of a paper: ticks for a method's parts, and a column for each value."""
+"""Ablation tables, with ticks for a method's parts, and tables with a column for each value."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,8 +19,8 @@ SPECIAL_TITLES = {RECIPE: "recipe", PROTOCOL: "scored on", "incremental.name": "
 
 
 def as_ablation(table: Table, rows: Sequence[Row], titles: Mapping[str, str]) -> Table:
-    """Put what the rows differ in, a column each, in the place of their names."""
-    columns, legend = _parts(rows), []
+    """Replace the rows' names with a column for each part or key that they differ in."""
+    columns, legend = _part_ticks(rows), []
     if not columns:
         for key, values in _differing_settings(rows).items():
             columns[key], on = ticks(values)
@@ -42,7 +42,7 @@ def as_ablation(table: Table, rows: Sequence[Row], titles: Mapping[str, str]) ->
 
 
 def ticks(values: Sequence[str]) -> tuple[list[str], str | None]:
-    """A key with one value for off and one for on shows as ticks. Also returns the latter."""
+    """Turn a key's values into ticks, if one means off and one on, and return the latter too."""
     on = {value for value in values if value.lower() not in OFF}
     if len(on) != 1 or len(set(values)) != 2 or "" in on:
         return list(values), None
@@ -50,7 +50,7 @@ def ticks(values: Sequence[str]) -> tuple[list[str], str | None]:
 
 
 def across_tables(across: Across, column: Column, options: TableOptions) -> list[Table]:
-    """A line for each method, and a column for each value. Ranks stay within a column."""
+    """Lay out a line for each method and a column for each value, ranked within a column."""
     first, *others = (_across_table(each, column, options) for each in across.apart())
     return [first, *(replace(t, name=f"{t.name} {n}") for n, t in enumerate(others, 2))]
 
@@ -91,8 +91,8 @@ def _across_table(across: Across, column: Column, options: TableOptions) -> Tabl
     )
 
 
-def _parts(rows: Sequence[Row]) -> dict[str, list[str]]:
-    """The ticks of a suite that names each row's parts, if those tell the rows apart."""
+def _part_ticks(rows: Sequence[Row]) -> dict[str, list[str]]:
+    """Return a column of ticks for each part that a suite names, if those tell the rows apart."""
     own = [row.origins[0].parts for row in rows]
     if None in own or len(set(own)) < len(own):
         return {}
@@ -101,7 +101,7 @@ def _parts(rows: Sequence[Row]) -> dict[str, list[str]]:
 
 
 def _differing_settings(rows: Sequence[Row]) -> dict[str, list[str]]:
-    """By key, each row's value. A row that does not set a key has a blank."""
+    """Return each row's value of each key that differs, with a blank where it is not set."""
     own = [settings_of(row) | {RECIPE: head_of(row)} for row in rows]
     columns = {key: [each.get(key, "") for each in own] for keys in own for key in keys}
     columns = {key: values for key, values in columns.items() if len(set(values)) > 1}

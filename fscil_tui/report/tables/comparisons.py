@@ -27,17 +27,17 @@ SESSIONS_LEFT_OUT = "A wider terminal, or any other --format, has every session.
 
 
 def paper_table(comparison: Comparison, options: TableOptions) -> Table:
-    """For Markdown and LaTeX: the published rows first, then ours in the order they were named."""
+    """Lay out a comparison for a paper: published rows first, then ours as they were named."""
     rows = sorted(comparison.rows, key=lambda row: (PAPER_ORDER.index(row.kind), row.place))
     table = _full_table(replace(comparison, rows=rows))
     backbones, first = {row.backbone for row in rows}, comparison.first_session
-    words = 1 if len(backbones) == 1 else 2  # a shared backbone moves to the legend
+    text_columns = 1 if len(backbones) == 1 else 2  # a shared backbone moves to the legend
     shared = backbone_legend(backbones)
     has_sources = any(not row.result for row in rows)
     lines = [
         replace(
             line,
-            words=line.words[:words],
+            words=line.words[:text_columns],
             entries=line.entries[first:],
             asides=[row.source] if has_sources else [],
             citation="" if row.result else row.source,
@@ -47,7 +47,7 @@ def paper_table(comparison: Comparison, options: TableOptions) -> Table:
     ]
     table = replace(
         table,
-        word_titles=table.word_titles[:words],
+        word_titles=table.word_titles[:text_columns],
         number_titles=table.number_titles[first:],
         aside_titles=["source"] if has_sources else [],
         lines=lines,
@@ -70,13 +70,13 @@ def terminal_costs(comparisons: Sequence[Comparison]) -> RenderableType:
 
 
 def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> RenderableType:
-    """Each comparison in the fullest layout that fits, with a row on one line."""
+    """Render each comparison in the fullest layout that fits, with each row on one line."""
     blocks: list[RenderableType] = []
     for comparison in comparisons:
         if comparison.columns:
             blocks += [Text(), *_summary_blocks(comparison, width)]
             continue
-        full, rows = _pointed(_full_table(comparison)), comparison.rows
+        full, rows = _with_pointers(_full_table(comparison)), comparison.rows
         for table in chain([full], _narrowed(full, comparison, width)):
             if natural_width(table, gap=1) <= width:
                 break
@@ -88,7 +88,7 @@ def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> Rende
 
 
 def _summary_blocks(comparison: Comparison, width: int) -> list[RenderableType]:
-    table = _pointed(paper_table(comparison, TableOptions()))
+    table = _with_pointers(paper_table(comparison, TableOptions()))
     titles = [title.replace("gain ", "gain\n") for title in table.number_titles]
     lines = [replace(line, asides=()) for line in table.lines]
     table = replace(
@@ -98,14 +98,14 @@ def _summary_blocks(comparison: Comparison, width: int) -> list[RenderableType]:
 
 
 def _caveat(rows: Sequence[Row]) -> str:
-    """The least that a paper's reader must know of where the rows come from."""
+    """Return the least that a paper's reader must know of where the rows come from."""
     kinds = {row.kind for row in rows}
     epochs = LAST_EPOCH if "published" in kinds and len(kinds) > 1 else ""
     italics = "Rows in italics are reproductions by fscil-tui, and are not ranked."
     return " ".join(filter(None, [epochs, italics if "reproduced" in kinds else ""]))
 
 
-def _pointed(table: Table) -> Table:
+def _with_pointers(table: Table) -> Table:
     """Point at the user's rows, if they stand among others. Colour alone is lost in a pipe."""
     if {line.section for line in table.lines} == {"run"}:
         return table
@@ -119,7 +119,7 @@ def _pointed(table: Table) -> Table:
 
 
 def _full_table(comparison: Comparison) -> Table:
-    words = "summary" if comparison.columns else comparison.metric_label.words
+    measure = "summary" if comparison.columns else comparison.metric_label.words
     cells = zip(comparison.rows, comparison.entries(), comparison.notes(), strict=True)
     return Table(
         title=comparison.title,
@@ -133,7 +133,7 @@ def _full_table(comparison: Comparison) -> Table:
         remarks=comparison.remarks(),
         hints=comparison.hints(),
         is_pretrained=bool(comparison.pretrained),
-        name=f"{comparison.subject} {words}",
+        name=f"{comparison.subject} {measure}",
     )
 
 
@@ -142,7 +142,7 @@ def _fits(table: Table, width: int) -> bool:
 
 
 def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
-    """Add the source if it fits, and then the venue."""
+    """Add columns for the venue and the source if both fit, or else the source if that does."""
     for titles in (["venue", "source"], ["source"]):
         lines = [
             replace(line, asides=[getattr(row, title) for title in titles])
@@ -155,12 +155,12 @@ def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
 
 
 def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Table]:
-    """Ever narrower tables, each with a row on one line. The first and last session stay."""
+    """Yield ever narrower tables, which all keep the first and the last session."""
     titles, last = list(table.number_titles), comparison.sessions - 1
     backbones = {line.words[1] for line in table.lines}
     shared = backbone_legend(backbones)
-    words = 1 if len(backbones) == 1 else 2
-    middle = sorted(map(str, range(comparison.first_session + 1, last)), key=_shed_first)
+    text_columns = 1 if len(backbones) == 1 else 2
+    middle = sorted(map(str, range(comparison.first_session + 1, last)), key=_drop_order)
     optional = ["Δ mean", "gain mean", *middle, "drop", "Δ last", "mean"]
     unused = list(map(str, range(comparison.first_session)))
     fewest = max(0, len(middle) - width // NARROWEST_COLUMN)  # to shed, before trying is any use
@@ -168,7 +168,7 @@ def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Tabl
         digits: [_short_entries(line, titles, digits, (str(last), "mean")) for line in table.lines]
         for digits in (1, 2)
     }
-    names = [[line.words[0], _abridged(line.words[1])][:words] for line in table.lines]
+    names = [[line.words[0], _short_backbone(line.words[1])][:text_columns] for line in table.lines]
     for digits, count in [(2, 0), *((1, count) for count in range(fewest, len(optional) + 1))]:
         shed = {*unused, *optional[:count]}
         kept = [title for title in titles if title not in shed]
@@ -179,7 +179,7 @@ def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Tabl
         is_cut = not set(middle) <= set(kept)
         yield replace(
             table,
-            word_titles=table.word_titles[:words],
+            word_titles=table.word_titles[:text_columns],
             number_titles=kept,
             lines=lines,
             legend=[*shared, *table.legend],
@@ -196,13 +196,13 @@ def _short_entries(
     }
 
 
-def _shed_first(session: str) -> tuple[int, int]:
-    """Odd sessions go before even ones, and those before every fourth."""
+def _drop_order(session: str) -> tuple[int, int]:
+    """Rank a session for dropping: odd ones go first, then even ones, then every fourth."""
     return math.gcd(int(session), 8), -int(session)
 
 
-def _abridged(backbone: str) -> str:
-    """The title says whether it is pre-trained."""
+def _short_backbone(backbone: str) -> str:
+    """Drop the part in brackets, since the title says whether the backbone is pre-trained."""
     return backbone.partition(" (")[0]
 
 

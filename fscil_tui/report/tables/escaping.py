@@ -62,17 +62,17 @@ def latex_text(text: str) -> str:
 
 
 def latex_comment(text: str) -> str:
-    """One line, which no line break inside the text can end."""
+    """Return a comment on one line, so that no line break in the text can end it."""
     return f"% {' '.join(text.split())}"
 
 
 def script_warning(latex: str) -> str | None:
-    words = dict.fromkeys(re.findall(re.escape(_ONLY_WITH_UNICODE) + r"(.+?)\\else", latex))
-    if not words:
+    unsettable = dict.fromkeys(re.findall(re.escape(_ONLY_WITH_UNICODE) + r"(.+?)\\else", latex))
+    if not unsettable:
         return None
     return (
-        f"pdflatex cannot set {', '.join(list(words)[:5])}, and prints ?? instead. Rename with "
-        "--label, or compile with LuaLaTeX or XeLaTeX and a font for that script"
+        f"pdflatex cannot set {', '.join(list(unsettable)[:5])}, and prints ?? instead. Rename "
+        "with --label, or compile with LuaLaTeX or XeLaTeX and a font for that script"
     )
 
 

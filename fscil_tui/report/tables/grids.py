@@ -23,7 +23,7 @@ from fscil_tui.wording import counted
 
 @dataclass(frozen=True)
 class Grid:
-    """The cells of a grid on one run that have a result. Among equals, the first given leads."""
+    """The cells of a grid on one run that have a result, best first and ties as given."""
 
     sweep: Sweep
     measure: str
@@ -77,8 +77,8 @@ class Grid:
             entries.append(Entry(result.novel_accuracy[-1]))
             if best.draws:
                 entries.append(Entry() if result is best else _paired(result, best, self.measure))
-            words = [f"@{row.origins[0].number}", " ".join(own)]
-            lines.append(Line(words, entries, style="bold" if result is best else ""))
+            text_cells = [f"@{row.origins[0].number}", " ".join(own)]
+            lines.append(Line(text_cells, entries, style="bold" if result is best else ""))
         return lines
 
 

@@ -27,19 +27,19 @@ _PRETRAINING = re.compile(r" \((ImageNet )?pre-trained\)")
 
 
 def to_latex(tables: Sequence[Table], options: TableOptions) -> str:
-    """A float for each table, or several if it is longer than a page."""
+    """Render each table as a float, or as several if it is longer than a page."""
     lines, size = [r"% Needs \usepackage{booktabs,graphicx}"], options.size
-    for whole in map(_abridged, tables):
-        table, comments = _for_a_paper(whole)
+    for whole in map(_without_pretraining, tables):
+        table, comments = _notes_to_comments(whole)
         lines += map(latex_comment, comments)
         room = 72 * INCHES[size]
-        stacked = _width(table, stacked=False) > 1.1 * room
-        if (scale := room / _width(table, stacked=stacked)) < SMALLEST_SCALE:
+        stacked = _width_in_points(table, stacked=False) > 1.1 * room
+        if (scale := room / _width_in_points(table, stacked=stacked)) < SMALLEST_SCALE:
             hint = "try --size two-column" if size == "one-column" else "try shorter labels"
             log.warning("%s: it shrinks to about %.0f%% to fit; %s", table.title, 100 * scale, hint)
-        parts = list(_parts(table, room, stacked))
+        parts = list(_split_into_pages(table, room, stacked))
         for number, part in enumerate(parts):
-            lines += _float(part, size, stacked, continued=number > 0)
+            lines += _float_environment(part, size, stacked, continued=number > 0)
     text = "\n".join(lines) + "\n"
     for raw in options.raw_texts():
         text = text.replace(latex_text(raw), raw)
@@ -48,8 +48,8 @@ def to_latex(tables: Sequence[Table], options: TableOptions) -> str:
     return text
 
 
-def _for_a_paper(table: Table) -> tuple[Table, list[str]]:
-    """The table with only the notes that a paper needs, and the rest as comments."""
+def _notes_to_comments(table: Table) -> tuple[Table, list[str]]:
+    """Return the table with only the notes that a paper needs, and the rest as comments."""
     sources = dict.fromkeys(line.citation for line in table.lines if line.citation)
     lines, comments = [], [*table.hints, *table.remarks]
     comments += [f"Sources: {'; '.join(sources)}."] if sources else []
@@ -62,7 +62,7 @@ def _for_a_paper(table: Table) -> tuple[Table, list[str]]:
     return replace(table, lines=lines), comments
 
 
-def _abridged(table: Table) -> Table:
+def _without_pretraining(table: Table) -> Table:
     """Drop "(pre-trained)" from the backbones where the title says so."""
     if not table.is_pretrained:
         return table
@@ -73,16 +73,16 @@ def _abridged(table: Table) -> Table:
     return replace(table, lines=lines)
 
 
-def _width(table: Table, *, stacked: bool) -> float:
-    words = zip(table.word_titles, *(line.words for line in table.lines), strict=True)
-    width = sum(LETTER * max(map(len, column)) + GAP for column in words)
+def _width_in_points(table: Table, *, stacked: bool) -> float:
+    text_columns = zip(table.word_titles, *(line.words for line in table.lines), strict=True)
+    width = sum(LETTER * max(map(len, column)) + GAP for column in text_columns)
     for column in zip(*(line.entries for line in table.lines), strict=True):
         beside = not stacked and _has_spread(column)
         width += NUMBER + GAP + (SPREAD if beside else 0)
     return width
 
 
-def _parts(table: Table, room: float, stacked: bool) -> Iterator[Table]:
+def _split_into_pages(table: Table, room: float, stacked: bool) -> Iterator[Table]:
     """Split a long table into several, each with its notes: a float cannot break across pages."""
     notes = [*table.footnotes().lines(), table.caveat]
     most = max(FEWEST_LINES, PAGE_LINES - LETTER * len(" ".join(notes)) / room)
@@ -98,7 +98,7 @@ def _parts(table: Table, room: float, stacked: bool) -> Iterator[Table]:
     yield replace(table, lines=lines)
 
 
-def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[str]:
+def _float_environment(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[str]:
     environment = "table" if size == "one-column" else "table*"
     title = latex_text(table.title) + (", continued" if continued else "")
     sentences = [f"{title}.", *map(latex_text, table.legend_with_ranks("underlined"))]
@@ -124,13 +124,12 @@ def _float(table: Table, size: Size, stacked: bool, *, continued: bool) -> list[
 
 
 def _alignments(table: Table) -> str:
-    """Words are set left, ticks in the centre and numbers right."""
     words = zip(table.word_titles, *(line.words for line in table.lines), strict=True)
     return "".join("c" if TICK in each else "l" for each in words) + "r" * len(table.number_titles)
 
 
 def _head(table: Table) -> list[str]:
-    """The titles. Sessions share one above them, and so do "gain mean" and "gain last"."""
+    """Return the header. Sessions share a title above them, as do "gain mean" and "gain last"."""
     above = [""] * len(table.word_titles) + ["Session"] * table.sessions
     below = [*table.word_titles, *table.number_titles[: table.sessions]]
     for title in table.number_titles[table.sessions :]:
@@ -190,7 +189,7 @@ def _cite(keys: Sequence[str]) -> str:
 
 
 def _signs(numbers: Sequence[int]) -> str:
-    """Footnote signs. They are letters, since a raised number after lr=0.1 reads as a power."""
+    """Return footnote signs as letters, since a raised number after lr=0.1 reads as a power."""
     letters = (ascii_lowercase[(n - 1) % 26] * (1 + (n - 1) // 26) for n in numbers)
     return rf"\textsuperscript{{{','.join(letters)}}}" if numbers else ""
 

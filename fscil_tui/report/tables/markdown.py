@@ -9,7 +9,7 @@ EMPHASIS = {"best": "**", "second": "*", None: ""}
 
 
 def to_markdown(tables: Sequence[Table]) -> str:
-    """Each table under its title, followed by its notes."""
+    """Render each table under its title, followed by its notes."""
     blocks = []
     for table in tables:
         legend = " ".join(table.legend_with_ranks("italic"))
@@ -20,7 +20,7 @@ def to_markdown(tables: Sequence[Table]) -> str:
 
 
 def markdown_lines(table: Table) -> str:
-    """The table alone, without its title and notes."""
+    """Render the table alone, without its title and notes."""
     titles = [*table.word_titles, *table.number_titles, *table.aside_titles]
     rule = ["---"] * len(table.word_titles) + ["--:"] * len(table.number_titles)
     rows = [list(map(markdown_text, titles)), rule + ["---"] * len(table.aside_titles)]

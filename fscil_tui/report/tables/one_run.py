@@ -24,7 +24,7 @@ from fscil_tui.store.summary import Summary
 
 
 def result_json(run: Run, number: int | None) -> dict[str, Any]:
-    """What --json prints for a result. A run without one has the same keys, empty."""
+    """Return what --json prints for a result. A run without one has the same keys, empty."""
     result = None if number is None else run.result(number)
     return {"run": run.name, "result": number, **accuracies_json(result)}
 
@@ -45,7 +45,7 @@ def accuracies_json(result: Result | None) -> dict[str, Any]:
 
 
 def result_table(row: Row) -> RenderableType:
-    """A stored result for the terminal, with a line for each session."""
+    """Render a stored result for the terminal, with a line for each session."""
     result = row.origins[0].result
     columns: dict[str, Iterable[object]] = {
         "session": range(len(result.classes)),
@@ -84,7 +84,7 @@ def result_table(row: Row) -> RenderableType:
 
 
 def further_metrics_words(result: Result) -> str:
-    """Top-5, generalised accuracy, forgetting and backward transfer, of the last session."""
+    """Format the last session's top-5, generalised accuracy, forgetting and backward transfer."""
     last = {
         m.title: getattr(result, key)[-1] for key, m in METRICS.items() if key not in ACCURACIES
     }
@@ -92,7 +92,7 @@ def further_metrics_words(result: Result) -> str:
 
 
 def matrix_and_costs(row: Row) -> RenderableType:
-    """A stored result's accuracy matrix and costs, as far as they are recorded."""
+    """Render a stored result's accuracy matrix and costs, as far as they are recorded."""
     blocks: list[RenderableType] = []
     if len(matrix := row.matrix) > 1:
         # As plain lines, because Rich takes half a minute for a table of 1,000 sessions.
@@ -111,7 +111,7 @@ RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmon
 
 
 def result_words(result: Result) -> str:
-    """Tell a result from its run's others, by its protocol and its classifier."""
+    """Describe a result by its protocol and its classifier, to tell it from its run's others."""
     changes = [word.removeprefix("incremental.") for word in result.overrides]
     protocol = {
         "base only": result.base_only,
@@ -123,14 +123,14 @@ def result_words(result: Result) -> str:
         protocol[f"{result.draws.count} draws"] = True
         protocol["shuffled classes"] = result.draws.shuffle_classes
         protocol[f"draw seed {result.draws.seed}"] = result.draws.seed
-    words = [str(result.incremental["name"]), *(c for c in changes if not c.startswith("name="))]
+    parts = [str(result.incremental["name"]), *(c for c in changes if not c.startswith("name="))]
     if any(protocol.values()):  # first, so that a narrow column cannot cut it off
-        words.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")
-    return " ".join(words)
+        parts.insert(0, f"({', '.join(word for word in protocol if protocol[word])})")
+    return " ".join(parts)
 
 
 def result_cells(run: Run, number: int) -> list[str]:
-    """A result's cells under RESULT_COLUMNS. Novel and harmonic are of the last session."""
+    """Return a result's cells under RESULT_COLUMNS. Novel and harmonic are of the last session."""
     try:
         result = run.result(number)
     except InputError:

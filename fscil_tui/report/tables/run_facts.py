@@ -14,14 +14,14 @@ PHASES = {"data": "reading data", "features": "caching features", "sessions": "s
 
 
 def progress_words(status: Status, unit: str = "epoch ") -> str:
-    """Say how far a run is, beyond what its state says."""
+    """Describe how far a run is, beyond what its state says."""
     if status.state == "running" and status.phase != "training":
         return PHASES.get(status.phase, "starting")
     return f"{unit}{int(status.epoch)}/{status.epochs}" if status.epochs else ""
 
 
 def latest_numbers(run: Listing) -> str:
-    """Give a training run's loss, and its latest accuracy with the images that it is of."""
+    """Return a training run's loss and latest accuracy, with the split that was scored."""
     status = run.status
     if status.state != "running" or status.phase != "training" or status.loss is None:
         return ""
@@ -42,7 +42,7 @@ def listed_name(run: Listing, sweeps: Sequence[Sweep]) -> str:
 
 
 def no_losses_words(listings: Sequence[Listing]) -> str:
-    """Why these runs have no losses to draw."""
+    """Explain why these runs have no losses to draw."""
     reasons = dict.fromkeys(listing.why_untrained for listing in listings)
     if reasons and "" not in reasons:
         return f"nothing to train: {', '.join(reasons)}"
@@ -55,7 +55,7 @@ def local_time(moment: float) -> str:
 
 
 def run_facts(listing: Listing) -> dict[str, Any]:
-    """A run's state, recipe and provenance, under the labels that users see."""
+    """Return a run's state, recipe and provenance, under the labels that users see."""
     # These are too slow to import for a list of runs.
     from fscil_tui.plugins.copies import copies_in
     from fscil_tui.recipe.layers import flatten

@@ -59,7 +59,7 @@ class SweepResults:
 
     @cached_property
     def best_on_validation(self) -> Cell | None:
-        """By the last session, once all cells are whole. On test images, none is the best."""
+        """The cell with the best last session, once all have finished; None on test images."""
         pairs = zip(self.cells, self.finished, strict=True)
         rows = [row for (cell, row), done in pairs if row and done == len(cell.runs)]
         if len(rows) < max(2, len(self.cells)) or not all(row.setting.validation for row in rows):
@@ -94,14 +94,14 @@ class SweepResults:
         return tables
 
     def grid_places(self) -> list[list[int]]:
-        """For each row of the grid, give its cells' places in `cells`."""
+        """Return, for each row of the grid, its cells' indices in `cells`."""
         rows: dict[str, list[int]] = {}
         for place, (cell, _) in enumerate(self.cells):
             rows.setdefault(cell.values[self._keys[0]], []).append(place)
         return list(rows.values())
 
     def exported(self, form: Format, options: TableOptions) -> str:
-        """The text in Markdown, LaTeX or CSV."""
+        """Render the results as Markdown, LaTeX or CSV."""
         if form == "csv":
             return to_csv([self._values(cell) | _as_record(cell, row) for cell, row in self.cells])
         tables = self._tables(options)
@@ -112,14 +112,14 @@ class SweepResults:
 
     @cached_property
     def _keys(self) -> list[str]:
-        return _once(key for cell in self.sweep.cells for key in cell.values)
+        return _distinct(key for cell in self.sweep.cells for key in cell.values)
 
     def _values(self, cell: Cell) -> dict[str, str]:
-        """With a blank for a key that belongs to another cell's classifier."""
+        """Return the cell's swept values, blank for a key of another cell's classifier."""
         return {key: cell.values.get(key, "") for key in self._keys}
 
     def _tables(self, options: TableOptions) -> list[Table]:
-        """A table with a line for each cell. Two swept keys add a grid of the last session."""
+        """Lay out a line for each cell. Two swept keys add a grid of the last session."""
         rows = [row for _, row in self.cells if row]
         labels = sorted(by_table([each for row in rows for each in row.each_seed]))
         subject = f"{self.sweep.name}, on {' and '.join(labels) or 'no data'}"
@@ -145,7 +145,7 @@ class SweepResults:
         return [self._renamed(_with_ticks(main), names), grid]
 
     def _renamed(self, table: Table, names: Mapping[str, str]) -> Table:
-        """The last column of words, which counts the seeds, stays."""
+        """Apply --label to the swept keys and values, but not to the column of seed counts."""
         *titles, seeds = table.word_titles
         pairs = zip(self._keys or titles, titles, strict=True)
         lines = [
@@ -157,7 +157,7 @@ class SweepResults:
         )
 
     def _lines(self, comparison: Comparison, *, rank: bool) -> list[Line]:
-        """The entries and notes are those of `compare`, less the notes on the cell's own values."""
+        """Return the lines with `compare`'s entries and notes, less those on the swept values."""
         own = zip(comparison.entries(rank=rank), comparison.notes(), strict=True)
         cells = [cell for cell, row in self.cells if row]
         found = [
@@ -181,17 +181,17 @@ def check_labels(sweep: Sweep, labels: Sequence[str]) -> None:
 
 
 def _new_names(sweep: Sweep, labels: Sequence[str]) -> dict[str, str]:
-    """What --label calls the swept keys and their values."""
-    words = (text for cell in sweep.cells for pair in cell.values.items() for text in pair)
-    known = _once(words) or sweep.words[:1]
-    names = dict(split_label(word, known) for word in labels)
+    """Parse --label into new names for the swept keys and their values."""
+    swept = (text for cell in sweep.cells for pair in cell.values.items() for text in pair)
+    known = _distinct(swept) or sweep.words[:1]
+    names = dict(split_label(label, known) for label in labels)
     for old in names.keys() - set(known):
         raise InputError(f"--label: no swept key or value is {old!r}; {suggest(old, known)}")
     return names
 
 
 def _with_ticks(table: Table) -> Table:
-    """A key that is only ever true or false is a switch, and shows as a tick or a blank."""
+    """Show each key that is only ever true or false as a tick or a blank."""
     own = zip(*(line.words for line in table.lines), strict=True)
     columns = [ticks(c)[0] if {*map(str.lower, c)} == {"true", "false"} else c for c in own]
     words = zip(*columns, strict=True)
@@ -204,20 +204,19 @@ def _seeds(row: Row | None) -> Sequence[SeedRow]:
 
 
 def _over_runs(row: Row | None, measure: str) -> Estimate | None:
-    """For JSON and CSV, whose deviations are over runs and never over draws."""
+    """Estimate a measure over runs and never over draws, as JSON and CSV give it."""
     return over_seeds(getattr(each, measure) for each in _seeds(row))
 
 
-def _own_notes(row: Row | None) -> tuple[list[Note], list[Note]]:
-    """The marks and the warnings of any of its seeds."""
+def _mark_and_warning_notes(row: Row | None) -> tuple[list[Note], list[Note]]:
     results = [each.result for each in row.origins] if row else []
     varied = varied_data_seeds(_seeds(row))
     marks = (Note.of(mark) for result in results for mark in result.marks if mark.key not in varied)
-    return _once(marks), _once(Note(text) for result in results for text in result.warnings)
+    return _distinct(marks), _distinct(Note(text) for result in results for text in result.warnings)
 
 
 def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
-    return dict(zip(("marks", "warnings"), map(texts, _own_notes(row)), strict=True))
+    return dict(zip(("marks", "warnings"), map(texts, _mark_and_warning_notes(row)), strict=True))
 
 
 def _as_record(cell: Cell, row: Row | None) -> dict[str, Any]:
@@ -242,14 +241,14 @@ def _as_json(cell: Cell, row: Row | None, finished: int) -> dict[str, Any]:
 
 
 def _grid(main: Table, last: int, title: str) -> Table:
-    """The last session, with the first swept key down and the second across."""
+    """Lay out the last session, with the first swept key down and the second across."""
     rows: dict[str, list[Line]] = {}
     for line in main.lines:
         rows.setdefault(line.words[0], []).append(line)
     lines = []
     for value, cells in rows.items():
         notes = []
-        for note in _once(note for cell in cells for note in cell.notes):
+        for note in _distinct(note for cell in cells for note in cell.notes):
             across = [cell.words[1] for cell in cells if note in cell.notes]
             notes.append(
                 note if len(across) == len(cells) else note.of_some(f"at {', '.join(across)}")
@@ -267,12 +266,12 @@ def _grid(main: Table, last: int, title: str) -> Table:
 
 
 def _short_keys(keys: Sequence[str]) -> list[str]:
-    """The keys without their section, if they all share it."""
+    """Drop the section from several keys, if they all share it."""
     sections = {key.partition(".")[0] for key in keys}
     if len(keys) > 1 and len(sections) == 1:
         return [key.partition(".")[2] or key for key in keys]
     return list(keys)
 
 
-def _once(values: Iterable[T]) -> list[T]:
+def _distinct(values: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(values))

@@ -17,7 +17,7 @@ GAP = 2
 
 
 def to_terminal(table: Table, width: int | None = None, *, gap: int = GAP) -> Group:
-    """The title and the lines. If they do not fit in `width`, each ± goes under its number."""
+    """Render the title and the lines. If they exceed `width`, each ± goes under its number."""
     lines = list(table.printed_lines())
     stacked = width is not None and natural_width(table) > width
     numbers = [
@@ -26,7 +26,7 @@ def to_terminal(table: Table, width: int | None = None, *, gap: int = GAP) -> Gr
     ]
     shown = _frame([], gap)
     for title in table.word_titles:
-        shown.add_column(Text(_broken(title)), overflow="fold")
+        shown.add_column(Text(_break_at_dots(title)), overflow="fold")
     for title in table.number_titles:
         shown.add_column(Text(title), justify="right", overflow="fold", min_width=4)
     for title in table.aside_titles:
@@ -40,16 +40,16 @@ def to_terminal(table: Table, width: int | None = None, *, gap: int = GAP) -> Gr
 
 
 def terminal_notes(table: Table, footnote_style: str = "dim") -> list[Text]:
-    """What stands under a table: its footnotes, then its legend and remarks as one paragraph."""
+    """Render what stands under a table: its footnotes, then the rest as one paragraph."""
     notes = [Text(line, footnote_style) for line in table.footnotes().lines()]
     legend = " ".join([*table.legend, *table.remarks, *table.hints])
     return [*notes, Text(legend, "dim")] if legend else notes
 
 
 def natural_width(table: Table, gap: int = GAP) -> int:
-    """How many terminal cells the table takes with each ± beside its number."""
+    """Count the terminal cells that the table takes with each ± beside its number."""
     lines = list(table.printed_lines())
-    titles = [*map(_broken, table.word_titles), *table.aside_titles]
+    titles = [*map(_break_at_dots, table.word_titles), *table.aside_titles]
     texts = zip_longest(titles, *([*line.words, *line.asides] for line in lines), fillvalue="")
     widths = [max(map(cell_len, [*title.split("\n"), *words])) for title, *words in texts]
     for index, title in enumerate(table.number_titles):
@@ -61,7 +61,7 @@ def natural_width(table: Table, gap: int = GAP) -> int:
 
 
 def plain_table(columns: Sequence[str | Column], rows: Iterable[Iterable[object]]) -> RichTable:
-    """A table of plain text, such as a list of runs. A column given by its title alone folds."""
+    """Make a table of plain text, such as a list of runs. A column given as a title folds."""
     folded = [Column(Text(c), overflow="fold") if isinstance(c, str) else c for c in columns]
     shown = _frame(folded, GAP)
     for row in rows:
@@ -70,7 +70,7 @@ def plain_table(columns: Sequence[str | Column], rows: Iterable[Iterable[object]
 
 
 def facts_table(facts: Mapping[str, object], key_style: str = "dim") -> RichTable:
-    """Keys beside their values, without a frame."""
+    """Set keys beside their values, without a frame."""
     shown = RichTable.grid(padding=(0, 2))
     shown.add_column(style=key_style, no_wrap=True)
     shown.add_column(overflow="fold")
@@ -86,8 +86,7 @@ def _frame(columns: Sequence[Column], gap: int) -> RichTable:
     )
 
 
-def _broken(title: str) -> str:
-    """Break a recipe key at its dots, so that its column stays narrow."""
+def _break_at_dots(title: str) -> str:
     return title.replace(".", "\n")
 
 
@@ -100,7 +99,7 @@ def _spread_text(entry: Entry) -> str:
 
 
 def beside_cells(column: Sequence[Entry]) -> list[Text]:
-    """Each number with its ±, padded so that the numbers stay under each other."""
+    """Render each number with its ± beside it, padded so that the numbers stay aligned."""
     spreads = list(map(_spread_text, column))
     width = max(map(len, spreads))
     return [

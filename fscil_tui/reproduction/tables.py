@@ -84,8 +84,8 @@ def markdown_table(suite: Suite, outcomes: Sequence[Outcome]) -> str:
 
 
 def headline_table(outcomes: Sequence[Outcome]) -> str:
-    """Render a short Markdown table with a line for each measured row, in a newcomer's words."""
-    lines = []
+    """Render a line of Markdown for each measured row. Those on altered copies stand apart."""
+    originals, altered = list[Line](), list[Line]()
     for outcome in (each for each in outcomes if each.seeds):
         row, recipe = measured_row(outcome.seeds), outcome.row.recipe
         data = [title_of(row.setting.replace(altered=None)), outcome.row.images]
@@ -95,8 +95,11 @@ def headline_table(outcomes: Sequence[Outcome]) -> str:
             outcome.row.backbone or row.backbone,
         ]
         ours = (Entry.of(outcome.ours(measure)) for measure in ("first", "last", "mean"))
-        lines.append(Line(row_labels, [*ours, Entry(outcome.paper("last"))]))
-    titles = ["first", "last", "mean", "paper's last"]
+        papers = (Entry(outcome.paper(measure)) for measure in ("first", "last"))
+        (altered if row.setting.altered else originals).append(Line(row_labels, [*ours, *papers]))
+    titles = ["first", "last", "mean", "paper's first", "paper's last"]
+    divider = Line(["On altered copies:", "", ""], [Entry()] * len(titles))
+    lines = [*originals, *([divider] if altered else []), *altered]
     return markdown_lines(Table("", ["method", "data", "backbone"], titles, lines))
 
 

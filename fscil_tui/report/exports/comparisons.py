@@ -1,4 +1,4 @@
-"""Comparisons in each of `compare`'s formats. docs/tables.md lists the keys of JSON and CSV."""
+"""Comparisons in each of `compare`'s formats. Its help lists the keys of JSON and CSV."""
 
 import json
 from collections.abc import Sequence

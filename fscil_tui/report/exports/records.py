@@ -42,7 +42,7 @@ def run_records(store: Store) -> list[dict[str, Any]]:
 
 
 def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
-    """Return a record for each seed of each cell, with the keys that docs/python.md lists."""
+    """Return a record for each seed of each cell of a sweep."""
     records, swept = [], {key_of(override) for override in sweep.words}
     for cell, rows in cell_rows(store, sweep, sweep.cells):
         values = {

@@ -26,7 +26,7 @@ PERCENTAGES = ("base", "novel", "harmonic_mean", "novel_only", "best_epoch_last"
 
 
 class Measured(BaseModel):
-    """A line of the file, as docs/reproduce.md describes it, with any columns a user has added."""
+    """A line of the file, as `fscil reproduce --help` describes it, with any added columns."""
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False, str_strip_whitespace=True)
 

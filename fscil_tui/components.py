@@ -173,7 +173,7 @@ def citation_key(entry: str) -> str | None:
     return found[1] if found else None
 
 
-def suggest(word: str, valid: list[str]) -> str:
-    """Name the nearest valid word, or all of them when none is near."""
+def suggest(word: str, valid: list[str], prefix: str = "") -> str:
+    """Name the nearest valid word, after `prefix`, or all of them when none is near."""
     near = get_close_matches(word, valid, n=1, cutoff=0.6)
-    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(valid)}"
+    return f"did you mean {prefix + near[0]!r}?" if near else f"choose from {', '.join(valid)}"

@@ -1,5 +1,6 @@
 """Stacking recipe files and overrides, while remembering where each value came from."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,8 @@ def not_an_override(text: str, example: str | None = None) -> InputError:
     """Return the error for text that is not KEY=VALUE. The default `example` suits `eval`."""
     from fscil_tui.classifiers import CLASSIFIERS  # too slow for a list of runs
 
+    if re.fullmatch(r"[a-z_]+(\.[a-z_]+)+", text):
+        example = f"{text}=VALUE, with no spaces"
     example = example or f"incremental.name={text if text in CLASSIFIERS.names() else 'class_mean'}"
     return InputError(f"{text!r} is not KEY=VALUE; write it like {example}")
 

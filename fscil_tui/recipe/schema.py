@@ -88,7 +88,8 @@ class Runtime(Settings):
         ge=0,
         le=MAX_PREVIEWS,
         description="How often in training to show all sessions' accuracies, from class means of "
-        "50 images of each base class. Without data.hold_out, those are test accuracies.",
+        "50 images of each base class. Without data.hold_out, those are test accuracies. It is at "
+        "most 1,000, and does not affect training.",
     )
     checkpoint_seconds: NonNegativeFloat = Field(
         default=30.0, description="The time between two checkpoints."

@@ -18,6 +18,7 @@ from fscil_tui.recipe.layers import Layer, Tree, layer_of, merge
 from fscil_tui.recipe.schema import REFERENCE, Recipe
 
 Problem = tuple[str, str]
+SEVERAL = "; `fscil sweep` takes several values, and a decimal has a point"
 
 
 @plugins.explaining_errors(InputError)
@@ -135,7 +136,9 @@ def problems_in(error: ValidationError, model: type[BaseModel], prefix: str) -> 
         else:
             wanted = alternatives.setdefault(key, [])
             wanted.append(detail["msg"].removeprefix("Input ").removeprefix("should be "))
-            yield key, f"should be {' or '.join(dict.fromkeys(wanted))}, not {detail['input']!r}"
+            given = detail["input"]
+            hint = SEVERAL if isinstance(given, str) and "," in given else ""
+            yield key, f"should be {' or '.join(dict.fromkeys(wanted))}, not {given!r}{hint}"
 
 
 def _walk(
@@ -162,4 +165,4 @@ def _unknown_key_message(
         if isinstance(field.default, BaseModel) and name in type(field.default).model_fields:
             return f"unknown key; did you mean '{prefix}{section}.{name}'?"
     valid = [*owner.model_fields, *(["extends"] if owner is Recipe else [])]
-    return f"unknown key; {suggest(name, valid)}"
+    return f"unknown key; {suggest(name, valid, prefix + '.'.join([*path[:-1], '']))}"

@@ -93,7 +93,7 @@ def test_one_key_of_a_nested_section_keeps_the_others():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("train: {epoch: 3}", "mine.yaml: train.epoch: unknown key; did you mean 'epochs'?"),
+        ("train: {epoch: 3}", "train.epoch: unknown key; did you mean 'train.epochs'?"),
         ("epochs: 3", "mine.yaml: epochs: unknown key; did you mean 'train.epochs'?"),
         ("train.epochs: 3", "nest keys"),
         ("extend: x", "did you mean 'extends'?"),
@@ -129,7 +129,8 @@ def test_the_blame_falls_on_the_file_that_set_the_key():
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
-        (["train.epochs"], "is not KEY=VALUE"),
+        (["train.epochs"], "is not KEY=VALUE; write it like train.epochs=VALUE"),
+        (["train.lr=0.1,0.2"], "not '0.1,0.2'; `fscil sweep` takes several values"),
         (["train.epochs="], "has no value"),
         (["train.epochs=1", "train.epochs=2"], "train.epochs is repeated"),
         (["train.epochs=1", "train=2"], "train is repeated"),

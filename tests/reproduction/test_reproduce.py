@@ -94,7 +94,7 @@ def test_a_failed_row_is_named_after_the_others_are_kept(reproduce, monkeypatch)
     ("old", "new", "cause"),
     [
         ("recipe: digits/clom", "recipe: digits/clon", "row 1: 'digits/clon' is neither"),
-        ("last: 50", "lst: 50", "row 1: paper.lst: unknown key; did you mean 'last'"),
+        ("last: 50", "lst: 50", "row 1: paper.lst: unknown key; did you mean 'paper.last'"),
         ("paper: {last: 50}", "published: CLOM", "digits has no published row"),
         ("with TEEN", '"=short [b]CLOM"', "row 2: its label is an earlier row's"),
         ("rows:", "row:", "rows: is required"),

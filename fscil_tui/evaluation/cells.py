@@ -1,4 +1,4 @@
-"""Scoring the results that some runs lack for the cells of a sweep, on all cores."""
+"""Scoring a sweep's missing results, on all cores."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext, suppress
@@ -31,7 +31,7 @@ OnStep = Callable[[int, object], None]
 
 @dataclass(frozen=True)
 class _Answer:
-    """A cell's result on one run, before it is stored. Two are equal if their accuracies are."""
+    """A cell's unstored result on one run. Equality compares only the accuracies."""
 
     accuracy: list[float]
     info: RunInfo = field(compare=False)
@@ -45,10 +45,7 @@ def score_missing(
     builder_for: Callable[[Run], BuildLearner] = lambda run: on_features,
     on_step: OnStep = lambda *progress: None,
 ) -> Generator[tuple[Cell, Failure | None], None, None]:
-    """Give each run a result for each of its cells that has none, in the order of the cells.
-
-    Yields a cell for each of its runs, with any failure.
-    """
+    """Score and store the missing results, yielding (cell, failure) for each run of each cell."""
     stored = {run.name: ReadOnce(run.path) for run in runs}
 
     def answer_here(question: Question) -> _Answer | Failure | None:
@@ -71,7 +68,7 @@ def score_missing(
         with closing(_answers(missing, answer_here)) as answers:
             for (run, cell), answer in zip(missing, answers, strict=True):
                 if isinstance(answer, _Answer):
-                    yield cell, _keep(stored[run.name], cell, answer)
+                    yield cell, _store_answer(stored[run.name], cell, answer)
                 else:
                     yield cell, answer
 
@@ -79,7 +76,7 @@ def score_missing(
 def _answers(
     questions: list[Question], answer_here: Callable[[Question], _Answer | Failure | None]
 ) -> Generator[_Answer | Failure | None, None, None]:
-    """Spread the questions over the cores, unless each has more draws to spread than that."""
+    """Score the questions in parallel, unless their draws would use the cores better."""
     if not questions:
         return
     cell = questions[0][1]
@@ -104,7 +101,7 @@ def _answer(question: Question, build_learner: BuildLearner, on_step: OnStep) ->
     return _Answer(scored.scores.accuracy, info, recipe, scored)
 
 
-def _keep(stored: ReadOnce, cell: Cell, answer: _Answer) -> Failure | None:
+def _store_answer(stored: ReadOnce, cell: Cell, answer: _Answer) -> Failure | None:
     run = Run(stored.path)
     try:
         if stored.answer_to(cell) is None:
@@ -127,7 +124,7 @@ def _options_of(cell: Cell) -> EvalOptions:
 
 
 def _recipe_for(cell: Cell, run: Run) -> EvalRecipe:
-    """With the overrides as they were typed, if those give the cell's classifier on this run."""
+    """Return the cell's recipe on this run, with the typed overrides if they give the same."""
     typed = [f"{k}={v}" for k, v in cell.typed_keys.items() if k.startswith("incremental")]
     with suppress(InputError):
         if (recipe := evaluation_recipe(run, typed)).classifier.model_dump() == cell.incremental:

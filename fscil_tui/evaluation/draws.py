@@ -38,15 +38,13 @@ FIRST = range(1)  # the draw whose class details a result keeps
 
 @dataclass(frozen=True)
 class _Batch:
-    """The outcomes of some draws, and for the first draw its `Pass`."""
-
     outcomes: list[DrawOutcome]
-    first: Pass | None = field(default=None, compare=False)
+    first: Pass | None = field(default=None, compare=False)  # only for the first draw
 
 
 @dataclass(frozen=True)
 class _Drawing:
-    """Scores the draws with some indices, from a loop that has learned the base session."""
+    """Scores a range of draws, from a loop that has learned the base session."""
 
     inputs: EvalInputs
     loop: SessionLoop | ClassWiseLoop
@@ -68,7 +66,7 @@ def over_draws(
     on_progress: OnProgress,
     finished: FinishedDraws | None,
 ) -> tuple[Pass, AllDraws, list[Measured]]:
-    """Score every draw. Return the first one, the sum of all, and all that was measured."""
+    """Score every draw. Return the first pass, a summary of all, and the measurements."""
     options, first = inputs.options, _protocol(inputs, 0)
     assert options.draws
     on_features = isinstance(learner, FeatureLearner)  # one on images has its device to itself
@@ -78,7 +76,7 @@ def over_draws(
         measured, drawing = loop.prepare_draws(first), _Drawing(inputs, loop)
         first_pass, drawn = _all_draws(drawing, options.draws, on_progress, finished, on_features)
     measured += [each for outcome in drawn for each in outcome.measured]
-    return first_pass, _summed_up(drawn, inputs, first), measured
+    return first_pass, _summarise(drawn, inputs, first), measured
 
 
 def _protocol(inputs: EvalInputs, index: int) -> Protocol:
@@ -122,7 +120,7 @@ def _all_draws(
     return batch.first, [each for indices in (FIRST, *batches) for each in drawn[indices]]
 
 
-def _summed_up(drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol) -> AllDraws:
+def _summarise(drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol) -> AllDraws:
     features, options, draws = inputs.features, inputs.options, [each.metrics for each in drawn]
     series, count = metric_series(draws), len(draws)
     digest = hashlib.sha256(features.test_ids.tobytes() + features.test_labels.tobytes())
@@ -143,13 +141,13 @@ def _summed_up(drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol) ->
         "mean": [summary.mean for summary in summaries],
         "last_harmonic_mean": [each[-1].harmonic_mean or 0.0 for each in draws],
     }
-    fallen = sum(bool(collapsed_sessions(each)) for each in draws)
-    warnings = [f"collapsed to chance in {fallen} of {count} draws"] if fallen else []
+    collapsed = sum(bool(collapsed_sessions(each)) for each in draws)
+    warnings = [f"collapsed to chance in {collapsed} of {count} draws"] if collapsed else []
     return AllDraws(series, Draws.model_validate(record), _wrong_images(drawn, first), warnings)
 
 
 def _wrong_images(drawn: list[DrawOutcome], first: Protocol) -> DrawOutcomes:
-    """How often each test image was wrong in the last session."""
+    """Count how often each test image was wrong in the last session."""
     rows = first.test_rows(first.sessions[-1])
     times_wrong = np.full(len(rows), len(drawn), np.uint16)
     for outcome in drawn:

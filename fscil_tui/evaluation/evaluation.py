@@ -1,4 +1,4 @@
-"""From what the sessions gave to their scores and class details."""
+"""Turning the sessions' outcomes into scores and class details."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -87,7 +87,7 @@ class Evaluation:
         further: dict[str, MetricValues] | None = None,
         observed: Sequence[Any] = (),
     ) -> "Evaluation":
-        """Sum up one pass, or all `draws`. `further` holds the metrics that were asked for."""
+        """Summarise one pass, or all `draws`. `further` holds the requested metrics."""
         scores = Scores(
             base_only=base_only or not first.is_whole,
             classes=[each.classes for each in first.metrics],
@@ -112,7 +112,7 @@ class Evaluation:
 
 
 def metric_series(draws: Sequence[Sequence[SessionMetrics]]) -> dict[str, Percents]:
-    """By a result's key, draws x sessions, with NaN for no value. The matrix has a further axis."""
+    """Return each metric as draws x sessions, NaN if undefined. The matrix has a third axis."""
     series = {
         metric: np.array([[getattr(each, metric) for each in drawn] for drawn in draws], float)
         for metric in ACCURACIES
@@ -133,7 +133,7 @@ def metric_series(draws: Sequence[Sequence[SessionMetrics]]) -> dict[str, Percen
 
 
 def series_means(series: dict[str, Percents]) -> dict[str, Any]:
-    """Over the draws, as a result's lists."""
+    """Average over the draws, giving the lists that a result stores."""
 
     def listed(values: Percents) -> list[float | None]:
         return [each.mean if each else None for each in session_estimates(values)]

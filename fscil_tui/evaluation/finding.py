@@ -1,4 +1,4 @@
-"""Finding, by their identity, the stored runs and results that answer a sweep's question."""
+"""Finding the stored runs and results that a sweep asks for."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -18,17 +18,15 @@ from fscil_tui.store.sweeps import Cell, Sweep, Training, is_named_by_sweep
 
 
 class StoredRuns:
-    """A store's runs, looked up by their identity and seed."""
-
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def find(
         self, wanted: Training, preferred: Collection[str] = (), classifier: str | None = None
     ) -> Run | None:
-        """The run that serves best: a finished one, then a preferred one, then the furthest.
+        """Return the best matching run: a finished one, then a preferred one, then the furthest.
 
-        A user's own run serves unfinished only if it has the `classifier`, a `classifier_key`.
+        A user's unfinished run matches only if it has the `classifier`, a `classifier_key`.
         """
         ranks = {}
         for run in dict.fromkeys(self._candidates(wanted)):
@@ -61,7 +59,7 @@ class StoredRuns:
 
 
 def with_runs_found(store: Store, sweep: Sweep) -> Sweep:
-    """The sweep with the runs that serve it now. A missing run has the name that it would get."""
+    """Return the sweep with its matching runs. A missing run has the name that it would get."""
     stored = StoredRuns(store)
 
     def find(name: str, wanted: Training) -> str:
@@ -85,7 +83,7 @@ def is_sound(run: Run) -> bool:
 
 @dataclass(frozen=True)
 class ReadOnce(Run):
-    """A run that keeps its results once they are read, since many cells may search them."""
+    """A run that caches its results, since many cells may search them."""
 
     _results: dict[int, Result] = field(default_factory=dict, compare=False)
     _protocols: dict[str, EvalProtocol] = field(default_factory=dict, compare=False)
@@ -111,12 +109,12 @@ class ReadOnce(Run):
         return self._results[number]
 
     def note(self, number: int) -> None:
-        """Tell it of a result that has been added since it has searched."""
+        """Add a newly stored result to the cache."""
         self._by_classifier[classifier_key(self.result(number).incremental)].append(number)
         self._numbers.append(number)
 
     def answer_to(self, cell: Cell) -> int | None:
-        """The number of the first whole result with the cell's classifier, protocol and metrics."""
+        """Find the first whole result with the cell's classifier, protocol and metrics."""
         for number in self._by_classifier[classifier_key(cell.incremental)]:
             result = self.result(number)
             if (
@@ -132,7 +130,7 @@ class ReadOnce(Run):
         return result.base_only and self.info().stopped_after_base(result)
 
     def _as_recorded(self, asked: EvalProtocol) -> EvalProtocol:
-        """A result names its way, shot and hold-out only if they are not the run's own."""
+        """Return the protocol as results store it: without the run's own way, shot or hold-out."""
         if not (asked.way or asked.shot or asked.validation):
             return asked
         if (key := asked.model_dump_json()) not in self._protocols:
@@ -155,7 +153,7 @@ def _has_metrics(result: Result, cell: Cell) -> bool:
 
 
 def _fits(run: Run, wanted: Training) -> bool:
-    """Sessions on images are a part of a run's training. All others can be scored afterwards."""
+    """Whether the run has the wanted runtime keys, and any classifier that trains on images."""
     if wanted.on_images:
         own = (each.classifier_code for each in run.results().values() if not each.overrides)
         if digest([_classifier_of(run), next(own, None)]) != wanted.on_images:

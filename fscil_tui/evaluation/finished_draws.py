@@ -22,7 +22,7 @@ Batch = tuple[int, int, list[DrawOutcome]]  # a range of draws, and their outcom
 
 
 class FinishedDraws:
-    """A file with a line for each batch of draws. Its name is a digest of all that decides them."""
+    """A file with a line for each batch of draws, named by a digest of all that affects them."""
 
     def __init__(self, run: Run, classifier: Classifier, options: EvalOptions) -> None:
         self._run, self._classifier, self._options = run, classifier, options

@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class GlobalGenerators:
-    """The states of Python's, NumPy's and, if it is imported, torch's on the CPU."""
+    """The random states of Python, NumPy and, if it is imported, torch on the CPU."""
 
     python: Any
     numpy: Any

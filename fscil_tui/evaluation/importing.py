@@ -72,7 +72,7 @@ class Imported:
         changes = classifier_changes(overrides)
         arrays = _read(source) if isinstance(source, Path) else source
         where = str(source) if isinstance(source, Path) else "the arrays"
-        with _naming(where):
+        with _prefixing_errors(where):
             features = from_arrays(arrays)
             stated = single(arrays, "pretrained", False) if "pretrained" in arrays else None
             info = RunInfo(
@@ -80,9 +80,9 @@ class Imported:
                 source=where,
                 overrides=list(overrides),
                 setting=_setting(arrays, origin.dataset),
-                method=(method := _words("method", single(arrays, "method", IMPORTED))),
+                method=(method := _one_line("method", single(arrays, "method", IMPORTED))),
                 trains=not METHODS.is_built_in(method) or METHODS.load(method).trains,
-                backbone=_words("backbone", origin.backbone or single(arrays, "backbone", "")),
+                backbone=_one_line("backbone", origin.backbone or single(arrays, "backbone", "")),
                 pretrained=stated if origin.pretrained is None else origin.pretrained,
                 imported=True,
                 seed=features.model.seed,
@@ -134,7 +134,7 @@ def import_features(
 
 
 def exported_arrays(run: Run) -> Arrays:
-    """The run's features, with all that an import needs to give the same results."""
+    """Return the run's features, with all that an import needs to give the same results."""
     info, arrays = run.info(), to_arrays(stored_features(run))
     identity, classifier = (
         identity_of(run, info),
@@ -153,7 +153,7 @@ def exported_arrays(run: Run) -> Arrays:
 
 
 def _read(path: Path) -> Arrays:
-    """The arrays of an .npz or an HDF5 file. A run's own features.h5 comes with the run's facts."""
+    """Read an .npz or HDF5 file. A run's own features.h5 comes with the run's facts."""
     if not h5py.is_hdf5(path):
         return read_npz(path)
     run = Run(path.absolute().parent)
@@ -188,7 +188,7 @@ def _without_copies(
 
 
 @contextmanager
-def _naming(where: str) -> Iterator[None]:
+def _prefixing_errors(where: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -196,8 +196,8 @@ def _naming(where: str) -> Iterator[None]:
 
 
 def _setting(arrays: Mapping[str, Any], given: str | None) -> Setting:
-    """An export's own, unless the data set was named anew. A user's name is only ever a name."""
-    label = _words("dataset", given or single(arrays, "dataset", IMPORTED))
+    """Return an export's own setting, unless it is renamed. A user's name is never parsed."""
+    label = _one_line("dataset", given or single(arrays, "dataset", IMPORTED))
     with suppress(ValidationError):
         exported = Setting.model_validate_json(single(arrays, "setting", ""))
         if exported.label() == label:
@@ -205,7 +205,7 @@ def _setting(arrays: Mapping[str, Any], given: str | None) -> Setting:
     return Setting(dataset=label) if given else exported_setting(label, arrays)
 
 
-def _words(key: str, text: str) -> str:
+def _one_line(key: str, text: str) -> str:
     if not text.isprintable() or len(text) > 200:
         raise InputError(f"{key} should be one line of at most 200 characters")
     return text.strip()

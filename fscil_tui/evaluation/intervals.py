@@ -14,7 +14,7 @@ ROUNDING = 1e-9  # points of accuracy
 
 
 class Sampled(StrEnum):
-    """A kind of luck in a result, as the plural that tables use."""
+    """A source of randomness in a result, as the plural that tables use."""
 
     SEEDS = "training seeds"
     CLASS_ORDERS = "class orders"
@@ -47,11 +47,11 @@ class Spread:
 
     @property
     def samples(self) -> str:
-        """Such as `3 training seeds x 2 class orders`."""
-        words = [f"{count:,} {kind}" for kind, count in self.counts]
+        """The counts as text, such as `3 training seeds x 2 class orders`."""
+        parts = [f"{count:,} {kind}" for kind, count in self.counts]
         if math.prod(count for _, count in self.counts) == self.total:
-            return " x ".join(words)
-        return f"{self.total} runs, of {' and '.join(words)}" if words else f"{self.total} runs"
+            return " x ".join(parts)
+        return f"{self.total} runs, of {' and '.join(parts)}" if parts else f"{self.total} runs"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Estimate:
 
     @property
     def excludes_zero(self) -> bool:
-        """Equal values have no interval. A sign test then needs six of them for p < 0.05."""
+        """Whether the interval excludes 0. Equal values need six, for a sign test's p < 0.05."""
         if self.interval is None or abs(self.mean) < ROUNDING:
             return False
         return abs(self.mean) > self.interval if self.interval > ROUNDING else self.count >= 6
@@ -99,7 +99,6 @@ Estimates = dict[str, Estimate]  # by measure
 
 
 def over_seeds(values: Iterable[float | None], spread: Spread | None = None) -> Estimate | None:
-    """The estimate from the seeds that have a value, or None if none has."""
     known = [value for value in values if value is not None]
     return Estimate.of(known, spread) if known else None
 
@@ -109,7 +108,7 @@ def over_draws(draws: Draws) -> Estimates:
 
 
 def paired_differences(ours: Draws, theirs: Draws) -> Estimates | None:
-    """Ours minus theirs, draw by draw; None unless the draws are the same."""
+    """Return ours minus theirs, draw by draw, or None if the draws differ."""
     if ours.fingerprint != theirs.fingerprint:
         return None
     pairs = {m: zip(getattr(ours, m), getattr(theirs, m), strict=True) for m in DRAWN}
@@ -118,7 +117,7 @@ def paired_differences(ours: Draws, theirs: Draws) -> Estimates | None:
 
 
 def over_test_images(differences: Sequence[float], images: int) -> tuple[Estimate, float]:
-    """The mean of per-image differences in points, and its two-sided p-value.
+    """Return the mean of per-image differences in points, and its two-sided p-value.
 
     Images that are not listed differ by 0. If each is simply right or wrong in both rows, the test
     is McNemar's exact one. For shares of several seeds or draws, it is the paired t-test.
@@ -144,7 +143,7 @@ def draws_json(draws: Draws) -> dict[str, Any]:
 
 
 def estimates_text(estimates: Estimates, *, signed: bool = False) -> str:
-    """Each mean with its 95% interval, like `last 50.75 ± 3.74, mean 59.69 ± 2.10`."""
+    """Format the means and 95% intervals, like `last 50.75 ± 3.74, mean 59.69 ± 2.10`."""
     return ", ".join(
         f"{DRAWN[measure]} {each.mean:{'+' if signed else ''}z.2f} ± {each.interval:.2f}"
         for measure, each in estimates.items()

@@ -1,4 +1,4 @@
-"""Measuring the metrics that were asked for, from each session's scores."""
+"""Measuring the requested metrics, and whatever `observe` wants, from each session's scores."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,8 +18,6 @@ Observe = Callable[[Scored], Any]  # it may run in a worker, so it must return w
 
 
 class Measuring:
-    """Takes some metrics' values, and whatever `observe` wants, from a session's scores."""
-
     def __init__(self, names: Sequence[str], observe: Observe | None) -> None:
         if names:
             plugins.load_from_environment()
@@ -28,7 +26,7 @@ class Measuring:
         self.measure = self._measure if names or observe else None  # None keeps the fast path open
 
     def summarise(self, measured: Sequence[Measured], sessions: int) -> dict[str, MetricValues]:
-        """Each metric's mean in each session, over whatever draws were measured."""
+        """Average each metric over the draws, session by session."""
         by_session = [[m.values for m in measured if m.session == n] for n in range(sessions)]
         found = {}
         for place, metric in enumerate(self._metrics):
@@ -50,14 +48,14 @@ class Measuring:
 
 
 def metric_code(name: str) -> str | None:
-    """A digest of a plug-in's metric. None for a built-in one, and for one that is not loaded."""
+    """Return a digest of a plug-in metric's source, or None if it is built in or not loaded."""
     if FURTHER_METRICS.is_built_in(name) or name not in FURTHER_METRICS.names():
         return None
     return source_digest(FURTHER_METRICS.load(name))[:16]
 
 
 def plug_in_among(classifier: str, metrics: Sequence[str]) -> str | None:
-    """The first of these names that is not built in."""
+    """Return the first name that is not built in."""
     if not CLASSIFIERS.is_built_in(classifier):
         return classifier
     return next((name for name in metrics if not FURTHER_METRICS.is_built_in(name)), None)

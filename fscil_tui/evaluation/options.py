@@ -19,7 +19,7 @@ HELD_OUT_SHARE = 1 / 3
 
 
 def counts_in(text: str | None, option: str) -> int | list[int] | None:
-    """Such as 5, or 10,5,5 with or without the brackets of a recipe's list."""
+    """Parse `5`, `10,5,5` or `[10,5,5]`."""
     if text is None:
         return None
     try:
@@ -64,7 +64,7 @@ class EvalOptions:
 
     @classmethod
     def of(cls, result: Result) -> "EvalOptions":
-        """Those that give this result again."""
+        """Return the options that repeat a result."""
         return cls(**dict(result.protocol), metrics=list(result.metrics))
 
     @property
@@ -72,7 +72,7 @@ class EvalOptions:
         return self.validation or self.hold_out is not None
 
     def check_exact(self, info: RunInfo) -> None:
-        """Validation on a backbone that was trained on those images chooses the wrong settings."""
+        """Refuse validation on classes that trained the backbone: it would pick wrong settings."""
         if not self.on_validation or info.setting.validation or not info.trains:
             return
         if info.imported:
@@ -89,7 +89,6 @@ class EvalOptions:
         return EvalProtocol(**{name: getattr(self, name) for name in EvalProtocol.model_fields})
 
     def words(self) -> list[str]:
-        """The options as they are typed on the command line."""
         return self.protocol.words(self.metrics)
 
 
@@ -103,7 +102,7 @@ class EvalInputs:
 
     @classmethod
     def of(cls, features: FeatureSet, options: EvalOptions) -> "EvalInputs":
-        """Raises if these features cannot serve the options."""
+        """Arrange the features by the options, or raise if they cannot serve those."""
         if options.on_validation:
             usual = max(1, round(HELD_OUT_SHARE * features.pools().base_classes))
             features = features.for_validation(options.hold_out or usual)
@@ -130,7 +129,7 @@ class EvalInputs:
         return self.features.tested(self.pools)
 
     def departures(self) -> dict[str, Any]:
-        """The `hold_out`, `way` and `shot` that a result on these records."""
+        """Return the `hold_out`, `way` and `shot` for the result to record."""
         options, tested = self.options, self.tested
         found: dict[str, Any] = {
             "hold_out": len(self.pools.sizes) if options.on_validation else None

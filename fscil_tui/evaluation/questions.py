@@ -1,4 +1,4 @@
-"""What a sweep asks for: the rows that its scorings make, and the commands that answer them."""
+"""A sweep's question: the rows that its scorings make, and the commands that fill them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from fscil_tui.store.sweeps import SWEEP_PREFIX, Cell, ResolvedClassifier, Scori
 
 
 def scored_cell(cell: Cell, scoring: Scoring, swept: Iterable[str] = ()) -> Cell:
-    """The cell as this scoring has it. Its overrides of the `swept` keys count as its values.
+    """Apply a scoring to a cell. Its overrides of the `swept` keys become the cell's values.
 
     A cell that was added since may have a classifier that the scoring has not met. It then gets
     no settings, and so no result, until that scoring is asked for again.
@@ -42,18 +42,18 @@ def scored_cell(cell: Cell, scoring: Scoring, swept: Iterable[str] = ()) -> Cell
 
 
 def current_scorings(sweep: Sweep) -> list[Scoring]:
-    """Those with the draws of the latest one. Rows on other shots would not compare."""
+    """Return the scorings with the latest one's draws. Rows on other shots would not compare."""
     return [s for s in sweep.scorings if _draws(s.protocol) == _draws(sweep.scorings[-1].protocol)]
 
 
 def current_cells(sweep: Sweep) -> list[Cell]:
-    """The rows of the sweep's table in `compare`. Cells that ask for the same become one."""
+    """Return the rows of the sweep's table in `compare`, merging duplicate cells."""
     if not (scorings := current_scorings(sweep)):
         return sweep.cells
     own = [c for c in sweep.cells if _draws(c.protocol) == _draws(scorings[-1].protocol)]
     cells: dict[object, Cell] = {}
     for cell in own:
-        cells.setdefault(_place(cell), cell)
+        cells.setdefault(_row_key(cell), cell)
     by_protocol = defaultdict(list)
     for scoring in scorings:
         by_protocol[repr(scoring.protocol)].append(scoring.overrides)
@@ -61,13 +61,13 @@ def current_cells(sweep: Sweep) -> list[Cell]:
     for scoring in scorings:
         swept = varied[repr(scoring.protocol)]
         for cell in (scored_cell(each, scoring, swept) for each in sweep.cells):
-            place = _place(cell)
-            cells[place] = _joined(cells[place], cell) if place in cells else cell
+            key = _row_key(cell)
+            cells[key] = _merged(cells[key], cell) if key in cells else cell
     return list(cells.values())
 
 
 def varied_keys(cells: Iterable[Sequence[str]]) -> list[str]:
-    """The keys to which these lists of overrides give more than one value."""
+    """Return the keys that take several values across these lists of overrides."""
     values = defaultdict(set)
     for overrides in cells:
         for key, value in by_key(overrides).items():
@@ -76,7 +76,7 @@ def varied_keys(cells: Iterable[Sequence[str]]) -> list[str]:
 
 
 def sweep_command(store: Store, sweep: Sweep) -> str:
-    """The command that makes the sweep's runs and their own results."""
+    """Return the command that makes the sweep's runs and their own results."""
     first, seeds = sweep.cells[0], ["--seeds", str(sweep.seeds)] * (sweep.seeds > 1)
     if sweep.kind == "suite":
         return _command(store, ["reproduce", sweep.source, *seeds])
@@ -91,13 +91,13 @@ def scoring_command(store: Store, sweep: Sweep, scoring: Scoring) -> str:
 
 
 def reference_to(store: Store, sweep: Sweep) -> str:
-    """Its name, with a prefix if commands would take that for a run's."""
+    """Return the sweep's name, prefixed if commands would take it for a run's."""
     is_clear = not any(name.startswith(sweep.name) for name in store.names())
     return sweep.name if is_clear else SWEEP_PREFIX + sweep.name
 
 
 def earlier_sweep(store: Store, name: str) -> Sweep | None:
-    """The record of that name with the runs that serve it now, unless it is absent or damaged."""
+    """Return the stored sweep with its matching runs, or None if it is absent or damaged."""
     try:
         return with_runs_found(store, store.sweep(name))
     except NewerFormatError:
@@ -107,7 +107,7 @@ def earlier_sweep(store: Store, name: str) -> Sweep | None:
 
 
 def check_name_is_open(store: Store, sweep: Sweep) -> Sweep | None:
-    """Refuse a name that another question has. Returns the sweep that this one continues."""
+    """Refuse a name that a different sweep has. Return the sweep that this one continues."""
     if not (earlier := earlier_sweep(store, sweep.name)):
         return None
     if _continues(sweep, earlier):
@@ -130,7 +130,7 @@ def check_name_is_open(store: Store, sweep: Sweep) -> Sweep | None:
 
 
 def record_sweep(store: Store, sweep: Sweep) -> None:
-    """Keep the question, with the scorings of one that it continues. Hold the queue's lock."""
+    """Store the sweep, keeping any earlier scorings. The caller holds the queue's lock."""
     if earlier := check_name_is_open(store, sweep):
         sweep = sweep.model_copy(update={"scorings": earlier.scorings})
     store.sweeps_folder.mkdir(parents=True, exist_ok=True)
@@ -138,19 +138,18 @@ def record_sweep(store: Store, sweep: Sweep) -> None:
 
 
 def record_scorings(store: Store, name: str, scorings: list[Scoring]) -> None:
-    """Add these to a sweep's question. Each replaces one that asks for the same."""
+    """Add scorings to a sweep. Each replaces any that asks for the same."""
     from fscil_tui.store.lifecycle import queue_lock  # slow to import, for a plain `eval`
 
-    def places(each: Scoring) -> set[str]:
-        """Its words, and the classifiers that they gave."""
+    def keys_of(each: Scoring) -> set[str]:
         classifiers = {classifier_key(own.incremental) for own in each.classifiers}
-        words = by_key(each.overrides).items()
-        return {repr((sorted(own), each.protocol)) for own in (words, classifiers)}
+        overrides = by_key(each.overrides).items()
+        return {repr((sorted(own), each.protocol)) for own in (overrides, classifiers)}
 
-    new = {place for each in scorings for place in places(each)}
+    new = {key for each in scorings for key in keys_of(each)}
     with queue_lock(store):
         sweep = Sweep.read(file := store.sweep_file(name))
-        kept = [each for each in sweep.scorings if places(each).isdisjoint(new)]
+        kept = [each for each in sweep.scorings if keys_of(each).isdisjoint(new)]
         sweep.scorings = [*kept, *scorings]
         sweep.write(file)
 
@@ -167,12 +166,12 @@ def _draws(protocol: EvalProtocol) -> object:
     return protocol.draws, protocol.draw_seed, protocol.shuffle_classes
 
 
-def _place(cell: Cell) -> tuple[object, ...]:
+def _row_key(cell: Cell) -> tuple[object, ...]:
     classifier = classifier_key(cell.incremental) if cell.incremental else tuple(cell.overrides)
     return tuple(cell.runs), classifier, cell.classifier_code, cell.protocol.model_dump_json()
 
 
-def _joined(cell: Cell, same: Cell) -> Cell:
+def _merged(cell: Cell, same: Cell) -> Cell:
     overrides = [f"{k}={v}" for k, v in by_key([*cell.overrides, *same.overrides]).items()]
     return cell.model_copy(
         update={
@@ -183,12 +182,12 @@ def _joined(cell: Cell, same: Cell) -> Cell:
     )
 
 
-def _command(store: Store, words: list[str]) -> str:
-    return store.command(*words, *plugins.options())
+def _command(store: Store, arguments: list[str]) -> str:
+    return store.command(*arguments, *plugins.options())
 
 
 def _continues(sweep: Sweep, earlier: Sweep) -> bool:
-    """Whether it has the earlier one's words, or else all of its runs and classifiers."""
+    """Whether a sweep has the earlier one's arguments, or all of its runs and classifiers."""
 
     def asked(each: Sweep) -> set[tuple[str, str]]:
         return {(run, classifier_key(c.incremental)) for c in each.cells for run in c.runs}

@@ -24,8 +24,6 @@ from fscil_tui.store.run_features import stored_features
 
 @dataclass(frozen=True)
 class EvalRecipe:
-    """A run's recipe, with the classifier to evaluate in the place of its own."""
-
     resolved: Recipe | ImportedRecipe
     overrides: Sequence[str] = ()  # how its classifier differs from the run's own, as typed
     warnings: Sequence[str] = ()
@@ -36,7 +34,7 @@ class EvalRecipe:
 
 
 def classifier_changes(overrides: Sequence[str]) -> Layer:
-    """The overrides as a layer. Raises for a key outside `incremental`."""
+    """Parse the overrides, refusing any key outside `incremental`."""
     changes = override_layer(overrides)
     for section in changes.values:
         if section != "incremental":
@@ -50,7 +48,7 @@ def classifier_changes(overrides: Sequence[str]) -> Layer:
 def evaluation_recipe(
     run: Run, overrides: Sequence[str] = (), below: Tree | None = None
 ) -> EvalRecipe:
-    """The run's own classifier, or the settings `below`, with `incremental.*` words on top."""
+    """Apply `incremental.*` overrides to the run's classifier, or to the settings `below`."""
     changes, stored = classifier_changes(overrides), stored_layer(run.recipe_file)
     own = below or classifier_settings(stored)
     is_own = classifier_settings(changes).get("name", own.get("name")) == own.get("name")
@@ -64,7 +62,7 @@ def evaluation_recipe(
 
 
 def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
-    """The run's recipe with these whole classifier settings, such as those of a result."""
+    """Return the run's recipe with these complete classifier settings, such as a result's."""
     stored = stored_layer(run.recipe_file)
     resolved = _resolved(run, with_classifier(stored, settings), Layer("", {}))
     own, ours = flatten(classifier_settings(stored)), flatten(settings)

@@ -28,7 +28,7 @@ MOST_POINTS_OFF = 0.25  # a few near ties may fall the other way
 
 
 def further_metrics(run: Run, number: int, names: Sequence[str]) -> dict[str, MetricValues]:
-    """From this result, or from another of the same, or else from the cached features."""
+    """Take the metrics from this result or an equivalent one, or else score it again."""
     own, found = run.result(number), dict[str, MetricValues]()
     for other in [*run.results().values(), own]:
         if experiment_of(Identity(), other) == experiment_of(Identity(), own):
@@ -45,7 +45,7 @@ def rescored(
     observe: Observe | None = None,
     metrics: Sequence[str] = (),
 ) -> Evaluation:
-    """Score a stored result again and keep nothing. Refuses if that gives other accuracies."""
+    """Score a stored result again without storing it. Raise if its accuracies differ."""
     stored = run.result(number)
     classifier = recipe_with(run, stored.incremental).classifier
     options = replace(EvalOptions.of(stored), metrics=metrics)
@@ -68,7 +68,7 @@ def rescored(
 
 
 def class_accuracies(run: Run, number: int, build_learner: BuildLearner) -> list[dict[str, Any]]:
-    """A record for each class in each session that tests it. With draws, it is their mean."""
+    """Return each class's accuracy in each session, averaged over any draws."""
     accuracies: dict[tuple[int, str], list[float]] = defaultdict(list)
     images: dict[str, int] = {}
     for classes in rescored(run, number, build_learner, _class_accuracies).observed:
@@ -82,7 +82,7 @@ def class_accuracies(run: Run, number: int, build_learner: BuildLearner) -> list
 
 
 def session_scores(run: Run, number: int, build_learner: BuildLearner) -> Arrays:
-    """For session K, `scores_K`, `labels_K` and `ids_K`, in the order of the test images."""
+    """Return `scores_K`, `labels_K` and `ids_K` for each session K, in test-image order."""
     if run.result(number).draws:
         raise InputError(f"{run.name}@{number} is a mean over draws; name a result without draws")
     sessions = rescored(run, number, build_learner, _session_scores).observed
@@ -90,7 +90,7 @@ def session_scores(run: Run, number: int, build_learner: BuildLearner) -> Arrays
 
 
 def _class_accuracies(scored: Scored) -> list[tuple[int, str, int, float]]:
-    """The session's number, with each tested class's name, count of images and accuracy."""
+    """Return (session, name, images, accuracy) for each tested class."""
     counts, session = np.bincount(scored.labels), scored.session
     right = np.bincount(scored.labels, scored.scores.argmax(axis=1) == scored.labels)
     return [

@@ -57,7 +57,6 @@ def result_of(
     data_warnings: Sequence[str] = (),
     best_epoch: BestEpoch | None = None,
 ) -> Result:
-    """Build the result: the scores, their setting and marks, and what may flatter them."""
     scores = evaluation.scores
     marks = [Mark.of_fact("taught", info.parent.run)] if info.parent else []
     if info.setting.altered:
@@ -76,7 +75,7 @@ def result_of(
         unlabelled=recipe.classifier.unlabelled,
         other_keys=info.setting.other_keys | other_protocol_keys(marks),
     )
-    warnings = [*scores.warnings, *recipe.warnings, *_leaks(info), *data_warnings]
+    warnings = [*scores.warnings, *recipe.warnings, *_leak_warnings(info), *data_warnings]
     return Result(
         **scores.model_dump(exclude={"warnings"}),
         warnings=warnings,
@@ -91,8 +90,7 @@ def result_of(
     )
 
 
-def _leaks(info: RunInfo) -> list[str]:
-    """Ways in which the backbone has seen what it is tested on."""
+def _leak_warnings(info: RunInfo) -> list[str]:
     named = map(facts_of, [info.setting.dataset, info.setting.sessions_from or ""])
     is_seen = info.pretrained and any(facts and facts.part_of_imagenet for facts in named)
     return [SEEN_ON_IMAGENET] if is_seen else []

@@ -33,9 +33,8 @@ def score(
 ) -> Evaluation:
     """Run the sessions.
 
-    Args:
-        known: The metrics of the sessions that a restored learner has learned.
-        finished: Has the draws of an earlier attempt, and keeps those of this one.
+    `known` holds the metrics of the sessions that a restored learner has already learned.
+    `finished` holds the draws of an earlier attempt, and keeps those of this one.
     """
     started, pools, options = time.perf_counter(), inputs.pools, inputs.options
     asked = Measuring(options.metrics, observe)
@@ -60,5 +59,4 @@ def score(
 
 
 def score_features(features: FeatureSet, classifier: Classifier) -> Evaluation:
-    """Run the features' own sessions with this classifier."""
     return score(EvalInputs.of(features, EvalOptions()), FeatureLearner(features, classifier))

@@ -8,17 +8,17 @@ from fscil_tui.store.run import Run
 
 
 def is_standard(setting: Setting) -> bool:
-    """Whether it is a benchmark's own protocol, which its name settles."""
+    """Whether it is a benchmark's unchanged protocol."""
     return setting.label() == setting.dataset and bool(facts_of(setting.dataset))
 
 
 def title_of(setting: Setting) -> str:
-    """Its label, with a benchmark's name as papers write it."""
+    """Return the label, with a benchmark's name as papers write it."""
     return setting.label(facts.title if (facts := facts_of(setting.dataset)) else None)
 
 
 def setting_of(run: Run, info: RunInfo, result: Result) -> Setting:
-    """The result's setting. It keeps a benchmark's bare label only if nothing else differs."""
+    """Return a result's setting, with details of any departure from the benchmark."""
     setting = result.setting
     if setting.tested is None and (info.imported or not is_standard(setting)):
         setting = setting.replace(tested=migration.tested(run.path, result.hold_out))

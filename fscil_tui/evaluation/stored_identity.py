@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def identity_of(run: Run, info: RunInfo) -> Identity:
-    """Return a run's recorded identity, or derive one. Failing both, it gets one of its own."""
+    """Return a run's recorded identity, or derive one. Failing both, it matches no other run."""
     provenance = run.provenance()
     with suppress(InputError, OSError, ValueError, TypeError):
         if provenance.identity is not None:

@@ -37,7 +37,7 @@ def evaluate(
     on_session: OnSession = lambda number, metrics: None,
     on_progress: OnProgress = lambda done, total: None,
 ) -> int:
-    """Run the sessions with these `incremental.*` words, keep the result, and return its number."""
+    """Score the run with `incremental.*` overrides, store the result, and return its number."""
     info, recipe = run.info(), evaluation_recipe(run, overrides)
     refuse_idle_keys([Resolved(recipe.resolved, overrides)])
     inputs = eval_inputs(run, options)
@@ -56,7 +56,6 @@ def evaluate(
 
 
 def eval_inputs(run: Run, options: EvalOptions, *, only_labels: bool = False) -> EvalInputs:
-    """The run's features, as the options arrange them."""
     options.check_exact(run.info())
     if run.info().setting.validation:
         if options.hold_out:
@@ -69,5 +68,5 @@ def eval_inputs(run: Run, options: EvalOptions, *, only_labels: bool = False) ->
 
 
 def is_on_validation(run: Run, options: EvalOptions) -> bool:
-    """Whether such an evaluation reads no test image."""
+    """Whether the evaluation reads no test image."""
     return options.on_validation or run.info().setting.validation

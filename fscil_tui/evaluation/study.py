@@ -1,4 +1,4 @@
-"""Asking a sweep or a run for further classifiers."""
+"""Scoring a sweep or a run with further classifiers."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -36,12 +36,12 @@ def can_be_scored(run: Run) -> bool:
 def study_sweep(
     store: Store,
     sweep: Sweep,
-    words: Sequence[str],
+    grid: Sequence[str],
     options: EvalOptions,
     builder_for: Callable[[Run], BuildLearner],
     on_progress: OnProgress,
 ) -> None:
-    """Score a sweep's runs with the classifiers of these words, and add those to its question."""
+    """Score a sweep's runs with the classifiers in `grid`, and add those to its scorings."""
     runs, own = list(map(store.run, sweep.run_names)), sweep.cells[0].protocol
     if unfinished := [run.name for run in runs if not can_be_scored(run)]:
         raise InputError(
@@ -50,19 +50,19 @@ def study_sweep(
         )
     if not options.on_validation:  # a grid on validation never moves to the test images
         options = replace(options, validation=own.validation, hold_out=own.hold_out)
-    classifiers = classifier_cells(words)
+    classifiers = classifier_cells(grid)
     needs_hold_out = not (is_comparison(classifiers) or options.on_validation)
     if needs_hold_out and not all(run.info().setting.validation for run in runs):
         raise InputError(
             "on the test images, only incremental.name may have several values, because a grid "
             "would choose settings on them. Sweep with data.hold_out=N for that"
         )
-    if by_key(words).keys() - {"incremental.name"}:
+    if by_key(grid).keys() - {"incremental.name"}:
         _refuse_idle_keys([(store.run(c.runs[0]), c.incremental) for c in sweep.cells], classifiers)
     # All are resolved first, so that a slip in the last one costs no waiting.
     scorings = [
         Scoring(
-            words=list(words),
+            words=list(grid),
             overrides=overrides,
             classifiers=_resolved(store, sweep, overrides),
             protocol=options.protocol,
@@ -73,7 +73,7 @@ def study_sweep(
     ]
     cells = [[questions.scored_cell(cell, each) for cell in sweep.cells] for each in scorings]
     try:
-        failures = _answer(store, [cell for own in cells for cell in own], builder_for, on_progress)
+        failures = _score(store, [cell for own in cells for cell in own], builder_for, on_progress)
     finally:
         # A scoring that cannot be made must not hide the table of those that could.
         stored = {run.name: ReadOnce(run.path) for run in runs}
@@ -90,7 +90,7 @@ def study_sweep(
 def study_run(
     store: Store,
     run: Run,
-    words: Sequence[str],
+    grid: Sequence[str],
     options: EvalOptions,
     name: str | None,
     build_learner: BuildLearner,
@@ -99,7 +99,7 @@ def study_run(
     """Score a run with each cell of a grid, and keep that as a sweep. A cell may fail."""
     from fscil_tui.store.lifecycle import queue_lock  # slow to import, for a plain `eval`
 
-    classifiers, typed = classifier_cells(words), [run.name, *words]
+    classifiers, typed = classifier_cells(grid), [run.name, *grid]
     if not (is_comparison(classifiers) or is_on_validation(run, options)):
         raise InputError(
             "KEY=A,B is a grid, and a grid on the test images would choose settings on them. Use "
@@ -107,7 +107,7 @@ def study_run(
             "KEY=[A,B]"
         )
     name = check_name(name or f"grid-{digest([*typed, *options.words()])[:6]}")
-    # Said outright, so that it holds for whichever run has this name later.
+    # Explicit, so that it also holds for a later run of this name.
     options = replace(options, validation=options.validation or run.info().setting.validation)
     _refuse_idle_keys([(run, None)], classifiers)
     swept, cells = questions.varied_keys(classifiers), []
@@ -128,7 +128,7 @@ def study_run(
         )
     sweep = Sweep(name=name, kind="grid", words=typed, seeds=1, cells=cells)
     questions.check_name_is_open(store, sweep)
-    failures = _answer(store, cells, lambda run: build_learner, on_progress)
+    failures = _score(store, cells, lambda run: build_learner, on_progress)
     for cell, error in failures:
         logger.warning("left out %s: %s", " ".join(cell.overrides), error)
     if len(failures) == len(cells):
@@ -138,13 +138,13 @@ def study_run(
     return sweep
 
 
-def _answer(
+def _score(
     store: Store,
     cells: list[Cell],
     builder_for: Callable[[Run], BuildLearner],
     on_progress: OnProgress,
 ) -> list[tuple[Cell, RunError]]:
-    """Score what the cells lack, and return those that failed. Bad input ends it at once."""
+    """Score the missing results, and return the cells that failed. Bad input raises at once."""
     total, done, failures = sum(len(cell.runs) for cell in cells), 0, []
     runs = list(map(store.run, dict.fromkeys(name for cell in cells for name in cell.runs)))
     with closing(score_missing(runs, cells, builder_for)) as scored:
@@ -157,7 +157,7 @@ def _answer(
 
 
 def _refuse_idle_keys(runs: list[tuple[Run, Tree | None]], classifiers: list[list[str]]) -> None:
-    """Refuse a key that applies to no run. Each comes with the settings that the keys change."""
+    """Refuse a key that applies to no run. Each run comes with the settings to override."""
     refuse_idle_keys(
         [
             Resolved(evaluation_recipe(run, overrides, below).resolved, overrides)
@@ -168,7 +168,7 @@ def _refuse_idle_keys(runs: list[tuple[Run, Tree | None]], classifiers: list[lis
 
 
 def _resolved(store: Store, sweep: Sweep, overrides: list[str]) -> list[ResolvedClassifier]:
-    """Lay the overrides on each cell's classifier, and never on what a run was made with."""
+    """Apply the overrides to each cell's classifier, which may not be its run's own."""
     classifiers = []
     for cell in {(c.dataset, classifier_key(c.incremental)): c for c in sweep.cells}.values():
         run = store.run(cell.runs[0])

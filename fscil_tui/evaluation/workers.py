@@ -70,24 +70,26 @@ def outcomes(
     here, is_trusted = here or task, plug_in is None
     if plug_in:
         task, here = (partial(_rewinding, GlobalGenerators.now(), each) for each in (task, here))
-    if not spread or len(items) < 2 or _chosen_count() == 1 or _IS_SPREAD.get():
+    if not spread or len(items) < 2 or _workers_from_env() == 1 or _IS_SPREAD.get():
         yield from map(here, items)
         return
     with closing(_Workers(task, items)) as workers:
-        for place, item in enumerate(items):
-            future = workers.advance_to(place)
+        for index, item in enumerate(items):
+            future = workers.advance_to(index)
             if future and is_trusted and not future.exception():
                 yield future.result()
                 continue
             outcome = _without_workers(here, item)
-            if future and (cause := _fault(future, outcome, None if is_trusted else plug_in)):
+            if future and (
+                cause := _worker_fault(future, outcome, None if is_trusted else plug_in)
+            ):
                 workers.give_up(cause)
             is_trusted |= future is not None
             yield outcome
 
 
-def _fault(future: Future[Any], outcome: object, plug_in: str | None) -> str | None:
-    """Why the workers are of no use, given an item that was done both there and here."""
+def _worker_fault(future: Future[Any], outcome: object, plug_in: str | None) -> str | None:
+    """Return any reason to drop the workers, given an item done both there and here."""
     if isinstance(error := future.exception(), BrokenExecutor):
         return "a worker was killed, perhaps for lack of memory"
     if plug_in and error:
@@ -101,8 +103,8 @@ def _fault(future: Future[Any], outcome: object, plug_in: str | None) -> str | N
 
 
 def usable_cores() -> int:
-    """Those that this process may use, also under taskset, a container's limit or Slurm."""
-    if chosen := _chosen_count():
+    """Count the cores that this process may use, also under taskset, a container or Slurm."""
+    if chosen := _workers_from_env():
         return chosen
     from loky import cpu_count
 
@@ -110,7 +112,7 @@ def usable_cores() -> int:
     return int(min(cpu_count(), int(granted or cpu_count())))
 
 
-def _chosen_count() -> int | None:
+def _workers_from_env() -> int | None:
     text = os.environ.get(VARIABLE, "").strip()
     if text and not (text.isdecimal() and int(text) > 0):
         raise InputError(f"${VARIABLE} should be a whole number from 1 up, not {text!r}")
@@ -126,7 +128,7 @@ def _rewinding(start: GlobalGenerators, task: Callable[[Item], Outcome], item: I
 
 
 def _without_workers(task: Callable[[Item], Outcome], item: Item) -> Outcome:
-    """Do one item of work that is spread already, so it must start no workers of its own."""
+    """Run the task on one item, and forbid it to start workers of its own."""
     token = _IS_SPREAD.set(True)
     try:
         return task(item)
@@ -138,34 +140,34 @@ class _Workers:
     """A thread that watches the pace of the work, and starts and ends the worker processes."""
 
     def __init__(self, task: Callable[[Any], Any], items: Sequence[Any]) -> None:
-        self._task, self._items, self._place = task, items, 0
+        self._task, self._items, self._index = task, items, 0
         self._futures: dict[int, Future[Any]] = {}
         self._failure: Exception | None = None
-        self._over = threading.Event()
+        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
-    def advance_to(self, place: int) -> Future[Any] | None:
+    def advance_to(self, index: int) -> Future[Any] | None:
         """Note that the work has reached this item, and return its future if workers have it."""
-        self._place = place
+        self._index = index
         if failure := self._failure:
             self.give_up(f"workers cannot be started ({type(failure).__name__}: {failure})")
-        return self._futures.pop(place, None)
+        return self._futures.pop(index, None)
 
     def give_up(self, cause: str) -> None:
         logger.warning("going on in one process: %s", cause)
         self.close()
 
     def close(self) -> None:
-        self._over.set()
+        self._closed.set()
         self._thread.join()
         self._futures, self._failure = {}, None
 
     def _watch(self) -> None:
         started = time.monotonic()
-        while not self._over.wait(POLL_SECONDS):
-            left, elapsed = len(self._items) - self._place - 1, time.monotonic() - started
-            if left * elapsed / (self._place + 1) > SECONDS_WORTH_WORKERS:
+        while not self._closed.wait(POLL_SECONDS):
+            left, elapsed = len(self._items) - self._index - 1, time.monotonic() - started
+            if left * elapsed / (self._index + 1) > SECONDS_WORTH_WORKERS:
                 try:
                     if count := _worker_count(left):
                         self._serve(count)
@@ -197,18 +199,18 @@ class _Workers:
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
                 ready = pool.submit(_load)
                 while not ready.done():
-                    if self._over.wait(POLL_SECONDS / 10):
+                    if self._closed.wait(POLL_SECONDS / 10):
                         return
                 ready.result()
-                places = range(self._place + 1, len(self._items))
-                self._futures = {each: pool.submit(_work, self._items[each]) for each in places}
-                self._over.wait()
+                indices = range(self._index + 1, len(self._items))
+                self._futures = {each: pool.submit(_work, self._items[each]) for each in indices}
+                self._closed.wait()
             finally:
                 pool.shutdown(kill_workers=True)
 
 
 def _worker_count(items: int) -> int:
-    """As many as there are cores, items and memory for, or none if that would be no faster."""
+    """Return how many workers the cores, items and memory allow, or 0 if there is no gain."""
     import psutil
 
     fitting = int(free_memory() / (MEMORY_MARGIN * psutil.Process().memory_info().rss))
@@ -217,7 +219,7 @@ def _worker_count(items: int) -> int:
 
 # The rest runs in a worker.
 
-_ORDER: list[tuple["SharedPickle", list[PluginFile]]] = []
+_WORKER_INPUTS: list[tuple["SharedPickle", list[PluginFile]]] = []
 
 
 def _start_worker(parent: int, shared: "SharedPickle", files: list[PluginFile]) -> None:
@@ -227,7 +229,7 @@ def _start_worker(parent: int, shared: "SharedPickle", files: list[PluginFile]) 
         shutil.rmtree(shared.path.parent, ignore_errors=True)
         os._exit(1)
 
-    _ORDER.append((shared, files))
+    _WORKER_INPUTS.append((shared, files))
     threading.Thread(target=end_with_parent, daemon=True).start()
     with suppress(Exception):  # `_load` raises it again, and that reaches the parent
         _task()
@@ -235,7 +237,7 @@ def _start_worker(parent: int, shared: "SharedPickle", files: list[PluginFile]) 
 
 @cache
 def _task() -> Any:
-    shared, files = _ORDER[0]
+    shared, files = _WORKER_INPUTS[0]
     for file in files:
         plugins.load_file(file)
     return shared.load()

@@ -39,7 +39,7 @@ class DrawOutcomes:
 
 
 class Shares(NamedTuple):
-    """A number for each of some test images. That of any other is 0."""
+    """A sparse value for each test image, by id. Images that are not listed have 0."""
 
     ids: Ints
     values: NDArray[np.float64]
@@ -60,10 +60,10 @@ class ClassDetails:
     confusion: Ints  # true class x predicted class
     relations: Floats  # cosines between the classes' embedded prototypes
     images: ImageDetails | None = None
-    draws: DrawOutcomes | None = None  # for a result with draws
+    draws: DrawOutcomes | None = None
 
     def shares_wrong(self, draws: int | None) -> Shares | None:
-        """The share of a result's `draws` in which each image was wrong, if that was kept."""
+        """Return the share of the `draws` in which each image was wrong, if that was stored."""
         if draws and self.draws:
             return Shares(self.draws.ever_wrong_ids, self.draws.times_wrong / draws)
         if draws or not self.images:

@@ -1,4 +1,4 @@
-"""Spelling the commands that messages suggest, so that they work when they are pasted."""
+"""The commands that messages suggest, ready to paste."""
 
 import os
 import shlex
@@ -6,10 +6,10 @@ from pathlib import Path
 
 
 def store_option(store: Path) -> list[str]:
-    """Return the words that point a command at a store, if it would not find that by itself."""
+    """Return `--store PATH`, or nothing for the default store."""
     usual = Path(os.environ.get("FSCIL_STORE") or "store").expanduser().absolute()
     return [] if store.absolute() == usual else ["--store", str(store)]
 
 
-def command_line(store: Path, *words: str) -> str:
-    return shlex.join(["fscil", *words, *store_option(store)])
+def command_line(store: Path, *arguments: str) -> str:
+    return shlex.join(["fscil", *arguments, *store_option(store)])

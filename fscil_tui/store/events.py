@@ -20,8 +20,6 @@ def main_loss(losses: Mapping[str, float]) -> float:
 
 
 class EventWriter:
-    """Appends events to a run's events.jsonl."""
-
     def __init__(self, path: Path) -> None:
         self._file = path.open("a+b", buffering=0)
         if self._file.tell():
@@ -37,8 +35,6 @@ class EventWriter:
 
 
 class EventTail:
-    """Reads the events that a run has appended since the last call."""
-
     def __init__(self, path: Path) -> None:
         self._path = path
         self._offset = 0
@@ -51,9 +47,9 @@ class EventTail:
             return 0
 
     def read(self, max_bytes: int = -1, train_stride: int = 1) -> list[Event]:
-        """Holds back an unfinished last line, and skips lines that are not events.
+        """Return the new events, holding back an unfinished last line.
 
-        With a `train_stride`, only one in so many train events is decoded, and the last line.
+        Only one in `train_stride` train events is decoded, counting back from the last line.
         """
         try:
             with self._path.open("rb") as file:

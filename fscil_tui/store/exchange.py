@@ -36,7 +36,7 @@ def to_arrays(features: FeatureSet) -> Arrays:
 
 
 def from_arrays(arrays: Mapping[str, Any]) -> FeatureSet:
-    """Labels may be any numbers or names; they are renumbered in the order that classes arrive."""
+    """Check the arrays and build the features. Classes are renumbered in order of arrival."""
     if missing := [key for key in REQUIRED if key not in arrays]:
         found = ", ".join(list(arrays)[:12]) or "nothing"
         raise InputError(f"it lacks {', '.join(missing)}; it holds {found}")
@@ -79,7 +79,7 @@ def from_arrays(arrays: Mapping[str, Any]) -> FeatureSet:
 
 
 def copied_tests(features: FeatureSet) -> NDArray[np.bool_]:
-    """Which test rows have exactly the values of a training row."""
+    """Return a mask of the test rows that equal a training row."""
     splits = features.train_features, features.test_features
     dtype = min((each.dtype for each in splits), key=lambda each: each.itemsize)
     train, test = (each.astype(dtype, copy=False) for each in splits)
@@ -90,7 +90,7 @@ def copied_tests(features: FeatureSet) -> NDArray[np.bool_]:
 
 
 def single(arrays: Mapping[str, Any], key: str, default: Any) -> Any:
-    """An optional value, of the default's type."""
+    """Read an optional scalar of the default's type."""
     array = _array(arrays, key) if key in arrays else np.asarray(default)
     if array.size != 1 or type(array.item()) is not type(default):
         raise InputError(f"{key} should be one {type(default).__name__}, such as {default!r}")

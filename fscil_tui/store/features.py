@@ -42,10 +42,7 @@ class NoFeaturesError(InputError):
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """The features of a run's images, with their labels and sessions.
-
-    Ids are rows of the data set's own training and test splits.
-    """
+    """A run's features, labels and sessions. Ids are rows of the data set's own splits."""
 
     class_names: list[str]
     model: TrainedModel
@@ -58,24 +55,22 @@ class FeatureSet:
     test_labels: Ints
     test_ids: Ints
     train_first_layer: Floats  # for CKA; no columns if the backbone has no such layer
-    # Of each image's pixels. Not all features have them.
-    train_digests: Ints | None = None
+    train_digests: Ints | None = None  # these two of each image's pixels, if known
     test_digests: Ints | None = None
 
     def prototypes(self) -> Floats:
-        """Each class's mean over its base images or its shots."""
+        """Return each class's mean over its base images or its shots."""
         shown = np.flatnonzero(self.train_sessions >= BASE)
         classes = (shown[rows] for rows in class_rows(self.train_labels[shown]))
         means = [self.train_features[rows].mean(0, dtype=np.float64) for rows in classes]
         return np.array(means, dtype=np.float32)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """All that have a row for each training image or for each test image, by name."""
+        """Return the arrays that have a row for each image."""
         arrays = {name: getattr(self, name) for name in (*_ARRAYS, *_DIGESTS)}
         return {name: array for name, array in arrays.items() if array is not None}
 
     def with_rows(self, train: NDArray[Any] | slice, test: NDArray[Any]) -> "FeatureSet":
-        """Only these training and test images, each given as a mask, rows or a slice."""
         kept: dict[str, Any] = {
             name: array[train if name.startswith("train_") else test]
             for name, array in self.arrays().items()
@@ -83,12 +78,12 @@ class FeatureSet:
         return replace(self, **kept)
 
     def outline(self) -> "FeatureSet":
-        """Its labels, sessions and ids, with no column of features and no head."""
+        """Return a copy without the feature columns and the head."""
         empty: dict[str, Any] = {n: a[:, :0] for n, a in self.arrays().items() if a.ndim == 2}
         return replace(self, model=replace(self.model, head={}), **empty)
 
     def untested_classes(self) -> list[str]:
-        """The names of the classes without a test image, which only `teach` can leave."""
+        """Name the classes without a test image, which only `teach` can leave."""
         counts = np.bincount(self.test_labels, minlength=len(self.class_names))
         return [self.class_names[label] for label in np.flatnonzero(counts == 0)]
 
@@ -96,7 +91,7 @@ class FeatureSet:
         return Pools(self.train_labels, self.train_sessions, self.train_ids, way, shot)
 
     def tested(self, pools: Pools) -> Tested:
-        """The record of scoring these sessions on its test images."""
+        """Describe these sessions and the test images, for a result's setting."""
         ends = np.cumsum([0, pools.base_classes, *pools.ways]).tolist()
         names = json.dumps([sorted(self.class_names[start:end]) for start, end in pairwise(ends)])
         return Tested(
@@ -110,7 +105,7 @@ class FeatureSet:
         )
 
     def for_validation(self, hold_out: int) -> "FeatureSet":
-        """The validation protocol, which has neither the real novel classes nor the test images."""
+        """Return the validation split, which has no real novel class and no test image."""
         split = validation_split(self.train_labels, self.train_sessions, hold_out)
         held = self.with_rows(split.test_rows, np.arange(0))
         return replace(
@@ -143,12 +138,7 @@ def write_features(path: Path, features: FeatureSet) -> None:
 
 
 def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False) -> FeatureSet:
-    """Read a features.h5.
-
-    Args:
-        only_labels: The features have no columns, which spares reading them.
-        mapped: The features are read-only maps of the file, which all processes share.
-    """
+    """Read a features.h5. `only_labels` skips the features, and `mapped` memory-maps them."""
 
     def read(array: h5py.Dataset) -> Any:
         if array.ndim == 2 and only_labels:
@@ -178,7 +168,7 @@ def read_class_names(path: Path) -> list[str]:
 
 
 def check_self_contained(path: Path) -> None:
-    """HDF5 can point into other files, and can claim arrays far larger than it holds."""
+    """Refuse a file that points into others, or may claim more data than it holds."""
     with _reading(path) as file:
         arrays = own_datasets(file, path).values()
         if any(each.chunks for each in arrays):

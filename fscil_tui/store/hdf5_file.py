@@ -12,7 +12,7 @@ from fscil_tui.store.npz_file import MAX_BYTES, Arrays
 
 
 def read_hdf5(path: Path) -> Arrays:
-    """Its attributes and its data sets. `train/labels` is `train_labels`, and `head/x` `head.x`."""
+    """Read attributes and data sets. `train/labels` becomes `train_labels`, `head/x` `head.x`."""
     try:
         with h5py.File(path, "r", locking=False) as file:
             if "part_widths" in file.attrs:  # our own features.h5
@@ -27,7 +27,7 @@ def read_hdf5(path: Path) -> Arrays:
 
 
 def own_datasets(file: h5py.Group, path: Path) -> dict[str, h5py.Dataset]:
-    """Every data set by its name. HDF5 can point into other files, which is refused."""
+    """Return every data set by name, refusing links and data in other files."""
     names: list[str] = []
     file.visit_links(names.append)
     for name in names:

@@ -10,25 +10,25 @@ from pathlib import Path
 from fscil_tui.files import locked
 from fscil_tui.store.store import Store
 
-_OURS = re.compile(r"\.([0-9a-f]{32}|pack-\w+)")
+_HIDDEN_NAME = re.compile(r"\.([0-9a-f]{32}|pack-\w+)")
 
 
 @contextmanager
 def hidden_path(store: Store) -> Iterator[Path]:
-    """Yield a free path, and then delete whatever lies there.
+    """Yield a free hidden path, and delete it afterwards.
 
     Its lock tells it from the folders that killed commands have left, which are deleted first.
     """
     for left in store.runs_folder.glob(".*"):
-        if _OURS.fullmatch(left.name):
-            with suppress(OSError), _owning(store, left):  # a TimeoutError if it is in use
+        if _HIDDEN_NAME.fullmatch(left.name):
+            with suppress(OSError), _lock_then_delete(store, left):  # TimeoutError if in use
                 pass
-    with _owning(store, path := store.runs_folder / f".{uuid.uuid4().hex}"):
+    with _lock_then_delete(store, path := store.runs_folder / f".{uuid.uuid4().hex}"):
         yield path
 
 
 @contextmanager
-def _owning(store: Store, path: Path) -> Iterator[None]:
+def _lock_then_delete(store: Store, path: Path) -> Iterator[None]:
     lock = store.path / "locks" / f"hidden{path.name}"
     with locked(lock, timeout=0):
         try:

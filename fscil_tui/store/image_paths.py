@@ -1,4 +1,4 @@
-"""images.json: where a run's images lay, if they were files."""
+"""images.json: the file of each of a run's images, by the ids of features.h5."""
 
 import os
 from collections.abc import Mapping
@@ -14,8 +14,6 @@ from fscil_tui.store.run import Run
 
 
 class ImagePaths(Record):
-    """images.json: the file of each image, by the ids of features.h5."""
-
     train: dict[int, str] = Field(default_factory=dict)
     test: dict[int, str] = Field(default_factory=dict)
 

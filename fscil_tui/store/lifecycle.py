@@ -42,7 +42,7 @@ def create(store: Store, info: RunInfo, recipe_text: str, name: str | None, stem
 
 @contextmanager
 def creating_finished(store: Store, info: RunInfo, recipe_text: str, name: str) -> Iterator[Run]:
-    """The block fills a hidden run. It gets its name only once it is whole, even after a kill."""
+    """Yield a hidden run to fill, and name it afterwards, so a kill leaves no partial run."""
     check_name(name)
     with _draft(store, info, recipe_text) as draft:
         yield draft
@@ -51,7 +51,7 @@ def creating_finished(store: Store, info: RunInfo, recipe_text: str, name: str) 
 
 
 def detach_from_origin(run: Run) -> None:
-    """For a run from another store, whose process and data folder mean nothing here."""
+    """Clear the owner and the data folder of a run that came from another store."""
     run.info().model_copy(update={"data_folder": None}).write(run.info_file)
     status = Status.read(run.status_file)
     status.state, status.owner = "stopped" if status.state in LIVE else status.state, None
@@ -69,31 +69,31 @@ def check_resumable(run: Run) -> None:
 
 
 def reopen(run: Run, info: RunInfo) -> None:
-    """Note how a run at rest shall go on, and forget any request to stop it."""
+    """Store a resumed run's new info, and drop any request to stop it."""
     info.write(run.info_file)
     run.stop_file.unlink(missing_ok=True)
 
 
 def record_setting(run: Run, setting: Setting) -> None:
-    """Only the images tell whether a run is on an altered copy of its data set."""
+    """Update the run's setting. Only the loaded images tell whether they are an altered copy."""
     if (info := run.info()).setting != setting:
         info.model_copy(update={"setting": setting}).write(run.info_file)
 
 
 def record_source(run: Run, source: Run | None) -> None:
-    """Name the run whose model this one is to take, if any."""
+    """Record the run whose model this one will reuse, if any."""
     reference = source.reference() if source else None
     if (info := run.info()).model_from != reference:
         info.model_copy(update={"model_from": reference}).write(run.info_file)
 
 
 def hand_over(run: Run, owner: Owner) -> None:
-    """To a process that is starting, and will carry the run."""
-    _change(run, "queued", owner=owner)
+    """Queue the run for the starting process that will execute it."""
+    _set_state(run, "queued", owner=owner)
 
 
 class RunLock:
-    """Held by the one process that carries a run, and the only way to change its live status.
+    """Held by the process that executes a run, and the only way to change its live status.
 
     The holder may change the progress in `status`, and then calls `save`.
     """
@@ -120,7 +120,7 @@ class RunLock:
 
 @contextmanager
 def owning(run: Run) -> Iterator[RunLock]:
-    """Be the only process that carries the run. A request to stop ends with the block."""
+    """Lock the run for this process, and drop any request to stop it afterwards."""
     with run.claimed():
         try:
             yield RunLock(run)
@@ -137,22 +137,22 @@ def request_stop(store: Store, run: Run) -> None:
 
 
 def stop_own(run: Run) -> None:
-    """For the process that carries the run, which stops at its next checkpoint."""
+    """Ask a run of this process to stop at its next checkpoint."""
     run.stop_file.touch()
 
 
 def queue_lock(store: Store) -> AbstractContextManager[None]:
-    """Held while deciding who starts which run."""
+    """Return the lock to hold while deciding who starts which run."""
     return locked(store.path / "locks" / "devices")
 
 
 def put_in_line(run: Run, owner: Owner, waits_for: Sequence[str] = ()) -> None:
     """Queue a sweep's run for the devices with these keys. The caller holds the queue's lock."""
-    _change(run, "queued", phase=IN_LINE, owner=owner, waits_for=waits_for)
+    _set_state(run, "queued", phase=IN_LINE, owner=owner, waits_for=waits_for)
 
 
 def line_up_again(store: Store, runs: Iterable[Run], states: Sequence[State]) -> None:
-    """Those of this Slurm job's runs that are in one of these states."""
+    """Requeue this Slurm job's runs that are in one of `states`."""
     me = liveness.owner_of()
     with queue_lock(store):
         for run in runs:
@@ -168,10 +168,10 @@ def is_in_line(run: Run, is_mine: IsMine = lambda owner: True) -> bool:
 
 
 def take_from_line(store: Store, run: Run, is_mine: IsMine) -> bool:
-    """Of several workers, one gets the run."""
+    """Claim a run that is in line, and return whether this process got it."""
     with queue_lock(store):
         if waits := is_in_line(run, is_mine):
-            _change(run, "queued", phase="starting", owner=liveness.owner_of())
+            _set_state(run, "queued", phase="starting", owner=liveness.owner_of())
         return waits
 
 
@@ -179,7 +179,7 @@ def leave_line(store: Store, run: Run, message: str = "") -> bool:
     """Stop a run that is in line, and say whether it was."""
     with queue_lock(store):
         if waits := is_in_line(run):
-            _change(run, "stopped", message=message)
+            _set_state(run, "stopped", message=message)
         return waits
 
 
@@ -190,7 +190,7 @@ def remove(store: Store, run: Run) -> None:
         run.path.rename(doomed)  # readers see the whole run or none of it
 
 
-def _change(
+def _set_state(
     run: Run,
     state: State,
     *,
@@ -215,9 +215,8 @@ def _draft(store: Store, info: RunInfo, recipe_text: str) -> Iterator[Run]:
         yield draft
 
 
-def _publish(store: Store, draft: Run, names: Iterable[str]) -> Run:
-    """Give the draft the first of these names that is free."""
-    for name in names:
+def _publish(store: Store, draft: Run, candidates: Iterable[str]) -> Run:
+    for name in candidates:
         if _move_unless_taken(draft.path, store.run(name).path):
             return store.run(name)
     raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")

@@ -14,8 +14,6 @@ from fscil_tui.store.summary import Summary
 
 @dataclass(frozen=True)
 class Listing:
-    """A run at a glance: what was asked for, and how far it is."""
-
     run: Run
     info: RunInfo | None  # None if the run is damaged
     status: Status
@@ -30,7 +28,7 @@ class Listing:
 
     @property
     def reference(self) -> str:
-        """What a command calls the thing that this stands for."""
+        """The name that commands take for this row."""
         return self.run.name
 
     @property
@@ -60,7 +58,7 @@ class Listing:
 
     @property
     def method(self) -> str:
-        """With a classifier that trains on images, since that is what papers call the method."""
+        """The method, with any classifier that trains on images, as papers name it."""
         if (info := self.info) is None:
             return ""
         if info.on_images in (None, info.method):
@@ -82,7 +80,7 @@ class Listing:
 
     @property
     def why_untrained(self) -> str:
-        """Empty if it trains, or may still do so."""
+        """What the run uses in place of base training. Empty if it trains, or may yet."""
         if self.info is None or self.status.epochs or self.status.losses:
             return ""
         if self.info.imported:
@@ -96,7 +94,7 @@ class Listing:
 
     @cached_property
     def result(self) -> Result | None:
-        """The one that `compare` takes for this run."""
+        """The result `number`, or else the run's own."""
         with suppress(InputError):
             if number := self.number or self.run.headline_number():
                 return self.run.result(number)
@@ -104,7 +102,7 @@ class Listing:
 
     @property
     def accuracy(self) -> Sequence[float]:
-        """Its result's, or that of the sessions which an unfinished run has scored so far."""
+        """Each session's accuracy, or those so far in an unfinished run."""
         so_far = () if self.status.state == "done" else self.status.accuracy
         return self.result.accuracy if self.result else so_far
 

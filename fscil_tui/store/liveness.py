@@ -32,7 +32,7 @@ def is_local(owner: Owner | None) -> bool:
 
 
 def is_alive(owner: Owner | None, last_heartbeat: float, *, is_waiting: bool = False) -> bool:
-    """A run that waits for its Slurm job has no heartbeat, so only Slurm can call it dead."""
+    """Whether the owner exists. A waiting job has no heartbeat, so only Slurm can tell."""
     if owner is None:
         return False
     if owner.job:
@@ -55,7 +55,7 @@ def is_alive(owner: Owner | None, last_heartbeat: float, *, is_waiting: bool = F
 
 @lru_cache(maxsize=256)
 def _slurm_jobs(array: str, period: float) -> tuple[float, set[str] | None]:
-    """When Slurm was asked, and which jobs of that array it has; None where it cannot be asked."""
+    """Return the time and the array's jobs (None if unknown). `period` expires the cache."""
     asked = time.time()
     command = ["squeue", "--noheader", "--all", "--array", "--format=%i", f"--jobs={array}"]
     try:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from fscil_tui.components import Role
 from fscil_tui.setting import SETTING_KEYS
 
-# The marks that are no recipe key, with their roles and their words.
+# The marks that are no recipe key, with their roles and texts.
 FACTS = {
     "taught": (Role.PROTOCOL, "taught from {}"),
     "altered": (Role.PROTOCOL, "not the original images"),
@@ -52,6 +52,6 @@ class Mark(BaseModel):
 
 
 def other_protocol_keys(marks: Iterable[Mark]) -> dict[str, str]:
-    """The changed keys of the protocol that a `Setting` has no field for."""
+    """Return the changed protocol keys that `Setting` has no field for."""
     of_protocol = (each for each in marks if each.role is Role.PROTOCOL and each.key not in FACTS)
     return {each.key: each.value for each in of_protocol if each.is_caveat}

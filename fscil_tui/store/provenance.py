@@ -10,10 +10,7 @@ WEIGHTS = "starting_weights"  # among the fingerprints
 
 
 class Inputs(BaseModel):
-    """What a run's model needs to know of its images.
-
-    A taught run has those of the run that made its model.
-    """
+    """What a model needs to know of its images. A taught run has its parent's."""
 
     base_classes: PositiveInt
     classes: PositiveInt  # as many as the head was built for
@@ -42,10 +39,7 @@ class Inputs(BaseModel):
 
 
 class Start(BaseModel):
-    """The machine and the software of one start or resume.
-
-    Further keys say how the training step ran, and on which GPU.
-    """
+    """The machine and software of one start or resume. Extra keys describe the step and GPU."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -69,7 +63,7 @@ class TaughtSession(BaseModel):
 
 
 class ModelCosts(BaseModel):
-    """The size of a run's model, the arithmetic for one image, and the time of base training."""
+    """A model's size, its FLOPs for one image, and its base training time."""
 
     trainable_parameters: int
     parameters: int

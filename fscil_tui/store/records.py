@@ -30,7 +30,6 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, path: Path, migrate: Callable[[Any], Any] = dict) -> Self:
-        """Read the record, whose values `migrate` brings up to date."""
         try:
             values = json.loads(path.read_bytes())
             check_format(values.get("format"), path)
@@ -94,12 +93,12 @@ class RunInfo(Record):
         return not (self.imported or self.parent)
 
     def stopped_after_base(self, result: "Result") -> bool:
-        """Whether a result learned no later session. A taught one may only lack their tests."""
+        """Whether a result learned only the base session. A taught one may just lack tests."""
         return self.base_only and result.base_only
 
 
 class Annotations(Record):
-    """annotations.json: the user's own words on a run. They are no part of its identity."""
+    """annotations.json: the user's tags and note, which are no part of a run's identity."""
 
     tags: list[str] = Field(default=[])
     note: str = ""
@@ -115,7 +114,7 @@ class Owner(BaseModel):
 
 
 class Status(Record):
-    """A summary of the events so far, so that listing runs needs no event file."""
+    """status.json: a summary of the events so far, so that listings need not read those."""
 
     state: State
     owner: Owner | None = None
@@ -183,20 +182,20 @@ class EvalProtocol(BaseModel):
     hold_out: int | None = None
 
     def words(self, metrics: Sequence[str] = ()) -> list[str]:
-        """The options as they are typed on the command line."""
-        words = []
+        """Return the options as command-line arguments."""
+        arguments = []
         for name, value in [*self, ("metric", list(metrics))]:
             option = f"--{name.replace('_', '-')}"
             if value is True:
-                words.append(option)
+                arguments.append(option)
             elif value:
                 text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-                words += [option, text]
-        return words
+                arguments += [option, text]
+        return arguments
 
 
 class MetricValues(BaseModel):
-    """A `Metric` that was asked for. It has its words, so that tables need not load its plug-in."""
+    """The values of a requested `Metric`, with its label so that tables need no plug-in."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 

@@ -1,6 +1,6 @@
-"""Who extracts the features of a run that was packed without them, when they are first read.
+"""The hook that extracts a packed run's missing features when they are first read.
 
-That needs the model and the images, which the store cannot load. So an interface names a function.
+The store cannot load the model and the images itself, so an interface supplies the function.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ RESTORE: ContextVar[Restore | None] = ContextVar("restore", default=None)
 
 @contextmanager
 def restoring_with(restore: Restore | None) -> Iterator[None]:
-    """During the block, `stored_features` calls this for a run that has only its outline."""
+    """Make `stored_features` call `restore` for a run that has only its outline."""
     token = RESTORE.set(restore)
     try:
         yield

@@ -1,4 +1,4 @@
-"""One run's folder."""
+"""One run's folder. Nothing is read until it is asked for."""
 
 import os
 import re
@@ -35,8 +35,6 @@ LONGEST_NOTE = 2000
 
 @dataclass(frozen=True)
 class Run:
-    """The files in one run's folder. Nothing is read until it is asked for."""
-
     path: Path
 
     @property
@@ -91,7 +89,7 @@ class Run:
 
     @property
     def has_features(self) -> bool:
-        """Whether they have been cached, even if a pack has left them out since."""
+        """Whether features were cached, even if a pack left them out."""
         return self.features_file.exists() or self.outline_file.exists()
 
     @property
@@ -113,18 +111,18 @@ class Run:
 
     @property
     def stop_file(self) -> Path:
-        """Its presence asks the owner to stop, on whichever host that runs."""
+        """A file whose presence asks the owner to stop, on any host."""
         return self.path / "stop"
 
-    def command(self, verb: str, *words: str) -> str:
-        """Spell a `fscil` command on this run, for a message to suggest."""
-        return command_line(self.path.parents[1], verb, self.name, *words)
+    def command(self, verb: str, *arguments: str) -> str:
+        """Return a `fscil` command on this run, for a message."""
+        return command_line(self.path.parents[1], verb, self.name, *arguments)
 
     def info(self) -> RunInfo:
         return RunInfo.read(self.info_file, lambda old: migration.run_info(old, self.path))
 
     def status(self) -> Status:
-        """Never raises: a run that cannot be read is `damaged`, one without its process `died`."""
+        """Read the status. An unreadable run is `damaged`, and one without its process `died`."""
         try:
             status = Status.read(self.status_file)
             heartbeat = self.status_file.stat().st_mtime
@@ -143,7 +141,7 @@ class Run:
         return status
 
     def provenance(self) -> "Provenance":
-        """Empty until the run has loaded its data, or if the file is damaged."""
+        """Read the provenance, which is empty if it is missing or damaged."""
         from fscil_tui.store.provenance import Provenance  # it imports NumPy, and listings do not
 
         try:
@@ -155,7 +153,7 @@ class Run:
         return RunReference(run=self.name, created=self.info().created)
 
     def sibling(self, reference: RunReference | None) -> "Run | None":
-        """That other run of its store, if it is still there."""
+        """Return the referenced run of the same store, if it still exists."""
         with suppress(InputError):
             other = Run(self.path.with_name(check_name(reference.run))) if reference else None
             if other and other.reference() == reference:
@@ -167,7 +165,6 @@ class Run:
         return Annotations.read(Path(path)) if os.path.exists(path) else Annotations()
 
     def annotate(self, add: Sequence[str], remove: Sequence[str], note: str | None) -> None:
-        """Change its tags, and its note unless that is None."""
         add, remove = (
             [unicodedata.normalize("NFC", tag) for tag in tags] for tags in (add, remove)
         )
@@ -208,11 +205,11 @@ class Run:
         return ClassDetails.read(file)
 
     def results(self) -> dict[int, Result]:
-        """The results by number, without any that is damaged."""
+        """Return the undamaged results by number."""
         return dict(self._each_result())
 
     def headline_number(self) -> int | None:
-        """The first result of the run's own recipe, and a whole one before a base-only one.
+        """Return the first result of the run's own recipe, preferring whole to base-only.
 
         Never the best result, since that would be chosen on the test images.
         """
@@ -225,7 +222,6 @@ class Run:
         return base_only
 
     def check_results(self) -> None:
-        """Raises if a result is damaged."""
         for number in self.result_numbers():
             try:
                 self.result(number)
@@ -240,11 +236,11 @@ class Run:
         return self._result_file(number).with_suffix(".learner.npz")
 
     def model_file(self, number: int) -> Path:
-        """The model after that result's sessions, if `eval` or `teach` trained them on images."""
+        """Return the file of the model that `eval` or `teach` trained for a result."""
         return self._result_file(number).with_suffix(".safetensors")
 
     def draws_file(self, digest: str) -> Path:
-        """The finished draws of the evaluation with that digest, until it stores its result."""
+        """Return the file in which an unfinished evaluation keeps its finished draws."""
         return self.path / "results" / f"draws-{digest[:16]}.jsonl"
 
     def add_result(
@@ -270,7 +266,7 @@ class Run:
         return number
 
     def remove_result(self, number: int) -> None:
-        """Its details stay as an empty file, so that no later result takes its number."""
+        """Delete a result, leaving an empty file so that its number is not reused."""
         for file in (self._result_file(number), self.learner_file(number), self.model_file(number)):
             file.unlink(missing_ok=True)
         self.details_file(number).write_bytes(b"")
@@ -278,7 +274,7 @@ class Run:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the only process that trains or removes this run."""
+        """Lock the run against other processes that would train or remove it."""
         # Outside the run's folder, so that the folder can be removed while it is held.
         lock = self.path.parents[1] / "locks" / f"run-{self.name}"
         with ExitStack() as held:

@@ -17,8 +17,6 @@ from fscil_tui.store.sweeps import SWEEP_PREFIX, Sweep, Training
 
 @dataclass(frozen=True)
 class Store:
-    """The folder that holds all runs, sweeps and prepared data."""
-
     path: Path
 
     @property
@@ -44,14 +42,13 @@ class Store:
         return sorted(path.stem for path in self.sweeps_folder.glob("*.json"))
 
     def find_sweep_file(self, reference: str) -> Path:
-        """The record that sweep:NAME names."""
         if (name := reference.removeprefix(SWEEP_PREFIX)) not in (names := self.sweep_names()):
             hint = suggest(name, names) if names else "the store has none"
             raise InputError(f"no sweep is called {name!r}; {hint}")
         return self.sweep_file(name)
 
     def sweep(self, name: str) -> Sweep:
-        """Its record. A run that has only taken the name of one of its runs is none of them."""
+        """Read a sweep, ignoring any later run that merely took the name of one of its runs."""
 
         def unless_replaced(run_name: str, wanted: Training) -> str:
             is_replaced = wanted.created and _created(self.run(run_name)) not in (0, wanted.created)
@@ -60,16 +57,16 @@ class Store:
         return Sweep.read(self.sweep_file(name)).with_runs(unless_replaced)
 
     def sweeps(self) -> list[Sweep]:
-        """A damaged record is left out: its runs stand alone, and its command mends it."""
+        """Return the undamaged sweeps. Repeating a sweep's command mends its record."""
         sweeps = []
         for name in self.sweep_names():
             with suppress(InputError):
                 sweeps.append(self.sweep(name))
         return sweeps
 
-    def command(self, *words: str) -> str:
-        """Spell a `fscil` command on this store, for a message to suggest."""
-        return command_line(self.path, *words)
+    def command(self, *arguments: str) -> str:
+        """Return a `fscil` command on this store, for a message."""
+        return command_line(self.path, *arguments)
 
     @property
     def no_runs_message(self) -> str:
@@ -83,7 +80,6 @@ class Store:
             return []
 
     def check_free(self, name: str) -> None:
-        """For work that would be wasted if the name were refused only afterwards."""
         if check_name(name) in self.names():
             raise InputError(f"a run called {name!r} exists; choose another --name, or remove it")
 
@@ -91,17 +87,17 @@ class Store:
         return Run(self.runs_folder / name)
 
     def runs(self) -> list[Run]:
-        """Oldest first."""
+        """Return the runs, oldest first."""
         return sorted(map(self.run, self.names()), key=_created)
 
     def find(self, reference: str) -> Run:
-        """A run's name, a unique prefix of it, `last`, or SWEEP/N for a sweep's Nth run."""
+        """Find a run by its name, a unique prefix, `last`, or SWEEP/N (a sweep's Nth run)."""
         names = self.names()
         if not names:
             raise InputError(self.no_runs_message)
         if reference == "last":
             return self.runs()[-1]
-        if name := self._in_sweep(reference):
+        if name := self._sweep_run_name(reference):
             if name not in names:
                 raise InputError(f"{reference} was {name}, which has been deleted")
             return self.run(name)
@@ -121,7 +117,7 @@ class Store:
         raise InputError(f"no run is called {reference!r}; {hint}")
 
     def find_result(self, reference: str) -> tuple[Run, int | None]:
-        """RUN means its headline result, if it has one; RUN@N means its Nth."""
+        """Resolve RUN to its own result, if it has one, and RUN@N to its Nth."""
         name, at, number = reference.partition("@")
         run = self.find(name)
         if not at:
@@ -143,7 +139,7 @@ class Store:
         return run, number
 
     def find_to_remove(self, reference: str) -> Run:
-        """As `find`, but never a run that a repeated or misremembered command would hit."""
+        """Find a run, but refuse one that a repeated or misremembered command would hit."""
         run = self.find(reference)
         hint = f"to delete {run.name}, give its name"
         if reference == "last" and self._last_removed() > _created(run):
@@ -153,14 +149,14 @@ class Store:
         return run
 
     def note_removal(self, run: Run, *, as_last: bool) -> None:
-        """So that the words which named this run never fall to another one."""
+        """Record a deletion, so that the same reference never resolves to another run."""
         with suppress(OSError):  # deleting must work on a full disk
             self._removed_folder.mkdir(exist_ok=True)
             (self._removed_folder / run.name).touch()
             if as_last:
                 write_text(self._removed_folder / "last", str(time.time()), durable=False)
 
-    def _in_sweep(self, reference: str) -> str | None:
+    def _sweep_run_name(self, reference: str) -> str | None:
         sweep, _, number = reference.rpartition("/")
         if not (sweep and number.isdecimal() and sweep in self.sweep_names()):
             return None

@@ -1,4 +1,4 @@
-"""The first, last and mean accuracy over the sessions, and the drop."""
+"""The first, last and mean accuracy over the sessions, and the drop. See docs/metrics.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from statistics import fmean
 
 @dataclass(frozen=True)
 class Summary:
-    """Four numbers for a list of session accuracies. docs/metrics.md defines them."""
-
     first: float | None = None
     last: float | None = None
     mean: float | None = None

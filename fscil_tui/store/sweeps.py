@@ -1,7 +1,4 @@
-"""A sweep's record. It holds the question, and `evaluation/finding.py` finds the answers.
-
-A suite and a grid on one run are sweeps too.
-"""
+"""The record of a sweep, suite or grid: what it wants, which `evaluation/finding.py` looks up."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +18,7 @@ Name = Annotated[str, AfterValidator(check_name)]
 
 
 class Training(BaseModel):
-    """What one of a cell's runs must be. Any run of the store that is this can serve.
+    """What a stored run must match to serve as one of a cell's runs.
 
     Attributes:
         identity: The key of its `Identity`.
@@ -76,7 +73,7 @@ class Cell(BaseModel):
 
 
 class ResolvedClassifier(BaseModel):
-    """What the overrides of a `Scoring` make of one classifier, on one data set."""
+    """The settings that a `Scoring`'s overrides give one classifier, on one data set."""
 
     dataset: str = ""  # blank for any
     below: dict[str, JsonValue]  # the settings of a cell's own classifier
@@ -96,11 +93,11 @@ class Scoring(BaseModel):
 
 
 class Sweep(Record):
-    """A named question: rows with their samples, and the ways to score them."""
+    """A named set of cells, and the further ways to score them."""
 
     name: Name
     kind: Literal["sweep", "suite", "grid"] = "sweep"
-    words: list[str]  # its recipes, or its suite, or a grid's run; then its KEY=A,B words
+    words: list[str]  # its recipes, or its suite, or a grid's run; then its KEY=A,B overrides
     source: str = ""  # a suite, as it was typed
     seeds: int
     cells: list[Cell] = Field(min_length=1)
@@ -117,11 +114,11 @@ class Sweep(Record):
 
     @property
     def own_runs(self) -> list[str]:
-        """Those of its runs that a sweep has made. The others are a user's, which it only reads."""
+        """The runs that a sweep made. The others are the user's, and are only read."""
         return [] if self.kind == "grid" else list(filter(is_named_by_sweep, self.run_names))
 
     def with_runs(self, find: Callable[[str, Training], str]) -> "Sweep":
-        """A copy whose runs are those that `find` names, given the present name of each."""
+        """Return a copy with each run's name replaced by `find(name, training)`."""
         cells = []
         for cell in self.cells:
             names = {name: find(name, each) for name, each in cell.trainings.items()}
@@ -131,7 +128,7 @@ class Sweep(Record):
         return self.model_copy(update={"cells": cells})
 
     def label_of(self, run_name: str, info: RunInfo | None) -> str:
-        """A run by its swept values and its seed, such as `lr=0.1 seed=2`.
+        """Label a run by its swept values and its seed, such as `lr=0.1 seed=2`.
 
         The classifier is left out, since a run that was reused has its own.
         """
@@ -144,20 +141,20 @@ class Sweep(Record):
 
 
 def by_key(overrides: Sequence[str]) -> dict[str, str]:
-    """The values of KEY=VALUE words, as they were typed."""
-    pairs = (word.partition("=") for word in overrides)
+    """Parse KEY=VALUE overrides, leaving the values as text."""
+    pairs = (override.partition("=") for override in overrides)
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 
 def values_text(values: Mapping[str, str]) -> str:
-    """Swept values in short: a recipe or a component by its name, and a key by its last word."""
-    words = (
+    """Abbreviate swept values: recipes and components to names, keys without their section."""
+    parts = (
         PurePath(value).name.removesuffix(".yaml")
         if key in ("recipe", "row") or key.endswith(".name")
         else f"{key.partition('.')[2] or key}={value}"
         for key, value in values.items()
     )
-    return " ".join(words)
+    return " ".join(parts)
 
 
 def is_named_by_sweep(run_name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Taking a planned sweep or suite to its results. The commands and the API share this."""
+"""Carrying out a planned sweep or suite, for both the commands and the API."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,9 +36,9 @@ def carry_out(
     tell: Callable[[str], None],
     show_progress: Callable[[str, int, int], None],
 ) -> list[str] | None:
-    """Make what the sweep lacks, and return why any cell is not whole. Raises `Stopped`.
+    """Make the missing runs and results, and return any problems. May raise `Stopped`.
 
-    Returns None if its runs go on in the background.
+    Returns None if runs go on in the background.
     """
     sweep, show, devices = plan.sweep, following.progress_to(tell, show_progress), []
     light = [name for name, each in plan.runs.items() if _is_light(store, each)]
@@ -54,7 +54,7 @@ def carry_out(
     for line in opening_words(store, plan, runs):
         tell(line)
     with noting_signals() as signals:
-        _take_features(store, plan, [run for run in runs if run.name in here], signals)
+        _run_in_process(store, plan, [run for run in runs if run.name in here], signals)
         runs = [run for run in runs if run.name not in here]
         if signals:
             for run in runs:
@@ -76,11 +76,11 @@ def carry_out(
 
 
 def _is_light(store: Store, run: PlannedRun) -> bool:
-    """Whether it only copies stored features and scores them, which is not worth a worker."""
+    """Whether a run only copies stored features and scores them, which is not worth a worker."""
     return bool(run.only_copies and run.source and store.run(run.source.run).features_file.exists())
 
 
-def _take_features(store: Store, plan: Plan, runs: list[Run], signals: Signals) -> None:
+def _run_in_process(store: Store, plan: Plan, runs: list[Run], signals: Signals) -> None:
     me = liveness.owner_of()
     for run in runs:
         if signals:

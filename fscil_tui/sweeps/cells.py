@@ -7,6 +7,6 @@ from fscil_tui.store.sweeps import Sweep
 
 
 def score_cells(sweep: Sweep, run: Run, stop: StopRequest) -> list[str]:
-    """Evaluate what this run still owes its cells. Returns what went wrong."""
+    """Score the run's missing results for the sweep, and return the failures."""
     scored = score_missing([run], sweep.cells, on_step=lambda *progress: stop.check())
     return [f"{run.name}: {failure}" for _, failure in scored if failure]

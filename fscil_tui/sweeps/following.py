@@ -16,7 +16,7 @@ OnStatuses = Callable[[dict[str, Status]], None]
 
 
 def progress_to(tell: Callable[[str], None], show: Callable[[str, int, int], None]) -> OnStatuses:
-    """Tell the end of each run that was seen going, and show the states and the work done."""
+    """Return a callback that shows overall progress, and reports each run as it ends."""
     live: set[str] = set()
 
     def on_statuses(statuses: dict[str, Status]) -> None:
@@ -25,11 +25,11 @@ def progress_to(tell: Callable[[str], None], show: Callable[[str, int, int], Non
                 live.add(name)
             elif name in live:
                 live.remove(name)
-                tell(_state_words(name, status))
+                tell(_state_message(name, status))
         counts = Counter(status.state for status in statuses.values())
         done = sum(each.progress if each.state in LIVE else 1 for each in statuses.values())
-        words = ", ".join(f"{count} {state}" for state, count in counts.items())
-        show(words, round(1000 * done), 1000 * len(statuses))
+        summary = ", ".join(f"{count} {state}" for state, count in counts.items())
+        show(summary, round(1000 * done), 1000 * len(statuses))
 
     return on_statuses
 
@@ -41,7 +41,7 @@ def follow(
     signals: Signals,
     going: Callable[[], bool] | None = None,
 ) -> None:
-    """Until `going` says no, or else until no run is live."""
+    """Poll the statuses until `going()` is false or, without it, until no run is live."""
     statuses: dict[str, Status] = {}
     while not signals:
         last_round = going is not None and not going()
@@ -56,15 +56,15 @@ def follow(
 
 
 def conclude(store: Store, sweep: Sweep, signals: Signals) -> list[str]:
-    """Score what finished runs still owe. Returns why any cell is not whole."""
+    """Score the finished runs' missing results, and return any problems."""
     problems = []
     for run in map(store.run, sweep.run_names):
         if can_be_scored(run):
             problems += score_cells(sweep, run, StopRequest(run, signals))
         else:
-            problems.append(_state_words(run.name, run.status()))
+            problems.append(_state_message(run.name, run.status()))
     return problems
 
 
-def _state_words(name: str, status: Status) -> str:
+def _state_message(name: str, status: Status) -> str:
     return ": ".join(filter(None, (name, status.state, status.message)))

@@ -37,20 +37,16 @@ AWAITING_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Lane:
-    """A run that is training, and its CUDA stream."""
-
     recipe: Recipe
     steps: Generator[None, None, None]
     stream: torch.cuda.Stream | None
 
 
 class Lanes:
-    """The runs that one worker trains side by side on its device."""
-
     def __init__(
         self, store: Store, sweep: Sweep, device: str, per_gpu: int | None, most: int
     ) -> None:
-        """`most` leaves other GPUs their share of a small sweep."""
+        """Allow up to `most` runs at once, which leaves other GPUs their share."""
         self.store, self.sweep, self.device = store, sweep, device
         self.lanes: list[Lane] = []
         self.sound = True
@@ -66,7 +62,7 @@ class Lanes:
     def carry(
         self, runs: Sequence[Run], is_mine: Callable[[Owner], bool], signals: Signals
     ) -> None:
-        """Work through those of `runs` that are still in line when their turn comes.
+        """Execute those of `runs` that are still in line when their turn comes.
 
         A run that takes another's model has its turn once that is made.
         """
@@ -88,7 +84,7 @@ class Lanes:
                 self._step_until_one_ends()
 
     def _must_wait(self, run: Run, is_mine: Callable[[Owner], bool]) -> bool:
-        """Whether its source is still at work. If that has ended early, the run leaves the line."""
+        """Whether the run's source is still live. If that ended early, the run is stopped."""
         if not ((source := unfinished_source(run)) and is_in_line(run, is_mine)):
             return False
         state = source.status().state
@@ -131,7 +127,7 @@ class Lanes:
             gc.collect()  # a finished run's graphs hold device memory
 
     def _step(self, lane: Lane) -> bool:
-        """Whether the run goes on. How it ended is in its status."""
+        """Take one step, and return whether the run goes on. Its status says how it ended."""
         if lane.stream is not None:
             torch.cuda.set_stream(lane.stream)
         try:

@@ -54,7 +54,7 @@ def device_names(request: str) -> list[str]:
 
 
 def devices_for(request: str) -> list[Device]:
-    """`auto` and `cuda` mean every GPU; names joined by commas mean those devices."""
+    """Resolve comma-separated device names. `auto` and `cuda` mean every GPU."""
     if set(names := device_names(request)) == {"cpu"}:
         return list(map(Device, names))
     from fscil_tui.training.device import candidate_devices
@@ -102,10 +102,7 @@ def take_turn(
 
 
 class Workers:
-    """A sweep's worker processes, one for each device.
-
-    A worker that crashes takes only its current runs with it, and another takes its place.
-    """
+    """A sweep's worker processes, one a device. A crashed one is replaced, and its runs die."""
 
     def __init__(
         self,
@@ -138,7 +135,7 @@ class Workers:
         return self
 
     def __exit__(self, *error: object) -> None:
-        """Runs stop at a checkpoint, or else at once if Ctrl-C comes again."""
+        """Stop the runs at a checkpoint, or at once on a second Ctrl-C."""
         broken = any(process.poll() for process in self.processes)
         try:
             for process in self.processes:

@@ -1,4 +1,4 @@
-"""From a sweep's words to its cells and runs.
+"""Planning a sweep's cells and runs from its recipes and overrides.
 
 Cells that differ only in their classifier meet in one run, and any stored run of the same
 experiment serves. A run that has to be made takes its model from another where it can.
@@ -63,8 +63,6 @@ class WantedCell:
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """One of a sweep's runs, with what it takes to create it."""
-
     launch: Launch
     recipe: Recipe  # but for its seed
     data: DataOutline
@@ -89,25 +87,25 @@ class Plan:
 def plan_sweep(
     store: Store,
     recipes: Sequence[str],
-    words: Sequence[str],
+    args: Sequence[str],
     seeds: int,
     name: str | None,
     folders: DataFolders,
     draws: int | None = None,
 ) -> Plan:
     protocol = EvalOptions(draws).protocol
-    seed_words = [word for word in words if key_of(word) == "seed"]
-    data_seed_words = [w for w in words if key_of(w) in SEED_KEYS and len(grid_cells([w])) > 1]
-    grid = classifier_cells([word for word in words if word not in (*seed_words, *data_seed_words)])
-    first_seeds, data_seeds = grid_cells(seed_words), grid_cells(data_seed_words)
+    seed_args = [arg for arg in args if key_of(arg) == "seed"]
+    data_seed_args = [a for a in args if key_of(a) in SEED_KEYS and len(grid_cells([a])) > 1]
+    grid = classifier_cells([arg for arg in args if arg not in (*seed_args, *data_seed_args)])
+    first_seeds, data_seeds = grid_cells(seed_args), grid_cells(data_seed_args)
     check_size(recipes, len(grid), len(first_seeds), seeds, len(data_seeds))
-    name = check_name(name or f"sweep-{digest([*recipes, *words])[:6]}")
+    name = check_name(name or f"sweep-{digest([*recipes, *args])[:6]}")
     # Every cell is checked before any data is read.
     sample = data_seeds[0]
     loaded = [
         (each, keys, load_recipe(each, [*keys, *sample])) for each in recipes for keys in grid
     ]
-    given = [load_recipe(recipes[0], [*grid[0], *word]).seed for word in first_seeds if word]
+    given = [load_recipe(recipes[0], [*grid[0], *arg]).seed for arg in first_seeds if arg]
     swept = varied_keys(grid)
     _check_keys_apply(loaded, sample, swept, earlier_sweep(store, name))
     if seeds * len(first_seeds) > 1 and not any(recipe.uses_seed for _, _, recipe in loaded):
@@ -133,17 +131,17 @@ def plan_sweep(
         first, *_ = samples = cells[start : start + len(data_seeds)]
         trainings = {run: each for cell in samples for run, each in cell.trainings.items()}
         idle = set(swept) - set(first.values)  # no row is named after these
-        applied = (word for word in loaded[len(pooled)][1] if key_of(word) not in idle)
-        overrides = [*applied, *data_seed_words]
+        applied = (arg for arg in loaded[len(pooled)][1] if key_of(arg) not in idle)
+        overrides = [*applied, *data_seed_args]
         own = {"runs": [*trainings], "trainings": trainings, "overrides": overrides}
         pooled.append(first.model_copy(update=own | {"protocol": protocol}))
-    return Plan(Sweep(name=name, words=[*recipes, *words], seeds=seeds, cells=pooled), runs)
+    return Plan(Sweep(name=name, words=[*recipes, *args], seeds=seeds, cells=pooled), runs)
 
 
 def plan_cells(
     store: Store, name: str, wanted: Sequence[WantedCell], folders: DataFolders
 ) -> tuple[list[Cell], dict[str, PlannedRun]]:
-    """Find or name each cell's runs. Returns the cells, and the runs by name."""
+    """Find or name each cell's runs. Return the cells, and the runs by name."""
     earlier = earlier_sweep(store, name)
     preferred = earlier.run_names if earlier else []
     stored, outlines, cells = StoredRuns(store), _Outlines(folders), []
@@ -234,7 +232,7 @@ class _Outlines:
 
 
 def _runtime_that_matters(recipe: Recipe, swept: Sequence[str] = ()) -> Tree:
-    """The keys that may change a bit of the model, or all of them if the sweep varies one."""
+    """Return the runtime keys that may affect the model, or all if the sweep varies one."""
     if any(key.partition(".")[0] == "runtime" for key in swept):
         return recipe.runtime.model_dump()
     unasked = set() if recipe.runtime.report_best_epoch else {"report_best_epoch"}
@@ -245,10 +243,10 @@ def _check_keys_apply(
     cells: list[LoadedCell], sample: list[str], swept: list[str], earlier: Sweep | None
 ) -> None:
     """Refuse keys that do nothing in any cell. A stored sweep goes on with those that it has."""
-    known = {key_of(word) for word in earlier.words} if earlier else set()
+    known = {key_of(arg) for arg in earlier.words} if earlier else set()
     resolved = []
     for reference, overrides, recipe in cells:
-        new = [word for word in (*overrides, *sample) if key_of(word) not in known]
+        new = [arg for arg in (*overrides, *sample) if key_of(arg) not in known]
         resolved.append(Resolved(recipe, new, None if reference in known else reference))
     refuse_idle_keys(resolved)
     for key in (each for each in swept if each not in known):

@@ -1,4 +1,4 @@
-"""A sweep's runs wait in their own status files, each in the name of whoever will start it."""
+"""Queueing a sweep's runs. The queue is their status files, which name who will start them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ from fscil_tui.wording import counted, first_few
 
 
 def enlist(store: Store, plan: Plan, devices: Sequence[Device] = ()) -> list[Run]:
-    """Put in line each run that is neither done nor going. Returns those."""
+    """Record the sweep, and queue and return each run that is neither done nor live."""
     waiting, me = [], liveness.owner_of()
     with queue_lock(store):
         record_sweep(store, plan.sweep)
@@ -46,7 +46,7 @@ def enlist(store: Store, plan: Plan, devices: Sequence[Device] = ()) -> list[Run
 
 
 def opening_words(store: Store, plan: Plan, waiting: list[Run]) -> list[str]:
-    """Lines that say how many models the sweep has, how many it makes, and what it reuses."""
+    """Describe how many models the sweep has, how many it makes, and what it reuses."""
     sources = [plan.runs[run.name].source for run in waiting]
     cells = counted(len(plan.sweep.cells), "cell")
     trains = any(run.recipe.trains for run in plan.runs.values())

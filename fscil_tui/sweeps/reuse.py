@@ -1,4 +1,4 @@
-"""Choosing, for each run that a sweep has to make, the run whose model it can take."""
+"""Choosing, for each run that a sweep wants, a source: the run whose model it can take."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,8 +17,6 @@ from fscil_tui.store.store import Store
 
 @dataclass(frozen=True)
 class Wanted:
-    """What a sweep needs of one run."""
-
     work: Work
     recipe_key: str  # from `model_recipe_key`
     runtime: Mapping[str, object]  # all of its keys
@@ -27,14 +25,12 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Source:
-    """The run that another takes its model from."""
-
     run: str
     with_features: bool
 
 
 def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Source]:
-    """By name, the runs that need not train, in an order in which each follows its source.
+    """Return the source of each run that need not train, ordered so that sources come first.
 
     A source is a stored run that has its features, or else another of the sweep's runs.
     """
@@ -42,14 +38,14 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
     stored, sources = _by_recipe_key(store) if unmade else {}, {}
     stored_work, planned = cache(Work.of_run), defaultdict[str, list[str]](list)
 
-    def place(name: str) -> tuple[bool, int]:
-        """A run that has begun leads, and then the one whose features cover the most images."""
+    def priority(name: str) -> tuple[bool, int]:
+        """Rank begun runs first, then those whose features cover the most images."""
         return not _has_begun(store.run(name)), -len(wanted[name].work.train_ids)
 
-    for name in sorted(unmade, key=place):
+    for name in sorted(unmade, key=priority):
         own, run = wanted[name], store.run(name)
         # The best epoch can only be noted during training.
-        if _is_open(run) and not own.runtime["report_best_epoch"]:
+        if _can_take_model(run) and not own.runtime["report_best_epoch"]:
             offers = {
                 other.name: work
                 for other in stored.get(own.recipe_key, [])
@@ -58,14 +54,14 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
             for other in [] if _has_begun(run) else planned[own.recipe_key]:
                 if own.needed_runtime.items() <= wanted[other].runtime.items():
                     offers[other] = wanted[other].work
-            if source := _best(offers, own.work):
+            if source := _best_source(offers, own.work):
                 sources[name] = source
-        if _can_lead(run):
+        if _can_be_source(run):
             planned[own.recipe_key].append(name)
     return sources
 
 
-def _best(offers: Mapping[str, Work], wanted: Work) -> Source | None:
+def _best_source(offers: Mapping[str, Work], wanted: Work) -> Source | None:
     features = (Source(n, True) for n, work in offers.items() if work.has_features_of(wanted))
     models = (Source(name, False) for name, work in offers.items() if work.has_model_of(wanted))
     return next(features, None) or next(models, None)
@@ -88,12 +84,12 @@ def _has_runtime(run: Run, keys: Mapping[str, object]) -> bool:
 
 
 def _has_begun(run: Run) -> bool:
-    """Such a run takes only a model that is finished."""
-    return run.checkpoint_file.exists() or not _is_open(run)
+    """Whether the run has started. It may then take only a finished model."""
+    return run.checkpoint_file.exists() or not _can_take_model(run)
 
 
-def _is_open(run: Run) -> bool:
-    """Whether it is yet to be made, or is a sweep's run that is unfinished and at rest."""
+def _can_take_model(run: Run) -> bool:
+    """Whether the run is yet to be made, or is a sweep's unfinished run that is not live."""
     if not run.path.exists():
         return True
     with suppress(InputError):
@@ -102,8 +98,8 @@ def _is_open(run: Run) -> bool:
     return False
 
 
-def _can_lead(run: Run) -> bool:
-    """Whether it will make features. One that already waits might come to wait for its follower."""
+def _can_be_source(run: Run) -> bool:
+    """Whether the run will make features. A live one with a source might await its follower."""
     if not run.path.exists():
         return True
     with suppress(InputError):

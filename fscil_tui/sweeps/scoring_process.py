@@ -1,6 +1,6 @@
 """Scoring a run in a process of its own, so that the other runs on its GPU go on training.
 
-A thread would not do: sessions hold Python's lock, and draw from torch's one generator.
+A thread would not do: sessions hold the GIL, and draw from torch's one generator.
 """
 
 import multiprocessing
@@ -22,7 +22,7 @@ from fscil_tui.sweeps.cells import score_cells
 def score_in_subprocess(
     sweep: Sweep, run: Run, patience: Callable[[], float], stop: StopRequest
 ) -> Generator[None, None, list[SessionMetrics]]:
-    """Pauses until the process ends, each time after `patience` seconds."""
+    """Score the run in a new process, yielding every `patience()` seconds until that ends."""
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
     receiver, sender = context.Pipe(duplex=False)
     with TemporaryDirectory() as folder, receiver:

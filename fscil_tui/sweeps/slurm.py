@@ -29,7 +29,7 @@ FEWEST_MINUTES = 5  # the warning to save comes up to 150 s before the end
 
 
 def minutes_in(time: str) -> int:
-    """Of Slurm's spellings, those that cannot be misread: 1:30 is ninety seconds there."""
+    """Parse a time limit. Slurm's ambiguous forms are refused: 1:30 is ninety seconds there."""
     if not (found := re.fullmatch(r"(\d{1,6})|(?:(\d{1,3})-)?(\d{1,4}):(\d\d):(\d\d)", time)):
         raise InputError(f"--time {time}: give minutes, HH:MM:SS or D-HH:MM:SS")
     alone, days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
@@ -43,7 +43,7 @@ def minutes_in(time: str) -> int:
 
 @dataclass(frozen=True)
 class Allocation:
-    """The resources that each of a sweep's Slurm jobs asks for."""
+    """The resources that each Slurm job asks for."""
 
     partition: str | None
     minutes: int
@@ -52,7 +52,7 @@ class Allocation:
     options: Sequence[str]  # KEY=VALUE, for sbatch
 
     def parameters(self) -> dict[str, Any]:
-        """Checked before any run is made."""
+        """Check the options, and return them for submitit."""
         if find_spec("submitit") is None:
             raise InputError("--slurm needs submitit; install it with: pip install submitit")
         if shutil.which("sbatch") is None:
@@ -136,7 +136,7 @@ def fetch_weights(store: Store, plan: Plan) -> None:
 def submit(
     store: Store, sweep: Sweep, runs: list[Run], allocation: Allocation, per_gpu: int | None
 ) -> str:
-    """Returns the array's job id."""
+    """Submit the runs as a job array, and return its id."""
     import submitit
 
     packs = _packs(runs, per_gpu if allocation.on_gpu else 1)
@@ -168,7 +168,7 @@ class _Pack(NamedTuple):
 
 
 def _packs(runs: list[Run], per_gpu: int | None) -> list[_Pack]:
-    """A run that takes another's model goes into that one's job, so that no job waits idle."""
+    """Group the runs into jobs. One that takes another's model joins that job, so none idles."""
     packs, pack_of = list[_Pack](), dict[str, _Pack]()
     for run in runs:
         source = run.info().model_from

@@ -38,7 +38,7 @@ class Tested(BaseModel):
 
     @property
     def way(self) -> int | None:
-        """None for uneven sessions. The last may be smaller, since it takes those left."""
+        """The classes per session, or None if they vary. The last session may be smaller."""
         return self.ways[0] if {*self.ways[:-1], max(self.ways)} == {self.ways[0]} else None
 
     @property
@@ -89,9 +89,9 @@ class Setting(BaseModel):
     tested: Tested | None = None
 
     def changes(self) -> list[str]:
-        """How the recipe arranged the data set, in words."""
+        """List how the recipe rearranged the data set."""
         listed = f" {self.base_list}" if self.base_list else ""
-        words = {
+        texts = {
             f"{self.base_classes} base classes{listed}": self.base_classes,
             f"{self.base_shot}-shot base session": self.base_shot,
             f"sessions from {self.sessions_from}": self.sessions_from,
@@ -99,20 +99,20 @@ class Setting(BaseModel):
             f"{'/'.join(map(str, self.shot))}-shot": self.shot,
             "shuffled classes": self.shuffled,
         }
-        return [text for text, applies in words.items() if applies] + list(self.details)
+        return [text for text, applies in texts.items() if applies] + list(self.details)
 
     def key_words(self) -> tuple[str, ...]:
         return tuple(f"{key}={value}" for key, value in sorted(self.other_keys.items()))
 
     def protocol_words(self, usual: str = "standard") -> str:
-        """For a list of runs, such as `standard`, `validation` or `1-shot`."""
+        """Name the protocol briefly, such as `standard`, `validation` or `1-shot`."""
         flags = {"validation": self.validation, "taught": self.taught}
         flags["transductive"] = self.transductive
         copy = [f"altered copy {self.altered}"] if self.altered else []
         return ", ".join([*filter(flags.get, flags), *copy, *self.changes()]) or usual
 
     def label(self, name: str | None = None) -> str:
-        """What tables call it, with `name` in the place of the data set's."""
+        """Return what tables call it, with `name` in place of the data set's."""
         label = name or self.dataset
         label += f" (altered copy {self.altered})" if self.altered else ""
         label += f" ({', '.join(changes)})" if (changes := self.changes()) else ""

@@ -55,7 +55,7 @@ def recipe(values: Values) -> None:
 
 def is_shuffled(folder: Path) -> bool:
     """Whether this run split a folder of images as every run did before `data.split_rule`."""
-    data = _stored(folder, "data") if (folder / "recipe.yaml").exists() else {}
+    data = _recipe_section(folder, "data") if (folder / "recipe.yaml").exists() else {}
     return data.get("name") == "folder" and data.get("split_rule", "shuffled") == "shuffled"
 
 
@@ -67,10 +67,10 @@ def run_info(values: Values, folder: Path) -> Values:
     is_export = not is_ours and values["method"] != IMPORTED  # exports name their method
     setting = setting_from_label(label)
     # The name of a folder, or one that was given on import, may end as a label does.
-    if not is_export and setting.validation and not _stored(folder, "data").get("hold_out"):
+    if not is_export and setting.validation and not _recipe_section(folder, "data").get("hold_out"):
         setting = Setting(dataset=label)
     if "on_images" not in values and values["method"] == "baseline":
-        classifier = _stored(folder, "incremental")
+        classifier = _recipe_section(folder, "incremental")
         values["on_images"] = classifier.get("name") if "exemplars" in classifier else None
     is_stated = values.get("pretraining_stated")
     is_stated = is_ours or is_export if is_stated is None else is_stated
@@ -81,7 +81,7 @@ def run_info(values: Values, folder: Path) -> Values:
 
 def read_result(path: Path, setting: Callable[[], Setting]) -> Result:
     """Read a result of any release. `setting` gives its run's."""
-    found = _read_alone(path, setting)
+    found = _read_migrated(path, setting)
     twin = twin_of(found, path, setting)
     return (
         found.model_copy(update={key: getattr(twin[1], key) for key in LATER_KEYS})
@@ -100,9 +100,9 @@ def twin_of(own: Result, path: Path, setting: Callable[[], Setting]) -> tuple[Pa
 
     if own.accuracy_matrix:
         return None
-    for file in _whole_results(path.parent, path.parent.stat().st_mtime_ns):
+    for file in _results_with_matrix(path.parent, path.parent.stat().st_mtime_ns):
         with suppress(InputError):
-            other = _read_alone(file, setting)
+            other = _read_migrated(file, setting)
             if (
                 outcome(other) == outcome(own)
                 and own.incremental.items() <= other.incremental.items()
@@ -113,13 +113,13 @@ def twin_of(own: Result, path: Path, setting: Callable[[], Setting]) -> tuple[Pa
 
 def details_file(path: Path, setting: Callable[[], Setting]) -> Path:
     """Name the file with the fullest class details of the result at `path`."""
-    twin = twin_of(_read_alone(path, setting), path, setting)
+    twin = twin_of(_read_migrated(path, setting), path, setting)
     return (twin[0] if twin else path).with_suffix(".npz")
 
 
 @lru_cache(16)
-def _whole_results(folder: Path, modified: int) -> list[Path]:
-    """List the results that have an accuracy matrix, once for the thousand cells of a grid."""
+def _results_with_matrix(folder: Path, modified: int) -> list[Path]:
+    """List such files once for all of a grid's cells. `modified` expires the cache."""
     files = []
     for file in sorted(folder.glob("*.json")):
         with suppress(OSError, ValueError, AttributeError):
@@ -127,7 +127,7 @@ def _whole_results(folder: Path, modified: int) -> list[Path]:
     return files
 
 
-def _read_alone(path: Path, setting: Callable[[], Setting]) -> Result:
+def _read_migrated(path: Path, setting: Callable[[], Setting]) -> Result:
     def migrate(values: Values) -> Values:
         return _format_1_result(values, path, setting()) if values.get("format") == 1 else values
 
@@ -157,7 +157,6 @@ def _format_1_result(values: Values, path: Path, setting: Setting) -> Values:
 
 
 def setting_from_label(label: str) -> Setting:
-    """Read a setting from its label, for the files that hold nothing better."""
     found = re.fullmatch(_LABEL, label)
     assert found  # every part of the pattern is optional
     values: dict[str, Any] = {key: text for key, text in found.groupdict().items() if text}
@@ -243,10 +242,10 @@ def _scoring(added: list[Values], own: list[Values]) -> Values:
         for cell in added
         if cell["runs"][0] in row["runs"] and cell["values"].items() <= row["values"].items()
     ]
-    words, metrics = added[0]["added"], dict.fromkeys(added[0]["metrics"])
+    overrides, metrics = added[0]["added"], dict.fromkeys(added[0]["metrics"])
     return {
-        "words": words,
-        "overrides": words,
+        "words": overrides,
+        "overrides": overrides,
         "classifiers": classifiers,
         "protocol": protocol,
         "metric_codes": metrics,
@@ -254,7 +253,7 @@ def _scoring(added: list[Values], own: list[Values]) -> Values:
 
 
 def _mark_teen_shift(result: Result) -> None:
-    """Mark a shift of 0.1 where it is no longer TEEN's default, so that rows still tell it."""
+    """Mark TEEN's former default shift of 0.1 on the data sets whose standard is 0.5."""
     key, settings = "incremental.shift", result.incremental
     has_old_default = (settings.get("name"), settings.get("shift")) == ("teen", 0.1)
     is_marked = any(each.key == key for each in result.marks)
@@ -293,7 +292,7 @@ def _as_scored(values: Values, path: Path) -> Tested:
 
 
 def mark(text: str) -> Mark:
-    """Read a mark from its sentence."""
+    """Parse a format 1 mark from its sentence."""
     if found := re.fullmatch(r"(?:fewer|more) epochs \((\d+) of (\d+)\)", text):
         return Mark(key="train.epochs", role=Role.BUDGET, value=found[1], standard=found[2])
     if found := re.fullmatch(r"(\w+(?:\.\w+)+)=(.*)", text, re.DOTALL):
@@ -302,13 +301,13 @@ def mark(text: str) -> Mark:
         return Mark(
             key=key, role=Role.RUNTIME if key == "data.spare_images" else role, value=found[2]
         )
-    patterns = {key: re.escape(words).replace(r"\{\}", "(.*)") for key, (_, words) in FACTS.items()}
+    patterns = {key: re.escape(form).replace(r"\{\}", "(.*)") for key, (_, form) in FACTS.items()}
     matches = ((key, re.fullmatch(pattern, text, re.DOTALL)) for key, pattern in patterns.items())
     return next(Mark.of_fact(key, *found.groups()) for key, found in matches if found)
 
 
-def _stored(folder: Path, section: str) -> Values:
-    """Read one section of a run's recipe. The whole would be slow for a list of runs."""
+def _recipe_section(folder: Path, section: str) -> Values:
+    """Parse only this section, since the whole recipe is slow for a list of runs."""
     text = (folder / "recipe.yaml").read_bytes()
     found = re.search(rb"(?ms)^%b:.*?(?=^\w|\Z)" % section.encode(), text)
     return dict(_parsed(found[0])[section] or {}) if found else {}

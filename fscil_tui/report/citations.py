@@ -80,9 +80,8 @@ def setting_keys(rows: Sequence[Row]) -> list[str]:
 def _entries_of(store: Store, reference: str) -> list[Reference]:
     rows = {row.name.casefold(): row.name for row in published_rows()}
     try:
-        results = [
-            (run, run.result(n) if n else None) for run, n in named_results(store, [reference])
-        ]
+        named = named_results(store, [reference])
+        results = [(run, run.result(n) if n else None) for run, n in named]
     except InputError as error:
         if name := rows.get(reference.casefold()):
             if not (entries := _cited([name])):
@@ -91,16 +90,14 @@ def _entries_of(store: Store, reference: str) -> list[Reference]:
         try:
             path = locate(reference)
         except InputError:
-            raise InputError(
-                f"{reference!r} is no recipe and no published row, and {error}"
-            ) from None
+            message = f"{reference!r} is no recipe and no published row, and {error}"
+            raise InputError(message) from None
         return _recipe_entries([flatten(stored_layer(path).values)])
     own = (entry for each in results for entry in _plugin_entries(*each, REGISTRIES))
-    # All that a table of theirs may cite: its other rows are on the same data sets.
+    # A table of these results may also cite the bundled rows on the same data sets.
     datasets = {run.info().setting.dataset for run, _ in results}
-    others = [
-        row for row in (*published_rows(), *reproduced_rows()) if row.setting.dataset in datasets
-    ]
+    bundled = (*published_rows(), *reproduced_rows())
+    others = [row for row in bundled if row.setting.dataset in datasets]
     keys = {*(key for row in others for key in method_keys(row)), *setting_keys(others)}
     beside = (each for each in _references() if each.key in keys)
     return [*_recipe_entries([_flat_recipe(*each) for each in results]), *own, *beside]

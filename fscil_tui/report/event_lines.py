@@ -36,9 +36,8 @@ def line_for(event: Event) -> str | None:
             accuracies = " ".join(f"{accuracy:.1f}" for accuracy in event["accuracy"])
             return f"preview after epoch {event['epoch']} ({preview_words(event)}): {accuracies}"
         case "session":
-            return (
-                f"session {event['session']}: {event['accuracy']:.2f} on {event['classes']} classes"
-            )
+            session, accuracy, classes = event["session"], event["accuracy"], event["classes"]
+            return f"session {session}: {accuracy:.2f} on {classes} classes"
         case "warning":
             return f"warning: {event['text']}"
         case "end":

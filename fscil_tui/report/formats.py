@@ -15,7 +15,7 @@ INCHES: dict[Size, float] = {"one-column": 3.25, "two-column": 6.875}
 
 @dataclass(frozen=True)
 class TableOptions:
-    """How tables are written. docs/tables.md describes the options of these names."""
+    """The options for writing tables, which docs/tables.md describes."""
 
     size: Size = "two-column"
     caption: str | None = None

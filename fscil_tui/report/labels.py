@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Word:
-    """One setting in a name, such as `lr=0.1`, with the recipe key and the value that it gives."""
+    """One setting in a name, such as `lr=0.1`."""
 
     text: str
     key: str = ""

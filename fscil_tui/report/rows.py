@@ -100,7 +100,7 @@ class Row:
 
     @property
     def each_seed(self) -> "tuple[SeedRow, ...]":
-        """The seed rows that this row is the mean of. A published row has none."""
+        """The seed rows that this row averages. A published row has none."""
         return ()
 
     @property
@@ -210,7 +210,6 @@ class Row:
 
     @property
     def session_spreads(self) -> Sessions:
-        """The ± of each session's value."""
         return (None,) * len(self.accuracy)
 
     @property
@@ -220,7 +219,7 @@ class Row:
         return next((spread for value, spread in reversed([*pairs]) if value is not None), None)
 
     def in_metric(self, metric: str) -> Self:
-        """Return the row in another metric. A published row has no other, and stays as it is."""
+        """Return the row in another metric. A published row stays as it is."""
         return self
 
     @property
@@ -245,8 +244,6 @@ class Row:
 
 @dataclass(frozen=True, kw_only=True)
 class PublishedRow(Row):
-    """A line of a paper's table."""
-
     method: str  # the method's name in that paper
     published_in: str = ""
 
@@ -380,7 +377,7 @@ def _means(seeds: Iterable[Iterable[float | None]]) -> Sessions:
 
 
 def varied_data_seeds(rows: Sequence[Row]) -> list[str]:
-    """Return the keys of the class-order and shot seeds in which these rows differ."""
+    """Return the keys of the class-order and shot seeds that differ among these rows."""
     seeds = seeds_by_key(rows)
     return [key for key in SEED_KEYS if len(set(seeds[key])) > 1]
 

@@ -40,8 +40,6 @@ SIGNS |= {"=": operator.eq, ":": operator.eq, "!=": operator.ne}
 
 @dataclass
 class Filter:
-    """A predicate on runs, which holds if all of its terms do."""
-
     terms: list[Term] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # the recipe keys that it asks about
 
@@ -50,7 +48,7 @@ class Filter:
 
 
 def parse_filter(text: str, runs: Collection[Listing]) -> Filter:
-    """Read a filter for these runs. It may name any key that one of their recipes has."""
+    """Parse a filter, which may name any key of these runs' recipes."""
     text = re.sub(r"\s*([<>]=?|!=)\s*", r"\1", normalize("NFC", text).casefold())
     lexer = shlex.shlex(re.sub(r"\s*==\s*|\s+=\s*", "=", text), posix=True)
     lexer.whitespace_split, lexer.quotes, lexer.commenters, lexer.escape = True, '"', "", ""
@@ -67,7 +65,7 @@ def parse_filter(text: str, runs: Collection[Listing]) -> Filter:
 
 
 def _parse_term(word: str, runs: Collection[Listing]) -> tuple[Term, str | None]:
-    """Read one word of a filter. Also return the recipe key that it names, if any."""
+    """Parse one word of a filter into its term, and any recipe key that it names."""
     if word.startswith("#") and len(word) > 1:  # as the list shows a tag
         return _tag_term(word[1:]), None
     if found := re.fullmatch(r"([\w.]+)([<>]=?|!=|[:=])(.*)", word, re.DOTALL):

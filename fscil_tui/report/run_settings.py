@@ -22,26 +22,21 @@ Values = Mapping[str, Hashable]
 
 
 class ShownKey(NamedTuple):
-    """A recipe key that a list of runs shows."""
-
     key: str
     title: str  # its shortest form that a filter takes
     is_needed: bool  # without it, two runs would look alike
     usual: Mapping[Hashable, Hashable]  # by data set and method: the commonest untyped value
 
     def departure(self, run: Listing) -> str:
-        """Return KEY=VALUE, unless the run has the usual value or a sweep's name for it."""
+        """Return KEY=VALUE, or nothing if the value is the usual one or a sweep named the run."""
         usual = self.usual.get(_data_and_method(run), ...)
         value = settings_of(run).get(self.key, usual)
-        return (
-            ""
-            if value == usual or is_named_by_sweep(run.run.name)
-            else f"{self.title}={value_text(value)}"
-        )
+        is_omitted = value == usual or is_named_by_sweep(run.run.name)
+        return "" if is_omitted else f"{self.title}={value_text(value)}"
 
 
 class SettingColumn(NamedTuple):
-    """A column of a list of runs, for one recipe key or for all the keys that have no column."""
+    """A column of a list of runs, for one recipe key or for all the remaining ones."""
 
     title: str
     cell: Callable[[Listing], str]
@@ -51,7 +46,7 @@ class SettingColumn(NamedTuple):
 
 
 def settings_of(run: Listing) -> Values:
-    """Return the values of a run's recipe by their dotted keys, or none if it is damaged."""
+    """Return a run's recipe by dotted key, or nothing if it is damaged."""
     return _read(run.run.recipe_file, run.created)
 
 
@@ -68,7 +63,7 @@ def known_keys(runs: Iterable[Listing]) -> list[str]:
 
 
 def keys_meant(word: str, keys: Collection[str]) -> list[str]:
-    """List the keys that a word may stand for. It may be a whole key, or the end of one."""
+    """List the keys that equal `word` or end in it, preferring an exact match."""
     ending_so = [key for key in keys if word.casefold() in _short_forms(key.casefold())]
     exact = [key for key in ending_so if key in (word, USUAL_SECTION + word)]
     return exact[:1] or ending_so
@@ -122,8 +117,8 @@ def setting_columns(
 ) -> list[SettingColumn]:
     """Give each key a column. If the needed ones take more than `room`, the last of them share one.
 
-    That column lists for each run only the values that are not the usual ones. If it `cuts`, it
-    counts those that do not fit.
+    That column lists for each run only the values that are not the usual ones. With `cuts`, it
+    ends in +N for those that do not fit.
     """
 
     def column(title: str, cell: Callable[[Listing], str], most: int) -> SettingColumn:
@@ -143,7 +138,6 @@ def setting_columns(
         return own
     fitting = (n for n in range(len(needed)) if width(own[:n]) + NARROWEST_OTHERS + gap <= room)
     count = max(fitting, default=0)
-
     most = max(room - width(own[:count]) - gap, NARROWEST_OTHERS)
 
     def others(run: Listing) -> str:

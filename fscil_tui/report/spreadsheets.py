@@ -25,8 +25,7 @@ def inert(text: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _without_apostrophe(cell: str) -> str:
-    """Undo `inert`."""
+def _undo_inert(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
@@ -53,7 +52,7 @@ def to_csv(
 
 
 def csv_line(texts: Sequence[str]) -> str:
-    """Format these texts as the cells of one CSV line, without its line ending."""
+    """Format one CSV line, without its line ending."""
     csv.writer(output := io.StringIO(), lineterminator="\n").writerow(map(inert, texts))
     return output.getvalue().removesuffix("\n")
 
@@ -175,7 +174,7 @@ def _line(place: str, columns: Sequence[str], sessions: Sequence[str], row: list
     cells = {}
     for column, cell in zip(columns, row, strict=False):
         if column:
-            cells[column] = _without_apostrophe(cell)
+            cells[column] = _undo_inert(cell)
         elif cell:
             raise InputError(f"{place}: {cell!r} stands in a column without a name; give it one")
     accuracy = [cells.pop(column, "") for column in sessions]

@@ -39,7 +39,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Note:
-    """What a table says of a row. A paper prints the caveats, and keeps the rest in comments."""
+    """A row's footnote. A paper prints the caveats, and keeps the rest in comments."""
 
     text: str
     is_caveat: bool = True
@@ -50,12 +50,21 @@ class Note:
         return cls(str(mark), mark.is_caveat, mark.key)
 
     def of_some(self, which: str) -> "Note":
-        """Prefix the note with the seeds or cells that it holds for, if those are not all."""
+        """Prefix the note with the seeds or cells that it holds for."""
         return replace(self, text=f"{which}: {self.text}")
 
 
 def texts(notes: Iterable[Note]) -> list[str]:
     return [note.text for note in notes]
+
+
+def notes_at(cells: Sequence[tuple[str, Sequence[Note]]]) -> list[Note]:
+    """Merge the notes of a line's named cells. A note that only some of them have says which."""
+    merged = []
+    for note in dict.fromkeys(note for _, notes in cells for note in notes):
+        names = [name for name, notes in cells if note in notes]
+        merged.append(note if len(names) == len(cells) else note.of_some(f"at {', '.join(names)}"))
+    return merged
 
 
 def split_notes(notes: Sequence[Note]) -> tuple[list[Note], list[str]]:
@@ -80,7 +89,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Table:
-    """A table of numbers and notes, which the terminal, Markdown and LaTeX renderers take."""
+    """The input of the terminal, Markdown and LaTeX renderers."""
 
     title: str
     word_titles: Sequence[str]
@@ -133,10 +142,7 @@ def ranked(column: Sequence[Entry], *, lower_is_better: bool = False) -> list[En
 
 @dataclass(frozen=True)
 class Footnotes:
-    """A table's notes, each said once.
-
-    Notes of the same rows share a number. A note that applies to every row needs none.
-    """
+    """A table's notes. Those of the same rows share a number, and those of all rows need none."""
 
     shared: str
     numbered: list[str]

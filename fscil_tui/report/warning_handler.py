@@ -1,7 +1,6 @@
-"""The one handler of the package's logger, which shows its warnings to the user.
+"""The handler that shows the package's logged warnings to the user.
 
-Modules warn with `logging.getLogger(__name__).warning`. The CLI and the dashboard show that in
-their own way, and in Python it goes through `warnings`.
+The CLI and the dashboard show them in their own way. In Python they go through `warnings`.
 """
 
 import logging

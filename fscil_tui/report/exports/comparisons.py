@@ -41,7 +41,7 @@ def exported(comparisons: Sequence[Comparison], form: Format, options: TableOpti
 
 
 def records(comparisons: Sequence[Comparison]) -> list[Record]:
-    """Return a flat record for each row, with the columns of the CSV."""
+    """Return a record for each row, with the CSV's columns."""
     sessions = max((each.sessions for each in comparisons), default=0)
     return [_as_record(each, row, sessions) for each in comparisons for row in each.rows]
 

@@ -15,12 +15,9 @@ def training_history(run: Run) -> list[dict[str, Any]]:
     another's model has that one's base training, as long as it is there.
     """
     source = run.sibling(run.provenance().model_from)
-    taken = (
-        record
-        for record in (_with_own_records(source, []) if source else [])
-        if record["session"] == 0
-    )
-    return _with_own_records(run, [record | {"run": run.name} for record in taken])
+    records = _with_own_records(source, []) if source else []
+    taken = [record | {"run": run.name} for record in records if record["session"] == 0]
+    return _with_own_records(run, taken)
 
 
 def _with_own_records(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -37,9 +34,8 @@ def _with_own_records(run: Run, taken: list[dict[str, Any]]) -> list[dict[str, A
                 case "phase" if event["name"] == "training":
                     stage = int(event["stage"])
                 case "train" if session or not taken:
-                    _append_record(
-                        records, event, {"run": run.name, "session": session, "stage": stage}
-                    )
+                    place = {"run": run.name, "session": session, "stage": stage}
+                    _append_record(records, event, place)
     return records
 
 

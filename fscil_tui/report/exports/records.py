@@ -58,11 +58,8 @@ def sweep_records(store: Store, sweep: Sweep) -> list[dict[str, Any]]:
                 "novel": result.novel_accuracy[-1],
                 "harmonic_mean": result.harmonic_mean[-1],
             }
-            lists: dict[str, object] = {
-                "accuracy": result.accuracy,
-                "marks": list(map(str, result.marks)),
-            }
-            lists["warnings"] = result.warnings
+            marks = list(map(str, result.marks))
+            lists = {"accuracy": result.accuracy, "marks": marks, "warnings": result.warnings}
             summary = vars(result.summary)
             records.append({"sweep": sweep.name} | values | place | summary | last_session | lists)
     return records

@@ -18,7 +18,7 @@ def is_csv(path: Path) -> bool:
 
 
 def classes_file(records: list[dict[str, Any]], *, as_csv: bool) -> bytes:
-    """Encode the per-class records as CSV, or as a NumPy file with an array for each column."""
+    """Encode records as CSV, or as a NumPy file with an array for each column."""
     if as_csv:
         return to_csv(records, decimals=None).encode()
     return _npz({key: np.array([each[key] for each in records]) for key in records[0]})

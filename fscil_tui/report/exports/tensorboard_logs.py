@@ -53,10 +53,8 @@ def _name_and_events(run: Run, number: int | None) -> tuple[str, list[Any]]:
     if row and row.result:
         recipe = recipe | {"incremental": row.result.incremental}
     name, notes = (row.name, "; ".join(texts(row.notes))) if row else (run.name, "")
-    settings = {key: _hparam_value(value) for key, value in flatten(recipe).items()} | {
-        "marks": notes
-    }
-    summary = hparams_pb(settings, trial_id=name, start_time_secs=created)
+    settings = {key: _hparam_value(value) for key, value in flatten(recipe).items()}
+    summary = hparams_pb(settings | {"marks": notes}, trial_id=name, start_time_secs=created)
     events = [
         Event(wall_time=created, file_version="brain.Event:2"),
         Event(wall_time=created, summary=summary),
@@ -89,5 +87,5 @@ def _scalars(values: dict[str, float | None], step: int, time: float) -> Any:
 
 
 def _hparam_value(value: object) -> object:
-    """Return a value in a form that TensorBoard takes. Lists and null become text."""
+    """Turn lists and null into text, which TensorBoard takes."""
     return value if isinstance(value, bool | int | float | str) else dump_inline(value)

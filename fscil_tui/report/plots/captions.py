@@ -26,9 +26,7 @@ SUBJECTS = {
 
 @dataclass(frozen=True)
 class Caption:
-    """A caption, and the names that go with it in the image."""
-
-    names: list[str]  # each row's, with its signs
+    names: list[str]  # each row's in the image, with its signs
     title: str
     sentences: list[str]
     comments: list[str]  # each row's own settings, which the paper does not print
@@ -39,12 +37,11 @@ class Caption:
 
 
 def curves_caption(rows: Sequence[Row], across: Across | None = None) -> Caption:
-    """Caption a figure of curves, for which `rows` has one row each, also along a swept key."""
+    """Caption a figure with a curve for each row, by session or along a swept key."""
     comparison = Comparison(rows[0].setting, list(rows))
     measure = f"{Column('last').meaning(rows)}, by {across.title}" if across else comparison.measure
-    caption = _caption_with_signs(
-        rows, comparison.notes(), f"{title_of(comparison.setting)}: {measure}"
-    )
+    title = f"{title_of(comparison.setting)}: {measure}"
+    caption = _caption_with_signs(rows, comparison.notes(), title)
     sources = dict.fromkeys(row.source for row in rows if row.kind == "published")
     sentences = [
         *spread_legend(across.rows if across else rows, "A band spans ±"),

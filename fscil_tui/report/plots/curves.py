@@ -35,7 +35,6 @@ def session_curves(rows: Sequence[Row], names: Sequence[str], size: Size) -> Fig
 
 
 def empty_axes(row: Row, size: Size) -> tuple[Figure, Axes]:
-    """Make an empty figure for curves, titled with the row's data set."""
     figure = Figure((INCHES[size], HEIGHTS[size]))
     axes = figure.subplots()
     axes.set_title(wrapped(title_of(row.setting), _letters(size)))

@@ -99,13 +99,10 @@ def plot(
     if kind == "relation-change":
         before, after = _two_prototypes([row.origins[0].run for row in rows])
         size = target.size or "one-column"
-        return _write(
-            partial(panels.relation_change, caption.names, before, after, size), caption, target
-        )
-    if len(rows) > panels.MOST_PANELS:
-        raise InputError(
-            f"this makes {len(rows)} panels, and the limit is {panels.MOST_PANELS}; name fewer"
-        )
+        change = partial(panels.relation_change, caption.names, before, after, size)
+        return _write(change, caption, target)
+    if len(rows) > (limit := panels.MOST_PANELS):
+        raise InputError(f"this makes {len(rows)} panels, and the limit is {limit}; name fewer")
     figure, read = PANEL_FIGURES[kind]
     contents = list(map(read, rows))
     details = [each for each in contents if isinstance(each, ClassDetails)]
@@ -205,7 +202,7 @@ def _curves_rows(store: Store, references: Sequence[str], choices: Choices) -> l
 def _panel_rows(
     store: Store, references: Sequence[str], choices: Choices, *, as_pools: bool
 ) -> list[Row]:
-    """Return a row for each panel: each named run, and each sweep cell or only its first seed."""
+    """Return a row for each run and sweep cell. Unless `as_pools`, it has one seed's notes."""
     others = choices.published or choices.backbones or choices.row_files
     if others or metric_key(choices.metric) != "accuracy":
         log.warning("--published, --backbone, --rows and --metric apply only to --kind curves")

@@ -1,4 +1,4 @@
-"""Figures of classes, samples and sessions, with a panel for each result. Each fits its `Size`."""
+"""Figures of classes, samples and sessions, with a panel for each result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ LONGEST_CLASS_NAME = 16
 MOST_PANELS = 24
 SAMPLED_CLASSES, SAMPLES_PER_CLASS = 10, 50
 POINTS_PER_INCH = 24  # of a cell's width, for the font of its number
+NAME_BOX = {"boxstyle": "round,pad=0.15", "fc": "white", "lw": 0.5, "alpha": 0.85}
 
 Panels = Sequence[tuple[str, ClassDetails]]
 
@@ -58,18 +59,14 @@ def accuracy_matrices(panels: Sequence[tuple[str, list[Sessions]]], size: Size) 
     for axes, (_, rows) in zip(all_axes, panels, strict=True):
         matrix = np.array([[*row, *[None] * (len(rows) - len(row))] for row in rows], dtype=float)
         image = axes.imshow(matrix, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-        if (points := min(8, POINTS_PER_INCH * (side - 0.5) / len(rows))) >= 5:
+        if (font := min(8, POINTS_PER_INCH * (side - 0.5) / len(rows))) >= 5:
             for after, of in np.argwhere(~np.isnan(matrix)):
                 colour = "white" if (value := matrix[after, of]) > 60 else "black"
-                axes.text(
-                    of, after, f"{value:.1f}", ha="center", va="center", size=points, c=colour
-                )
+                axes.text(of, after, f"{value:.1f}", ha="center", va="center", size=font, c=colour)
         axes.locator_params(integer=True, nbins=12)
         axes.set(xlabel="Classes of session", ylabel="After session")
-    aspect = 9 * INCHES[size]
-    figure.colorbar(
-        image, ax=all_axes, label="Accuracy (%)", location="bottom", aspect=aspect, pad=0.02
-    )
+    label, aspect = "Accuracy (%)", 9 * INCHES[size]
+    figure.colorbar(image, ax=all_axes, label=label, location="bottom", aspect=aspect, pad=0.02)
     _make_square(figure, all_axes)
     return figure
 
@@ -86,22 +83,10 @@ def sample_maps(panels: Sequence[tuple[str, Samples]], size: Size) -> Figure:
             own = points[samples.labels == label]
             marker = "o" if label < samples.base_classes else "^"
             axes.scatter(own[:, 0], own[:, 1], s=6, color=colour, marker=marker, lw=0, alpha=0.8)
-            box = {
-                "boxstyle": "round,pad=0.15",
-                "fc": "white",
-                "ec": colour,
-                "lw": 0.5,
-                "alpha": 0.85,
-            }
-            x, y = np.median(own, axis=0)
+            (x, y), text = np.median(own, axis=0), _shortened(name)
+            box = NAME_BOX | {"ec": colour}
             axes.annotate(
-                _shortened(name),
-                (x, y),
-                (0, 7),
-                textcoords="offset points",
-                ha="center",
-                size=5.5,
-                bbox=box,
+                text, (x, y), (0, 7), textcoords="offset points", ha="center", size=5.5, bbox=box
             )
         axes.set(xticks=[], yticks=[])
         axes.margins(0.12)
@@ -152,10 +137,9 @@ def prototype_maps(panels: Panels, size: Size) -> Figure:
         perplexity = min(15.0, (len(distances) - 1) / 3)
         mapper = TSNE(metric="precomputed", init="random", perplexity=perplexity, random_state=0)
         points, novel = mapper.fit_transform(distances), details.sessions > 0
-        axes.scatter(points[~novel, 0], points[~novel, 1], s=7, color=COLOURS[0], label="base")
-        axes.scatter(
-            points[novel, 0], points[novel, 1], s=10, color=COLOURS[1], marker="^", label="novel"
-        )
+        (x, y), base = points.T, ~novel
+        axes.scatter(x[base], y[base], s=7, color=COLOURS[0], label="base")
+        axes.scatter(x[novel], y[novel], s=10, color=COLOURS[1], marker="^", label="novel")
         axes.set(xticks=[], yticks=[])
         axes.margins(0.12)
         maps.append(points)

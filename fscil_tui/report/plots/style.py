@@ -23,8 +23,7 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "text.usetex": False,
 }
-# Okabe and Ito's colours, which people with any common colour blindness tell apart, then three of
-# Paul Tol's.
+# Okabe and Ito's colour-blind-safe colours, then three of Paul Tol's.
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
     *("#882255", "#999933", "#332288"),

@@ -78,7 +78,6 @@ class Measured(BaseModel):
 
 
 def read_measured(path: Path) -> list[Measured]:
-    """Read the file's lines, or return none if it does not exist."""
     if not path.exists():
         return []
     # Merging rewrites the file, and would lose a title above the columns.
@@ -109,7 +108,7 @@ def seeds_together(lines: Iterable[Measured]) -> list[list[Measured]]:
 
 
 def measured_row(seeds: Sequence[Measured]) -> Row:
-    """Pool the lines of one experiment into one row."""
+    """Pool one experiment's lines."""
     row = pool([each.as_row() for each in seeds])
     return replace(row, source=f"fscil-tui, {seeds_text(seeds)}")
 

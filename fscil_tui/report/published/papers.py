@@ -78,11 +78,9 @@ def _parsed(line: CsvLine, path: Path) -> PublishedRow:
             raise InputError(f"{line.place}: {column} is blank; every row needs it")
     accuracy = line.accuracy()
     # A test checks our own file. Asking every data set would slow down every command.
-    dataset = (
-        cells["dataset"]
-        if path == PUBLISHED
-        else _checked_dataset(line, cells["dataset"], len(accuracy))
-    )
+    dataset = cells["dataset"]
+    if path != PUBLISHED:
+        dataset = _checked_dataset(line, dataset, len(accuracy))
     if max(accuracy) <= 1:
         raise InputError(
             f"{line.place}: no accuracy is above 1, so these may be fractions; give percentages, "
@@ -92,9 +90,8 @@ def _parsed(line: CsvLine, path: Path) -> PublishedRow:
     if stated and stated not in _YES_OR_NO:
         raise InputError(f"{line.place}: pretrained is {stated!r}; write true, false or nothing")
     if (kind := cells.get("setting", "").lower()) not in SETTINGS:
-        raise InputError(
-            f"{line.place}: setting is {kind!r}; write {', '.join(SETTINGS)[2:]} or nothing"
-        )
+        known = ", ".join(filter(None, SETTINGS))
+        raise InputError(f"{line.place}: setting is {kind!r}; write {known} or nothing")
     notes = Note(cells.get("note") or cells.get("notes", "")), Note(cells.get("remark", ""), False)
     variant = (cells["variant"],) if cells.get("variant") else ()
     return PublishedRow(
@@ -113,9 +110,8 @@ def _parsed(line: CsvLine, path: Path) -> PublishedRow:
 def _checked_dataset(line: CsvLine, typed: str, given_sessions: int) -> str:
     """Return our name for the line's data set, and refuse a wrong number of sessions."""
     dataset = dataset_called(typed)
-    if (facts := facts_of(dataset)) and given_sessions != (
-        sessions := 1 + facts.layout.novel_sessions
-    ):
+    facts = facts_of(dataset)
+    if facts and given_sessions != (sessions := 1 + facts.layout.novel_sessions):
         raise InputError(
             f"{line.place}: it has {given_sessions} sessions, and {dataset} has {sessions}, "
             f"s0 to s{sessions - 1}. Is a cell missing, or a decimal comma not in quotes?"
@@ -124,7 +120,7 @@ def _checked_dataset(line: CsvLine, typed: str, given_sessions: int) -> str:
 
 
 def dataset_called(typed: str) -> str:
-    """Return our name for a benchmark that papers call so, and any other name as it is."""
+    """Return our name for a benchmark, however papers spell it, or else `typed`."""
     return next((name for name in benchmarks() if bare(typed) in _spellings(name)), typed)
 
 

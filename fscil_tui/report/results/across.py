@@ -13,7 +13,7 @@ from fscil_tui.report.results.renaming import renamed
 from fscil_tui.report.results.row_names import labels_without, settings_of
 from fscil_tui.report.results.selection import NONE, Choices, comparisons_for
 from fscil_tui.report.rows import SAMPLES, Row
-from fscil_tui.report.table import Note
+from fscil_tui.report.table import Note, notes_at
 from fscil_tui.setting import Setting
 from fscil_tui.store.store import Store
 
@@ -96,22 +96,14 @@ class Across:
         ]
 
     def named_rows(self) -> list[Row]:
-        """Return one row for each line, with the notes of all that line's rows."""
+        """Return a row for each line, with the notes of all its rows."""
         return [
             replace(next(iter(line.values())), notes=self._notes(line), setting=self.setting)
             for line in self.lines
         ]
 
     def _notes(self, line: dict[str, Row]) -> tuple[Note, ...]:
-        """Merge a line's notes. A note that only some of its rows have says which."""
-        values: dict[Note, list[str]] = defaultdict(list)
-        for value, row in line.items():
-            for note in dict.fromkeys(row.notes):
-                values[note].append(self.heading(value))
-        return tuple(
-            note if len(own) == len(line) else note.of_some(f"at {', '.join(own)}")
-            for note, own in values.items()
-        )
+        return tuple(notes_at([(self.heading(value), row.notes) for value, row in line.items()]))
 
 
 def _heading(key: str, value: str) -> str:
@@ -120,9 +112,8 @@ def _heading(key: str, value: str) -> str:
 
 def _checked_key(key: str | None, rows: Sequence[Row]) -> str:
     swept = list(dict.fromkeys(key for row in rows for key in row.origins[0].swept))
-    given = dict.fromkeys(
-        [*SIZES, *(key for row in rows for key in settings_of(row) if "." in key)]
-    )
+    dotted = (key for row in rows for key in settings_of(row) if "." in key)
+    given = dict.fromkeys([*SIZES, *dotted])
     others = [k for k in given if k not in swept and len({_value(r, k) for r in rows} - {None}) > 1]
     if not (swept or others):
         raise InputError(

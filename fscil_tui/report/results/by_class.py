@@ -65,8 +65,6 @@ def _shares(details: ClassDetails) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Relation:
-    """The cosine between the prototypes of two classes."""
-
     first: str
     second: str
     cosine: float

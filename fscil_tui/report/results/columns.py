@@ -61,7 +61,7 @@ class Column:
         return Entry(own.last, own.last_spread)
 
     def value(self, row: Row) -> float | None:
-        """Return the row's number, with a cost unscaled and not as `entry` prints it."""
+        """Return the row's number. Unlike `entry`, this leaves a cost unscaled."""
         return costs_of(row)[self.key] if self.is_cost else self.entry(row).value
 
     def lower_is_better(self, rows: Sequence[Row]) -> bool:

@@ -87,7 +87,7 @@ class Comparison:
 
     @property
     def summaries(self) -> tuple[str, ...]:
-        """The summary measures whose columns follow the sessions."""
+        """The measures whose columns follow the sessions."""
         return ("mean",) if self.metric_label.is_change else ("mean", "drop")
 
     @cached_property
@@ -153,7 +153,7 @@ class Comparison:
         return entries
 
     def notes(self) -> list[Sequence[Note]]:
-        """Return each row's notes, which say what a pool is over if the pools differ in that."""
+        """Return each row's notes, adding what each pool averages if the pools differ in that."""
         if len({row.averaged for row in self.rows if row.members}) < 2:
             return [row.notes for row in self.rows]
         return [
@@ -204,9 +204,7 @@ class Comparison:
 
     def _own_entries(self, row: Row) -> list[Entry]:
         if self.columns:
-            gains = [
-                Entry(self.column_gain(row, each), signed=True) for each in self.gained_columns
-            ]
+            gains = (Entry(self.column_gain(row, c), signed=True) for c in self.gained_columns)
             return [*(each.entry(row) for each in self.columns), *gains]
         entries = list(map(Entry, row.accuracy, row.session_spreads))
         entries += [Entry()] * (self.sessions - len(entries))
@@ -253,8 +251,7 @@ def _samples_text(spreads: Sequence[Spread]) -> str:
 
 def _column_legend(columns: Sequence[Column]) -> list[str]:
     """Say which session the metrics are of, since their titles do not."""
-    metrics = [each for each in columns if each.is_metric]
-    if not metrics:
+    if not (metrics := [each for each in columns if each.is_metric]):
         return []
     titles = in_words([each.title for each in metrics])
     subject = f"columns {titles} are" if len(metrics) > 1 else f"column {titles} is"

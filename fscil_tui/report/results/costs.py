@@ -34,13 +34,11 @@ def costs_of(row: Row) -> dict[str, float | None]:
     each_seed = list(map(_recorded_costs, row.origins))
     means = {key: over_seeds(each.get(key) for each in each_seed) for key in COSTS}
     costs = {key: mean.mean if mean else None for key, mean in means.items()}
-    return {
-        key: v if v is None or key.endswith("seconds") else round(v) for key, v in costs.items()
-    }
+    return {k: v if v is None or k.endswith("seconds") else round(v) for k, v in costs.items()}
 
 
 def cost_entries(row: Row) -> list[Entry]:
-    """Return a row's entries under the titles of COSTS, with three significant digits or more."""
+    """Return a row's COSTS as entries, with three significant digits or more."""
     entries = []
     for key, value in costs_of(row).items():
         scaled = (value or 0) / COSTS[key].unit

@@ -1,7 +1,4 @@
-"""Which stored results are pooled as seeds.
-
-recipe/identity.py says when two results are of the same experiment.
-"""
+"""Pooling results as seeds. recipe/identity.py says which are of the same experiment."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -61,7 +58,7 @@ def pool_of(row: Row) -> Row | None:
 
 
 def seed_estimates(row: Row) -> tuple[list[str], Estimates]:
-    """Return the names of a row's pooled runs and the estimates over them; empty for one seed."""
+    """Return a pool's run names and the estimates over them, or nothing for one seed."""
     if not ((together := pool_of(row)) and row.result and row.last is not None):
         return [], {}
     estimates = {measure: each for measure in DRAWN if (each := together.estimate(measure))}

@@ -78,7 +78,7 @@ def rows_with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
 
 
 def split_label(rename: str, known: Collection[str]) -> tuple[str, str]:
-    """Split OLD=NEW into its two sides, either of which may hold a =."""
+    """Split OLD=NEW, either side of which may hold a =."""
     places = [place for place, character in enumerate(rename) if character == "="]
     if not places:
         raise InputError(f"--label {rename!r} is not OLD=NEW; write it like --label clom=Ours")
@@ -100,9 +100,8 @@ def _with_titles(label: Label, titles: Mapping[str, str]) -> Label:
     def titled(word: Word) -> Word:
         if word.key == CLASSIFIER:
             return replace(word, text=titles.get(word.value, word.text))
-        return (
-            replace(word, text=f"{titles[word.key]}={word.value}") if word.key in titles else word
-        )
+        text = f"{titles[word.key]}={word.value}" if word.key in titles else word.text
+        return replace(word, text=text)
 
     return replace(label, words=tuple(map(titled, label.words)))
 

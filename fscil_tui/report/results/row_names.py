@@ -70,7 +70,7 @@ def recipe_name(recipe: str) -> str:
 
 
 def settings_of(row: Row) -> dict[str, str]:
-    """Return, by key, every setting that a row's label might show after its head."""
+    """Return the settings that a row's label might show after its head."""
     origin = row.origins[0]
     settings = {RECIPE: recipe_name(origin.recipe)}
     for key, value in origin.overrides.items():

@@ -1,7 +1,7 @@
 """Which stored results share a table: those that were tested on the same thing."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from fscil_tui.evaluation.setting import is_standard
@@ -52,8 +52,8 @@ def _under_first_names(rows: Sequence[SeedRow]) -> list[SeedRow]:
     names: dict[Hashable, str] = {}
     renamed = []
     for row in rows:
-        if _images_and_sessions(row)[0] and not row.origins[0].info.imported:
-            name = names.setdefault(_images_and_sessions(row), row.setting.dataset)
+        if (inputs := _images_and_sessions(row))[0] and not row.origins[0].info.imported:
+            name = names.setdefault(inputs, row.setting.dataset)
             row = replace(row, setting=row.setting.replace(dataset=name))
         renamed.append(row)
     return renamed
@@ -64,14 +64,10 @@ def _told_apart(tables: list[list[SeedRow]]) -> list[list[SeedRow]]:
     details: list[tuple[str, ...]] = [() for _ in tables]
     for candidates in zip(*map(_differences, tables), strict=True):
         if len(set(details)) < len(tables) and len(set(candidates)) > 1:
-            details = [
-                (*own, new) if new else own for own, new in zip(details, candidates, strict=True)
-            ]
+            pairs = zip(details, candidates, strict=True)
+            details = [(*own, new) if new else own for own, new in pairs]
     return [
-        [
-            replace(row, setting=row.setting.replace(details=row.setting.details + own))
-            for row in table
-        ]
+        [replace(r, setting=r.setting.replace(details=r.setting.details + own)) for r in table]
         for table, own in zip(tables, details, strict=True)
     ]
 
@@ -79,14 +75,11 @@ def _told_apart(tables: list[list[SeedRow]]) -> list[list[SeedRow]]:
 def _differences(table: Sequence[SeedRow]) -> list[str]:
     """List what may set a table apart, from the most telling detail to one that always does."""
     first = table[0].setting
-    orders = _distinct_texts(row.origins[0].data_seeds.get("data.class_seed", "") for row in table)
+    seeds = (str(row.origins[0].data_seeds.get("data.class_seed", "")) for row in table)
+    orders = list(filter(None, dict.fromkeys(seeds)))
     return [
         first.tested.sizes_words() if first.tested else "",
         f"class order{'s' * (len(orders) > 1)} {' and '.join(orders)}" if orders else "",
         ", ".join(first.key_words()),
         f"as tested by {table[0].name}",
     ]
-
-
-def _distinct_texts(values: Iterable[object]) -> list[str]:
-    return list(filter(None, dict.fromkeys(map(str, values))))

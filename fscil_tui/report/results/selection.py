@@ -90,9 +90,7 @@ def compared(
 ) -> list[Comparison]:
     """Compare our rows, which `by_table` has grouped, with the published and the added ones."""
     if choices.per_seed:  # a cell's class orders are then rows of their own
-        ours = [
-            replace(row, setting=row.origins[0].setting) for own in tables.values() for row in own
-        ]
+        ours = [replace(r, setting=r.origins[0].setting) for own in tables.values() for r in own]
         tables = by_table(ours, per_seed=True) or tables
     added = _checked_added_rows(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
@@ -113,18 +111,14 @@ def what_else(store: Store, tables: Sequence[Comparison]) -> list[str]:
     rows = [row for each in tables for row in each.rows]
     shown, hints = {each.key for row in rows for each in row.each_seed}, []
     for run in {o.run.name: o.run for row in rows for o in row.origins if not o.sweep}.values():
-        if others := [
-            f"{run.name}@{n}" for n in run.result_numbers() if (run.name, n) not in shown
-        ]:
+        unseen = (n for n in run.result_numbers() if (run.name, n) not in shown)
+        if others := [f"{run.name}@{n}" for n in unseen]:
             command = run.command("show")
             hints.append(f"{run.name} also has {first_few(others)}, which `{command}` lists.")
     kinds = {(row.dataset, row.pretrained) for row in rows}
     datasets = {dataset for dataset, _ in kinds}
-    left = [
-        r
-        for r in published_rows()
-        if r.dataset in datasets and (r.dataset, r.pretrained) not in kinds
-    ]
+    published = (row for row in published_rows() if row.dataset in datasets)
+    left = [row for row in published if (row.dataset, row.pretrained) not in kinds]
     if left and any(row.kind == "published" for row in rows):
         kind = in_words(list(dict.fromkeys(BACKBONE_KINDS[row.pretrained] for row in left)))
         hints.append(f"Add --published all for {counted(len(left), 'more row')} ({kind}).")
@@ -200,7 +194,7 @@ def _has_backbone(row: Row, backbone: str) -> bool:
 
 
 def _checked_added_rows(added: Sequence[PublishedRow], tables: Tables) -> list[PublishedRow]:
-    """Return the user's rows that belong in these tables. A file may hold other data sets too."""
+    """Return the user's rows that belong in these tables. A file may hold others too."""
     fitting = [row for row in added if row.dataset in tables]
     others = sorted({row.dataset for row in added} - set(tables))
     if others and not fitting:
@@ -265,7 +259,7 @@ def _comparisons_of(
     """
     others = [row for row in rows if row.dataset == label and not row.result]
     ours = [row for row in rows if row.dataset == label and row.result]
-    gaining = {row.key for row in gainers}
+    gaining, columns = {row.key for row in gainers}, columns_of(choices.metric)
     comparisons = []
     for kind in BACKBONE_KINDS:
         if table := [row for row in (*others, *ours) if row.pretrained == kind]:
@@ -274,9 +268,7 @@ def _comparisons_of(
             against = None if choices.against is None else gain_of
             gain_of = None if against else gain_of
             setting = (ours or table)[0].setting
-            comparisons.append(
-                Comparison(setting, table, gain_of, against, columns_of(choices.metric))
-            )
+            comparisons.append(Comparison(setting, table, gain_of, against, columns))
     return sorted(comparisons, key=lambda each: any(row.result for row in each.rows))
 
 

@@ -35,13 +35,14 @@ def result_row(run: Run, number: int) -> SeedRow:
 
 
 def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[SeedRow]:
-    """Yield a row for each of these results, reading the run's own files once."""
+    """Yield a row for each result, reading the run's own files once."""
     info, headline = run.info(), run.headline_number()
     for number in numbers:
         result = run.result(number)
         setting = setting_of(run, info, result)
         paper = published_row(setting.label(), info.published_as)
         fits = paper and (result.base_only or len(result.accuracy) == len(paper.accuracy))
+        overrides = _overrides(info, result)
         yield SeedRow(
             label=Label(run.name if number == headline else f"{run.name}@{number}"),
             setting=setting,
@@ -54,14 +55,12 @@ def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[SeedRow]:
             harmonic_mean=result.harmonic_mean[-1],
             novel_only=result.novel_only_accuracy[-1],
             training_seed=info.seed,
-            stored=Origin(
-                run, info, number, result, setting, info.source, _overrides(info, result)
-            ),
+            stored=Origin(run, info, number, result, setting, info.source, overrides),
         )
 
 
 def protocol_notes(result: Result) -> list[Note]:
-    """Return notes on how `eval` varied the protocol for this result."""
+    """Say how `eval` varied this result's protocol."""
     notes = []
     if held := result.hold_out:
         notes.append(Note(f"validation on training images, with {held} held-out base classes"))
@@ -72,7 +71,7 @@ def protocol_notes(result: Result) -> list[Note]:
 
 
 def named_rows(store: Store, references: Sequence[str]) -> list[SeedRow]:
-    """Return a row for each result of these runs and sweeps, without repeats."""
+    """Return the rows of the named runs and sweeps, without repeats."""
     rows: dict[tuple[str, int], SeedRow] = {}
     for reference in references:
         if sweep := find_sweep(store, reference):
@@ -86,7 +85,7 @@ def named_rows(store: Store, references: Sequence[str]) -> list[SeedRow]:
 
 
 def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, int | None]]:
-    """Return the runs of these runs and sweeps, each with its result's number or None."""
+    """Return the named runs and sweeps' runs, each with its result's number or None."""
     found: list[tuple[Run, int | None]] = []
     for reference in references:
         if sweep := find_sweep(store, reference):
@@ -100,7 +99,7 @@ def named_results(store: Store, references: Sequence[str]) -> list[tuple[Run, in
 
 
 def headline_rows(store: Store) -> list[SeedRow]:
-    """Return a row for each run's own result, which `RUN` means, if the run has one."""
+    """Return a row for each run's own result: the one that `RUN` means without @N."""
     rows = []
     for run in store.runs():
         try:
@@ -116,7 +115,7 @@ def headline_rows(store: Store) -> list[SeedRow]:
 def cell_rows(
     store: Store, sweep: Sweep, cells: Sequence[Cell]
 ) -> Iterator[tuple[Cell, list[SeedRow]]]:
-    """Yield each of these cells of a sweep, with a row for each seed that has its result."""
+    """Yield each cell with a row for each seed that has its result."""
     for index, (cell, results) in enumerate(_cell_results(store, cells)):
         rows = []
         for run, number in results:
@@ -189,7 +188,7 @@ def _commands_for_the_rest(store: Store, sweep: Sweep) -> list[str]:
 def _cell_results(
     store: Store, cells: Sequence[Cell]
 ) -> Iterator[tuple[Cell, list[tuple[Run, int]]]]:
-    """Yield each cell with the runs that have its result, and that result's number in each."""
+    """Yield each cell with its results, as (run, number)."""
     runs = {name: ReadOnce(store.run(name).path) for cell in cells for name in cell.runs}
     for cell in cells:
         numbers = ((runs[name], runs[name].answer_to(cell)) for name in cell.runs)

@@ -42,7 +42,7 @@ def as_ablation(table: Table, rows: Sequence[Row], titles: Mapping[str, str]) ->
 
 
 def ticks(values: Sequence[str]) -> tuple[list[str], str | None]:
-    """Turn a key's values into ticks, if one means off and one on, and return the latter too."""
+    """Return ticks and the value that they stand for, if a key has one on and one off value."""
     on = {value for value in values if value.lower() not in OFF}
     if len(on) != 1 or len(set(values)) != 2 or "" in on:
         return list(values), None
@@ -69,17 +69,12 @@ def _across_table(across: Across, column: Column, options: TableOptions) -> Tabl
         columns.append(ranked(entries, lower_is_better=column.lower_is_better(across.rows)))
     rows, subject = across.named_rows(), title_of(across.setting)
     backbones = {row.backbone for row in rows}
-    lines = [
-        Line(
-            [row.name, *([row.backbone] if len(backbones) > 1 else [])],
-            entries,
-            notes=notes,
-            cite_keys=method_keys(row) if options.cite else (),
-        )
-        for row, entries, notes in zip(
-            rows, zip(*columns, strict=True), Comparison(across.setting, rows).notes(), strict=True
-        )
-    ]
+    notes_of_rows = Comparison(across.setting, rows).notes()
+    lines = []
+    for row, entries, notes in zip(rows, zip(*columns, strict=True), notes_of_rows, strict=True):
+        words = [row.name, row.backbone] if len(backbones) > 1 else [row.name]
+        keys = method_keys(row) if options.cite else ()
+        lines.append(Line(words, entries, notes=notes, cite_keys=keys))
     return Table(
         title=options.title(f"{subject}: {column.meaning(across.rows)}, by {across.title}"),
         word_titles=["method", *(["backbone"] if len(backbones) > 1 else [])],

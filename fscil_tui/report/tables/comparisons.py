@@ -80,7 +80,7 @@ def terminal_comparisons(comparisons: Sequence[Comparison], width: int) -> Rende
         for table in chain([full], _narrowed(full, comparison, width)):
             if natural_width(table, gap=1) <= width:
                 break
-        gap = GAP if _fits(table, width) else 1
+        gap = GAP if natural_width(table) <= width else 1
         shown = to_terminal(_with_asides(table, rows, width), gap=gap)
         findings = [*comparison.findings(), *_seeds_sentences(rows)]
         blocks += [Text(), shown, *terminal_notes(table), *map(Text, findings)]
@@ -91,14 +91,13 @@ def _summary_blocks(comparison: Comparison, width: int) -> list[RenderableType]:
     table = _with_pointers(paper_table(comparison, TableOptions()))
     titles = [title.replace("gain ", "gain\n") for title in table.number_titles]
     lines = [replace(line, asides=()) for line in table.lines]
-    table = replace(
-        table, number_titles=titles, aside_titles=(), lines=lines, remarks=comparison.remarks()
-    )
+    remarks = comparison.remarks()
+    table = replace(table, number_titles=titles, aside_titles=(), lines=lines, remarks=remarks)
     return [to_terminal(table, width), *terminal_notes(table), *map(Text, comparison.findings())]
 
 
 def _caveat(rows: Sequence[Row]) -> str:
-    """Return the least that a paper's reader must know of where the rows come from."""
+    """Say what a paper's reader must know of where the rows come from."""
     kinds = {row.kind for row in rows}
     epochs = LAST_EPOCH if "published" in kinds and len(kinds) > 1 else ""
     italics = "Rows in italics are reproductions by fscil-tui, and are not ranked."
@@ -137,10 +136,6 @@ def _full_table(comparison: Comparison) -> Table:
     )
 
 
-def _fits(table: Table, width: int) -> bool:
-    return natural_width(table) <= width
-
-
 def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
     """Add columns for the venue and the source if both fit, or else the source if that does."""
     for titles in (["venue", "source"], ["source"]):
@@ -149,7 +144,7 @@ def _with_asides(table: Table, rows: Sequence[Row], width: int) -> Table:
             for row, line in zip(rows, table.lines, strict=True)
         ]
         wider = replace(table, aside_titles=titles, lines=lines)
-        if any(line.asides[0] for line in lines) and _fits(wider, width):
+        if any(line.asides[0] for line in lines) and natural_width(wider) <= width:
             return wider
     return table
 
@@ -163,7 +158,7 @@ def _narrowed(table: Table, comparison: Comparison, width: int) -> Iterator[Tabl
     middle = sorted(map(str, range(comparison.first_session + 1, last)), key=_drop_order)
     optional = ["Δ mean", "gain mean", *middle, "drop", "Δ last", "mean"]
     unused = list(map(str, range(comparison.first_session)))
-    fewest = max(0, len(middle) - width // NARROWEST_COLUMN)  # to shed, before trying is any use
+    fewest = max(0, len(middle) - width // NARROWEST_COLUMN)  # shedding fewer cannot fit
     by_digits = {
         digits: [_short_entries(line, titles, digits, (str(last), "mean")) for line in table.lines]
         for digits in (1, 2)
@@ -202,7 +197,7 @@ def _drop_order(session: str) -> tuple[int, int]:
 
 
 def _short_backbone(backbone: str) -> str:
-    """Drop the part in brackets, since the title says whether the backbone is pre-trained."""
+    """Drop the part in brackets, since the title states any pre-training."""
     return backbone.partition(" (")[0]
 
 

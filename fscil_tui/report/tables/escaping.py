@@ -62,7 +62,7 @@ def latex_text(text: str) -> str:
 
 
 def latex_comment(text: str) -> str:
-    """Return a comment on one line, so that no line break in the text can end it."""
+    """Return a one-line comment, since a line break would end it."""
     return f"% {' '.join(text.split())}"
 
 

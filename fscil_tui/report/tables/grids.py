@@ -46,10 +46,8 @@ class Grid:
     def for_terminal(self) -> RenderableType:
         (cell, row), ranked_by = self.cells[0], DRAWN[self.measure]
         run, best = row.origins[0].run, row.origins[0].result
-        notes = [
-            Text(f"note: {each}", "yellow")
-            for each in (*texts(protocol_notes(best)), *best.warnings)
-        ]
+        cautions = (*texts(protocol_notes(best)), *best.warnings)
+        notes = [Text(f"note: {each}", "yellow") for each in cautions]
         if best.draws:
             over = f"its 95% interval over {Spread.of_draws(best.draws).samples}"
             notes.append(Text(f"Δ is paired against the best cell, with {over}.", "dim"))

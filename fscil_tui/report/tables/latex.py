@@ -37,8 +37,7 @@ def to_latex(tables: Sequence[Table], options: TableOptions) -> str:
         if (scale := room / _width_in_points(table, stacked=stacked)) < SMALLEST_SCALE:
             hint = "try --size two-column" if size == "one-column" else "try shorter labels"
             log.warning("%s: it shrinks to about %.0f%% to fit; %s", table.title, 100 * scale, hint)
-        parts = list(_split_into_pages(table, room, stacked))
-        for number, part in enumerate(parts):
+        for number, part in enumerate(_split_into_pages(table, room, stacked)):
             lines += _float_environment(part, size, stacked, continued=number > 0)
     text = "\n".join(lines) + "\n"
     for raw in options.raw_texts():
@@ -49,7 +48,7 @@ def to_latex(tables: Sequence[Table], options: TableOptions) -> str:
 
 
 def _notes_to_comments(table: Table) -> tuple[Table, list[str]]:
-    """Return the table with only the notes that a paper needs, and the rest as comments."""
+    """Keep the notes that a paper needs, and return the rest as comments."""
     sources = dict.fromkeys(line.citation for line in table.lines if line.citation)
     lines, comments = [], [*table.hints, *table.remarks]
     comments += [f"Sources: {'; '.join(sources)}."] if sources else []
@@ -83,7 +82,7 @@ def _width_in_points(table: Table, *, stacked: bool) -> float:
 
 
 def _split_into_pages(table: Table, room: float, stacked: bool) -> Iterator[Table]:
-    """Split a long table into several, each with its notes: a float cannot break across pages."""
+    """Split a long table, since a float cannot break across pages."""
     notes = [*table.footnotes().lines(), table.caveat]
     most = max(FEWEST_LINES, PAGE_LINES - LETTER * len(" ".join(notes)) / room)
     lines: list[Line] = []

@@ -1,4 +1,4 @@
-"""Tables in Markdown. Users' text stays text."""
+"""Tables in Markdown, with users' text escaped."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,6 @@ EMPHASIS = {"best": "**", "second": "*", None: ""}
 
 
 def to_markdown(tables: Sequence[Table]) -> str:
-    """Render each table under its title, followed by its notes."""
     blocks = []
     for table in tables:
         legend = " ".join(table.legend_with_ranks("italic"))

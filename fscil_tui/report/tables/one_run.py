@@ -45,7 +45,7 @@ def accuracies_json(result: Result | None) -> dict[str, Any]:
 
 
 def result_table(row: Row) -> RenderableType:
-    """Render a stored result for the terminal, with a line for each session."""
+    """Render a stored result with a line for each session."""
     result = row.origins[0].result
     columns: dict[str, Iterable[object]] = {
         "session": range(len(result.classes)),
@@ -79,20 +79,17 @@ def result_table(row: Row) -> RenderableType:
     if row.reference:
         lines.append(Text(f"paper: {row.reference.source}. {CAVEAT}", style="dim"))
     facts = filter(None, (row.dataset, row.backbone, str(result.incremental["name"])))
-    title = f"{row.name}: {', '.join(facts)}"
-    return Group(Text(title, style="bold"), table, *lines)
+    return Group(Text(f"{row.name}: {', '.join(facts)}", style="bold"), table, *lines)
 
 
 def further_metrics_words(result: Result) -> str:
     """Format the last session's top-5, generalised accuracy, forgetting and backward transfer."""
-    last = {
-        m.title: getattr(result, key)[-1] for key, m in METRICS.items() if key not in ACCURACIES
-    }
+    last = {m.title: getattr(result, k)[-1] for k, m in METRICS.items() if k not in ACCURACIES}
     return "   ".join(f"{title} {value:z.2f}" for title, value in last.items() if value is not None)
 
 
 def matrix_and_costs(row: Row) -> RenderableType:
-    """Render a stored result's accuracy matrix and costs, as far as they are recorded."""
+    """Render a result's accuracy matrix and costs, if they are recorded."""
     blocks: list[RenderableType] = []
     if len(matrix := row.matrix) > 1:
         # As plain lines, because Rich takes half a minute for a table of 1,000 sessions.
@@ -111,12 +108,9 @@ RESULT_COLUMNS = ("result", "classifier", "last", "±", "mean", "novel", "harmon
 
 
 def result_words(result: Result) -> str:
-    """Describe a result by its protocol and its classifier, to tell it from its run's others."""
+    """Tell a result from its run's others, by its protocol and classifier."""
     changes = [word.removeprefix("incremental.") for word in result.overrides]
-    protocol = {
-        "base only": result.base_only,
-        "validation": result.hold_out,
-    }
+    protocol = {"base only": result.base_only, "validation": result.hold_out}
     if (tested := result.setting.tested) and tested.regrouped:
         protocol[tested.sessions_words()] = True
     if result.draws:

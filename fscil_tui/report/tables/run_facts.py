@@ -42,7 +42,6 @@ def listed_name(run: Listing, sweeps: Sequence[Sweep]) -> str:
 
 
 def no_losses_words(listings: Sequence[Listing]) -> str:
-    """Explain why these runs have no losses to draw."""
     reasons = dict.fromkeys(listing.why_untrained for listing in listings)
     if reasons and "" not in reasons:
         return f"nothing to train: {', '.join(reasons)}"
@@ -71,24 +70,15 @@ def run_facts(listing: Listing) -> dict[str, Any]:
         "folder": listing.run.path,
     }
     if info:
-        facts |= {
-            "recipe": listing.command,
-            "created": local_time(info.created),
-            "seed": info.seed,
-        }
+        facts |= {"recipe": listing.command, "created": local_time(info.created), "seed": info.seed}
     provenance = listing.run.provenance()
     if provenance.starts:
         latest = flatten(provenance.starts[-1].model_dump())
-        facts |= {_label(key): value for key, value in latest.items()}
+        facts |= {key.rpartition(".")[2].replace("_", " "): value for key, value in latest.items()}
     folder = listing.run.plugins_folder
-    facts["plug-ins"] = "\n".join(
-        str(copy.path_in(Path(folder.name))) for copy in copies_in(folder)
-    )
+    copies = (str(copy.path_in(Path(folder.name))) for copy in copies_in(folder))
+    facts["plug-ins"] = "\n".join(copies)
     facts["model from"] = provenance.model_from.run if provenance.model_from else ""
     facts["weights"] = provenance.resolved_weights or ""
     facts |= {f"{key.split('_')[-1]} hash": each for key, each in provenance.fingerprints.items()}
     return {key: value for key, value in facts.items() if value != ""}
-
-
-def _label(key: str) -> str:
-    return key.rpartition(".")[2].replace("_", " ")

@@ -23,21 +23,20 @@ def run_list(
     """Lay out the runs. Columns give way to fit `width`, but names and needed keys stay."""
     caveats = dict.fromkeys(run.caveats for run in runs if run.caveats)
     signs = {text: f"({number})" for number, text in enumerate(caveats, 1)}
-    rows = []
-    for run in runs:
-        rows.append(
-            {
-                "run": f"{listed_name(run, sweeps)} {signs.get(run.caveats, '')}".rstrip(),
-                "dataset": run.dataset,
-                "protocol": run.protocol,
-                "method": run.method,
-                "state": run.status.state,
-                "progress": "" if run.status.state == "done" else progress_words(run.status),
-                **{key: number_text(value) for key, value in run.headline().items()},
-                "tags": " ".join(run.annotations.tags),
-                "note": " ".join(run.annotations.note.split()),
-            }
-        )
+    rows = [
+        {
+            "run": f"{listed_name(run, sweeps)} {signs.get(run.caveats, '')}".rstrip(),
+            "dataset": run.dataset,
+            "protocol": run.protocol,
+            "method": run.method,
+            "state": run.status.state,
+            "progress": "" if run.status.state == "done" else progress_words(run.status),
+            **{key: number_text(value) for key, value in run.headline().items()},
+            "tags": " ".join(run.annotations.tags),
+            "note": " ".join(run.annotations.note.split()),
+        }
+        for run in runs
+    ]
     columns = {title: [title, *(row[title] for row in rows)] for title in rows[0]}
     shown = [cells for cells in columns.values() if any(cells[1:])]
     alike = [title for title in KINDS if len({*columns[title][1:]}) == 1]
@@ -47,9 +46,7 @@ def run_list(
     texts = [[each.title, *map(each.cell, runs)] for each in settings]
     for cells, each in zip(texts, settings, strict=True):
         if each.key:
-            cells[1:] = (
-                shortened(Text(cell), each.width, each.width // 2).plain for cell in cells[1:]
-            )
+            cells[1:] = (shortened(Text(c), each.width, each.width // 2).plain for c in cells[1:])
         # The column of several keys is never cut, so it comes last.
         shown.insert(shown.index(columns["state"]) if each.key else len(shown), cells)
     spare = [cells for cells, each in zip(texts, settings, strict=True) if not each.is_needed]

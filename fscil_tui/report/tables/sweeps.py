@@ -22,7 +22,7 @@ from fscil_tui.report.results.same_table import by_table
 from fscil_tui.report.results.stored import cell_rows
 from fscil_tui.report.rows import Row, SeedRow, varied_data_seeds
 from fscil_tui.report.spreadsheets import to_csv
-from fscil_tui.report.table import Entry, Line, Note, Table, texts
+from fscil_tui.report.table import Entry, Line, Note, Table, notes_at, texts
 from fscil_tui.report.tables.ablations import ticks
 from fscil_tui.report.tables.latex import to_latex
 from fscil_tui.report.tables.markdown import to_markdown
@@ -42,7 +42,7 @@ USUAL_COLUMNS = tuple(map(Column, ("first", "mean", "last", "harmonic_mean")))
 
 @dataclass(frozen=True)
 class SweepResults:
-    """What a sweep has finished so far, for its tables in every format."""
+    """What a sweep has finished so far."""
 
     sweep: Sweep
     cells: list[tuple[Cell, Row | None]]  # each cell's pooled seeds, once it has any
@@ -81,11 +81,8 @@ class SweepResults:
         if best := self.best_on_validation:
             pairs = zip(self.cells, main.lines, strict=True)
             lines = [replace(line, asides=[BEST * (cell is best)]) for (cell, _), line in pairs]
-            legend = [
-                *main.legend,
-                "The best cell is that of the highest last session, on validation.",
-            ]
-            main = replace(main, lines=lines, aside_titles=[""], legend=legend)
+            meaning = "The best cell is that of the highest last session, on validation."
+            main = replace(main, lines=lines, aside_titles=[""], legend=[*main.legend, meaning])
         tables = [replace(main, title=f"{self.sweep.name}: {' '.join(self.sweep.words)}")]
         for grid in grids:
             title = f"last session; across: {self._keys[1]}"
@@ -94,14 +91,13 @@ class SweepResults:
         return tables
 
     def grid_places(self) -> list[list[int]]:
-        """Return, for each row of the grid, its cells' indices in `cells`."""
+        """Return the indices in `cells` of each row of the grid."""
         rows: dict[str, list[int]] = {}
         for place, (cell, _) in enumerate(self.cells):
             rows.setdefault(cell.values[self._keys[0]], []).append(place)
         return list(rows.values())
 
     def exported(self, form: Format, options: TableOptions) -> str:
-        """Render the results as Markdown, LaTeX or CSV."""
         if form == "csv":
             return to_csv([self._values(cell) | _as_record(cell, row) for cell, row in self.cells])
         tables = self._tables(options)
@@ -147,14 +143,12 @@ class SweepResults:
     def _renamed(self, table: Table, names: Mapping[str, str]) -> Table:
         """Apply --label to the swept keys and values, but not to the column of seed counts."""
         *titles, seeds = table.word_titles
-        pairs = zip(self._keys or titles, titles, strict=True)
+        titles = [names.get(k, t) for k, t in zip(self._keys or titles, titles, strict=True)]
         lines = [
             replace(line, words=[*(names.get(w, w) for w in line.words[:-1]), line.words[-1]])
             for line in table.lines
         ]
-        return replace(
-            table, word_titles=[*(names.get(k, t) for k, t in pairs), seeds], lines=lines
-        )
+        return replace(table, word_titles=[*titles, seeds], lines=lines)
 
     def _lines(self, comparison: Comparison, *, rank: bool) -> list[Line]:
         """Return the lines with `compare`'s entries and notes, less those on the swept values."""
@@ -208,15 +202,12 @@ def _over_runs(row: Row | None, measure: str) -> Estimate | None:
     return over_seeds(getattr(each, measure) for each in _seeds(row))
 
 
-def _mark_and_warning_notes(row: Row | None) -> tuple[list[Note], list[Note]]:
+def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
     results = [each.result for each in row.origins] if row else []
     varied = varied_data_seeds(_seeds(row))
     marks = (Note.of(mark) for result in results for mark in result.marks if mark.key not in varied)
-    return _distinct(marks), _distinct(Note(text) for result in results for text in result.warnings)
-
-
-def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
-    return dict(zip(("marks", "warnings"), map(texts, _mark_and_warning_notes(row)), strict=True))
+    warnings = (text for result in results for text in result.warnings)
+    return {"marks": texts(_distinct(marks)), "warnings": _distinct(warnings)}
 
 
 def _as_record(cell: Cell, row: Row | None) -> dict[str, Any]:
@@ -247,12 +238,7 @@ def _grid(main: Table, last: int, title: str) -> Table:
         rows.setdefault(line.words[0], []).append(line)
     lines = []
     for value, cells in rows.items():
-        notes = []
-        for note in _distinct(note for cell in cells for note in cell.notes):
-            across = [cell.words[1] for cell in cells if note in cell.notes]
-            notes.append(
-                note if len(across) == len(cells) else note.of_some(f"at {', '.join(across)}")
-            )
+        notes = notes_at([(cell.words[1], cell.notes) for cell in cells])
         lines.append(Line([value], [cell.entries[last] for cell in cells], notes=notes))
     return replace(
         main,

@@ -61,7 +61,7 @@ def natural_width(table: Table, gap: int = GAP) -> int:
 
 
 def plain_table(columns: Sequence[str | Column], rows: Iterable[Iterable[object]]) -> RichTable:
-    """Make a table of plain text, such as a list of runs. A column given as a title folds."""
+    """Make a table of plain text. A column given only as a title wraps."""
     folded = [Column(Text(c), overflow="fold") if isinstance(c, str) else c for c in columns]
     shown = _frame(folded, GAP)
     for row in rows:
@@ -80,10 +80,8 @@ def facts_table(facts: Mapping[str, object], key_style: str = "dim") -> RichTabl
 
 
 def _frame(columns: Sequence[Column], gap: int) -> RichTable:
-    padding = (0, gap - 1, 0, 0)
-    return RichTable(
-        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding
-    )
+    style, padding = box.SIMPLE_HEAD, (0, gap - 1, 0, 0)
+    return RichTable(*columns, box=style, show_edge=False, pad_edge=False, padding=padding)
 
 
 def _break_at_dots(title: str) -> str:

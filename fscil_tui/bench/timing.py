@@ -104,9 +104,8 @@ def _time_later_phases(model: Model, benchmark: Benchmark) -> tuple[float, float
     sampled = shown[: SAMPLED_IMAGES[model.hardware.device.type]]
     sessions = np.full_like(benchmark.train_sessions, UNUSED)
     sessions[sampled] = BASE
-    few = replace(
-        benchmark, train_sessions=sessions, test_labels=benchmark.test_labels[:1], left_out=()
-    )
+    one_test = benchmark.test_labels[:1]
+    few = replace(benchmark, train_sessions=sessions, test_labels=one_test, left_out=())
     started = time.perf_counter()
     sample = finish(extraction(model, few))
     images = int((benchmark.train_sessions >= SPARE).sum()) + len(benchmark.test_labels)

@@ -1,4 +1,4 @@
-"""Timing a recipe on this machine, beside the plain way of training the same model."""
+"""Timing a recipe in a child process."""
 
 import subprocess
 import sys
@@ -16,8 +16,6 @@ MEMORY_POLL_SECONDS = 0.1
 
 
 class Trial(BaseModel):
-    """What one timing process is told to measure."""
-
     recipe: str
     overrides: list[str]
     device: str

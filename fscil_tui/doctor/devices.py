@@ -43,7 +43,6 @@ def devices(gpus_of_driver: int, *, compile_it: bool) -> Iterator[Finding]:
 
 
 def checked(name: str, *, compile_it: bool) -> Finding:
-    """Check a device, and report any error as a finding."""
     try:
         return _compare_with_cpu(name, compile_it)
     except Exception as error:  # a broken device fails in many ways, and the others still count
@@ -58,7 +57,7 @@ def checked(name: str, *, compile_it: bool) -> Finding:
 
 
 def _checked_gpu(index: int, compile_it: bool) -> Finding:
-    """Check a GPU, and add its identity and its free memory to the finding."""
+    """Check a GPU, adding its identity and free memory to the finding."""
     uuid = device.gpu_uuid(index)
     load = gpu_load(uuid)  # before our own trial takes any
     found = checked(f"cuda:{index}", compile_it=compile_it)

@@ -14,9 +14,8 @@ GIB = 2**30
 def recipe_memory(recipe: Recipe, gibibytes: float | None) -> Finding:
     """Check that a training step fits in `gibibytes`, or else on the device that `auto` takes."""
     if not recipe.trains:
-        return Finding(
-            "recipe", "ok", "its base session does not train, and features shrink to fit"
-        )
+        text = "its base session does not train, and features shrink to fit"
+        return Finding("recipe", "ok", text)
     hardware = device.set_up(device.best_device("auto"), recipe.runtime)
     memory = gibibytes * GIB if gibibytes else _memory_of(hardware.device)
     halved, room = hardware.precision != "fp32", USABLE_SHARE * memory

@@ -46,15 +46,14 @@ def software() -> Iterator[Finding]:
             yield Finding(name, "ok", version(name))
         except PackageNotFoundError:
             if name in OPTIONAL:
-                yield Finding(
-                    name, "note", "not installed", f"For {OPTIONAL[name]}: pip install {name}"
-                )
+                hint = f"For {OPTIONAL[name]}: pip install {name}"
+                yield Finding(name, "note", "not installed", hint)
             else:
                 yield Finding(name, "problem", "not installed", f"pip install {name}")
 
 
 def nvidia_driver() -> tuple[Finding, int]:
-    """Return the finding on the NVIDIA driver, and the number of GPUs that it knows."""
+    """Check the driver, and count the GPUs that it knows."""
     try:
         pynvml.nvmlInit()
         major, minor = divmod(pynvml.nvmlSystemGetCudaDriverVersion() // 10, 100)
@@ -91,9 +90,8 @@ def data_sets(folders: DataFolders) -> Iterator[Finding]:
         if copy is None:
             yield Finding(name, "note", "not found", hint)
         elif not wanted.holds_it(copy):
-            yield Finding(
-                name, "problem", f"{copy} lacks {wanted.contents}", "Give --data a whole copy"
-            )
+            text = f"{copy} lacks {wanted.contents}"
+            yield Finding(name, "problem", text, "Give --data a whole copy")
         elif folders.find_lists(name) is None:
             text = f"{copy}, without its session lists"
             yield Finding(name, "note", text, "The first run downloads them")

@@ -29,10 +29,10 @@ _TIMINGS: dict[str, Timing] = {}  # in the timing process, by `_speed_key`
 
 @dataclass(frozen=True)
 class ExpectedTime:
-    runs: int  # the number of unfinished runs
+    runs: int  # unfinished ones
     seconds: float  # the total for the timed runs, one after the other
     untimed: dict[str, str]  # why each run could not be timed, by its name
-    devices: list[str]  # the devices that will share the runs; the first was timed
+    devices: list[str]  # these share the runs; the first was timed
 
     def words(self) -> str:
         if not self.runs:
@@ -53,9 +53,7 @@ def expected_time(
     folders: DataFolders,
     on_run: Callable[[str], None],
 ) -> ExpectedTime:
-    statuses = {
-        name: store.run(name).status() for name in plan.runs if not plan.runs[name].only_copies
-    }
+    statuses = {n: store.run(n).status() for n, run in plan.runs.items() if not run.only_copies}
     left = {name: status for name, status in statuses.items() if status.state != "done"}
     seconds, untimed = 0.0, {}
     with plugins.for_child_processes(), timing_process() as process:
@@ -83,7 +81,7 @@ def expected_time(
 
 
 def timing_process() -> Executor:
-    """Create the one process that times all the runs. It frees the device when it ends."""
+    """Create the one process that times all runs, and frees the device when it ends."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
@@ -120,6 +118,5 @@ def _seconds_left(trial: Trial, progress: float, source: Source | None) -> float
 def _speed_key(recipe: Recipe) -> str:
     """Digest the keys that affect a step's time: no float, seed or number of epochs does."""
     keys = flatten(recipe.model_dump(mode="json", exclude={"description", "seed"}))
-    return digest(
-        {k: v for k, v in keys.items() if k != "train.epochs" and not isinstance(v, float)}
-    )
+    keys.pop("train.epochs", None)
+    return digest({key: value for key, value in keys.items() if not isinstance(value, float)})

@@ -84,9 +84,7 @@ def _short_digest(hexadecimal: str) -> str:
 def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
     """Return overrides for the `runtime` keys in which a reused run differs from the row."""
     own, usual = training_recipe(stored_layer(run.recipe_file)).runtime, row.recipe.runtime
-    return [
-        f"runtime.{key}={dump_inline(value)}" for key, value in own if value != getattr(usual, key)
-    ]
+    return [f"runtime.{key}={dump_inline(v)}" for key, v in own if v != getattr(usual, key)]
 
 
 def _hardware(start: Start) -> str:

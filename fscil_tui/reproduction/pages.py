@@ -42,9 +42,8 @@ def rewritten(page: str, lines: Sequence[measured.Measured]) -> str:
 def main(paths: Sequence[str]) -> None:
     for path in map(Path, paths):
         try:
-            write_text(
-                path, rewritten(path.read_text("utf-8"), measured.read_measured(measured.OURS))
-            )
+            page = path.read_text("utf-8")
+            write_text(path, rewritten(page, measured.read_measured(measured.OURS)))
         except InputError as error:
             sys.exit(f"{path}: {error}")
 

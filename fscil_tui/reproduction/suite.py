@@ -51,8 +51,6 @@ class _SuiteKeys(Settings):
 
 @dataclass(frozen=True)
 class SuiteRow:
-    """A row of a suite: its resolved recipe, and its paper's numbers."""
-
     label: str
     reference: str
     overrides: list[str]
@@ -130,15 +128,11 @@ def suite_names() -> list[str]:
 
 def load_suite(reference: str) -> Suite:
     """Read a suite, by a bundled one's name or by the path of a file."""
-    path = (
-        BUNDLED / f"{reference}.yaml"
-        if reference in suite_names()
-        else Path(reference).expanduser()
-    )
+    names = suite_names()
+    path = BUNDLED / f"{reference}.yaml" if reference in names else Path(reference).expanduser()
     if not path.is_file():
-        raise InputError(
-            f"{reference!r} is neither a suite nor a file; {suggest(reference, suite_names())}"
-        )
+        hint = suggest(reference, names)
+        raise InputError(f"{reference!r} is neither a suite nor a file; {hint}")
     with path.open("rb") as file:
         values = yaml_text.parse(file.read(yaml_text.MAX_BYTES + 1), str(path))
     try:

@@ -43,7 +43,7 @@ class Outcome:
         return None if ours is None or paper is None else ours.mean - paper
 
     def line(self) -> Line:
-        """Return the table's line of our numbers, with any paper's and differences beneath."""
+        """Return our numbers, with any paper's and the differences beneath."""
         whose = f"ours, {seeds_text(self.seeds)}" if self.seeds else "not measured"
         others = {
             "paper": [Entry(self.paper(each)) for each in MEASURES],
@@ -115,10 +115,8 @@ def _remarks(note: str, outcomes: Sequence[Outcome]) -> list[str]:
         for text in dict.fromkeys(text for line in outcome.seeds for text in line.notes()):
             labels[text].append(outcome.row.label)
     remarks = [f"{', '.join(names)}: {text}." for text, names in labels.items()]
-    lines = [line for outcome in outcomes for line in outcome.seeds]
-    remarks += dict.fromkeys(
-        f"Measured on {line.hardware}, with {line.versions}." for line in lines
-    )
+    lines = (line for outcome in outcomes for line in outcome.seeds)
+    remarks += dict.fromkeys(f"Measured on {m.hardware}, with {m.versions}." for m in lines)
     remarks += spread_legend([measured_row(each.seeds) for each in outcomes if each.seeds], "± is")
     if sources := dict.fromkeys(source for each in outcomes for source in each.row.sources):
         remarks.append(f"Sources: {'; '.join(sources)}. {LAST_EPOCH}")

@@ -47,15 +47,13 @@ class Anonymiser:
         for find_name in (getpass.getuser, lambda: Path.home().name):
             with suppress(KeyError, OSError, RuntimeError):  # a container's user may have neither
                 names.add(find_name())
-        names = (
-            {*names, *(name.partition(".")[0] for name in names)} - EVERYONES_NAMES - {ANONYMOUS}
-        )
-        longest_first = sorted(filter(None, names), key=len, reverse=True)
+        names |= {name.partition(".")[0] for name in names}
+        longest_first = sorted(names - EVERYONES_NAMES - {ANONYMOUS, ""}, key=len, reverse=True)
         either = "|".join(map(re.escape, longest_first)) or "(?!)"
         self._names = re.compile(rf"(?<![^\W_])({either})(?![^\W_])", re.IGNORECASE)
 
     def name_in(self, text: str) -> str | None:
-        """Return the first host or user name in the text, if there is one."""
+        """Return the first host or user name in the text."""
         return found[0] if (found := self._names.search(text)) else None
 
     def betrays(self, source: str) -> bool:
@@ -87,9 +85,8 @@ class Anonymiser:
         if not isinstance(value, str) or key in ("name", "key", "role") or value in bundled_names():
             return value
         is_path = key in ("source", "recipe", "folder", *self._path_keys) or os.path.isabs(value)
-        return self._names.sub(
-            ANONYMOUS, _last_part(value) if is_path else self._without_folders(value)
-        )
+        text = _last_part(value) if is_path else self._without_folders(value)
+        return self._names.sub(ANONYMOUS, text)
 
     def _without_folders(self, text: str) -> str:
         key, equals, values = text.partition("=")

@@ -30,11 +30,7 @@ def derived_info(run: Run, benchmark: Benchmark | None) -> RunInfo:
         )
     elif recipe.data.facts is None and info.setting.dataset.startswith("folder"):
         setting = setting.replace(dataset=info.setting.dataset)  # it may have been renamed since
-    facts: dict[str, object] = {
-        "setting": setting,
-        "method": recipe.method.name,
-        "seed": recipe.seed,
-    }
+    facts = {"setting": setting, "method": recipe.method.name, "seed": recipe.seed}
     if METHODS.is_built_in(recipe.method.name):
         facts["trains"] = recipe.method.trains
     if BACKBONES.is_built_in(recipe.backbone.name):
@@ -63,10 +59,10 @@ def false_facts(run: Run, derived: RunInfo) -> Iterator[str]:
 
 def other_features(stored: FeatureSet, extracted: FeatureSet, rounding: float) -> Iterator[str]:
     """Yield how the two feature sets differ. A row may be off by `rounding` times its length."""
-    theirs = stored.arrays() | {f"head/{name}": each for name, each in stored.model.head.items()}
-    ours = extracted.arrays() | {
-        f"head/{name}": each for name, each in extracted.model.head.items()
-    }
+    theirs, ours = (
+        each.arrays() | {f"head/{name}": array for name, array in each.model.head.items()}
+        for each in (stored, extracted)
+    )
     for name, array in theirs.items():
         own = ours.get(name)
         if own is None or own.shape != array.shape:
@@ -78,10 +74,8 @@ def other_features(stored: FeatureSet, extracted: FeatureSet, rounding: float) -
             is_same = np.array_equal(array, own)
         if not is_same:
             yield f"its weights and images do not give its {name}"
-    if (stored.class_names, stored.standard_shots) != (
-        extracted.class_names,
-        extracted.standard_shots,
-    ):
+    same_classes = stored.class_names == extracted.class_names
+    if not same_classes or stored.standard_shots != extracted.standard_shots:
         yield "its features have other classes or shots than its data set"
 
 

@@ -1,4 +1,4 @@
-"""Checking that the recipes and overrides that name a pack's rows are what was scored."""
+"""Checking that a pack's rows are named after the recipes and overrides that were scored."""
 
 import json
 from collections import defaultdict
@@ -101,7 +101,6 @@ def _bundled_rows(suite: str) -> dict[str, Tree]:
 
 
 def _stored_values(run: Run, result: Result | None) -> Tree:
-    """Return the run's recipe values, with the result's classifier."""
     values = stored_layer(run.recipe_file).values
     return values | {"incremental": result.incremental} if result else values
 
@@ -117,9 +116,8 @@ def _false_settings(
     for key in {**actual, **claimed}:
         section, value = key.partition(".")[0], actual.get(key)
         # Only a plug-in itself knows which of its keys name files, whose places do not count.
-        is_ours = section not in REGISTRIES or REGISTRIES[section].is_built_in(
-            str(actual.get(f"{section}.name"))
-        )
+        component = str(actual.get(f"{section}.name"))
+        is_ours = section not in REGISTRIES or REGISTRIES[section].is_built_in(component)
         may_be_file = isinstance(value, str) and not (is_ours or key in settings)
         if value != claimed.get(key) and not (may_be_file and key != f"{section}.name"):
             has = "the default" if value is None else dump_inline(value)

@@ -80,9 +80,8 @@ def _write(
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=2))
         for name, file in members.items():
             member = zipfile.ZipInfo(name)  # without the file's time, which tells the time zone
-            member.compress_type = (
-                zipfile.ZIP_STORED if name.endswith(ARRAYS) else zipfile.ZIP_DEFLATED
-            )
+            is_array = name.endswith(ARRAYS)
+            member.compress_type = zipfile.ZIP_STORED if is_array else zipfile.ZIP_DEFLATED
             member.external_attr = 0o644 << 16
             is_record = file.suffix in RECORDS and not _is_plugin_source(name.split("/", 2)[-1])
             chunks = anonymiser.rewritten(file) if anonymiser and is_record else _chunks(file)
@@ -133,10 +132,8 @@ def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> lis
         return list(files.values())
     for copy in copies_in(run.plugins_folder):
         own = [name for name in files if name.startswith(f"plugins/{copy.digest}")]
-        texts = (
-            name + files[name].read_text("utf-8", "replace")
-            for name in filter(_is_plugin_source, own)
-        )
+        sources = filter(_is_plugin_source, own)
+        texts = (name + files[name].read_text("utf-8", "replace") for name in sources)
         if any(map(anonymiser.betrays, texts)):
             log.warning("left out the plug-in %s, whose source holds a name or a path", copy.file)
             files = {name: file for name, file in files.items() if name not in own}
@@ -145,10 +142,8 @@ def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> lis
 
 def _unused_plugins(run: Run, numbers: set[int]) -> set[str]:
     """Return the digests of the plug-in copies that neither training nor these results need."""
-    copies, names = (
-        copies_in(run.plugins_folder),
-        dict(component_names(stored_layer(run.recipe_file).values)),
-    )
+    copies = copies_in(run.plugins_folder)
+    names = dict(component_names(stored_layer(run.recipe_file).values))
     if numbers:  # without any, it has yet to be scored with its own classifier
         names.pop("incremental", None)
     used = [c for c in copies if any(names[key] in c.names.get(key, []) for key in names)]

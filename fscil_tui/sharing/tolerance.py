@@ -37,7 +37,7 @@ def tie_widths(rounding: float, scored: Scored) -> dict[Place, float]:
 
 
 class NearTies:
-    """How far rounding may move each number of a result, from the `tie_widths` of its sessions."""
+    """Each number's tolerance, from the `tie_widths` of a result's sessions."""
 
     def __init__(self, widths: Iterable[dict[Place, float]]) -> None:
         self._widths: dict[Place, float] = defaultdict(float)  # the largest of any draw

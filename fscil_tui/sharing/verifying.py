@@ -52,21 +52,15 @@ HOW_TO_RUN = "Name its file with --plugin, or, if you trust the pack's copies, a
 
 @dataclass(frozen=True)
 class Verdict:
-    """A result as its pack claims it, and as it was found.
-
-    Attributes:
-        difference: The largest among all claimed numbers, in points.
-        faults: What is not as claimed.
-        cause: Why it cannot be checked here.
-    """
+    """A result as its pack claims it, and as it was found."""
 
     name: str
     claimed: Result
     found: Result | None = None
     basis: Basis | None = None
-    difference: float | None = None
-    faults: list[str] = field(default_factory=list)
-    cause: str = ""
+    difference: float | None = None  # the largest among all claimed numbers, in points
+    faults: list[str] = field(default_factory=list)  # what is not as claimed
+    cause: str = ""  # why it cannot be checked here
 
     @property
     def agrees(self) -> bool | None:
@@ -75,8 +69,6 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _ScoringInputs:
-    """What a run's results are scored from."""
-
     features: FeatureSet
     info: RunInfo  # as its recipe gives it
     precision: str  # of the extraction, or "features" if there was none
@@ -143,9 +135,7 @@ class Verifier:
         try:
             if info.parent:
                 raise InputError("it was taught from images that are not in the pack")
-            _require_plugins(
-                {section: names[section] for section in names if section != "incremental"}
-            )
+            _require_plugins({key: name for key, name in names.items() if key != "incremental"})
             check_unchanged(run, benchmark := find_data(self.store, run, self.data))
         except InputError as error:
             hint = "" if is_outline else ". With --from features, its weights go unchecked"
@@ -176,7 +166,6 @@ class Verifier:
         for name in claimed.metrics:
             _require_plugins({"metric": name})
         trains = on_images or isinstance(classifier, Adapting)
-
         widths = partial(tie_widths, SCORE_ROUNDING["trained" if trains else start.precision])
 
         def scored(*, with_ties: bool) -> Evaluation:

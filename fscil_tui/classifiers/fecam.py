@@ -59,7 +59,7 @@ class Fecam(Classifier):
 class Ellipsoid:
     """One class's centre and inverse correlation matrix, in one part of the features.
 
-    The matrix is a diagonal less about one direction per sample, which spares a D x D product.
+    The matrix is diagonal minus low-rank (about a direction per sample), to spare a D x D product.
     """
 
     centre: Floats
@@ -112,7 +112,7 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
         super().__init__()
         self.model, self.settings = model, settings
 
-    @one_thread()  # the classes then get a thread each, which BLAS cannot use as well
+    @one_thread()  # a thread for each class beats BLAS's own threads
     def learn(self, features: Floats, labels: Ints) -> None:
         super().learn(features, labels)
 

@@ -18,7 +18,6 @@ SAMPLED_ROWS = 256
 
 
 def sampled_rows(features: NDArray[Any]) -> NDArray[Any]:
-    """Return a few hundred evenly spaced rows, or all if there are no more."""
     return features[:: max(1, len(features) // SAMPLED_ROWS)]
 
 

@@ -61,10 +61,8 @@ class WhitenedLearner(ClassMeanLearner):
 
     def embed(self, features: Floats) -> Floats:
         parts = self.model.split(self.in_precision(features)).values()
-        whitened = [
-            whiten(part - centre, matrix)
-            for part, (centre, matrix) in zip(parts, self.transforms, strict=True)
-        ]
+        pairs = zip(parts, self.transforms, strict=True)
+        whitened = [whiten(part - centre, matrix) for part, (centre, matrix) in pairs]
         return np.hstack([l2_normalise(part) for part in whitened])
 
 

@@ -13,7 +13,7 @@ CURRICULUM_RATE = 0.01
 
 
 def _true_class(scores: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the N x 1 cosines to each sample's true class, and the N x C mask of that class."""
+    """Return the true classes' N x 1 cosines and N x C mask."""
     is_true = labels[:, None] == torch.arange(scores.shape[1], device=scores.device)
     return scores.gather(1, labels[:, None]), is_true
 

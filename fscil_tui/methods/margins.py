@@ -1,4 +1,4 @@
-"""The cosine classifier with margins, which CLOM, the baseline and other methods share."""
+"""The cosine classifier with margins, which several methods share."""
 
 import torch
 from torch import Tensor, nn

@@ -53,9 +53,8 @@ class Metric(Component):
 
     @property
     def label(self) -> MetricLabel:
-        return MetricLabel(
-            self.name, self.words or self.name, True, self.lower_is_better, self.unit
-        )
+        words = self.words or self.name
+        return MetricLabel(self.name, words, True, self.lower_is_better, self.unit)
 
 
 FURTHER_METRICS: Registry[Metric] = Registry("fscil_tui.metrics", modules_in("metrics"))

@@ -28,15 +28,14 @@ def checked(
 ) -> Floats:
     """Return `compute(rows)`, after checking that a few rows give the same values alone.
 
-    They are tried both before and after the rest. `key` is the recipe key that allows dependence.
+    They are tried after the rest, and one also before. `key` is the recipe key to allow dependence.
     """
     middle = len(rows) // 2
     places = [middle, middle - 1, len(rows) - 1]  # neighbours, since some mix only odd rows
     before = _alone(compute, rows[middle], key)
     together = compute(rows)
-    for place, alone in zip(
-        [middle, *places], [before, *(_alone(compute, rows[p], key) for p in places)], strict=True
-    ):
+    after = [_alone(compute, rows[place], key) for place in places]
+    for place, alone in zip([middle, *places], [before, *after], strict=True):
         if not is_near(alone, together[place], tolerance):
             raise dependence(key)
     return together

@@ -104,11 +104,11 @@ class SessionLearner(ABC):
         """Do any work, after the base session, that makes each of many draws cheaper."""
 
     def compute_as(self, result: Result) -> None:
-        """Compute in the way that this stored result did, in order to repeat or to continue it."""
+        """Compute as this stored result did, to repeat or continue it."""
         self.rewinds = result.draws is None or result.draws.rewinds
 
     def announce(self, protocol: Protocol, passes: int) -> None:  # noqa: B027
-        """Tell the user how long so many passes will take, if that is worth telling."""
+        """Report how long so many passes will take, if that is worth telling."""
 
 
 class SessionResults(NamedTuple):
@@ -123,8 +123,6 @@ class SessionResults(NamedTuple):
 
 
 class DrawOutcome(NamedTuple):
-    """What is kept of one draw's pass through the sessions."""
-
     metrics: list[SessionMetrics]
     right: bytes  # a bit for each of the last session's `test_rows`, packed by `np.packbits`
     shots: bytes  # the `Protocol.identity` of the draw
@@ -187,7 +185,6 @@ class SessionLoop:
     def run(
         self, protocol: Protocol, on_session: OnSession = lambda number, metrics: None
     ) -> SessionResults:
-        """Run the sessions to the end, without yielding."""
         return finish(self.steps(protocol, on_session))
 
     def prepare_draws(self, protocol: Protocol) -> list[Measured]:

@@ -28,7 +28,7 @@ def generalised_accuracy(matrix: Percents, classes: Sequence[int]) -> Percents:
     """Return gAcc (Tang et al., ECCV 2024) as their code does. `classes` counts those so far.
 
     Each base class weighs alpha, and each novel one 1. The weighted accuracy is integrated over
-    alpha from 0 to 1 by trapezoids, with one for each novel session that the base classes equal.
+    alpha from 0 to 1, by round(base classes / way) trapezoids.
     Without novel classes it is the base accuracy, where their code counts 0 / 0 as 0.
     """
     sizes = np.diff([0, *classes])

@@ -77,10 +77,9 @@ class BaseScores:
         # novel image's highest base scores.
         self._as_high = (scores >= self._own).sum(0).clip(max=TOP + 1)
         self._highest = np.ascontiguousarray(np.sort(scores.T[~is_base])[:, -TOP:].T)
-        top5 = is_base & ((self._as_high <= TOP) | (self.choices == labels))
-        self._first = _from_counts(
-            self.classes, [len(self._right)], [self._images], 0, int(top5.sum())
-        )
+        in_top = is_base & ((self._as_high <= TOP) | (self.choices == labels))
+        top5 = int(in_top.sum())
+        self._first = _from_counts(self.classes, [len(self._right)], [self._images], 0, top5)
 
     def metrics(
         self, novel: Floats, labels: Ints, ways: Sequence[int], is_right: Mask | None = None

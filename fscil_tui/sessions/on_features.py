@@ -136,15 +136,13 @@ class FeatureLearner(SessionLearner):
     def _may_keep_embedded(self) -> bool:
         if self._embedded is not None:
             return True
-        tests, learner = self.features.test_features, self.learner
-        return (
-            _is_built_in(learner)
-            and len(tests) * learner.embed(tests[[0]]).nbytes <= MOST_EMBEDDED_BYTES
-        )
+        if not _is_built_in(self.learner):
+            return False
+        tests = self.features.test_features
+        return len(tests) * self.learner.embed(tests[[0]]).nbytes <= MOST_EMBEDDED_BYTES
 
 
 def embedded(learner: Learner, features: Floats, rows: Ints) -> Floats:
-    """Apply the learner's `embed` to these rows of the features, in parallel blocks."""
     first = learner.embed(features[rows[:1]])
     whole = np.empty((len(rows), first.shape[1]), first.dtype)
 

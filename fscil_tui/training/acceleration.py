@@ -25,7 +25,7 @@ class FastStep:
     runners: dict[int, Runner]  # by batch size; other sizes run eagerly
     compiler: Compiler = uncompiled
     captured: bool = False
-    check: str | None = None  # how it compared with the eager step, if it is not that one
+    check: str | None = None  # how it compared with the eager step
     tracebacks: list[str] = field(default_factory=list)  # of the forms that failed, for the log
 
     @property
@@ -68,8 +68,11 @@ def accelerate(
 def _compile(fast: FastStep, rows: Tensor, warn: Warn) -> None:
     """Compile the step for full batches. The short one, once an epoch, would never repay it."""
     step = fast.step
+    options: dict[str, Any] = {"deterministic": step.model.recipe.runtime.deterministic}
+    compiler: Compiler = cache(lambda piece: torch.compile(piece, dynamic=False, options=options))
     try:
-        compiler = _compiler(step)
+        # A sweep compiles the head again for each of its constants; torch gives up after 8.
+        torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit
         with step.on_trial():
             step(rows, compiler)
     except Exception as error:  # compilers fail in many ways, and none should end the run
@@ -89,13 +92,6 @@ def _capture(
         _note_failure(fast, "capturing a CUDA graph", error, warn)
     else:
         fast.runners, fast.captured = dict(zip(examples, replays, strict=True)), True
-
-
-def _compiler(step: Step) -> Compiler:
-    options: dict[str, Any] = {"deterministic": step.model.recipe.runtime.deterministic}
-    # A sweep compiles the head again for each of its constants; torch gives up after 8.
-    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit
-    return cache(lambda piece: torch.compile(piece, dynamic=False, options=options))
 
 
 def _note_failure(fast: FastStep, work: str, error: Exception, warn: Warn) -> None:

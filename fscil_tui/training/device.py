@@ -24,7 +24,6 @@ _EXHAUSTED = re.compile(
     "out of memory|can't allocate memory|_ALLOC_FAILED|size calculation overflow"
 )
 
-
 Precision = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 FP16_HINT = (
@@ -35,8 +34,6 @@ FIRST_WITH_TENSOR_CORES = (7, 0)
 
 @dataclass(frozen=True)
 class DeviceKind:
-    """All that the package needs to know of a kind of device."""
-
     is_present: Callable[[], bool]
     batch_pixels: int  # per batch of feature extraction; few on a CPU, to fit its cache
     fewest_images: int  # the smallest such batch, unless memory runs out
@@ -117,7 +114,6 @@ def best_device(request: str) -> str:
 
 
 def candidate_devices(request: str) -> list[Device]:
-    """List the usable devices that would satisfy `request`."""
     problems = {} if request == "cpu" else dict(enumerate(gpu_problems()))
     gpus = {f"cuda:{index}": index for index, problem in problems.items() if problem is None}
     present = [*gpus, *other_devices()]
@@ -134,7 +130,7 @@ def candidate_devices(request: str) -> list[Device]:
 
 
 def other_devices() -> list[str]:
-    """List the devices that are present besides CUDA's, best first."""
+    """List the devices besides CUDA's, best first."""
     return [name for name, kind in KINDS.items() if name != "cuda" and kind.is_present()]
 
 

@@ -76,7 +76,7 @@ class Encoder:
 
     @torch.no_grad()
     def backbone_features(self, chosen: Selection) -> Floats:
-        """Return the backbone's own features, without the head's parts."""
+        """Return the features without the head's parts."""
         return torch.cat(list(self._by_batch(self.network, chosen))).cpu().numpy()
 
     def _by_batch(self, work: Callable[[Tensor], Tensor], chosen: Selection) -> Iterator[Tensor]:
@@ -120,7 +120,7 @@ class Encoder:
         )
 
     def batches(self, chosen: Selection, first: int = 0) -> Iterator[Tensor]:
-        """Yield batches of normalised inputs for the network, from image `first` on."""
+        """Yield batches of normalised inputs, from image `first` on."""
         transform, size = self.recipe.transform, self.batch_size
         table = plan.stretched(plan.evaluation_plan(transform, chosen.sizes), chosen.stretch)
         for start in range(first, len(table), size):

@@ -42,7 +42,7 @@ class CollapseWatch:
 
 
 def check_features(features: Floats, *, trained: bool = True) -> None:
-    """Refuse non-finite or collapsed features. Unless `trained` here, only exact ties count."""
+    """Refuse features that are not finite, or all alike (exactly so, unless `trained` here)."""
     hint = HINT if trained else "Check the weights, and that the images are not all alike"
     if not np.isfinite(features).all():
         raise RunError(f"the network gives features that are not finite. {hint}")

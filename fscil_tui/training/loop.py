@@ -22,7 +22,7 @@ from fscil_tui.training.step import Step
 from fscil_tui.training.step_check import Trials
 
 REPORT_SECONDS = 1.0
-STEPS_AHEAD = 3  # steps queued on the device; enough that it never waits for the host
+STEPS_AHEAD = 3  # enough that the device never waits for the host
 # On a GPU, compiling saves about 5 microseconds an image; below this it costs more than it saves.
 IMAGES_WORTH_COMPILING = 2_000_000
 
@@ -77,12 +77,8 @@ class Trainer:
         """Return the step in its fastest form, streaming the images if memory is short."""
         runtime, stage, on_cuda = self.recipe.runtime, self.stage, self.device.type == "cuda"
         is_resident = len(self.supply.images) > stage.train.batch_size
-        if (
-            runtime.stream == "auto"
-            and is_resident
-            and self.device.type != "cpu"
-            and not self._step_fits()
-        ):
+        may_stream = runtime.stream == "auto" and is_resident and self.device.type != "cpu"
+        if may_stream and not self._step_fits():
             self.supply = self._streamed()
             self.step.images, self.step.labels = self.supply.images, self.supply.labels
         # Count all images, not those left: a resumed run must get the kernels that it began with.
@@ -142,9 +138,8 @@ class Trainer:
             speed = images / (time.perf_counter() - started)
             if self.position == stage.steps and not only_steps:
                 self._images.show_to(self.model.head.after_training)
-            yield Report(
-                self.position, losses, 100 * right / images, lr, speed, epoch_loss / epoch_images
-            )
+            accuracy = 100 * right / images
+            yield Report(self.position, losses, accuracy, lr, speed, epoch_loss / epoch_images)
             started, images = time.perf_counter(), 0
         self.collapse.check(100 * epoch_right / epoch_images, epoch + 1)
 

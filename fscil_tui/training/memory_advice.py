@@ -49,7 +49,7 @@ def _smaller(keys: list[str]) -> str:
 
 
 def _unusually_large(recipe: Recipe, *sections: str) -> list[str]:
-    """List the one key that is furthest above its default, or none if no key is far above."""
+    """List the one key that is furthest above its default, if it is far above."""
     factors = dict(pair for name in sections for pair in _factors(getattr(recipe, name), name))
     largest = max(factors, key=factors.__getitem__, default="")
     return [largest] if factors.get(largest, 0) >= UNUSUAL_FACTOR else []
@@ -61,10 +61,8 @@ def _factors(section: BaseModel, prefix: str) -> Iterator[tuple[str, float]]:
         if isinstance(value, BaseModel):
             yield from _factors(value, f"{prefix}.{key}")
         elif key not in _COST_NO_MEMORY and _count(usual):
-            yield (
-                f"{prefix}.{key}",
-                math.pow(_count(value) / _count(usual), 2 if key == "size" else 1),
-            )
+            power = 2 if key == "size" else 1
+            yield f"{prefix}.{key}", math.pow(_count(value) / _count(usual), power)
 
 
 def _count(value: object) -> int:

@@ -56,12 +56,8 @@ def needs(recipe: Recipe) -> list[Need]:
     base, classes = (facts.layout.base_classes, facts.layout.classes) if facts else ASSUMED_CLASSES
     names = [f"class {number}" for number in range(classes)]
     shaped = recipe.model_copy(update={"backbone": recipe.backbone.without_any_weights()})
-    model = Model(
-        shaped,
-        DataFacts(base, classes, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5), names),
-        device.Hardware(torch.device("meta")),
-        to_be_filled=True,
-    )
+    data = DataFacts(base, classes, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5), names)
+    model = Model(shaped, data, device.Hardware(torch.device("meta")), to_be_filled=True)
     views, found = recipe.method.training_views(recipe.transform), list[Need]()
     for train in recipe.stages():
         rows = np.arange(base * train.batch_size if train.way else train.batch_size)
@@ -76,9 +72,8 @@ def _need(model: Model, stage: Stage, classes: int) -> Need:
     images = train.micro_batches(train.batch_size)[0]
     table = plan.training_plan(stage, model.recipe.transform, labels, sizes, 0, 0)[:images]
     pixels = torch.empty(len(labels), side, side, 3, dtype=torch.uint8, device="meta")
-    step = Step(
-        model.train(not train.eval_mode), stage, pixels, torch.tensor(labels, device="meta")
-    )
+    model.train(not train.eval_mode)
+    step = Step(model, stage, pixels, torch.tensor(labels, device="meta"))
     saved: set[torch.UntypedStorage] = set()
 
     def note(tensor: Tensor) -> Tensor:

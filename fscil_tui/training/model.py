@@ -23,7 +23,7 @@ from fscil_tui.training.device import Hardware, explaining_exhaustion
 
 @dataclass(frozen=True)
 class DataFacts:
-    """The facts about a data set that a model needs, so that it can be built without the data."""
+    """What a model needs to know of a data set, to be built without the data."""
 
     base_classes: int
     classes: int
@@ -43,7 +43,7 @@ class Model(nn.Module):
     Attributes:
         frozen: The fingerprint of each frozen pre-trained tensor, by its name in the backbone.
         most_images: The reduced batch size for extracting features, once memory has run out.
-        trained_on: The pixel digests of the images that we trained it on, if those are known.
+        trained_on: The pixel digests of its training images, if known.
     """
 
     def __init__(
@@ -97,12 +97,8 @@ class Model(nn.Module):
 
     def frozen_parameters(self) -> dict[str, nn.Parameter]:
         """Return the backbone's frozen pre-trained weights, by their names in the model."""
-        named = self.backbone.named_parameters(prefix="backbone")
-        return {
-            name: each
-            for name, each in named
-            if not each.requires_grad and name.removeprefix("backbone.") in self.frozen
-        }
+        named = self.backbone.named_parameters()
+        return {f"backbone.{n}": p for n, p in named if not p.requires_grad and n in self.frozen}
 
     def parameter_counts(self) -> tuple[int, int]:
         """Return the numbers of trained and of all parameters, the head's included."""

@@ -27,7 +27,7 @@ class Optimisers:
     In fp16, torch's loss scaler takes this for its one optimiser, so that all skip a step together.
     """
 
-    _step_supports_amp_scaling = True  # the scaler then sets `found_inf`, and waits for no device
+    _step_supports_amp_scaling = True  # the scaler then sets `found_inf` instead of syncing
     found_inf: Tensor | None
 
     def __init__(self, model: Model, train: Train) -> None:
@@ -40,9 +40,8 @@ class Optimisers:
         others = [p for p in trained if p not in taken]
         self.each = [_fused(model, train, others)]
         if train.muon_lr and for_muon:
-            self.each.append(
-                Muon(for_muon, train.muon_lr / train.lr, train.momentum, model.hardware)
-            )
+            lr_factor = train.muon_lr / train.lr
+            self.each.append(Muon(for_muon, lr_factor, train.momentum, model.hardware))
         for optimiser in self.each:
             _start_state(optimiser)
         self.param_groups = [group for optimiser in self.each for group in optimiser.param_groups]
@@ -101,15 +100,10 @@ def _fused(model: Model, train: Train, parameters: list[nn.Parameter]) -> torch.
         factor = train.backbone_lr_factor if parameter in in_backbone else 1.0
         members[factor, 0.0 if parameter in undecayed else train.weight_decay].append(parameter)
     device = model.hardware.device
-    groups = [
-        {
-            "params": each,
-            "lr": torch.zeros((), device=device),
-            "lr_factor": factor,
-            "weight_decay": decay,
-        }
-        for (factor, decay), each in members.items()
-    ]
+    groups: list[dict[str, Any]] = []
+    for (factor, decay), each in members.items():
+        lr = torch.zeros((), device=device)
+        groups.append({"params": each, "lr": lr, "lr_factor": factor, "weight_decay": decay})
     if train.optimizer == "adamw":
         betas = (train.momentum, ADAM_BETA_2)
         return torch.optim.AdamW(groups, betas=betas, fused=True, capturable=device.type == "cuda")

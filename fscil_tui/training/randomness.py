@@ -1,4 +1,4 @@
-"""Seeding of random layers such as dropout, unaffected by a resume or a neighbouring run."""
+"""Seeding dropout and the like, unaffected by a resume or a neighbouring run."""
 
 import torch
 

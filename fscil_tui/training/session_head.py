@@ -37,11 +37,8 @@ def restore_head(
 ) -> None:
     """Give the model and its new head the weights that were saved after these sessions."""
     device, fresh = model.hardware.device, head.state_dict(prefix=HEAD)
-    if any(
-        name not in fresh or not _fits_inside(tensor, fresh[name])
-        for name, tensor in saved.items()
-        if name.startswith(HEAD)
-    ):
+    of_head = [name for name in saved if name.startswith(HEAD)]
+    if not all(name in fresh and _fits_inside(saved[name], fresh[name]) for name in of_head):
         # The head has grown. One mean feature for each class makes its hooks grow it again.
         for session in sessions:
             enter_session(head, session)

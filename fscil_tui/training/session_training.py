@@ -112,7 +112,6 @@ class ImageLearner(SessionLearner):
         return True
 
     def write(self, path: Path, extra: checkpoint.State) -> None:
-        """Save the learner's state as a checkpoint, with the `extra` tensors."""
         checkpoint.save_checkpoint(path, {**self._state(), **extra}, len(self.sessions), self.model)
 
     def read(self, path: Path, sessions: list[Session]) -> checkpoint.State:
@@ -191,9 +190,8 @@ class ImageLearner(SessionLearner):
                     if report:
                         self._callbacks.on_report(report, stage)
         except RunError as error:
-            raise RunError(
-                f"{error}. In a session, those keys are under incremental.train"
-            ) from None
+            hint = "In a session, those keys are under incremental.train"
+            raise RunError(f"{error}. {hint}") from None
 
     @torch.no_grad()
     def _end_session(self, features: Tensor, visible: Ints) -> None:

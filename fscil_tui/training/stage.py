@@ -31,7 +31,6 @@ class Stage:
 
     @property
     def first_step(self) -> int:
-        """The number of steps in all earlier stages."""
         return self.earlier.last_step if self.earlier else 0
 
     @property

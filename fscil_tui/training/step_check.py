@@ -73,7 +73,7 @@ class Trials:
 
 @contextmanager
 def _with_rounding_noise(step: Step, error: float) -> Iterator[None]:
-    """Add relative noise to the weights, or to a frozen layer's output, as it has no backup."""
+    """Add relative noise to the weights. Frozen ones are not restored, so their outputs get it."""
 
     def shake_output(layer: nn.Module, inputs: object, output: Tensor) -> Tensor:
         return output * (1 + error * torch.randn_like(output))

@@ -30,8 +30,6 @@ def fits(images: Images, count: int, device: torch.device) -> bool:
 
 
 class Resident:
-    """A stage's training images, all held on the device."""
-
     def __init__(self, images: Images, labels: Ints, rows: Ints, device: torch.device) -> None:
         self._all_images = images  # held, so that no other array can take its id
         self.images = torch.empty((len(rows), *images.shape[1:]), dtype=torch.uint8, device=device)
@@ -51,7 +49,7 @@ def resident(images: Images, labels: Ints, rows: Ints, device: torch.device) -> 
 
 
 class Streamed(Resident):
-    """A stage's training images, read from disk by a thread, one batch ahead of the step."""
+    """Images that a thread reads from disk, one batch ahead of the step."""
 
     def __init__(
         self, images: Images, labels: Ints, rows: Ints, device: torch.device, batch_size: int

@@ -50,6 +50,6 @@ class Adapting(Classifier):
     )
 
     def steps_in(self, session: int) -> int:
-        """Return the SGD steps of a session, counted from 1. A list's last entry repeats."""
+        """Return the SGD steps of a session, counted from 1."""
         listed = self.steps if isinstance(self.steps, list) else [self.steps]
         return listed[min(session, len(listed)) - 1]

@@ -136,7 +136,6 @@ class AdaptingLearner(RestorableLearner):
 
     @one_thread()  # training amplifies rounding into other results
     def _adapt(self, shots: Floats, shot_labels: Ints) -> None:
-        """Train on one session's shots and on the earlier classes' means."""
         trained, earlier = self.trained_tensors(shots, shot_labels), self.remembered_labels()
         rows = torch.tensor(np.vstack([*self.means, shots]))
         indices = np.concatenate([earlier, self.classes + np.arange(len(shots))])
@@ -146,11 +145,8 @@ class AdaptingLearner(RestorableLearner):
         weights = [self.network.get_parameter(f"{layer}.weight") for layer in self.inputs]
         with within_span(weights, rows) if self.shortcuts else nullcontext(rows) as inputs:
             for step in range(steps):
-                learning_rate = (
-                    settings.lr
-                    * warmup_factor(step, settings.warmup_steps)
-                    * cosine_factor(step, steps, settings.final_lr_fraction)
-                )
+                warmup = warmup_factor(step, settings.warmup_steps)
+                lr = settings.lr * warmup * cosine_factor(step, steps, settings.final_lr_fraction)
                 batch = self.random.permutation(len(labels))[: settings.batch_size]
                 for tensor in trained:
                     tensor.grad = None
@@ -158,7 +154,7 @@ class AdaptingLearner(RestorableLearner):
                 torch.autograd.backward(settings.loss_weight * loss)
                 if settings.clip_norm is not None:
                     _clip_gradients(trained, settings.clip_norm)
-                self._sgd_step(trained, momenta, learning_rate)
+                self._sgd_step(trained, momenta, lr)
 
     def _outputs(self, inputs: Tensor, indices: Ints) -> Tensor:
         """Run the network on `inputs[indices]`. With `shortcuts`, a repeated row is run once."""

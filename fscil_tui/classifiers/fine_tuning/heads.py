@@ -76,7 +76,7 @@ class IcarlHead(NearestMeanHead):
         return Outcome(losses | {"distillation": weight * divergence}, scores)
 
     def train(self, mode: bool = True) -> Self:
-        """Set the mode, but keep the teacher in evaluation mode so that its statistics stay."""
+        """Keep the teacher in evaluation mode, so that its statistics stay."""
         super().train(mode)
         self.teacher.eval()
         return self

@@ -1,5 +1,3 @@
-"""ASP's sessions, which move the average prompt and take no gradient step."""
-
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field

@@ -59,7 +59,7 @@ class AspVit(Vit):
         return self.pool(tokens)
 
     def mean_prompts(self, untuned: Tensor) -> Tensor:
-        """Return the images' mean prompts, from their mean feature since the encoder is linear."""
+        """Return the images' mean prompts. The encoder is linear, so their mean feature will do."""
         return self.distribution(untuned.to(self.shared.dtype).mean(dim=0, keepdim=True))[0][0]
 
 
@@ -101,9 +101,8 @@ class AspHead(Head):
         vit, images, labels = asp_vit(network), batch.views[0], batch.targets.labels
         with network.autocast(images):
             # Each image brings its class's anchor, which gets noise of its own.
-            mu, std = vit.distribution(
-                torch.cat([vit.untuned(images), self.anchors_untuned[labels]])
-            )
+            untuned = torch.cat([vit.untuned(images), self.anchors_untuned[labels]])
+            mu, std = vit.distribution(untuned)
             own, of_anchors = (mu + std * torch.randn_like(std)).chunk(2)
             features = vit.with_prompts(images, own).to(self.scale.dtype)
             with torch.no_grad():

@@ -9,13 +9,9 @@ from fscil_tui.methods.settings import Task
 class BaselineHead(Head):
     def __init__(self, settings: Baseline, task: Task) -> None:
         super().__init__()
-        self.classifier = CLASSIFIER_FOR[settings.loss](
-            task.base_classes,
-            task.feature_width,
-            settings.temperature,
-            settings.margin,
-            settings.margin,
-        )
+        classes, width, margin = task.base_classes, task.feature_width, settings.margin
+        build = CLASSIFIER_FOR[settings.loss]
+        self.classifier = build(classes, width, settings.temperature, margin, margin)
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
         loss, scores = self.classifier(features, targets)

@@ -1,5 +1,3 @@
-"""CEC's sessions: class means, adapted to each other and to the image by attention."""
-
 from typing import ClassVar
 
 from fscil_tui.classifiers.interface import Classifier, Learner, TrainedModel

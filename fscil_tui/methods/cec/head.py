@@ -1,5 +1,3 @@
-"""CEC's attention over the prototypes and a query, and its two stages of training."""
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -30,9 +28,8 @@ class PrototypeAttention(nn.Module):
         What the prototypes take from each other is the same for every image, so it is computed
         once, and each image only adds its share. That costs N C D instead of N C C D.
         """
-        (c_query, c_key, c_value), (n_query, n_key, n_value) = map(
-            self._query_key_value, (prototypes, features)
-        )
+        c_query, c_key, c_value = self._query_key_value(prototypes)
+        n_query, n_key, n_value = self._query_key_value(features)
         logits = c_query @ c_key.T
         from_prototypes = logits.softmax(dim=1) @ c_value
         share = torch.sigmoid(n_key @ c_query.T - logits.logsumexp(dim=1))[:, :, None]
@@ -56,11 +53,9 @@ class CecHead(Head):
     def __init__(self, settings: Cec, task: Task) -> None:
         super().__init__()
         self.temperature, self.way, self.shots = settings.temperature, settings.way, settings.shots
-        self.base_classes = task.base_classes
-        self.classifier = MarginClassifier(
-            task.base_classes, task.feature_width, settings.temperature, 0, 0
-        )
-        self.attention = PrototypeAttention(task.feature_width)
+        self.base_classes, width = task.base_classes, task.feature_width
+        self.classifier = MarginClassifier(task.base_classes, width, settings.temperature, 0, 0)
+        self.attention = PrototypeAttention(width)
 
     def forward(self, features: Tensor, targets: Targets) -> Outcome:
         loss, scores = self.classifier(features, targets)

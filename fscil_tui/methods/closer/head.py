@@ -1,5 +1,3 @@
-"""CLOSER's classification, contrastive and inter-class losses, on L2-normalised features."""
-
 import torch
 from torch.nn import functional
 

@@ -25,7 +25,7 @@ def anchoring_loss(weights: Tensor, anchors: Tensor) -> Tensor:
 
 
 def boosting_losses(anchors: Tensor, proxies: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the summed base-novel cosines and the summed novel-novel cosines (Eq. 6)."""
+    """Return the summed base-novel and novel-novel cosines (Eq. 6)."""
     return cosines(anchors, proxies).sum(), cosines(proxies, proxies).sum() - len(proxies)
 
 
@@ -57,9 +57,8 @@ class CtrlHead(Head):
         settings = self.settings
         scores = cosines(self.controller(features), self.weight)
         logits = settings.temperature * scores
-        base_novel, novel_novel = boosting_losses(
-            self.weight if settings.direct else self.anchors, self.proxies
-        )
+        base = self.weight if settings.direct else self.anchors
+        base_novel, novel_novel = boosting_losses(base, self.proxies)
         losses = {
             "classification": cross_entropy(logits, targets),
             "anchoring": settings.anchoring_weight * anchoring_loss(self.weight, self.anchors),

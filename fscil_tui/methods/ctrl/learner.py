@@ -1,5 +1,3 @@
-"""CTRL-FSCIL's training of the controller in each session, and its fine-tuning ablation."""
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional

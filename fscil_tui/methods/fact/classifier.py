@@ -1,5 +1,3 @@
-"""FACT's sessions: class means, with a vote that goes by way of the virtual prototypes."""
-
 from typing import ClassVar
 
 import numpy as np

@@ -1,5 +1,3 @@
-"""NC-FSCIL's sessions: only the neck learns, towards the same fixed simplex ETF."""
-
 from typing import Annotated, ClassVar
 
 from pydantic import Field, PositiveFloat

@@ -1,5 +1,3 @@
-"""NC-FSCIL's neck, its fixed classifier and its dot-regression loss."""
-
 import math
 
 import torch

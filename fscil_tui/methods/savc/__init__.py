@@ -10,7 +10,6 @@ from fscil_tui.transforms import Augmentation, Fraction, Overlapping, Transform
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
 
-
 KEY_VIEW = 2
 _CONTRAST = Augmentation(
     crop="resized", flip=True, jitter=0.4, hue=0.1, jitter_probability=0.8, greyscale=0.2

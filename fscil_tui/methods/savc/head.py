@@ -47,8 +47,7 @@ class SavcHead(Head):
             keys = self.key_projector(self.key_network(self._all_variants(key)))
         keys = functional.normalize(keys)
         self._keys_to_enqueue = keys, labels
-        # As in the authors' code: an image's small crops are dealt to its variants' keys in the
-        # order crop by crop, so a crop need not be the same variant as its key.
+        # As in the authors' code, a small crop need not be the same variant as the key it gets.
         crops = crops.view(len(keys), len(small), -1)
         losses = {
             "classification": functional.cross_entropy(settings.temperature * scores, labels),

@@ -1,5 +1,3 @@
-"""SEC-Prompt's sessions, which train new components of its discriminative pools."""
-
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field, NonNegativeFloat

@@ -34,10 +34,7 @@ class Operations(NamedTuple):
 
 
 class Augmenter(nn.Module):
-    """A module that crops, augments and normalises a batch, as its rows of a plan say.
-
-    It takes uint8 N x H x W x 3 images, and gives channels-last N x 3 x size x size.
-    """
+    """A map from uint8 N x H x W x 3 images to normalised, channels-last N x 3 x size x size."""
 
     mean: Tensor
     deviation: Tensor

@@ -48,7 +48,7 @@ def jittered(pixels: Tensor, blends: Tensor, hue: Tensor | None, grey_weights: T
 
 
 def hue_shifted(pixels: Tensor, shift: Tensor) -> Tensor:
-    """Rotate the hue of HSV by `shift` of the circle. The highest and lowest channel stay."""
+    """Rotate the HSV hue by `shift` of the circle, keeping value and chroma."""
     red, green, blue = pixels.unbind(3)
     value = red.maximum(green).maximum(blue)
     chroma = value - red.minimum(green).minimum(blue)

@@ -43,7 +43,7 @@ def training_boxes(view: Augmentation, sizes: Sizes, random: np.random.Generator
 def overlapping_boxes(
     view: Augmentation, sizes: Sizes, others: Boxes, random: np.random.Generator
 ) -> Boxes:
-    """Draw boxes that overlap `others`. A box that misses is drawn again, up to ten times."""
+    """Draw boxes that overlap `others`, retrying each miss up to ten times."""
     boxes = training_boxes(view, sizes, random)
     for _ in range(CROP_TRIES):
         starts = np.maximum(boxes[..., 0], others[..., 0])

@@ -17,7 +17,7 @@ def own_stream() -> torch.cuda.Stream:
 
 
 def mark_queue() -> Wait:
-    """Mark the work queued on the current stream, and return a function that waits for it."""
+    """Return a function that waits for the work now queued on the current stream."""
     event = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
     event.record()
     return event.synchronize

@@ -47,7 +47,7 @@ class TrainingRecord:
 
     @classmethod
     def read(cls, path: Path) -> "TrainingRecord | None":
-        """Read the record of one of our checkpoints, or return None for any other file."""
+        """Read the record, or return None if the file is not a checkpoint of ours."""
         if path.suffix.lower() != ".safetensors" or not path.is_file():
             return None
         with _reading(path) as file:
@@ -67,7 +67,7 @@ class TrainingRecord:
 def save_checkpoint(
     path: Path, state: State, position: int, model: Model | None = None, *, finished: bool = True
 ) -> None:
-    """Write `state`, without those of the model's frozen tensors that are still as they began."""
+    """Write `state`, without the model's frozen tensors that are unchanged."""
     metadata, frozen = {"format": str(FORMAT), "step": str(position)}, {}
     metadata["finished"] = json.dumps(finished)
     if model:
@@ -115,7 +115,7 @@ def fill(state: State, saved: State, model: Model, source: object, warn: Warn) -
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], int]:
-    """Return the tensors stored in the file, without the frozen ones, and its position."""
+    """Return the file's tensors, which omit the frozen ones, and its position."""
     with _reading(path) as file:
         check_format(int(file.metadata()["format"]), path)
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

@@ -1,4 +1,4 @@
-"""Filling a model from a weight file in place of base training, if it may be tested here."""
+"""Loading a weight file in place of base training, unless it has seen test or novel images."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from fscil_tui.wording import first_few
 def check_unseen(model: Model, benchmark: Benchmark) -> None:
     """Refuse weights of ours that have seen what this run tests on or calls novel.
 
-    It also notes on the model what those weights, and any base training here, are trained on.
+    It also sets `model.trained_on`, from those weights and any base training here.
     """
     recipe, (train, test) = model.recipe, benchmark.digests
     is_base = benchmark.train_sessions == BASE

@@ -63,9 +63,7 @@ def _check_scaling(model: Model, benchmark: Benchmark, rows: np.ndarray, name: s
     """Refuse a pixel scaling that the first BatchNorm contradicts. Return False if unknown."""
     layers = [each for each in model.backbone.modules() if not any(each.children())]
     match layers:
-        case [nn.Conv2d() as convolution, nn.BatchNorm2d() as norm, *_] if (
-            norm.weight.requires_grad
-        ):
+        case [nn.Conv2d() as conv, nn.BatchNorm2d() as norm, *_] if norm.weight.requires_grad:
             if norm.running_mean is None or not norm.running_mean.any():
                 return False
         case _:
@@ -75,7 +73,7 @@ def _check_scaling(model: Model, benchmark: Benchmark, rows: np.ndarray, name: s
 
     def misfit(scaling: tuple[object, object]) -> float:
         mean, std = (torch.as_tensor(each).to(own[0])[:, None, None] for each in scaling)
-        outputs = ((convolution((part - mean) / std) for part in view) for view in views)
+        outputs = ((conv((part - mean) / std) for part in view) for view in views)
         return min(_misfit(each, norm) for each in outputs)
 
     mean, std = best = min(USUAL_SCALINGS, key=misfit)
@@ -95,28 +93,18 @@ def _check_scaling(model: Model, benchmark: Benchmark, rows: np.ndarray, name: s
 
 def _views(model: Model, benchmark: Benchmark, rows: np.ndarray) -> list[list[Tensor]]:
     """Return batches of pixels from 0 to 1, under the test transform and the training crops."""
-    transform, augmenter, chosen = (
-        model.recipe.transform,
-        model.augmenter,
-        benchmark.training_rows(rows),
-    )
-    stage, labels = (
-        Stage(Train(batch_size=len(rows)), [transform], rows),
-        benchmark.train_labels[rows],
-    )
+    transform, augmenter, device = model.recipe.transform, model.augmenter, model.hardware.device
+    chosen, labels = benchmark.training_rows(rows), benchmark.train_labels[rows]
+    stage = Stage(Train(batch_size=len(rows)), [transform], rows)
     cropped = plan.training_plan(stage, transform, labels, chosen.sizes, 0, 0)
-    views: list[list[Tensor]] = [[], []]
-    for view, table in zip(
-        views, (plan.evaluation_plan(transform, chosen.sizes), cropped), strict=True
-    ):
+    mean, deviation = augmenter.mean[:, None, None], augmenter.deviation[:, None, None]
+    views: list[list[Tensor]] = []
+    for table in (plan.evaluation_plan(transform, chosen.sizes), cropped):
+        views.append([])
         for part in torch.split(torch.tensor(plan.stretched(table, chosen.stretch)), 32):
             images = torch.tensor(chosen.images[rows[part[:, plan.IMAGE].long().numpy()]])
-            inputs = augmenter.for_evaluation(
-                images.to(model.hardware.device), part.to(model.hardware.device)
-            )
-            view.append(
-                (inputs * augmenter.deviation[:, None, None] + augmenter.mean[:, None, None]) / 255
-            )
+            inputs = augmenter.for_evaluation(images.to(device), part.to(device))
+            views[-1].append((inputs * deviation + mean) / 255)
     return views
 
 
@@ -125,7 +113,7 @@ def _as_list(colour: tuple[float, ...]) -> str:
 
 
 def _misfit(outputs: Iterable[Tensor], norm: nn.BatchNorm2d) -> float:
-    """Return the channels' median error against `norm`: in log(std), plus in the mean in stds."""
+    """Return the channels' median of |log(std / s)| + |mean - m| / s, for `norm`'s m and s."""
     moments = [torch.stack([each.mean((2, 3)), each.square().mean((2, 3))]) for each in outputs]
     mean, square = torch.cat(moments, dim=1).mean(dim=1)
     assert norm.running_mean is not None and norm.running_var is not None

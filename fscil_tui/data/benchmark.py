@@ -113,7 +113,7 @@ class Benchmark:
 
     @cached_property
     def digests(self) -> tuple[Ints, Ints]:
-        """The `pixel_digest` of each training image, and of each test image."""
+        """Each image's `pixel_digest`: train, then test."""
         if self.train_digests is not None and self.test_digests is not None:
             return self.train_digests, self.test_digests
         return pixel_digests(self.train_images), pixel_digests(self.test_images)

@@ -1,4 +1,4 @@
-"""What is known of a standard benchmark without reading it. Each data set's file has its own."""
+"""What is known of a standard benchmark without reading it."""
 
 from dataclasses import dataclass
 
@@ -14,8 +14,7 @@ class BenchmarkFacts:
 
     Attributes:
         title: Its name in papers.
-        protocol_from: The published rows whose papers set its sessions and shots, to cite them.
-            It is empty if no paper reports results on it.
+        protocol_from: The published rows to cite for its protocol; empty if no paper reports on it.
         array_side: The height and width of its images, if they come as one array.
         largest_side: The longest side among its photos, if they come as files and it is known.
         part_of_imagenet: Whether ImageNet weights have seen its classes.
@@ -37,9 +36,5 @@ class BenchmarkFacts:
         layout = self.layout
         novel = layout.classes - layout.base_classes
         sizes = (layout.base_classes, layout.way, (layout.shot,) * novel, self.test_images)
-        return bool(tested.ways) and sizes == (
-            tested.base_classes,
-            tested.way,
-            tested.shots,
-            tested.test_images,
-        )
+        found = (tested.base_classes, tested.way, tested.shots, tested.test_images)
+        return bool(tested.ways) and sizes == found

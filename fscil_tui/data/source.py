@@ -115,7 +115,7 @@ class DataSource(Component):
         return self.name
 
     def setting(self, benchmark: Benchmark | None = None) -> Setting:
-        """Return what these keys ask to test. Only a `benchmark` tells if the copy is altered."""
+        """Return the Setting that these keys ask for. `benchmark` tells if the copy is altered."""
         keys = self._arranging_keys()
         if self.sessions_from:
             keys |= {"way": self.way, "shot": self.shot}
@@ -195,9 +195,8 @@ class DataSource(Component):
             return benchmark
         base_classes = keys.get("base_classes", benchmark.base_classes)
         seed = keys.get("class_order", keys.get("class_seed"))
-        order, base = arranging.class_order(
-            benchmark.class_names, base_classes, seed, self.class_shuffle
-        )
+        names = benchmark.class_names
+        order, base = arranging.class_order(names, base_classes, seed, self.class_shuffle)
         return arranging.rearranged(benchmark, order, base, keys.get("way"), keys.get("shot"))
 
     def _read_cross_domain(self, folders: DataFolders) -> Benchmark:
@@ -219,9 +218,8 @@ class DataSource(Component):
         first = own._arranged(own.read(folders))
         both = joined(first, second.load(folders), second.title)
         base = first.base_classes
-        novel, _ = arranging.class_order(
-            both.class_names[base:], 0, self.class_seed, self.class_shuffle
-        )
+        names = both.class_names[base:]
+        novel, _ = arranging.class_order(names, 0, self.class_seed, self.class_shuffle)
         order = [*range(base), *(base + label for label in novel)]
         return arranging.rearranged(both, order, base, self.way, self.shot)
 
@@ -247,7 +245,6 @@ DATA_SOURCES: Registry[DataSource] = Registry("fscil_tui.data", modules_in("data
 
 @cache
 def facts_of(name: str) -> BenchmarkFacts | None:
-    """Return the facts of the built-in benchmark with this `data.name`, if there is one."""
     return DATA_SOURCES.load(name).facts if DATA_SOURCES.is_built_in(name) else None
 
 
@@ -299,9 +296,8 @@ def without_seen_tests(benchmark: Benchmark, trained_on: protocol.Ints) -> Bench
     rows = tested[seen].tolist()
     names = [benchmark.test_names[row] if benchmark.test_names else f"row {row}" for row in rows]
     warnings = [*benchmark.warnings, left_out_words(names, len(test))]
-    return replace(
-        benchmark, left_out=tuple(sorted([*benchmark.left_out, *rows])), warnings=warnings
-    )
+    left_out = tuple(sorted([*benchmark.left_out, *rows]))
+    return replace(benchmark, left_out=left_out, warnings=warnings)
 
 
 def left_out_words(names: list[str], test_images: int) -> str:

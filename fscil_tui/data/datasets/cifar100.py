@@ -4,6 +4,7 @@ import os
 import pickle
 import shutil
 import tarfile
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -126,13 +127,12 @@ def _fetch(folders: DataFolders) -> Path:
 
 def _find_other_format(root: Path) -> Path | None:
     """Find a folder with CIFAR-100 as class folders, or as Parquet files."""
-    for level in folders_by_depth(root):
-        for folder in level:
-            if any(os.path.isdir(split / "aquarium_fish") for split in (folder, folder / "train")):
-                return folder
-            path_from_root = folder.relative_to(root.parent).as_posix()
-            if "cifar" in path_from_root.lower() and any(folder.glob("*.parquet")):
-                return folder
+    for folder in chain.from_iterable(folders_by_depth(root)):
+        if any(os.path.isdir(split / "aquarium_fish") for split in (folder, folder / "train")):
+            return folder
+        path_from_root = folder.relative_to(root.parent).as_posix()
+        if "cifar" in path_from_root.lower() and any(folder.glob("*.parquet")):
+            return folder
     return None
 
 
@@ -145,7 +145,7 @@ def _other_format_message(folder: Path) -> str:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """An unpickler that builds NumPy arrays and nothing else, so a pickle cannot run code."""
+    """Builds only NumPy arrays, so a pickle cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) in (("numpy", "ndarray"), ("numpy", "dtype")):

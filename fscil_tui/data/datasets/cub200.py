@@ -78,9 +78,7 @@ def read_catalog(folders: DataFolders) -> Catalog:
 
     def split(flag: str) -> Split:
         keys = [key for key in paths if in_training[key] == flag]
-        return Split.of(
-            {standard_lists.file_name(paths[key]): label_of[labels[key]] for key in keys}
-        )
+        return Split.of({standard_lists.file_name(paths[k]): label_of[labels[k]] for k in keys})
 
     train, test = split("1"), split("0")
     names = [name.partition(".")[2] or name for name in classes.values()]

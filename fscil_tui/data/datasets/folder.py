@@ -154,12 +154,10 @@ class OwnImages(DataSource):
             names, listed = sessions_from_own_lists(
                 Path(self.session_lists), tree.train, name_of, self.unlisted
             )
-            base_count = len(names)  # as far as the counts go: the lists settle the shots
+            base_count = len(names)  # one image a class will do, as the lists settle the shots
         arrivals, shots = protocol.schedule(len(names), base_count, self.way, self.shot)
         needed = dict(zip(names, shots.clip(min=1).tolist(), strict=True))
-        named = {
-            file for file in listed if listed[file] != protocol.BASE or self.unlisted != "base"
-        }
+        named = {f for f in listed if listed[f] != protocol.BASE or self.unlisted != "base"}
         by_class = (tree.train, tree.test) if tree.test else self._split(tree, needed, named)
         self._check_counts(needed, *by_class)
         train, test = (
@@ -220,12 +218,8 @@ class OwnImages(DataSource):
         """Return the classes in the order they arrive, and how many are base classes."""
         if len(names) < 2:
             raise InputError(f"{self.root} has the one class {names[0]}; it needs at least two")
-        order, base_count = class_order(
-            names,
-            self.base_classes or len(names),
-            self.class_order or self.class_seed,
-            self.class_shuffle,
-        )
+        base, seed = self.base_classes or len(names), self.class_order or self.class_seed
+        order, base_count = class_order(names, base, seed, self.class_shuffle)
         return [names[label] for label in order], base_count
 
     def _split(
@@ -249,21 +243,20 @@ class OwnImages(DataSource):
         return train, test
 
     def _hash(self, class_name: str, path: Path) -> float:
-        """Hash an image's path to [0, 1), without its suffix, so two formats of it hash alike."""
+        """Hash an image's path to [0, 1), so that its format's suffix does not count."""
         name = printable(normalised(path.with_suffix("").as_posix()))
         digest = hashlib.sha256(f"{self.split_seed}/{class_name}/{name}".encode()).digest()
         return int.from_bytes(digest[:6]) / 2**48
 
     def _check_counts(
-        self, needed_by_class: dict[str, int], train: FilesByClass, test: FilesByClass
+        self, needed: dict[str, int], train: FilesByClass, test: FilesByClass
     ) -> None:
-        short = []
-        for name, needed in needed_by_class.items():
-            if len(train[name]) < needed or not test[name]:
-                short.append(
-                    f"{name}: {len(train[name])} to train on and {len(test[name])} to test; "
-                    f"it needs {needed} and 1"
-                )
+        short = [
+            f"{name}: {len(train[name])} to train on and {len(test[name])} to test; "
+            f"it needs {count} and 1"
+            for name, count in needed.items()
+            if len(train[name]) < count or not test[name]
+        ]
         if short:
             raise InputError(
                 f"{self.root}: too few images in {len(short)} of the classes. Add some, or move "
@@ -287,9 +280,9 @@ def _unused_folder_warnings(tree: ClassFolders) -> list[str]:
     listed, beside = first_few([f"{name}/" for name in names]), tree.unused[0].parent
     message = f"not used: {listed} in {printable(beside)}"
     labelled = [each for each in tree.unused if any(map(tree.train.get, _folder_names(each)))]
-    if not labelled:
-        return [message]
-    return [f"{message}. To test on such a folder, set data.test_folder={labelled[0].name}"]
+    if labelled:
+        message += f". To test on such a folder, set data.test_folder={labelled[0].name}"
+    return [message]
 
 
 def _folder_names(folder: Path) -> list[str]:

@@ -49,11 +49,8 @@ class ImageNetR(DataSource):
         benchmark = read_catalog(folders).to_benchmark(self.name, self.resolution, folders)
         counts = len(benchmark.train_labels), len(benchmark.test_labels)
         is_whole = counts == (IMAGES - FACTS.test_images, FACTS.test_images)
-        return (
-            benchmark
-            if is_whole and not is_resized(benchmark, USUAL_SIDE)
-            else as_altered(benchmark)
-        )
+        is_original = is_whole and not is_resized(benchmark, USUAL_SIDE)
+        return benchmark if is_original else as_altered(benchmark)
 
 
 def read_catalog(folders: DataFolders) -> Catalog:

@@ -21,7 +21,7 @@ OnProgress = Callable[[str, int, int | None], None]
 
 @dataclass(frozen=True)
 class DataFolders:
-    """Where a data source may look for files and put them, and how it talks to the user meanwhile.
+    """Where a data source may read and write files, and how it reports to the user.
 
     Attributes:
         store: The store's data folder, for downloads and caches. It may not exist yet.
@@ -55,10 +55,7 @@ class DataFolders:
 
     def find(self, *names: str) -> Path | None:
         """Find the first file or folder with one of these names, in any case, among the roots."""
-        for root in self.roots():
-            if found := entry_named(root, names):
-                return found
-        return None
+        return next(filter(None, (entry_named(root, names) for root in self.roots())), None)
 
     def find_lists(self, dataset: str) -> Path | None:
         """Find a data set's session lists, which often lie beside the folder that --data names."""
@@ -82,7 +79,7 @@ class DataFolders:
         return self.store / relative
 
     def announce_download(self, looked_for: str, url: str, target: Path) -> None:
-        """Tell a user who gave --data that the files were not found, and are being downloaded."""
+        """Announce a download, if the user gave --data."""
         if self.user is not None:
             self.on_notice(f"{self.searched(looked_for)}; downloading {url} to {printable(target)}")
 
@@ -117,7 +114,7 @@ class DataFolders:
 
 
 def entry_named(root: Path, names: Sequence[str]) -> Path | None:
-    """Find the root itself, or else an entry in it, by one of these names in any case."""
+    """Find the root itself, or else an entry in it, by name, ignoring case."""
     wanted = [name.lower() for name in names]
     if root.name.lower() in wanted and root.exists():
         return root

@@ -29,7 +29,7 @@ class Remote:
 
 
 def download(remote: Remote, target: Path, on_progress: OnProgress, hint: str) -> None:
-    """Download and check a file. `hint` tells the user how to get it another way."""
+    """Download and check a file. `hint` ends any error's message."""
     with downloaded(remote, target.parent, on_progress, hint) as file:
         file.replace(target)
 
@@ -44,10 +44,9 @@ def downloaded(remote: Remote, folder: Path, on_progress: OnProgress, hint: str)
     partial, lock = (folder / f".{remote.file_name}.{ending}" for ending in ("part", "lock"))
     with locked(lock):
         _download_with_retries(remote, partial, on_progress, hint)
+        hasher = hashlib.new(remote.algorithm, usedforsecurity=False)
         with partial.open("rb") as file:
-            digest = hashlib.file_digest(
-                file, lambda: hashlib.new(remote.algorithm, usedforsecurity=False)
-            ).hexdigest()
+            digest = hashlib.file_digest(file, lambda: hasher).hexdigest()
         if digest != remote.digest:
             partial.unlink()
             raise InputError(
@@ -77,10 +76,8 @@ def _download_with_retries(
                 return None  # all of it is here already
             if _size(partial) > furthest:
                 pauses, furthest = list(PAUSES_SECONDS), _size(partial)
-            is_final = (
-                status is not None and status < 500 and status != HTTPStatus.TOO_MANY_REQUESTS
-            )
-            if is_final or not pauses:
+            may_pass = status is None or status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
+            if not (may_pass and pauses):
                 cause = f"could not download {remote.url} ({getattr(error, 'reason', error)})"
                 if _size(partial):
                     cause += f"; the next try continues after the first {_size(partial):,} bytes"

@@ -39,17 +39,14 @@ class DatasetLayout:
 def find_copy(layout: DatasetLayout, folders: DataFolders) -> Path | None:
     """Find a data set's folder. One of the right name counts even if files are missing from it."""
     for root in folders.roots():
-        if root.is_file():
-            found = _find_in_archive(root, layout, folders)
-        else:
-            found = _find_in_folder(root, layout, folders)
-        if found is not None:
+        find = _find_in_archive if root.is_file() else _find_in_folder
+        if found := find(root, layout, folders):
             return found
     return None
 
 
 def folders_by_depth(root: Path) -> Iterator[list[Path]]:
-    """Yield the folders level by level, from the root down to DEEPEST levels below it."""
+    """Yield the root, then each of the DEEPEST levels below it."""
     level = [root]
     for _ in range(DEEPEST):
         yield level

@@ -34,7 +34,7 @@ FilesByClass = dict[str, list[Path]]
 
 
 class AmbiguousLayoutError(InputError):
-    """The error for folders that may be classes, or groups of classes such as `example`."""
+    """Folders may be classes, or groups of classes such as `example`."""
 
     def __init__(self, cause: str, example: Path) -> None:
         super().__init__(cause)
@@ -109,7 +109,7 @@ def _wrapper_folders(root: Path, named: str | None, classes: Collection[str]) ->
 def _find_splits(
     top: Path, train_name: str | None, test_name: str | None
 ) -> tuple[Path, Path | None]:
-    """Find the folder of the training classes, and that of the test classes if there is one."""
+    """Find the training folder, and any test folder."""
     inside = subfolders(top)
     test = _named_folder(top, test_name, "test_folder")
     train = top if train_name == TOP else _named_folder(top, train_name, "train_folder")
@@ -119,11 +119,11 @@ def _find_splits(
     if train == test:
         raise InputError("data.test_folder is the training folder; name another, or leave it out")
     if test is None and train_name != TOP:
-        # A heap of test images without labels is of no use, and a class may be called "test".
+        # A test split needs class folders: its images may lack labels, or "test" may be a class.
         others = [each for each in inside if each != train and subfolders(each)]
         test = _by_name([each for each in others if _names_in(each) & _names_in(train)], TEST_NAMES)
         if test is None and train != top:
-            # Its other classes will be refused. With a single folder in it, it is a heap too.
+            # Its other classes will be refused. A single folder in it holds unlabelled images.
             test = _by_name([each for each in others if len(subfolders(each)) > 1], TEST_NAMES)
     return train, test
 
@@ -174,11 +174,8 @@ def _check_unambiguous(top: Path, folders: list[Path]) -> None:
     splits = {*TRAIN_NAMES, *TEST_NAMES}
     names = first_few(list(map(_name, folders)), 4)
     inner = {each: _with_images(each) for each in folders}
-    groups = [
-        each
-        for each, own in inner.items()
-        if len(own) > 1 and not {folder.name.lower() for folder in own} <= splits
-    ]
+    nested = {each: {f.name.lower() for f in own} for each, own in inner.items() if len(own) > 1}
+    groups = [each for each, inside in nested.items() if not inside <= splits]
     if groups:
         below = [_name(folder) for own in inner.values() for folder in own]
         raise AmbiguousLayoutError(

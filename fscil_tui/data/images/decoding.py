@@ -65,7 +65,7 @@ def read_image(file: Path | Image.Image, pixel_range: PixelRange | None = None) 
 
 
 def is_image(file: Path) -> bool:
-    """Whether Pillow recognises the file's header as an image's, whatever the file's name."""
+    """Whether Pillow recognises the file by its header."""
     if file.suffix.lower() in CAMERA_RAW or not file.is_file():
         return False
     try:
@@ -79,7 +79,6 @@ def is_image(file: Path) -> bool:
 
 
 def stretched(image: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
-    """Resize an image to a height x width x 3 array, ignoring its aspect ratio."""
     return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
 
 
@@ -122,7 +121,7 @@ def _in_8_bits(
 
 
 def _raw_mode(image: ImageFile.ImageFile) -> str:
-    """Return Pillow's name for the layout of the values in the file."""
+    """Return Pillow's name for the file's pixel layout, such as RGB;16B."""
     arguments = image.tile[0].args if image.tile else None
     return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
 

@@ -48,7 +48,12 @@ class Catalog:
         pixel_range: Sequence[float] | None = None,
     ) -> Benchmark:
         """Decode the images, or map them from the cache. Only spare images may be absent."""
-        self._check_present([*self.train.only(self.sessions >= BASE).names, *self.test.names])
+        needed = [*self.train.only(self.sessions >= BASE).names, *self.test.names]
+        if missing := [each for each in needed if each not in self.files]:
+            raise InputError(
+                f"{self.root} lacks {len(missing):,} of the {len(needed):,} images that the "
+                f"protocol needs, such as {', '.join(missing[:3])}. Restore them from the archive"
+            )
         kept = (self.sessions >= SPARE) & [each in self.files for each in self.train.names]
         train, count = self.train.only(kept), int(kept.sum())
         files = [self.files[each] for each in (*train.names, *self.test.names)]
@@ -74,10 +79,3 @@ class Catalog:
             test_digests=pack.digests[count:],
             files=ImageFiles(files[:count], files[count:], pixel_range),
         )
-
-    def _check_present(self, needed: Sequence[str]) -> None:
-        if missing := [name for name in needed if name not in self.files]:
-            raise InputError(
-                f"{self.root} lacks {len(missing):,} of the {len(needed):,} images that the "
-                f"protocol needs, such as {', '.join(missing[:3])}. Restore them from the archive"
-            )

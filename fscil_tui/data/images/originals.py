@@ -19,7 +19,7 @@ def digest_in_any_order(images: Images, labels: Ints) -> str:
 
 
 def has_sizes(benchmark: Benchmark, pinned: Mapping[str, tuple[int, int]]) -> bool:
-    """Whether the files named in `pinned` have the heights and widths that it gives."""
+    """Whether the named files have these heights and widths."""
     names = [*(benchmark.train_names or []), *(benchmark.test_names or [])]
     found = dict(zip(names, map(tuple, _sizes(benchmark).tolist()), strict=True))
     return all(found.get(name) == size for name, size in pinned.items())
@@ -32,7 +32,7 @@ def is_resized(benchmark: Benchmark, usual_side: int) -> bool:
 
 
 def as_altered(benchmark: Benchmark) -> Benchmark:
-    """Mark a copy as altered, with a hash of its test images' sizes before any resizing by us."""
+    """Mark a copy as altered, with a hash of its test images' own sizes."""
     return replace(benchmark, altered=fingerprint(np.asarray(benchmark.test_sizes)))
 
 

@@ -37,7 +37,7 @@ PACK_FORMAT = 3  # raise it whenever the same files would give another pack
 NAMED_AT_MOST = 10
 REPORT_EVERY = 256
 FILES_PER_TASK = 4
-DARK = 64
+DARK = 64  # a quarter of white
 S = TypeVar("S")
 T = TypeVar("T")
 Reader = Callable[[Path], Image.Image]
@@ -45,8 +45,6 @@ Reader = Callable[[Path], Image.Image]
 
 @dataclass(frozen=True)
 class Pack:
-    """A data set's decoded images as one array, with each image's own height and width."""
-
     images: Images
     sizes: Sizes
     fingerprint: str
@@ -71,12 +69,8 @@ def packed(
             _write(scratch, files, resolution, read, folders, has_range=pixel_range is not None)
     try:
         facts = json.loads((folder / "pack.json").read_bytes())
-        return Pack(
-            np.load(folder / "images.npy", mmap_mode="r"),
-            np.load(folder / "sizes.npy"),
-            facts["fingerprint"],
-            np.load(folder / "digests.npy"),
-        )
+        images, sizes = np.load(folder / "images.npy", mmap_mode="r"), np.load(folder / "sizes.npy")
+        return Pack(images, sizes, facts["fingerprint"], np.load(folder / "digests.npy"))
     except (OSError, ValueError, KeyError, EOFError) as error:
         raise InputError(
             f"the cache {folder} cannot be read ({error}); delete it to decode the images again"
@@ -153,14 +147,14 @@ def _write(
         fingerprint = hashlib.file_digest(output, lambda: hashlib.sha256(own_sizes.tobytes()))
     np.save(folder / "sizes.npy", own_sizes)
     np.save(folder / "digests.npy", np.array(digests, dtype=np.int64))
-    facts = {"fingerprint": fingerprint.hexdigest()[:16]}
-    (folder / "pack.json").write_text(json.dumps({"format": PACK_FORMAT, **facts}))
+    facts = {"format": PACK_FORMAT, "fingerprint": fingerprint.hexdigest()[:16]}
+    (folder / "pack.json").write_text(json.dumps(facts))
 
 
 def _common_shape(
     files: Sequence[Path], resolution: int, read: Reader, folders: DataFolders
 ) -> tuple[int, int]:
-    """Find the largest height and width, up to `resolution`. The first few photos settle it.
+    """Find the largest height and width, up to `resolution`. Stop once both reach it.
 
     Only a decoded image tells its upright size: formats differ in what their headers give.
     """

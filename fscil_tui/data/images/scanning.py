@@ -18,14 +18,14 @@ CLUTTER = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "Thumbs.db", "de
 
 @dataclass
 class PassedOver:
-    """Every visible file that a walk through folders did not take."""
+    """The visible files that a scan did not take."""
 
     loose_images: list[Path] = field(default_factory=list)  # beside the class folders
     unreachable: list[Path] = field(default_factory=list)  # broken links and closed folders
     other_files: list[Path] = field(default_factory=list)
 
     def add_files_in(self, folder: Path) -> None:
-        """Note the files that lie directly in a folder whose images are in its subfolders."""
+        """Note the files that lie beside a folder's class folders."""
         for path in sorted(folder.iterdir()):
             if not os.path.isdir(path) and self.takes(path):
                 self.loose_images.append(path)
@@ -45,7 +45,7 @@ class PassedOver:
         return False
 
     def warnings(self) -> list[str]:
-        """Return a warning for each kind of skipped file that may have been meant as an image."""
+        """Warn of the skipped files that may have been meant as images."""
         causes = {
             "not used, for lying outside every class folder": self.loose_images,
             "passed over, as broken links or folders that cannot be opened": self.unreachable,
@@ -53,7 +53,6 @@ class PassedOver:
         return [f"{cause}: {_first_few_paths(paths)}" for cause, paths in causes.items() if paths]
 
     def notice(self) -> str:
-        """Return a message that names the files which are not images, or an empty string."""
         count = counted(len(self.other_files), "file")
         message = f"passed over {count} that Pillow does not read as images"
         return f"{message}: {_first_few_paths(self.other_files)}" if self.other_files else ""
@@ -87,7 +86,6 @@ def has_images_directly(folder: Path) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a name is hidden, or one that file managers, archivers and notebooks leave behind."""
     return name.startswith(".") or name in CLUTTER
 
 

@@ -27,8 +27,6 @@ RESTORE_LISTS = "Restore the list, or rename its folder to have the standard lis
 
 @dataclass(frozen=True)
 class Layout:
-    """How a protocol divides its classes into the base session and few-shot sessions."""
-
     base_classes: int
     way: int
     shot: int
@@ -83,7 +81,6 @@ def draw_shots(labels: Ints, arrivals: Ints, shots: Ints, seed: int) -> Ints:
 
 
 def draw_sessions(labels: Ints, layout: Layout, seed: int) -> Ints:
-    """Return each image's session, drawing the novel classes' shots as the layout says."""
     planned = schedule(layout.classes, layout.base_classes, layout.way, layout.shot)
     return draw_shots(labels, *planned, seed)
 
@@ -139,8 +136,7 @@ def sessions_text(class_names: Sequence[str], labels: Ints, sessions: Ints) -> s
         shown = labels[sessions == session]
         names = [class_names[label] for label in np.unique(shown)]
         title = "base session" if session == BASE else f"session {session}"
-        classes = counted(len(names), "class")
-        images = counted(len(shown), "image")
+        classes, images = counted(len(names), "class"), counted(len(shown), "image")
         lines.append(f"{title} ({classes}, {images}): {first_few(names, CLASSES_NAMED)}")
     if count > SESSIONS_NAMED:
         lines.append(f"and {count - SESSIONS_NAMED:,} more; `fscil data show` lists them all")

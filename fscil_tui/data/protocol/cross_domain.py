@@ -63,7 +63,7 @@ def _sizes(selections: Sequence[Selection]) -> Sizes:
 
 
 class _JoinedImages:
-    """Two selections that read like one image array. They may be memory maps too large to copy."""
+    """Two selections read as one array, without copying their memory maps."""
 
     def __init__(self, first: Selection, second: Selection) -> None:
         self._first, self._second = first, second

@@ -74,7 +74,7 @@ class Pools:
         return self._by_keys(np.where(self._is_shot, places - most, places), np.arange(classes))
 
     def drawn(self, seed: int, index: int, shuffle_classes: bool) -> Draw:
-        """Return draw number `index`, however many follow. Fewer shots are a subset of more."""
+        """Return draw number `index`. Fewer shots are a subset of more."""
         random, classes = np.random.default_rng([seed, index]), len(self.sizes)
         keys = random.random(self._rows.shape)
         order = random.permutation(classes) if shuffle_classes else np.arange(classes)
@@ -90,13 +90,9 @@ class Pools:
         chosen = self._rows[each, lowest[each, keys[each, lowest].argsort(axis=1)]]
         wanted = np.arange(chosen.shape[1]) < self.counts[:, None]
         groups = np.split(order, np.cumsum(self.ways)[:-1])
-        return Draw(
-            shots=[np.sort(chosen[group][wanted[group]]) for group in groups],
-            ways=self.ways,
-            places=np.concatenate(
-                [np.arange(self.base_classes), self.base_classes + order.argsort()]
-            ),
-        )
+        shots = [np.sort(chosen[group][wanted[group]]) for group in groups]
+        places = np.concatenate([np.arange(self.base_classes), self.base_classes + order.argsort()])
+        return Draw(shots, self.ways, places)
 
 
 def _session_ways(classes: int, way: Counts) -> list[int]:

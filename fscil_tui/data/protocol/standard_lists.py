@@ -22,8 +22,7 @@ BASE_URL = (
     "https://raw.githubusercontent.com/icoz69/CEC-CVPR2021/"
     "3a5d335f19349aa2e5fa75c88aa2c701b6e5513d/data/index_list"
 )
-# For each data set, the SHA-256 of each file, and of the entries however they are saved. Where
-# the usual ones do not hold, it has a `url`, and the `path_parts` that name an image.
+# By data set: the SHA-256 of its `files` and of their `entries`, and any own `url` or `path_parts`.
 PINS = json.loads(files(__package__).joinpath("standard_lists.json").read_bytes())
 
 
@@ -72,8 +71,7 @@ def _list_files(folder: Path, count: int) -> list[Path]:
             return paths
     missing = [path for path in from_1 if not path.exists()]
     first, second = from_1[:2]
-    only_novel = missing == from_1[-1:] and len(read_lines(first)) <= len(read_lines(second))
-    if only_novel:
+    if missing == from_1[-1:] and len(read_lines(first)) <= len(read_lines(second)):
         raise InputError(
             f"{folder} lacks the base session's list: {first.name} is as short as a novel "
             "session's. Add that list as session_0.txt, or rename the folder to have the standard "
@@ -85,9 +83,8 @@ def _list_files(folder: Path, count: int) -> list[Path]:
 
 def are_standard(dataset: str, lists: Sequence[SessionList]) -> bool:
     entries = [sorted(each.names()) for each in lists]
-    return bool(
-        hashlib.sha256(json.dumps(entries).encode()).hexdigest() == PINS[dataset]["entries"]
-    )
+    digest = hashlib.sha256(json.dumps(entries).encode()).hexdigest()
+    return bool(digest == PINS[dataset]["entries"])
 
 
 def assign_by_file_name(
@@ -104,7 +101,7 @@ def file_name(entry: str) -> str:
 
 
 def read_lines(path: Path) -> dict[int, str]:
-    """Return a file's stripped lines that are not blank, by line number."""
+    """Return the non-blank lines by number."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except FileNotFoundError:

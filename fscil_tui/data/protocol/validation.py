@@ -43,7 +43,6 @@ def validation_split(labels: Ints, sessions: Ints, novel_classes: int) -> Valida
     test_rows = np.sort(np.concatenate(held))
     kept = np.setdiff1d(np.flatnonzero(sessions == BASE), test_rows)
     validation_sessions = np.full_like(sessions, UNUSED)
-    validation_sessions[kept] = draw_sessions(
-        labels[kept], Layout(classes - novel_classes, way, shot, classes), seed=0
-    )
+    layout = Layout(classes - novel_classes, way, shot, classes)
+    validation_sessions[kept] = draw_sessions(labels[kept], layout, seed=0)
     return ValidationSplit(classes, validation_sessions, test_rows)

@@ -1,4 +1,4 @@
-"""Merging peft's adapters into the weights that they tune. No tensor of theirs may go unused."""
+"""Merging peft's adapters into the weights that they tune, and refusing unused tensors."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _PEFT_WRAPPERS = re.compile(r"^base_model\.model\.|(?<=\.)(base_layer|modules_to
 
 @contextmanager
 def needing_peft(subject: str) -> Iterator[None]:
-    """Explain a missing peft, or one that refuses another installed library as it builds LoRA."""
+    """Raise InputError if peft is missing, or clashes with another installed library."""
     if find_spec("peft") is None:
         raise InputError(f"{subject} needs peft; install it with: pip install peft")
     try:
@@ -67,7 +67,7 @@ def merged(model: nn.Module, folder: Path) -> Any:
 def without_lora(
     tensors: dict[str, Tensor], folder: Path, alpha: float | None
 ) -> dict[str, Tensor]:
-    """Merge each LoRA of a whole peft model's tensors into its layer: W + alpha / r B A."""
+    """Merge the LoRAs in a peft model's state dict: W + (alpha / r) B A."""
     pairs = [found for found in map(_LORA_A.fullmatch, tensors) if found]
     if not any(f"{found[1]}.base_layer.weight" in tensors for found in pairs):
         return tensors

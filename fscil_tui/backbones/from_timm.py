@@ -1,5 +1,6 @@
-"""timm's pre-trained models, and one of them without its classifier."""
+"""timm's models as backbones."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,10 @@ from fscil_tui.backbones.wrapper import Wrapper
 FIRST_SAFE = Version("1.0.26")  # earlier ones unpickle a folder's weights in full
 
 
-def pretrained_model(source: str, classes: int | None = None, **options: Any) -> nn.Module:
+def pretrained_model(source: str, **options: Any) -> nn.Module:
     if Version(found := timm.version.__version__) < FIRST_SAFE:
         raise RuntimeError(f"timm {found} may run code in a weight file; run: pip install -U timm")
-    return timm.create_model(source, pretrained=True, num_classes=classes, **options)
-
-
-def _untrained_model(source: str, classes: int | None = None, **options: Any) -> nn.Module:
-    return timm.create_model(source, pretrained=False, num_classes=classes, **options)
+    return timm.create_model(source, pretrained=True, num_classes=None, **options)
 
 
 def tagged_name(name: str) -> str | None:
@@ -46,21 +43,20 @@ class TimmFeatures(Wrapper):
     ) -> None:
         """Build the architecture `source`. `own` is its weight file, or an adapter's folder."""
         is_file = own is not None and own.is_file()
-        create = pretrained_model if pretrained and not is_file else _untrained_model
+        untrained = partial(timm.create_model, pretrained=False, num_classes=0)
         # With fewer classes than its file has, timm would pass over any tensor that does not fit.
-        classes = None if create is pretrained_model else 0
-        network: Any
+        create: Any = pretrained_model if pretrained and not is_file else untrained
         try:  # lets a ViT resample its position embeddings to any size
-            network = create(source, classes=classes, dynamic_img_size=True)
+            network = create(source, dynamic_img_size=True)
         except TypeError:  # other networks have no such option
-            network = create(source, classes=classes)
+            network = create(source)
         if own and pretrained and is_file:
             file = WeightFile.read(own)
             file.tensors = adapters.without_lora(file.tensors, own.parent, alpha)
             file.fill_wholly(network)
         elif own and pretrained:
             network = adapters.merged(network, own)
-        if classes is None:
+        if create is pretrained_model:
             network.reset_classifier(0)
         super().__init__(network, vars(network)["pretrained_cfg"]["input_size"][-1])
         with torch.no_grad():

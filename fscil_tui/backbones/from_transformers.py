@@ -1,4 +1,4 @@
-"""A Transformers vision model. Only safetensors are read, and no repository's code is run."""
+"""Loading Transformers models, from safetensors only and without running a repository's code."""
 
 import inspect
 from contextlib import suppress
@@ -48,13 +48,10 @@ class TransformersFeatures(Wrapper):
         self.usual_shape = (size, size) if isinstance(size, int) else tuple(size)
         super().__init__(network, self.usual_shape[-1])
         self.channels = transformers_colours(source).channels
-        self.interpolates = (
-            "interpolate_pos_encoding" in inspect.signature(network.forward).parameters
-        )
-        self.has_class_token = any(
-            name.endswith(("cls_token", "class_embedding"))
-            for name, _ in network.named_parameters()
-        )
+        arguments = inspect.signature(network.forward).parameters
+        self.interpolates = "interpolate_pos_encoding" in arguments
+        names = (name for name, _ in network.named_parameters())
+        self.has_class_token = any(n.endswith(("cls_token", "class_embedding")) for n in names)
         self.projection = _projection(model, missing) if projection else None
         # In a list, so that the network's tensors keep one name each.
         self._classifier: list[nn.Module] = []
@@ -80,9 +77,7 @@ class TransformersFeatures(Wrapper):
             features = self.network(**inputs).pooler_output.flatten(1)
         else:
             features = self._pooled_states(self.network(**inputs).last_hidden_state)
-        if self.projection is not None:
-            features = self.projection(features)
-        return features
+        return self._projected(features)
 
     def todays_name(self, name: str) -> str:
         with suppress(ImportError):  # versions before 5 renamed nothing
@@ -91,9 +86,8 @@ class TransformersFeatures(Wrapper):
 
             network: Any = self.network
             known = get_model_conversion_mapping(network)
-            name, _ = rename_source_key(
-                name, [r for r in known if isinstance(r, WeightRenaming)], []
-            )
+            renamings = [each for each in known if isinstance(each, WeightRenaming)]
+            name, _ = rename_source_key(name, renamings, [])
         return name
 
     def blocks_and_heads(self) -> tuple[nn.ModuleList, int]:
@@ -111,7 +105,9 @@ class TransformersFeatures(Wrapper):
         vit: Any = self.network
         norm = vit.post_layernorm if hasattr(vit, "post_layernorm") else vit.layernorm
         pooler = getattr(vit, "pooler", None) if self.uses_pooler else None
-        features: Tensor = pooler(norm(class_tokens)) if pooler else norm(class_tokens)[:, 0]
+        return self._projected(pooler(norm(class_tokens)) if pooler else norm(class_tokens)[:, 0])
+
+    def _projected(self, features: Tensor) -> Tensor:
         if self.projection is not None:
             features = self.projection(features)
         return features
@@ -146,7 +142,7 @@ class TransformersFeatures(Wrapper):
                 raise ValueError(f"its weights lack {name}")
         if body is None or not last:
             raise ValueError(f"it is unclear what the last layer of {plain.__name__} reads")
-        # Ours stays if it can, since stored runs have fingerprinted its tensors.
+        # Keep our network if it has all the modules: stored runs have fingerprinted its tensors.
         if dict(layers[body].named_modules()).keys() - dict(self.network.named_modules()).keys():
             self.network = layers[body]
         setattr(model, body, self.network)
@@ -162,7 +158,7 @@ def transformers_colours(source: str) -> ColourRule:
 
 
 def weight_files(source: str) -> list[Path]:
-    """List the safetensors files of a loaded model, in its folder or in the hub's cache."""
+    """List a loaded model's safetensors, in its folder or the hub's cache."""
     config = _library.utils.cached_file(source, "config.json", local_files_only=True)
     return sorted(Path(config).parent.glob("*.safetensors"))
 
@@ -198,7 +194,7 @@ class Report(NamedTuple):
 
 
 def saved_class(config: Any) -> Any:
-    """Return the Transformers class that the model was saved as, if the library has it."""
+    """Return the class that the model was saved as, or None."""
     return getattr(_library, _saved_as(config, "") or "none", None)
 
 
@@ -208,9 +204,7 @@ def unused_in(report: Report, config: Any) -> list[str]:
         return report.unexpected
     with torch.device("meta"):
         own = kind(config).state_dict()
-    return [
-        name for name in report.unexpected if not any(f".{n}".endswith(f".{name}") for n in own)
-    ]
+    return [n for n in report.unexpected if not any(f".{key}".endswith(f".{n}") for key in own)]
 
 
 def _is_untrained(pooler: nn.Module | None) -> bool:

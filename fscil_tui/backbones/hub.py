@@ -48,10 +48,9 @@ class HubBackbone(Backbone):
 
     @classmethod
     def is_path(cls, key: str, value: str) -> bool:
-        """Whether a value looks like a path. owner/model does not, since it is a hub's name."""
-        return key in ("weights", "architecture") and bool(
-            re.match(r"[.~/]|[A-Za-z]:/|.*\\", value)
-        )
+        """Whether a value is a path, and not a hub's name such as owner/model."""
+        start = r"[.~/]|[A-Za-z]:/|.*\\"
+        return key in ("weights", "architecture") and bool(re.match(start, value))
 
     @property
     def pretrained(self) -> bool:
@@ -133,7 +132,7 @@ class Timm(HubBackbone):
 
     def without_starting_weights(self) -> Self:
         copy = self.model_copy()
-        copy._loads_weights &= self.is_tuned  # whose checkpoints leave them out
+        copy._loads_weights &= self.is_tuned  # a tuned model's checkpoint lacks the frozen ones
         return copy
 
     def without_any_weights(self) -> Self:

@@ -44,9 +44,8 @@ def _plain_source(source: str, architecture: str | None, alpha: float | None, _:
         with safe_open(path / WEIGHTS, "pt") as file:
             is_unmerged = any(".base_layer." in name for name in file.keys())  # noqa: SIM118
         if is_unmerged:
-            return _folder_from_tensors(
-                adapters.without_lora(load_file(path / WEIGHTS), path, alpha), source
-            )
+            tensors = adapters.without_lora(load_file(path / WEIGHTS), path, alpha)
+            return _folder_from_tensors(tensors, source)
     return source
 
 
@@ -67,9 +66,7 @@ def _folder_from_adapter(folder: Path, architecture: str | None) -> str:
     config = adapters.adapter_config(folder)
     base = architecture or config.get("base_model_name_or_path")
     if not architecture and any(folder.glob("model*.safetensors")):
-        base = _link_all(
-            [each for each in folder.iterdir() if not each.name.startswith("adapter_")]
-        )
+        base = _link_all([f for f in folder.iterdir() if not f.name.startswith("adapter_")])
     if not base:
         raise InputError(f"{folder} holds an adapter, and no base model; set backbone.architecture")
     base = str(base) if Path(base).exists() else _with_cached_pull_request(base)

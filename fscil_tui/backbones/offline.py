@@ -5,7 +5,7 @@ OFFLINE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectionError",
 
 
 def download_hint(error: BaseException | None) -> str | None:
-    """Return advice if the error means that weights are gated or out of reach, or else None."""
+    """Return advice if the weights are gated or out of reach."""
     kinds: set[str] = set()
     while error:
         kinds |= {kind.__name__ for kind in type(error).__mro__}

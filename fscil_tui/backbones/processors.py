@@ -20,7 +20,7 @@ RGB = (0, 1, 2)
 
 @dataclass(frozen=True)
 class ColourRule:
-    """How a model wants its pixels: normalised from 0 to 1, with the channels in this order."""
+    """A model's normalisation of pixels from 0 to 1, and its order of the channels."""
 
     mean: Colour
     std: Colour
@@ -41,9 +41,8 @@ def colour_rule(processor: Any) -> ColourRule:
     if sorted(channels) == list(RGB):
         output_of = channels.argsort()
         std = 1 / responses[RGB, output_of]
-        measured = ColourRule(
-            _colour(-black[output_of] * std), _colour(std), tuple(channels.tolist())
-        )
+        mean = -black[output_of] * std
+        measured = ColourRule(_colour(mean), _colour(std), tuple(channels.tolist()))
         if measured.explains(outputs):
             return measured
     raise ValueError("its processor does more to colours than scale, shift and reorder them")

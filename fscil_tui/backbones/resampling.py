@@ -1,4 +1,4 @@
-"""Resampling a ViT's position embeddings with a gradient that a GPU can repeat.
+"""Resampling a ViT's position embeddings with a deterministic gradient.
 
 CUDA has no deterministic backward pass for bicubic resampling. But that is linear, and treats rows
 and columns apart, so two matrix products give the same.

@@ -1,7 +1,6 @@
 """ResNet-18 (He et al., 2016), from scratch or pre-trained, with stages that can freeze.
 
-Its names, starting values and results are torchvision's. That library takes seconds to import,
-which a prediction cannot spare.
+Its names, initialisation and results are those of torchvision, which takes seconds to import.
 """
 
 import sys
@@ -82,7 +81,7 @@ class ResNet18(nn.Module):
         return features
 
     def train(self, mode: bool = True) -> Self:
-        """Set the training mode, but keep frozen stages in eval mode for their BatchNorm."""
+        """Keep frozen stages in eval mode, for their BatchNorm."""
         super().train(mode)
         for module in self._frozen:
             module.eval()

@@ -10,8 +10,6 @@ LEAK = 0.1
 
 
 class Residual(nn.Module):
-    """A residual block: after(body(x) + shortcut(x))."""
-
     def __init__(self, body: nn.Module, shortcut: nn.Module, after: nn.Module) -> None:
         super().__init__()
         self.body, self.shortcut, self.after = body, shortcut, after
@@ -47,7 +45,7 @@ def resnet20(widths: Sequence[int]) -> nn.Module:
 
 
 def set_last_relu(network: nn.Module, present: bool) -> None:
-    """Give the last block of a ResNet-20 or ResNet-18 its closing ReLU, or take that away."""
+    """Add or remove the closing ReLU of a ResNet-20 or ResNet-18."""
     *_, block = (each for each in network.modules() if hasattr(each, "after"))
     block.after = nn.ReLU(inplace=True) if present else nn.Identity()
 

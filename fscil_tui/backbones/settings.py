@@ -76,9 +76,8 @@ class ResNet12(Backbone):
         blocks = zip([3, *self.widths[:-1]], self.widths, strict=True)
         # Three 3x3 convolutions and a 1x1 shortcut. Each weight has a gradient and a momentum.
         weights = sum(10 * before * after + 18 * after**2 for before, after in blocks)
-        require_memory(
-            3 * 4 * weights, f"backbone.widths={self.widths}", "Give smaller backbone.widths"
-        )
+        needed = 3 * 4 * weights
+        require_memory(needed, f"backbone.widths={self.widths}", "Give smaller backbone.widths")
         return resnet12(self.widths), self.widths[-1]
 
 

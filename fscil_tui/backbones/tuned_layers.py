@@ -18,10 +18,8 @@ class Adapter(nn.Module):
 
     def __init__(self, dimension: int, settings: Tuning) -> None:
         super().__init__()
-        self.down, self.up = (
-            nn.Linear(dimension, settings.rank),
-            nn.Linear(settings.rank, dimension),
-        )
+        self.down = nn.Linear(dimension, settings.rank)
+        self.up = nn.Linear(settings.rank, dimension)
         self.dropout, self.scale = nn.Dropout(settings.dropout), settings.scale
         for tensor in (self.down.bias, self.up.weight, self.up.bias):
             nn.init.zeros_(tensor)

@@ -1,4 +1,4 @@
-"""A frozen ViT from either library, in one form that tuning and prompt methods can reach into.
+"""A frozen ViT from either library, in one form for tuning and prompt methods.
 
 In the shapes below, N counts images, T their tokens and D is a token's dimension.
 """
@@ -86,9 +86,6 @@ class Vit(nn.Module):
     It takes over the layers of a `timm` or `transformers` backbone, or of another `Vit` with its
     tuning. A prompt method subclasses it, adds parameters and overrides `run_block`. Blocks count
     from 0. The last one gives only the class token, unless its `class_token_only` is set to False.
-
-    Attributes:
-        dimension: D.
     """
 
     def __init__(self, backbone: nn.Module) -> None:
@@ -96,7 +93,7 @@ class Vit(nn.Module):
         parts = (backbone.ends, backbone.blocks) if isinstance(backbone, Vit) else _split(backbone)
         self.ends: Wrapper = parts[0]  # the library's network, without its blocks
         self.blocks: nn.ModuleList = parts[1]
-        self.dimension = len(next(self.block(0).norm1.parameters()))
+        self.dimension = len(next(self.block(0).norm1.parameters()))  # D
 
     def forward(self, images: Tensor) -> Tensor:
         return self.after(-1, self.embed(images))

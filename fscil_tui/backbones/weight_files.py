@@ -1,4 +1,4 @@
-"""Weight files as people save them. Only tensors are read, so a file cannot run code."""
+"""Reading other people's weight files. Only tensors are read, so a file cannot run code."""
 
 import argparse
 import pickle
@@ -57,7 +57,7 @@ class WeightFile:
             raise InputError(f"{source} holds no named tensors; save the model's state_dict()")
         self._taken: set[str] = set()
         self._prefix = ""  # of the backbone's tensors
-        self._other_prefixes: list[str] = []  # the prefixes of further backbones
+        self._other_prefixes: list[str] = []  # of further backbones
 
     @classmethod
     def read(cls, path: Path) -> "WeightFile":
@@ -115,9 +115,8 @@ class WeightFile:
         for rename in namings:
             for name, own in state.items():
                 for prefix in self._prefixes_of(rename(name)):
-                    fitting[prefix, rename] += (
-                        self.tensors[prefix + rename(name)].shape == own.shape
-                    )
+                    found = self.tensors[prefix + rename(name)]
+                    fitting[prefix, rename] += found.shape == own.shape
         if not fitting:
             raise InputError(
                 f"{self.source} holds no weights of the recipe's backbone, which has tensors such "
@@ -132,7 +131,7 @@ class WeightFile:
         names = [self._prefix + rename(name) for name in state]
         for name, own in zip(names, state.values(), strict=True):
             self.fill(own, name)
-        stages = tuple({found[0] for name in names if (found := re.match(r".*layer\d\.", name))})
+        stages = tuple({stage[0] for name in names if (stage := re.match(r".*layer\d\.", name))})
         if deeper := [name for name in self.unused() if name.startswith(stages)]:
             raise InputError(
                 f"{self.source} is of a deeper network than the recipe's: it also has {deeper[0]}"
@@ -153,9 +152,8 @@ class WeightFile:
         for name in (each.removeprefix(wrapper) for each in unused):
             modules[name.partition(".")[0]].append(name)
         names = [n[0] if len(n) == 1 else f"{m}.* ({len(n)})" for m, n in modules.items()]
-        sentences = [f"left unused in {file_name}: {first_few(names, _NAMED_AT_MOST)}"] * bool(
-            names
-        )
+        listed = first_few(names, _NAMED_AT_MOST)
+        sentences = [f"left unused in {file_name}: {listed}"] if names else []
         if others:
             sentences.append(
                 f"{file_name} holds more than one backbone: took {self._prefix}*, and left "
@@ -196,7 +194,7 @@ def _plain_values() -> list[Any]:
 
 
 def _unwrapped_name(name: str) -> str:
-    """Give a tensor of a `Wrapper` the name that timm or Transformers has for it."""
+    """Return the library's own name for a tensor of a `Wrapper`."""
     return name.removeprefix("network.")
 
 

@@ -49,10 +49,8 @@ class Wrapper(nn.Module, ABC):
             with repeatable_resampling():
                 return layers(images)
         except (AssertionError, ValueError, RuntimeError) as error:
-            usual = (self.usual_size, self.usual_size)
-            if _accepts_size(layers, images, images.shape[2:]) or not _accepts_size(
-                layers, images, usual
-            ):
+            own, usual = images.shape[2:], (self.usual_size, self.usual_size)
+            if _accepts_size(layers, images, own) or not _accepts_size(layers, images, usual):
                 raise
             raise InputError(
                 f"the backbone does not take images of {images.shape[-1]} pixels ({error}); "

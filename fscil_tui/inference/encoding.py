@@ -22,8 +22,6 @@ FEWEST_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Encoded:
-    """The features of some files, and the errors of those that could not be read."""
-
     files: list[ImageInput]
     features: Floats  # a row for each file, as in `digests`
     digests: list[int]
@@ -31,8 +29,6 @@ class Encoded:
 
 
 class FileEncoder:
-    """Turns image files into a model's features of the given dimension."""
-
     def __init__(self, model: Model, inputs: Inputs, dimension: int) -> None:
         self.encoder, self.inputs, self.dimension = Encoder(model), inputs, dimension
 

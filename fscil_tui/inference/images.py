@@ -24,8 +24,6 @@ ImageInput = Path | Image.Image
 
 @dataclass(frozen=True)
 class Decoded:
-    """An image's pixels, at the shape of the run's own images."""
-
     source: ImageInput
     pixels: Images  # height x width x 3
     size: tuple[int, int]  # the height and width that those pixels stand for
@@ -73,5 +71,4 @@ def decode(
 
 
 def inputs_of(store: Store, run: Run) -> Inputs:
-    """Return the shape and colour statistics of a run's images."""
     return run.provenance().inputs or derived_inputs(store, run)

@@ -1,6 +1,6 @@
 """Choosing the learner for a finished run: on its cached features, or on its images.
 
-Only the second imports torch, so that evaluating features stays quick.
+Only the second imports torch.
 """
 
 from collections.abc import Callable

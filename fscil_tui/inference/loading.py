@@ -1,4 +1,4 @@
-"""Building a finished run's model again, from the run's folder and a frozen model's weights."""
+"""Rebuilding a finished run's model."""
 
 import logging
 from typing import Literal
@@ -62,7 +62,6 @@ def load_model(
 
 
 def cached_precision(run: Run) -> str:
-    """Return the precision in which the run's features were cached."""
     if not (starts := run.provenance().starts):
         raise InputError(f"{run.provenance_file} is gone or damaged; restore it")
     return starts[-1].precision
@@ -85,10 +84,8 @@ def _hardware(run: Run, recipe: Recipe, device: str, precision: Precision) -> Ha
         raise InputError(f"{precision!r} is not a precision; choose auto or fp32")
     # bf16 only where this machine has it, and fp16 on any.
     wanted = {"bf16": "auto", "fp16": "fp16"}.get(cached_precision(run), "fp32")
-    runtime = recipe.runtime.model_copy(
-        update={"precision": wanted if precision == "auto" else "fp32"}
-    )
-    return set_up(best_device(device), runtime)
+    update = {"precision": wanted if precision == "auto" else "fp32"}
+    return set_up(best_device(device), recipe.runtime.model_copy(update=update))
 
 
 def _matches_own_images(store: Store, run: Run, model: Model) -> bool:
@@ -124,9 +121,8 @@ def _changes_since_run(run: Run, model: Model) -> list[str]:
 
 
 def _other_features_error(store: Store, run: Run, model: Model) -> InputError:
-    causes = (
-        " and ".join(_changes_since_run(run, model)) or "its checkpoint or a library has changed"
-    )
+    changes = _changes_since_run(run, model)
+    causes = " and ".join(changes) or "its checkpoint or a library has changed"
     finding = "no longer gives the run's features"
     if not run.probe_file.exists():
         finding += ", or cannot be checked without the images as they were decoded then"

@@ -77,7 +77,7 @@ class BenchmarkOrder:
 
     @classmethod
     def of(cls, stored: StoredResult) -> "BenchmarkOrder | None":
-        """Return the order, or None unless the result is base-only or was taught from one."""
+        """Return the order if the result is base-only, or was taught from one that is."""
         cached, path = stored.cached, stored.run.awaited_file
         if len(cached.class_names) > len(stored.class_names):
             shots = cached.train_sessions > BASE
@@ -95,7 +95,7 @@ class BenchmarkOrder:
         write_npz(path, {"format": FORMAT, **vars(self)})
 
     def class_order(self, names: list[str]) -> list[str]:
-        """Sort class names into the benchmark's order, with any others last."""
+        """Sort names into the benchmark's order, any others last."""
         ours = [name for name in self.names if name in names]
         return [*ours, *(name for name in names if name not in ours)]
 

@@ -1,4 +1,4 @@
-"""Each built-in classifier's scores in torch, so that they can join the backbone in one graph."""
+"""Each built-in classifier's scores in torch, for ONNX export."""
 
 from collections.abc import Callable
 from typing import Any

@@ -39,7 +39,7 @@ TOLERANCE = 2e-3  # of the range of the scores
 
 
 class WholeModel(nn.Module):
-    """A module that maps uint8 RGB images, N x size x size x 3, to float32 scores, N x classes.
+    """Maps uint8 RGB images, N x size x size x 3, to float32 scores, N x classes.
 
     If the run can tell, a second output says which of the N are probably of no known class.
     """
@@ -47,9 +47,8 @@ class WholeModel(nn.Module):
     def __init__(self, predictor: Predictor) -> None:
         super().__init__()
         self.encoder, self.model = predictor.files.encoder, predictor.files.encoder.model
-        self.columns = (
-            None if predictor.columns.all() else torch.tensor(predictor.columns.nonzero()[0])
-        )
+        columns = predictor.columns
+        self.columns = None if columns.all() else torch.tensor(columns.nonzero()[0])
         self.scorer, self.dtype = _scorer(predictor)
         self.thresholds = predictor.thresholds
 
@@ -106,13 +105,12 @@ def export_onnx(
 def metadata_of(predictor: Predictor) -> dict[str, str]:
     stored, transform = predictor.stored, predictor.stored.recipe.transform
     steps = resizing_steps(transform, predictor.files.inputs)
+    rule = ["turn the image upright, in RGB", *map(_describe_step, steps)]
     return {
         "class_names": json.dumps(predictor.class_names, ensure_ascii=False),
         "input": f"uint8 RGB, N x {transform.size} x {transform.size} x 3",
         "resizing": json.dumps(steps),
-        "resizing_rule": "; then ".join(
-            ["turn the image upright, in RGB", *map(_describe_step, steps)]
-        ),
+        "resizing_rule": "; then ".join(rule),
         "run": f"{stored.run.name}@{stored.number}",
         "backbone": stored.info.backbone,
         "classifier": stored.classifier.name,

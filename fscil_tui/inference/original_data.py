@@ -38,7 +38,6 @@ def find_data(store: Store, run: Run, data: Path | None) -> Benchmark:
 
 
 def check_unchanged(run: Run, benchmark: Benchmark) -> None:
-    """Raise unless these are the images that the run began with."""
     if benchmark.fingerprints()["data"] != run.provenance().images:
         raise InputError("its data set has changed; give --data the folder that it began with")
 
@@ -51,7 +50,7 @@ def found_again(recorded: str, folders: list[Path]) -> Path:
 def images_behind(
     features: FeatureSet, store: Store, run: Run, data: Path | None, new: ImagePaths | None
 ) -> Benchmark:
-    """Load the images that the ids of `features` index. `new` are those that `teach` is adding."""
+    """Load the images that the ids of `features` index. `new` are being taught now."""
     check_unchanged(run, images := find_data(store, run, data))
     shape, taught = inputs_of(store, run), _taught_files(store, run)
     new = new or ImagePaths()

@@ -69,7 +69,7 @@ class Predictor:
     def predict(
         self, files: Sequence[ImageInput], top: int
     ) -> Iterator[Prediction | UnreadableImageError]:
-        """Yield each file's best `top` classes, or all if there are fewer, in the files' order."""
+        """Yield each file's best `top` classes, in order."""
         if type(top) is not int or top < 1:
             raise InputError(f"top should be a whole number from 1 up, not {top!r}")
         for encoded in self.files.encode(files):
@@ -84,9 +84,8 @@ class Predictor:
                 unknown = self.thresholds.unknown(encoded.features).tolist()
             for file, (labels, values), verdict in zip(encoded.files, ranked, unknown, strict=True):
                 path = file if isinstance(file, Path) else None
-                yield Prediction(
-                    path, [self.class_names[label] for label in labels], values, verdict
-                )
+                names = [self.class_names[label] for label in labels]
+                yield Prediction(path, names, values, verdict)
 
     def scores(self, features: Floats) -> Floats:
         """Return the N x classes scores of N images, given all parts of their features."""
@@ -102,7 +101,7 @@ class Predictor:
 
 
 def _final_head(stored: StoredResult, classifier: ImageClassifier, model: Model) -> SessionHead:
-    """Fill the model with its weights after the result's last session, and return its head."""
+    """Load the last session's weights into the model, and return its head."""
     path = session_head.saved_model(stored.run, stored.number)
     saved = checkpoint.read_checkpoint(path)[0] | checkpoint.frozen_tensors(path, model)
     with torch.random.fork_rng(devices=[]):  # a head seeds the generator, which is the caller's

@@ -1,4 +1,4 @@
-"""Finding single images of a run again, to name them and to look at them."""
+"""Finding single images of a run again."""
 
 import logging
 from contextlib import suppress
@@ -69,7 +69,6 @@ class ImageFinder:
         return Source(split, row, None)
 
     def picture(self, source: Source) -> Image.Image | None:
-        """Return the image, or None if it is no longer there."""
         if source.path:
             with suppress(UnreadableImageError):
                 return read_image(source.path, self._pixel_range)

@@ -67,7 +67,6 @@ class StoredResult:
 
     @property
     def sessions(self) -> list[Session]:
-        """The sessions that the result has learned, counting the base session."""
         return Protocol(self.features).sessions
 
     def learner(self) -> Learner:

@@ -28,7 +28,7 @@ from fscil_tui.wording import printable
 
 @dataclass(frozen=True)
 class Taught:
-    """A session that has been taught and scored, and is not stored yet."""
+    """A session that is scored, and not stored yet."""
 
     folder: Path
     features: FeatureSet  # the parent's, with those of the new images
@@ -81,14 +81,9 @@ def _info(stored: StoredResult, taught: Taught) -> RunInfo:
 def _provenance(stored: StoredResult, inputs: Inputs, taught: Taught) -> Provenance:
     record, features = stored.run.provenance(), taught.features
     identity = identity_of(stored.run, stored.info)
-    images = digest(
-        [
-            identity.images,
-            features.class_names,
-            fingerprint(features.train_labels, features.test_labels),
-            list(map(content_digest, [*taught.shots.values(), *taught.tests.values()])),
-        ]
-    )[:16]
+    labels = fingerprint(features.train_labels, features.test_labels)
+    files = list(map(content_digest, [*taught.shots.values(), *taught.tests.values()]))
+    images = digest([identity.images, features.class_names, labels, files])[:16]
     shots = fingerprint(features.train_ids, features.train_sessions)
     record.fingerprints["taught"], record.inputs = images, inputs
     record.identity = identity.model_copy(update={"images": images, "shots": shots}).model_dump()

@@ -53,7 +53,7 @@ class Samples:
     digests: Ints  # of their pixels
 
     def by_id(self, ids: Ints) -> dict[int, Path]:
-        """Map the last of a split's `ids` to these files, which were appended to that split."""
+        """Map the last of a split's `ids` to these files."""
         return dict(zip(ids[len(ids) - len(self.files) :].tolist(), self.files, strict=True))
 
     def only(self, rows: Ints) -> "Samples":
@@ -81,9 +81,8 @@ def teach(
     stored = StoredResult.find(store, reference)
     parent, classifier, order = stored.run, stored.classifier, BenchmarkOrder.of(stored)
     folders = NewClasses.read(folder, test_folder, stored.class_names)
-    names = stored.class_names + (
-        order.class_order([*folders.shots]) if order else [*folders.shots]
-    )
+    new = list(folders.shots)
+    names = stored.class_names + (order.class_order(new) if order else new)
     _check_room(stored, len(names))
 
     model, shape = load_model(store, parent, classifier, device), inputs_of(store, parent)
@@ -119,10 +118,8 @@ def teach(
             shape.classes,
             len(names),
         )
-    warnings = [*folders.warnings, *left_out]
-    return keep_taught(
-        name, stored, shape, order, Taught(folder, features, *files, evaluation, warnings)
-    )
+    taught = Taught(folder, features, *files, evaluation, [*folders.warnings, *left_out])
+    return keep_taught(name, stored, shape, order, taught)
 
 
 def _check_room(stored: StoredResult, classes: int) -> None:

@@ -71,10 +71,8 @@ def thresholds(
         cosines = some @ means.T
         cosines[np.arange(len(own)), own] = np.vecdot(some, l2_normalise(sums[own] - some))
         best[rows[block]] = cosines.max(axis=1)
-    least, reach = (
-        np.zeros(len(counts)),
-        _expected_mean_cosine(sums[usable], counts[usable], counts),
-    )
+    least = np.zeros(len(counts))
+    reach = _expected_mean_cosine(sums[usable], counts[usable], counts)
     for group in (is_base, ~is_base):
         if not (samples := usable & group).any():
             samples = usable
@@ -92,7 +90,7 @@ def _expected_mean_cosine(sums: Floats, sizes: Ints, counts: Ints) -> Floats:
 
 
 def _lower_bound(values: NDArray[np.floating], share: float) -> float:
-    """Return the bound that a new value reaches with chance `share`. Few values count as normal."""
+    """Return the bound that a new value reaches with chance `share`. Few are taken as Gaussian."""
     if (count := len(values)) * (1 - share) >= share:
         return float(np.quantile(values, 1 - share, method="weibull"))
     # Student's t, by its angle. Importing SciPy would take longer than a prediction.

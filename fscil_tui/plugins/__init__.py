@@ -48,8 +48,6 @@ class NameTakenError(InputError):
 
 @dataclass(frozen=True)
 class Plugin:
-    """A plug-in file that has been run, and the components that it defines."""
-
     file: PluginFile
     names: dict[str, list[str]]  # of its components, by section
 
@@ -112,7 +110,7 @@ def options() -> list[str]:
 
 @contextmanager
 def for_child_processes() -> Iterator[None]:
-    """List the loaded plug-ins in the environment, for child processes started in this context."""
+    """Pass the loaded plug-ins to child processes, through the environment."""
     before = os.environ.get(VARIABLE, "")
     os.environ[VARIABLE] = os.pathsep.join(map(str, _LOADED))
     try:
@@ -122,7 +120,7 @@ def for_child_processes() -> Iterator[None]:
 
 
 def explained(error: BaseException) -> str | None:
-    """Describe an error with the plug-in line in its traceback, or return None if there is none."""
+    """Describe an error with the plug-in's line that caused it, if any did."""
     return _describe_at_line(error, [each.file for each in loaded()])
 
 
@@ -161,11 +159,8 @@ def _find_components(file: PluginFile, module: ModuleType) -> dict[str, dict[str
     for kind in own:
         section = next((each for each, base in BASES.items() if issubclass(kind, base)), None)
         is_parent = any(other is not kind and issubclass(other, kind) for other in own)
-        if (
-            section is None
-            or kind.__name__.startswith("_")
-            or (is_parent and inspect.isabstract(kind))
-        ):
+        is_helper = kind.__name__.startswith("_") or (is_parent and inspect.isabstract(kind))
+        if section is None or is_helper:
             continue
         if inspect.isabstract(kind):
             missing = " and ".join(sorted(kind.__abstractmethods__))
@@ -190,8 +185,7 @@ def _find_components(file: PluginFile, module: ModuleType) -> dict[str, dict[str
 def _component_name(kind: type[Component]) -> str:
     """Return the default of a component's own `name` field, or its class name in snake case."""
     default = kind.model_fields["name"].default
-    is_own = "name" in inspect.get_annotations(kind)
-    if is_own and isinstance(default, str):
+    if "name" in inspect.get_annotations(kind) and isinstance(default, str):
         return default
     return _WORD_START.sub("_", kind.__name__).lower()
 

@@ -47,7 +47,7 @@ class PluginCopy(Record):
 
 
 def copies_in(folder: Path) -> list[PluginCopy]:
-    """Return the records of the copies in `folder`, newest first, without the damaged ones."""
+    """Return the undamaged records in `folder`, newest first."""
     copies = []
     for path in folder.glob("*.json"):
         with suppress(InputError):
@@ -57,13 +57,11 @@ def copies_in(folder: Path) -> list[PluginCopy]:
 
 def component_names(recipe: Mapping[str, object]) -> Names:
     sections = {section: recipe.get(section) for section in REGISTRIES}
-    return {
-        key: str(v["name"]) for key, v in sections.items() if isinstance(v, dict) and "name" in v
-    }
+    return {k: str(v["name"]) for k, v in sections.items() if isinstance(v, dict) and "name" in v}
 
 
 def keep_plugins(run: Run, names: Names) -> list[PluginCopy]:
-    """Copy into the run the loaded plug-in files that define the components in `names`."""
+    """Copy the plug-ins that define these components into the run."""
     used = (p for p in plugins.loaded() if any(p.offers(*each) for each in names.items()))
     return [keep_copy(plugin, run.plugins_folder) for plugin in used]
 
@@ -86,10 +84,8 @@ def require_plugins(run: Run, names: Names) -> None:
     for section, name in names.items():
         if REGISTRIES[section].is_built_in(name) or name in plugins.known_names(section):
             continue
-        copy = next(
-            (c for c in copies_in(run.plugins_folder) if name in c.names.get(section, [])), None
-        )
-        if copy:
+        copies = copies_in(run.plugins_folder)
+        if copy := next((each for each in copies if name in each.names.get(section, [])), None):
             raise InputError(
                 f"{section}.name={name} comes from a plug-in file, which runs only when you name "
                 f"it. Add --plugin {shlex.quote(copy.origin)}, or, if you trust the copy that "

@@ -43,19 +43,17 @@ class PluginFile(MetaPathFinder, Loader):
 
     def neighbours(self) -> dict[str, str]:
         """Return the paths of the files that the plug-in imports, by module name."""
-        modules = {}
-        for file in list(self.sources)[1:]:
-            name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-            modules[name] = file
-        return modules
+        return {
+            file.removesuffix(".py").removesuffix("/__init__").replace("/", "."): file
+            for file in list(self.sources)[1:]
+        }
 
     def run(self) -> ModuleType:
         """Run the plug-in as a module, and make its neighbours importable until `forget`."""
         sys.meta_path.insert(0, self)
         RUN_FROM_TEXT.update(dict.fromkeys([self.module_name, *self.neighbours()], self.digest))
-        module = sys.modules[self.module_name] = module_from_spec(
-            self._spec(self.module_name, self.path.name)
-        )
+        spec = self._spec(self.module_name, self.path.name)
+        module = sys.modules[self.module_name] = module_from_spec(spec)
         self.exec_module(module)
         return module
 

@@ -1,7 +1,4 @@
-"""The source of a component that is not built in: its module, and its own modules that it imports.
-
-Nothing here runs that source.
-"""
+"""Gathering and hashing a plug-in's module and those that it imports, without running them."""
 
 import ast
 import hashlib
@@ -87,9 +84,7 @@ def _imported_files(root: Path, name_parts: list[str]) -> Iterator[str]:
     """Yield the files under `root` that an import runs, its parent packages' included."""
     for depth in range(1, len(name_parts) + 1):
         stem = "/".join(name_parts[:depth])
-        yield from (
-            file for file in (f"{stem}.py", f"{stem}/__init__.py") if (root / file).is_file()
-        )
+        yield from (f for f in (f"{stem}.py", f"{stem}/__init__.py") if (root / f).is_file())
 
 
 def _short_hash(texts: Iterable[bytes]) -> str:

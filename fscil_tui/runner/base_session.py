@@ -86,7 +86,7 @@ class BaseSession:
             self.recorder.phase("weights", f"training {trained:,} of {total:,} parameters")
 
     def _stages(self) -> tuple[list[Stage], list[Stage]]:
-        """Return the stages of base training, and the stages of the sessions on images."""
+        """Return the stages of base training, and of the sessions on images."""
         recipe, classifier = self.recipe, self.recipe.incremental
         stages = base_stages(recipe, self.benchmark) if self.recipe.trains else []
         if not isinstance(classifier, ImageClassifier) or self.run.info().base_only:
@@ -153,9 +153,8 @@ class BaseSession:
         for traceback in run_step.tracebacks:
             self.recorder.log(traceback)
         accelerations = run_step.accelerations()
-        provenance.amend_latest_start(
-            self.run, **accelerations, step_check=run_step.check or "not needed"
-        )
+        check = run_step.check or "not needed"
+        provenance.amend_latest_start(self.run, **accelerations, step_check=check)
         facts = self.model.hardware.describe()
         active = [name for name, is_on in accelerations.items() if is_on]
         details = [facts["device"], facts["precision"], *active]

@@ -45,7 +45,7 @@ def _flops(model: Model) -> int:
 
 
 def _training_seconds(run: Run) -> float:
-    """Sum the time that led up to each base training report, leaving out previews and pauses."""
+    """Sum base training's time from the events, without previews and pauses."""
     seconds = 0.0
     for before, event in pairwise(EventTail(run.events_file).read()):
         if event["kind"] == "session":

@@ -76,9 +76,8 @@ def take_device(
                 for device in _free_devices(store, [run], candidates):
                     if device in roomy:
                         return claim(device)
-        message = (
-            _no_room_message(free, need()) if free and not roomy else _waiting_message(candidates)
-        )
+        lacks_room = free and not roomy
+        message = _no_room_message(free, need()) if lacks_room else _waiting_message(candidates)
         if message != last_message:
             keys = [each.key for each in candidates]
             recorder.emit("phase", name="waiting", text=(last_message := message), waits_for=keys)

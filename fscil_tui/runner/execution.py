@@ -49,11 +49,11 @@ def execute_new(store: Store, run: Run, listener: Listener = lambda event: None)
     try:
         execute(store, run, listener)
     except InputError as error:
-        if not (run.checkpoint_file.exists() or run.features_file.exists()):
-            lifecycle.remove(store, run)
-        elif run.features_file.exists():
+        if run.features_file.exists():
             command = run.command("eval", "incremental.name=class_mean")
             raise InputError(f"{error}\n{run.name} keeps its features; try: {command}") from None
+        if not run.checkpoint_file.exists():
+            lifecycle.remove(store, run)
         raise
 
 
@@ -70,7 +70,7 @@ def execution(
 ) -> Generator[None, None, None]:
     """Carry out a run, yielding after each training step so that a process can drive several.
 
-    `score_aside` scores it in a subprocess. With `data`, reusing features reads no images.
+    With `data`, reusing another run's features reads no images.
     """
     stop = StopRequest(run, signals)
     with lifecycle.owning(run) as lock, closing(Recorder(run, listener, lock)) as recorder:
@@ -80,9 +80,7 @@ def execution(
                 _reuse_model(store, run, data, recorder, stop)
             needs_features = _needs_features(run)
             if needs_features or _needs_image_sessions(run):
-                yield from _set_up_base_session(store, run, device, recorder, stop).steps(
-                    needs_features
-                )
+                yield from _base_session(store, run, device, recorder, stop).steps(needs_features)
             yield from _score(run, recorder, stop, score_aside)
             when_scored(stop)
         except (Stopped, KeyboardInterrupt, GeneratorExit):
@@ -140,7 +138,7 @@ def _reuse_model(
         recorder.phase("weights", f"taking the {taken} of {source.name}")
 
 
-def _set_up_base_session(
+def _base_session(
     store: Store, run: Run, request: str | None, recorder: Recorder, stop: StopRequest
 ) -> "BaseSession":
     """Take a device, read the data and build the model."""

@@ -44,14 +44,11 @@ def extraction(
         done += images
         on_progress(done, len(train_ids) + len(test_ids))
 
-    encoder, train = Encoder(model), benchmark.training_rows(train_ids)
+    encoder = Encoder(model)
+    train, test = benchmark.training_rows(train_ids), benchmark.test_rows(test_ids)
     with _checking_independence(model, benchmark):
-        train_features, first_layer = yield from encoder.encoding(
-            train, advance, first_layer=to_keep
-        )
-        test_features, _ = yield from encoder.encoding(
-            benchmark.test_rows(test_ids), advance, first_layer=False
-        )
+        train_features, first = yield from encoder.encoding(train, advance, first_layer=to_keep)
+        test_features, _ = yield from encoder.encoding(test, advance, first_layer=False)
     trained = encoder.trained_model()
     return FeatureSet(
         class_names=benchmark.class_names,
@@ -64,7 +61,7 @@ def extraction(
         test_features=test_features,
         test_labels=benchmark.test_labels[test_ids],
         test_ids=test_ids,
-        train_first_layer=first_layer,
+        train_first_layer=first,
         train_digests=benchmark.digests[0][train_ids] if to_keep else None,
         test_digests=benchmark.digests[1][test_ids] if to_keep else None,
     )
@@ -74,9 +71,8 @@ def extraction(
 def _checking_independence(model: Model, benchmark: Benchmark) -> Iterator[None]:
     """Refuse a plug-in whose features of a test image depend on other images, in any batch."""
     recipe, key = model.recipe, "features.transductive"
-    is_built_in = BACKBONES.is_built_in(recipe.backbone.name) and METHODS.is_built_in(
-        recipe.method.name
-    )
+    backbone, method = recipe.backbone.name, recipe.method.name
+    is_built_in = BACKBONES.is_built_in(backbone) and METHODS.is_built_in(method)
     if is_built_in or recipe.features.transductive:
         yield
         return

@@ -72,10 +72,8 @@ def train_sessions(
             loop.metrics.append(_as_metrics(row, number))
             recorder.emit("session", session=number, **vars(loop.metrics[-1]))
     results = yield from loop.steps(protocol, end)
-    inputs, first = (
-        EvalInputs.of(protocol.features, EvalOptions()),
-        Pass.of(learner, protocol, results),
-    )
+    inputs = EvalInputs.of(protocol.features, EvalOptions())
+    first = Pass.of(learner, protocol, results)
     seconds = time.perf_counter() - started
     evaluation = Evaluation.of(inputs, learner, first, seconds, base_only=info.base_only)
     number = keep_result(run, info, evaluation_recipe(run), evaluation, with_learner=False)

@@ -25,7 +25,7 @@ from fscil_tui.store.store import Store
 
 @dataclass(frozen=True)
 class Launch:
-    """A request for a new run: its recipe and overrides, and where it should train."""
+    """A request for a new run."""
 
     recipe: str
     overrides: Sequence[str] = ()
@@ -97,7 +97,7 @@ def prepare_resume(
 
 
 def detach(store: Store, run: Run) -> None:
-    """Execute the run in a background process that outlives this one and its terminal."""
+    """Execute the run in a background process."""
     with run.claimed():
         copies = keep_plugins(run, _components_of(run))
         pins = [Pinned.of(copy, run.plugins_folder).model_dump_json() for copy in copies]
@@ -106,7 +106,7 @@ def detach(store: Store, run: Run) -> None:
 
 
 def start_process(module: str, arguments: list[str], log_file: Path) -> subprocess.Popen[bytes]:
-    """Start a module of this package in a process that Ctrl-C and a closed terminal miss."""
+    """Start a module of this package in a process that outlives this one and its terminal."""
     with log_file.open("ab") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", f"fscil_tui.{module}", *arguments],

@@ -39,6 +39,5 @@ def check_data(recipe: Recipe, store: Path, data_folder: Path | None) -> None:
     """Read the data set as the run will, up to the first download or decoding."""
     check_files(recipe)
     with suppress(_LongWork):
-        recipe.data.load(
-            _WithoutDownloads(store, data_folder, _abort_on_progress, lambda text: None)
-        )
+        folders = _WithoutDownloads(store, data_folder, _abort_on_progress, lambda text: None)
+        recipe.data.load(folders)

@@ -73,17 +73,16 @@ def _check_same_inputs(
             f"of its results; start a new run from {run.recipe_file}"
         )
     for name, found in now.items():
+        if recorded.get(name, found) == found:
+            continue
         # A checkpoint replaces the starting weights, so theirs matter only where nothing trains.
-        if recorded.get(name, found) != found:
-            if name == WEIGHTS and (trains or probe.matches(run, model)):
-                continue
-            hint = (
-                "restore them" if name == WEIGHTS else "give --data the folder that it began with"
-            )
-            raise InputError(
-                f"{run.name} began with other {name.replace('_', ' ')} "
-                f"(fingerprint {recorded[name]}, now {found}); {hint}, or start a new run"
-            )
+        if name == WEIGHTS and (trains or probe.matches(run, model)):
+            continue
+        hint = "restore them" if name == WEIGHTS else "give --data the folder that it began with"
+        raise InputError(
+            f"{run.name} began with other {name.replace('_', ' ')} "
+            f"(fingerprint {recorded[name]}, now {found}); {hint}, or start a new run"
+        )
 
 
 def amend_latest_start(run: Run, **facts: object) -> None:

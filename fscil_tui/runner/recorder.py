@@ -50,7 +50,7 @@ class Recorder:
             self.emit("warning", text=text)
 
     def end(self, state: Ending, message: str = "") -> None:
-        """Record how the run ended. A full disk must not hide the cause, so it shows as died."""
+        """Record the ending. On a full disk, a failure keeps its own error and shows as died."""
         try:
             self.emit("end", state=state, message=message)
         except OSError:

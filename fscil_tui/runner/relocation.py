@@ -47,9 +47,7 @@ def relocated(
 
 
 def with_weights_found(recipe: Recipe, folders: list[Path]) -> Recipe:
-    found = {
-        name: _with_paths_found(getattr(recipe, name), folders) for name in ("backbone", "method")
-    }
+    found = {k: _with_paths_found(getattr(recipe, k), folders) for k in ("backbone", "method")}
     return recipe.model_copy(update=found)
 
 

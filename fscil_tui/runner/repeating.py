@@ -41,7 +41,6 @@ def create_or_resume(store: Store, launch: Launch, tell: Callable[[str], None]) 
 
 
 def _differing_inputs(store: Store, run: Run, launch: Launch, recipe: Recipe) -> list[str]:
-    """Name the keys or the inputs in which the run is not what the command asks for."""
     stored, has_started = None, bool(run.provenance().starts)
     with suppress(InputError):  # it is damaged, or of plug-ins that this command does not name
         stored = load_recipe(run.recipe_file) if run.info().has_own_data else None

@@ -70,8 +70,8 @@ class Work:
 
     Attributes:
         features: Ignores which training images are cached. None if they cannot be reused.
-        has_checkpoint: Whether the model is a file, as a frozen backbone's is not.
-        trains: Whether making that file takes base training.
+        has_checkpoint: False for a frozen backbone.
+        trains: Whether making the checkpoint takes base training.
     """
 
     model: str
@@ -83,11 +83,9 @@ class Work:
     @classmethod
     def planned(cls, recipe: Recipe, identity: Identity, seed: int, data: DataOutline) -> Self:
         base_ids = data.train_ids[data.train_sessions == BASE]
-        images = data.fingerprints["data"]
-        model = _model_digest(identity, seed, images, data.inputs, data.class_names, base_ids)
-        features = _features_digest(
-            model, identity, data.class_names, data.train_ids, data.test_ids
-        )
+        images, names = data.fingerprints["data"], data.class_names
+        model = _model_digest(identity, seed, images, data.inputs, names, base_ids)
+        features = _features_digest(model, identity, names, data.train_ids, data.test_ids)
         return cls(model, features, data.train_ids, recipe.method.trains, recipe.trains)
 
     @classmethod
@@ -118,7 +116,7 @@ class Work:
 
 
 def model_recipe_key(identity: Identity, seed: int) -> str:
-    """Return a digest of all in a recipe that decides the model. Runs that share one share it."""
+    """Digest all in a recipe that decides the model, apart from the protocol."""
     settings = {
         key: value
         for key, value in identity.settings.items()
@@ -161,9 +159,8 @@ def take_model(run: Run, recipe: Recipe, data: DataOutline) -> Run | None:
     if takes_features:
         features = stored_features(source)
         if len(features.train_ids) > len(data.train_ids):
-            features = features.with_rows(
-                np.isin(features.train_ids, data.train_ids), np.arange(len(data.test_ids))
-            )
+            kept = np.isin(features.train_ids, data.train_ids)
+            features = features.with_rows(kept, np.arange(len(data.test_ids)))
         features = replace(
             features, train_sessions=data.train_sessions, standard_shots=data.standard_shots
         )

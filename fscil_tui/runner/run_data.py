@@ -43,7 +43,7 @@ def with_data(
 
 
 def nearby_folders(store: Store) -> list[Path]:
-    """Return the folders to search for the files of a project that moved with its store."""
+    """List where to look for files that moved with the store."""
     return [store.path.parent, Path.cwd()]
 
 

@@ -20,7 +20,7 @@ class Stopped(Exception):  # noqa: N818
 
 
 class StopRequest:
-    """A flag that is true once a signal or `fscil stop` has asked the run to stop."""
+    """True once a signal or `fscil stop` has asked the run to stop."""
 
     def __init__(self, run: Run, signals: Signals) -> None:
         self._file, self._signals = run.stop_file, signals

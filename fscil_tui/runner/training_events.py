@@ -8,7 +8,7 @@ from fscil_tui.training.stage import Stage
 
 
 class TrainingEvents:
-    """Emits `train` events. Epochs count on through the stages, as curves and progress bars do."""
+    """Emits `train` events. Epochs count on through the stages."""
 
     def __init__(self, recorder: Recorder, stages: list[Stage]) -> None:
         self._recorder = recorder

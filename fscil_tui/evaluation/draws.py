@@ -59,7 +59,7 @@ class _Drawing:
         return _Batch([DrawOutcome.of(protocols[0], results)], first)
 
 
-def over_draws(
+def run_draws(
     inputs: EvalInputs,
     learner: SessionLearner,
     asked: Measuring,

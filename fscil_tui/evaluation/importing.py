@@ -104,7 +104,7 @@ class Imported:
         return cls(features, recipe, info, identity, warnings)
 
     def score(self, options: EvalOptions) -> tuple[Result, ClassDetails]:
-        options.check_exact(self.info)
+        options.check_validation(self.info)
         inputs = EvalInputs.of(self.features, options)
         evaluation = score(inputs, FeatureLearner(inputs.features, self.recipe.incremental))
         result = result_of(

@@ -71,7 +71,7 @@ class EvalOptions:
     def on_validation(self) -> bool:
         return self.validation or self.hold_out is not None
 
-    def check_exact(self, info: RunInfo) -> None:
+    def check_validation(self, info: RunInfo) -> None:
         """Refuse validation on classes that trained the backbone: it would pick wrong settings."""
         if not self.on_validation or info.setting.validation or not info.trains:
             return

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fscil_tui import plugins
 from fscil_tui.classifiers.interface import Classifier
 from fscil_tui.errors import RunError
-from fscil_tui.evaluation.draws import OnProgress, over_draws
+from fscil_tui.evaluation.draws import OnProgress, run_draws
 from fscil_tui.evaluation.evaluation import Evaluation, Pass
 from fscil_tui.evaluation.finished_draws import FinishedDraws
 from fscil_tui.evaluation.measuring import Measuring, Observe
@@ -39,7 +39,7 @@ def score(
     started, pools, options = time.perf_counter(), inputs.pools, inputs.options
     asked = Measuring(options.metrics, observe)
     if options.draws:
-        first, draws, measured = over_draws(inputs, learner, asked, on_progress, finished)
+        first, draws, measured = run_draws(inputs, learner, asked, on_progress, finished)
     else:
         protocol = Protocol(inputs.features, pools.own().base_only() if base_only else pools.own())
         learner.announce(protocol, passes=1)

@@ -56,7 +56,7 @@ def evaluate(
 
 
 def eval_inputs(run: Run, options: EvalOptions, *, only_labels: bool = False) -> EvalInputs:
-    options.check_exact(run.info())
+    options.check_validation(run.info())
     if run.info().setting.validation:
         if options.hold_out:
             raise InputError(

@@ -11,9 +11,9 @@ _FORBIDDEN = re.compile(r'[/\\:*?"<>|@\x00-\x1f\x7f]|^[.\-\s]|[.\s]$')
 def check_name(name: str) -> str:
     if not name or name == "last" or _FORBIDDEN.search(name) or not name.isprintable():
         raise InputError(
-            f"{name!r} cannot name a run: it must not be 'last', hold any of /\\:*?\"<>|@, "
-            "start with a dash, or start or end with a dot or a space"
+            f"{name!r} cannot name a run or a sweep: it must not be 'last', hold any of "
+            '/\\:*?"<>|@, start with a dash, or start or end with a dot or a space'
         )
     if len(name.encode()) > MAX_NAME_BYTES:
-        raise InputError(f"a run's name may take at most {MAX_NAME_BYTES} bytes")
+        raise InputError(f"a name may take at most {MAX_NAME_BYTES} bytes")
     return name

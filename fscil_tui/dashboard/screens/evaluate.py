@@ -260,7 +260,7 @@ class EvaluateScreen(BaseScreen):
             shot=counts_in(self._shot.value.strip() or None, "shot"),
             validation=self._images.value == "validation",
         )
-        options.check_exact(self.run.info())
+        options.check_validation(self.run.info())
         if not (is_comparison(classifier_cells(overrides)) or is_on_validation(self.run, options)):
             raise InputError("KEY=A,B is a grid, which needs the validation images")
         return ["eval", self._run_name, *overrides, *options.words()]

@@ -8,7 +8,6 @@ from fscil_tui.classifiers.interface import Floats, class_means, l2_normalise
 from fscil_tui.data.protocol import BASE, Ints
 from fscil_tui.errors import InputError
 from fscil_tui.report.results.by_class import Relation, strongest_relations
-from fscil_tui.store.class_details import ClassDetails
 from fscil_tui.store.features import FeatureSet
 from fscil_tui.store.run_features import stored_features
 from fscil_tui.store.store import Store
@@ -45,7 +44,7 @@ def analyze(store: Store, reference: str, against: str | None, top: int, pairs: 
     if base[0] != base[1] or features.class_names != simple.class_names:
         raise InputError(f"{other.name} was trained on other base images than {run.name}")
     first_layer = simple.train_first_layer[simple.train_sessions == BASE]
-    relations = strongest_relations(ClassDetails.read(run.details_file(number)), pairs)
+    relations = strongest_relations(run.details(number), pairs)
     return Analysis(run.name, top, other.name, diagnose(features, first_layer, top), relations)
 
 

@@ -17,7 +17,7 @@ from fscil_tui.evaluation.intervals import (
 )
 from fscil_tui.metrics import DRAWN
 from fscil_tui.report.rows import SAMPLES, Row, sample_names, seeds_by_key
-from fscil_tui.store.class_details import ClassDetails, Shares
+from fscil_tui.store.class_details import Shares
 from fscil_tui.store.records import Draws
 from fscil_tui.wording import in_words
 
@@ -174,7 +174,7 @@ class _Mistakes:
     def of(cls, row: Row) -> "_Mistakes":
         own = cls([], [], set())
         for origin in row.origins:
-            details = ClassDetails.read(origin.run.details_file(origin.number))
+            details = origin.run.details(origin.number)
             if shares := details.shares_wrong(origin.result.protocol.draws):
                 own.shares.append(shares)
             else:

@@ -41,10 +41,14 @@ def adapter_config(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / CONFIG).read_bytes())) if (folder / CONFIG).exists() else {}
 
 
-def merged(model: nn.Module, folder: Path) -> Any:
-    """Return the model with the adapter that peft saved in `folder` merged into its weights."""
+def check_complete(folder: Path) -> None:
     if not ((folder / TENSORS).exists() and (folder / CONFIG).exists()):
         raise InputError(f"{folder} holds an adapter, which needs both {CONFIG} and {TENSORS}")
+
+
+def merged(model: nn.Module, folder: Path) -> Any:
+    """Return the model with the adapter that peft saved in `folder` merged into its weights."""
+    check_complete(folder)
     with needing_peft(f"the adapter in {folder}"):
         import peft
 

@@ -63,6 +63,7 @@ def _with_cached_pull_request(name: str) -> str:
 
 
 def _folder_from_adapter(folder: Path, architecture: str | None) -> str:
+    adapters.check_complete(folder)
     config = adapters.adapter_config(folder)
     base = architecture or config.get("base_model_name_or_path")
     if not architecture and any(folder.glob("model*.safetensors")):

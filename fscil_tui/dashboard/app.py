@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from textual import work
 from textual.app import App
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
@@ -47,7 +48,7 @@ class Dashboard(App[None]):
         self.watcher.poll()
         self._runs = RunsScreen()
         self._poll_error = ""
-        self.leaving = False
+        self._leaving = False
         self._while_open = ExitStack()
         self.animation_level = "none"  # animations cost keys their turn, and smear over SSH
 
@@ -64,9 +65,16 @@ class Dashboard(App[None]):
 
     async def run_action(self, *arguments: Any, **options: Any) -> bool:
         """Run a key's action once the screen that an earlier key opened has its widgets."""
-        while self.is_running and not self.screen.is_mounted:
-            await asyncio.sleep(0.005)
+        await self._until_mounted()
         return self.is_running and await super().run_action(*arguments, **options)
+
+    def push_screen(self, *arguments: Any, **options: Any) -> Any:
+        """Open a screen, except while quitting, when Textual would mount it without its widgets."""
+        return AwaitComplete() if self._leaving else super().push_screen(*arguments, **options)
+
+    async def _until_mounted(self) -> None:
+        while self.is_running and not all(screen.is_mounted for screen in self.screen_stack):
+            await asyncio.sleep(0.005)
 
     def poll(self) -> None:
         if not self.is_running:  # the timer outlives the widgets while the app closes
@@ -146,7 +154,7 @@ class Dashboard(App[None]):
         if not finished.succeeded:
             return
         self.notify(runner.spelled(commands[0]), timeout=2, markup=False)
-        if is_open(self._runs) and not self.leaving and commands[0][0] != "tag":
+        if is_open(self._runs) and not self._leaving and commands[0][0] != "tag":
             self._runs.point_at_new(earlier)
             run = self.watcher.listings.get(finished.output) if len(commands) == 1 else None
             if run and isinstance(self.screen, RunActions):
@@ -164,20 +172,19 @@ class Dashboard(App[None]):
 
         self.notify(f"timing {arguments[1]}, which first fetches any missing data…", markup=False)
         finished = await self.run_command([*arguments, "--dry-run", "--json"], runner)
-        if finished.succeeded and not self.leaving:
+        if finished.succeeded:
             lines = ExpectedTime(**json.loads(finished.output)["expected"]).words().splitlines()
-            command, question = (
-                [*arguments, "--detach"],
-                "\n".join([f"Launch {arguments[1]}?", *lines[:6]]),
-            )
+            command = [*arguments, "--detach"]
+            question = "\n".join([f"Launch {arguments[1]}?", *lines[:6]])
             dialog = Confirm(question, runner.spelled(command), "Launch")
             if await self.push_screen_wait(dialog):
                 self.launch([command], runner)
 
     async def action_quit(self) -> None:
-        self.leaving = True
+        self._leaving = True
         if launching := [worker for worker in self.workers if worker.group == "launch"]:
             await self.workers.wait_for_complete(launching)
+        await self._until_mounted()
         self.exit()
 
     def action_help(self) -> None:

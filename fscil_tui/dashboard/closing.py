@@ -17,10 +17,10 @@ T = TypeVar("T")
 
 
 class ClosesOnce(Screen[T]):
-    """A screen that ignores a second `dismiss`, which would close the one beneath it."""
+    """A screen that closes only once it has its widgets, and never closes the one beneath it."""
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
-        is_on_top = is_open(self) and self.app.screen is self
+        is_on_top = self.is_mounted and is_open(self) and self.app.screen is self
         return super().dismiss(result) if is_on_top else AwaitComplete()
 
 

@@ -52,6 +52,22 @@ async def test_a_log_line_may_arrive_while_a_runs_screen_closes(store):
         assert pilot.app.is_running
 
 
+@pytest.mark.parametrize("order", ["open quit", "quit open", "open close"])
+async def test_nothing_cuts_short_a_screen_that_is_opening(store, order):
+    invented_run(store, "one")
+    app = Dashboard(store)
+    async with app.run_test(size=LARGE):
+        for step in order.split():  # with no pause in which the screen could get its widgets
+            if step == "open":
+                app.open_run(app.watcher.listings["one"])
+            elif step == "close":
+                app.screen.dismiss()
+            else:
+                await app.action_quit()
+        await asyncio.sleep(0.5)
+    assert not app.return_code
+
+
 async def test_a_monkey_cannot_end_it(monkeypatch):
     """For a longer try: FSCIL_MONKEY_SECONDS=1200, and any FSCIL_MONKEY_SEED."""
     monkey = Monkey(fill_store(), int(os.environ.get("FSCIL_MONKEY_SEED", 0)))

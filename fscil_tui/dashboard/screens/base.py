@@ -40,8 +40,7 @@ class BaseScreen(ClosesOnce[None]):
         """Update from the store. Called while the screen is in view, and when it comes back."""
 
     def on_screen_resume(self) -> None:
-        if not self.dashboard.leaving:  # a screen opened while quitting has no widgets
-            self.store_changed()
+        self.store_changed()
 
     def set_subject(self, subject: str | Text) -> None:
         self.query_one("#title", Static).update(self._title_line(subject), layout=False)

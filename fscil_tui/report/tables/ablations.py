@@ -71,10 +71,10 @@ def _across_table(across: Across, column: Column, options: TableOptions) -> Tabl
     backbones = {row.backbone for row in rows}
     notes_of_rows = Comparison(across.setting, rows).notes()
     lines = []
-    for row, entries, notes in zip(rows, zip(*columns, strict=True), notes_of_rows, strict=True):
+    for row, cells, notes in zip(rows, zip(*columns, strict=True), notes_of_rows, strict=True):
         words = [row.name, row.backbone] if len(backbones) > 1 else [row.name]
         keys = method_keys(row) if options.cite else ()
-        lines.append(Line(words, entries, notes=notes, cite_keys=keys))
+        lines.append(Line(words, cells, notes=notes, cite_keys=keys))
     return Table(
         title=options.title(f"{subject}: {column.meaning(across.rows)}, by {across.title}"),
         word_titles=["method", *(["backbone"] if len(backbones) > 1 else [])],

@@ -104,12 +104,12 @@ class Setting(BaseModel):
     def key_words(self) -> tuple[str, ...]:
         return tuple(f"{key}={value}" for key, value in sorted(self.other_keys.items()))
 
-    def protocol_words(self, usual: str = "standard") -> str:
+    def protocol_words(self) -> str:
         """Name the protocol briefly, such as `standard`, `validation` or `1-shot`."""
         flags = {"validation": self.validation, "taught": self.taught}
         flags["transductive"] = self.transductive
         copy = [f"altered copy {self.altered}"] if self.altered else []
-        return ", ".join([*filter(flags.get, flags), *copy, *self.changes()]) or usual
+        return ", ".join([*filter(flags.get, flags), *copy, *self.changes()]) or "standard"
 
     def label(self, name: str | None = None) -> str:
         """Return what tables call it, with `name` in place of the data set's."""

@@ -96,7 +96,9 @@ def compare(
     label: Labels = None,
     gain: Annotated[
         bool,
-        typer.Option("--gain", help="Add our last row's gain over each row.", rich_help_panel=OURS),
+        typer.Option(
+            "--gain", help="Add the last named row's gain over each row.", rich_help_panel=OURS
+        ),
     ] = False,
     gain_of: Annotated[
         str | None,

@@ -80,6 +80,9 @@ def test_an_adapter_is_merged_wherever_it_lies(library):
     save_file(tensors | {"base_model.model.other.lora_A.weight": torch.ones(2, 16)}, file)
     with pytest.raises(InputError, match=r"other\.lora_A"):
         features(library, "beside")
+    shutil.move("alone/adapter_model.safetensors", "alone/adapter_model.bin")
+    with pytest.raises(InputError, match="needs both"):
+        features(library, "alone", architecture="base")
 
 
 @pytest.mark.slow

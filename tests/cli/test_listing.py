@@ -92,3 +92,9 @@ def test_runs_are_told_apart_by_the_keys_in_which_they_differ(fscil, store, monk
     monkeypatch.setenv("COLUMNS", "50")
     rows = list(map(one_line, fscil("runs").out.splitlines()))
     assert rows[3].endswith("negative_margin.upper=-0.4")
+
+
+def test_a_narrow_list_still_says_that_its_runs_are_on_validation(fscil, store, monkeypatch):
+    create_run(store, Launch("digits/clom", ["data.hold_out=2"]))
+    monkeypatch.setenv("COLUMNS", "30")
+    assert "validation" in fscil("runs").out

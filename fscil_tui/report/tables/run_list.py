@@ -13,7 +13,6 @@ from fscil_tui.store.sweeps import Sweep
 from fscil_tui.wording import shortened
 
 NUMBERS = ("first", "last", "mean")
-KINDS = ("dataset", "protocol", "method")
 GAP = "  "
 
 
@@ -39,7 +38,9 @@ def run_list(
     ]
     columns = {title: [title, *(row[title] for row in rows)] for title in rows[0]}
     shown = [cells for cells in columns.values() if any(cells[1:])]
-    alike = [title for title in KINDS if len({*columns[title][1:]}) == 1]
+    alike = [title for title in ("dataset", "method") if len({*columns[title][1:]}) == 1]
+    if {*columns["protocol"][1:]} == {"standard"}:  # any other says what the accuracies are of
+        alike.insert(0, "protocol")
     early = [columns[title] for title in ("note", *alike, "first", "mean", "progress")]
     room = width - _width([cells for cells in shown if cells not in early])
     settings = setting_columns(keys, runs, room, len(GAP))

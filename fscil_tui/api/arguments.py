@@ -50,6 +50,7 @@ def data_folder(given: AnyPath | None) -> Path | None:
 def overrides_in(
     given: Iterable[AnyPath | Overrides], *, lists_are_grids: bool = False
 ) -> list[str]:
+    """Turn strings and dictionaries of recipe keys into a list of `KEY=VALUE` strings."""
     overrides = []
     for each in given:
         if isinstance(each, Mapping):

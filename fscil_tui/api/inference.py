@@ -81,12 +81,12 @@ def teach(
     from fscil_tui.inference import teaching
     from fscil_tui.inference.taught_runs import teaching_json
 
-    tests = None if test is None else _path(test)
+    tests = None if test is None else _expanded(test)
     with gradients_on():
         taught = teaching.teach(
             open_store(store),
             run,
-            _path(folder),
+            _expanded(folder),
             name,
             tests,
             device=device,
@@ -112,12 +112,12 @@ def mistakes(
 
     `true` is that command's --class, and `predicted` its --taken-for.
     """
-    review = Review(open_store(store), run, None if data is None else _path(data))
+    review = Review(open_store(store), run, None if data is None else _expanded(data))
     true, predicted = _class_name(true), _class_name(predicted)
     if sheet is not None:
         from fscil_tui.inference.contact_sheet import write_sheet
 
-        write_sheet(review, _path(sheet), true, predicted, limit, force=force)
+        write_sheet(review, _expanded(sheet), true, predicted, limit, force=force)
     return review.as_json(review.mistakes(true, predicted, limit))
 
 
@@ -133,7 +133,7 @@ def export_onnx(
     """Write a run's model to `file`, as `fscil export onnx` does, and return its metadata."""
     from fscil_tui.inference import onnx_export
 
-    return onnx_export.export_onnx(open_store(store), run, _path(file), accept, force=force)
+    return onnx_export.export_onnx(open_store(store), run, _expanded(file), accept, force=force)
 
 
 def _flatten_images(given: Iterable[object]) -> Iterator[ImageInput]:
@@ -141,7 +141,7 @@ def _flatten_images(given: Iterable[object]) -> Iterator[ImageInput]:
         if isinstance(each, Image.Image):
             yield each
         elif isinstance(each, str | os.PathLike):
-            yield _path(each)
+            yield _expanded(each)
         elif isinstance(each, Iterable) and not isinstance(each, bytes):
             yield from _flatten_images(each)
         else:
@@ -156,5 +156,5 @@ def _class_name(name: str | int | None) -> str | None:
     return None if name is None else str(name)
 
 
-def _path(path: AnyPath) -> Path:
+def _expanded(path: AnyPath) -> Path:
     return Path(path).expanduser()

@@ -68,6 +68,7 @@ class TimmFeatures(Wrapper):
         return features
 
     def blocks_and_heads(self) -> tuple[nn.Sequential, int]:
+        """Return the transformer blocks and the number of attention heads."""
         vit: Any = self.network
         return vit.blocks, vit.blocks[0].attn.num_heads
 

@@ -59,7 +59,7 @@ class TransformersFeatures(Wrapper):
         probe = torch.zeros(1, 3, *self.usual_shape)
         with torch.no_grad():
             pooled = network.eval()(pixel_values=probe).get("pooler_output")
-            is_fine_tuned = network is not model and _saved_as(config, "ForImageClassification")
+            is_fine_tuned = network is not model and _saved_class(config, "ForImageClassification")
             is_random = bool(pooler) or _is_untrained(getattr(network, "pooler", None))
             self.uses_pooler = pooled is not None and not is_random and not is_fine_tuned
             if not self.uses_pooler:
@@ -80,6 +80,7 @@ class TransformersFeatures(Wrapper):
         return self._projected(features)
 
     def todays_name(self, name: str) -> str:
+        """Translate a saved tensor's name into the one that the installed transformers uses."""
         with suppress(ImportError):  # versions before 5 renamed nothing
             from transformers.conversion_mapping import get_model_conversion_mapping
             from transformers.core_model_loading import WeightRenaming, rename_source_key
@@ -176,12 +177,12 @@ def read_config(source: str) -> Any:
 
 def _model_class(config: Any, projection: bool) -> Any:
     """Choose the class to load. AutoModel would drop a lone vision tower's projection."""
-    if projection and (name := _saved_as(config, "VisionModelWithProjection")):
+    if projection and (name := _saved_class(config, "VisionModelWithProjection")):
         return getattr(_library, name)
     return _library.AutoModel
 
 
-def _saved_as(config: Any, ending: str) -> str | None:
+def _saved_class(config: Any, ending: str) -> str | None:
     return next((name for name in config.architectures or [] if name.endswith(ending)), None)
 
 
@@ -195,7 +196,7 @@ class Report(NamedTuple):
 
 def saved_class(config: Any) -> Any:
     """Return the class that the model was saved as, or None."""
-    return getattr(_library, _saved_as(config, "") or "none", None)
+    return getattr(_library, _saved_class(config, "") or "none", None)
 
 
 def unused_in(report: Report, config: Any) -> list[str]:

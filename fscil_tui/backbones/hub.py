@@ -89,6 +89,7 @@ class HubBackbone(Backbone):
 
     @contextmanager
     def loading(self) -> Iterator[None]:
+        """Guard the loading of weights: keep the random state, and explain any failure."""
         if find_spec(self.library) is None:
             raise InputError(
                 f"{self.weights} needs {self.library}; install it with: pip install {self.library}"

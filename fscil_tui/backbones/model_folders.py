@@ -26,6 +26,7 @@ WEIGHTS, PROCESSOR = "model.safetensors", "preprocessor_config.json"
 
 
 def plain_source(source: str, architecture: str | None, alpha: float | None) -> str:
+    """Return a source the library can load, converting a tensor file or LoRA weights first."""
     path = Path(source)
     files = sorted(path.iterdir()) if path.is_absolute() and path.is_dir() else [path]
     state = tuple(each.stat().st_mtime_ns for each in files if each.is_absolute())
@@ -59,7 +60,7 @@ def _with_cached_pull_request(name: str) -> str:
     found = [snapshot.with_name(each.read_text()) / WEIGHTS for each in requests]
     if len(found := list(filter(Path.exists, found))) != 1:
         return name
-    return str(_link_all([*snapshot.iterdir(), *found]))
+    return str(_folder_of_links([*snapshot.iterdir(), *found]))
 
 
 def _folder_from_adapter(folder: Path, architecture: str | None) -> str:
@@ -67,7 +68,7 @@ def _folder_from_adapter(folder: Path, architecture: str | None) -> str:
     config = adapters.adapter_config(folder)
     base = architecture or config.get("base_model_name_or_path")
     if not architecture and any(folder.glob("model*.safetensors")):
-        base = _link_all([f for f in folder.iterdir() if not f.name.startswith("adapter_")])
+        base = _folder_of_links([f for f in folder.iterdir() if not f.name.startswith("adapter_")])
     if not base:
         raise InputError(f"{folder} holds an adapter, and no base model; set backbone.architecture")
     base = str(base) if Path(base).exists() else _with_cached_pull_request(base)
@@ -81,7 +82,7 @@ def _folder_from_adapter(folder: Path, architecture: str | None) -> str:
     model, report = load_model(kind, base, settings, ignore_mismatched_sizes=True)
     lacking = [*report.missing, *report.resized, *unused_in(report, settings)]
     check_only_heads([name for name in lacking if "pooler." not in name], base)
-    adapters.merged(model, folder).save_pretrained(target := _new_folder())
+    adapters.merged(model, folder).save_pretrained(target := _temp_folder())
     if any("pooler." in name for name in report.missing):  # it was made up
         _drop_pooler(target / WEIGHTS)
     _copy_processor(str(folder) if (folder / PROCESSOR).exists() else base, target)
@@ -102,7 +103,7 @@ def _read_tensors(path: Path, alpha: float | None) -> dict[str, Tensor]:
 
 
 def _folder_from_tensors(tensors: dict[str, Tensor], architecture: str) -> str:
-    read_config(architecture).save_pretrained(target := _new_folder())
+    read_config(architecture).save_pretrained(target := _temp_folder())
     own = {name: each.contiguous().clone() for name, each in tensors.items()}
     save_file(own, target / WEIGHTS, {"format": "pt"})
     _copy_processor(architecture, target)
@@ -120,13 +121,13 @@ def _copy_processor(source: str, target: Path) -> None:
         shutil.copyfile(found, target / PROCESSOR)
 
 
-def _link_all(files: list[Path]) -> Path:
-    folder = _new_folder()
+def _folder_of_links(files: list[Path]) -> Path:
+    folder = _temp_folder()
     for file in files:
         (folder / file.name).symlink_to(file.resolve())
     return folder
 
 
-def _new_folder() -> Path:
+def _temp_folder() -> Path:
     atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="fscil-"), ignore_errors=True)
     return Path(folder)

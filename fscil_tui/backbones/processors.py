@@ -27,6 +27,7 @@ class ColourRule:
     channels: tuple[int, ...] = RGB
 
     def explains(self, outputs: NDArray[np.float64]) -> bool:
+        """Say whether this rule reproduces a processor's outputs for the probe colours."""
         predicted = ((PROBES / 255 - self.mean) / self.std)[:, self.channels]
         return np.allclose(predicted, outputs, rtol=0, atol=1e-4 * np.abs(outputs).max())
 
@@ -42,7 +43,7 @@ def colour_rule(processor: Any) -> ColourRule:
         output_of = channels.argsort()
         std = 1 / responses[RGB, output_of]
         mean = -black[output_of] * std
-        measured = ColourRule(_colour(mean), _colour(std), tuple(channels.tolist()))
+        measured = ColourRule(_as_rgb(mean), _as_rgb(std), tuple(channels.tolist()))
         if measured.explains(outputs):
             return measured
     raise ValueError("its processor does more to colours than scale, shift and reorder them")
@@ -51,7 +52,7 @@ def colour_rule(processor: Any) -> ColourRule:
 def _stated_rule(processor: Any) -> ColourRule:
     if not getattr(processor, "do_normalize", False):
         return ColourRule((0.0, 0.0, 0.0), (1.0, 1.0, 1.0))
-    return ColourRule(_colour(processor.image_mean), _colour(processor.image_std))
+    return ColourRule(_as_rgb(processor.image_mean), _as_rgb(processor.image_std))
 
 
 def _processed(processor: Any, colour: tuple[int, ...]) -> list[float]:
@@ -64,6 +65,6 @@ def _processed(processor: Any, colour: tuple[int, ...]) -> list[float]:
     return centre
 
 
-def _colour(values: Any) -> Colour:
+def _as_rgb(values: Any) -> Colour:
     red, green, blue = np.broadcast_to(values, 3).tolist()
     return red, green, blue

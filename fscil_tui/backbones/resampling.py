@@ -15,6 +15,7 @@ from torch.overrides import TorchFunctionMode
 
 
 def repeatable_resampling() -> AbstractContextManager[object]:
+    """Return a context that resamples by matrices if gradients must be deterministic."""
     is_needed = torch.are_deterministic_algorithms_enabled() and torch.is_grad_enabled()
     return _ByMatrices() if is_needed else nullcontext()
 

@@ -100,7 +100,7 @@ def _read_weights(source: str) -> WeightFile:
                     IMAGENET1K_V1, progress=False, check_hash=True, weights_only=True
                 )
         else:
-            state = _from_timm(source)
+            state = _timm_weights(source)
     except (OSError, RuntimeError, ValueError) as error:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         hint = download_hint(error) or (
@@ -123,7 +123,7 @@ def _downloaded_by_timm(name: str) -> Path | None:
     return None
 
 
-def _from_timm(name: str) -> Any:
+def _timm_weights(name: str) -> Any:
     try:
         from fscil_tui.backbones.from_timm import pretrained_model
     except ImportError:

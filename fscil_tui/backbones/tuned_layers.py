@@ -30,6 +30,7 @@ class Adapter(nn.Module):
 
 
 def tuned(backbone: nn.Module, settings: Tuning) -> Vit:
+    """Wrap the backbone as a `Vit`, and add LoRA, adapters or prompts to the chosen blocks."""
     vit = Vit(backbone)
     for number in sorted(settings.blocks or range(len(vit.blocks))):
         block = vit.block(number, "backbone.tuning.blocks")

@@ -96,6 +96,7 @@ class WeightFile:
 
     @staticmethod
     def trained_first(prefixes: Iterable[str]) -> list[str]:
+        """Sort prefixes of tensor names, shortest first and with EMA copies last."""
         return sorted(prefixes, key=lambda each: (bool(_EMA_COPY.search(each)), len(each), each))
 
     def fill_wholly(self, network: nn.Module) -> None:
@@ -166,6 +167,7 @@ class WeightFile:
         return [name.removesuffix(ending) for name in found]
 
     def _nearness(self, prefix: str) -> tuple[bool, int, int]:
+        """Rank a prefix: the empty one highest, then by what it shares with the one in use."""
         return not prefix, len(_common_prefix([prefix, self._prefix])), -len(prefix)
 
 

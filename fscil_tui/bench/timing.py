@@ -56,7 +56,7 @@ def _time_ours(model: Model, benchmark: Benchmark, trial: Trial) -> Timing:
     trainer = Trainer(model, benchmark, base_stages(model.recipe, benchmark)[0])
     run_step = trainer.accelerated(partial(print, file=sys.stderr))
     timing = _time_steps(_our_steps(trainer, run_step), model, benchmark, trial)
-    rate = _images_per_second(_augmentations(trainer, run_step), model, trial.seconds / 10)
+    rate = _images_per_second(_augment_steps(trainer, run_step), model, trial.seconds / 10)
     timing.augmentation = trainer.stage.images_per_epoch / rate
     timing.features, timing.sessions = _time_later_phases(model, benchmark)
     return timing
@@ -78,7 +78,7 @@ def _our_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
             yield min(batch_size, trainer.stage.images_per_epoch - step * batch_size)
 
 
-def _augmentations(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
+def _augment_steps(trainer: Trainer, run_step: FastStep) -> Iterator[int]:
     rows = next(trainer.batches(0))
     augment = partial(trainer.step.batch, compiler=run_step.compiler)
     runner = capture([(augment, rows)])[0] if run_step.captured else augment

@@ -146,11 +146,11 @@ class FecamLearner(ClassWiseLearner[list[Ellipsoid]]):
         return scores
 
     def embed(self, features: Floats) -> Floats:
-        return l2_normalise_parts(self._powered(features), self.model)
+        return l2_normalise_parts(self._to_power(features), self.model)
 
     def _ellipsoid(self, samples: Floats) -> Ellipsoid:
-        centre = l2_normalise(self._powered(samples.mean(0)))
-        return Ellipsoid.around(centre, self._powered(samples), self.settings.shrinkage)
+        centre = l2_normalise(self._to_power(samples.mean(0)))
+        return Ellipsoid.around(centre, self._to_power(samples), self.settings.shrinkage)
 
-    def _powered(self, features: Floats) -> Floats:
+    def _to_power(self, features: Floats) -> Floats:
         return signed_power(self.in_precision(features), self.settings.power)

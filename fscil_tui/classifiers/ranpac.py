@@ -155,6 +155,7 @@ class RanpacLearner(EmbeddingLearner):
         self._weights = self.weights
 
     def prepare_draws(self) -> None:
+        """Decompose the sums so far once, for all draws to share."""
         if isinstance(self.sums, Sums):
             self.sums = DecomposedSums(self.sums, self._working_dtype)
 

@@ -109,6 +109,7 @@ class Benchmark:
         return Selection.of(self.test_images, self.test_sizes, rows)
 
     def tested_rows(self) -> Ints:
+        """Return the rows of the test images that are not left out."""
         return np.delete(np.arange(len(self.test_labels)), list(self.left_out))
 
     @cached_property

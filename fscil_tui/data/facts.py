@@ -33,6 +33,7 @@ class BenchmarkFacts:
     other_names: tuple[str, ...] = ()
 
     def has_sizes_of(self, tested: Tested) -> bool:
+        """Say whether a result has this benchmark's base classes, way, shots and test size."""
         layout = self.layout
         novel = layout.classes - layout.base_classes
         sizes = (layout.base_classes, layout.way, (layout.shot,) * novel, self.test_images)

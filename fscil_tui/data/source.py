@@ -191,6 +191,7 @@ class DataSource(Component):
         }
 
     def _arranged(self, benchmark: Benchmark) -> Benchmark:
+        """Apply the recipe's class order, base classes, way and shot, if it sets any."""
         if not (keys := self._arranging_keys()):
             return benchmark
         base_classes = keys.get("base_classes", benchmark.base_classes)
@@ -301,6 +302,7 @@ def without_seen_tests(benchmark: Benchmark, trained_on: protocol.Ints) -> Bench
 
 
 def left_out_words(names: list[str], test_images: int) -> str:
+    """Word the notice about test images left out as duplicates of training images."""
     return (
         f"left out {len(names):,} of {test_images:,} test images, for having the pixels of a "
         f"training image: {first_few(names)}"

@@ -43,6 +43,7 @@ def devices(gpus_of_driver: int, *, compile_it: bool) -> Iterator[Finding]:
 
 
 def checked(name: str, *, compile_it: bool) -> Finding:
+    """Compare a device with the CPU, and report any error as a finding too."""
     try:
         return _compare_with_cpu(name, compile_it)
     except Exception as error:  # a broken device fails in many ways, and the others still count

@@ -81,6 +81,7 @@ def store_space(store: Path) -> Finding:
 
 
 def data_sets(folders: DataFolders) -> Iterator[Finding]:
+    """Report for each known data set whether a whole copy is on this machine."""
     for name, (wanted, hint) in DATA_SETS.items():
         try:
             copy = find_copy(wanted, folders)

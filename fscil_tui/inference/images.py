@@ -71,4 +71,5 @@ def decode(
 
 
 def inputs_of(store: Store, run: Run) -> Inputs:
+    """Return what the model needs to know of its images, as recorded or else derived."""
     return run.provenance().inputs or derived_inputs(store, run)

@@ -62,6 +62,7 @@ def load_model(
 
 
 def cached_precision(run: Run) -> str:
+    """Return the precision of the run's latest start, taken as that of its cached features."""
     if not (starts := run.provenance().starts):
         raise InputError(f"{run.provenance_file} is gone or damaged; restore it")
     return starts[-1].precision

@@ -33,7 +33,7 @@ def scorer_of(learner: Learner) -> Scorer | None:
 
 def _class_means(learner: ClassMeanLearner) -> Scorer:
     prototypes = _tensor(learner, learner.classes)
-    return lambda features: _joined(_parts(features, learner.model)) @ prototypes.T
+    return lambda features: _join_normalised(_parts(features, learner.model)) @ prototypes.T
 
 
 def _whitened(learner: WhitenedLearner) -> Scorer:
@@ -43,7 +43,7 @@ def _whitened(learner: WhitenedLearner) -> Scorer:
     def scores(features: Tensor) -> Tensor:
         pairs = zip(_parts(features, learner.model), transforms, strict=True)
         whitened = [whiten(part - centre, matrix) for part, (centre, matrix) in pairs]
-        return _joined(whitened) @ prototypes.T
+        return _join_normalised(whitened) @ prototypes.T
 
     return scores
 
@@ -104,7 +104,9 @@ def _mahalanobis(learner: Learner, classes: list[Ellipsoid]) -> Scorer:
 
 def _ranpac(learner: RanpacLearner) -> Scorer:
     projection, weights = _tensor(learner, learner.projection), _tensor(learner, learner.weights)
-    return lambda features: (_joined(_parts(features, learner.model)) @ projection).relu() @ weights
+    return lambda features: (
+        (_join_normalised(_parts(features, learner.model)) @ projection).relu() @ weights
+    )
 
 
 def _adapted(learner: AdaptingLearner) -> Scorer:
@@ -145,7 +147,7 @@ def _parts(features: Tensor, model: TrainedModel) -> list[Tensor]:
     return list(torch.split(features, list(model.parts.values()), dim=1))
 
 
-def _joined(parts: list[Tensor]) -> Tensor:
+def _join_normalised(parts: list[Tensor]) -> Tensor:
     return torch.cat(list(map(_normalised, parts)), dim=1)
 
 

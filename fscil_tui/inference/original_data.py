@@ -66,12 +66,12 @@ def images_behind(
         return decoded
 
     if shots := read(taught.train | new.train, features.train_ids):
-        pixels, sizes = _with_taught(images.train_images, images.train_sizes, shots)
+        pixels, sizes = _add_taught_images(images.train_images, images.train_sizes, shots)
         labels = np.zeros(len(pixels), dtype=np.int64)
         labels[features.train_ids] = features.train_labels
         images = replace(images, train_images=pixels, train_sizes=sizes, train_labels=labels)
     if tests := read(taught.test | new.test, features.test_ids):
-        pixels, sizes = _with_taught(images.test_images, images.test_sizes, tests)
+        pixels, sizes = _add_taught_images(images.test_images, images.test_sizes, tests)
         images = replace(images, test_images=pixels, test_sizes=sizes)
     return images
 
@@ -131,7 +131,7 @@ class _OverlaidImages:
         return self._overlay[rows] if rows in self._overlay else self._images[rows]
 
 
-def _with_taught(
+def _add_taught_images(
     images: Images, sizes: Sizes | None, taught: Mapping[int, Decoded]
 ) -> tuple[Images, Sizes]:
     overlaid = _OverlaidImages(images, {row: each.pixels for row, each in taught.items()})

@@ -44,7 +44,8 @@ class Taught:
 def keep_taught(
     name: str, stored: StoredResult, inputs: Inputs, order: BenchmarkOrder | None, taught: Taught
 ) -> Run:
-    parent, info, features = stored.run, _info(stored, taught), taught.features
+    """Store the outcome of `teach` as a new, finished run with its parent's model."""
+    parent, info, features = stored.run, _taught_run_info(stored, taught), taught.features
     layer = with_classifier(stored_layer(parent.recipe_file), stored.result.incremental)
     with lifecycle.creating_finished(stored.store, info, yaml_text.dump(layer.values), name) as run:
         _provenance(stored, inputs, taught).write(run.provenance_file)
@@ -60,7 +61,7 @@ def keep_taught(
     return stored.store.run(name)
 
 
-def _info(stored: StoredResult, taught: Taught) -> RunInfo:
+def _taught_run_info(stored: StoredResult, taught: Taught) -> RunInfo:
     earlier = stored.info
     changes = {
         "created": time.time(),

@@ -36,6 +36,7 @@ class CurricularFace(MarginClassifier):
         self.register_buffer("progress", torch.zeros(()))
 
     def observe(self, scores: Tensor, labels: Tensor) -> None:
+        """Update the moving average of the true classes' cosines."""
         self.progress.lerp_(_true_class(scores, labels)[0].mean(), CURRICULUM_RATE)
 
     def logits(self, scores: Tensor, labels: Tensor) -> Tensor:
@@ -54,6 +55,7 @@ class AdaCos(MarginClassifier):
         self.register_buffer("scale", torch.tensor(math.sqrt(2) * math.log(max(classes - 1, 2))))
 
     def observe(self, scores: Tensor, labels: Tensor) -> None:
+        """Adapt the scale to the batch's rival logits and median true-class cosine."""
         true, is_true = _true_class(scores, labels)
         rivals = (torch.exp(self.scale * scores) * ~is_true).sum(dim=1).mean()
         median = true[:, 0].sort().values[len(true) // 2]

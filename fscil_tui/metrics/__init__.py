@@ -93,6 +93,7 @@ def metric_key(name: str) -> str:
 
 
 def further_metric(name: str) -> Metric:
+    """Load a metric that is computed only on request, such as AUROC or a plug-in's."""
     if name not in (further := FURTHER_METRICS.names()):
         titles = [metric.title.replace(" ", "-") for metric in METRICS.values()]
         hint = suggest(name, [*titles, *further])

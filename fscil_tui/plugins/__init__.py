@@ -126,6 +126,7 @@ def explained(error: BaseException) -> str | None:
 
 @contextmanager
 def explaining_errors(kind: type[InputError | RunError]) -> Iterator[None]:
+    """Re-raise an error from a plug-in's code as `kind`, with an explanation."""
     try:
         yield
     except (InputError, RunError):

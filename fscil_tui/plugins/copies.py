@@ -106,6 +106,7 @@ class Pinned(BaseModel):
 
 
 def pin_loaded(folder: Path) -> list[Pinned]:
+    """Copy every loaded plug-in into `folder`, and return references to the copies."""
     return [Pinned.of(keep_copy(plugin, folder), folder) for plugin in plugins.loaded()]
 
 

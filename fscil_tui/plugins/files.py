@@ -65,6 +65,7 @@ class PluginFile(MetaPathFinder, Loader):
                 del sys.modules[name]
 
     def holds(self, filename: str) -> bool:
+        """Say whether `filename` is one of this plug-in's source files."""
         return any(filename == str(self.path.parent / file) for file in self.sources)
 
     def find_spec(

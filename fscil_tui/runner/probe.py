@@ -18,6 +18,7 @@ LARGEST_ERROR = 0.01  # as a share of the features' length; a GPU's TF32 rounds 
 
 
 def keep(run: Run, model: Model) -> None:
+    """Store the model's features of the probe image, to check later that it is unchanged."""
     write_npz(run.probe_file, {"format": FORMAT, "features": _features(model)})
 
 

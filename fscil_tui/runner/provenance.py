@@ -86,6 +86,7 @@ def _check_same_inputs(
 
 
 def amend_latest_start(run: Run, **facts: object) -> None:
+    """Add facts to the provenance record of the run's latest start or resumption."""
     record = run.provenance()
     record.starts[-1] = record.starts[-1].model_copy(update=facts)
     record.write(run.provenance_file)

@@ -47,7 +47,8 @@ def relocated(
 
 
 def with_weights_found(recipe: Recipe, folders: list[Path]) -> Recipe:
-    found = {k: _with_paths_found(getattr(recipe, k), folders) for k in ("backbone", "method")}
+    """Point the backbone's and method's paths at where their files now are, if moved."""
+    found = {k: _locate_moved_files(getattr(recipe, k), folders) for k in ("backbone", "method")}
     return recipe.model_copy(update=found)
 
 
@@ -62,7 +63,7 @@ def _candidate_sources(
         yield data.model_copy(update=dict(zip(places, map(str, choice), strict=True)))
 
 
-def _with_paths_found(component: C, folders: list[Path]) -> C:
+def _locate_moved_files(component: C, folders: list[Path]) -> C:
     paths = component.paths().items()
     return component.model_copy(update={k: str([*places_of(p, folders), p][0]) for k, p in paths})
 

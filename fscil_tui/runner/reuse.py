@@ -82,6 +82,7 @@ class Work:
 
     @classmethod
     def planned(cls, recipe: Recipe, identity: Identity, seed: int, data: DataOutline) -> Self:
+        """Compute the digests of the model and features that this recipe and seed would give."""
         base_ids = data.train_ids[data.train_sessions == BASE]
         images, names = data.fingerprints["data"], data.class_names
         model = _model_digest(identity, seed, images, data.inputs, names, base_ids)

@@ -34,7 +34,7 @@ def with_data(
     if named and not named.exists() and recipe.data.paths():
         named = None  # it has moved too, and the recipe does not need it
     folders = DataFolders(store.data_folder, named, on_progress, partial(recorder.phase, "data"))
-    load = partial(_load_shared, folders=folders)
+    load = partial(_load_cached, folders=folders)
     if record.images is None:
         benchmark = load(recipe.data)
     else:
@@ -47,6 +47,6 @@ def nearby_folders(store: Store) -> list[Path]:
     return [store.path.parent, Path.cwd()]
 
 
-def _load_shared(source: DataSource, folders: DataFolders) -> Benchmark:
+def _load_cached(source: DataSource, folders: DataFolders) -> Benchmark:
     key = (type(source), source.model_dump_json(), folders.user)
     return _LOADED.get(key) or _LOADED.setdefault(key, source.load(folders))

@@ -48,6 +48,7 @@ def is_near(alone: Floats, together: Floats, tolerance: float = ROUNDING) -> boo
 
 
 def dependence(key: str, finding: str = "gives other values alone than among others") -> InputError:
+    """Make the error for a method whose output for a test image depends on other test images."""
     return InputError(
         f"a test image {finding}, or after them. So the result would use the test set. If the "
         f"method means to, declare {key}=true, which has tables of its own"

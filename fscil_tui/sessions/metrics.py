@@ -128,6 +128,7 @@ class BaseScores:
             yield as_high <= TOP
 
     def predictions(self, novel: Floats) -> Ints:
+        """Predict among base and novel classes, given novel scores as (classes, images)."""
         if not len(novel):
             return self.choices
         among_novel: Ints = self.classes + novel.argmax(0)

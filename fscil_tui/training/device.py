@@ -141,6 +141,7 @@ def unusable_gpus() -> list[str]:
 
 
 def set_up(name: str, runtime: Runtime) -> Hardware:
+    """Set torch's global options for the device, and choose the precision."""
     device = torch.device(name)
     keep_compiled_code()
     if device.type == "cuda":

@@ -170,6 +170,7 @@ class StageImages:
 
     @torch.no_grad()
     def show_to(self, hook: Callable[[Network, TrainingImages], None]) -> None:
+        """Call a head's hook with the network and these images, in eval mode without gradients."""
         hook(self._model.eval().network(), self)
 
 

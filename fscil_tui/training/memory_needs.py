@@ -31,6 +31,7 @@ class Need:
     images: int
 
     def total(self, images: int, *, halved: bool) -> float:
+        """Estimate the bytes for a batch of `images`; `halved` means 16-bit activations."""
         return self.weights + self.activations * images / self.images / (2 if halved else 1)
 
 
@@ -52,6 +53,7 @@ def largest_need(recipe: Recipe, *, halved: bool) -> Need:
 
 
 def needs(recipe: Recipe) -> list[Need]:
+    """Estimate the memory of each training stage, by a forward pass on the meta device."""
     facts = recipe.data.facts
     base, classes = (facts.layout.base_classes, facts.layout.classes) if facts else ASSUMED_CLASSES
     names = [f"class {number}" for number in range(classes)]
@@ -62,11 +64,13 @@ def needs(recipe: Recipe) -> list[Need]:
     for train in recipe.stages():
         rows = np.arange(base * train.batch_size if train.way else train.batch_size)
         stage = Stage(train, views, rows, recipe.method.draw_for_batch)
-        found.append(_need(model, replace(stage, earlier=found[-1].stage if found else None), base))
+        found.append(
+            _stage_need(model, replace(stage, earlier=found[-1].stage if found else None), base)
+        )
     return found
 
 
-def _need(model: Model, stage: Stage, classes: int) -> Need:
+def _stage_need(model: Model, stage: Stage, classes: int) -> Need:
     side, train = model.recipe.transform.size, stage.train
     labels, sizes = stage.rows % classes, np.full((len(stage.rows), 2), side)
     images = train.micro_batches(train.batch_size)[0]

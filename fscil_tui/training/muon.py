@@ -43,7 +43,7 @@ class Muon(torch.optim.Optimizer):
         self._by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
         for weight in weights:
             self._by_shape[weight.shape].append(weight)
-            _hold_norm(self._as_matrix(weight.detach()))
+            _rescale_to_fixed_norm(self._as_matrix(weight.detach()))
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -67,7 +67,7 @@ class Muon(torch.optim.Optimizer):
         dtype = torch.bfloat16 if self._hardware.precision == "bf16" else torch.float32
         updates = orthogonalised(torch.stack(directions).to(dtype))
         for weight, update in zip(weights, updates, strict=True):
-            _hold_norm(self._as_matrix(weight).addcmul_(update, lr, value=-1))
+            _rescale_to_fixed_norm(self._as_matrix(weight).addcmul_(update, lr, value=-1))
 
     def _as_matrix(self, weight: Tensor) -> Tensor:
         """View the weight as a matrix with a row for each output channel."""
@@ -76,5 +76,5 @@ class Muon(torch.optim.Optimizer):
         return weight.view(len(weight), -1)
 
 
-def _hold_norm(matrix: Tensor) -> None:
+def _rescale_to_fixed_norm(matrix: Tensor) -> None:
     matrix.mul_(min(matrix.shape) ** 0.5 / torch.linalg.matrix_norm(matrix))

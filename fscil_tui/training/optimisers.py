@@ -60,6 +60,7 @@ class Optimisers:
         return scaled
 
     def update(self) -> None:
+        """Unscale and clip the gradients, then take a step through the gradient scaler."""
         self._scaler.unscale_(self)
         if self._clip_norm:
             nn.utils.clip_grad_norm_(list(self._names), self._clip_norm)
@@ -67,6 +68,7 @@ class Optimisers:
         self._scaler.update()
 
     def step(self) -> None:
+        """Step each optimiser and clear its gradients; the scaler calls this in `update`."""
         for optimiser in self.each:
             vars(optimiser)["found_inf"] = getattr(self, "found_inf", None)
             optimiser.step()

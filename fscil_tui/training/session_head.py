@@ -27,6 +27,7 @@ def new_head(model: Model, classifier: ImageClassifier, classes: int) -> Session
 
 
 def enter_session(head: SessionHead, session: Session) -> None:
+    """Tell the head the session's class names, and its class counts before and after."""
     head.old_classes, head.classes = int(session.labels.min()), session.classes
     head.set_class_names(list(session.class_names))
 

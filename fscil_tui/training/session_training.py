@@ -108,6 +108,7 @@ class ImageLearner(SessionLearner):
         return lambda run, number: self.write(run.model_file(number), {})
 
     def restore(self, run: Run, number: int, sessions: list[Session]) -> bool:
+        """Load the model that the run saved for its result `number`, after these sessions."""
         self.read(session_head.saved_model(run, number), sessions)
         return True
 

@@ -39,6 +39,7 @@ class Stage:
 
     @property
     def images_before(self) -> int:
+        """Count the images trained on in all earlier stages, over all their epochs."""
         return self.earlier.images_after if self.earlier else 0
 
     @property

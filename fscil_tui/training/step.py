@@ -43,7 +43,7 @@ def _score(head: Head, features: Tensor, targets: Targets) -> Tally:
     return _tally(head(features, targets), targets)
 
 
-def _own_step(head: Head, network: Network, batch: Batch) -> Tally:
+def _head_training_step(head: Head, network: Network, batch: Batch) -> Tally:
     return _tally(head.training_step(network, batch), batch.targets)
 
 
@@ -90,7 +90,7 @@ class Step:
             features = compiler(_encode)(self.network, batch.views[0])
             tally: Tally = compiler(_score)(head, features, batch.targets)
         else:
-            tally = compiler(_own_step)(head, self.network, batch)
+            tally = compiler(_head_training_step)(head, self.network, batch)
         return tally
 
     def accumulate(self, batch: Batch, share: float = 1.0, compiler: Compiler = uncompiled) -> None:
@@ -109,6 +109,7 @@ class Step:
             self.model.head.after_backward()
 
     def update(self) -> None:
+        """Update the weights from their gradients, then call the head's `after_step`."""
         self.optimisers.update()
         with torch.no_grad():
             self.model.head.after_step(self.network)

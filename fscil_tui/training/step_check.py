@@ -53,6 +53,7 @@ class Trials:
         return found
 
     def disagreement(self, run_step: RunStep, expected: list[Expected]) -> str | None:
+        """Describe the first trial step in which `run_step` departs from `expected`, if any."""
         for trial, each in enumerate(expected):
             if found := _first_difference(self._changes(run_step, trial), each):
                 return f"in trial step {trial + 1}, {found}"

@@ -21,6 +21,7 @@ _RESIDENT: WeakValueDictionary[object, "Resident"] = WeakValueDictionary()
 
 
 def fits(images: Images, count: int, device: torch.device) -> bool:
+    """Say whether `count` of these images may be kept whole in the device's free memory."""
     size = count * images[0].nbytes
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)

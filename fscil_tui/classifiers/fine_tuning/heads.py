@@ -19,6 +19,7 @@ class FinetuneHead(SessionHead):
         self.weight = nn.Parameter(torch.zeros(task.classes, task.feature_width))
 
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
+        """Start the new classes' weights at their normalised mean features."""
         means = self.new_means(features, labels)
         self.weight[self.old_classes : self.classes] = functional.normalize(means)
 
@@ -58,9 +59,11 @@ class IcarlHead(NearestMeanHead):
         self.register_buffer("teacher_weight", torch.zeros(task.classes, task.feature_width))
 
     def meet_network(self, network: Network) -> None:
+        """Keep a frozen copy of the network as the teacher for distillation."""
         self.teacher = network.frozen_copy()
 
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:
+        """Update the teacher to the model so far, then start the new classes' weights."""
         self.teacher.load_state_dict(network.state_dict())
         self.teacher_weight.copy_(self.weight)
         super().begin_session(network, features, labels)

@@ -146,7 +146,7 @@ class OwnImages(DataSource):
         paths = (file for split in (tree.train, tree.test) for fs in split.values() for file in fs)
         name_of = {file: printable(normalised(file.relative_to(root).as_posix())) for file in paths}
         if self.test_list:
-            _take_listed_tests(tree, Path(self.test_list), name_of)
+            _move_listed_to_test(tree, Path(self.test_list), name_of)
         if self.session_lists is None:
             names, base_count = self._class_order(list(tree.train))
             listed: dict[Path, int] = {}
@@ -264,7 +264,7 @@ class OwnImages(DataSource):
             )
 
 
-def _take_listed_tests(tree: ClassFolders, path: Path, name_of: dict[Path, str]) -> None:
+def _move_listed_to_test(tree: ClassFolders, path: Path, name_of: dict[Path, str]) -> None:
     if tree.test:
         raise InputError("these images have test folders, so leave out data.test_list")
     tested = listed_images(path, name_of.values(), set(name_of.values()))

@@ -51,7 +51,7 @@ class DataFolders:
     def roots(self) -> list[Path]:
         """List the places to search, in order: --data, the store, and remembered folders."""
         given = [] if self.user is None else [Path(os.path.abspath(self.user))]
-        return list(dict.fromkeys([*given, self.store, *self._remembered()]))
+        return list(dict.fromkeys([*given, self.store, *self._remembered_roots()]))
 
     def find(self, *names: str) -> Path | None:
         """Find the first file or folder with one of these names, in any case, among the roots."""
@@ -84,6 +84,7 @@ class DataFolders:
             self.on_notice(f"{self.searched(looked_for)}; downloading {url} to {printable(target)}")
 
     def searched(self, looked_for: str) -> str:
+        """Say, for an error message, which folders were searched in vain."""
         places = ", ".join(printable(root) for root in self.roots())
         return f"looked for {looked_for} in {places}, and found none"
 
@@ -105,10 +106,10 @@ class DataFolders:
         if self.user is not None:
             self.store.mkdir(parents=True, exist_ok=True)
             with locked(self.store / "folders.lock"):
-                roots = dict.fromkeys([self.user.resolve(), *self._remembered()])
+                roots = dict.fromkeys([self.user.resolve(), *self._remembered_roots()])
                 write_text(self.store / "folders.txt", "".join(f"{root}\n" for root in roots))
 
-    def _remembered(self) -> list[Path]:
+    def _remembered_roots(self) -> list[Path]:
         file = self.store / "folders.txt"
         return list(map(Path, file.read_text("utf-8").splitlines())) if file.exists() else []
 

@@ -69,7 +69,7 @@ def _download_with_retries(
     pauses, furthest = list(PAUSES_SECONDS), _size(partial)
     while True:
         try:
-            return _append_rest(remote, partial, on_progress)
+            return _resume_download(remote, partial, on_progress)
         except (URLError, HTTPException, SSLError, TimeoutError, ConnectionError) as error:
             status = error.code if isinstance(error, HTTPError) else None
             if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and partial.exists():
@@ -85,7 +85,7 @@ def _download_with_retries(
             time.sleep(pauses.pop(0))
 
 
-def _append_rest(remote: Remote, partial: Path, on_progress: OnProgress) -> None:
+def _resume_download(remote: Remote, partial: Path, on_progress: OnProgress) -> None:
     from urllib.request import Request, urlopen
 
     start = _size(partial)

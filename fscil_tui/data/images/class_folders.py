@@ -78,10 +78,10 @@ def scan(
     if depth is None and train_name != TOP and tree.folders.keys().isdisjoint(classes):
         _check_unambiguous(train, list(tree.folders.values()))
     tree.folders = _at_depth(tree, tree.folders, depth or 1)
-    tree.train = {name: _images(tree, folder) for name, folder in tree.folders.items()}
+    tree.train = {name: _sorted_images(tree, folder) for name, folder in tree.folders.items()}
     if test:
         tested = _at_depth(tree, _class_folders(test), depth or 1)
-        tree.test = {name: _images(tree, folder) for name, folder in tested.items()}
+        tree.test = {name: _sorted_images(tree, folder) for name, folder in tested.items()}
     elif train_name != TOP:
         _split_inside_classes(tree)
     return tree
@@ -93,7 +93,7 @@ def _wrapper_folders(root: Path, named: str | None, classes: Collection[str]) ->
     Folders without images do not count, such as the meta/ beside an archive's images/.
     """
     levels = [root]
-    while len(inside := _with_images(levels[-1], most=2)) == 1 and (below := subfolders(inside[0])):
+    while len(inside := _image_dirs(levels[-1], most=2)) == 1 and (below := subfolders(inside[0])):
         is_named = named not in (None, TOP) and (levels[-1] / str(named)).is_dir()
         is_class = _name(inside[0]) in classes or all(
             each.name.lower() in (*TRAIN_NAMES, *TEST_NAMES) and not subfolders(each)
@@ -114,17 +114,20 @@ def _find_splits(
     test = _named_folder(top, test_name, "test_folder")
     train = top if train_name == TOP else _named_folder(top, train_name, "train_folder")
     if train is None:
-        train = _by_name(inside, TRAIN_NAMES)
+        train = _first_named(inside, TRAIN_NAMES)
         train = train if train and _holds_classes(train, inside) else top
     if train == test:
         raise InputError("data.test_folder is the training folder; name another, or leave it out")
     if test is None and train_name != TOP:
         # A test split needs class folders: its images may lack labels, or "test" may be a class.
         others = [each for each in inside if each != train and subfolders(each)]
-        test = _by_name([each for each in others if _names_in(each) & _names_in(train)], TEST_NAMES)
+        test = _first_named(
+            [each for each in others if _class_names(each) & _class_names(train)],
+            TEST_NAMES,
+        )
         if test is None and train != top:
             # Its other classes will be refused. A single folder in it holds unlabelled images.
-            test = _by_name([each for each in others if len(subfolders(each)) > 1], TEST_NAMES)
+            test = _first_named([each for each in others if len(subfolders(each)) > 1], TEST_NAMES)
     return train, test
 
 
@@ -138,7 +141,7 @@ def _named_folder(top: Path, name: str | None, key: str) -> Path | None:
     return folder
 
 
-def _by_name(folders: list[Path], names: tuple[str, ...]) -> Path | None:
+def _first_named(folders: list[Path], names: tuple[str, ...]) -> Path | None:
     by_name = {folder.name.lower(): folder for folder in folders}
     return next((by_name[name] for name in names if name in by_name), None)
 
@@ -149,7 +152,7 @@ def _holds_classes(train: Path, siblings: list[Path]) -> bool:
     names = {_name(each) for each in subfolders(train) if any(image_files(each))}
     if not names or {name.lower() for name in names} <= {*TRAIN_NAMES, *TEST_NAMES}:
         return False
-    if not has_images_directly(train) or any(names & _names_in(each) for each in others):
+    if not has_images_directly(train) or any(names & _class_names(each) for each in others):
         return True
     return len(names) >= 2 and not any(map(has_images_directly, others))
 
@@ -173,7 +176,7 @@ def _class_folders(split: Path, without: Path | None = None) -> dict[str, Path]:
 def _check_unambiguous(top: Path, folders: list[Path]) -> None:
     splits = {*TRAIN_NAMES, *TEST_NAMES}
     names = first_few(list(map(_name, folders)), 4)
-    inner = {each: _with_images(each) for each in folders}
+    inner = {each: _image_dirs(each) for each in folders}
     nested = {each: {f.name.lower() for f in own} for each, own in inner.items() if len(own) > 1}
     groups = [each for each, inside in nested.items() if not inside <= splits]
     if groups:
@@ -204,18 +207,20 @@ def _at_depth(tree: ClassFolders, folders: dict[str, Path], depth: int) -> dict[
     return dict(sorted(short.items())) if depth > 1 and len(short) == len(folders) else folders
 
 
-def _with_images(folder: Path, most: int | None = None) -> list[Path]:
+def _image_dirs(folder: Path, most: int | None = None) -> list[Path]:
     return list(islice((each for each in subfolders(folder) if any(image_files(each))), most))
 
 
 def _split_inside_classes(tree: ClassFolders) -> None:
     """Take CLASS/test as the class's test images, and CLASS/train or else the rest for training."""
-    tests = {name: _by_name(subfolders(each), TEST_NAMES) for name, each in tree.folders.items()}
+    tests = {
+        name: _first_named(subfolders(each), TEST_NAMES) for name, each in tree.folders.items()
+    }
     if not any(tests.values()):
         return
     for name, folder in tree.folders.items():
         files, inside, test = tree.train[name], subfolders(folder), tests[name]
-        train = _by_name(inside, TRAIN_NAMES)
+        train = _first_named(inside, TRAIN_NAMES)
         held = {each for each in inside if each.name.lower() in TEST_NAMES or train} - {train}
         tree.unused += sorted(held - {test})
         tree.test[name] = [file for file in files if test in file.parents]
@@ -225,7 +230,7 @@ def _split_inside_classes(tree: ClassFolders) -> None:
             tree.train[name] = [file for file in tree.train[name] if file.parent != folder]
 
 
-def _images(tree: ClassFolders, folder: Path) -> list[Path]:
+def _sorted_images(tree: ClassFolders, folder: Path) -> list[Path]:
     files = image_files(folder, tree.passed_over)
     return sorted(files, key=lambda file: normalised(file.as_posix()))
 
@@ -234,5 +239,5 @@ def _name(folder: Path) -> str:
     return printable(normalised(folder.name))
 
 
-def _names_in(folder: Path) -> set[str]:
+def _class_names(folder: Path) -> set[str]:
     return set(map(_name, subfolders(folder)))

@@ -21,13 +21,13 @@ def digest_in_any_order(images: Images, labels: Ints) -> str:
 def has_sizes(benchmark: Benchmark, pinned: Mapping[str, tuple[int, int]]) -> bool:
     """Whether the named files have these heights and widths."""
     names = [*(benchmark.train_names or []), *(benchmark.test_names or [])]
-    found = dict(zip(names, map(tuple, _sizes(benchmark).tolist()), strict=True))
+    found = dict(zip(names, map(tuple, _image_sizes(benchmark).tolist()), strict=True))
     return all(found.get(name) == size for name, size in pinned.items())
 
 
 def is_resized(benchmark: Benchmark, usual_side: int) -> bool:
     """Whether all photos share their short or their long side, or most are below `usual_side`."""
-    short, long = np.sort(_sizes(benchmark), axis=1).T
+    short, long = np.sort(_image_sizes(benchmark), axis=1).T
     return bool(np.ptp(short) == 0 or np.ptp(long) == 0 or np.median(short) < usual_side)
 
 
@@ -36,5 +36,5 @@ def as_altered(benchmark: Benchmark) -> Benchmark:
     return replace(benchmark, altered=fingerprint(np.asarray(benchmark.test_sizes)))
 
 
-def _sizes(benchmark: Benchmark) -> Sizes:
+def _image_sizes(benchmark: Benchmark) -> Sizes:
     return np.vstack([np.asarray(benchmark.train_sizes), np.asarray(benchmark.test_sizes)])

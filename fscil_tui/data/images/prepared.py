@@ -66,7 +66,9 @@ def packed(
     folder = folders.store / "prepared" / f"{name}-{key.hexdigest()[:16]}"
     if not folder.is_dir():
         with building(folder) as scratch:
-            _write(scratch, files, resolution, read, folders, has_range=pixel_range is not None)
+            _decode_into(
+                scratch, files, resolution, read, folders, has_range=pixel_range is not None
+            )
     try:
         facts = json.loads((folder / "pack.json").read_bytes())
         images, sizes = np.load(folder / "images.npy", mmap_mode="r"), np.load(folder / "sizes.npy")
@@ -93,7 +95,7 @@ def _file_stamp(file: Path) -> bytes:
     return os.fsencode(file) + f"\0{state}\n".encode()
 
 
-def _write(
+def _decode_into(
     folder: Path,
     files: Sequence[Path],
     resolution: int,

@@ -56,7 +56,7 @@ def rearranged(
     sessions = np.where(usable, np.where(places[old_labels] < base, BASE, SPARE), UNUSED)
     for label in range(base, len(order)):
         rows = np.flatnonzero(usable & (old_labels == order[label]))
-        _check_enough(benchmark.class_names[order[label]], rows, shots[label], "data.shot")
+        _check_image_count(benchmark.class_names[order[label]], rows, shots[label], "data.shot")
         rows = np.random.default_rng(order[label]).permutation(rows)
         own_first = np.argsort(old_sessions[rows] <= BASE, kind="stable")
         sessions[rows[own_first[: shots[label]]]] = arrivals[label]
@@ -76,12 +76,12 @@ def with_few_shot_base(benchmark: Benchmark, shot: int, seed: int) -> Benchmark:
     labels, sessions = benchmark.train_labels, benchmark.train_sessions.copy()
     for label in range(benchmark.base_classes):
         rows = np.flatnonzero((labels == label) & (sessions == BASE))
-        _check_enough(benchmark.class_names[label], rows, shot, "data.base_shot")
+        _check_image_count(benchmark.class_names[label], rows, shot, "data.base_shot")
         sessions[np.random.default_rng([seed, label]).permutation(rows)[shot:]] = UNUSED
     return replace(benchmark, train_sessions=sessions)
 
 
-def _check_enough(name: str, rows: Ints, needed: int, key: str) -> None:
+def _check_image_count(name: str, rows: Ints, needed: int, key: str) -> None:
     if len(rows) < needed:
         raise InputError(f"{key} asks for {needed} images of {name}, which has {len(rows)}")
 

@@ -37,6 +37,7 @@ class SessionList:
         return ["/".join(parts[-self.path_parts :]) for parts in paths]
 
     def rows(self, row_of: Mapping[str, int], wanted: str) -> Ints:
+        """Look up each listed image's row; `wanted` tells, in errors, what an entry must be."""
         rows: dict[int, int] = {}
         for (number, entry), name in zip(self.entries.items(), self.names(), strict=True):
             if (row := row_of.get(name)) is None:

@@ -52,6 +52,7 @@ class AspVit(Vit):
         return mu, functional.softplus(std - STD_SHIFT)
 
     def with_prompts(self, images: Tensor, own: Tensor) -> Tensor:
+        """Encode images with the shared prompts, and their `own` blended with the average."""
         own = own.lerp(self.average, self.average_share)
         prompts, tokens = torch.cat([self.shared.expand_as(own), own], dim=2), self.embed(images)
         for number, block in enumerate(self.blocks):
@@ -78,6 +79,7 @@ class AspHead(Head):
         self.register_buffer("anchors_untuned", torch.zeros(classes, task.feature_width))
 
     def before_epoch(self, network: Network, images: TrainingImages) -> None:
+        """Refresh the average prompts, and each class's anchor: the image nearest its mean."""
         vit, features, untuned = asp_vit(network), [], []
         for batch in images.batches():
             with network.autocast(batch):
@@ -94,6 +96,7 @@ class AspHead(Head):
         self.anchors_untuned.copy_(all_untuned[nearest])
 
     def after_training(self, network: Network, images: TrainingImages) -> None:
+        """Store the final average prompts, and blank the anchor images."""
         asp_vit(network).average.copy_(mean_prompts(network, images))
         self.anchors.zero_()  # a finished checkpoint must not pass training images on
 

@@ -19,6 +19,7 @@ class AspSessionHead(SessionHead):
         self.register_buffer("means", torch.zeros(task.classes, task.feature_width))
 
     def after_training(self, network: Network, images: TrainingImages) -> None:
+        """Move the average prompts towards the mean prompts of this session's images."""
         asp_vit(network).average.lerp_(mean_prompts(network, images), 1 - self.keep)
 
     def end_session(self, features: Tensor, labels: Tensor) -> None:

@@ -35,6 +35,7 @@ class FactHead(Head):
         self.register_buffer("is_open", (ranks < BASE_CLASSES_PER_VIRTUAL).float())
 
     def meet_network(self, network: Network) -> None:
+        """Check that the network can be split at the layer where features are mixed."""
         try:
             network.split_at(self.layer)
         except InputError as error:

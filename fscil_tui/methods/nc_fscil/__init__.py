@@ -29,6 +29,7 @@ class NcFscil(Method):
     )
 
     def revision(self, transform: Transform) -> int:
+        """Return revision 1 of the method if the transform mixes images, and 0 otherwise."""
         return int(transform.mixes)  # revision 0 has half the authors' loss on mixed batches
 
     def build(self, task: Task) -> "Head":

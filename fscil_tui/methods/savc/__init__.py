@@ -56,6 +56,7 @@ class Savc(Method):
 
     @property
     def variants(self) -> int:
+        """Count the versions of each image: rotations times channel orders."""
         return self.rotations * self.channel_orders
 
     def part_names(self) -> list[str]:

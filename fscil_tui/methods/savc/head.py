@@ -33,6 +33,7 @@ class SavcHead(Head):
         self.register_buffer("queue_start", torch.tensor(0))
 
     def meet_network(self, network: Network) -> None:
+        """Keep a frozen copy of the network as the momentum encoder of the keys."""
         self.key_network = network.frozen_copy()
 
     def training_step(self, network: Network, batch: Batch) -> Outcome:
@@ -58,6 +59,7 @@ class SavcHead(Head):
         return Outcome(losses, by_variant.diagonal(dim1=1, dim2=3).mean(dim=2))
 
     def after_step(self, network: Network) -> None:
+        """Move the key network and projector towards the trained ones, by momentum."""
         torch._foreach_lerp_(
             [*self.key_network.parameters(), *self.key_projector.parameters()],
             [*network.parameters(), *self.projector.parameters()],
@@ -65,6 +67,7 @@ class SavcHead(Head):
         )
 
     def after_backward(self) -> None:
+        """Put the batch's keys and labels in the queue, over its oldest entries."""
         size = len(self.queue)
         keys, labels = (each[-size:] for each in self._keys_to_enqueue)
         places = (self.queue_start + torch.arange(len(keys), device=keys.device)) % size

@@ -18,9 +18,11 @@ class SecPromptSessionHead(SessionHead):
         self.weight = nn.Parameter(torch.zeros(task.classes, task.feature_width))
 
     def meet_network(self, network: Network) -> None:
+        """Freeze the non-discriminative prompt pools."""
         sec_prompt_vit(network).nd_pools.requires_grad_(False)
 
     def prepare_backbone(self, network: Network) -> None:
+        """Grow the prompt pools for this session's new classes."""
         sec_prompt_vit(network).add_components(self.classes - self.old_classes)
 
     def begin_session(self, network: Network, features: Tensor, labels: Tensor) -> None:

@@ -60,7 +60,7 @@ class Augmenter(nn.Module):
         if not self.mixes:
             return [self._normalise(pixels) for pixels in made], Targets(labels)
         targets = Targets(labels, labels.roll(1), rows[:, plan.SHARE])
-        return [self._normalise(_mixed(made[0], rows))], targets
+        return [self._normalise(_mixup_or_cutmix(made[0], rows))], targets
 
     def for_evaluation(self, images: Tensor, rows: Tensor) -> Tensor:
         return self._normalise(_resampled(images.float(), rows, self.usual))
@@ -114,7 +114,7 @@ def _patch_mask(patches: Tensor, size: int) -> Tensor:
     return (down >= top) & (down < bottom) & (across >= left) & (across < right)
 
 
-def _mixed(pixels: Tensor, rows: Tensor) -> Tensor:
+def _mixup_or_cutmix(pixels: Tensor, rows: Tensor) -> Tensor:
     own = rows[:, plan.BLEND, None, None] * ~_patch_mask(rows[:, plan.PATCH], pixels.shape[1])
     return pixels.roll(1, dims=0).lerp(pixels, own[..., None])
 

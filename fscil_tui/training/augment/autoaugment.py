@@ -30,6 +30,7 @@ _BLENDS_WITH = {"Brightness": None, "Color": 1, "Contrast": 2, "Sharpness": 3}
 
 
 def draw(view: Augmentation, count: int, random: np.random.Generator) -> NDArray[np.float64]:
+    """Draw an AutoAugment sub-policy for each of `count` images, as a row of parameters."""
     chances, numbers = _policy(view.autoaugment, view.size)
     chosen = random.integers(len(chances), size=count)
     applies = random.random((count, SLOTS)) < chances[chosen]
@@ -53,7 +54,7 @@ def operation(name: str, magnitude: int, sign: int, size: int) -> NDArray[np.flo
     elif name in ("AutoContrast", "Equalize"):
         numbers[STRETCH if name == "AutoContrast" else EQUALISE] = 1
     else:
-        numbers[WARP] = _warp(name, sign * strength, size)
+        numbers[WARP] = _affine_matrix(name, sign * strength, size)
     return numbers
 
 
@@ -87,7 +88,7 @@ def _policy(name: str, size: int) -> tuple[NDArray[np.float64], NDArray[np.float
     return np.array(chances), np.array(numbers)
 
 
-def _warp(name: str, strength: float, size: int) -> tuple[float, ...]:
+def _affine_matrix(name: str, strength: float, size: int) -> tuple[float, ...]:
     shear = 0.3 * strength  # about the top left corner
     shift = -2 * int(150 / 331 * size * strength) / size
     cos, sin = math.cos(math.radians(30 * strength)), math.sin(math.radians(30 * strength))

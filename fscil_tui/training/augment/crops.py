@@ -25,7 +25,7 @@ def centre_boxes(view: Augmentation, sizes: Sizes) -> Boxes:
         resized = np.full_like(sizes, short_side)
     scale = sizes / resized
     starts = np.round((resized - test.size) / 2) * scale
-    return _boxes(starts, test.size * scale, np.zeros_like(sizes), sizes)
+    return _stack_boxes(starts, test.size * scale, np.zeros_like(sizes), sizes)
 
 
 def training_boxes(view: Augmentation, sizes: Sizes, random: np.random.Generator) -> Boxes:
@@ -54,13 +54,13 @@ def overlapping_boxes(
     return boxes
 
 
-def _boxes(starts: Sizes, lengths: Sizes, low: Sizes, high: Sizes) -> Boxes:
+def _stack_boxes(starts: Sizes, lengths: Sizes, low: Sizes, high: Sizes) -> Boxes:
     return np.stack([starts, lengths, low, high], axis=-1).swapaxes(0, 1)
 
 
 def _padded_boxes(view: Augmentation, sizes: Sizes, random: np.random.Generator) -> Boxes:
     shifts = random.integers(-view.pad, view.pad + 1, sizes.shape)
-    return _boxes(shifts * sizes / view.size, sizes, np.zeros_like(sizes), sizes)
+    return _stack_boxes(shifts * sizes / view.size, sizes, np.zeros_like(sizes), sizes)
 
 
 def _resized_boxes(view: Augmentation, sizes: Sizes, random: np.random.Generator) -> Boxes:
@@ -76,4 +76,4 @@ def _resized_boxes(view: Augmentation, sizes: Sizes, random: np.random.Generator
     largest = np.round(sizes[missed, ::-1] * [1 / narrowest, widest])
     lengths[missed] = np.minimum(sizes[missed], largest)
     starts[missed] = (sizes[missed] - lengths[missed]) // 2
-    return _boxes(starts, lengths, starts, starts + lengths)
+    return _stack_boxes(starts, lengths, starts, starts + lengths)

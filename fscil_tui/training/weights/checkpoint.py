@@ -50,7 +50,7 @@ class TrainingRecord:
         """Read the record, or return None if the file is not a checkpoint of ours."""
         if path.suffix.lower() != ".safetensors" or not path.is_file():
             return None
-        with _reading(path) as file:
+        with _open_checkpoint(path) as file:
             names, metadata = set(file.keys()), file.metadata() or {}
             if not names >= set(SCALING):
                 return None
@@ -116,7 +116,7 @@ def fill(state: State, saved: State, model: Model, source: object, warn: Warn) -
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], int]:
     """Return the file's tensors, which omit the frozen ones, and its position."""
-    with _reading(path) as file:
+    with _open_checkpoint(path) as file:
         check_format(int(file.metadata()["format"]), path)
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         return tensors, int(file.metadata()["step"])
@@ -124,7 +124,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], int]:
 
 def frozen_tensors(path: Path, model: Model) -> dict[str, Tensor]:
     """Recover the frozen tensors that the file leaves out, and mark them in `model.frozen`."""
-    with _reading(path) as file:
+    with _open_checkpoint(path) as file:
         metadata = file.metadata() or {}
         omitted: dict[str, str] = json.loads(metadata.get("frozen", "{}"))
     if not omitted:
@@ -161,7 +161,7 @@ def _name_in_backbone(name: str) -> str:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Any]:
+def _open_checkpoint(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, framework="pt") as file:
             yield file

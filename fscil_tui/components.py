@@ -62,6 +62,7 @@ IN_TRAINING = When("where a network trains on images", lambda _, recipe: recipe.
 
 
 def conditions_of(field: FieldInfo) -> list[When]:
+    """Return the conditions under which a recipe key applies."""
     return [each for each in field.metadata if isinstance(each, When)]
 
 

@@ -33,6 +33,7 @@ class GpuLoad:
 
     @property
     def is_crowded(self) -> bool:
+        """Tell whether less than half of the card's memory is free."""
         return self.free < self.total / 2
 
 

@@ -43,12 +43,15 @@ class Tested(BaseModel):
 
     @property
     def shot(self) -> int | None:
+        """Return the number of shots if all novel classes have the same, or else None."""
         return self.shots[0] if len(set(self.shots)) == 1 else None
 
     def sessions_words(self) -> str:
+        """Return text such as '5-way 5-shot'."""
         return f"{self.way or _span(self.ways)}-way {self.shot or _span(self.shots)}-shot"
 
     def sizes_words(self) -> str:
+        """Return text such as '60+40 classes, 5-way 5-shot, 10,000 test images'."""
         novel = f"+{len(self.shots)} classes, {self.sessions_words()}" if self.ways else " classes"
         return f"{self.base_classes}{novel}, {self.test_images:,} test images"
 
@@ -102,6 +105,7 @@ class Setting(BaseModel):
         return [text for text, applies in texts.items() if applies] + list(self.details)
 
     def key_words(self) -> tuple[str, ...]:
+        """Return each of `other_keys` as 'KEY=VALUE', sorted."""
         return tuple(f"{key}={value}" for key, value in sorted(self.other_keys.items()))
 
     def protocol_words(self) -> str:

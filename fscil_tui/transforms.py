@@ -120,6 +120,7 @@ class Transform(Augmentation):
 
     @property
     def mixes(self) -> bool:
+        """Tell whether mixup or CutMix is on."""
         return self.mixup.probability + self.cutmix.probability > 0
 
     @model_validator(mode="after")

@@ -57,10 +57,10 @@ def bench(
     if as_json:
         common.print_json({k: v.model_dump() for k, v in timings.items()} | {"speed_up": speed_up})
     else:
-        _print_table(timings, resolved.train.epochs, speed_up)
+        _print_timings(timings, resolved.train.epochs, speed_up)
 
 
-def _print_table(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> None:
+def _print_timings(timings: dict[str, "Timing"], epochs: int, speed_up: float) -> None:
     from rich.table import Column
 
     from fscil_tui.report.tables.terminal import plain_table

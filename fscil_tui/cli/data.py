@@ -35,7 +35,7 @@ def prepare(
     """Download a data set, or import it from --data into the store, and verify it."""
     from fscil_tui.report.tables.protocols import benchmark_facts
 
-    benchmark = _load(dataset, overrides, store_path, data, keep_copy=True)
+    benchmark = _load_benchmark(dataset, overrides, store_path, data, keep_copy=True)
     common.console().print(benchmark_facts(benchmark))
 
 
@@ -56,11 +56,11 @@ def show(
     """
     from fscil_tui.report.tables.protocols import benchmark_facts, sessions_table
 
-    benchmark = _load(dataset, overrides, store_path, data, keep_copy=False)
+    benchmark = _load_benchmark(dataset, overrides, store_path, data, keep_copy=False)
     common.console().print(sessions_table(benchmark), "", benchmark_facts(benchmark))
 
 
-def _load(
+def _load_benchmark(
     dataset: str, overrides: list[str] | None, store: Path, data: Path | None, *, keep_copy: bool
 ) -> "Benchmark":
     from fscil_tui.cli.progress import progress_display

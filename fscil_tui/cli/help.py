@@ -51,7 +51,7 @@ def parameters(command: Any) -> Iterator[Parameter]:
                 _option_name(each, kind) if is_option else _argument_name(each),
                 "" if each.default is None or each.default is False else str(each.default),
                 " ".join(filter(None, sentences)),
-                _heading(each, "Options" if is_option else "Arguments"),
+                _help_section(each, "Options" if is_option else "Arguments"),
             )
 
 
@@ -60,7 +60,7 @@ def help_text(command: Any, path: str) -> str:
     commands = getattr(command, "commands", {})
     sections: dict[str, dict[str, str]] = defaultdict(dict)
     for name, each in commands.items():
-        sections[_heading(each, "Commands")][name] = each.help.partition("\n\n")[0]
+        sections[_help_section(each, "Commands")][name] = each.help.partition("\n\n")[0]
     for each in parameters(command):
         default = f" Default: {each.default}." if each.default else ""
         sections[each.heading][each.name] = each.meaning + default
@@ -105,7 +105,7 @@ def _help_without_command(context: typer.Context) -> None:
         raise typer.Exit(2)
 
 
-def _heading(item: Any, default: str) -> str:
+def _help_section(item: Any, default: str) -> str:
     return item.rich_help_panel if isinstance(item.rich_help_panel, str) else default
 
 

@@ -43,6 +43,7 @@ def print_table(columns: dict[str, int], rows: Iterable[Sequence[str]]) -> None:
 
 
 def widest(texts: Iterable[str]) -> int:
+    """Return the width of the widest text, in terminal cells."""
     return max((cell_len(_escaped(text)) for text in texts), default=0)
 
 

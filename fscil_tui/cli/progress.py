@@ -28,7 +28,7 @@ class ProgressDisplay:
         if kind == "train":
             steps = event["steps_per_epoch"]
             text = f"epoch {-(-event['step'] // steps)}/{event['epochs']}"
-            self._advance(text, event["step"], steps * event["epochs"], training_numbers(event))
+            self._update_bar(text, event["step"], steps * event["epochs"], training_numbers(event))
         elif kind == "progress":
             self.show_transfer(event["text"], event["done"], event["total"], event["seconds_left"])
         elif kind == "phase":
@@ -43,9 +43,9 @@ class ProgressDisplay:
     ) -> None:
         numbers = f"{done / total:.0%}" if total else f"{done:,}"
         left = "" if seconds_left is None else f"  {duration(seconds_left)} left"
-        self._advance(text, done, total, numbers + left)
+        self._update_bar(text, done, total, numbers + left)
 
-    def _advance(self, text: str, done: int, total: int | None, numbers: str) -> None:
+    def _update_bar(self, text: str, done: int, total: int | None, numbers: str) -> None:
         self._bars.update(
             self._task, description=text, completed=done, total=total, numbers=numbers
         )

@@ -38,24 +38,24 @@ def _command_reference() -> Iterator[str]:
     root = typer.main.get_command(app)
     yield from ("# Command reference", MADE_BY)
     yield "`fscil` alone opens the dashboard. A command that lists these options takes them too."
-    yield _options(root, without=UNLISTED)
-    yield from _each_command(root, "fscil")
+    yield _options_table(root, without=UNLISTED)
+    yield from _command_sections(root, "fscil")
 
 
-def _each_command(group: Any, start: str) -> Iterator[str]:
+def _command_sections(group: Any, start: str) -> Iterator[str]:
     for name, command in group.commands.items():
         path = f"{start} {name}"
         if hasattr(command, "commands"):
-            yield from _each_command(command, path)
+            yield from _command_sections(command, path)
             continue
         shared = [f"[{each.opts[0]}]" for each in command.params if each.opts[0] in SHARED_OPTIONS]
         yield from (f"## {path}", f"`{' '.join([usage(command, path), *shared])}`")
         summary, *details = map(_markdown_line, command.help.split("\n\n"))
         yield from (summary, "\n".join(["```sh", *EXAMPLES[path], "```"]))
-        yield from (_options(command, without=SHARED_OPTIONS), *details)
+        yield from (_options_table(command, without=SHARED_OPTIONS), *details)
 
 
-def _options(command: Any, without: tuple[str, ...]) -> str:
+def _options_table(command: Any, without: tuple[str, ...]) -> str:
     rows = ((each.name, each.default, each.meaning) for each in parameters(command))
     return _table("option", (row for row in rows if row[0].split()[0] not in without))
 

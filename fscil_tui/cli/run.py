@@ -58,7 +58,7 @@ def run(
     if not (named.status().state == "done" and (number := named.headline_number())):
         _execute_or_detach(store, named, is_new=is_new, in_background=detach, as_json=as_json)
     elif detach:
-        _print_name(named, "done", as_json)
+        _print_run_name(named, "done", as_json)
     else:
         common.print_result(named, number, as_json)
 
@@ -115,7 +115,7 @@ def _execute_or_detach(
     if in_background:
         detach(store, run)
         common.tell(f"started in the background; follow it with: {run.command('show')}")
-        _print_name(run, "queued", as_json)
+        _print_run_name(run, "queued", as_json)
         return
     common.tell(f"run {run.name}", "bold")
     try:
@@ -129,7 +129,7 @@ def _execute_or_detach(
     common.print_result(run, number, as_json)
 
 
-def _print_name(run: "Run", state: str, as_json: bool) -> None:
+def _print_run_name(run: "Run", state: str, as_json: bool) -> None:
     if as_json:
         common.print_json({"run": run.name, "state": state})
     else:

@@ -12,6 +12,7 @@ class Stderr:
         self._stream, self._is_gone = sys.stderr, False
 
     def write(self, text: str) -> int:
+        """Write and flush. If the stream is gone, ask for a stop as a signal would."""
         try:
             self._stream.write(text)
             self._stream.flush()

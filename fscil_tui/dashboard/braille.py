@@ -213,6 +213,7 @@ class _Axis:
         return replace(self, first=int(min(self.first, limit / self.unit - self.cells + 1)))
 
     def dot(self, value: float, per_cell: int) -> int:
+        """Return the index of the Braille dot at which `value` lies on this axis."""
         place = math.floor((value / self.unit - self.first + 0.5) * per_cell)
         return min(max(place, 0), per_cell * self.cells - 1)
 

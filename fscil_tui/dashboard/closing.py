@@ -34,6 +34,7 @@ def is_open(widget: Widget) -> bool:
 
 
 def later(widget: Widget, seconds: float, action: Callable[[], object]) -> Timer:
+    """Call `action` after `seconds`, unless the widget has closed by then."""
     return widget.set_timer(seconds, partial(_if_open, widget, action))
 
 

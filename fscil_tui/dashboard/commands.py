@@ -35,13 +35,13 @@ class Commands:
 
     def spelled(self, arguments: Sequence[str]) -> str:
         """Return the command line as a user would type it."""
-        return shlex.join(["fscil", *self._with_options(arguments)])
+        return shlex.join(["fscil", *self._with_shared_options(arguments)])
 
     async def run(self, arguments: Sequence[str]) -> Finished:
         # The command must outlive the dashboard, which asyncio's subprocesses and pipes do not.
         with TemporaryFile() as output, TemporaryFile() as errors, TemporaryFile() as cause:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "fscil_tui", *self._with_options(arguments)],
+                [sys.executable, "-P", "-m", "fscil_tui", *self._with_shared_options(arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
@@ -51,12 +51,12 @@ class Commands:
             )
             while process.poll() is None:
                 await asyncio.sleep(0.05)
-            last_lines = "\n".join(_text_of(errors).splitlines()[-CRASH_LINES:])
+            last_lines = "\n".join(_read_text(errors).splitlines()[-CRASH_LINES:])
             return Finished(
-                process.returncode == 0, _text_of(output), _text_of(cause) or last_lines
+                process.returncode == 0, _read_text(output), _read_text(cause) or last_lines
             )
 
-    def _with_options(self, arguments: Sequence[str]) -> list[str]:
+    def _with_shared_options(self, arguments: Sequence[str]) -> list[str]:
         trains = arguments[0] in ("run", "resume", "eval", "sweep", "reproduce")
         data = ["--data", str(self.data)] if self.data and trains else []
         plugins = self.plugins if trains else ()
@@ -64,6 +64,6 @@ class Commands:
         return [*arguments, *plugin_options, *data, *store_option(self.store.path)]
 
 
-def _text_of(file: IO[bytes]) -> str:
+def _read_text(file: IO[bytes]) -> str:
     file.seek(0)
     return file.read().decode(errors="replace").strip()

@@ -98,6 +98,7 @@ class SweepRow(Listing):
 
     @property
     def best_label(self) -> str | None:
+        """Return the label of the cell that is best on validation, if there is one."""
         return next((cell.label for cell in self.cells if cell.is_best), None)
 
     def last_accuracies(self) -> dict[str, float]:

@@ -60,6 +60,7 @@ class History:
 
     @property
     def behind(self) -> bool:
+        """Tell whether the event log has more to read."""
         return self._tail.behind
 
     def advance(self) -> bool:

@@ -56,7 +56,7 @@ class RunColumns:
         first, last, mean = map(self._accuracy_column, ("first", "last", "mean"))
         dataset, protocol, method = map(self._attribute_column, ("dataset", "protocol", "method"))
         loss = Column(
-            "loss", 8 * any(row.status.losses for row in self.rows), _runs_only(_loss_line)
+            "loss", 8 * any(row.status.losses for row in self.rows), _runs_only(_loss_sparkline)
         )
         left = self._text_column("left", 8, _time_left)
         left = replace(left, right=True, sort=lambda row: row.status.seconds_left or 0)
@@ -72,7 +72,7 @@ class RunColumns:
         room = self.width - MARGINS - sum(each.width + 1 for each in (*fixed, tags) if each.width)
         for each in [*informative, *([replace(left, width=7)] if self.width >= WIDE else [])]:
             room -= (each.width + 1) * (room - each.width - 1 > NARROWEST_OTHERS)
-        settings = setting_columns(self.keys, self._own_runs, room, gap=1, cuts=True)
+        settings = setting_columns(self.keys, self._standalone_runs, room, gap=1, cuts=True)
         keys = list(map(self._setting_column, settings))
         needed = keys[: sum(each.is_needed for each in settings)]
         by_rank = [tags, *needed, *informative, left, *keys, note, method, dataset]
@@ -108,7 +108,7 @@ class RunColumns:
             sign = ("▾" if row.reference in self.unfolded else "▸") if self.can_unfold(row) else "●"
             is_picked = self.selection.holds(row)
             return Text.assemble(
-                (f"{'  ' * self._is_beneath(row)}{'✔' if is_picked else sign} ", _colour(row)),
+                (f"{'  ' * self._is_child_row(row)}{'✔' if is_picked else sign} ", _colour(row)),
                 (self.label(row), "bold underline" if is_picked else ""),
                 ("*" if row.caveats else "", WARNING),
             )
@@ -122,21 +122,21 @@ class RunColumns:
         grow_to = max(longest, 30) if len(self._top_rows) < len(self.rows) else longest
         return Column("run", width, cell, order, grow_to=grow_to, spills=True, keeps_end=True)
 
-    def _is_beneath(self, row: Listing) -> bool:
+    def _is_child_row(self, row: Listing) -> bool:
         is_member = row.run.name in self.sweep_of and not isinstance(row, SweepRow)
         return is_member or isinstance(row, ResultListing)
 
     @cached_property
     def _top_rows(self) -> list[Listing]:
-        return [row for row in self.rows if not self._is_beneath(row)]
+        return [row for row in self.rows if not self._is_child_row(row)]
 
     @cached_property
-    def _own_runs(self) -> list[Listing]:
+    def _standalone_runs(self) -> list[Listing]:
         return [row for row in self._top_rows if not isinstance(row, SweepRow)]
 
     def _is_informative(self, kind: str) -> bool:
         """Whether the runs differ in an attribute such as `method` that their names do not show."""
-        values = {row.reference: getattr(row, kind) for row in self._own_runs if row.info}
+        values = {row.reference: getattr(row, kind) for row in self._standalone_runs if row.info}
         return len({*values.values()}) > 1 and not all(v in name for name, v in values.items())
 
     def _text_column(self, title: str, most: int, cell: Callable[[Listing], str]) -> RunColumn:
@@ -147,11 +147,11 @@ class RunColumns:
 
     def _attribute_column(self, title: str) -> RunColumn:
         column = self._text_column(title, 10, attrgetter(title))
-        return replace(column, cell=lambda row: "" if self._is_beneath(row) else column.cell(row))
+        return replace(column, cell=lambda row: "" if self._is_child_row(row) else column.cell(row))
 
     def _setting_column(self, column: SettingColumn) -> RunColumn:
         def cell(row: Listing) -> str:
-            if self._is_beneath(row):
+            if self._is_child_row(row):
                 return ""
             first, *others = dict.fromkeys(map(column.cell, runs_of(row)))
             return "…" if others else first
@@ -232,5 +232,5 @@ def _created(row: Listing) -> str:
     return local_time(row.created) if row.info else ""
 
 
-def _loss_line(row: Listing) -> Text:
+def _loss_sparkline(row: Listing) -> Text:
     return Text(sparkline(row.status.losses, 8), _colour(row))

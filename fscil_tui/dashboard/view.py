@@ -21,6 +21,7 @@ class View:
     end: float = 1.0  # where the window ends, as a share of all epochs
 
     def smoother(self) -> "View":
+        """Return the view with the next level of smoothing, wrapping round."""
         following = (SMOOTHINGS.index(self.smoothing) + 1) % len(SMOOTHINGS)
         return replace(self, smoothing=SMOOTHINGS[following])
 
@@ -29,6 +30,7 @@ class View:
         return replace(self, zoom=int(min(max(self.zoom * factor, 1), LARGEST_ZOOM))).moved(0)
 
     def moved(self, windows: float) -> "View":
+        """Return the view panned along the epochs by `windows` times its own width."""
         return replace(self, end=min(max(self.end + windows / self.zoom, 1 / self.zoom), 1))
 
     def window(self, epochs: float) -> tuple[float, float]:

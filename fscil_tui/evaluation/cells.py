@@ -53,7 +53,7 @@ def score_missing(
         if stored[run.name].answer_to(cell) is not None:  # by the result of an earlier cell
             return None
         try:
-            return _answer(question, builder_for(run), on_step)
+            return _score_cell(question, builder_for(run), on_step)
         except (InputError, RunError) as error:
             return error
 
@@ -83,7 +83,7 @@ def _answers(
     name, draws = str(cell.incremental.get("name")), cell.protocol.draws or 1
     is_wide = len(questions) >= draws or len(questions) >= workers.usable_cores() > 1
     yield from workers.outcomes(
-        partial(_answer, build_learner=on_features, on_step=lambda *progress: None),
+        partial(_score_cell, build_learner=on_features, on_step=lambda *progress: None),
         questions,
         here=answer_here,
         plug_in=plug_in_among(name, list(cell.metric_codes)),
@@ -91,7 +91,7 @@ def _answers(
     )
 
 
-def _answer(question: Question, build_learner: BuildLearner, on_step: OnStep) -> _Answer:
+def _score_cell(question: Question, build_learner: BuildLearner, on_step: OnStep) -> _Answer:
     run, cell = question
     info, recipe, options = run.info(), _recipe_for(cell, run), _options_of(cell)
     inputs, classifier = eval_inputs(run, options), recipe.classifier

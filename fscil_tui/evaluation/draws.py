@@ -50,7 +50,7 @@ class _Drawing:
     loop: SessionLoop | ClassWiseLoop
 
     def __call__(self, indices: range) -> _Batch:
-        protocols = [_protocol(self.inputs, index) for index in indices]
+        protocols = [_protocol_of_draw(self.inputs, index) for index in indices]
         if indices != FIRST:
             return _Batch(list(self.loop.draws(protocols)))
         with self.loop.branched() as loop:
@@ -67,7 +67,7 @@ def run_draws(
     finished: FinishedDraws | None,
 ) -> tuple[Pass, AllDraws, list[Measured]]:
     """Score every draw. Return the first pass, a summary of all, and the measurements."""
-    options, first = inputs.options, _protocol(inputs, 0)
+    options, first = inputs.options, _protocol_of_draw(inputs, 0)
     assert options.draws
     on_features = isinstance(learner, FeatureLearner)  # one on images has its device to itself
     learner.announce(first, passes=options.draws)
@@ -76,10 +76,10 @@ def run_draws(
         measured, drawing = loop.prepare_draws(first), _Drawing(inputs, loop)
         first_pass, drawn = _all_draws(drawing, options.draws, on_progress, finished, on_features)
     measured += [each for outcome in drawn for each in outcome.measured]
-    return first_pass, _summarise(drawn, inputs, first), measured
+    return first_pass, _summarise_draws(drawn, inputs, first), measured
 
 
-def _protocol(inputs: EvalInputs, index: int) -> Protocol:
+def _protocol_of_draw(inputs: EvalInputs, index: int) -> Protocol:
     seed, shuffle = inputs.options.draw_seed, inputs.options.shuffle_classes
     return Protocol(inputs.features, inputs.pools.drawn(seed, index, shuffle))
 
@@ -120,7 +120,7 @@ def _all_draws(
     return batch.first, [each for indices in (FIRST, *batches) for each in drawn[indices]]
 
 
-def _summarise(drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol) -> AllDraws:
+def _summarise_draws(drawn: list[DrawOutcome], inputs: EvalInputs, first: Protocol) -> AllDraws:
     features, options, draws = inputs.features, inputs.options, [each.metrics for each in drawn]
     series, count = metric_series(draws), len(draws)
     digest = hashlib.sha256(features.test_ids.tobytes() + features.test_labels.tobytes())

@@ -37,19 +37,19 @@ class StoredRuns:
                     serves = is_own or _fits(run, wanted)
                 else:
                     goes_on = status.state not in ("failed", "damaged")
-                    serves = is_done or (goes_on and _classifier_of(run) == classifier)
+                    serves = is_done or (goes_on and _classifier_key_of(run) == classifier)
                     serves = serves and _fits(run, wanted) and is_sound(run)
                 if serves:
                     ranks[run] = (is_done, is_preferred, is_own, status.progress)
         return max(ranks, key=ranks.__getitem__, default=None)
 
     def _candidates(self, wanted: Training) -> Iterator[Run]:
-        yield from self._by_identity.get((wanted.identity, wanted.seed), [])
+        yield from self._runs_by_identity.get((wanted.identity, wanted.seed), [])
         if (own := self._store.run(wanted.own_name)).path.exists():
             yield own
 
     @cached_property
-    def _by_identity(self) -> dict[tuple[str, int], list[Run]]:
+    def _runs_by_identity(self) -> dict[tuple[str, int], list[Run]]:
         found = defaultdict(list)
         for run in self._store.runs():
             with suppress(InputError):
@@ -72,6 +72,7 @@ def with_runs_found(store: Store, sweep: Sweep) -> Sweep:
 
 
 def has_runtime(run: Run, keys: Mapping[str, object]) -> bool:
+    """Tell whether the run's `runtime` section has these values."""
     runtime = training_recipe(stored_layer(run.recipe_file)).runtime
     return runtime.model_dump(include=set(keys)) == keys
 
@@ -89,7 +90,7 @@ class ReadOnce(Run):
     _protocols: dict[str, EvalProtocol] = field(default_factory=dict, compare=False)
 
     @cached_property
-    def _by_classifier(self) -> dict[str, list[int]]:
+    def _numbers_by_classifier(self) -> dict[str, list[int]]:
         numbers = defaultdict(list)
         for number in self.result_numbers():
             with suppress(InputError):
@@ -97,11 +98,11 @@ class ReadOnce(Run):
         return numbers
 
     @cached_property
-    def _numbers(self) -> list[int]:
+    def _cached_numbers(self) -> list[int]:
         return super().result_numbers()
 
     def result_numbers(self) -> list[int]:
-        return self._numbers
+        return self._cached_numbers
 
     def result(self, number: int) -> Result:
         if number not in self._results:
@@ -110,12 +111,12 @@ class ReadOnce(Run):
 
     def note(self, number: int) -> None:
         """Add a newly stored result to the cache."""
-        self._by_classifier[classifier_key(self.result(number).incremental)].append(number)
-        self._numbers.append(number)
+        self._numbers_by_classifier[classifier_key(self.result(number).incremental)].append(number)
+        self._cached_numbers.append(number)
 
     def answer_to(self, cell: Cell) -> int | None:
         """Find the first whole result with the cell's classifier, protocol and metrics."""
-        for number in self._by_classifier[classifier_key(cell.incremental)]:
+        for number in self._numbers_by_classifier[classifier_key(cell.incremental)]:
             result = self.result(number)
             if (
                 cell.classifier_code in (None, result.classifier_code)
@@ -156,10 +157,10 @@ def _fits(run: Run, wanted: Training) -> bool:
     """Whether the run has the wanted runtime keys, and any classifier that trains on images."""
     if wanted.on_images:
         own = (each.classifier_code for each in run.results().values() if not each.overrides)
-        if digest([_classifier_of(run), next(own, None)]) != wanted.on_images:
+        if digest([_classifier_key_of(run), next(own, None)]) != wanted.on_images:
             return False
     return has_runtime(run, wanted.runtime)
 
 
-def _classifier_of(run: Run) -> str:
+def _classifier_key_of(run: Run) -> str:
     return classifier_key(classifier_settings(stored_layer(run.recipe_file)))

@@ -33,7 +33,7 @@ class FinishedDraws:
         batches = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
             with suppress(ValidationError):  # a line that a kill cut short
-                start, stop, drawn = _adapter().validate_json(line)
+                start, stop, drawn = _batch_codec().validate_json(line)
                 batches[range(start, stop)] = drawn
         return batches
 
@@ -43,7 +43,7 @@ class FinishedDraws:
             self.save()
 
     def save(self) -> None:
-        lines = b"".join(b"\n" + _adapter().dump_json(batch) for batch in self._unsaved)
+        lines = b"".join(b"\n" + _batch_codec().dump_json(batch) for batch in self._unsaved)
         self._unsaved, self._saved_at = [], time.monotonic()
         with suppress(OSError):  # storing the result will name the cause
             self._path.parent.mkdir(exist_ok=True)
@@ -68,5 +68,5 @@ class FinishedDraws:
 
 
 @cache
-def _adapter() -> TypeAdapter[Batch]:
+def _batch_codec() -> TypeAdapter[Batch]:
     return TypeAdapter(Batch, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))

@@ -81,6 +81,7 @@ class Estimate:
 
     @property
     def plus_minus(self) -> float | None:
+        """Return the ±: the 95% interval or the standard deviation, as `spread` says."""
         return self.interval if self.spread and self.spread.is_interval else self.std
 
     @property
@@ -99,11 +100,13 @@ Estimates = dict[str, Estimate]  # by measure
 
 
 def over_seeds(values: Iterable[float | None], spread: Spread | None = None) -> Estimate | None:
+    """Return the mean and spread of the values that are not None, if there are any."""
     known = [value for value in values if value is not None]
     return Estimate.of(known, spread) if known else None
 
 
 def over_draws(draws: Draws) -> Estimates:
+    """Return the mean and spread over the draws, for each measure in `DRAWN`."""
     return {each: Estimate.of(getattr(draws, each), Spread.of_draws(draws)) for each in DRAWN}
 
 

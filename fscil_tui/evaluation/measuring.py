@@ -42,7 +42,7 @@ class Measuring:
         return found
 
     def _measure(self, scored: Scored) -> Measured:
-        values = [_value(metric, scored) for metric in self._metrics]
+        values = [_metric_value(metric, scored) for metric in self._metrics]
         observed = self._observe(scored) if self._observe else None
         return Measured(scored.session.number, values, observed)
 
@@ -61,7 +61,7 @@ def plug_in_among(classifier: str, metrics: Sequence[str]) -> str | None:
     return next((name for name in metrics if not FURTHER_METRICS.is_built_in(name)), None)
 
 
-def _value(metric: Metric, scored: Scored) -> float | None:
+def _metric_value(metric: Metric, scored: Scored) -> float | None:
     scores, labels = scored.scores, scored.labels
     if metric.open_set and scored.of_all is not None:
         scores, labels = scored.of_all, scored.protocol.test_labels

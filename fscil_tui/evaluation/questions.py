@@ -20,7 +20,7 @@ def scored_cell(cell: Cell, scoring: Scoring, swept: Iterable[str] = ()) -> Cell
     A cell that was added since may have a classifier that the scoring has not met. It then gets
     no settings, and so no result, until that scoring is asked for again.
     """
-    resolved, typed = _resolved_for(cell, scoring), by_key(scoring.overrides)
+    resolved, typed = _classifier_for(cell, scoring), by_key(scoring.overrides)
     is_renamed = resolved.incremental.get("name") != cell.incremental.get("name")
 
     def kept(own: dict[str, str]) -> dict[str, str]:
@@ -62,7 +62,7 @@ def current_cells(sweep: Sweep) -> list[Cell]:
         swept = varied[repr(scoring.protocol)]
         for cell in (scored_cell(each, scoring, swept) for each in sweep.cells):
             key = _row_key(cell)
-            cells[key] = _merged(cells[key], cell) if key in cells else cell
+            cells[key] = _merge_cells(cells[key], cell) if key in cells else cell
     return list(cells.values())
 
 
@@ -79,15 +79,15 @@ def sweep_command(store: Store, sweep: Sweep) -> str:
     """Return the command that makes the sweep's runs and their own results."""
     first, seeds = sweep.cells[0], ["--seeds", str(sweep.seeds)] * (sweep.seeds > 1)
     if sweep.kind == "suite":
-        return _command(store, ["reproduce", sweep.source, *seeds])
+        return _command_line(store, ["reproduce", sweep.source, *seeds])
     options = [*first.protocol.words(list(first.metric_codes)), "--name", sweep.name]
     verb = "eval" if sweep.kind == "grid" else "sweep"
-    return _command(store, [verb, *sweep.words, *seeds, *options])
+    return _command_line(store, [verb, *sweep.words, *seeds, *options])
 
 
 def scoring_command(store: Store, sweep: Sweep, scoring: Scoring) -> str:
     options = scoring.protocol.words(list(scoring.metric_codes))
-    return _command(store, ["eval", reference_to(store, sweep), *scoring.words, *options])
+    return _command_line(store, ["eval", reference_to(store, sweep), *scoring.words, *options])
 
 
 def reference_to(store: Store, sweep: Sweep) -> str:
@@ -111,7 +111,7 @@ def check_name_is_open(store: Store, sweep: Sweep) -> Sweep | None:
     if not (earlier := earlier_sweep(store, sweep.name)):
         return None
     if _continues(sweep, earlier):
-        _check_runs_stay(store, sweep, earlier)
+        _refuse_dropping_unrecorded_runs(store, sweep, earlier)
         has_grid = any(each.needs_hold_out for each in earlier.scorings)
         if has_grid and not all(cell.holds_out for cell in sweep.cells):
             raise InputError(
@@ -154,7 +154,7 @@ def record_scorings(store: Store, name: str, scorings: list[Scoring]) -> None:
         sweep.write(file)
 
 
-def _resolved_for(cell: Cell, scoring: Scoring) -> ResolvedClassifier:
+def _classifier_for(cell: Cell, scoring: Scoring) -> ResolvedClassifier:
     below = classifier_key(cell.incremental)
     for each in scoring.classifiers:
         if each.dataset in ("", cell.dataset) and classifier_key(each.below) == below:
@@ -163,6 +163,7 @@ def _resolved_for(cell: Cell, scoring: Scoring) -> ResolvedClassifier:
 
 
 def _draws(protocol: EvalProtocol) -> object:
+    """Return the settings that decide which shots are drawn."""
     return protocol.draws, protocol.draw_seed, protocol.shuffle_classes
 
 
@@ -171,7 +172,7 @@ def _row_key(cell: Cell) -> tuple[object, ...]:
     return tuple(cell.runs), classifier, cell.classifier_code, cell.protocol.model_dump_json()
 
 
-def _merged(cell: Cell, same: Cell) -> Cell:
+def _merge_cells(cell: Cell, same: Cell) -> Cell:
     overrides = [f"{k}={v}" for k, v in by_key([*cell.overrides, *same.overrides]).items()]
     return cell.model_copy(
         update={
@@ -182,7 +183,7 @@ def _merged(cell: Cell, same: Cell) -> Cell:
     )
 
 
-def _command(store: Store, arguments: list[str]) -> str:
+def _command_line(store: Store, arguments: list[str]) -> str:
     return store.command(*arguments, *plugins.options())
 
 
@@ -197,7 +198,7 @@ def _continues(sweep: Sweep, earlier: Sweep) -> bool:
     return sweep.words == earlier.words or asked(earlier) <= asked(sweep)
 
 
-def _check_runs_stay(store: Store, sweep: Sweep, earlier: Sweep) -> None:
+def _refuse_dropping_unrecorded_runs(store: Store, sweep: Sweep, earlier: Sweep) -> None:
     dropped = map(store.run, {*earlier.run_names} - {*sweep.run_names})
     if any(map(finished_unrecorded, dropped)):
         compare = store.command("compare", reference_to(store, sweep))

@@ -58,13 +58,13 @@ def evaluation_recipe(
         for key in outdated
     ]
     stored = with_classifier(stored, {key: own[key] for key in own if key not in outdated})
-    return EvalRecipe(_resolved(run, stored, changes), overrides, warnings)
+    return EvalRecipe(_resolve_recipe(run, stored, changes), overrides, warnings)
 
 
 def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
     """Return the run's recipe with these complete classifier settings, such as a result's."""
     stored = stored_layer(run.recipe_file)
-    resolved = _resolved(run, with_classifier(stored, settings), Layer("", {}))
+    resolved = _resolve_recipe(run, with_classifier(stored, settings), Layer("", {}))
     own, ours = flatten(classifier_settings(stored)), flatten(settings)
     if own.get("name") != ours["name"]:
         marks = classifier_marks(resolved.incremental, run.info().setting.dataset)
@@ -73,7 +73,7 @@ def recipe_with(run: Run, settings: Tree) -> EvalRecipe:
     return EvalRecipe(resolved, [f"incremental.{k}={dump_inline(v)}" for k, v in changed.items()])
 
 
-def _resolved(run: Run, stored: Layer, changes: Layer) -> Recipe | ImportedRecipe:
+def _resolve_recipe(run: Run, stored: Layer, changes: Layer) -> Recipe | ImportedRecipe:
     classifier = classifier_settings(stored) | classifier_settings(changes)
     require_plugins(run, {"incremental": str(classifier.get("name"))})
     if (info := run.info()).imported:

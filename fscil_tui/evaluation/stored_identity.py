@@ -29,6 +29,7 @@ def identity_of(run: Run, info: RunInfo) -> Identity:
 
 
 def experiment_of(identity: Identity, result: Result) -> Experiment:
+    """Return what identifies a result: its training, its classifier and how it was scored."""
     draws = result.draws.fingerprint if result.draws else None
     sizes = (tuple(each) if isinstance(each, list) else each for each in (result.way, result.shot))
     evaluation = (result.base_only, result.hold_out, *sizes, draws)

@@ -120,6 +120,7 @@ def _workers_from_env() -> int | None:
 
 
 def _rewinding(start: GlobalGenerators, task: Callable[[Item], Outcome], item: Item) -> Outcome:
+    """Call `task(item)`, resetting the global random generators before and after."""
     start.rewind()
     try:
         return task(item)
@@ -144,7 +145,7 @@ class _Workers:
         self._futures: dict[int, Future[Any]] = {}
         self._failure: Exception | None = None
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread = threading.Thread(target=self._start_pool_if_slow, daemon=True)
         self._thread.start()
 
     def advance_to(self, index: int) -> Future[Any] | None:
@@ -163,7 +164,7 @@ class _Workers:
         self._thread.join()
         self._futures, self._failure = {}, None
 
-    def _watch(self) -> None:
+    def _start_pool_if_slow(self) -> None:
         started = time.monotonic()
         while not self._closed.wait(POLL_SECONDS):
             left, elapsed = len(self._items) - self._index - 1, time.monotonic() - started
@@ -197,7 +198,7 @@ class _Workers:
                 # Starting the tracker would clear the mask.
                 resource_tracker.ensure_running()
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
-                ready = pool.submit(_load)
+                ready = pool.submit(_preload_task)
                 while not ready.done():
                     if self._closed.wait(POLL_SECONDS / 10):
                         return
@@ -231,24 +232,24 @@ def _start_worker(parent: int, shared: "SharedPickle", files: list[PluginFile]) 
 
     _WORKER_INPUTS.append((shared, files))
     threading.Thread(target=end_with_parent, daemon=True).start()
-    with suppress(Exception):  # `_load` raises it again, and that reaches the parent
-        _task()
+    with suppress(Exception):  # `_preload_task` raises it again, and that reaches the parent
+        _load_shared_task()
 
 
 @cache
-def _task() -> Any:
+def _load_shared_task() -> Any:
     shared, files = _WORKER_INPUTS[0]
     for file in files:
         plugins.load_file(file)
     return shared.load()
 
 
-def _load() -> None:
-    _task()
+def _preload_task() -> None:
+    _load_shared_task()
 
 
 def _work(item: object) -> Any:
     try:
-        return _without_workers(_task(), item)
+        return _without_workers(_load_shared_task(), item)
     except Exception as error:  # a plug-in's own may not survive pickling
         raise RunError(f"{type(error).__name__}: {error}") from None

@@ -60,6 +60,7 @@ def is_shuffled(folder: Path) -> bool:
 
 
 def run_info(values: Values, folder: Path) -> Values:
+    """Upgrade the values of a run.json that an earlier release may have written."""
     values.setdefault("trains", values["method"] != "frozen")
     if values.get("format") != 1:
         return values
@@ -81,7 +82,7 @@ def run_info(values: Values, folder: Path) -> Values:
 
 def read_result(path: Path, setting: Callable[[], Setting]) -> Result:
     """Read a result of any release. `setting` gives its run's."""
-    found = _read_migrated(path, setting)
+    found = _read_and_upgrade_result(path, setting)
     twin = twin_of(found, path, setting)
     return (
         found.model_copy(update={key: getattr(twin[1], key) for key in LATER_KEYS})
@@ -102,7 +103,7 @@ def twin_of(own: Result, path: Path, setting: Callable[[], Setting]) -> tuple[Pa
         return None
     for file in _results_with_matrix(path.parent, path.parent.stat().st_mtime_ns):
         with suppress(InputError):
-            other = _read_migrated(file, setting)
+            other = _read_and_upgrade_result(file, setting)
             if (
                 outcome(other) == outcome(own)
                 and own.incremental.items() <= other.incremental.items()
@@ -113,7 +114,7 @@ def twin_of(own: Result, path: Path, setting: Callable[[], Setting]) -> tuple[Pa
 
 def details_file(path: Path, setting: Callable[[], Setting]) -> Path:
     """Name the file with the fullest class details of the result at `path`."""
-    twin = twin_of(_read_migrated(path, setting), path, setting)
+    twin = twin_of(_read_and_upgrade_result(path, setting), path, setting)
     return (twin[0] if twin else path).with_suffix(".npz")
 
 
@@ -127,15 +128,15 @@ def _results_with_matrix(folder: Path, modified: int) -> list[Path]:
     return files
 
 
-def _read_migrated(path: Path, setting: Callable[[], Setting]) -> Result:
+def _read_and_upgrade_result(path: Path, setting: Callable[[], Setting]) -> Result:
     def migrate(values: Values) -> Values:
-        return _format_1_result(values, path, setting()) if values.get("format") == 1 else values
+        return _upgrade_format_1(values, path, setting()) if values.get("format") == 1 else values
 
     _mark_teen_shift(found := Result.read(path, migrate))
     return found
 
 
-def _format_1_result(values: Values, path: Path, setting: Setting) -> Values:
+def _upgrade_format_1(values: Values, path: Path, setting: Setting) -> Values:
     marks, draws = list(map(mark, values.get("marks", []))), values.get("draws") or {}
     is_validation = setting.validation or bool(values.get("hold_out"))
     setting = setting.replace(validation=is_validation, other_keys=other_protocol_keys(marks))
@@ -201,7 +202,7 @@ def sweep(values: Any) -> Any:
     own = [cell | typed for cell in cells if cell.get("added") is None]
     scorings: dict[str, Values] = {}
     for added in _by_command([cell for cell in cells if cell.get("added") is not None]):
-        scoring = _scoring(added, own)
+        scoring = _scoring_from_cells(added, own)
         scorings.pop(key := repr([scoring["overrides"], scoring["protocol"]]), None)
         scorings[key] = scoring
     suite = {"kind": "suite", "source": words[1]} if is_suite else {}
@@ -230,7 +231,7 @@ def _by_command(added: list[Values]) -> list[list[Values]]:
     return groups
 
 
-def _scoring(added: list[Values], own: list[Values]) -> Values:
+def _scoring_from_cells(added: list[Values], own: list[Values]) -> Values:
     protocol = dict(added[0]["protocol"])
     for key in ("way", "shot", "hold_out"):  # where rows differ, each has its run's own
         given = [cell["protocol"][key] for cell in added if cell["protocol"][key]]
@@ -310,11 +311,11 @@ def _recipe_section(folder: Path, section: str) -> Values:
     """Parse only this section, since the whole recipe is slow for a list of runs."""
     text = (folder / "recipe.yaml").read_bytes()
     found = re.search(rb"(?ms)^%b:.*?(?=^\w|\Z)" % section.encode(), text)
-    return dict(_parsed(found[0])[section] or {}) if found else {}
+    return dict(_parse_recipe_yaml(found[0])[section] or {}) if found else {}
 
 
 @lru_cache(64)
-def _parsed(text: bytes) -> Values:
+def _parse_recipe_yaml(text: bytes) -> Values:
     import yaml
 
     try:

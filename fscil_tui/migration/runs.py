@@ -74,17 +74,17 @@ def finished_unrecorded(run: Run) -> bool:
 def may_have_misread_weights(run: Run, identity: Identity) -> bool:
     """Whether a run read weights before 0.3.0, which dropped some tensors and made others up."""
     has_read_weights = run.info().pretrained or "checkpoint" in identity.files
-    return bool(has_read_weights) and _first_version(run) in ("0.1.0", "0.2.0")
+    return bool(has_read_weights) and _version_at_first_start(run) in ("0.1.0", "0.2.0")
 
 
 def may_have_decoded_wrongly(run: Run, recipe: Recipe) -> bool:
     """Whether a run read a user's images with 0.1.0, which misread transparent and deep ones."""
-    return not recipe.data.facts and _first_version(run) == "0.1.0"
+    return not recipe.data.facts and _version_at_first_start(run) == "0.1.0"
 
 
 def may_have_pooled_otherwise(run: Run, recipe: Recipe) -> bool:
     """Whether a run used a Transformers model with 0.1.0, which pooled some in its own way."""
-    return recipe.backbone.name == "transformers" and _first_version(run) == "0.1.0"
+    return recipe.backbone.name == "transformers" and _version_at_first_start(run) == "0.1.0"
 
 
 def kept_overrides(recipe: Recipe, earlier_runs: Iterable[Run]) -> list[str]:
@@ -94,7 +94,7 @@ def kept_overrides(recipe: Recipe, earlier_runs: Iterable[Run]) -> list[str]:
     return ["data.split_rule=shuffled"] if is_shuffled else []
 
 
-def _first_version(run: Run) -> str | None:
+def _version_at_first_start(run: Run) -> str | None:
     return next((start.versions.get("fscil-tui") for start in run.provenance().starts), None)
 
 

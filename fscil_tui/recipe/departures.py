@@ -48,7 +48,7 @@ def published_as(recipe: Recipe) -> str | None:
 
 def classifier_marks(classifier: Classifier, dataset: str) -> list[Mark]:
     """Return marks for the classifier's name and each setting off its default on that data set."""
-    changed = differing_keys([classifier.model_dump(), _defaults(classifier, dataset)])
+    changed = differing_keys([classifier.model_dump(), _default_settings(classifier, dataset)])
     values = {"name": classifier.name} | {key: value for key, (value, _) in changed.items()}
     return [
         Mark(key=f"incremental.{k}", role=classifier.declared_role(k) or Role.METHOD, value=value)
@@ -84,7 +84,7 @@ def _marks(
     standard["data"]["base_images"] = None  # the protocol has them all, whatever a recipe saves
     for section in REGISTRIES:
         if (name := ours[section]["name"]) != (usual := standard[section]["name"]):
-            standard[section] = _defaults(getattr(recipe, section), recipe.data.name)
+            standard[section] = _default_settings(getattr(recipe, section), recipe.data.name)
             if section != "data":  # a table's title names that
                 yield Mark(key=f"{section}.name", role=Role.METHOD, value=name, standard=usual)
     trained = as_if_trained(recipe)
@@ -99,6 +99,6 @@ def _marks(
             yield Mark.of_fact(fact, PurePath(ours[key]).name)
 
 
-def _defaults(component: Component, dataset: str) -> Tree:
+def _default_settings(component: Component, dataset: str) -> Tree:
     own = component.defaults_on(dataset) if isinstance(component, Classifier) else {}
     return type(component).model_construct(name=component.name, **own).model_dump()

@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"""(?:^|(?<=[\[{,:]))\s*(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*'
 
 def grid_cells(overrides: Sequence[str]) -> list[list[str]]:
     """Return every combination as KEY=VALUE overrides. The last key's values change fastest."""
-    axes = [_overrides_in(override) for override in overrides]
+    axes = [_expand_override(override) for override in overrides]
     if (cells := math.prod(map(len, axes))) > MAX_CELLS:
         raise InputError(
             f"these values make a grid of {cells:,} cells, and the limit is {MAX_CELLS:,}; "
@@ -29,7 +29,7 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].strip()
 
 
-def _overrides_in(override: str) -> list[str]:
+def _expand_override(override: str) -> list[str]:
     key, equals, text = override.partition("=")
     if not equals:
         raise not_an_override(override)

@@ -44,6 +44,7 @@ def checked_recipe(reference: str, overrides: Sequence[str] = ()) -> Recipe:
 
 
 def is_idle(recipe: Settings, key: str) -> bool:
+    """Tell whether `key` has no effect, given the recipe's other values."""
     return unmet_condition(recipe, key) is not None
 
 

@@ -19,6 +19,7 @@ TRAINED_ON = "trained_on"  # in a checkpoint, the pixel digests of its training 
 
 
 def reference_files() -> dict[str, Path]:
+    """Return the bundled weight files, by the name of their recipe."""
     files = {name: bundled_path(name).with_suffix(".safetensors") for name in bundled_names()}
     return {name: file for name, file in files.items() if file.is_file()}
 
@@ -71,6 +72,7 @@ def without_reference_images(recipe: Recipe, benchmark: Benchmark) -> Benchmark:
 
 
 def _base_training(recipe: Recipe) -> Tree:
+    """Return the recipe's settings that decide the weights after base training."""
     keys = {"name", "hold_out", "base_images"}
     if not recipe.data.has_own_base_classes:
         keys |= {"base_classes", "base_shot", "class_seed", "class_order"}

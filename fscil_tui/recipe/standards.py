@@ -25,10 +25,11 @@ def standards_of(method: str | None = None) -> list[str]:
 
 
 def has_standard(data: str, method: str) -> bool:
-    return bool(_on_dataset(data, standards_of(method)))
+    return bool(_recipes_on_dataset(data, standards_of(method)))
 
 
 def is_our_own(standard: Recipe) -> bool:
+    """Tell whether a standard recipe is one of this project's, rather than a paper's."""
     return standard in map(bundled_recipe, OUR_OWN)
 
 
@@ -36,13 +37,13 @@ def nearest_standards(data: str, method: str) -> list[Recipe]:
     """Return the standards of this data set and method, else of either, else the baseline's."""
     own = standards_of(method)
     names = (
-        _on_dataset(data, own)
-        or _on_dataset(data, standards_of())
+        _recipes_on_dataset(data, own)
+        or _recipes_on_dataset(data, standards_of())
         or own
         or standards_of("baseline")
     )
     return list(map(bundled_recipe, names))
 
 
-def _on_dataset(data: str, names: list[str]) -> list[str]:
+def _recipes_on_dataset(data: str, names: list[str]) -> list[str]:
     return [name for name in names if name.startswith(f"{data}/")]

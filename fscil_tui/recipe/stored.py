@@ -39,6 +39,7 @@ class _AbsentBackbone(_Absent, Backbone):
 
 
 def stored_layer(path: Path) -> Layer:
+    """Read a recipe file and those it extends as one layer, without validating it."""
     values: Tree = {}
     for layer in file_layers(path):
         values = merge(values, layer.values)

@@ -57,6 +57,7 @@ def validate_data_source(name: str, overrides: Layer) -> DataSource:
 
 
 def refuse(problems: list[Problem], layers: Sequence[Layer]) -> None:
+    """Raise an InputError that lists each problem with its origin, if there are any."""
     lines = [
         ": ".join(filter(None, (layer_of(key, layers).origin, key, text)))
         for key, text in dict(problems).items()

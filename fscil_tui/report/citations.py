@@ -57,14 +57,14 @@ def bibtex(store: Store, names: Sequence[str]) -> str:
 def method_keys(row: Row) -> list[str]:
     """Return the keys to cite after a row's name. A run's row called "Ours" gets none."""
     if isinstance(row, PublishedRow):
-        return _keys([row.method])
+        return _bibtex_keys([row.method])
     if row.origin is None:
-        return _keys([row.reference.method] if row.reference else [row.label.head])
+        return _bibtex_keys([row.reference.method] if row.reference else [row.label.head])
     if "ours" in re.findall(r"\w+", row.label.head.casefold()):
         return []
     run, result = row.origin.run, row.origin.result
     own = _plugin_entries(run, result, ("method", "incremental"))
-    return [*_keys(_method_names(_flat_recipe(run, result))), *(each.key for each in own)]
+    return [*_bibtex_keys(_method_names(_flat_recipe(run, result))), *(each.key for each in own)]
 
 
 def setting_keys(rows: Sequence[Row]) -> list[str]:
@@ -72,7 +72,7 @@ def setting_keys(rows: Sequence[Row]) -> list[str]:
     runs = [_flat_recipe(row.origin.run) for row in rows if row.origin]
     data = runs or [{"data.name": row.setting.dataset} for row in rows]
     names = [name for each in data for name in _data_names(each)]
-    keys = _keys([*names, *(name for each in runs for name in _backbone_names(each))])
+    keys = _bibtex_keys([*names, *(name for each in runs for name in _backbone_names(each))])
     own = (_plugin_entries(o.run, None, ("data", "backbone")) for r in rows for o in r.origins[:1])
     return list(dict.fromkeys([*keys, *(each.key for entries in own for each in entries)]))
 
@@ -140,11 +140,12 @@ def _data_names(values: Tree) -> list[str]:
     return [each for name in papers for each in (f"data.name={name}", *papers[name])]
 
 
-def _keys(names: Iterable[str]) -> list[str]:
+def _bibtex_keys(names: Iterable[str]) -> list[str]:
     return [each.key for each in _cited(names)]
 
 
 def _cited(names: Iterable[str]) -> list[Reference]:
+    """Return the bibliography entries that go with these names, each once."""
     found = (each for name in names for each in _references() if name in each.names)
     return list({each.key: each for each in found}.values())
 

@@ -12,6 +12,7 @@ def duration(seconds: float | None) -> str:
 
 
 def training_numbers(event: Event) -> str:
+    """Return a training event's loss, speed and time left as one line."""
     return (
         f"loss {event['epoch_loss']:.3f}  {event['images_per_second']:,.0f} img/s  "
         f"{duration(event['seconds_left'])} left"

@@ -113,6 +113,7 @@ class Row:
         return str(self.label)
 
     def called(self, name: str) -> Self:
+        """Return a copy of the row with another name."""
         return replace(self, label=Label(name))
 
     @property
@@ -174,6 +175,7 @@ class Row:
 
     @property
     def origins(self) -> list[Origin]:
+        """Return the stored results behind the row, one for each seed."""
         return [each.stored for each in self.each_seed if each.stored]
 
     @cached_property
@@ -194,6 +196,7 @@ class Row:
 
     @property
     def drop(self) -> float | None:
+        """Return the first session minus the last, unless the metric is itself a change."""
         return None if self.metric_label.is_change else self.summary.drop
 
     @property
@@ -206,10 +209,12 @@ class Row:
         return over_seeds([getattr(self, measure)])
 
     def spread(self, measure: str) -> float | None:
+        """Return the ± of a summary such as 'last' or 'mean', over seeds or draws."""
         return estimate.plus_minus if (estimate := self.estimate(measure)) else None
 
     @property
     def session_spreads(self) -> Sessions:
+        """Return each session's ±, or None where it has none."""
         return (None,) * len(self.accuracy)
 
     @property
@@ -238,6 +243,7 @@ class Row:
         return self.minus(self.reference, measure) if self.reference else None
 
     def session_differences(self) -> list[float | None]:
+        """Return this row minus its method's published row, session by session."""
         published = self.reference.accuracy if self.reference else ()
         return list(map(difference, self.accuracy, published))
 

@@ -104,7 +104,7 @@ def _word_term(key: str, sign: str, value: str) -> Term:
 
 def _comparison(key: str, sign: str, text: str) -> Term:
     """Compare an accuracy as it is printed, with two decimals, or the seed."""
-    wanted = _number(text.removesuffix("%"), f"{key}{sign} needs a number, as in last>50.5")
+    wanted = _parse_float(text.removesuffix("%"), f"{key}{sign} needs a number, as in last>50.5")
 
     def holds(run: Listing) -> bool:
         value = (run.headline() | {"seed": run.info.seed if run.info else None})[key]
@@ -125,7 +125,7 @@ def _setting_term(key: str, sign: str, text: str, runs: Collection[Listing]) -> 
         named = {each for each in values if any(is_spelled(each, one) for one in typed)}
         passing = values - named if sign == "!=" else named
     else:
-        wanted = _number(text, f"{key}{sign} needs a number, as in train.lr>0.02")
+        wanted = _parse_float(text, f"{key}{sign} needs a number, as in train.lr>0.02")
         numbers = [each for each in values if isinstance(each, int | float)]
         if values - {None} and all(isinstance(each, bool) for each in numbers):
             raise InputError(f"{key} is no number; write {key}={value_text(min(values, key=str))}")
@@ -133,7 +133,7 @@ def _setting_term(key: str, sign: str, text: str, runs: Collection[Listing]) -> 
     return lambda run: settings_of(run).get(key, ...) in passing
 
 
-def _number(text: str, message: str) -> float:
+def _parse_float(text: str, message: str) -> float:
     try:
         return float(text)
     except ValueError:

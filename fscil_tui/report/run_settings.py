@@ -128,7 +128,7 @@ def setting_columns(
         return sum(each.width + gap for each in columns if each.is_needed)
 
     own = [
-        column(each.title, partial(_text_of, each.key), WIDEST)._replace(
+        column(each.title, partial(_setting_text, each.key), WIDEST)._replace(
             key=each.key, is_needed=each.is_needed
         )
         for each in keys
@@ -152,7 +152,7 @@ def _data_and_method(run: Listing) -> Hashable:
     return run.dataset, run.method
 
 
-def _text_of(key: str, run: Listing) -> str:
+def _setting_text(key: str, run: Listing) -> str:
     return value_text(own[key]) if key in (own := settings_of(run)) else ""
 
 
@@ -161,6 +161,7 @@ def _overridden_keys(run: Listing) -> Collection[str]:
 
 
 def _usual(runs: Sequence[Listing], key: str) -> dict[Hashable, Hashable]:
+    """Return the commonest value of `key` where not overridden, by data set and method."""
     values = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.created):  # a tie goes to the oldest
         if key in (own := settings_of(run)) and key not in _overridden_keys(run):

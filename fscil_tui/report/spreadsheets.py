@@ -25,7 +25,7 @@ def inert(text: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _undo_inert(cell: str) -> str:
+def _unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
@@ -93,7 +93,7 @@ def read_lines(
 
     `known` columns may be retyped, like "Harmonic Mean". Other columns keep their titles.
     """
-    text = _text_of(path)
+    text = _read_csv_text(path)
     if not text.strip():
         return []
     try:
@@ -116,7 +116,7 @@ def read_lines(
     ]
 
 
-def _text_of(path: Path) -> str:
+def _read_csv_text(path: Path) -> str:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
@@ -174,7 +174,7 @@ def _line(place: str, columns: Sequence[str], sessions: Sequence[str], row: list
     cells = {}
     for column, cell in zip(columns, row, strict=False):
         if column:
-            cells[column] = _undo_inert(cell)
+            cells[column] = _unescape_formula(cell)
         elif cell:
             raise InputError(f"{place}: {cell!r} stands in a column without a name; give it one")
     accuracy = [cells.pop(column, "") for column in sessions]

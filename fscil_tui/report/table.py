@@ -159,6 +159,7 @@ class Footnotes:
         return cls(shared, list(groups.values()), numbers)
 
     def shared_line(self) -> list[str]:
+        """Return the line for the note that all rows share, or no line."""
         subject = "All rows" if len(self.numbers) > 1 else "Note"
         return [f"{subject}: {self.shared}."] if self.shared else []
 

@@ -29,7 +29,7 @@ def measured_in_store(store: Store, row: SuiteRow, cell: Cell) -> list[Measured]
     for run in map(store.run, cell.runs):
         with suppress(InputError):  # the sweep names a damaged run among its problems
             if number := ReadOnce(run.path).answer_to(cell):
-                lines.append(_measured(row, run, run.result(number)))
+                lines.append(_measured_line(row, run, run.result(number)))
     return lines
 
 
@@ -45,7 +45,7 @@ def settings_digest(recipe: Recipe) -> str:
     return _short_digest(digest([training_settings(recipe), bool(recipe.checkpoint), classifier]))
 
 
-def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
+def _measured_line(row: SuiteRow, run: Run, result: Result) -> Measured:
     info, best, overrides = run.info(), result.chosen_on_test, without_seed(row.overrides)
     starts = run.provenance().starts
     arguments = [row.reference, *overrides, *_other_runtime(row, run), "--seed", str(info.seed)]
@@ -67,8 +67,8 @@ def _measured(row: SuiteRow, run: Run, result: Result) -> Measured:
         marks="; ".join([*map(str, result.marks), *result.warnings]),
         best_epoch=best.epoch if best else None,
         best_epoch_last=best.accuracy[-1] if best else None,
-        hardware="; ".join(sorted(set(map(_hardware, starts)))),
-        versions="; ".join(dict.fromkeys(map(_versions, starts))),
+        hardware="; ".join(sorted(set(map(_hardware_text, starts)))),
+        versions="; ".join(dict.fromkeys(map(_versions_text, starts))),
         command=shlex.join(["fscil", "run", *arguments]),
         date=time.strftime("%Y-%m-%d", time.gmtime(result.created)),
         settings=settings_digest(row.recipe),
@@ -87,12 +87,12 @@ def _other_runtime(row: SuiteRow, run: Run) -> list[str]:
     return [f"runtime.{key}={dump_inline(v)}" for key, v in own if v != getattr(usual, key)]
 
 
-def _hardware(start: Start) -> str:
+def _hardware_text(start: Start) -> str:
     facts = [start.device_name, start.precision]
     if start.device == "cpu":
         facts.append(counted(start.threads, "thread"))
     return ", ".join(filter(None, facts))
 
 
-def _versions(start: Start) -> str:
+def _versions_text(start: Start) -> str:
     return ", ".join(f"{name} {version}" for name, version in start.versions.items())

@@ -23,6 +23,8 @@ _BLOCK = re.compile(rf"({_START})(?:(?!^<!--).)*?^(<!-- *end *-->)", re.MULTILIN
 
 
 def rewritten(page: str, lines: Sequence[measured.Measured]) -> str:
+    """Return a Markdown page with its generated tables rebuilt from the measured lines."""
+
     def outcomes(name: str) -> list[Outcome]:
         return [Outcome(row, measured_in_file(lines, row)) for row in load_suite(name).rows()]
 

@@ -87,14 +87,14 @@ class Suite:
         rows = []
         for number, given in enumerate(self.given_rows, 1):
             try:
-                rows.append(self._resolved(_validated(_RowKeys, given)))
+                rows.append(self._resolve_row(_validated(_RowKeys, given)))
             except InputError as error:
                 raise InputError(f"{self.path}: row {number}: {error}") from None
             if rows[-1].label in (row.label for row in rows[:-1]):
                 raise InputError(f"{self.path}: row {number}: its label is an earlier row's")
         return rows
 
-    def _resolved(self, row: _RowKeys) -> SuiteRow:
+    def _resolve_row(self, row: _RowKeys) -> SuiteRow:
         is_bundled = row.recipe in bundled_names()
         reference = row.recipe if is_bundled else str(locate(row.recipe, self.path.parent))
         recipe = load_recipe(reference, row.overrides)

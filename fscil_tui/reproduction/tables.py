@@ -29,6 +29,7 @@ class Outcome:
     seeds: list[Measured]
 
     def ours(self, measure: str) -> Estimate | None:
+        """Return our mean and spread of `measure` over the seeds, or None if none was run."""
         return measured_row(self.seeds).estimate(measure) if self.seeds else None
 
     def paper(self, measure: str) -> float | None:

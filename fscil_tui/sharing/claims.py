@@ -41,6 +41,7 @@ def derived_info(run: Run, benchmark: Benchmark | None) -> RunInfo:
 
 
 def false_facts(run: Run, derived: RunInfo) -> Iterator[str]:
+    """Yield a message for each thing that the run's records claim and that is untrue."""
     claimed = run.info()
     for key in ("method", "trains", "backbone", "pretrained", "seed", "published_as"):
         if getattr(claimed, key) != getattr(derived, key):
@@ -80,6 +81,7 @@ def other_features(stored: FeatureSet, extracted: FeatureSet, rounding: float) -
 
 
 def false_claims(claimed: Result, found: Result) -> Iterator[str]:
+    """Yield a message for each way that a packed result misstates how it was obtained."""
     theirs, ours = claimed.setting, found.setting
     if theirs.label() != ours.label() or not theirs.other_keys.items() >= ours.other_keys.items():
         yield f"it was tested on {ours.label()}, not on {theirs.label()}"

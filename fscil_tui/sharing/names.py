@@ -88,19 +88,19 @@ def _other_label(sweep: Sweep, label: str, run: Run, result: Result | None) -> s
     def compared(facts: Tree) -> Tree:
         return {k: v for k, v in facts.items() if result or not k.startswith("incremental")}
 
-    actual = compared(_facts(_stored_values(run, result)))
-    rows = _bundled_rows(sweep.source)
+    actual = compared(_facts(_stored_recipe(run, result)))
+    rows = _suite_facts_by_label(sweep.source)
     fitting = [each for each, facts in rows.items() if compared(facts) == actual]
     return fitting[0] if fitting and label in rows and label not in fitting else None
 
 
 @cache
-def _bundled_rows(suite: str) -> dict[str, Tree]:
+def _suite_facts_by_label(suite: str) -> dict[str, Tree]:
     rows = load_suite(suite).rows() if suite in suite_names() else []
     return {row.label: _facts(row.recipe.model_dump()) for row in rows}
 
 
-def _stored_values(run: Run, result: Result | None) -> Tree:
+def _stored_recipe(run: Run, result: Result | None) -> Tree:
     values = stored_layer(run.recipe_file).values
     return values | {"incremental": result.incremental} if result else values
 
@@ -109,7 +109,7 @@ def _false_settings(
     run: Run, result: Result | None, recipe: str, overrides: Sequence[str]
 ) -> Iterator[str]:
     """Yield what a recipe's name and overrides falsely claim of the run, or of one result."""
-    stored = _stored_values(run, result)
+    stored = _stored_recipe(run, result)
     unpooled = tuple(each for each in overrides if len(grid_cells([each])) == 1)  # no pooled seeds
     actual, claimed = _facts(stored), _facts(merge(stored, override_layer(unpooled).values))
     settings = identity_of(run, run.info()).settings

@@ -57,7 +57,7 @@ def pack(
                 f"the name {name} holds {found!r}, a user's or a host's name; it cannot go into "
                 "an anonymous pack"
             )
-    files = [file for run in runs for file in _files_of(run, chosen[run], anonymiser)]
+    files = [file for run in runs for file in _files_to_pack(run, chosen[run], anonymiser)]
     files += [store.sweep_file(name) for name in sweeps]
     members = {file.relative_to(store.path).as_posix(): file for file in files}
     with TemporaryDirectory() as folder:
@@ -67,11 +67,11 @@ def pack(
             elif run.has_only_outline:
                 log.warning("%s came without its features, so this pack has none either", run.name)
         check_limits(path, {name: file.stat().st_size for name, file in members.items()})
-        _write(target, manifest, members, anonymiser)
+        _write_pack(target, manifest, members, anonymiser)
     return manifest
 
 
-def _write(
+def _write_pack(
     target: Path, manifest: Manifest, members: dict[str, Path], anonymiser: Anonymiser | None
 ) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -118,7 +118,7 @@ def _recipe_to_extract_with(run: Run) -> Recipe | None:
     return recipe if run.checkpoint_file.exists() or not recipe.method.trains else None
 
 
-def _files_of(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> list[Path]:
+def _files_to_pack(run: Run, numbers: set[int], anonymiser: Anonymiser | None) -> list[Path]:
     unused = tuple(f"plugins/{each}" for each in _unused_plugins(run, numbers))
     files = {each.relative_to(run.path).as_posix(): each for each in sorted(run.path.rglob("*"))}
     files = {

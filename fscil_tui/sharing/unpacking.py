@@ -43,7 +43,7 @@ def unpack(store: Store, path: Path) -> tuple[Manifest, list[str]]:
         taken = [name for name in present if not _is_same(store.run(name), packed.run(name))]
         for name in manifest.sweeps:
             ours, theirs = (each.sweep_file(name) for each in (store, packed))
-            if ours.exists() and _run_names(ours) != _run_names(theirs):
+            if ours.exists() and _run_names_by_cell(ours) != _run_names_by_cell(theirs):
                 taken.append(name)
         if taken:
             raise InputError(
@@ -147,5 +147,5 @@ def _is_same(ours: Run, theirs: Run) -> bool:
     return moments(theirs) <= moments(ours)
 
 
-def _run_names(path: Path) -> list[list[str]]:
+def _run_names_by_cell(path: Path) -> list[list[str]]:
     return [cell.runs for cell in Sweep.read(path).cells]

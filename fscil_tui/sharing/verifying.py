@@ -64,6 +64,7 @@ class Verdict:
 
     @property
     def agrees(self) -> bool | None:
+        """Tell whether the claim held, or return None if it could not be checked."""
         return False if self.faults else None if self.cause else True
 
 
@@ -95,14 +96,14 @@ class Verifier:
         named += [each.file for each in plugins.loaded()]
         with opened(self.store, path) as (packed, manifest):
             runs = map(packed.run, manifest.runs)
-            verdicts = [each for run in runs for each in self._of_run(run, named)]
+            verdicts = [each for run in runs for each in self._verify_run(run, named)]
             misnamed = false_row_names(packed, manifest.sweeps)
         verdicts = [replace(v, faults=[*v.faults, *misnamed.get(v.name, [])]) for v in verdicts]
         if not verdicts:
             raise InputError(f"{path} holds no result to verify")
         return verdicts
 
-    def _of_run(self, run: Run, files: list[PluginFile]) -> Iterator[Verdict]:
+    def _verify_run(self, run: Run, files: list[PluginFile]) -> Iterator[Verdict]:
         if self.runs_plugins:
             copies = copies_in(folder := run.plugins_folder)
             files = [*(PluginFile.read(each.path_in(folder)) for each in copies), *files]
@@ -113,7 +114,7 @@ class Verifier:
             try:
                 if start is None:
                     _load_plugins(files)
-                    start = self._start(run)
+                    start = self._scoring_inputs(run)
                 verdict = replace(verdict, faults=start.faults)
                 yield self._checked(run, number, verdict, start, _recipe_for(run, claimed, files))
             except RunError as error:
@@ -121,7 +122,7 @@ class Verifier:
             except InputError as error:
                 yield replace(verdict, cause=str(error))
 
-    def _start(self, run: Run) -> _ScoringInputs:
+    def _scoring_inputs(self, run: Run) -> _ScoringInputs:
         is_outline, info = run.has_only_outline, run.info()
         stored = stored_features(run, only_labels=is_outline)
         if self.basis == "features" or not (info.has_own_data or self.basis):
@@ -159,6 +160,7 @@ class Verifier:
     def _checked(
         self, run: Run, number: int, verdict: Verdict, start: _ScoringInputs, recipe: EvalRecipe
     ) -> Verdict:
+        """Score result `number` again, and return the verdict on its claims."""
         claimed, classifier = verdict.claimed, recipe.classifier
         on_images = isinstance(classifier, ImageClassifier)
         if on_images and self.basis == "features":

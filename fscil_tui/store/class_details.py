@@ -46,6 +46,7 @@ class Shares(NamedTuple):
 
     @classmethod
     def summed(cls, parts: Sequence["Shares"], weights: Sequence[float]) -> "Shares":
+        """Return the weighted sum of `parts`, matched by image id."""
         ids, places = np.unique(np.concatenate([each.ids for each in parts]), return_inverse=True)
         values = [weight * each.values for each, weight in zip(parts, weights, strict=True)]
         return cls(ids, np.bincount(places, np.concatenate(values)).astype(np.float64))

@@ -40,13 +40,13 @@ def from_arrays(arrays: Mapping[str, Any]) -> FeatureSet:
     if missing := [key for key in REQUIRED if key not in arrays]:
         found = ", ".join(list(arrays)[:12]) or "nothing"
         raise InputError(f"it lacks {', '.join(missing)}; it holds {found}")
-    train, test = (_features(arrays, f"{split}_features") for split in ("train", "test"))
+    train, test = (_read_features(arrays, f"{split}_features") for split in ("train", "test"))
     if train.shape[1] != test.shape[1]:
         raise InputError(
             f"train_features has {train.shape[1]} columns, and test_features has {test.shape[1]}. "
             "Each needs a row for each sample, so they may be transposed"
         )
-    sessions = _integers(arrays, "train_sessions", len(train))
+    sessions = _read_integers(arrays, "train_sessions", len(train))
     labels, test_labels = _labels(arrays, "train", len(train)), _labels(arrays, "test", len(test))
     for key, rows in (("train_features", train), ("test_features", test)):
         if len(empty := np.flatnonzero(~rows.any(axis=1))):
@@ -65,15 +65,15 @@ def from_arrays(arrays: Mapping[str, Any]) -> FeatureSet:
     head = {key.removeprefix(HEAD): _floats(arrays, key) for key in arrays if key.startswith(HEAD)}
     return FeatureSet(
         class_names=_class_names(arrays, classes),
-        model=TrainedModel(_parts(arrays, train.shape[1]), head, _seed(arrays)),
+        model=TrainedModel(_read_part_widths(arrays, train.shape[1]), head, _read_seed(arrays)),
         standard_shots=single(arrays, "standard_shots", True),
         train_features=train,
         train_labels=order[np.searchsorted(classes[order], labels)],
         train_sessions=sessions,
-        train_ids=_ids(arrays, "train_ids", len(train)),
+        train_ids=_read_ids(arrays, "train_ids", len(train)),
         test_features=test,
         test_labels=order[np.searchsorted(classes[order], test_labels)],
-        test_ids=_ids(arrays, "test_ids", len(test)),
+        test_ids=_read_ids(arrays, "test_ids", len(test)),
         train_first_layer=train[:, :0],
     )
 
@@ -91,13 +91,13 @@ def copied_tests(features: FeatureSet) -> NDArray[np.bool_]:
 
 def single(arrays: Mapping[str, Any], key: str, default: Any) -> Any:
     """Read an optional scalar of the default's type."""
-    array = _array(arrays, key) if key in arrays else np.asarray(default)
+    array = _read_array(arrays, key) if key in arrays else np.asarray(default)
     if array.size != 1 or type(array.item()) is not type(default):
         raise InputError(f"{key} should be one {type(default).__name__}, such as {default!r}")
     return array.item()
 
 
-def _array(arrays: Mapping[str, Any], key: str) -> NDArray[Any]:
+def _read_array(arrays: Mapping[str, Any], key: str) -> NDArray[Any]:
     try:
         array = np.asarray(arrays[key])
         return np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
@@ -106,7 +106,7 @@ def _array(arrays: Mapping[str, Any], key: str) -> NDArray[Any]:
 
 
 def _floats(arrays: Mapping[str, Any], key: str) -> Floats:
-    array = _array(arrays, key)
+    array = _read_array(arrays, key)
     if array.dtype.kind not in "fiub":
         raise InputError(f"{key} should hold real numbers, not {array.dtype}")
     if not all(
@@ -116,23 +116,23 @@ def _floats(arrays: Mapping[str, Any], key: str) -> Floats:
     return np.ascontiguousarray(array, dtype=np.float32)
 
 
-def _features(arrays: Mapping[str, Any], key: str) -> Floats:
+def _read_features(arrays: Mapping[str, Any], key: str) -> Floats:
     array = _floats(arrays, key)
     if array.ndim < 2 or not array.size or array.size != array.shape[0] * array.shape[1]:
         raise InputError(f"{key} should have a row for each sample; its shape is {array.shape}")
-    rows = _array(arrays, key).reshape(array.shape[:2])  # a pooling layer leaves N x D x 1 x 1
+    rows = _read_array(arrays, key).reshape(array.shape[:2])  # a pooling layer leaves N x D x 1 x 1
     return in_enough_precision(rows, key)
 
 
-def _vector(arrays: Mapping[str, Any], key: str, length: int) -> NDArray[Any]:
-    array = _array(arrays, key)
+def _read_vector(arrays: Mapping[str, Any], key: str, length: int) -> NDArray[Any]:
+    array = _read_array(arrays, key)
     if array.size != length or max(array.shape, default=1) != length:
         raise InputError(f"{key} should hold {length:,} values; its shape is {array.shape}")
     return array.ravel()
 
 
-def _integers(arrays: Mapping[str, Any], key: str, length: int) -> Ints:
-    array = _vector(arrays, key, length)
+def _read_integers(arrays: Mapping[str, Any], key: str, length: int) -> Ints:
+    array = _read_vector(arrays, key, length)
     is_real = array.dtype.kind in "fiu"
     if not (is_real and np.isfinite(array).all() and (array == array.round()).all()):
         raise InputError(f"{key} should hold whole numbers")
@@ -140,17 +140,17 @@ def _integers(arrays: Mapping[str, Any], key: str, length: int) -> Ints:
 
 
 def _labels(arrays: Mapping[str, Any], split: str, length: int) -> NDArray[Any]:
-    labels = _vector(arrays, f"{split}_labels", length)
+    labels = _read_vector(arrays, f"{split}_labels", length)
     if labels.dtype.kind in "UOT":
         return np.array(list(map(str, labels)))
-    return _integers(arrays, f"{split}_labels", length)
+    return _read_integers(arrays, f"{split}_labels", length)
 
 
-def _ids(arrays: Mapping[str, Any], key: str, length: int) -> Ints:
-    return _integers(arrays, key, length) if key in arrays else np.arange(length)
+def _read_ids(arrays: Mapping[str, Any], key: str, length: int) -> Ints:
+    return _read_integers(arrays, key, length) if key in arrays else np.arange(length)
 
 
-def _seed(arrays: Mapping[str, Any]) -> int:
+def _read_seed(arrays: Mapping[str, Any]) -> int:
     seed: int = single(arrays, "seed", 0)
     if not 0 <= seed < 2**32:
         raise InputError(f"seed should be from 0 to {2**32 - 1}, not {seed}")
@@ -181,24 +181,24 @@ def _classes_by_arrival(labels: NDArray[Any], sessions: Ints) -> NDArray[Any]:
 
 def _class_names(arrays: Mapping[str, Any], classes: NDArray[Any]) -> list[str]:
     if "class_names" in arrays and classes.dtype.kind == "i":
-        names = _array(arrays, "class_names").ravel()
+        names = _read_array(arrays, "class_names").ravel()
         if classes.min() < 0 or classes.max() >= len(names):
             raise InputError(
                 f"class_names has {len(names)} names, for labels 0 to {len(names) - 1}, and the "
                 f"labels run from {classes.min()} to {classes.max()}"
             )
         classes = names[classes]
-    return _printable(classes, "a class's name")
+    return _printable_texts(classes, "a class's name")
 
 
-def _parts(arrays: Mapping[str, Any], dimension: int) -> dict[str, int]:
+def _read_part_widths(arrays: Mapping[str, Any], dimension: int) -> dict[str, int]:
     given = [key in arrays for key in ("part_names", "part_widths")]
     if not any(given):
         return {"backbone": dimension}
     if not all(given):
         raise InputError("part_names and part_widths go together; give both or neither")
-    names = _printable(_array(arrays, "part_names").ravel(), "part_names")
-    widths = _integers(arrays, "part_widths", len(names))
+    names = _printable_texts(_read_array(arrays, "part_names").ravel(), "part_names")
+    widths = _read_integers(arrays, "part_widths", len(names))
     if len(set(names)) < len(names) or widths.sum() != dimension or widths.min() < 1:
         raise InputError(
             f"the parts should have different names, and part_widths that sum to {dimension}"
@@ -206,7 +206,7 @@ def _parts(arrays: Mapping[str, Any], dimension: int) -> dict[str, int]:
     return dict(zip(names, widths.tolist(), strict=True))
 
 
-def _printable(values: NDArray[Any], what: str) -> list[str]:
+def _printable_texts(values: NDArray[Any], what: str) -> list[str]:
     texts = [" ".join(str(value).split()) for value in values]
     if not all(text.isprintable() for text in texts):
         raise InputError(f"{what} holds a control character")

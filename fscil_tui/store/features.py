@@ -88,6 +88,7 @@ class FeatureSet:
         return [self.class_names[label] for label in np.flatnonzero(counts == 0)]
 
     def pools(self, way: Counts | None = None, shot: Counts | None = None) -> Pools:
+        """Return the training rows arranged for choosing sessions and drawing shots."""
         return Pools(self.train_labels, self.train_sessions, self.train_ids, way, shot)
 
     def tested(self, pools: Pools) -> Tested:
@@ -147,7 +148,7 @@ def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False
             return np.memmap(path, array.dtype, "r", offset, array.shape)
         return array[()]
 
-    with _reading(path) as file:
+    with _open_features(path) as file:
         widths = file.attrs["part_widths"].tolist()
         return FeatureSet(
             class_names=file["class_names"].asstr()[()].tolist(),
@@ -163,13 +164,13 @@ def read_features(path: Path, *, only_labels: bool = False, mapped: bool = False
 
 
 def read_class_names(path: Path) -> list[str]:
-    with _reading(path) as file:
+    with _open_features(path) as file:
         return list(file["class_names"].asstr()[()])
 
 
 def check_self_contained(path: Path) -> None:
     """Refuse a file that points into others, or may claim more data than it holds."""
-    with _reading(path) as file:
+    with _open_features(path) as file:
         arrays = own_datasets(file, path).values()
         if any(each.chunks for each in arrays):
             raise InputError(f"{path} has filters, which we never write")
@@ -178,7 +179,7 @@ def check_self_contained(path: Path) -> None:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[h5py.File]:
+def _open_features(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             check_format(int(file.attrs["format"]), path)

@@ -35,7 +35,7 @@ STATUS_SECONDS = 0.25
 def create(store: Store, info: RunInfo, recipe_text: str, name: str | None, stem: str) -> Run:
     """Make a queued run called `name`, or else `stem` with the first free number."""
     check_name(stem if name is None else name)
-    with _draft(store, info, recipe_text) as draft:
+    with _hidden_draft_run(store, info, recipe_text) as draft:
         Status(state="queued", owner=liveness.owner_of()).write(draft.status_file)
         return _publish(store, draft, [name] if name else (f"{stem}-{n}" for n in count(1)))
 
@@ -44,7 +44,7 @@ def create(store: Store, info: RunInfo, recipe_text: str, name: str | None, stem
 def creating_finished(store: Store, info: RunInfo, recipe_text: str, name: str) -> Iterator[Run]:
     """Yield a hidden run to fill, and name it afterwards, so a kill leaves no partial run."""
     check_name(name)
-    with _draft(store, info, recipe_text) as draft:
+    with _hidden_draft_run(store, info, recipe_text) as draft:
         yield draft
         Status(state="done", progress=1.0).write(draft.status_file)
         _publish(store, draft, [name])
@@ -106,6 +106,7 @@ class RunLock:
         self._file, self._saved = run.status_file, 0.0
 
     def begin_on(self, device: str, gpu_uuid: str | None) -> None:
+        """Mark the run as running on `device`, without saving the status yet."""
         self.status.state, self.status.phase, self.status.waits_for = "running", "starting", []
         self.status.device, self.status.gpu_uuid = device, gpu_uuid
 
@@ -162,6 +163,7 @@ def line_up_again(store: Store, runs: Iterable[Run], states: Sequence[State]) ->
 
 
 def is_in_line(run: Run, is_mine: IsMine = lambda owner: True) -> bool:
+    """Tell whether the run is queued for a worker, under an owner that `is_mine` accepts."""
     status = run.status()
     waits = (status.state, status.phase) == ("queued", IN_LINE)
     return waits and status.owner is not None and is_mine(status.owner)
@@ -207,7 +209,7 @@ def _set_state(
 
 
 @contextmanager
-def _draft(store: Store, info: RunInfo, recipe_text: str) -> Iterator[Run]:
+def _hidden_draft_run(store: Store, info: RunInfo, recipe_text: str) -> Iterator[Run]:
     with hidden_path(store) as path:
         path.mkdir(parents=True)
         info.write((draft := Run(path)).info_file)
@@ -216,6 +218,7 @@ def _draft(store: Store, info: RunInfo, recipe_text: str) -> Iterator[Run]:
 
 
 def _publish(store: Store, draft: Run, candidates: Iterable[str]) -> Run:
+    """Move the draft into the store under the first of `candidates` that is free."""
     for name in candidates:
         if _move_unless_taken(draft.path, store.run(name).path):
             return store.run(name)

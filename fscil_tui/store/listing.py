@@ -111,6 +111,7 @@ class Listing:
         return self.result.summary if self.result else Summary.of(self.accuracy, whole=False)
 
     def headline(self) -> dict[str, float | None]:
+        """Return the first, last and mean accuracy."""
         summary = self.summary
         return {"first": summary.first, "last": summary.last, "mean": summary.mean}
 

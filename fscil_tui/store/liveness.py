@@ -18,6 +18,7 @@ JOB_VARIABLE = "FSCIL_SLURM_JOB"
 
 
 def owner_of(pid: int | None = None) -> Owner:
+    """Return the record that identifies process `pid`, by default this one."""
     pid = pid or os.getpid()
     return Owner(
         host=socket.gethostname(),

@@ -35,6 +35,7 @@ class Mark(BaseModel):
 
     @classmethod
     def of_fact(cls, key: str, value: object = "") -> "Mark":
+        """Make the mark for a departure that is no recipe key, but one of `FACTS`."""
         return cls(key=key, role=FACTS[key][0], value=str(value))
 
     @property

@@ -29,7 +29,7 @@ def read_npz(path: Path) -> Arrays:
                 )
             if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
-            return {key: _member(file, key, path) for key in file.files}
+            return {key: _read_array(file, key, path) for key in file.files}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -44,7 +44,7 @@ def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
         np.savez(file, **arrays)
 
 
-def _member(file: Mapping[str, Any], key: str, path: Path) -> NDArray[Any]:
+def _read_array(file: Mapping[str, Any], key: str, path: Path) -> NDArray[Any]:
     try:
         return np.asarray(file[key])
     except (ValueError, MemoryError, TokenError) as error:

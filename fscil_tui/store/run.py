@@ -85,6 +85,7 @@ class Run:
 
     @property
     def has_only_outline(self) -> bool:
+        """Tell whether the run has its samples' labels and ids, but not their features."""
         return self.outline_file.exists() and not self.features_file.exists()
 
     @property
@@ -94,10 +95,12 @@ class Run:
 
     @property
     def probe_file(self) -> Path:
+        """Return the file with one synthetic image's features, which reveal a changed model."""
         return self.path / "probe.npz"
 
     @property
     def images_file(self) -> Path:
+        """Return the file with the paths of the run's images."""
         return self.path / "images.json"
 
     @property
@@ -187,6 +190,7 @@ class Run:
         return BestEpoch.read(path) if path.exists() else None
 
     def offer_epoch(self, candidate: BestEpoch) -> None:
+        """Store `candidate` as the best epoch if its last session's accuracy is the highest yet."""
         best = self.best_epoch()
         if best is None or candidate.accuracy[-1] > best.accuracy[-1]:
             candidate.write(self.path / "best_epoch.json")
@@ -199,6 +203,7 @@ class Run:
         return migration.read_result(self._result_file(number), lambda: self.info().setting)
 
     def details(self, number: int) -> "ClassDetails":
+        """Read result `number`'s confusion matrix and class relations."""
         from fscil_tui.store.class_details import ClassDetails  # it imports NumPy
 
         file = migration.details_file(self._result_file(number), lambda: self.info().setting)
@@ -206,7 +211,7 @@ class Run:
 
     def results(self) -> dict[int, Result]:
         """Return the undamaged results by number."""
-        return dict(self._each_result())
+        return dict(self._readable_results())
 
     def headline_number(self) -> int | None:
         """Return the first result of the run's own recipe, preferring whole to base-only.
@@ -214,7 +219,7 @@ class Run:
         Never the best result, since that would be chosen on the test images.
         """
         base_only = None
-        for number, result in self._each_result():
+        for number, result in self._readable_results():
             if result.on_own_protocol and not result.overrides:
                 if not result.base_only:
                     return number
@@ -230,9 +235,11 @@ class Run:
                 raise InputError(f"{error}; score the run again with: {command}") from None
 
     def details_file(self, number: int) -> Path:
+        """Return the file with result `number`'s confusion matrix and class relations."""
         return self._result_file(number).with_suffix(".npz")
 
     def learner_file(self, number: int) -> Path:
+        """Return the file with the state of result `number`'s learner."""
         return self._result_file(number).with_suffix(".learner.npz")
 
     def model_file(self, number: int) -> Path:
@@ -286,7 +293,7 @@ class Run:
                 ) from None
             yield
 
-    def _each_result(self) -> Iterator[tuple[int, Result]]:
+    def _readable_results(self) -> Iterator[tuple[int, Result]]:
         for number in self.result_numbers():
             try:
                 yield number, self.result(number)

@@ -130,6 +130,7 @@ class Store:
         return run, int(number)
 
     def find_finished(self, reference: str) -> tuple[Run, int]:
+        """Return the run and result number that `reference` names; refuse if it has none."""
         run, number = self.find_result(reference)
         if number is None:
             run.check_results()

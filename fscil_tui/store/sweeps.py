@@ -63,6 +63,7 @@ class Cell(BaseModel):
 
     @property
     def typed_recipe(self) -> str:
+        """Return the cell's recipe as it was named on the command line."""
         return self.values.get("recipe", self.recipe)
 
     @property
@@ -158,4 +159,5 @@ def values_text(values: Mapping[str, str]) -> str:
 
 
 def is_named_by_sweep(run_name: str) -> bool:
+    """Tell whether a run's name has the form that sweeps generate, NAME-HASH-sSEED."""
     return bool(re.fullmatch(r".+-[0-9a-f]{10}-s\d+", run_name))

@@ -10,6 +10,7 @@ MOST_PIXELS = 1024 * 32 * 32
 
 
 def fit_together(recipes: Sequence[Recipe], per_gpu: int | None) -> bool:
+    """Tell whether runs of these recipes may share one GPU."""
     if len({recipe.runtime.deterministic for recipe in recipes}) > 1:
         return False  # torch has one such switch for a process
     if per_gpu or len(recipes) == 1:

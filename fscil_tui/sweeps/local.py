@@ -43,6 +43,7 @@ class Order(BaseModel):
         return Store(Path(self.store)).sweep_file(self.sweep).with_suffix(".log")
 
     def start(self) -> subprocess.Popen[bytes]:
+        """Start a worker process that carries out this order."""
         return start_process("sweeps.worker", [self.model_dump_json()], self.log_file)
 
 
@@ -70,6 +71,7 @@ def detach(
     per_gpu: int | None,
     wait_turn: bool = False,
 ) -> None:
+    """Start a background worker for the sweep, and queue `runs` for it."""
     if runs:
         with queue_lock(store):
             pins = pin_loaded(store.sweep_plugins_folder)
@@ -113,7 +115,7 @@ class Workers:
         per_gpu: int | None,
     ) -> None:
         self.store, self.runs, self.me = store, runs, liveness.owner_of()
-        waiting = len(in_line := self._in_line())
+        waiting = len(in_line := self._queued_runs())
         ready = sum(unfinished_source(run) is None for run in in_line)
         pins = pin_loaded(store.sweep_plugins_folder) if waiting else []
         self.orders = [
@@ -140,7 +142,7 @@ class Workers:
         try:
             for process in self.processes:
                 process.terminate()
-            for run in self._in_line():
+            for run in self._queued_runs():
                 cause = f"no worker could start; see {self.orders[0].log_file}" if broken else ""
                 leave_line(self.store, run, cause)
             for process in self.processes:
@@ -150,8 +152,9 @@ class Workers:
                 process.kill()
 
     def keep_going(self) -> bool:
+        """Restart ended workers if the queue shrank but is not empty; tell whether any is alive."""
         alive = [process.poll() is None for process in self.processes]
-        left = 0 if all(alive) else len(self._in_line())
+        left = 0 if all(alive) else len(self._queued_runs())
         for index, order in enumerate(self.orders):
             # A worker that ended with no run having left the line would only fail again.
             if not alive[index] and 0 < left < self.in_line_at_start[index]:
@@ -159,5 +162,5 @@ class Workers:
                 alive[index] = True
         return any(alive)
 
-    def _in_line(self) -> list[Run]:
+    def _queued_runs(self) -> list[Run]:
         return [run for run in self.runs if is_in_line(run, lambda owner: owner == self.me)]

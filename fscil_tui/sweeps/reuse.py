@@ -35,7 +35,7 @@ def choose_sources(store: Store, wanted: Mapping[str, Wanted]) -> dict[str, Sour
     A source is a stored run that has its features, or else another of the sweep's runs.
     """
     unmade = [name for name in wanted if not store.run(name).has_features]
-    stored, sources = _by_recipe_key(store) if unmade else {}, {}
+    stored, sources = _reusable_runs_by_key(store) if unmade else {}, {}
     stored_work, planned = cache(Work.of_run), defaultdict[str, list[str]](list)
 
     def priority(name: str) -> tuple[bool, int]:
@@ -67,7 +67,7 @@ def _best_source(offers: Mapping[str, Work], wanted: Work) -> Source | None:
     return next(features, None) or next(models, None)
 
 
-def _by_recipe_key(store: Store) -> dict[str, list[Run]]:
+def _reusable_runs_by_key(store: Store) -> dict[str, list[Run]]:
     found = defaultdict(list)
     for run in (each for each in store.runs() if each.has_features):
         with suppress(InputError):

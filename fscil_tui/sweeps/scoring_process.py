@@ -28,7 +28,7 @@ def score_in_subprocess(
     with TemporaryDirectory() as folder, receiver:
         arguments = (sweep, run, pin_loaded(Path(folder)), sender)
         with sender:
-            (process := context.Process(target=_score, args=arguments)).start()
+            (process := context.Process(target=_score_and_send, args=arguments)).start()
         try:
             while not receiver.poll(patience()):
                 stop.check()
@@ -41,7 +41,7 @@ def score_in_subprocess(
     return sessions
 
 
-def _score(sweep: Sweep, run: Run, plugins: list[Pinned], sender: Connection) -> None:
+def _score_and_send(sweep: Sweep, run: Run, plugins: list[Pinned], sender: Connection) -> None:
     sessions: list[SessionMetrics] = []
     # The worker does again whatever is left undone, and then reports the cause.
     with noting_signals() as signals, suppress(Exception):

@@ -111,6 +111,7 @@ class Job:
             signal.raise_signal(warning)  # now that the runs are saved, submitit requeues the job
 
     def checkpoint(self) -> Any:
+        """Have submitit requeue this job when it is preempted or runs out of time."""
         import submitit
 
         return submitit.helpers.DelayedSubmission(self)

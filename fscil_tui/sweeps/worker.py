@@ -15,6 +15,7 @@ from fscil_tui.sweeps.local import Order, Workers, take_turn
 
 
 def work(order: Order, signals: Signals) -> None:
+    """Carry out the sweep's queued runs on the order's devices."""
     load_pinned(order.plugins)
     store = Store(Path(order.store))
     sweep = Sweep.read(store.sweep_file(order.sweep))

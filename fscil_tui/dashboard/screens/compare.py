@@ -57,7 +57,7 @@ class CompareState:
         self._looks: dict[Hashable, Look] = {}
         self._offered: set[Hashable] = set()  # rows that were drawn by default once
         self.tables: list[Comparison] = []  # the data set's, starting with the one shown
-        self._build(keep_kind=False)
+        self._build_tables(keep_kind=False)
 
     @property
     def table(self) -> Comparison:
@@ -69,44 +69,46 @@ class CompareState:
         return Comparison(self.table.setting, list(rows), gainer)
 
     def look(self, row: Row) -> Look | None:
+        """Return the colour and marker of the row's curve, or None if it is not drawn."""
         return self._looks.get(row.key)
 
     def toggle_curve(self, row: Row) -> None:
         if self._looks.pop(row.key, None) is None:
-            self._draw(row)
+            self._assign_look(row)
 
     def toggle_gain(self, row: Row) -> None:
         self._gain_row_key = None if self._gain_row_key == row.key else row.key
 
     def toggle_seeds(self) -> None:
         self._choices = replace(self._choices, per_seed=not self._choices.per_seed)
-        self._build()
+        self._build_tables()
 
     def next_metric(self) -> None:
-        results = [origin.result for origin in self._origins()]
+        results = [origin.result for origin in self._our_origins()]
         keys = [key for key in METRICS if all(getattr(each, key) for each in results)]
         keys += [name for name in results[0].metrics if all(name in r.metrics for r in results)]
         following = keys[(keys.index(metric_key(self._choices.metric)) + 1) % len(keys)]
         self._choices = replace(self._choices, metric=following)
-        self._build()
+        self._build_tables()
 
-    def _origins(self) -> list[Origin]:
+    def _our_origins(self) -> list[Origin]:
         return [each for row in self._ours.get(self._datasets[0], []) for each in row.origins]
 
     def next_dataset(self) -> None:
         self._datasets.append(self._datasets.pop(0))
         self._choices = replace(self._choices, metric="all")
-        self._build(keep_kind=False)
+        self._build_tables(keep_kind=False)
 
     def next_kind(self) -> None:
+        """Go to the data set's next table, which is for another kind of backbone."""
         self.tables.append(self.tables.pop(0))
         self._draw_defaults()
 
     def rename(self, row: Row, name: str) -> None:
         self._names[row.key] = name
-        self._build()
+        self._build_tables()
 
-    def _build(self, *, keep_kind: bool = True) -> None:
+    def _build_tables(self, *, keep_kind: bool = True) -> None:
         dataset = self._datasets[0]
         ours = self._ours.get(dataset, [])
         kind = ours[0].pretrained if ours else False
@@ -133,9 +135,9 @@ class CompareState:
         for row in wanted or landmarks or rows[-3:]:
             if row.key not in self._offered:
                 self._offered.add(row.key)
-                self._draw(row, MUTED if row.key in papers else None)
+                self._assign_look(row, MUTED if row.key in papers else None)
 
-    def _draw(self, row: Row, colour: str | None = None) -> None:
+    def _assign_look(self, row: Row, colour: str | None = None) -> None:
         used = [part for each in self.table.rows for part in self.look(each) or ()]
         own = self._colours.get(row.origins[0].run.name) if row.result else None
         if colour is None:
@@ -242,10 +244,10 @@ class CompareScreen(PanedScreen):
             caveat.update(Text(footnote))
 
     def action_toggle_curve(self) -> None:
-        self._change_the_row(self._state.toggle_curve)
+        self._apply_to_current_row(self._state.toggle_curve)
 
     def action_toggle_gain(self) -> None:
-        self._change_the_row(self._state.toggle_gain)
+        self._apply_to_current_row(self._state.toggle_gain)
 
     def action_difference(self) -> None:
         if row := self.table.current:
@@ -295,7 +297,7 @@ class CompareScreen(PanedScreen):
 
     def action_export(self) -> None:
         if self.table.rows:
-            self.app.push_screen(Export(self._state.part(self.table.rows), self._drawn()))
+            self.app.push_screen(Export(self._state.part(self.table.rows), self._plotted_rows()))
 
     def _warn(self, message: str) -> None:
         self.notify(message, severity="warning", markup=False)
@@ -310,7 +312,7 @@ class CompareScreen(PanedScreen):
             self._state.rename(row, name)
             self.show_rows(key)
 
-    def _change_the_row(self, change: Callable[[Row], None]) -> None:
+    def _apply_to_current_row(self, change: Callable[[Row], None]) -> None:
         if row := self.table.current:
             change(row)
             self.show_rows()
@@ -327,12 +329,12 @@ class CompareScreen(PanedScreen):
             and self._filter.matches(row.name, row.backbone, row.venue)
         )
 
-    def _drawn(self) -> list[Row]:
+    def _plotted_rows(self) -> list[Row]:
         return [row for row in self._state.table.rows if self._state.look(row)]
 
     def _show_curves(self) -> None:
         lines, title = [], f"{self._state.table.metric_label.words} by session"
-        for row in self._drawn():
+        for row in self._plotted_rows():
             colour, marker = self._state.look(row) or ("", "")
             spreads = row.session_spreads if row.averaged else ()
             lines.append(Line.by_session(row.name, colour, row.accuracy, marker, spreads))
@@ -355,14 +357,14 @@ class CompareScreen(PanedScreen):
             return Text.assemble((f"{marker} ", colour), (label, style))
 
         def numbers(title: str, place: int, optional: int = 0) -> Column[Row]:
-            width = max((len(_spread(own[place])) for own in entries.values()), default=0)
+            width = max((len(_spread_text(own[place])) for own in entries.values()), default=0)
 
             def entry(row: Row) -> Entry:
                 return entries[row.key][place] if row.key in entries else Entry()
 
             def cell(row: Row) -> Text:
                 own = entry(row)
-                spread = _spread(own).ljust(width, "\N{NO-BREAK SPACE}")
+                spread = _spread_text(own).ljust(width, "\N{NO-BREAK SPACE}")
                 return Text.assemble((own.text(), RANK_STYLES[own.rank]), (spread, "dim"))
 
             def order(row: Row) -> float:
@@ -396,5 +398,5 @@ def _difference_columns(part: Comparison) -> list[Column[Row]]:
     return []
 
 
-def _spread(entry: Entry) -> str:
+def _spread_text(entry: Entry) -> str:
     return "" if entry.spread is None else f"±{number_text(entry.spread)}"

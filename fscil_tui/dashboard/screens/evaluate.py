@@ -46,7 +46,7 @@ def _result_column(index: int) -> Column[Cells]:
     return Column(title, width, lambda cells: cells[index], right=index > 1, grow_to=grow_to)
 
 
-def _number(field: Input) -> int | None:
+def _parse_int(field: Input) -> int | None:
     try:
         return int(field.value) if field.value.strip() else None
     except ValueError:
@@ -164,7 +164,7 @@ class EvaluateScreen(BaseScreen):
     @on(Select.Changed, "#images")
     def show_command(self) -> None:
         try:
-            text, wrong = Text(self.dashboard.commands.spelled(self._command())), False
+            text, wrong = Text(self.dashboard.commands.spelled(self._eval_arguments())), False
         except InputError as error:
             text, wrong = Text(str(error).replace(f"{self.run.recipe_file}: ", ""), BAD), True
         self.query_one("#command", Static).update(text)
@@ -177,7 +177,7 @@ class EvaluateScreen(BaseScreen):
             self.dashboard.open_classes(self._run_name + cells[0])
 
     def store_changed(self, focus_on: str | None = None) -> None:
-        found = self._sweeps_results() if self._sweep else self._own_results()
+        found = self._sweep_result_rows() if self._sweep else self._run_result_rows()
         if (rows := [cells for cells, _ in found]) != self.results.rows:
             self.results.show(rows, focus_on)
             drawn = [(cells[1], each) for cells, each in found if each][-len(SERIES) :]
@@ -192,7 +192,7 @@ class EvaluateScreen(BaseScreen):
                 ]
             )
 
-    def _own_results(self) -> list[tuple[Cells, Sequence[float | None]]]:
+    def _run_result_rows(self) -> list[tuple[Cells, Sequence[float | None]]]:
         found: list[tuple[Cells, Sequence[float | None]]] = []
         for number in self.run.result_numbers():
             accuracy = []
@@ -201,7 +201,7 @@ class EvaluateScreen(BaseScreen):
             found.append((result_cells(self.run, number), accuracy))
         return found
 
-    def _sweeps_results(self) -> list[tuple[Cells, Sequence[float | None]]]:
+    def _sweep_result_rows(self) -> list[tuple[Cells, Sequence[float | None]]]:
         try:
             tables = comparisons_for(
                 self.dashboard.store, [self._run_name], Choices(published=[NONE])
@@ -221,7 +221,7 @@ class EvaluateScreen(BaseScreen):
     def action_evaluate(self) -> None:
         self._editor.check()
         with suppress(InputError):  # `show_command` gives the cause
-            self._evaluate(self._command())
+            self._evaluate(self._eval_arguments())
 
     def action_compare(self) -> None:
         from fscil_tui.dashboard.screens.compare import CompareScreen
@@ -250,12 +250,12 @@ class EvaluateScreen(BaseScreen):
         first_cell = classifier_cells(self._overrides(changes))[0]
         return cast(Recipe, evaluation_recipe(self.run, first_cell, self._base_classifier).resolved)
 
-    def _command(self) -> list[str]:
+    def _eval_arguments(self) -> list[str]:
         if self._editor.problem:
             raise InputError(self._editor.problem)
         overrides = self._overrides(self._editor.overrides)
         options = EvalOptions(
-            draws=_number(self._draws),
+            draws=_parse_int(self._draws),
             way=counts_in(self._way.value.strip() or None, "way"),
             shot=counts_in(self._shot.value.strip() or None, "shot"),
             validation=self._images.value == "validation",

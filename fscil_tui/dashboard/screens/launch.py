@@ -179,6 +179,7 @@ class LaunchScreen(BaseScreen):
 
     @on(RowList.Moved)
     def follow_the_list(self) -> None:
+        """Copy the recipe under the list's cursor into the recipe field."""
         choosing = (
             self._recipes.has_focus or self._filter.has_focus_within or not self._recipe.value
         )
@@ -312,7 +313,7 @@ class LaunchScreen(BaseScreen):
             if name := self._run_name.value.strip():
                 arguments += [
                     "--name",
-                    self._new_name(f"{name}-seed{seed}" if len(seeds) > 1 else name),
+                    self._check_name_free(f"{name}-seed{seed}" if len(seeds) > 1 else name),
                 ]
             commands.append([*arguments, "--detach", "--queue"])
         return commands
@@ -326,7 +327,7 @@ class LaunchScreen(BaseScreen):
         arguments += ["--name", check_name(name)] if name else []
         return [*arguments, *device, "--detach", "--queue"]
 
-    def _new_name(self, name: str) -> str:
+    def _check_name_free(self, name: str) -> str:
         check_name(name)
         if name in self.dashboard.watcher.listings:
             raise InputError(f"a run called {name!r} exists; choose another name")

@@ -36,9 +36,9 @@ class PicturesScreen(BaseScreen):
         pair = "" if self._taken_for is None else f", taken for {self._taken_for}"
         self.set_subject(f"{self._reference}: {self._class}{pair}")
         self.gallery.show([Group("reading the images…")])
-        when_done(self, partial(asyncio.to_thread, self._read), self.gallery.show)
+        when_done(self, partial(asyncio.to_thread, self._load_groups), self.gallery.show)
 
-    def _read(self) -> list[Group]:
+    def _load_groups(self) -> list[Group]:
         from fscil_tui.inference.mistakes import Review
 
         app = self.dashboard
@@ -60,9 +60,9 @@ class PicturesScreen(BaseScreen):
             _picture(review, each.source, f"→ {each.predicted}", f"margin {each.margin:.3f}")
             for each in review.mistakes(name, other, MOST_MISTAKES)
         ]
-        groups = [_shots(review, name), Group(f"mistakes: {wrong}", mistakes)]
+        groups = [_shots_group(review, name), Group(f"mistakes: {wrong}", mistakes)]
         if other is not None:
-            return [*groups, _shots(review, other)]
+            return [*groups, _shots_group(review, other)]
         if count := review.count(predicted=name):
             false_positives = [
                 _picture(review, each.source, each.true, f"margin {each.margin:.3f}")
@@ -74,7 +74,7 @@ class PicturesScreen(BaseScreen):
         return groups
 
 
-def _shots(review: "Review", name: str) -> Group:
+def _shots_group(review: "Review", name: str) -> Group:
     shots = review.shots(name)
     is_novel = review.details.sessions[review.label(name)] > 0
     if is_novel:

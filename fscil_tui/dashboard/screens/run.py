@@ -111,7 +111,7 @@ class RunScreen(RunActions, PanedScreen):
         self.set_subject(Text.assemble(name, (f"  {self.listing.command}", "dim")))
         if (status.state, status.phase) != self._phase:
             self._phase = (status.state, status.phase)
-            self._show_origins()
+            self._show_recipe_and_provenance()
             self._show_costs()
         self._show_progress()
         self.refresh_footer()
@@ -197,7 +197,7 @@ class RunScreen(RunActions, PanedScreen):
                     shown = Text("this result has no accuracy matrix; e evaluates it again")
         self.query_one("#matrix", Static).update(shown)
 
-    def _show_origins(self) -> None:
+    def _show_recipe_and_provenance(self) -> None:
         try:
             recipe = self.listing.run.recipe_file.read_text(encoding="utf-8", errors="replace")
         except OSError as error:

@@ -42,6 +42,7 @@ class RunActions(BaseScreen):
     _available: object = None
 
     def pointed_at(self) -> Listing | None:
+        """Return the row under the cursor, or the run that the screen shows."""
         raise NotImplementedError
 
     def chosen(self) -> list[Listing]:
@@ -151,4 +152,5 @@ class RunActions(BaseScreen):
         return list(filter(ALLOWED[action], self.targets()))
 
     def _names_for(self, action: str) -> list[str]:
+        """Return the names of the target runs whose state allows `action`."""
         return list(dict.fromkeys(row.run.name for row in self._rows_for(action)))

@@ -71,7 +71,7 @@ class RunsScreen(RunActions):
         self._keys: tuple[object, list[ShownKey]] = (None, [])  # with what they were chosen for
         self._columns = RunColumns([], [], 0, self.selection, (), {}, reads_sweeps=False)
         self.table = RowList[Listing](
-            [], lambda row: row.reference, order="created", beneath=self._beneath
+            [], lambda row: row.reference, order="created", beneath=self._child_rows
         )
         self._filter = FilterBar(f"a name, or like {EXAMPLE}")
         self._curves = RunCurves()
@@ -104,6 +104,7 @@ class RunsScreen(RunActions):
         return [*(row.reference for row in at_rest), *others]
 
     def listed(self) -> set[str]:
+        """Return the references of the listed rows."""
         return {row.reference for row in self._rows}
 
     def point_at_new(self, earlier: Collection[str]) -> None:
@@ -131,7 +132,7 @@ class RunsScreen(RunActions):
             self._filter_problem = str(error)
         rows = list(filter(self._passes_filter, self._rows))
         self._columns = RunColumns(
-            [each for row in rows for each in (row, *self._beneath(row))],
+            [each for row in rows for each in (row, *self._child_rows(row))],
             self._keys_of([row for row in rows if not isinstance(row, SweepRow)]),
             self.app.size.width,
             self.selection,
@@ -152,7 +153,7 @@ class RunsScreen(RunActions):
     def _passes_filter(self, row: Listing) -> bool:
         return any(map(self._matches, (row, *runs_of(row))))
 
-    def _beneath(self, row: Listing) -> list[Listing]:
+    def _child_rows(self, row: Listing) -> list[Listing]:
         if row.reference not in self._unfolded:
             return []
         if not isinstance(row, SweepRow):
@@ -232,7 +233,7 @@ class RunsScreen(RunActions):
         if (row := self.table.current) and self._columns.can_unfold(row):
             self._unfolded.add(row.reference)
             self.store_changed()
-            after_paint(self, partial(self.table.scroll_to_cursor, len(self._beneath(row))))
+            after_paint(self, partial(self.table.scroll_to_cursor, len(self._child_rows(row))))
 
     def action_fold(self) -> None:
         """Fold the row under the cursor, or the one that it stands beneath."""

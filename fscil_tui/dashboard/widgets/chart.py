@@ -43,12 +43,12 @@ class Chart(Widget):
     def render_line(self, y: int) -> Strip:
         size, style = self.size, self.rich_style
         if size not in self._drawn:
-            self._drawn = {size: self._rows(*size)}
+            self._drawn = {size: self._draw_rows(*size)}
         pieces = self._drawn[size][y] if y < len(self._drawn[size]) else []
         segments = [Segment(text, style + Style.parse(look)) for text, look in pieces]
         return Strip(segments).adjust_cell_length(size.width, style)
 
-    def _rows(self, width: int, height: int) -> list[list[Piece]]:
+    def _draw_rows(self, width: int, height: int) -> list[list[Piece]]:
         heading = self._heading(width, max_lines=max(1, height // 3))
         if not self._series:
             return [*heading, *[[]] * (height // 2 - 1), [(self._waiting.center(width), MUTED)]]

@@ -86,34 +86,34 @@ class Gallery(ScrollView, can_focus=True):
         width = self.scrollable_content_region.width
         side = SIDES[max(0, min(self._default_level() + self._zoom, len(SIDES) - 1))]
         across = max(1, (width + GAP) // (side + GAP))
-        yield partial(_texts, [group.title], width, Style(bold=True))
+        yield partial(_text_segments, [group.title], width, Style(bold=True))
         for start in range(0, len(group.pictures), across):
             row = group.pictures[start : start + across]
             pixels = [_pixels(picture.image, side) for picture in row]
             for top in range(0, side, 2):
-                yield partial(self._cells, pixels, top, side)
+                yield partial(self._pixel_line, pixels, top, side)
             for number in range(max(len(picture.captions) for picture in row)):
                 captions = [picture.captions[number] for picture in row]
-                yield partial(_texts, captions, side, Style())
+                yield partial(_text_segments, captions, side, Style())
             # Files' names often differ only at the end.
             names = [p.name if len(p.name) <= side else f"…{p.name[1 - side :]}" for p in row]
-            yield partial(_texts, names, side, Style(dim=True))
+            yield partial(_text_segments, names, side, Style(dim=True))
         yield list
 
-    def _cells(
+    def _pixel_line(
         self, pictures: list[NDArray[np.uint8] | None], top: int, side: int
     ) -> list[Segment]:
         segments = []
         for pixels in pictures:
             if pixels is None:
                 message = "not found" if top == side // 4 * 2 else ""
-                segments += _texts([message.center(side)], side, Style(dim=True))
+                segments += _text_segments([message.center(side)], side, Style(dim=True))
                 continue
             pairs = zip(pixels[top].tolist(), pixels[top + 1].tolist(), strict=True)
-            segments += [*(self._cell(*pair) for pair in pairs), Segment(" " * GAP, Style())]
+            segments += [*(self._pixel_pair(*pair) for pair in pairs), Segment(" " * GAP, Style())]
         return segments
 
-    def _cell(self, upper: list[int], lower: list[int]) -> Segment:
+    def _pixel_pair(self, upper: list[int], lower: list[int]) -> Segment:
         if self.app.no_color:
             brightness = sum([*upper, *lower]) / (6 * 256)
             return Segment(SHADES[int(brightness * len(SHADES))], Style())
@@ -128,7 +128,7 @@ def _pixels(image: Image.Image | None, side: int) -> NDArray[np.uint8] | None:
     return np.asarray(ImageOps.fit(image, (side, side), method))
 
 
-def _texts(texts: Sequence[str], width: int, style: Style) -> list[Segment]:
+def _text_segments(texts: Sequence[str], width: int, style: Style) -> list[Segment]:
     segments = []
     for text in texts:
         cell = Text("".join(each if each.isprintable() else " " for each in text))

@@ -72,21 +72,21 @@ class HeatMap(Widget):
     def _grid(self) -> tuple[list[Span], list[Span]]:
         """Return the classes of each row and column. Cells are tall, so columns are doubled."""
         rows = max(2, min(self.size.height - 3, (self.size.width - LABEL_WIDTH - 1) // 2))
-        return self._spans(rows), self._spans(2 * rows)
+        return self._class_spans(rows), self._class_spans(2 * rows)
 
-    def _spans(self, cells: int) -> list[Span]:
+    def _class_spans(self, cells: int) -> list[Span]:
         classes = len(self._details.names)
         if cells >= classes:
             cells -= cells % classes  # the same number of cells for every class
         if self._base == classes:
-            return _divided(0, classes, cells)
+            return _split_range(0, classes, cells)
         for_base = min(cells - 1, max(1, round(cells * self._base / classes)))
-        novel = _divided(self._base, classes, cells - for_base)
-        return [*_divided(0, self._base, for_base), None, *novel]
+        novel = _split_range(self._base, classes, cells - for_base)
+        return [*_split_range(0, self._base, for_base), None, *novel]
 
     def _row(self, row: range, columns: list[Span]) -> list[tuple[str, Style | None]]:
         """Draw one row of the map, in half blocks that hold an upper and a lower value."""
-        halves = [row] if self.app.no_color else _divided(row.start, row.stop, 2)
+        halves = [row] if self.app.no_color else _split_range(row.start, row.stop, 2)
         means = [self._relations[half].mean(axis=0).tolist() for half in halves if half]
         cells: list[tuple[str, Style | None]] = []
         for column in columns:
@@ -112,6 +112,6 @@ class HeatMap(Widget):
         return legend.append(f" {self._high:.2f}")
 
 
-def _divided(start: int, stop: int, cells: int) -> list[Span]:
+def _split_range(start: int, stop: int, cells: int) -> list[Span]:
     edges = [start + (stop - start) * cell // cells for cell in range(cells + 1)]
     return [range(first, max(last, first + 1)) for first, last in pairwise(edges)]

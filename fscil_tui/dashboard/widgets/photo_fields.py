@@ -52,9 +52,9 @@ class PhotoFields(Vertical):
             self._sessions.update("")
             if isinstance(source, OwnImages) and source.root:
                 scan = partial(asyncio.to_thread, _planned_sessions, source)
-                when_done(self, scan, partial(self._show, source))
+                when_done(self, scan, partial(self._show_sessions, source))
 
-    def _show(self, source: OwnImages, sessions: Text) -> None:
+    def _show_sessions(self, source: OwnImages, sessions: Text) -> None:
         if source == self._shown:  # the user may have typed on meanwhile
             self._sessions.update(sessions)
 

@@ -111,6 +111,7 @@ class RecipeEditor(Vertical):
         self._meaning.update(Text(meaning), layout=False)
 
     def edit(self, resolve: Resolver) -> None:
+        """Start editing the recipe that `resolve` makes from a list of overrides."""
         self._resolve = resolve
         try:
             self._original = self._value_texts(resolve([]))

@@ -84,7 +84,7 @@ class RecipeList(RowList[Node]):
             every = (node for group in self._groups for node in group.launchable())
             nodes = [node for node in every if matches(node.name)]
         else:
-            nodes = list(self._unfolded(self._groups))
+            nodes = list(self._visible_nodes(self._groups))
         launchable = [node for node in nodes if node.kind != "group"]
         usual = [node for node in launchable if node.name == FIRST_CHOICE and not matches]
         first = next(iter([*usual, *launchable]), None)
@@ -94,7 +94,7 @@ class RecipeList(RowList[Node]):
         """Put the cursor on the recipe of that name, if the tree has it, and open its groups."""
         if not self._matches and (path := _path_to(name, self._groups)):
             self._open |= {*path[:-1]}
-            self.show(self._unfolded(self._groups), path[-1])
+            self.show(self._visible_nodes(self._groups), path[-1])
 
     def action_fold(self) -> None:
         if self.current:
@@ -107,11 +107,11 @@ class RecipeList(RowList[Node]):
         else:
             super().action_choose()
 
-    def _unfolded(self, nodes: list[Node]) -> Iterator[Node]:
+    def _visible_nodes(self, nodes: list[Node]) -> Iterator[Node]:
         for node in nodes:
             yield node
             if node in self._open:
-                yield from self._unfolded(node.children)
+                yield from self._visible_nodes(node.children)
 
     def _line(self, node: Node) -> Text:
         if self._matches:

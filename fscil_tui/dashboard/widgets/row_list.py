@@ -131,7 +131,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         has_cursor = not is_header and index == self.cursor and bool(self.rows)
         line = Text(">" if has_cursor else " ", end="")
         if is_header:
-            line.append_text(self._laid_out(self._title))
+            line.append_text(self._laid_out(self._header_text))
         elif index < len(self.rows):
             line.append_text(self._laid_out(lambda column: column.cell(self.rows[index])))
         if is_header or has_cursor:
@@ -140,7 +140,7 @@ class RowList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         strip = Strip(line.render(self.app.console)).adjust_cell_length(self.size.width, Style())
         return strip.apply_style(style)
 
-    def _title(self, column: Column[T]) -> str:
+    def _header_text(self, column: Column[T]) -> str:
         is_sorted = column.title == self.order and column.sort is not None
         arrow = ("▼" if self._descending else "▲") if is_sorted else ""
         return column.title + arrow + "\N{NO-BREAK SPACE}" * column.tail

@@ -104,6 +104,7 @@ class RunCurves(Horizontal):
         self._losses.display = is_wide or not self.view.swaps_accuracy
 
     def toggle_difference(self, row: Listing | None) -> None:
+        """Make `row` the baseline that curves are drawn against, or undo that."""
         chosen = _series_of(row)[0] if row else None
         is_same = chosen and self._baseline and chosen.label == self._baseline.label
         self._baseline = None if is_same else chosen
@@ -113,10 +114,10 @@ class RunCurves(Horizontal):
         """Draw the rows' curves a moment later, and again as long as one of them is live."""
         self._rows = rows
         if not self._is_due:
-            self._draw_in(PAUSE_SECONDS)
+            self._draw_after(PAUSE_SECONDS)
             self._is_due = True
 
-    def _draw_in(self, seconds: float) -> None:
+    def _draw_after(self, seconds: float) -> None:
         if self._timer:
             self._timer.stop()
         self._timer = later(self, seconds, self._draw)
@@ -129,7 +130,7 @@ class RunCurves(Horizontal):
         series = every[: len(MARKERS)]
         colours = told_apart([run_colour(each.run.info) for each in series])
         more = f", {len(series)} of {len(every)}" if len(every) > len(series) else ""
-        histories = [self._history(each.run) for each in series]
+        histories = [self._updated_history(each.run) for each in series]
         curves = list(map(Curve, series, colours, MARKERS, histories))
         epochs = max((each.reached for each in histories), default=0) or 1
         if self._losses.display:
@@ -138,11 +139,11 @@ class RunCurves(Horizontal):
             self._draw_accuracies(curves, epochs, more)
         self._draw_sessions(curves, more)
         if any(history.behind for history in histories):
-            self._draw_in(PAUSE_SECONDS)
+            self._draw_after(PAUSE_SECONDS)
         elif any(each.run.status.state in LIVE for each in series):
-            self._draw_in(LIVE_SECONDS)
+            self._draw_after(LIVE_SECONDS)
 
-    def _history(self, listing: Listing) -> History:
+    def _updated_history(self, listing: Listing) -> History:
         key = listing.run.path, listing.created
         history = self._histories.pop(key, None) or History(listing.run.events_file)
         self._histories[key] = history
@@ -203,7 +204,7 @@ class RunCurves(Horizontal):
             zero_of = self._baseline.run.result_reference
             same = (each for each in series if each.run.result_reference == zero_of)
             reference = next(same, self._baseline)
-            zero = _session_line(reference, self._history(reference.run), "", "")
+            zero = _session_line(reference, self._updated_history(reference.run), "", "")
             lines, title = [each.minus(zero) for each in lines], f"minus {reference.label}{more}"
         self._sessions.explain("no session scored yet", title)
         if lines != self._drawn_sessions:

@@ -24,7 +24,7 @@ class TrainingCharts(Grid):
     def show(self, history: History, colour: str, listing: Listing) -> None:
         waiting, epochs = no_losses_words([listing]), history.reached
         untrained = listing.why_untrained and not history.losses
-        curves = {"loss": Curve()} if untrained else _curves(history)
+        curves = {"loss": Curve()} if untrained else _curves_by_title(history)
         if list(curves) != list(self._charts):
             self.remove_children()
             self._charts = {title: Chart(title) for title in curves}
@@ -40,7 +40,7 @@ class TrainingCharts(Grid):
             self._charts[title].show(lines, epochs)
 
 
-def _curves(history: History) -> dict[str, Curve]:
+def _curves_by_title(history: History) -> dict[str, Curve]:
     terms = list(history.losses.items())[:MOST_LOSS_TERMS]
     losses = {f"loss: {name}" if len(terms) < 3 else name: curve for name, curve in terms}
     return (losses or {"loss": Curve()}) | {

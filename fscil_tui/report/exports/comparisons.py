@@ -54,7 +54,7 @@ def _as_json(comparison: Comparison, row: Row) -> Record:
         "notes": texts(row.notes),
         **_attributes(row, "accuracy mean last drop"),
         "published_as": row.reference.method if row.reference else None,
-        **_differences(row),
+        **_gaps_to_paper(row),
         "pretrained": row.pretrained,
         "draws": draws_json(row.draws) if row.draws and not row.members else None,
         "paired": _paired_json(paired) if paired else None,
@@ -65,7 +65,7 @@ def _as_json(comparison: Comparison, row: Row) -> Record:
         "accuracy_matrix": row.matrix or None,
         "costs": costs_of(row) if row.result else None,
         "results": [f"{each.run.name}@{each.number}" for each in row.origins],
-        **_columns(comparison, row),
+        **_column_values(comparison, row),
     }
 
 
@@ -101,7 +101,7 @@ def _as_record(comparison: Comparison, row: Row, sessions: int) -> Record:
         "notes": "; ".join([*texts(row.notes), *["last epoch"] * (row.kind != "published")]),
         **_by_session(row.accuracy, sessions),
         **_attributes(row, "mean last drop"),
-        **_differences(row),
+        **_gaps_to_paper(row),
         "pretrained": row.pretrained,
         "draws": row.draws.count if row.draws else None,
         "paired_against": paired.against if paired and paired.estimates else None,
@@ -113,11 +113,11 @@ def _as_record(comparison: Comparison, row: Row, sessions: int) -> Record:
         "paired_images_last": by_image and by_image.mean,
         "paired_images_interval": by_image and by_image.interval,
         "paired_images_p": p_value,
-        **_columns(comparison, row),
+        **_column_values(comparison, row),
     }
 
 
-def _columns(comparison: Comparison, row: Row) -> Record:
+def _column_values(comparison: Comparison, row: Row) -> Record:
     record: Record = {}
     for column in (each for each in comparison.columns if not each.is_cost):
         key, entry = column.record_key, column.entry(row)
@@ -130,7 +130,7 @@ def _attributes(row: Row, names: str) -> Record:
     return {name: getattr(row, name) for name in names.split()}
 
 
-def _differences(row: Row) -> Record:
+def _gaps_to_paper(row: Row) -> Record:
     return {f"{measure}_difference": row.difference(measure) for measure in COMPARED}
 
 

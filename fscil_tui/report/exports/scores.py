@@ -12,6 +12,7 @@ from fscil_tui.store.npz_file import Arrays
 
 
 def is_csv(path: Path) -> bool:
+    """Tell a .csv path from a .npz one, and refuse any other."""
     if path.suffix.lower() not in (".csv", ".npz"):
         raise InputError(f"{path} should end in .csv or .npz")
     return path.suffix.lower() == ".csv"
@@ -21,13 +22,13 @@ def classes_file(records: list[dict[str, Any]], *, as_csv: bool) -> bytes:
     """Encode records as CSV, or as a NumPy file with an array for each column."""
     if as_csv:
         return to_csv(records, decimals=None).encode()
-    return _npz({key: np.array([each[key] for each in records]) for key in records[0]})
+    return _npz_bytes({key: np.array([each[key] for each in records]) for key in records[0]})
 
 
 def scores_file(arrays: Arrays, *, as_csv: bool) -> bytes:
     """Encode the scores as NumPy, or as CSV: a line per session and image, a column per class."""
     if not as_csv:
-        return _npz(arrays)
+        return _npz_bytes(arrays)
     names = arrays["class_names"].tolist()
     cells = [csv_line([name]) for name in names]
     lines = [csv_line(["session", "image", "class", *(f"score {name}" for name in names)])]
@@ -41,6 +42,6 @@ def scores_file(arrays: Arrays, *, as_csv: bool) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def _npz(arrays: dict[str, Any]) -> bytes:
+def _npz_bytes(arrays: dict[str, Any]) -> bytes:
     np.savez(file := io.BytesIO(), **arrays)
     return file.getvalue()

@@ -67,9 +67,9 @@ def _name_and_events(run: Run, number: int | None) -> tuple[str, list[Any]]:
             recorded = (key for key in METRICS if getattr(row.result, key))
             values = {f"sessions/{key}": getattr(row.result, key)[session] for key in recorded}
             values |= {f"sessions/{n}": m.values[session] for n, m in row.result.metrics.items()}
-            events.append(_scalars(values, session, row.result.created))
+            events.append(_scalars_event(values, session, row.result.created))
         brief = {f"result/{key}": value for key, value in vars(row.summary).items()}
-        events.append(_scalars(brief, 0, row.result.created))
+        events.append(_scalars_event(brief, 0, row.result.created))
     return name, events
 
 
@@ -78,10 +78,10 @@ def _training_events(run: Run) -> Iterator[Any]:
         values = {f"train/{key}": record[key] for key in TRAINING_KEYS}
         terms = (key for key in record if key.startswith("loss_"))
         values |= {f"loss/{key.removeprefix('loss_')}": record[key] for key in terms}
-        yield _scalars(values, record["step"], record["time"])
+        yield _scalars_event(values, record["step"], record["time"])
 
 
-def _scalars(values: dict[str, float | None], step: int, time: float) -> Any:
+def _scalars_event(values: dict[str, float | None], step: int, time: float) -> Any:
     present = (Summary.Value(tag=tag, simple_value=v) for tag, v in values.items() if v is not None)
     return Event(wall_time=time, step=step, summary=Summary(value=present))
 

@@ -50,6 +50,7 @@ def add_legend(figure: Figure, lines: Sequence[Line2D], labels: Sequence[str], s
 
 
 def _letters(size: Size) -> int:
+    """Return how many letters fit on a line of a figure of this size."""
     return int(LETTERS_PER_INCH * (INCHES[size] - 0.5))
 
 

@@ -42,19 +42,19 @@ SUFFIXES = (".pdf", ".svg", ".png")
 BYTES_PER_CELL = 100  # Matplotlib colours a whole matrix in float64, and copies it
 
 
-def _details(row: Row) -> ClassDetails:
+def _class_details(row: Row) -> ClassDetails:
     origin = row.origins[0]
     return origin.run.details(origin.number)
 
 
-def _matrix(row: Row) -> list[Sessions]:
+def _accuracy_matrix(row: Row) -> list[Sessions]:
     if not row.matrix:
         origin = next(each for each in row.origins if not each.result.accuracy_matrix)
         raise missing_record_error(origin.run, origin.number, "the matrix")
     return row.matrix
 
 
-def _samples(row: Row) -> panels.Samples:
+def _feature_samples(row: Row) -> panels.Samples:
     origin = row.origins[0]
     options = EvalOptions(hold_out=origin.result.hold_out)  # then no test image is drawn
     return panels.Samples.of(EvalInputs.of(stored_features(origin.run), options).features)
@@ -62,11 +62,11 @@ def _samples(row: Row) -> panels.Samples:
 
 # By kind: what draws the panels, and what reads the content of one.
 PANEL_FIGURES: dict[str, tuple[Callable[..., Figure], Callable[[Row], object]]] = {
-    "relations": (panels.relation_matrices, _details),
-    "confusion": (panels.confusion_matrices, _details),
-    "tsne": (panels.prototype_maps, _details),
-    "matrix": (panels.accuracy_matrices, _matrix),
-    "samples": (panels.sample_maps, _samples),
+    "relations": (panels.relation_matrices, _class_details),
+    "confusion": (panels.confusion_matrices, _class_details),
+    "tsne": (panels.prototype_maps, _class_details),
+    "matrix": (panels.accuracy_matrices, _accuracy_matrix),
+    "samples": (panels.sample_maps, _feature_samples),
 }
 
 
@@ -97,7 +97,7 @@ def plot(
     rows = _panel_rows(store, references, choices, as_pools=kind == "matrix")
     caption = panels_caption(kind, rows)
     if kind == "relation-change":
-        before, after = _two_prototypes([row.origins[0].run for row in rows])
+        before, after = _prototypes_of_pair([row.origins[0].run for row in rows])
         size = target.size or "one-column"
         change = partial(panels.relation_change, caption.names, before, after, size)
         return _write(change, caption, target)
@@ -214,7 +214,7 @@ def _panel_rows(
     return rows if as_pools else [replace(row, notes=row.each_seed[0].notes) for row in rows]
 
 
-def _two_prototypes(runs: Sequence[Run]) -> tuple[Floats, Floats]:
+def _prototypes_of_pair(runs: Sequence[Run]) -> tuple[Floats, Floats]:
     if len(runs) != 2:
         raise InputError(
             "relation-change takes two runs, or a sweep of two cells: the reference, then the "

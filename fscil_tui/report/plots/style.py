@@ -47,21 +47,21 @@ def families_for(texts: Iterable[str]) -> tuple[list[str], str | None]:
     """Return font families that cover these texts, and a warning if some cannot be drawn."""
     texts = list(dict.fromkeys(texts))
     missing = {character for text in texts for character in text if character.isprintable()}
-    missing -= _covered(font_manager.findfont(DEFAULT_FONT), missing)
+    missing -= _characters_in_font(font_manager.findfont(DEFAULT_FONT), missing)
     families = [DEFAULT_FONT]
     for font in sorted(font_manager.fontManager.ttflist, key=lambda f: "Sans" not in f.name):
         is_regular = font.style == "normal" and font.weight in (400, "normal")
         is_stand_in = font.name.startswith("Last Resort")  # it has a box for every character
         if missing and is_regular and not is_stand_in:
-            if covered := _covered(font.fname, missing):
+            if covered := _characters_in_font(font.fname, missing):
                 families.append(font.name)
             missing -= covered
     if wrong := [text for text in texts if missing & set(text) or _is_drawn_backwards(text)]:
-        return families, _warning(wrong, lacks_font=bool(missing))
+        return families, _undrawable_warning(wrong, lacks_font=bool(missing))
     return families, None
 
 
-def _covered(path: str, characters: set[str]) -> set[str]:
+def _characters_in_font(path: str, characters: set[str]) -> set[str]:
     try:
         font = FT2Font(path)
     except (OSError, RuntimeError):  # removed since Matplotlib listed it
@@ -74,7 +74,7 @@ def _is_drawn_backwards(text: str) -> bool:
     return from_the_right and matplotlib.__version_info__ < (3, 11)
 
 
-def _warning(texts: list[str], *, lacks_font: bool) -> str:
+def _undrawable_warning(texts: list[str], *, lacks_font: bool) -> str:
     named = ", ".join(texts[:MOST_NAMED]) + (" and more" if len(texts) > MOST_NAMED else "")
     if not lacks_font:
         return f"{named} cannot be drawn from right to left; that needs Matplotlib 3.11 or later"

@@ -16,6 +16,7 @@ LOG_RATIO = 30  # values that span this factor get a logarithmic axis
 
 
 def swept_curves(across: Across, names: Sequence[str], size: Size) -> Figure:
+    """Plot the last session's value against the values of the swept key."""
     first = across.named_rows()[0]
     figure, axes = empty_axes(first, size)
     places, lines = _x_positions(across.values), []

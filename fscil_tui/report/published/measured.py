@@ -78,11 +78,12 @@ class Measured(BaseModel):
 
 
 def read_measured(path: Path) -> list[Measured]:
+    """Read a CSV file of reproduced results. A missing file gives none."""
     if not path.exists():
         return []
     # Merging rewrites the file, and would lose a title above the columns.
     lines = read_lines(path, Measured.model_fields, REQUIRED, skip_titles=False)
-    return list(map(_parsed, lines))
+    return list(map(_parse_row, lines))
 
 
 def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
@@ -94,7 +95,7 @@ def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
     for line in lines:
         earlier = merged.get(key := (line.recipe, line.overrides, line.seed))
         merged[key] = line.model_copy(update=earlier.model_extra if earlier else None)
-    text = to_csv(_records(list(merged.values())), decimals=None)
+    text = to_csv(_csv_records(list(merged.values())), decimals=None)
     write_output(output_file(path, is_ours=True), text.encode())  # it was just read as ours
 
 
@@ -119,10 +120,11 @@ def reproduced_rows() -> list[Row]:
 
 
 def seeds_text(seeds: Sequence[Measured]) -> str:
+    """Return 'seed N' for one measurement, or 'mean of N seeds' for several."""
     return f"seed {seeds[0].seed}" if len(seeds) == 1 else f"mean of {len(seeds)} seeds"
 
 
-def _parsed(line: CsvLine) -> Measured:
+def _parse_row(line: CsvLine) -> Measured:
     values: dict[str, object] = {
         column: line.percent(column, text) if column in PERCENTAGES else text
         for column, text in line.cells.items()
@@ -134,7 +136,7 @@ def _parsed(line: CsvLine) -> Measured:
         raise InputError(f"{line.place}: {first_problem(error)}") from None
 
 
-def _records(lines: Sequence[Measured]) -> list[dict[str, object]]:
+def _csv_records(lines: Sequence[Measured]) -> list[dict[str, object]]:
     sessions = max([FEWEST_SESSION_COLUMNS, *(len(each.accuracy) for each in lines)])
     columns = list(Measured.model_fields)
     place = columns.index("accuracy")

@@ -31,11 +31,11 @@ def published_rows() -> tuple[PublishedRow, ...]:
 
 
 def published_row(dataset: str, name: str | None) -> PublishedRow | None:
-    return _by_key().get((dataset, name))
+    return _rows_by_key().get((dataset, name))
 
 
 @cache
-def _by_key() -> dict[object, PublishedRow]:
+def _rows_by_key() -> dict[object, PublishedRow]:
     return {row.key: row for row in published_rows()}
 
 
@@ -45,7 +45,7 @@ def read_published(path: Path) -> list[PublishedRow]:
         raise InputError(f"{path} has {len(lines):,} rows; it should have 1 to {MAX_ROWS:,}")
     found: dict[tuple[str, str], PublishedRow] = {}
     for line in lines:
-        parsed = _parsed(line, path)
+        parsed = _parse_row(line, path)
         if found.setdefault((parsed.dataset, parsed.name), parsed) is not parsed:
             raise InputError(
                 f"{line.place}: {parsed.dataset} has an earlier row called {parsed.name!r}; "
@@ -71,7 +71,7 @@ def bare(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _parsed(line: CsvLine, path: Path) -> PublishedRow:
+def _parse_row(line: CsvLine, path: Path) -> PublishedRow:
     cells = {column: " ".join(text.split()) for column, text in line.cells.items()}
     for column in ("dataset", "method"):
         if not cells[column]:

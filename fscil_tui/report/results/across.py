@@ -40,7 +40,7 @@ class Across:
         plain = replace(choices, published=[NONE], backbones=[], row_files=[], labels=())
         tables = comparisons_for(store, references, plain)
         rows = sorted((row for each in tables for row in each.rows), key=lambda row: row.place)
-        key = _checked_key(key, rows)
+        key = _choose_varied_key(key, rows)
         if others := [row.name for row in rows if _value(row, key) is None]:
             log.warning("left out for having no value of %s: %s", key, "; ".join(others))
         rows = [row for row in rows if _value(row, key) is not None]
@@ -110,7 +110,7 @@ def _heading(key: str, value: str) -> str:
     return f"{value}-{key.partition('.')[2]}" if key in SIZES else value
 
 
-def _checked_key(key: str | None, rows: Sequence[Row]) -> str:
+def _choose_varied_key(key: str | None, rows: Sequence[Row]) -> str:
     swept = list(dict.fromkeys(key for row in rows for key in row.origins[0].swept))
     dotted = (key for row in rows for key in settings_of(row) if "." in key)
     given = dict.fromkeys([*SIZES, *dotted])
@@ -131,6 +131,7 @@ def _checked_key(key: str | None, rows: Sequence[Row]) -> str:
 
 
 def _value(row: Row, key: str) -> str | None:
+    """Return the row's value of a recipe key, or the way or shot that it was tested with."""
     typed = (settings_of(row) | row.origins[0].overrides).get(key)
     if key not in SIZES:
         return typed

@@ -30,6 +30,7 @@ class Column:
 
     @property
     def is_metric(self) -> bool:
+        """Tell whether this is a per-session metric, rather than a cost or a summary."""
         return not (self.is_cost or self.key in SUMMARIES)
 
     @property
@@ -85,6 +86,7 @@ def columns_of(metric: str) -> list[Column]:
 
 
 def measure_at_once(rows: Sequence[Row], columns: Sequence[Column]) -> None:
+    """Compute the further metrics that the columns need, in one call for each result."""
     names = [each.key for each in columns if each.is_metric and each.key not in METRICS]
     for origin in (each for row in rows if row.whole and names for each in row.origins):
         origin.further_metrics(names)

@@ -71,6 +71,7 @@ class Comparison:
 
     @property
     def subject(self) -> str:
+        """Return the data set's title, with the kind of backbone unless it is from scratch."""
         name = title_of(self.setting)
         return name if self.pretrained is False else f"{name}, {BACKBONE_KINDS[self.pretrained]}"
 
@@ -110,6 +111,7 @@ class Comparison:
         return replace(self, rows=[row for row in self.rows if row.kind in kinds])
 
     def gain(self, row: Row, measure: str) -> float | None:
+        """Return the gain in `measure` of `gain_of` over `against`; `row` stands in if unset."""
         values = (getattr(each, measure) for each in (self.gain_of or row, self.against or row))
         return self._gain(row, *values, lower=self.metric_label.lower_is_better)
 
@@ -125,6 +127,7 @@ class Comparison:
 
     @property
     def gained_columns(self) -> list[Column]:
+        """Return the columns that get a gain column too."""
         return [each for each in self.columns if self.has_gains and not each.is_cost]
 
     def number_titles(self) -> list[str]:
@@ -186,6 +189,7 @@ class Comparison:
         return remarks
 
     def hints(self) -> list[str]:
+        """Return advice on getting rows ranked, if their kind of backbone is unknown."""
         return [HOW_TO_RANK] if self.pretrained is None else []
 
     @cached_property
@@ -234,6 +238,7 @@ def backbone_legend(backbones: Collection[str]) -> list[str]:
 
 
 def origin_remarks(rows: Sequence[Row]) -> list[str]:
+    """Return the caveats for a table that has reproduced or published rows."""
     remarks = []
     if names := [row.name for row in rows if row.kind == "reproduced"]:
         remarks.append(f"Reproductions by fscil-tui, which are not ranked: {', '.join(names)}.")

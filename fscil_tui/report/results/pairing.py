@@ -82,7 +82,7 @@ class Paired:
         )
         p_value = f" ({_p_value_text(self.by_image[1])})" if self.by_image else ""
         intervals = f"{name} minus {self.against}, paired {'; '.join(parts)}{p_value}."
-        return [intervals, self._verdict()]
+        return [intervals, self._luck_sentence()]
 
     def luck(self) -> dict[str, bool | None]:
         """Return for each kind of luck whether its 95% intervals exclude zero; None if untested."""
@@ -93,7 +93,7 @@ class Paired:
         tests = {luck: [holds[k] for k in kinds if k in holds] for luck, kinds in LUCK.items()}
         return {luck: all(own) if own else None for luck, own in tests.items()}
 
-    def _verdict(self) -> str:
+    def _luck_sentence(self) -> str:
         luck, mean = self.luck(), self.estimates[0]["last"].mean
         held, failed, untested = ([k for k in luck if luck[k] is v] for v in (True, False, None))
         change = "gain" if mean > 0 else "loss" if mean < 0 else "tie"
@@ -122,6 +122,7 @@ def pairs_in(rows: Sequence[Row], against: Row | None) -> dict[object, Paired]:
 
 
 def outcomes_sentences(pairs: Iterable[Paired]) -> list[str]:
+    """Say which results lack per-image outcomes for a paired test, and how to get them."""
     if not (names := dict.fromkeys(name for each in pairs for name in each.without_outcomes)):
         return []
     return [

@@ -66,6 +66,7 @@ def seed_estimates(row: Row) -> tuple[list[str], Estimates]:
 
 
 def seeds_sentence(row: Row) -> str:
+    """Say in a sentence what the means and standard deviations over the row's seeds are."""
     names, estimates = seed_estimates(row)
     if not (names and (spread := estimates["last"].spread)):
         return ""
@@ -115,14 +116,14 @@ def _seed_groups(family: Sequence[SeedRow]) -> list[list[SeedRow]]:
     """
     groups: list[list[SeedRow]] = []
     for rows in by_cell(family):
-        if group := next((group for group in groups if _may_join(group, rows)), None):
+        if group := next((group for group in groups if _can_pool(group, rows)), None):
             group += rows
         else:
             groups.append(rows)
     return groups
 
 
-def _may_join(group: Sequence[Row], rows: Sequence[Row]) -> bool:
+def _can_pool(group: Sequence[Row], rows: Sequence[Row]) -> bool:
     sweep = rows[0].origins[0].sweep
     if sweep and any(row.origins[0].sweep == sweep for row in group):
         return False

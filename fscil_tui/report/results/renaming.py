@@ -40,10 +40,10 @@ def renamed(
     titles: dict[str, str] = {}
     for old, new in sorted(pairs, key=lambda pair: len(pair[0])):  # so the more exact one wins
         if old not in known and old not in renamable:
-            raise InputError(f"no row is called {old!r}; {_hint(old, rows)}")
+            raise InputError(f"no row is called {old!r}; {_row_name_hint(old, rows)}")
         if not (new := " ".join(new.split())):
             raise InputError(f"the new label of {old!r} is blank")
-        alike = _with_classifier(old, ours)
+        alike = _rows_of_classifier(old, ours)
         matches += [((row, None), new) for row in alike if _is_alone_in_table(row, alike)]
         matches += [(match, new) for match in known.get(old, [])]
         titles |= dict.fromkeys([old, *(k for k in keys if k.partition(".")[2] == old)], new)
@@ -70,7 +70,7 @@ def rows_called(name: str, rows: Sequence[Row]) -> list[Row]:
 
 def rows_with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
     """Return each table's one row of this classifier, preferring rows with draws."""
-    found = _with_classifier(name, rows)
+    found = _rows_of_classifier(name, rows)
     if not all(_is_alone_in_table(row, found) for row in found):
         names = " or ".join(repr(row.name) for row in found)
         raise InputError(f"several rows have the classifier {name}; name {names}")
@@ -86,7 +86,7 @@ def split_label(rename: str, known: Collection[str]) -> tuple[str, str]:
     return rename[:place].strip(), rename[place + 1 :]
 
 
-def _with_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
+def _rows_of_classifier(name: str, rows: Sequence[Row]) -> list[Row]:
     found = [row for row in rows if row.result and row.result.incremental["name"] == name]
     with_draws = {row.dataset for row in found if row.draws}
     return [row for row in found if row.draws or row.dataset not in with_draws]
@@ -132,7 +132,7 @@ def _rows_by_name(rows: Sequence[Row]) -> dict[str, list[Match]]:
     return {**by_start, **by_run, **headlines, **exact}
 
 
-def _hint(name: str, rows: Sequence[Row]) -> str:
+def _row_name_hint(name: str, rows: Sequence[Row]) -> str:
     hint = suggest(name, [row.name for row in rows])
     ours = [repr(row.name) for row in rows if row.result]
     return hint if hint.startswith("did") or not ours else f"ours are {', '.join(ours[:20])}"

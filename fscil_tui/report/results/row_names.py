@@ -58,6 +58,7 @@ def labels_without(key: str, rows: Sequence[Row]) -> list[Label]:
 
 
 def head_of(row: Row) -> str:
+    """Return the start of a row's name: its suite label, overridden method or recipe."""
     origin = row.origins[0]
     given = origin.overrides.get(SUITE_LABEL) or origin.overrides.get("method.name")
     return given or recipe_name(origin.recipe)

@@ -19,14 +19,14 @@ def by_table(rows: Sequence[SeedRow], *, per_seed: bool = False) -> dict[str, li
     test_sets = {
         _images_and_sessions(row): each
         for row in rows
-        if (each := _test_set(row)) and _images_and_sessions(row)[0]
+        if (each := _test_set_id(row)) and _images_and_sessions(row)[0]
     }
 
     def test_of(row: SeedRow) -> Hashable:
         if is_standard(row.setting):
             return None
         images, sessions = inputs = _images_and_sessions(row)
-        return sessions, _test_set(row) or test_sets.get(inputs, images), row.setting.key_words()
+        return sessions, _test_set_id(row) or test_sets.get(inputs, images), row.setting.key_words()
 
     tables: dict[str, dict[Hashable, list[SeedRow]]] = defaultdict(lambda: defaultdict(list))
     for unit in [[row] for row in rows] if per_seed else by_cell(rows):
@@ -35,7 +35,7 @@ def by_table(rows: Sequence[SeedRow], *, per_seed: bool = False) -> dict[str, li
     return {table[0].dataset: table for table in told_apart}
 
 
-def _test_set(row: SeedRow) -> str:
+def _test_set_id(row: SeedRow) -> str:
     return row.setting.tested.test_set if row.setting.tested else ""
 
 

@@ -25,7 +25,7 @@ def as_ablation(table: Table, rows: Sequence[Row], titles: Mapping[str, str]) ->
         for key, values in _differing_settings(rows).items():
             columns[key], on = ticks(values)
             if on and on.lower() != "true":
-                legend.append(f"A tick under {_title(key, titles)} is {on}.")
+                legend.append(f"A tick under {_key_title(key, titles)} is {on}.")
     lines = [
         replace(
             line,
@@ -35,7 +35,7 @@ def as_ablation(table: Table, rows: Sequence[Row], titles: Mapping[str, str]) ->
         )
         for place, line in enumerate(table.lines)
     ]
-    word_titles = [_title(key, titles) for key in columns]
+    word_titles = [_key_title(key, titles) for key in columns]
     legend = [*legend, *table.legend]
     name = f"{table.name} ablation"
     return replace(table, word_titles=word_titles, lines=lines, legend=legend, name=name)
@@ -108,5 +108,5 @@ def _differing_settings(rows: Sequence[Row]) -> dict[str, list[str]]:
     return columns
 
 
-def _title(key: str, titles: Mapping[str, str]) -> str:
+def _key_title(key: str, titles: Mapping[str, str]) -> str:
     return titles.get(key) or SPECIAL_TITLES.get(key) or key.partition(".")[2] or key

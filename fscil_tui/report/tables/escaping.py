@@ -52,7 +52,7 @@ _ESCAPES = (
 def latex_text(text: str) -> str:
     """Escape the text. What pdflatex cannot set prints as ??, so the document still compiles."""
     pieces = []
-    for settable, characters in groupby(unicodedata.normalize("NFC", text), _is_settable):
+    for settable, characters in groupby(unicodedata.normalize("NFC", text), _pdflatex_can_set):
         if settable:
             pieces += [_ESCAPES.get(character, character) for character in characters]
         else:
@@ -67,6 +67,7 @@ def latex_comment(text: str) -> str:
 
 
 def script_warning(latex: str) -> str | None:
+    """Return a warning if `latex` has characters that pdflatex cannot set."""
     unsettable = dict.fromkeys(re.findall(re.escape(_ONLY_WITH_UNICODE) + r"(.+?)\\else", latex))
     if not unsettable:
         return None
@@ -76,7 +77,7 @@ def script_warning(latex: str) -> str | None:
     )
 
 
-def _is_settable(character: str) -> bool:
+def _pdflatex_can_set(character: str) -> bool:
     letter, *accents = list(unicodedata.normalize("NFD", character))
     is_latin = letter.isascii() and letter.isprintable()
     if is_latin and (not accents or (character < "\u0180" and accents[0] in _ACCENTS)):

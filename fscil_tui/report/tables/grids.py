@@ -81,6 +81,7 @@ class Grid:
 
 
 def _paired(result: Result, best: Result, measure: str) -> Entry:
+    """Return `result` minus `best`, paired by draw, with its interval."""
     if result.draws and best.draws and (paired := paired_differences(result.draws, best.draws)):
         return Entry(paired[measure].mean, paired[measure].interval, signed=True)
     return Entry()

@@ -114,10 +114,10 @@ def _float_environment(table: Table, size: Size, stacked: bool, *, continued: bo
         rf"\begin{{tabular}}{{{_alignments(table)}}}",
         r"\toprule",
         *_head(table),
-        *_body(table, stacked),
+        *_body_lines(table, stacked),
         r"\bottomrule",
         r"\end{tabular}}",
-        *_notes(table),
+        *_footnote_lines(table),
         rf"\end{{{environment}}}",
     ]
 
@@ -149,7 +149,7 @@ def _head(table: Table) -> list[str]:
     return [_row(cells), rules, titles]
 
 
-def _body(table: Table, stacked: bool) -> Iterator[str]:
+def _body_lines(table: Table, stacked: bool) -> Iterator[str]:
     footnotes, section = table.footnotes(), None
     columns = zip(*(line.entries for line in table.lines), strict=True)
     # An unseen ± keeps a number without one under the others.
@@ -174,7 +174,7 @@ def _body(table: Table, stacked: bool) -> Iterator[str]:
             yield _row([first, *others, *map(str.__add__, numbers, spreads)])
 
 
-def _notes(table: Table) -> list[str]:
+def _footnote_lines(table: Table) -> list[str]:
     footnotes = table.footnotes()
     notes = list(map(_breakable, footnotes.shared_line()))
     for number, text in enumerate(footnotes.numbered, 1):

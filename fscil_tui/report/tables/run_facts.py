@@ -42,6 +42,7 @@ def listed_name(run: Listing, sweeps: Sequence[Sweep]) -> str:
 
 
 def no_losses_words(listings: Sequence[Listing]) -> str:
+    """Say why these runs have no loss curve to show."""
     reasons = dict.fromkeys(listing.why_untrained for listing in listings)
     if reasons and "" not in reasons:
         return f"nothing to train: {', '.join(reasons)}"

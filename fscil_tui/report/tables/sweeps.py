@@ -64,7 +64,7 @@ class SweepResults:
         rows = [row for (cell, row), done in pairs if row and done == len(cell.runs)]
         if len(rows) < max(2, len(self.cells)) or not all(row.setting.validation for row in rows):
             return None
-        if len(by_table([seed for row in rows for seed in _seeds(row)])) > 1:
+        if len(by_table([seed for row in rows for seed in _seed_rows(row)])) > 1:
             return None
         return max(zip(rows, self.cells, strict=True), key=lambda each: each[0].last or 0)[1][0]
 
@@ -85,7 +85,7 @@ class SweepResults:
             main = replace(main, lines=lines, aside_titles=[""], legend=[*main.legend, meaning])
         tables = [replace(main, title=f"{self.sweep.name}: {' '.join(self.sweep.words)}")]
         for grid in grids:
-            title = f"last session; across: {self._keys[1]}"
+            title = f"last session; across: {self._swept_keys[1]}"
             lines = [replace(line, notes=()) for line in grid.lines]  # the main table has them
             tables.append(replace(grid, title=title, lines=lines))
         return tables
@@ -94,7 +94,7 @@ class SweepResults:
         """Return the indices in `cells` of each row of the grid."""
         rows: dict[str, list[int]] = {}
         for place, (cell, _) in enumerate(self.cells):
-            rows.setdefault(cell.values[self._keys[0]], []).append(place)
+            rows.setdefault(cell.values[self._swept_keys[0]], []).append(place)
         return list(rows.values())
 
     def exported(self, form: Format, options: TableOptions) -> str:
@@ -107,12 +107,12 @@ class SweepResults:
         return [_as_json(*cell, done) for cell, done in zip(self.cells, self.finished, strict=True)]
 
     @cached_property
-    def _keys(self) -> list[str]:
+    def _swept_keys(self) -> list[str]:
         return _distinct(key for cell in self.sweep.cells for key in cell.values)
 
     def _values(self, cell: Cell) -> dict[str, str]:
         """Return the cell's swept values, blank for a key of another cell's classifier."""
-        return {key: cell.values.get(key, "") for key in self._keys}
+        return {key: cell.values.get(key, "") for key in self._swept_keys}
 
     def _tables(self, options: TableOptions) -> list[Table]:
         """Lay out a line for each cell. Two swept keys add a grid of the last session."""
@@ -123,18 +123,18 @@ class SweepResults:
         comparison = Comparison(Setting(), rows, columns=self.columns)
         main = Table(
             title=options.title(f"{subject}: {comparison.measure}"),
-            word_titles=[*(_short_keys(self._keys) or ["recipe"]), "seeds"],
+            word_titles=[*(_short_keys(self._swept_keys) or ["recipe"]), "seeds"],
             number_titles=comparison.number_titles(),
             lines=self._lines(comparison, rank=len(labels) == 1),  # other protocols are not ranked
             legend=comparison.legend(),
-            hints=[TEST_ACCURACIES] if self._keys and on_test else [],
+            hints=[TEST_ACCURACIES] if self._swept_keys and on_test else [],
             name=self.sweep.name,
         )
         names = _new_names(self.sweep, options.labels)
-        is_square = all(len(cell.values) == len(self._keys) == 2 for cell in self.sweep.cells)
+        is_square = all(len(cell.values) == len(self._swept_keys) == 2 for cell in self.sweep.cells)
         if not (is_square and Column("last") in self.columns):
             return [self._renamed(_with_ticks(main), names)]
-        across = names.get(self._keys[1], self._keys[1])
+        across = names.get(self._swept_keys[1], self._swept_keys[1])
         title = f"{subject}: last session (%), with {across} across"
         grid = _grid(self._renamed(main, names), self.columns.index(Column("last")), title)
         grid = replace(grid, legend=spread_legend(rows, "± is"))
@@ -143,7 +143,7 @@ class SweepResults:
     def _renamed(self, table: Table, names: Mapping[str, str]) -> Table:
         """Apply --label to the swept keys and values, but not to the column of seed counts."""
         *titles, seeds = table.word_titles
-        titles = [names.get(k, t) for k, t in zip(self._keys or titles, titles, strict=True)]
+        titles = [names.get(k, t) for k, t in zip(self._swept_keys or titles, titles, strict=True)]
         lines = [
             replace(line, words=[*(names.get(w, w) for w in line.words[:-1]), line.words[-1]])
             for line in table.lines
@@ -164,7 +164,7 @@ class SweepResults:
         for (cell, row), done in zip(self.cells, self.finished, strict=True):
             entries, notes = next(remaining) if row else ([Entry()] * len(self.columns), shared)
             is_whole = done == len(cell.runs)
-            seeds = str(len(_seeds(row))) if is_whole else f"{done} of {len(cell.runs)}"
+            seeds = str(len(_seed_rows(row))) if is_whole else f"{done} of {len(cell.runs)}"
             words = [*(self._values(cell).values() or self.sweep.words[:1]), seeds]
             lines.append(Line(words, entries, notes=notes))
         return lines
@@ -193,25 +193,25 @@ def _with_ticks(table: Table) -> Table:
     return replace(table, lines=lines)
 
 
-def _seeds(row: Row | None) -> Sequence[SeedRow]:
+def _seed_rows(row: Row | None) -> Sequence[SeedRow]:
     return row.each_seed if row else ()
 
 
 def _over_runs(row: Row | None, measure: str) -> Estimate | None:
     """Estimate a measure over runs and never over draws, as JSON and CSV give it."""
-    return over_seeds(getattr(each, measure) for each in _seeds(row))
+    return over_seeds(getattr(each, measure) for each in _seed_rows(row))
 
 
 def _marks_and_warnings(row: Row | None) -> dict[str, list[str]]:
     results = [each.result for each in row.origins] if row else []
-    varied = varied_data_seeds(_seeds(row))
+    varied = varied_data_seeds(_seed_rows(row))
     marks = (Note.of(mark) for result in results for mark in result.marks if mark.key not in varied)
     warnings = (text for result in results for text in result.warnings)
     return {"marks": texts(_distinct(marks)), "warnings": _distinct(warnings)}
 
 
 def _as_record(cell: Cell, row: Row | None) -> dict[str, Any]:
-    record: dict[str, Any] = {"seeds": len(_seeds(row))}
+    record: dict[str, Any] = {"seeds": len(_seed_rows(row))}
     for measure in MEASURES:
         key, entry = json_key(measure), Entry.of(_over_runs(row, measure))
         record |= {key: entry.value, f"{key}_deviation": entry.spread}
@@ -225,7 +225,7 @@ def _as_json(cell: Cell, row: Row | None, finished: int) -> dict[str, Any]:
         "runs": cell.runs,
         "finished": finished,
         "draws": cell.protocol.draws,
-        "accuracy": [each.accuracy for each in _seeds(row)],
+        "accuracy": [each.accuracy for each in _seed_rows(row)],
         **{key: each and each.as_json(interval=False) for key, each in estimates.items()},
         **_marks_and_warnings(row),
     }

@@ -21,10 +21,10 @@ def to_terminal(table: Table, width: int | None = None, *, gap: int = GAP) -> Gr
     lines = list(table.printed_lines())
     stacked = width is not None and natural_width(table) > width
     numbers = [
-        list(map(_stacked_cell, column)) if stacked else beside_cells(column)
+        list(map(_cell_with_spread_below, column)) if stacked else beside_cells(column)
         for column in zip(*(line.entries for line in lines), strict=True)
     ]
-    shown = _frame([], gap)
+    shown = _empty_table([], gap)
     for title in table.word_titles:
         shown.add_column(Text(_break_at_dots(title)), overflow="fold")
     for title in table.number_titles:
@@ -63,7 +63,7 @@ def natural_width(table: Table, gap: int = GAP) -> int:
 def plain_table(columns: Sequence[str | Column], rows: Iterable[Iterable[object]]) -> RichTable:
     """Make a table of plain text. A column given only as a title wraps."""
     folded = [Column(Text(c), overflow="fold") if isinstance(c, str) else c for c in columns]
-    shown = _frame(folded, GAP)
+    shown = _empty_table(folded, GAP)
     for row in rows:
         shown.add_row(*(Text(str(cell)) for cell in row))
     return shown
@@ -79,7 +79,7 @@ def facts_table(facts: Mapping[str, object], key_style: str = "dim") -> RichTabl
     return shown
 
 
-def _frame(columns: Sequence[Column], gap: int) -> RichTable:
+def _empty_table(columns: Sequence[Column], gap: int) -> RichTable:
     style, padding = box.SIMPLE_HEAD, (0, gap - 1, 0, 0)
     return RichTable(*columns, box=style, show_edge=False, pad_edge=False, padding=padding)
 
@@ -106,6 +106,6 @@ def beside_cells(column: Sequence[Entry]) -> list[Text]:
     ]
 
 
-def _stacked_cell(entry: Entry) -> Text:
+def _cell_with_spread_below(entry: Entry) -> Text:
     cell = _number_cell(entry)
     return cell if entry.spread is None else cell.append(f"\n±{entry.spread_entry().text()}")

@@ -135,9 +135,10 @@ class RunColumns:
         return [row for row in self._top_rows if not isinstance(row, SweepRow)]
 
     def _is_informative(self, kind: str) -> bool:
-        """Whether the runs differ in an attribute such as `method` that their names do not show."""
+        """Whether the runs differ in `kind`, or from the standard protocol, beyond their names."""
         values = {row.reference: getattr(row, kind) for row in self._standalone_runs if row.info}
-        return len({*values.values()}) > 1 and not all(v in name for name, v in values.items())
+        kinds = {*values.values(), *(["standard"] if kind == "protocol" else [])}
+        return len(kinds) > 1 and not all(value in name for name, value in values.items())
 
     def _text_column(self, title: str, most: int, cell: Callable[[Listing], str]) -> RunColumn:
         """Make a column as wide as its longest text, up to `most`. A blank one has no width."""

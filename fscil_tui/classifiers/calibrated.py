@@ -97,6 +97,7 @@ class CalibratedLearner(ClassWiseLearner[Prototype]):
         return scores
 
     def embed(self, features: Floats) -> Floats:
+        """Map the features to the powered, whitened space in which classes are compared."""
         return self._whitened(self._powered(features))
 
     def _powered(self, features: Floats) -> list[Floats]:

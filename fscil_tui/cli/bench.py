@@ -14,7 +14,9 @@ def bench(
     recipe: common.RecipeArgument,
     overrides: common.OverridesArgument = None,
     device: common.DeviceOption = "auto",
-    seconds: Annotated[float, typer.Option(min=0, max=3600, help="Of training, each way.")] = 10,
+    seconds: Annotated[
+        float, typer.Option(min=0, max=3600, help="Of training, for each of the two.")
+    ] = 10,
     as_json: common.JsonOption = False,
     plugin: common.PluginOption = None,
     store_path: common.StoreOption = common.DEFAULT_STORE,

@@ -97,7 +97,7 @@ def compare(
     gain: Annotated[
         bool,
         typer.Option(
-            "--gain", help="Add the last named row's gain over each row.", rich_help_panel=OURS
+            "--gain", help="Add your last row's gain over each row.", rich_help_panel=OURS
         ),
     ] = False,
     gain_of: Annotated[

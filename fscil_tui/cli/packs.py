@@ -159,7 +159,7 @@ def _print_table(verdicts: "list[Verdict]") -> None:
     for each in verdicts:
         if each.found:
             setting = "; ".join([each.found.setting.label(), *map(str, each.found.marks)])
-            console.print(Text(f"{each.name}: {setting}"))
+            console.print(Text(f"{each.name} was tested on {setting}"))
     legend = (
         "Claimed and found are of the last session. Off by is the most in any session or metric."
     )

@@ -45,7 +45,7 @@ class Outcome:
 
     def line(self) -> Line:
         """Return our numbers, with any paper's and the differences beneath."""
-        whose = f"ours, {seeds_text(self.seeds)}" if self.seeds else "not measured"
+        whose = f"ours, {seeds_text(self.seeds)}" if self.seeds else "not run here"
         others = {
             "paper": [Entry(self.paper(each)) for each in MEASURES],
             "difference": [Entry(self.difference(each), signed=True) for each in MEASURES],

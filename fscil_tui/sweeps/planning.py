@@ -203,6 +203,7 @@ def plan_cells(
 def check_size(
     recipes: Sequence[str], cells: int, listed_seeds: int, seeds: int, data_seeds: int = 1
 ) -> None:
+    """Refuse too large a sweep. `listed_seeds` counts seed=A,B, and `seeds` is --seeds."""
     if len(set(recipes)) < len(recipes):
         raise InputError("a recipe is repeated; keep one")
     if listed_seeds > 1 and seeds > 1:

@@ -86,7 +86,7 @@ def test_a_failed_row_is_named_after_the_others_are_kept(reproduce, monkeypatch)
     monkeypatch.setattr("fscil_tui.bench.timing.measure", lambda trial: timing)
     Path("short.yaml").write_text(SUITE.replace("incremental.name=teen", "train.lr=1e30"))
     outcome = reproduce("-o", "out/rows.csv")
-    assert (outcome.code, "not measured" in outcome.out, "failed" in outcome.err) == (1, True, True)
+    assert (outcome.code, "not run here" in outcome.out, "failed" in outcome.err) == (1, True, True)
     assert [line.label for line in read_measured(Path("out/rows.csv"))] == ["=short [b]CLOM"]
 
 

@@ -69,7 +69,7 @@ def test_marked_tables_are_rewritten_from_rows_of_todays_recipes(rows):
     lines = [line(clom, 0, 49), line(clom, 1, 50), line(baseline, 0, 1, settings="outdated")]
     page = rewritten(PAGE, lines)
     for expected in (
-        "| Cosine baseline | not measured |  |",
+        "| Cosine baseline | not run here |  |",
         "| CLOM | ours, mean of 2 seeds | 74.00 ± 0.00 | 49.50 ± 0.71 | 61.75 ± 0.35 |",
         "|  | difference | -0.20 | -0.75 | +1.18 |  |  |",
         "| CLOM | CIFAR-100, 32 px | ResNet-20 | 74.00 ± 0.00 | 49.50 ± 0.71 |",

@@ -129,15 +129,15 @@ class RunCurves(Horizontal):
         every = [each for row in self._rows for each in _series_of(row, len(self._rows) == 1)]
         series = every[: len(MARKERS)]
         colours = told_apart([run_colour(each.run.info) for each in series])
-        more = f", {len(series)} of {len(every)}" if len(every) > len(series) else ""
+        title_end = f", {len(series)} of {len(every)}" if len(every) > len(series) else ""
         histories = [self._updated_history(each.run) for each in series]
         curves = list(map(Curve, series, colours, MARKERS, histories))
         epochs = max((each.reached for each in histories), default=0) or 1
         if self._losses.display:
-            self._draw_losses(curves, epochs, more)
+            self._draw_losses(curves, epochs, title_end)
         if self._accuracies.display:
-            self._draw_accuracies(curves, epochs, more)
-        self._draw_sessions(curves, more)
+            self._draw_accuracies(curves, epochs, title_end)
+        self._draw_sessions(curves, title_end)
         if any(history.behind for history in histories):
             self._draw_after(PAUSE_SECONDS)
         elif any(each.run.status.state in LIVE for each in series):
@@ -152,7 +152,7 @@ class RunCurves(Horizontal):
         history.advance()
         return history
 
-    def _draw_losses(self, curves: list[Curve], epochs: float, more: str) -> None:
+    def _draw_losses(self, curves: list[Curve], epochs: float, title_end: str) -> None:
         each_terms = [curve.history.terms() for curve in curves]
         mains = [next(iter(terms)) for terms in each_terms if terms[TOTAL].xs]
         is_mixed = len(set(mains)) > 1  # then no one term is the main one
@@ -170,26 +170,28 @@ class RunCurves(Horizontal):
         waiting = no_losses_words([curve.series.run for curve in curves])
         if any(curve.history.total.xs for curve in curves):
             waiting = "no losses in this window; [ and ] move it"
-        self._losses.explain(waiting, f"{term} loss by epoch{self.view.words()}{more}".lstrip())
+        self._losses.explain(
+            waiting, f"{term} loss by epoch{self.view.words()}{title_end}".lstrip()
+        )
         if (drawing := (lines, self.view)) != self._drawn_losses:
             self._drawn_losses = drawing
             start, end = self.view.window(epochs)
             self._losses.show(lines, end, x_start=start, log=self.view.log)
 
-    def _draw_accuracies(self, curves: list[Curve], epochs: float, more: str) -> None:
+    def _draw_accuracies(self, curves: list[Curve], epochs: float, title_end: str) -> None:
         lines: list[Line] = []
         for each, colour, marker, history in curves:
             own = history.accuracy_lines(each.run, colour, self.view, epochs)
             if own and len(curves) > 1:  # then one line each
                 own = [replace(own[-1], label=f"{each.label}: {own[-1].label}", marker=marker)]
             lines += own
-        self._accuracies.explain("no epochs", f"accuracy by epoch{more}")
+        self._accuracies.explain("no epochs", f"accuracy by epoch{title_end}")
         if (drawing := (lines, self.view)) != self._drawn_accuracies:
             self._drawn_accuracies = drawing
             start, end = self.view.window(epochs)
             self._accuracies.show(lines, end, x_start=start)
 
-    def _draw_sessions(self, curves: list[Curve], more: str) -> None:
+    def _draw_sessions(self, curves: list[Curve], title_end: str) -> None:
         series = [curve.series for curve in curves]
         found = (paper_of(each.run) for each in series)
         papers = {(paper.dataset, paper.name): paper for paper in found if paper}
@@ -199,13 +201,16 @@ class RunCurves(Horizontal):
         ]
         for each, colour, marker, history in curves:
             lines.append(_session_line(each, history, colour, marker))
-        title = f"accuracy by session{more}"
+        title = f"accuracy by session{title_end}"
         if self._baseline:
             zero_of = self._baseline.run.result_reference
             same = (each for each in series if each.run.result_reference == zero_of)
             reference = next(same, self._baseline)
             zero = _session_line(reference, self._updated_history(reference.run), "", "")
-            lines, title = [each.minus(zero) for each in lines], f"minus {reference.label}{more}"
+            lines, title = (
+                [each.minus(zero) for each in lines],
+                f"minus {reference.label}{title_end}",
+            )
         self._sessions.explain("no session scored yet", title)
         if lines != self._drawn_sessions:
             self._drawn_sessions = lines

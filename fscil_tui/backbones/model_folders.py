@@ -29,7 +29,7 @@ def plain_source(source: str, architecture: str | None, alpha: float | None) -> 
     """Return a source the library can load, converting a tensor file or LoRA weights first."""
     path = Path(source)
     files = sorted(path.iterdir()) if path.is_absolute() and path.is_dir() else [path]
-    state = tuple(each.stat().st_mtime_ns for each in files if each.is_absolute())
+    state = tuple((each, each.stat().st_mtime_ns) for each in files if each.is_absolute())
     return _plain_source(source, architecture, alpha, state)
 
 

@@ -20,7 +20,7 @@ def doctor(
         float | None,
         typer.Option(min=0.1, metavar="GIB", help="With a recipe: the memory of another card."),
     ] = None,
-    try_compile: Annotated[
+    compile_it: Annotated[
         bool, typer.Option("--compile", help="Also check the compiled step; takes minutes.")
     ] = False,
     as_json: common.JsonOption = False,
@@ -44,7 +44,7 @@ def doctor(
     elif memory:
         raise InputError("--memory needs a recipe, as in: fscil doctor cub200/clom --memory 15")
     else:
-        findings = _check_machine(store_path, data, try_compile)
+        findings = _check_machine(store_path, data, compile_it)
     is_sound = all(each.state != "problem" for each in findings)
     if as_json:
         common.print_json({"ok": is_sound, "findings": list(map(asdict, findings))})
@@ -60,7 +60,7 @@ def doctor(
     raise typer.Exit(0 if is_sound else 1)
 
 
-def _check_machine(store_path: Path, data: Path | None, try_compile: bool) -> list[Finding]:
+def _check_machine(store_path: Path, data: Path | None, compile_it: bool) -> list[Finding]:
     from fscil_tui.data.fetching.data_folders import DataFolders
     from fscil_tui.doctor import setup
 
@@ -73,5 +73,5 @@ def _check_machine(store_path: Path, data: Path | None, try_compile: bool) -> li
         except (ImportError, OSError) as error:
             findings.append(Finding("devices", "problem", str(error), "Reinstall torch"))
         else:
-            findings += devices(gpus, try_compile=try_compile)
+            findings += devices(gpus, compile_it=compile_it)
     return [*findings, setup.store_space(store.path), *setup.data_sets(folders)]

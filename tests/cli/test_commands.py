@@ -128,7 +128,7 @@ def test_a_diverging_run_fails_with_its_cause(fscil, store):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["train.epoch=1"], "did you mean 'epochs'"),
+        (["train.epoch=1"], "did you mean 'train.epochs'"),
         (["--device", "gpu"], "is not a device"),
         (["--device", "cuda:99"], "not available here"),
         (["--data", "nowhere"], "does not exist"),

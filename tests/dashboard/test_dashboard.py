@@ -46,7 +46,7 @@ async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
         app.screen.query_one("#recipe-path").value = "digits/clom"
         app.screen.query_one("#changes").focus()
         await pilot.press(*"train.epoch=1")
-        await until(pilot, "did you mean 'epochs'")
+        await until(pilot, "did you mean 'train.epochs'")
         await pilot.press("ctrl+r")
         assert store.names() == []
         app.screen.query_one("#changes").value = changes

@@ -26,6 +26,7 @@ pytestmark = pytest.mark.slow
 
 PHOTOS = "data={name: folder, root: photos, base_classes: 4, way: 2, shot: 2, resolution: 16}"
 TINY = "train.epochs=2 train.batch_size=12 train.warmup_steps=0 runtime.previews=0"
+TINY += " runtime.precision=fp32"  # bf16 rounds away some effects of so few steps
 VIT, DEEP_VIT = "VIT1", "VIT3"
 SMALL_RESNET = "backbone={name: resnet12, widths: [4,4,4,4]} transform.size=16"
 DIGITS = "data={name: digits, base_images: 3, spare_images: 0}"

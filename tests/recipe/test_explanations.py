@@ -41,5 +41,5 @@ async def test_the_editor_describes_the_key_under_the_cursor(store):
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         await pilot.press("n")
         await until(pilot, "Which component this is.")
-        await pilot.press("enter", "down")
+        await pilot.press("enter", "tab", "down")
         await until(pilot, Clom.model_fields["temperature"].description[:20])

@@ -10,7 +10,7 @@ import pytest
 
 from fscil_tui import api
 from fscil_tui.backbones.settings import ResNet18
-from fscil_tui.evaluation import stored_identity
+from fscil_tui.migration import runs as migrated_runs
 from fscil_tui.store.exchange import REQUIRED
 from tests.support.helpers import TINY, as_released, blob_features, blob_run, one_line
 from tests.support.projects import own_project
@@ -94,9 +94,9 @@ def test_seeds_of_the_released_version_pool_with_new_ones_at_one_parse(fscil, st
         as_released(run).recipe_file.write_text(
             run.recipe_file.read_text().replace("checkpoint: null\n", "")
         )
-    parsed, parse = [], stored_identity.stored_layer
-    monkeypatch.setattr(stored_identity, "_RECIPES", {})
-    monkeypatch.setattr(stored_identity, "stored_layer", lambda p: parsed.append(p) or parse(p))
+    parsed, parse = [], migrated_runs.stored_layer
+    monkeypatch.setattr(migrated_runs, "_RECIPES", {})
+    monkeypatch.setattr(migrated_runs, "stored_layer", lambda p: parsed.append(p) or parse(p))
     assert pools(fscil) == [("s0", "s1", "s2")]
     assert len(parsed) == 1
 

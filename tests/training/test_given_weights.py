@@ -289,8 +289,10 @@ def test_a_timm_vit_is_found_behind_a_training_scripts_prefix(fscil, store):
     torch.save({"epoch": 3, "params": state}, "script.pth")
     torch.save(state | {"module.prompts": torch.ones(3, 32)}, "prompted.pth")
     own = [f"backbone.architecture={vit[1].partition('=')[2]}", "backbone.weights=./alone.pth"]
-    fscil("run", "digits/baseline", vit[0], *own, "method.name=frozen", "--name", "alone")
-    done = fscil("run", "digits/baseline", *vit, "--checkpoint", "script.pth", "--name", "script")
+    own += ["method.name=frozen", "runtime.precision=fp32"]
+    fscil("run", "digits/baseline", vit[0], *own, "--name", "alone")
+    script = ["runtime.precision=fp32", "--checkpoint", "script.pth", "--name", "script"]
+    done = fscil("run", "digits/baseline", *vit, *script)
     assert done.code == 0, done.err
     found = (read_features(store.run(n).features_file).test_features for n in ("alone", "script"))
     np.testing.assert_allclose(*found, atol=1e-5)

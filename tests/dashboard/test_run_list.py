@@ -178,3 +178,19 @@ def test_ticks_stay_among_the_possible_values_and_none_is_cut(values, height, sc
 def test_a_long_label_keeps_its_end():
     assert shortened(Text("run: preview, epoch 10"), 14, kept=8).plain == "run: …epoch 10"
     assert shortened(Text("鳥" * 9), 5, kept=4).cell_len <= 5
+
+
+async def test_drawn_curves_follow_the_theme_also_beneath_another_screen(store):
+    invented_run(store, "one")
+    async with Dashboard(store).run_test(size=SMALL) as pilot:
+        await until(pilot, "CLOM paper")
+        chart = pilot.app.screen.query(Chart).last()
+
+        def background():
+            return next(iter(chart.render_line(0))).style.bgcolor
+
+        dark = background()
+        await pilot.press("t")
+        await until(pilot, lambda: background() != dark, seconds=10)
+        await pilot.press("enter", "t", "escape")
+        await until(pilot, lambda: background() == dark, seconds=10)

@@ -22,7 +22,7 @@ class Chart(Widget):
         self._title, self._waiting = title, waiting
         self._series: list[Line] = []
         self._x_start, self._x_end, self._log = 0.0, 0.0, False
-        self._drawn: dict[Size, list[list[Piece]]] = {}
+        self._drawn: dict[Size, list[Strip]] = {}
 
     def show(
         self, lines: Sequence[Line], x_end: float = 0, *, x_start: float = 0, log: bool = False
@@ -40,13 +40,16 @@ class Chart(Widget):
             self._drawn.clear()
             self.refresh()
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn.clear()
+
     def render_line(self, y: int) -> Strip:
-        size, style = self.size, self.rich_style
-        if size not in self._drawn:
-            self._drawn = {size: self._draw_rows(*size)}
-        pieces = self._drawn[size][y] if y < len(self._drawn[size]) else []
-        segments = [Segment(text, style + Style.parse(look)) for text, look in pieces]
-        return Strip(segments).adjust_cell_length(size.width, style)
+        if (size := self.size) not in self._drawn:
+            style, rows = self.rich_style, [*self._draw_rows(*size), []]
+            lines = ([Segment(text, style + Style.parse(look)) for text, look in r] for r in rows)
+            self._drawn = {size: [Strip(s).adjust_cell_length(size.width, style) for s in lines]}
+        return self._drawn[size][min(y, len(self._drawn[size]) - 1)]  # the last row is blank
 
     def _draw_rows(self, width: int, height: int) -> list[list[Piece]]:
         heading = self._heading(width, max_lines=max(1, height // 3))

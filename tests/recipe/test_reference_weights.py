@@ -18,7 +18,13 @@ from fscil_tui.training.weights.checkpoint import read_checkpoint
 from tests.support.helpers import TINY, blob_run
 from tests.support.real_data import REAL, needs_cifar100
 
-RECIPES = ["cifar100/baseline", "cifar100/best-resnet20", "cifar100/best-vit", "cifar100/clom"]
+RECIPES = [
+    "cifar100/baseline",
+    "cifar100/best-resnet20",
+    "cifar100/best-vit",
+    "cifar100/clom",
+    "cifar100/clom-no-margin",
+]
 FOR_VALIDATION = ["cifar100/baseline-validation", "cifar100/clom-validation"]
 SHIPPED = read_measured(OURS)
 MEASURED = {line.recipe: line for line in SHIPPED if line.seed == 0 and not line.overrides}

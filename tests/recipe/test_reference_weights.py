@@ -22,6 +22,7 @@ RECIPES = [
     "cifar100/baseline",
     "cifar100/best-resnet20",
     "cifar100/best-vit",
+    "cifar100/cec",
     "cifar100/clom",
     "cifar100/clom-no-margin",
 ]
@@ -39,7 +40,9 @@ def test_they_are_of_the_last_step_of_todays_recipe(name):
     recipe, file = load_recipe(name), reference_files()[name]
     tensors, steps = read_checkpoint(file)
     images = 60 * (recipe.data.base_images or 500)
-    assert steps == math.ceil(images / recipe.train.batch_size) * recipe.train.epochs
+    first, *further = recipe.stages()
+    episodes = sum(stage.episodes * stage.epochs for stage in further)
+    assert steps == math.ceil(images / first.batch_size) * first.epochs + episodes
     assert all(key.startswith("model.") for key in tensors)
     assert MEASURED[name].settings == settings_digest(recipe)
     assert (

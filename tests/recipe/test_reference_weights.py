@@ -25,6 +25,7 @@ RECIPES = [
     "cifar100/cec",
     "cifar100/clom",
     "cifar100/clom-no-margin",
+    "cifar100/clom-no-relation",
 ]
 FOR_VALIDATION = ["cifar100/baseline-validation", "cifar100/clom-validation"]
 SHIPPED = read_measured(OURS)

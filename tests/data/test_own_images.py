@@ -148,7 +148,7 @@ def test_crops_of_packed_images_equal_torchvisions_of_the_originals(tmp_path, st
 
     stage = Stage(Train(batch_size=16), [transform], chosen.rows)
     table = plan.training_plan(stage, transform, None, chosen.sizes, 0, 0)
-    for row, output in zip(table.astype(int), apply(table), strict=True):
+    for row, output in zip(table.astype(int).tolist(), apply(table), strict=True):
         (top, height), (left, width) = row[plan.ROWS][:2], row[plan.COLUMNS][:2]
         expected = tv.resized_crop(originals[row[plan.IMAGE]], top, left, height, width, [84, 84])
         assert (output - tv.pil_to_tensor(expected)).abs().mean() < 1.5

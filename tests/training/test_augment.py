@@ -70,7 +70,7 @@ def test_resized_crop_equals_pillow(interpolation, shape):
     transform = Transform(crop="resized", interpolation=interpolation)
     sources, rows, outputs, _ = augment(transform, noise(16, *shape))
     for source, row, output in zip(sources, rows, outputs, strict=True):
-        (top, height), (left, width) = row[plan.ROWS][:2], row[plan.COLUMNS][:2]
+        (top, height), (left, width) = row[plan.ROWS][:2].tolist(), row[plan.COLUMNS][:2].tolist()
         box = tv.to_pil_image(source).crop((left, top, left + width, top + height))
         expected = tv.pil_to_tensor(box.resize((32, 32), Image.Resampling[interpolation.upper()]))
         assert (output - expected).abs().max() < 1.5  # Pillow rounds after each axis

@@ -123,6 +123,11 @@ class Transform(Augmentation):
         """Tell whether mixup or CutMix is on."""
         return self.mixup.probability + self.cutmix.probability > 0
 
+    def unaugmented(self) -> "Transform":
+        """Return the transform that trains on images as they are tested."""
+        kept = {"size", "interpolation", "test_resize", "test_keep_aspect", "mean", "std"}
+        return Transform(**self.model_dump(include=kept))
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.mixup.probability + self.cutmix.probability > 1:

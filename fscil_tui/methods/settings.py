@@ -94,6 +94,10 @@ class Method(Component):
         """Return the stages that follow the recipe's `train`. Each gets a fresh optimiser."""
         return []
 
+    def further_views(self, transform: Transform) -> list[Augmentation]:
+        """Return what takes the place of `training_views` in the further stages."""
+        return self.training_views(transform)
+
     def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
         """Draw `images` x K random numbers for `Batch.draws`, the same on every device."""
         return np.empty((images, 0))

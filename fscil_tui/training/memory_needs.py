@@ -3,7 +3,7 @@
 That device has shapes and no values, so the count needs no data, no weights and no GPU.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.training import device, plan
 from fscil_tui.training.model import DataFacts, Model
-from fscil_tui.training.stage import Stage
+from fscil_tui.training.stage import Stage, stages_on
 from fscil_tui.training.step import Step
 
 CONTEXT_BYTES = 2**30  # what CUDA and its libraries take in any process, however small its model
@@ -60,14 +60,9 @@ def needs(recipe: Recipe) -> list[Need]:
     shaped = recipe.model_copy(update={"backbone": recipe.backbone.without_any_weights()})
     data = DataFacts(base, classes, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5), names)
     model = Model(shaped, data, device.Hardware(torch.device("meta")), to_be_filled=True)
-    views, found = recipe.method.training_views(recipe.transform), list[Need]()
-    for train in recipe.stages():
-        rows = np.arange(base * train.batch_size if train.way else train.batch_size)
-        stage = Stage(train, views, rows, recipe.method.draw_for_batch)
-        found.append(
-            _stage_need(model, replace(stage, earlier=found[-1].stage if found else None), base)
-        )
-    return found
+    # Enough for one batch, or for an episode of any classes.
+    rows = np.arange(max(each.batch_size * (base if each.way else 1) for each in recipe.stages()))
+    return [_stage_need(model, stage, base) for stage in stages_on(recipe, rows)]
 
 
 def _stage_need(model: Model, stage: Stage, classes: int) -> Need:

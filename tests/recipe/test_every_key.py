@@ -73,7 +73,7 @@ CASES = {
     "cec": (
         "cec",
         f"{VIT} method.episodic={{epochs: 1, episodes: 2, way: 2, batch_size: 6}}",
-        "method.temperature method.shots method.episodic.lr",
+        "method.temperature method.shots method.episodic.lr method.augment",
     ),
     "aper": ("baseline", f"{VIT} method.name=aper backbone.tuning.name=adapter", "method."),
     "casp": ("baseline", f"{DEEP_VIT} method={{name: casp, mix_block: 0}}", "method."),

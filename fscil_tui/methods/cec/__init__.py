@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from fscil_tui.methods.settings import TEMPERATURE, Method, Task
 from fscil_tui.stages import Train
+from fscil_tui.transforms import Augmentation, Transform
 
 if TYPE_CHECKING:
     from fscil_tui.methods.head import Head
@@ -45,6 +46,11 @@ class Cec(Method):
         ),
         description="The second stage.",
     )
+    augment_episodes: bool = Field(
+        default=True,
+        description="If false, the second stage takes the test transform, as it does in the "
+        "authors' code after its first epoch.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -59,6 +65,9 @@ class Cec(Method):
 
     def further_stages(self) -> list[Train]:
         return [self.episodic]
+
+    def further_views(self, transform: Transform) -> list[Augmentation]:
+        return [transform if self.augment_episodes else transform.unaugmented()]
 
     def draw_for_batch(self, random: np.random.Generator, images: int) -> NDArray[np.float64]:
         """Draw the 1 to 3 quarter turns by which each class of an episode is rotated."""

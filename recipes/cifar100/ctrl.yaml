@@ -28,6 +28,6 @@ incremental:
   name: ctrl
   batch_size: 64
   lr: 0.2
-  loss_weight: 5  # times the rate, this gives the steps that were chosen on CUB-200
+  loss_weight: 5  # this and the next key beat the paper's text on held-out classes
   repeat_novel_means: true
   steps: [50, 100, 150, 200, 250, 300, 350, 400]  # evenly through the paper's range

@@ -19,7 +19,8 @@ def test_the_bundled_recipes_keep_their_identities():
     now = {name: Identity.of(load_recipe(name), fingerprints).key for name in RELEASED}
     changed = {name for name in RELEASED if now[name] != RELEASED[name]}
     # Their results were wrong, as CHANGELOG.md says.
-    assert changed == {name for name in RELEASED if "/ctrl" in name and "digits" not in name}
+    corrected = {name for name in RELEASED if "/ctrl" in name or "/cec" in name}
+    assert changed == {name for name in corrected if "digits" not in name}
 
 
 def test_the_sweeps_own_name(store):

@@ -11,7 +11,8 @@ import torch
 from fscil_tui.errors import RunError
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.stages import Train
-from fscil_tui.training import acceleration, health
+from fscil_tui.training import acceleration, health, plan
+from fscil_tui.training.encoder import Encoder
 from tests.support.helpers import FSCIL, TINY
 from tests.support.trainers import first_batch, make_trainer, smooth, train
 
@@ -30,6 +31,23 @@ def test_rates_follow_torchs_schedulers():
         assert cosine.learning_rate(step, 2) == pytest.approx(expected)
         optimizer.step()
         reference.step()
+
+
+@pytest.mark.parametrize(
+    ("stage", "augment", "as_tested"), [(0, False, False), (1, True, False), (1, False, True)]
+)
+def test_cecs_episodes_can_take_the_images_as_they_are_tested(stage, augment, as_tested):
+    keys = ["transform={crop: resized, flip: true, jitter: 0.4, test_resize: 12}"]
+    keys.append(f"method.augment_episodes={augment}")
+    trainer = make_trainer(*keys, recipe="digits/cec", stage=stage)
+    rows, tested = next(trainer.batches(0)), Encoder(trainer.model).batches(trainer.chosen)
+    expected = torch.cat(list(tested))[rows[:, plan.IMAGE].long()]
+    assert torch.allclose(trainer.step.batch(rows).views[0], expected, atol=1e-5) == as_tested
+
+
+@pytest.mark.parametrize("data", ["cifar100", "cub200", "mini_imagenet"])
+def test_cecs_recipes_leave_their_episodes_unaugmented_as_its_authors_code_does(data):
+    assert not load_recipe(f"{data}/cec").method.augment_episodes
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw"])

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.components import Role, Settings, conditions_of
 from fscil_tui.errors import InputError
 from fscil_tui.plugins import REGISTRIES
@@ -98,9 +99,11 @@ def _refusal(origin: str, condition: str | None, keys: list[str]) -> str:
 def _is_read_by_plug_in(recipe: Settings, section: str) -> bool:
     """Whether a plug-in may use the section's keys otherwise than their conditions say."""
     if section == "transform" and isinstance(recipe, Recipe):
-        owners = (name for name in ("method", "incremental") if _is_read_by_plug_in(recipe, name))
-        makers = (getattr(getattr(recipe, name), "training_views", None) for name in owners)
-        return any(v != recipe.transform for make in makers if make for v in make(recipe.transform))
+        stages = recipe.stage_views() if _is_read_by_plug_in(recipe, "method") else []
+        classifier = recipe.incremental
+        if _is_read_by_plug_in(recipe, "incremental") and isinstance(classifier, ImageClassifier):
+            stages.append(classifier.training_views(recipe.transform))
+        return any(view != recipe.transform for views in stages for view in views)
     registry = REGISTRIES.get(section)
     return registry is not None and not registry.is_built_in(getattr(recipe, section).name)
 

@@ -21,7 +21,7 @@ from fscil_tui.data.source import facts_of
 from fscil_tui.methods import Method
 from fscil_tui.setting import Setting
 from fscil_tui.stages import Train
-from fscil_tui.transforms import Transform
+from fscil_tui.transforms import Augmentation, Transform
 
 REFERENCE = "reference"  # as a checkpoint: the weights of our own full run
 MAX_PREVIEWS = 1000
@@ -164,6 +164,12 @@ class Recipe(Settings):
         """Return the stages of base training, in order."""
         return [self.train, *self.method.further_stages()]
 
+    def stage_views(self) -> list[list[Augmentation]]:
+        """Return the views that each of `stages` trains on."""
+        method, transform = self.method, self.transform
+        further = [method.further_views(transform) for _ in method.further_stages()]
+        return [method.training_views(transform), *further]
+
     def part_names(self) -> list[str]:
         return [*self.method.part_names(), *self.features.layers]
 
@@ -227,14 +233,15 @@ class Recipe(Settings):
             )
 
     def _check_views(self) -> None:
-        transform, method = self.transform, self.method
-        views = method.training_views(transform)
-        if min(view.size for view in (transform, *views)) < self.backbone.smallest_image:
+        transform, method, stage_views = self.transform, self.method, self.stage_views()
+        sizes = [transform.size, *(view.size for views in stage_views for view in views)]
+        if min(sizes) < self.backbone.smallest_image:
             raise ValueError(
                 f"{self.backbone.name} needs a transform.size of at least "
                 f"{self.backbone.smallest_image}, and no smaller view"
             )
-        if transform.mixes and (method.needs_plain_labels or views != [transform]):
+        has_own_views = any(views != [transform] for views in stage_views)
+        if transform.mixes and (method.needs_plain_labels or has_own_views):
             raise ValueError(
                 f"method.name={method.name} cannot take mixed images; set "
                 "transform.mixup.probability=0 and transform.cutmix.probability=0"

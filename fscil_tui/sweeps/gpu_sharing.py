@@ -20,6 +20,7 @@ def fit_together(recipes: Sequence[Recipe], per_gpu: int | None) -> bool:
 
 def pixels_in_flight(recipe: Recipe) -> int:
     """Count the input pixels whose activations a step holds at once, in its largest stage."""
-    views = recipe.method.training_views(recipe.transform)
-    images = max(train.micro_batches(train.batch_size)[0] for train in recipe.stages())
-    return images * recipe.method.passes_per_view() * sum(view.size**2 for view in views)
+    return recipe.method.passes_per_view() * max(
+        train.micro_batches(train.batch_size)[0] * sum(view.size**2 for view in views)
+        for train, views in zip(recipe.stages(), recipe.stage_views(), strict=True)
+    )

@@ -77,9 +77,8 @@ def base_stages(recipe: Recipe, benchmark: Benchmark) -> list[Stage]:
 
 def stages_on(recipe: Recipe, rows: Ints) -> list[Stage]:
     """Return the stages of base training on these training images."""
-    method, transform = recipe.method, recipe.transform
-    stages = [Stage(recipe.train, method.training_views(transform), rows, method.draw_for_batch)]
-    for train in method.further_stages():
-        views = method.further_views(transform)
-        stages.append(Stage(train, views, rows, method.draw_for_batch, stages[-1]))
+    stages: list[Stage] = []
+    for train, views in zip(recipe.stages(), recipe.stage_views(), strict=True):
+        earlier = stages[-1] if stages else None
+        stages.append(Stage(train, views, rows, recipe.method.draw_for_batch, earlier))
     return stages

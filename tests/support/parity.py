@@ -45,8 +45,8 @@ def seeded_step(method, keys=None):
             spread = values[0].numel() ** -0.5 if values.dim() > 1 else 0.1
             tensor.copy_(spread * values + (values.dim() == 1 and name.endswith("weight")))
     stage = None
-    for train in recipe.stages():
-        stage = Stage(train, recipe.method.training_views(recipe.transform), [], earlier=stage)
+    for train, views in zip(recipe.stages(), recipe.stage_views(), strict=True):
+        stage = Stage(train, views, [], earlier=stage)
     model.train(not stage.train.eval_mode)
     step = Step(model, stage, None, None)
     step.optimisers.set_lr(LR)

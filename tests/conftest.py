@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -82,6 +84,16 @@ def trained(trained_once, store):
     """The store, with two short but real runs called `clom` and `ctrl`."""
     shutil.copytree(trained_once.runs_folder, store.runs_folder)
     return store
+
+
+@pytest.fixture
+def hold(tmp_path, monkeypatch):
+    """A file. While it exists, runs in other processes train briefly, then wait to be stopped."""
+    (file := tmp_path / "hold").touch()
+    monkeypatch.setenv("HOLD_FILE", str(file))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "support/held"), os.pathsep)
+    yield file
+    file.unlink(missing_ok=True)
 
 
 @pytest.fixture

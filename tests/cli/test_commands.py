@@ -68,8 +68,8 @@ def test_base_only_then_eval_equals_a_whole_run_and_previews_change_nothing(fsci
 
 
 @pytest.mark.slow
-def test_stops_and_kills_do_not_change_the_result(fscil, store):
-    words = [word.replace("epochs=3", "epochs=14") for word in QUICK]
+def test_stops_and_kills_do_not_change_the_result(fscil, store, hold):
+    words = [word.replace("epochs=3", "epochs=8") for word in QUICK]
     words += ["runtime.checkpoint_seconds=0", "--device", "cpu"]
     unbroken = fscil("run", "digits/clom", *words, "--name", "unbroken", "--json").json()
     run = store.run("broken")

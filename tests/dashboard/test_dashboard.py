@@ -37,8 +37,8 @@ def no_run_outlives_its_test(store):
 
 
 @pytest.mark.slow
-async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
-    changes = " ".join(QUICK).replace("epochs=3", "epochs=120")
+async def test_launch_watch_stop_resume_reevaluate_compare_export(store, hold):
+    changes = " ".join(QUICK).replace("epochs=3", "epochs=12")
     run = store.run("mine")
     async with Dashboard(store).run_test(size=SMALL) as pilot:
         app = pilot.app
@@ -51,7 +51,7 @@ async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
         assert store.names() == []
         app.screen.query_one("#changes").value = changes
         app.screen.query_one("#name").value = "mine"
-        await until(pilot, "fscil run digits/clom train.epochs=120")
+        await until(pilot, "fscil run digits/clom train.epochs=12")
         await pilot.press("ctrl+r")
 
         await until(pilot, lambda: isinstance(app.screen, RunScreen) and app.screen.history.lr.ys)
@@ -61,6 +61,7 @@ async def test_launch_watch_stop_resume_reevaluate_compare_export(store):
         await until(pilot, "■ stopped")
         assert "negative" in visible(app)
         assert 0 < run.status().progress < 1
+        hold.unlink()
         await pilot.press("r")
         await until(pilot, lambda: "✓ done" in visible(app))
         await pilot.press("2")

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import resource
 import subprocess
 from contextlib import contextmanager
@@ -143,7 +144,7 @@ def test_eight_processes_on_one_store_lose_nothing(trained, tmp_path):
     own = ["data.root=images", "data.base_classes=2", "data.way=1", "data.shot=2"]
     named = ["run", "digits/clom", *TINY, "--name", "wanted"]
     commands = [
-        *(named, named, ["run", "digits/clom", *TINY]),
+        *(named, [*named, "seed=1"], ["run", "digits/clom", *TINY]),
         *(["eval", "clom", f"incremental.name={name}"] for name in ("teen", "whitened")),
         *(["data", "prepare", "folder", *own] for _ in range(2)),
         ["rm", "ctrl", "--yes"],
@@ -153,7 +154,8 @@ def test_eight_processes_on_one_store_lose_nothing(trained, tmp_path):
     errors = [process.communicate()[1] for process in processes]
     codes = [process.returncode for process in processes]
     assert (sorted(codes[:2]), codes[2:]) == ([0, 2], [0] * 6), errors
-    assert "'wanted' exists" in errors[codes.index(2)]
+    # The wording depends on how far the other has come.
+    assert re.search("'wanted' exists|wanted is already", errors[codes.index(2)])
     states = {run.name: run.status().state for run in trained.runs()}
     assert states == {"clom": "done", "wanted": "done", "digits-clom-1": "done"}
     kept = [result.incremental["name"] for result in trained.run("clom").results().values()]

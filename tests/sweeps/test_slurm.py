@@ -31,9 +31,9 @@ def fresh_queue(monkeypatch):
 
 
 @pytest.mark.slow
-def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, monkeypatch):
+def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, monkeypatch, hold):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    keys = [word.replace("epochs=2", "epochs=60") for word in TINY]
+    keys = [word.replace("epochs=2", "epochs=8") for word in TINY]
     mine = ["method.name=mine", *plugin_files()]
     words = ["sweep", "digits/clom", *keys, *mine, "--seeds", 2, *ON_SLURM, "--json"]
     run, cancelled = map(store.run, fscil(*words, "--detach").json()["cells"][0]["runs"])
@@ -54,6 +54,7 @@ def test_an_array_survives_pre_emption_and_a_time_limit(cluster, fscil, store, m
         )
         slurm(*interruption)
         wait_for(lambda n=starts: run.log_file.read_text().count("stopped") == n)
+    hold.unlink()
     wait_for(lambda: run.status().state == "done")
     assert run.log_file.read_text().count("from step") == 2
     assert run.status().owner.job == job

@@ -141,6 +141,11 @@ def test_bad_input_exits_2_and_leaves_no_run(fscil, store, words, cause):
     assert cause in outcome.err
 
 
+def test_a_result_names_the_published_row_beside_it(fscil, store):
+    invented_run(store, "mine", "cifar100/cec")
+    assert "paper: CEC, from CTRL-FSCIL paper, Table I." in fscil("show", "mine").out
+
+
 def test_runs_lists_and_rm_removes_even_damaged_runs(fscil, store):
     invented_run(store, "[bold]good")
     (store.runs_folder / "rubble").mkdir()

@@ -77,7 +77,8 @@ def result_table(row: Row) -> RenderableType:
     if row.whole and result.accuracy_matrix and len(result.accuracy) > 1:
         lines.insert(2 if row.draws else 1, Text(further_metrics_words(result)))
     if row.reference:
-        lines.append(Text(f"paper: {row.reference.source}. {CAVEAT}", style="dim"))
+        paper = f"paper: {row.reference.name}, from {row.reference.source}."
+        lines.append(Text(f"{paper} {CAVEAT}", style="dim"))
     facts = filter(None, (row.dataset, row.backbone, str(result.incremental["name"])))
     return Group(Text(f"{row.name}: {', '.join(facts)}", style="bold"), table, *lines)
 

@@ -11,7 +11,7 @@ from fscil_tui.methods.nc_fscil.classifier import NcFscil
 from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.training.device import Hardware
 from fscil_tui.training.model import DataFacts, Model
-from fscil_tui.training.stage import Stage
+from fscil_tui.training.stage import stages_on
 from fscil_tui.training.step import Step
 
 STEPS, IMAGES, WAY, LR = 4, 8, 4, 2**-4
@@ -44,9 +44,7 @@ def seeded_step(method, keys=None):
         elif tensor.is_floating_point() and not name.endswith("margins"):
             spread = values[0].numel() ** -0.5 if values.dim() > 1 else 0.1
             tensor.copy_(spread * values + (values.dim() == 1 and name.endswith("weight")))
-    stage = None
-    for train, views in zip(recipe.stages(), recipe.stage_views(), strict=True):
-        stage = Stage(train, views, [], earlier=stage)
+    stage = stages_on(recipe, [])[-1]
     model.train(not stage.train.eval_mode)
     step = Step(model, stage, None, None)
     step.optimisers.set_lr(LR)

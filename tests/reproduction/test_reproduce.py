@@ -142,6 +142,12 @@ def test_merging_replaces_its_own_lines_and_keeps_a_spreadsheets_edits():
     ]
 
 
+def test_a_line_keeps_its_accuracies_unrounded():
+    lines = [line(0, 71.01498, novel=100 / 3)]  # by way of 71.015, it would print as 71.02
+    merge_measured(path := Path("rows.csv"), lines)
+    assert read_measured(path) == lines
+
+
 def test_a_measured_file_may_have_semicolons_and_decimal_commas():
     lines = [line(0, 49.25, novel=20.5, hardware="A CPU, 2 threads")]
     merge_measured(path := Path("rows.csv"), lines)

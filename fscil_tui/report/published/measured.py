@@ -95,6 +95,7 @@ def merge_measured(path: Path, lines: Iterable[Measured]) -> None:
     for line in lines:
         earlier = merged.get(key := (line.recipe, line.overrides, line.seed))
         merged[key] = line.model_copy(update=earlier.model_extra if earlier else None)
+    # Unrounded, or a table would round twice and differ from the run's in the last digit.
     text = to_csv(_csv_records(list(merged.values())), decimals=None)
     write_output(output_file(path, is_ours=True), text.encode())  # it was just read as ours
 
@@ -146,6 +147,5 @@ def _csv_records(lines: Sequence[Measured]) -> list[dict[str, object]]:
     for each in lines:
         values = each.model_dump(exclude={"accuracy"})
         values |= {f"s{session}": accuracy for session, accuracy in enumerate(each.accuracy)}
-        rounded = {key: round(v, 4) for key, v in values.items() if isinstance(v, float)}
-        records.append(dict.fromkeys(columns) | values | rounded)
+        records.append(dict.fromkeys(columns) | values)
     return records

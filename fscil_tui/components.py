@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -177,4 +178,7 @@ def citation_key(entry: str) -> str | None:
 def suggest(word: str, valid: list[str], prefix: str = "") -> str:
     """Name the nearest valid word, after `prefix`, or all of them when none is near."""
     near = get_close_matches(word, valid, n=1, cutoff=0.6)
-    return f"did you mean {prefix + near[0]!r}?" if near else f"choose from {', '.join(valid)}"
+    if near:
+        return f"did you mean {prefix + near[0]!r}?"
+    # Quoted as they are typed, since a name may hold a comma.
+    return f"choose from {', '.join(map(shlex.quote, valid))}"

@@ -128,6 +128,7 @@ def test_labels_hold_what_tells_rows_apart_and_can_be_renamed(fscil, store):
         (["main", "--published", "FAKT"], "did you mean 'FACT'"),
         (["main", "--backbone", "ResNet-2"], "choose from CLIP, ResNet-12"),
         (["main", "--gain-of", "nobody"], "no row is called 'nobody'"),
+        (["--dataset", "zzz"], ", 'cifar100, transductive', "),
         (["main", "--dataset", "cub200"], "main ran on cifar100"),
         (["--dataset", "cub200", "--gain"], "needs one of our rows"),
     ],

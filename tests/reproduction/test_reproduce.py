@@ -200,6 +200,15 @@ def test_compare_shows_the_shipped_rows_as_reproductions(fscil, store):
         assert text in fscil("compare", "--published", "all", "--format", form).out
 
 
+def test_shipped_rows_on_an_altered_copy_can_be_asked_for_without_a_run(fscil):
+    copy = "cub200 (altered copy 4cffda)"
+    sizes = ["transform.size=96", "transform.size=224"]
+    merge_measured(measured.OURS, [line(dataset=copy, overrides=size) for size in sizes])
+    shown = one_line(fscil("compare", "--dataset", copy).out)
+    assert shown.count("49.0") == 2
+    assert "not ranked: CLOM (fscil-tui)." in shown
+
+
 @pytest.mark.parametrize("width", [80, 120])
 def test_a_suite_shows_the_spread_that_compare_does_at_any_width(fscil, capsys, width):
     lines = [line(seed, 49.0 + seed, harmonic_mean=20.0, novel_only=40.0 + seed) for seed in (0, 2)]

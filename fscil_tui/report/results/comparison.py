@@ -240,7 +240,7 @@ def backbone_legend(backbones: Collection[str]) -> list[str]:
 def origin_remarks(rows: Sequence[Row]) -> list[str]:
     """Return the caveats for a table that has reproduced or published rows."""
     remarks = []
-    if names := [row.name for row in rows if row.kind == "reproduced"]:
+    if names := dict.fromkeys(row.name for row in rows if row.kind == "reproduced"):
         remarks.append(f"Reproductions by fscil-tui, which are not ranked: {', '.join(names)}.")
     if any(row.kind == "published" for row in rows):
         remarks.append(EPOCHS_CAVEAT)

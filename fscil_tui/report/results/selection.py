@@ -286,7 +286,8 @@ def _check_dataset(
         if not (is_there or (origin.sweep and dataset in labels)):
             name = origin.sweep or origin.run.name
             raise InputError(f"{name} ran on {row.dataset}, not on {dataset}")
-    known = {*DATA_SOURCES.names(), *labels, *(row.dataset for row in (*published_rows(), *added))}
+    others = (*published_rows(), *reproduced_rows(), *added)
+    known = {*DATA_SOURCES.names(), *labels, *(row.dataset for row in others)}
     if dataset not in known:
         raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, sorted(known))}")
 

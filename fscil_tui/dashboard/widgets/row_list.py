@@ -1,7 +1,7 @@
 """A sortable table that draws only the rows in view, and sheds columns to fit its width.
 
-Textual's DataTable takes every cell when it is filled, and so at each key of a filter. With 500
-runs that took seven times as long (benchmarks/row_list_speed.py).
+Textual's DataTable takes every cell when it is filled, and so at each key of a filter, which is
+too slow for a large store (benchmarks/row_list_speed.py).
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence

@@ -26,6 +26,7 @@ RECIPES = [
     "cifar100/clom",
     "cifar100/clom-no-margin",
     "cifar100/clom-no-relation",
+    "cifar100/fact",
 ]
 FOR_VALIDATION = ["cifar100/baseline-validation", "cifar100/clom-validation"]
 SHIPPED = read_measured(OURS)

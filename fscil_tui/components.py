@@ -178,7 +178,9 @@ def citation_key(entry: str) -> str | None:
 def suggest(word: str, valid: list[str], prefix: str = "") -> str:
     """Name the nearest valid word, after `prefix`, or all of them when none is near."""
     near = get_close_matches(word, valid, n=1, cutoff=0.6)
-    if near:
-        return f"did you mean {prefix + near[0]!r}?"
-    # Quoted as they are typed, since a name may hold a comma.
+    return f"did you mean {prefix + near[0]!r}?" if near else choose_from(valid)
+
+
+def choose_from(valid: list[str]) -> str:
+    """List the valid words, quoted as they are typed, since one may hold a comma."""
     return f"choose from {', '.join(map(shlex.quote, valid))}"

@@ -19,7 +19,7 @@ from fscil_tui.plugins import REGISTRIES
 from fscil_tui.recipe.layers import Tree, flatten
 from fscil_tui.recipe.loading import locate
 from fscil_tui.recipe.stored import stored_layer
-from fscil_tui.report.published.measured import reproduced_rows
+from fscil_tui.report.published.measured import bundled_rows
 from fscil_tui.report.published.papers import published_rows
 from fscil_tui.report.results.stored import named_results
 from fscil_tui.report.rows import PublishedRow, Row
@@ -96,8 +96,7 @@ def _entries_of(store: Store, reference: str) -> list[Reference]:
     own = (entry for each in results for entry in _plugin_entries(*each, REGISTRIES))
     # A table of these results may also cite the bundled rows on the same data sets.
     datasets = {run.info().setting.dataset for run, _ in results}
-    bundled = (*published_rows(), *reproduced_rows())
-    others = [row for row in bundled if row.setting.dataset in datasets]
+    others = [row for row in bundled_rows() if row.setting.dataset in datasets]
     keys = {*(key for row in others for key in method_keys(row)), *setting_keys(others)}
     beside = (each for each in _references() if each.key in keys)
     return [*_recipe_entries([_flat_recipe(*each) for each in results]), *own, *beside]

@@ -14,7 +14,7 @@ from fscil_tui.errors import InputError, first_problem
 from fscil_tui.files import output_file, write_output
 from fscil_tui.migration import records as migration
 from fscil_tui.report.labels import Label
-from fscil_tui.report.published.papers import published_row
+from fscil_tui.report.published.papers import published_row, published_rows
 from fscil_tui.report.rows import Row, SeedRow, best_epoch_note, pool
 from fscil_tui.report.spreadsheets import CsvLine, read_lines, to_csv
 from fscil_tui.report.table import Note
@@ -115,9 +115,9 @@ def measured_row(seeds: Sequence[Measured]) -> Row:
     return replace(row, source=f"fscil-tui, {seeds_text(seeds)}")
 
 
-def reproduced_rows() -> list[Row]:
-    """Return the project's own measured results, a row for each experiment."""
-    return list(map(measured_row, seeds_together(read_measured(OURS))))
+def bundled_rows() -> list[Row]:
+    """Return the published rows, then a row for each experiment that the project has measured."""
+    return [*published_rows(), *map(measured_row, seeds_together(read_measured(OURS)))]
 
 
 def seeds_text(seeds: Sequence[Measured]) -> str:

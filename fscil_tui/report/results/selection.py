@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fscil_tui.components import suggest
+from fscil_tui.components import choose_from, suggest
 from fscil_tui.data import DATA_SOURCES
 from fscil_tui.data.source import benchmarks
 from fscil_tui.errors import InputError
 from fscil_tui.metrics import metric_key
-from fscil_tui.report.published.measured import reproduced_rows
+from fscil_tui.report.published.measured import bundled_rows
 from fscil_tui.report.published.papers import added_rows, bare, dataset_called, published_rows
 from fscil_tui.report.results.columns import columns_of, measure_at_once
 from fscil_tui.report.results.comparison import BACKBONE_KINDS, Comparison
@@ -140,7 +140,7 @@ def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row])
         if added or choices.backbones or set(choices.published) - {NONE}:
             log.warning("published rows are left out: they give only the accuracy on all classes")
         return []
-    bundled = [row for row in (*published_rows(), *reproduced_rows()) if row.dataset in datasets]
+    bundled = [row for row in bundled_rows() if row.dataset in datasets]
     subject = " or ".join(datasets)
     if choices.only_among:
         rows = [row for row in bundled if row.name in choices.only_among]
@@ -178,7 +178,7 @@ def _filter_by_backbone(
     for backbone in backbones:
         if not any(_has_backbone(row, backbone) for row in bundled):
             known = sorted({row.backbone.partition(" (")[0] for row in bundled} - {""})
-            hint = f"choose from {', '.join(known)}" if known else "it has none"
+            hint = choose_from(known) if known else "it has none"
             raise InputError(f"{subject} has no published row on the backbone {backbone!r}; {hint}")
     kept = [row for row in rows if any(_has_backbone(row, each) for each in backbones)]
     if choices.published and len(rows) < len(bundled):  # they were asked for by name
@@ -286,8 +286,7 @@ def _check_dataset(
         if not (is_there or (origin.sweep and dataset in labels)):
             name = origin.sweep or origin.run.name
             raise InputError(f"{name} ran on {row.dataset}, not on {dataset}")
-    others = (*published_rows(), *reproduced_rows(), *added)
-    known = {*DATA_SOURCES.names(), *labels, *(row.dataset for row in others)}
+    known = {*DATA_SOURCES.names(), *labels, *(row.dataset for row in (*bundled_rows(), *added))}
     if dataset not in known:
         raise InputError(f"unknown data set {dataset!r}; {suggest(dataset, sorted(known))}")
 

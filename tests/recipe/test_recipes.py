@@ -1,3 +1,4 @@
+import shlex
 import time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
 from fscil_tui.recipe.departures import published_as
 from fscil_tui.recipe.loading import bundled_names, load_recipe, recipe_text
+from fscil_tui.report.published.measured import OURS, read_measured
 from tests.support.helpers import marks_of
 
 
@@ -206,6 +208,14 @@ def test_our_own_recipe_is_a_standard_beside_its_methods():
 )
 def test_our_own_recipe_is_not_set_against_the_paper_of_its_loss(name, overrides, paper):
     assert published_as(load_recipe(name, overrides)) == paper
+
+
+def test_an_ablation_is_not_set_against_the_row_of_the_whole_method():
+    assert published_as(load_recipe("cifar100/clom-no-margin")) is None
+    assert published_as(load_recipe("cub200/clom", ["method.relation_mapping=false"])) is None
+    for line in read_measured(OURS):
+        recipe = load_recipe(line.recipe, shlex.split(line.overrides))
+        assert line.published_as == (published_as(recipe) or "")
 
 
 def test_only_a_papers_own_recipe_stands_unmarked_beside_its_row():

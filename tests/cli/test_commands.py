@@ -143,7 +143,7 @@ def test_bad_input_exits_2_and_leaves_no_run(fscil, store, words, cause):
 
 def test_a_result_names_the_published_row_beside_it(fscil, store):
     invented_run(store, "mine", "cifar100/cec")
-    assert "paper: CEC, from CTRL-FSCIL paper, Table I." in fscil("show", "mine").out
+    assert "paper: CEC on ResNet-20, from CTRL-FSCIL paper, Table I." in fscil("show", "mine").out
 
 
 def test_runs_lists_and_rm_removes_even_damaged_runs(fscil, store):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from fscil_tui import api
+from fscil_tui.report.published import measured
 from fscil_tui.report.published.papers import published_rows
 from fscil_tui.reproduction.suite import load_suite
 from tests.support.helpers import TINY, blob_run, invented_run, one_line
@@ -127,6 +128,40 @@ def test_a_named_run_gets_only_its_own_table_and_says_what_else_there_is(store, 
     blob_run(store, "a")
     api.evaluate("a", "incremental.name=whitened")
     assert "a also has a@2" in fscil("compare", "a").out
+
+
+def test_reproduced_rows_bring_no_other_table_but_a_named_row_does(store, fscil):
+    line = {"seed": 0, "dataset": "cifar100", "accuracy": [50.0] * 9}
+    small = measured.Measured(**line, label="small", recipe="a")
+    large = measured.Measured(**line, label="large", recipe="b", pretrained=True)
+    measured.merge_measured(measured.OURS, [small, large])
+    invented_run(store, "mine")
+
+    def names(*words):
+        asked = fscil("compare", "mine", "--published", "reproduced", *words, "--format", "json")
+        return {row["name"] for row in asked.json()["rows"]}
+
+    assert names() == {"mine", "small (fscil-tui)"}
+    assert names("--published", "casp") - names() == {"CASP", "large (fscil-tui)"}
+
+
+def test_a_figure_says_which_curves_are_pre_trained(store, fscil):
+    invented_run(store, "mine")
+    for row, is_said in (("CEC", False), ("CASP", True)):
+        caption = fscil("plot", "mine", "--published", row, "-o", f"{row}.png").err
+        assert ("* pre-trained backbone." in one_line(caption)) is is_said
+
+
+def test_a_classifiers_column_says_which_recipe_brought_its_own_settings(store, fscil):
+    Path("tuned.yaml").write_text("extends: digits/clom\nincremental: {name: teen, shift: 0.3}\n")
+    results = []
+    for name, recipe in (("a", "digits/clom"), ("b", "digits/baseline"), ("c", "tuned.yaml")):
+        blob_run(store, name, recipe=recipe)
+        other = "class_mean" if name == "c" else "teen"
+        results += [name, f"{name}@{api.evaluate(name, f'incremental.name={other}')['result']}"]
+    latex = fscil("compare", *results, "--across", "incremental.name", "--format", "latex").out
+    notes = re.findall(r"at (\w+): not the settings of the other rows \((.*?)\)", printed(latex))
+    assert notes == [("teen", "incremental.shift=0.3")]
 
 
 def test_latex_prints_what_matters_and_keeps_the_rest_in_comments(store, fscil):

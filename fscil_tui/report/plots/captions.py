@@ -14,6 +14,11 @@ from fscil_tui.report.rows import DRAWS, Row, sample_names
 from fscil_tui.report.table import Note, notes_by_rows, split_notes
 
 SIGNS = ("*", "†", "‡", "§", "¶")
+PRETRAINING: dict[bool | None, list[Note]] = {
+    True: [Note("pre-trained backbone")],
+    None: [Note("pre-training not stated")],
+    False: [],
+}
 SUBJECTS = {
     "relations": "cosines between the prototypes after the last session",
     "confusion": "confusion matrix of the last session",
@@ -41,7 +46,10 @@ def curves_caption(rows: Sequence[Row], across: Across | None = None) -> Caption
     comparison = Comparison(rows[0].setting, list(rows))
     measure = f"{Column('last').meaning(rows)}, by {across.title}" if across else comparison.measure
     title = f"{title_of(comparison.setting)}: {measure}"
-    caption = _caption_with_signs(rows, comparison.notes(), title)
+    notes = comparison.notes()
+    if len({row.pretrained for row in rows}) > 1:  # tables keep these apart, but axes are shared
+        notes = [(*PRETRAINING[row.pretrained], *own) for row, own in zip(rows, notes, strict=True)]
+    caption = _caption_with_signs(rows, notes, title)
     sources = dict.fromkeys(row.source for row in rows if row.kind == "published")
     sentences = [
         *spread_legend(across.rows if across else rows, "A band spans ±"),

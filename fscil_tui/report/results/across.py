@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from fscil_tui.data.source import facts_of
 from fscil_tui.errors import InputError
+from fscil_tui.recipe.differences import differing_keys
 from fscil_tui.report.labels import Word
 from fscil_tui.report.results.renaming import renamed
 from fscil_tui.report.results.row_names import labels_without, settings_of
@@ -16,11 +17,13 @@ from fscil_tui.report.rows import SAMPLES, Row
 from fscil_tui.report.table import Note, notes_at
 from fscil_tui.setting import Setting
 from fscil_tui.store.store import Store
+from fscil_tui.wording import first_few
 
 log = logging.getLogger(__name__)
 
 # These are read from what was tested, so `eval --shot` counts as `data.shot` does.
 SIZES = {"data.shot": "shots per class", "data.way": "classes per session"}
+CLASSIFIER = "incremental.name"
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Across:
         if others := [row.name for row in rows if _value(row, key) is None]:
             log.warning("left out for having no value of %s: %s", key, "; ".join(others))
         rows = [row for row in rows if _value(row, key) is not None]
+        rows = _noting_other_settings(rows) if key == CLASSIFIER else rows
         lines: dict[str, dict[str, Row]] = defaultdict(dict)
         sizes = [k for k in SIZES if k != key and len({_value(row, k) for row in rows}) > 1]
         for row, label in zip(rows, labels_without(key, rows), strict=True):
@@ -108,6 +112,23 @@ class Across:
 
 def _heading(key: str, value: str) -> str:
     return f"{value}-{key.partition('.')[2]}" if key in SIZES else value
+
+
+def _noting_other_settings(rows: Sequence[Row]) -> list[Row]:
+    """Note where a row has other settings than most rows of its classifier.
+
+    A recipe may have tuned its own classifier, which leaves no mark and is in no label.
+    """
+    settings = [row.origins[0].result.incremental for row in rows]
+    commonest = {each["name"]: each for each in sorted(settings, key=settings.count)}
+    in_labels = {key for row in rows for key in row.origins[0].overrides}
+    noted = []
+    for row, own in zip(rows, settings, strict=True):
+        keys = differing_keys([{"incremental": own}, {"incremental": commonest[own["name"]]}])
+        changes = [f"{key}={value}" for key, (value, _) in keys.items() if key not in in_labels]
+        note = Note(f"not the settings of the other rows ({first_few(changes)})")
+        noted.append(replace(row, notes=(*row.notes, note)) if changes else row)
+    return noted
 
 
 def _choose_varied_key(key: str | None, rows: Sequence[Row]) -> str:

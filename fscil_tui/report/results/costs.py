@@ -63,7 +63,7 @@ def as_cost_table(table: Table, rows: Sequence[Row], subject: str, legend: list[
         aside_titles=(),
         lines=lines,
         legend=[*legend, LEGEND],
-        remarks=[f"Trained on {', '.join(devices)}."] if devices else [],
+        remarks=[f"Run on {', '.join(devices)}."] if devices else [],
         sessions=0,
     )
 

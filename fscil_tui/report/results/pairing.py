@@ -72,7 +72,7 @@ class Paired:
             return [
                 f"{name} and {self.against} are not on the same draws and images, so they have no "
                 "paired difference. Give both the same --draws, --draw-seed and --shuffle-classes, "
-                "on runs that cached the same images. Imported features need train_ids and "
+                "on runs with the same data.spare_images. Imported features need train_ids and "
                 "test_ids."
             ]
         parts = (

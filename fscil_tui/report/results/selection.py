@@ -54,6 +54,11 @@ class Choices:
     runs_apart: bool = False  # pool only sweeps, so that each named run gets its own panel
 
     @property
+    def wanted(self) -> set[str]:
+        """The values of `published`, whatever their case."""
+        return {name.strip().casefold() for name in self.published}
+
+    @property
     def by_session(self) -> str:
         """The key of the metric that the rows hold for each session."""
         return "accuracy" if columns_of(self.metric) else metric_key(self.metric)
@@ -73,10 +78,9 @@ def comparisons_for(store: Store, references: Sequence[str], choices: Choices) -
         tables = {dataset: by_table(rows).get(dataset, [])}
     elif not tables:
         tables = {row.dataset: [] for row in added}
-    is_asked_for = choices.published or choices.backbones or choices.only_among
     has_sweep = any(row.origins[0].sweep for row in rows)
-    only_ours = (references and not is_asked_for) or (has_sweep and not choices.published)
-    if not (comparisons := compared(tables, choices, added, only_our_tables=bool(only_ours))):
+    only_ours = has_sweep or bool(references and not (choices.backbones or choices.only_among))
+    if not (comparisons := compared(tables, choices, added, only_our_tables=only_ours)):
         raise InputError(_why_empty(store, choices))
     return comparisons
 
@@ -88,15 +92,19 @@ def compared(
     *,
     only_our_tables: bool = False,
 ) -> list[Comparison]:
-    """Compare our rows, which `by_table` has grouped, with the published and the added ones."""
+    """Compare our rows, which `by_table` has grouped, with the published and the added ones.
+
+    `only_our_tables` yields to `--published all`, and to a row that is asked for by its name.
+    """
     if choices.per_seed:  # a cell's class orders are then rows of their own
         ours = [replace(r, setting=r.origins[0].setting) for own in tables.values() for r in own]
         tables = by_table(ours, per_seed=True) or tables
     added = _checked_added_rows(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
     others = _other_rows(list(tables), choices, added)
-    if only_our_tables:
-        used = {(row.dataset, row.pretrained) for row in (*rows, *added)}
+    if only_our_tables and ALL not in choices.wanted:
+        asked = (row for row in others if row.name.casefold() in choices.wanted)
+        used = {(row.dataset, row.pretrained) for row in (*rows, *added, *asked)}
         others = [row for row in others if (row.dataset, row.pretrained) in used]
     rows = [*others, *_with_added_references(rows, added)]
     named, titles = renamed(rows, choices.labels)
@@ -145,7 +153,7 @@ def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row])
     if choices.only_among:
         rows = [row for row in bundled if row.name in choices.only_among]
     else:
-        rows = _filter_by_name(bundled, choices.published, added, subject)
+        rows = _filter_by_name(bundled, choices, added, subject)
     if choices.for_a_paper and not choices.published:
         rows = [row for row in rows if row.kind != REPRODUCED]
     if choices.backbones:
@@ -157,15 +165,14 @@ def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row])
 
 
 def _filter_by_name(
-    bundled: list[Row], names: Sequence[str], added: Sequence[Row], subject: str
+    bundled: list[Row], choices: Choices, added: Sequence[Row], subject: str
 ) -> list[Row]:
-    known = [row.name for row in (*bundled, *added)]
-    wanted = {name.strip().casefold() for name in names}
-    for name in names:
+    known, wanted = [row.name for row in (*bundled, *added)], choices.wanted
+    for name in choices.published:
         if name.strip().casefold() not in (ALL, NONE, REPRODUCED, *map(str.casefold, known)):
             hint = suggest(name, sorted(set(known))) if known else "it has none"
             raise InputError(f"{subject} has no published row {name!r}; {hint}")
-    if not names or ALL in wanted:
+    if not wanted or ALL in wanted:
         return bundled
     kinds = wanted & {REPRODUCED}
     return [row for row in bundled if row.name.casefold() in wanted or row.kind in kinds]

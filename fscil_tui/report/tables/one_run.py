@@ -13,7 +13,7 @@ from rich.text import Text
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.intervals import draws_json, estimates_text, over_draws
 from fscil_tui.metrics import ACCURACIES, METRICS
-from fscil_tui.report.results.comparison import CAVEAT
+from fscil_tui.report.results.comparison import EPOCHS_CAVEAT
 from fscil_tui.report.results.costs import COSTS, cost_entries
 from fscil_tui.report.rows import Row
 from fscil_tui.report.table import number_text
@@ -77,8 +77,9 @@ def result_table(row: Row) -> RenderableType:
     if row.whole and result.accuracy_matrix and len(result.accuracy) > 1:
         lines.insert(2 if row.draws else 1, Text(further_metrics_words(result)))
     if row.reference:
-        paper = f"paper: {row.reference.name}, from {row.reference.source}."
-        lines.append(Text(f"{paper} {CAVEAT}", style="dim"))
+        paper = " on ".join(filter(None, (row.reference.name, row.reference.backbone)))
+        source = f"paper: {paper}, from {row.reference.source}."
+        lines.append(Text(f"{source} {EPOCHS_CAVEAT}", style="dim"))
     facts = filter(None, (row.dataset, row.backbone, str(result.incremental["name"])))
     return Group(Text(f"{row.name}: {', '.join(facts)}", style="bold"), table, *lines)
 

@@ -9,7 +9,7 @@ from fscil_tui.data.benchmark import Benchmark
 from fscil_tui.data.protocol import BASE
 from fscil_tui.data.source import without_seen_tests
 from fscil_tui.errors import InputError
-from fscil_tui.recipe.differences import differing_keys
+from fscil_tui.recipe.differences import ABSENT, differing_keys
 from fscil_tui.recipe.layers import Tree
 from fscil_tui.recipe.loading import bundled_names, bundled_path, bundled_recipe
 from fscil_tui.recipe.schema import REFERENCE, Recipe
@@ -50,12 +50,9 @@ def checkpoint_path(recipe: Recipe) -> Path | None:
         if not (keys := differing_keys([ours, theirs])):
             return file
         differences[name] = keys
-    nearest = min(differences, key=lambda name: len(differences[name]))
-    keys = differences[nearest]
-    changes = [f"{key} is {own} and not {usual}" for key, (own, usual) in keys.items()]
     raise InputError(
-        f"no reference weights were trained with these settings. They exist for "
-        f"{', '.join(differences)}. Against {nearest}, {first_few(changes)}"
+        f"no reference weights were trained with these settings. {_against_nearest(differences)}"
+        f"They exist for {', '.join(differences)}"
     )
 
 
@@ -69,6 +66,24 @@ def without_reference_images(recipe: Recipe, benchmark: Benchmark) -> Benchmark:
         return benchmark
     own = benchmark.digests[0][benchmark.train_sessions == BASE]  # a benchmark keeps its duplicates
     return without_seen_tests(benchmark, np.setdiff1d(load_file(file)[TRAINED_ON], own))
+
+
+def _against_nearest(differences: dict[str, dict[str, list[str]]]) -> str:
+    """Say what differs from the nearest recipe, unless all have another component."""
+    alike = {
+        name: keys
+        for name, keys in differences.items()
+        if not any(key.endswith(".name") for key in keys)
+    }
+    if not alike:
+        return ""
+    unset = {name: sum(ABSENT in each for each in keys.values()) for name, keys in alike.items()}
+    nearest = min(alike, key=lambda name: (len(alike[name]), unset[name]))
+    changes = [
+        f"{key} is {' and not '.join('unset' if each == ABSENT else each for each in values)}"
+        for key, values in alike[nearest].items()
+    ]
+    return f"Against {nearest}, {first_few(changes)}. "
 
 
 def _base_training(recipe: Recipe) -> Tree:

@@ -62,8 +62,13 @@ def test_those_for_validation_are_of_a_full_run_without_the_held_out_classes(nam
     assert steps == 40 * 400 // 128 * 100
     assert 40 * 400 - 10 < len(tensors[TRAINED_ON]) <= 40 * 400  # CIFAR-100 has a few duplicates
     assert checkpoint_path(load_recipe(usual, ["checkpoint=reference", "data.hold_out=20"])) == file
-    with pytest.raises(InputError, match=f"Against {usual}.*data.hold_out is 10"):
+    with pytest.raises(InputError, match=f"Against {name}, data.hold_out is 10 and not 20"):
         checkpoint_path(load_recipe(usual, ["checkpoint=reference", "data.hold_out=10"]))
+
+
+def test_another_method_is_not_compared_with_them_key_by_key():
+    with pytest.raises(InputError, match=r"settings\. They exist for cifar100/baseline, "):
+        checkpoint_path(load_recipe("cifar100/ctrl", ["checkpoint=reference"]))
 
 
 def test_a_refused_validation_names_them_for_their_data_set_alone(fscil, store):

@@ -1,8 +1,8 @@
 """BibTeX for the methods, backbones and data sets behind a result.
 
 Every .bib file in the package is read. Two comments precede each entry: the names that it is cited
-for, and where its facts were read. A name is a published row's, a recipe's KEY=VALUE, or a kind of
-backbone.
+for, and where its facts were read. A name is a published or reproduced row's, a recipe's KEY=VALUE,
+or a kind of backbone.
 """
 
 import logging

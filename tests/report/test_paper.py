@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from fscil_tui.recipe.loading import load_recipe
 from fscil_tui.report import citations
 from fscil_tui.report.plots.swept import swept_curves
 from fscil_tui.report.published import measured
@@ -15,6 +16,7 @@ from fscil_tui.report.tables.escaping import latex_text
 from tests.support.helpers import TINY, blob_run, invented_run, one_line
 
 SETTINGS = ["own recipe", "method.name=spread", "train.lr=0.1"]
+SHIPPED = measured.read_measured(measured.OURS)
 
 
 def printed(latex):
@@ -121,8 +123,15 @@ def test_every_entry_is_read_and_names_something_once():
     assert [each.key for each in entries] == keys_in(text)
     names = [name for each in entries for name in each.names]
     assert len(names) == len(set(names))
-    known = {row.name for row in published_rows()} | set(citations.BACKBONES.values())
-    assert {name for name in names if "=" not in name} <= known
+    known = {row.name for row in published_rows()} | {line.label for line in SHIPPED}
+    assert {name for name in names if "=" not in name} <= known | set(citations.BACKBONES.values())
+
+
+@pytest.mark.parametrize("line", SHIPPED, ids=lambda line: line.label)
+def test_a_reproduced_row_cites_its_method_unless_the_recipe_is_our_own(line):
+    method = load_recipe(line.recipe, line.overrides.split()).method.name
+    names = [] if "/best" in line.recipe else [f"method.name={method}"]
+    assert citations.method_keys(line.as_row()) == citations._bibtex_keys(names)
 
 
 def test_cite_covers_the_keys_of_the_table(store, fscil):

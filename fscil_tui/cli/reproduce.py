@@ -97,7 +97,7 @@ def reproduce(
     def show(problems: list[str]) -> list[tables.Outcome]:
         cells, console = plan.sweep.cells, common.console()
         outcomes = [
-            tables.Outcome(row, measured_in_store(store, row, cell))
+            tables.Outcome(row, measured_in_store(store, row, cell), plan.on_altered_copy(cell))
             for row, cell in zip(rows, cells, strict=True)
         ]
         if as_json:

@@ -27,14 +27,20 @@ class Outcome:
 
     row: SuiteRow
     seeds: list[Measured]
+    on_altered_copy: bool = False  # whether its runs are planned on one
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether it is planned or measured on an altered copy, which no paper's number fits."""
+        return self.on_altered_copy or bool(self.seeds and measured_row(self.seeds).setting.altered)
 
     def ours(self, measure: str) -> Estimate | None:
         """Return our mean and spread of `measure` over the seeds, or None if none was run."""
         return measured_row(self.seeds).estimate(measure) if self.seeds else None
 
     def paper(self, measure: str) -> float | None:
-        """Return the paper's number, or None if it has none or ours used altered data."""
-        if self.seeds and measured_row(self.seeds).setting.altered:
+        """Return the paper's number, or None if it has none or ours is of altered data."""
+        if self.is_altered:
             return None
         printed: float | None = getattr(self.row.paper, json_key(measure))
         return printed
@@ -97,7 +103,7 @@ def headline_table(outcomes: Sequence[Outcome]) -> str:
         ]
         ours = (Entry.of(outcome.ours(measure)) for measure in ("first", "last", "mean"))
         papers = (Entry(outcome.paper(measure)) for measure in ("first", "last"))
-        (altered if row.setting.altered else originals).append(Line(row_labels, [*ours, *papers]))
+        (altered if outcome.is_altered else originals).append(Line(row_labels, [*ours, *papers]))
     titles = ["first", "last", "mean", "paper's first", "paper's last"]
     divider = Line(["On altered copies:", "", ""], [Entry()] * len(titles))
     lines = [*originals, *([divider] if altered else []), *altered]
@@ -119,6 +125,7 @@ def _remarks(note: str, outcomes: Sequence[Outcome]) -> list[str]:
     lines = (line for outcome in outcomes for line in outcome.seeds)
     remarks += dict.fromkeys(f"Measured on {m.hardware}, with {m.versions}." for m in lines)
     remarks += spread_legend([measured_row(each.seeds) for each in outcomes if each.seeds], "± is")
-    if sources := dict.fromkeys(source for each in outcomes for source in each.row.sources):
+    cited = (each.row for each in outcomes if not each.is_altered)
+    if sources := dict.fromkeys(source for row in cited for source in row.sources):
         remarks.append(f"Sources: {'; '.join(sources)}. {LAST_EPOCH}")
     return [*remarks, note] if note else remarks

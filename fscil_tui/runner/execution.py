@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fscil_tui import plugins
 from fscil_tui.classifiers.on_images import ImageClassifier
+from fscil_tui.data.images.originals import NOT_THE_ORIGINALS
 from fscil_tui.errors import InputError, RunError, explained, whole_traceback
 from fscil_tui.evaluation.recipes import evaluation_recipe
 from fscil_tui.evaluation.stored_runs import evaluate
@@ -156,7 +157,7 @@ def _base_session(
     if not benchmark.standard_shots:
         recorder.warn("these are not the standard shots; the result will be marked")
     if benchmark.altered:
-        recorder.warn("these are not the original images; the result will be marked and set apart")
+        recorder.warn(NOT_THE_ORIGINALS)
     with device.explaining_exhaustion(name):
         model = Model(recipe, DataFacts.of(benchmark), device.set_up(name, recipe.runtime))
     return BaseSession(run, model, benchmark, recorder, stop)

@@ -4,12 +4,14 @@ Cells that differ only in their classifier meet in one run, and any stored run o
 experiment serves. A run that has to be made takes its model from another where it can.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fscil_tui.classifiers.on_images import ImageClassifier
 from fscil_tui.data.fetching.data_folders import DataFolders
+from fscil_tui.data.images.originals import NOT_THE_ORIGINALS
 from fscil_tui.data.source import SEED_KEYS, LastRead
 from fscil_tui.errors import InputError
 from fscil_tui.evaluation.finding import StoredRuns
@@ -38,6 +40,8 @@ from fscil_tui.store.store import Store
 from fscil_tui.store.sweeps import Cell, Sweep, Training, by_key
 from fscil_tui.sweeps.reuse import Source, Wanted, choose_sources
 from fscil_tui.wording import counted
+
+log = logging.getLogger(__name__)
 
 MAX_RUNS = 10_000
 ONLY_FOR_SHOW = {"previews", "checkpoint_seconds"}  # the runtime keys that change no bit
@@ -82,6 +86,9 @@ class Plan:
 
     sweep: Sweep
     runs: dict[str, PlannedRun]
+
+    def on_altered_copy(self, cell: Cell) -> bool:
+        return any(self.runs[name].data.setting.altered for name in cell.runs)
 
 
 def plan_sweep(
@@ -195,6 +202,9 @@ def plan_cells(
                 trainings=trainings,
             )
         )
+    settings = (run.data.setting for run in runs.values())
+    for dataset in sorted({each.dataset for each in settings if each.altered}):
+        log.warning("%s: %s", dataset, NOT_THE_ORIGINALS)
     for run_name, source in choose_sources(store, needs).items():
         runs[run_name] = replace(runs.pop(run_name), source=source)
     return cells, runs

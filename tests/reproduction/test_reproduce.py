@@ -1,12 +1,14 @@
 import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 from fscil_tui.bench.trials import Timing
+from fscil_tui.data.datasets.digits import Digits
 from fscil_tui.report.published import measured
 from fscil_tui.report.published.measured import Measured, merge_measured, read_measured
 from fscil_tui.reproduction import expected_time
@@ -78,6 +80,21 @@ def test_a_dry_run_scales_one_timing_and_starts_nothing(reproduce, store, monkey
     assert (found["expected_seconds"], len(trials)) == (5 + 3 * (12 + 2 + 1), 1)
     assert found["expected"] == {"runs": 3, "seconds": 50, "untimed": {}, "devices": ["cpu"]}
     assert (store.names(), found["rows"][0]["ours"]["last"]) == ([], None)
+
+
+def test_a_dry_run_on_an_altered_copy_says_so_and_shows_no_paper(reproduce, monkeypatch):
+    timing = Timing(start_up=5, images_per_second=12, epoch=6, features=2, sessions=1)
+    monkeypatch.setattr("fscil_tui.bench.timing.measure", lambda trial: timing)
+    original = reproduce("--dry-run", "--json")
+    assert (original.json()["rows"][0]["paper"]["last"], "original" in original.err) == (50, False)
+    assert "Sources:" in reproduce("--dry-run").out
+
+    read = Digits.read
+    monkeypatch.setattr(Digits, "read", lambda *given: replace(read(*given), altered="abcdef"))
+    altered = reproduce("--dry-run", "--json")
+    assert one_line(altered.err).count("digits: these are not the original images") == 1
+    assert altered.json()["rows"][0]["paper"]["last"] is None
+    assert "Sources:" not in reproduce("--dry-run").out
 
 
 @pytest.mark.slow

@@ -9,6 +9,10 @@ import numpy as np
 from fscil_tui.data.benchmark import Benchmark, Images, Sizes, fingerprint
 from fscil_tui.data.protocol import Ints
 
+NOT_THE_ORIGINALS = (
+    "these are not the original images, so results are marked and stay apart from the papers'"
+)
+
 
 def digest_in_any_order(images: Images, labels: Ints) -> str:
     each = (

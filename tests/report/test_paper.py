@@ -1,5 +1,6 @@
 """Tables, plots and citations as they go into a paper."""
 
+import math
 import re
 from pathlib import Path
 
@@ -104,6 +105,9 @@ def test_an_ablation_has_ticks_and_a_curve_for_each_switch(store, sweep, fscil):
     drawn = swept_curves(swept, names, "one-column").axes[0].lines[1].get_xydata().tolist()
     last = {row.name: row.last for row in table.rows}
     assert drawn == [[x, last[f"{names[1]}, novel_bonus={x}"]] for x in (0, 0.1, 0.2)]
+    del swept.lines[1]["0.1"]
+    drawn = swept_curves(swept, names, "one-column").axes[0].lines[1].get_ydata()
+    assert list(map(math.isnan, drawn)) == [False, True, False]  # no line crosses a missing cell
     assert "by incremental.novel_bonus" in one_line(fscil("plot", "ab", "--kind", "sweep").err)
 
 

@@ -13,23 +13,24 @@ from fscil_tui.report.plots.style import COLOURS
 from fscil_tui.report.results.across import Across
 
 LOG_RATIO = 30  # values that span this factor get a logarithmic axis
+GAP = (None, None)  # breaks a curve at a value that it was not scored with
 
 
 def swept_curves(across: Across, names: Sequence[str], size: Size) -> Figure:
     """Plot the last session's value against the values of the swept key."""
     first = across.named_rows()[0]
     figure, axes = empty_axes(first, size)
-    places, lines = _x_positions(across.values), []
+    places = _x_positions(across.values)
+    xs, lines = list(places.values()), []
     for curve, colour, marker in zip(across.lines, cycle(COLOURS), cycle(MARKERS)):
-        cells = [(places[value], curve[value]) for value in across.values if value in curve]
-        points = [(place, row.last, row.last_spread) for place, row in cells]
-        xs, last, spread = np.array(points, dtype=float).T
+        points = [(r.last, r.last_spread) if (r := curve.get(v)) else GAP for v in places]
+        last, spread = np.array(points, dtype=float).T
         axes.fill_between(xs, last - spread, last + spread, color=colour, alpha=0.18, lw=0)
         lines += axes.plot(xs, last, color=colour, marker=marker, ms=3.5, lw=1.4)
-    if 0 < LOG_RATIO * min(places.values()) <= max(places.values()):
+    if 0 < LOG_RATIO * min(xs) <= max(xs):
         axes.set_xscale("log")
         axes.minorticks_off()
-    axes.set_xticks(list(places.values()), list(places))
+    axes.set_xticks(xs, list(places))
     axes.set(xlabel=across.title, ylabel=f"Last {first.metric_label.with_unit}")
     add_legend(figure, lines, names, size)
     return figure

@@ -146,7 +146,10 @@ def compare(
     from fscil_tui.report.tables.comparisons import terminal_comparisons, terminal_costs
 
     if (ablation or across) and (published or backbone or rows or not references):
-        raise InputError("--ablation and --across lay out your own rows; name runs or sweeps alone")
+        raise InputError(
+            "--ablation and --across lay out your own rows; name runs or sweeps, and leave out "
+            "--published, --backbone and --rows"
+        )
     if across and (ablation or costs or gain or gain_of or against):
         raise InputError("--across takes no --ablation, --costs, --gain, --gain-of or --against")
     if ablation and metric == "all":

@@ -51,8 +51,8 @@ def checkpoint_path(recipe: Recipe) -> Path | None:
             return file
         differences[name] = keys
     raise InputError(
-        f"no reference weights were trained with these settings. {_against_nearest(differences)}"
-        f"They exist for {', '.join(differences)}"
+        f"no reference weights of {recipe.method.name} on {recipe.data.name} have these settings. "
+        f"{_against_nearest(differences)}They exist for {', '.join(differences)}"
     )
 
 

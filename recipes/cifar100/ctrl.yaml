@@ -1,7 +1,7 @@
 # Needs CIFAR-100 (downloaded on first use) and, in practice, a GPU.
 # Start it with: fscil run cifar100/ctrl
 # Where the paper is silent, the transforms and the schedule are NC-FSCIL's.
-description: CTRL-FSCIL on ResNet-12, with the paper's settings
+description: CTRL-FSCIL on ResNet-12, as we read its paper
 data: {name: cifar100}
 transform:
   size: 32

@@ -1,7 +1,7 @@
 # Needs your copy of miniImageNet (--data) and, in practice, a GPU.
 # Start it with: fscil run mini_imagenet/ctrl
 extends: mini_imagenet/nc-fscil
-description: "CTRL-FSCIL on ResNet-12, with the paper's settings"
+description: "CTRL-FSCIL on ResNet-12, as we read its paper"
 method: {name: ctrl, proxies: 60}
 train: {epochs: 800}  # the paper's 80 epochs, of ten passes each as in NC-FSCIL's code
 incremental:

@@ -39,16 +39,11 @@ def plugin_roles(recipe: Recipe) -> dict[str, Role]:
 
 
 def published_as(recipe: Recipe) -> str | None:
-    """Return the published method to compare the results with.
-
-    Our own recipes have none. Nor has an ablation, since the paper's row is of the whole method.
-    """
+    """Return the published method to compare the results with, or None for our own recipes."""
     if recipe.method.published_as is None:
         return None
-    standard, marks = _nearest_standard(recipe, None, {})
-    keys = {mark.key for mark in marks} - {"method.name"}  # a plug-in has no standard of its own
-    is_ablation = any(key.startswith("method.") for key in keys)
-    return None if is_our_own(standard) or is_ablation else recipe.method.published_as
+    standard, _ = _nearest_standard(recipe, None, {})
+    return None if is_our_own(standard) else recipe.method.published_as
 
 
 def classifier_marks(classifier: Classifier, dataset: str) -> list[Mark]:

@@ -9,11 +9,12 @@ from pydantic import Field, ValidationError
 from fscil_tui.components import Settings, suggest
 from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
-from fscil_tui.recipe.departures import published_as
+from fscil_tui.recipe.departures import departures, published_as
 from fscil_tui.recipe.loading import bundled_names, load_recipe, locate
 from fscil_tui.recipe.schema import Recipe
 from fscil_tui.recipe.validation import problems_in
 from fscil_tui.report.published.papers import published_row, published_rows
+from fscil_tui.store.marks import is_variant
 
 BUNDLED = Path(__file__).with_name("suites")
 
@@ -115,7 +116,7 @@ class Suite:
             recipe,
             PaperNumbers(**numbers),
             sources,
-            row.published or published_as(recipe),
+            row.published or (None if is_variant(departures(recipe)) else published_as(recipe)),
             row.parts,
             row.images,
             row.backbone,

@@ -21,6 +21,7 @@ FACTS = {
     "imported": (Role.METHOD, "imported features"),
     "unknown": (Role.BUDGET, "{}"),
 }
+METHOD_SECTIONS = ("method.", "incremental.")  # a paper's method is its loss and its classifier
 
 
 class Mark(BaseModel):
@@ -50,6 +51,15 @@ class Mark(BaseModel):
             more_or_fewer = "fewer" if int(self.value) < int(self.standard) else "more"
             return f"{more_or_fewer} epochs ({self.value} of {self.standard})"
         return f"{self.key}={self.value}"
+
+
+def is_variant(marks: Iterable[Mark]) -> bool:
+    """Whether a result changes its paper's method, so that the paper's row is not its own.
+
+    A recipe without a standard, such as a plug-in's, is marked against another method's.
+    """
+    keys = [mark.key for mark in marks]
+    return "own" not in keys and any(key.startswith(METHOD_SECTIONS) for key in keys)
 
 
 def other_protocol_keys(marks: Iterable[Mark]) -> dict[str, str]:

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from fscil_tui.errors import InputError
 from fscil_tui.recipe import yaml_text
-from fscil_tui.recipe.departures import published_as
+from fscil_tui.recipe.departures import departures, published_as
 from fscil_tui.recipe.loading import bundled_names, load_recipe, recipe_text
 from fscil_tui.report.published.measured import OURS, read_measured
+from fscil_tui.store.marks import is_variant
 from tests.support.helpers import marks_of
 
 
@@ -210,12 +211,26 @@ def test_our_own_recipe_is_not_set_against_the_paper_of_its_loss(name, overrides
     assert published_as(load_recipe(name, overrides)) == paper
 
 
-def test_an_ablation_is_not_set_against_the_row_of_the_whole_method():
-    assert published_as(load_recipe("cifar100/clom-no-margin")) is None
-    assert published_as(load_recipe("cub200/clom", ["method.relation_mapping=false"])) is None
+@pytest.mark.parametrize(
+    ("name", "overrides", "expected"),
+    [
+        ("cifar100/cec", [], False),
+        ("cifar100/ctrl", ["train.epochs=100"], False),
+        ("cifar100/clom-no-margin", [], True),
+        ("cifar100/ctrl-no-balance", [], True),
+        ("cub200/clom", ["method.relation_mapping=false"], True),
+        ("cifar100/cec", ["incremental.name=class_mean"], True),
+    ],
+)
+def test_another_loss_or_classifier_makes_a_variant_of_the_papers_method(name, overrides, expected):
+    assert is_variant(departures(load_recipe(name, overrides))) is expected
+
+
+def test_no_shipped_variant_is_set_against_the_row_of_the_whole_method():
     for line in read_measured(OURS):
         recipe = load_recipe(line.recipe, shlex.split(line.overrides))
-        assert line.published_as == (published_as(recipe) or "")
+        paper = None if is_variant(departures(recipe)) else published_as(recipe)
+        assert line.published_as == (paper or "")
 
 
 def test_only_a_papers_own_recipe_stands_unmarked_beside_its_row():

@@ -145,6 +145,50 @@ def test_reproduced_rows_bring_no_other_table_but_a_named_row_does(store, fscil)
     assert names("--published", "casp") - names() == {"CASP", "large (fscil-tui)"}
 
 
+@pytest.mark.parametrize(
+    ("mark", "paper"),
+    [("train.lr=0.5", "CLOM"), ("method.temperature=8", None), ("incremental.name=teen", None)],
+)
+def test_only_the_papers_own_method_is_set_against_its_row(store, fscil, mark, paper):
+    invented_run(store, "mine", marks=[mark])
+    (row,) = fscil("compare", "mine", "--published", "none", "--format", "json").json()["rows"]
+    assert row["published_as"] == paper
+
+
+def test_a_paper_prints_the_overrides_of_the_method_that_a_name_hides(store, fscil):
+    Path("own.yaml").write_text("extends: digits/clom\nincremental: {name: teen}\n")
+    blob_run(store, "filed", recipe="own.yaml")
+    typed = ["incremental.name=teen", "method.positive_margin={average: 0.15}", "train.lr=0.3"]
+    blob_run(store, "typed", overrides=typed)
+    api.evaluate("filed", "incremental.name=whitened")
+
+    def shown(name):
+        latex = printed(fscil("compare", name, "--format", "latex").out)
+        return re.findall(r"\w+\.[\w.]+=", latex.replace(r"\_", "_"))
+
+    assert shown("filed") == shown("filed@2") == []
+    assert sorted(shown("typed")) == ["incremental.name=", "method.positive_margin.average="]
+    assert "incremental.name=teen" in one_line(fscil("plot", "typed", "-o", "typed.png").err)
+
+
+def test_a_figure_draws_a_runs_own_paper_unless_others_are_named(store, fscil):
+    invented_run(store, "mine", "cifar100/fact")
+    for file, words, is_drawn in (("a.svg", [], True), ("b.svg", ["--published", "CEC"], False)):
+        fscil("plot", "mine", *words, "-o", file)
+        assert ("FACT (published)" in Path(file).read_text()) is is_drawn
+
+
+def test_a_reproduced_row_has_the_last_metrics_that_its_file_keeps(store, fscil):
+    line = {"seed": 0, "dataset": "cifar100", "accuracy": [50.0] * 9, "label": "a", "recipe": "a"}
+    merge = [measured.Measured(**line, harmonic_mean=31.0, novel_only=42.0)]
+    measured.merge_measured(measured.OURS, merge)
+    invented_run(store, "mine")
+    words = ["--published", "reproduced", "--metric", "harmonic,novel-only", "--format", "json"]
+    rows = fscil("compare", "mine", *words).json()["rows"]
+    found = {r["name"]: (r["last_harmonic_mean"], r["last_novel_only_accuracy"]) for r in rows}
+    assert found == {"a (fscil-tui)": (31.0, 42.0), "mine": (20.0, 20.0)}
+
+
 def test_a_figure_says_which_curves_are_pre_trained(store, fscil):
     invented_run(store, "mine")
     for row, is_said in (("CEC", False), ("CASP", True)):

@@ -16,6 +16,8 @@ SUMMARIES = {
     "mean": "averaged over the sessions",
     "drop": "lost from the first session to the last",
 }
+# The metrics whose last value a row of measured.csv has, as that row's attributes.
+KEPT_IN_CSV = {"harmonic_mean": "last_harmonic_mean", "novel_only_accuracy": "last_novel_only"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Column:
         if not self.is_metric:
             spread = row.last_spread if self.key == "last" else row.spread(self.key)
             return Entry(value := getattr(row, self.key), None if value is None else spread)
+        if row.kind == "reproduced" and (measure := KEPT_IN_CSV.get(self.key)):
+            return Entry.of(row.estimate(measure))
         if not (row.result and row.whole):
             return Entry()
         own = row.in_metric(self.key)

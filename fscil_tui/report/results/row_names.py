@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from fscil_tui.recipe.grid import key_of
 from fscil_tui.report.labels import Label, Word
 from fscil_tui.report.rows import Row, sample_names
+from fscil_tui.store.marks import METHOD_SECTIONS
 from fscil_tui.store.sweeps import is_named_by_sweep
 
 SUITE_LABEL = "row"  # the one swept key of `fscil reproduce`
@@ -41,6 +42,20 @@ def labelled(rows: Sequence[Row], *, per_seed: bool, runs_apart: bool) -> list[R
                 label = Label(run) if _is_headline(each) else _labels([each], [run])[0]
             named.append(replace(each, label=label, siblings=row.members))
     return _told_apart(named)
+
+
+def with_unnamed_changes(row: Row) -> Row:
+    """Make a caveat of each override of the method that the row's name does not show.
+
+    Otherwise a paper would print the recipe's name over another method's numbers.
+    """
+    overrides = row.origins[0].overrides
+    if SUITE_LABEL in overrides:
+        return row
+    named = {"method.name", *(word.key for word in row.label.words)}
+    hidden = tuple(f"{key}." for key in overrides.keys() - named if key.startswith(METHOD_SECTIONS))
+    notes = (replace(n, is_caveat=True) if f"{n.key}.".startswith(hidden) else n for n in row.notes)
+    return replace(row, notes=tuple(notes))
 
 
 def labels_without(key: str, rows: Sequence[Row]) -> list[Label]:

@@ -19,7 +19,7 @@ from fscil_tui.report.results.columns import columns_of, measure_at_once
 from fscil_tui.report.results.comparison import BACKBONE_KINDS, Comparison
 from fscil_tui.report.results.pooling import pooled
 from fscil_tui.report.results.renaming import renamed, rows_called, rows_with_classifier
-from fscil_tui.report.results.row_names import labelled
+from fscil_tui.report.results.row_names import labelled, with_unnamed_changes
 from fscil_tui.report.results.same_table import by_table
 from fscil_tui.report.results.stored import headline_rows, named_rows
 from fscil_tui.report.rows import PublishedRow, Row, SeedRow
@@ -48,7 +48,7 @@ class Choices:
     gain: bool = False
     gain_of: str | None = None
     against: str | None = None
-    only_among: Sequence[str] = ()  # as `published`, but a data set need not have them
+    only_among: Sequence[str] = ()  # the published rows to keep, if any, besides our rows' own
     for_a_paper: bool = False  # leave out our reproductions, unless `published` asks for them
     ablation: bool = False
     runs_apart: bool = False  # pool only sweeps, so that each named run gets its own panel
@@ -101,6 +101,9 @@ def compared(
         tables = by_table(ours, per_seed=True) or tables
     added = _checked_added_rows(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
+    if choices.only_among:
+        papers = (row.reference.name for row in rows if row.reference)
+        choices = replace(choices, only_among=[*choices.only_among, *papers])
     others = _other_rows(list(tables), choices, added)
     if only_our_tables and ALL not in choices.wanted:
         asked = (row for row in others if row.name.casefold() in choices.wanted)
@@ -139,7 +142,8 @@ def _our_rows(rows: Sequence[SeedRow], choices: Choices) -> list[Row]:
     apart = [row for row in rows if choices.runs_apart and not row.origins[0].sweep]
     pools = pooled([row for row in rows if row.origins[0].sweep or not choices.runs_apart])
     in_order: list[Row] = sorted([*pools, *apart], key=lambda row: row.place)
-    return labelled(in_order, per_seed=choices.per_seed, runs_apart=choices.runs_apart)
+    named = labelled(in_order, per_seed=choices.per_seed, runs_apart=choices.runs_apart)
+    return list(map(with_unnamed_changes, named))
 
 
 def _other_rows(datasets: Sequence[str], choices: Choices, added: Sequence[Row]) -> list[Row]:

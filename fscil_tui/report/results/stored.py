@@ -21,6 +21,7 @@ from fscil_tui.report.labels import Label
 from fscil_tui.report.published.papers import published_row
 from fscil_tui.report.rows import DRAWS, Origin, SeedRow, best_epoch_note
 from fscil_tui.report.table import Note
+from fscil_tui.store.marks import is_variant
 from fscil_tui.store.records import Result, RunInfo
 from fscil_tui.store.run import Run
 from fscil_tui.store.store import Store
@@ -51,7 +52,7 @@ def result_rows(run: Run, numbers: Iterable[int]) -> Iterator[SeedRow]:
             source="this store, imported" if info.imported else f"this store, seed {info.seed}",
             notes=_notes(result),
             pretrained=info.pretrained,
-            reference=paper if fits else None,
+            reference=paper if fits and not is_variant(result.marks) else None,
             harmonic_mean=result.harmonic_mean[-1],
             novel_only=result.novel_only_accuracy[-1],
             training_seed=info.seed,

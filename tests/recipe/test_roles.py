@@ -59,9 +59,10 @@ def test_a_frozen_run_has_no_marks_of_training():
 @pytest.mark.slow
 def test_a_plug_ins_roles_hold_also_once_it_is_gone(fscil):
     Path("mine.py").write_text(PLUGIN)
-    for key in ("plain=1", "teachers=1", "sees_more=true"):
-        words = ["method.name=mine", f"method.{key}", "--name", key[:5], "--plugin", "mine.py"]
-        assert fscil("run", "digits/baseline", *TINY, *words).code == 0
+    for key in ("plain: 1", "teachers: 1", "sees_more: true"):
+        # In a file, since LaTeX prints an override of the method whatever its role.
+        Path("own.yaml").write_text(f"extends: digits/baseline\nmethod: {{name: mine, {key}}}\n")
+        assert fscil("run", "own.yaml", *TINY, "--name", key[:5], "--plugin", "mine.py").code == 0
     api.plugins.unload_all()
     names = [f"{name}@{api.evaluate(name)['result']}" for name in ("plain", "teach", "sees_")]
     tables = {row["runs"][0]: row["dataset"] for row in api.compare(names)}

@@ -21,7 +21,8 @@ FACTS = {
     "imported": (Role.METHOD, "imported features"),
     "unknown": (Role.BUDGET, "{}"),
 }
-METHOD_SECTIONS = ("method.", "incremental.")  # a paper's method is its loss and its classifier
+# A paper's method is its loss, the features that it takes of an image, and its classifier.
+METHOD_SECTIONS = ("method.", "features.", "incremental.")
 
 
 class Mark(BaseModel):

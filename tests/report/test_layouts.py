@@ -147,7 +147,12 @@ def test_reproduced_rows_bring_no_other_table_but_a_named_row_does(store, fscil)
 
 @pytest.mark.parametrize(
     ("mark", "paper"),
-    [("train.lr=0.5", "CLOM"), ("method.temperature=8", None), ("incremental.name=teen", None)],
+    [
+        ("train.lr=0.5", "CLOM"),
+        ("method.temperature=8", None),
+        ("features.mirror=true", None),
+        ("incremental.name=teen", None),
+    ],
 )
 def test_only_the_papers_own_method_is_set_against_its_row(store, fscil, mark, paper):
     invented_run(store, "mine", marks=[mark])
@@ -171,8 +176,24 @@ def test_a_paper_prints_the_overrides_of_the_method_that_a_name_hides(store, fsc
     assert "incremental.name=teen" in one_line(fscil("plot", "typed", "-o", "typed.png").err)
 
 
+@pytest.mark.parametrize(
+    ("name", "labels", "is_printed"),
+    [
+        ("ctrl", [], True),
+        ("mine", ["--label", "mine=CTRL-FSCIL"], True),
+        ("mine", [], False),
+        ("ctrl", ["--label", "ctrl=Ours"], False),
+    ],
+)
+def test_a_row_with_a_papers_name_prints_every_change(store, fscil, name, labels, is_printed):
+    marks = ["train.lr=0.5", "incremental.name=teen"]
+    invented_run(store, name, "cifar100/ctrl", marks=marks)
+    latex = printed(fscil("compare", name, *labels, "--published", "none", "--format", "latex").out)
+    assert [mark in latex for mark in marks] == [is_printed] * 2
+
+
 def test_a_figure_draws_a_runs_own_paper_unless_others_are_named(store, fscil):
-    invented_run(store, "mine", "cifar100/fact")
+    invented_run(store, "mine", "cifar100/fact", marks=["incremental.name=teen"])
     for file, words, is_drawn in (("a.svg", [], True), ("b.svg", ["--published", "CEC"], False)):
         fscil("plot", "mine", *words, "-o", file)
         assert ("FACT (published)" in Path(file).read_text()) is is_drawn

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from fscil_tui.components import Role
 from fscil_tui.recipe.grid import key_of
 from fscil_tui.report.labels import Label, Word
 from fscil_tui.report.rows import Row, sample_names
@@ -53,9 +54,19 @@ def with_unnamed_changes(row: Row) -> Row:
     if SUITE_LABEL in overrides:
         return row
     named = {"method.name", *(word.key for word in row.label.words)}
-    hidden = tuple(f"{key}." for key in overrides.keys() - named if key.startswith(METHOD_SECTIONS))
-    notes = (replace(n, is_caveat=True) if f"{n.key}.".startswith(hidden) else n for n in row.notes)
-    return replace(row, notes=tuple(notes))
+    hidden = [key for key in overrides.keys() - named if key.startswith(METHOD_SECTIONS)]
+    return _with_caveats(row, hidden)
+
+
+def with_changes_from_namesake(row: Row) -> Row:
+    """If a row is called after its paper's method, make a caveat of each change from that."""
+    if not (origin := row.origin) or not (paper := origin.info.published_as):
+        return row
+    if row.label.head.casefold() not in (paper.casefold(), origin.info.method):
+        return row
+    named = [word.key for word in row.label.words]
+    changed = (mark.key for mark in origin.result.marks if mark.role is Role.METHOD)
+    return _with_caveats(row, [key for key in changed if not _lies_in(key, named)])
 
 
 def labels_without(key: str, rows: Sequence[Row]) -> list[Label]:
@@ -100,6 +111,16 @@ def settings_of(row: Row) -> dict[str, str]:
     elif not row.whole:
         settings[PROTOCOL] = "base only"
     return settings
+
+
+def _with_caveats(row: Row, keys: Collection[str]) -> Row:
+    notes = (replace(n, is_caveat=True) if _lies_in(n.key, keys) else n for n in row.notes)
+    return replace(row, notes=tuple(notes))
+
+
+def _lies_in(key: str, keys: Collection[str]) -> bool:
+    """Whether a dotted key is one of `keys`, or a part of one."""
+    return any(f"{key}.".startswith(f"{each}.") for each in keys)
 
 
 def _needs_label(row: Row, runs_apart: bool) -> bool:

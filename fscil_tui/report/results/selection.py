@@ -19,7 +19,11 @@ from fscil_tui.report.results.columns import columns_of, measure_at_once
 from fscil_tui.report.results.comparison import BACKBONE_KINDS, Comparison
 from fscil_tui.report.results.pooling import pooled
 from fscil_tui.report.results.renaming import renamed, rows_called, rows_with_classifier
-from fscil_tui.report.results.row_names import labelled, with_unnamed_changes
+from fscil_tui.report.results.row_names import (
+    labelled,
+    with_changes_from_namesake,
+    with_unnamed_changes,
+)
 from fscil_tui.report.results.same_table import by_table
 from fscil_tui.report.results.stored import headline_rows, named_rows
 from fscil_tui.report.rows import PublishedRow, Row, SeedRow
@@ -102,8 +106,8 @@ def compared(
     added = _checked_added_rows(added, tables)
     rows = [row for own in tables.values() for row in _our_rows(own, choices)]
     if choices.only_among:
-        papers = (row.reference.name for row in rows if row.reference)
-        choices = replace(choices, only_among=[*choices.only_among, *papers])
+        papers = (row.origins[0].info.published_as for row in rows)
+        choices = replace(choices, only_among=[*choices.only_among, *filter(None, papers)])
     others = _other_rows(list(tables), choices, added)
     if only_our_tables and ALL not in choices.wanted:
         asked = (row for row in others if row.name.casefold() in choices.wanted)
@@ -111,6 +115,7 @@ def compared(
         others = [row for row in others if (row.dataset, row.pretrained) in used]
     rows = [*others, *_with_added_references(rows, added)]
     named, titles = renamed(rows, choices.labels)
+    named = list(map(with_changes_from_namesake, named))
     gainers = _gain_candidates(rows, named, choices)
     measure_at_once(named, columns_of(choices.metric))
     found = (table for label in tables for table in _comparisons_of(label, named, gainers, choices))

@@ -63,7 +63,7 @@ def override_layer(overrides: Sequence[str], example: str | None = None) -> Laye
             value = {part: value}
         given = flatten(values)
         for new in flatten(value):
-            if any(f"{new}.".startswith(f"{old}.") or old.startswith(f"{new}.") for old in given):
+            if any(lies_in(new, old) or lies_in(old, new) for old in given):
                 raise InputError(f"override {new} is repeated; keep one")
         values = merge(values, value)
     return Layer("override", values)
@@ -80,11 +80,16 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Tree:
     return flat
 
 
+def lies_in(key: str, *sections: str) -> bool:
+    """Whether a dotted key is one of the sections, or lies beneath one."""
+    return any(f"{key}.".startswith(f"{section}.") for section in sections)
+
+
 def layer_of(key: str, layers: Sequence[Layer]) -> Layer:
     """Return the topmost layer that sets `key`, or else that sets the nearest enclosing section."""
     while key:
         for layer in reversed(layers):
-            if any(f"{leaf}.".startswith(f"{key}.") for leaf in flatten(layer.values)):
+            if any(lies_in(leaf, key) for leaf in flatten(layer.values)):
                 return layer
         key = key.rpartition(".")[0]
     return next((layer for layer in reversed(layers) if layer.values), layers[0])

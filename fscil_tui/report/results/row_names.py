@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from fscil_tui.components import Role
 from fscil_tui.recipe.grid import key_of
+from fscil_tui.recipe.layers import lies_in
 from fscil_tui.report.labels import Label, Word
 from fscil_tui.report.rows import Row, sample_names
 from fscil_tui.store.marks import METHOD_SECTIONS
@@ -66,7 +67,7 @@ def with_changes_from_namesake(row: Row) -> Row:
         return row
     named = [word.key for word in row.label.words]
     changed = (mark.key for mark in origin.result.marks if mark.role is Role.METHOD)
-    return _with_caveats(row, [key for key in changed if not _lies_in(key, named)])
+    return _with_caveats(row, [key for key in changed if not lies_in(key, *named)])
 
 
 def labels_without(key: str, rows: Sequence[Row]) -> list[Label]:
@@ -114,13 +115,8 @@ def settings_of(row: Row) -> dict[str, str]:
 
 
 def _with_caveats(row: Row, keys: Collection[str]) -> Row:
-    notes = (replace(n, is_caveat=True) if _lies_in(n.key, keys) else n for n in row.notes)
+    notes = (replace(n, is_caveat=True) if lies_in(n.key, *keys) else n for n in row.notes)
     return replace(row, notes=tuple(notes))
-
-
-def _lies_in(key: str, keys: Collection[str]) -> bool:
-    """Whether a dotted key is one of `keys`, or a part of one."""
-    return any(f"{key}.".startswith(f"{each}.") for each in keys)
 
 
 def _needs_label(row: Row, runs_apart: bool) -> bool:
